@@ -1,0 +1,30 @@
+"""Score recorded speech by what is said and how it is said."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `import nadakata` and `nadakata --help` stay quick.
+_HOMES = {
+    "train": "workflows.train",
+    "score": "workflows.score",
+    "transcribe": "workflows.transcribe",
+    "features": "workflows.features",
+    "load": "workflows.model",
+    "Model": "workflows.model",
+    "NadakataError": "core.errors",
+    "UsageError": "core.errors",
+    "RunError": "core.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nadakata' has no attribute {name!r}")
+    return getattr(import_module(f"nadakata.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

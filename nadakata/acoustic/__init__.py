@@ -1,0 +1,1 @@
+"""Measures of how something is said."""

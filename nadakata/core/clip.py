@@ -1,0 +1,26 @@
+"""What extraction finds out about one row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nadakata.core.transcript import Transcript
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """A row's results, none of which depends on any other row.
+
+    `features` maps an extractor's name to its array; a name is absent when the row has no audio or
+    no speech, and NaN marks a single measure that could not be taken. `fingerprint` is equal for
+    rows whose decoded audio is identical. A row with an `error` has nothing else.
+    """
+
+    transcript: Transcript | None = None
+    features: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+    fingerprint: str | None = None
+    duration: float = 0.0
+    warnings: tuple[str, ...] = ()
+    error: str | None = None

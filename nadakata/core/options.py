@@ -1,0 +1,28 @@
+"""The options that every command shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+DEFAULT_ASR = "openai/whisper-small"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Keyword arguments of every workflow, named as on the command line."""
+
+    file_column: str | None = None
+    text_column: str | None = None
+    label_column: str | None = None
+    speaker_column: str | None = None
+    sidecars: bool = False
+    channel: int | None = None
+    language: str | Sequence[str] | None = None
+    retranscribe: bool = False
+    asr: str | Path | None = None
+    hints: str | Path | Sequence[str] | None = None
+    device: str = "auto"
+    precision: str = "auto"
+    jobs: int | None = None
+    cache: bool = True
+    progress: bool = True

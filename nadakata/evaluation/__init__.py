@@ -1,0 +1,1 @@
+"""Splits that keep speakers apart, and metrics with intervals."""

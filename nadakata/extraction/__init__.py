@@ -1,0 +1,1 @@
+"""Everything that depends on one clip alone: decoded once, encoded once, cached."""

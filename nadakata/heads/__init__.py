@@ -1,0 +1,1 @@
+"""The estimators that turn a branch's features into scores."""

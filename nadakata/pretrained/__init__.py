@@ -1,0 +1,1 @@
+"""Pretrained networks and the devices that they run on."""

@@ -1,0 +1,1 @@
+"""The catalogue, the recipe files, and the fitted model with its files."""

@@ -1,0 +1,1 @@
+"""Numbers in, HTML and plots out."""

@@ -1,0 +1,1 @@
+"""Spreading per-clip work over cores."""

@@ -1,0 +1,1 @@
+"""One module a command; these functions are the Python API."""
