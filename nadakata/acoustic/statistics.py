@@ -1,0 +1,98 @@
+"""Statistics of speech, pooled over its sides. A measure that cannot be taken is left out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nadakata.acoustic.contours import STEP, Contours, Values
+from nadakata.acoustic.runs import run_seconds, runs
+from nadakata.acoustic.speech import Speech
+from nadakata.acoustic.syllables import count_syllables
+
+_SEMITONE_REFERENCE_HZ = 27.5  # as in eGeMAPS
+_MAX_STEP_ST = 3.0  # no voice moves further in one frame: the tracker has jumped
+
+
+def pitch_statistics(sides: Sequence[Speech]) -> dict[str, float]:
+    semitones = [12 * np.log2(side.pitch_hz / _SEMITONE_REFERENCE_HZ) for side in sides]
+    steps = _pool([np.diff(contour) for contour in semitones])
+    steps = steps[np.abs(steps) < _MAX_STEP_ST]
+    return {
+        **_distribution("pitch_{}_hz", [side.pitch_hz for side in sides]),
+        **_distribution("pitch_{}_st", semitones),
+        **_movement("pitch_{}_st_per_s", steps),
+        "pitch_slope_st_per_s": _phrase_slope(semitones, sides),
+        "pitch_rising_fraction": float(np.mean(steps > 0)) if len(steps) else np.nan,
+    }
+
+
+def intensity_statistics(sides: Sequence[Speech]) -> dict[str, float]:
+    decibels = [side.intensity_db for side in sides]
+    return {
+        **_distribution("intensity_{}_db", decibels),
+        **_movement("intensity_{}_db_per_s", _pool([np.diff(contour) for contour in decibels])),
+        "intensity_slope_db_per_s": _phrase_slope(decibels, sides),
+    }
+
+
+def timing_statistics(sides: Sequence[Speech]) -> dict[str, float]:
+    syllables = sum(count_syllables(side.intensity_db, np.isfinite(side.pitch_hz)) for side in sides)
+    pauses = _pool([run_seconds(side.pausing) for side in sides])
+    voicings = _pool([run_seconds(np.isfinite(side.pitch_hz)) for side in sides])
+    seconds = sum(len(side.pausing) for side in sides) * STEP
+    talking = seconds - pauses.sum()
+    return {
+        "speaking_rate_syl_per_s": syllables / seconds,
+        "articulation_rate_syl_per_s": syllables / talking,
+        "pause_rate_per_min": 60 * len(pauses) / seconds,
+        "pause_mean_s": _mean_or_zero(pauses),
+        "pause_fraction": pauses.sum() / seconds,
+        "voiced_fraction": voicings.sum() / talking,
+        "voiced_run_mean_s": voicings.mean(),
+    }
+
+
+def quality_statistics(sides: Sequence[Speech], windows: Sequence[Contours]) -> dict[str, float]:
+    measures = _distribution("harmonicity_{}_db", [side.harmonicity_db for side in sides])
+    for name in {name for window in windows for name in window.perturbation}:
+        taken = [window for window in windows if np.isfinite(window.perturbation.get(name, np.nan))]
+        if periods := sum(window.periods for window in taken):
+            measures[name] = sum(window.perturbation[name] * window.periods for window in taken) / periods
+    return measures
+
+
+def _pool(contours: Sequence[Values]) -> Values:
+    values = np.concatenate(contours)
+    return values[np.isfinite(values)]
+
+
+def _mean_or_zero(values: Values) -> float:
+    return float(values.mean()) if len(values) else 0.0
+
+
+def _distribution(name: str, contours: Sequence[Values]) -> dict[str, float]:
+    values = _pool(contours)
+    p1, p10, p25, median, p75, p90, p99 = np.percentile(values, [1, 10, 25, 50, 75, 90, 99])
+    moments = {"mean": values.mean(), "sd": values.std()}
+    quantiles = {"p10": p10, "median": median, "p90": p90, "iqr": p75 - p25, "range": p99 - p1}
+    return {name.format(kind): value for kind, value in (moments | quantiles).items()}
+
+
+def _movement(name: str, steps: Values) -> dict[str, float]:
+    if not len(steps):
+        return {}
+    speeds = {"movement": np.abs(steps), "rise": steps[steps > 0], "fall": -steps[steps < 0]}
+    return {name.format(kind): _mean_or_zero(speed) / STEP for kind, speed in speeds.items()}
+
+
+def _phrase_slope(contours: Sequence[Values], sides: Sequence[Speech]) -> float:
+    """The least-squares slope a second that the phrases share, each at a level of its own."""
+    covariance = variance = 0.0
+    for contour, side in zip(contours, sides, strict=True):
+        for first, end in runs(~side.pausing):
+            frames = first + np.flatnonzero(np.isfinite(contour[first:end]))
+            if len(frames):
+                times = (frames - frames.mean()) * STEP
+                covariance += np.sum(times * contour[frames])
+                variance += np.sum(times**2)
+    return covariance / variance if variance else np.nan
