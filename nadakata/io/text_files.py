@@ -1,0 +1,20 @@
+"""Text files, in the encodings that editors and spreadsheets save."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from nadakata.core.errors import UsageError
+
+
+def read_text(path: str | Path) -> str:
+    """The file's text, with every line ending as a line feed. Raises UsageError."""
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    # The threshold is off because emoji and masked words are ordinary here, not signs of a wrong guess.
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
+    if text is None:
+        raise UsageError(f"Cannot read {path}: it is not text. Save it as UTF-8.")
+    return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
