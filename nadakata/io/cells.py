@@ -1,0 +1,148 @@
+"""What one cell means. A cell that means nothing raises ValueError with the end of a sentence about it."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import pandas as pd
+
+_PLACEHOLDERS = {"-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"}
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,3})?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
+_THOUSANDS_OR_FRACTION = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_SECONDS_UNIT = re.compile(r"\s*(?:s|secs?|seconds?|detik)$", re.IGNORECASE)
+_LONGEST_SECONDS = 10**8
+_CHANNELS = {"left": 1, "l": 1, "kiri": 1, "right": 2, "r": 2, "kanan": 2}
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+
+
+def is_missing(cell: object) -> bool:
+    return (
+        cell is None
+        or cell is pd.NA
+        or cell is pd.NaT
+        or (isinstance(cell, float | np.floating) and cell != cell)
+    )
+
+
+def cell_text(cell: object) -> str | None:
+    """The cell without the spaces around it, and None if that leaves nothing. A stored 1.0 is "1"."""
+    if is_missing(cell):
+        return None
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return str(cell).strip() or None
+
+
+def tidy(cell: object) -> str | None:
+    """A short cell, such as a header or a label, with single spaces and without invisible characters."""
+    return " ".join((cell_text(cell) or "").translate(_INVISIBLE).split()) or None
+
+
+def stated(cell: object) -> str | None:
+    """`tidy`, for columns where "NA" or a dash can only mean that the cell is empty."""
+    text = tidy(cell)
+    return None if text is None or text.lower() in _PLACEHOLDERS else text
+
+
+def looks_numeric(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text) or _GROUPED.fullmatch(text))
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a sheet writes numbers and times, as shown by the cells that can be read in only one way."""
+
+    decimal_comma: bool
+    clock_has_seconds: bool
+
+    @classmethod
+    def of(cls, cells: Iterable[object]) -> "Notation":
+        decimal_comma = clock_has_seconds = False
+        for cell in cells:
+            if isinstance(cell, str) and "," in cell and _NUMBER.fullmatch(cell.strip()):
+                decimal_comma |= not _THOUSANDS_OR_FRACTION.fullmatch(cell.strip())
+            elif isinstance(cell, dt.time):
+                clock_has_seconds |= bool(cell.second or cell.microsecond)
+        return cls(decimal_comma, clock_has_seconds)
+
+    def number(self, text: str) -> float:
+        if _THOUSANDS_OR_FRACTION.fullmatch(text) and ("," in text) != self.decimal_comma:
+            whole, rest = re.split("[.,]", text)
+            raise ValueError(f"could be thousands or a fraction: write {whole}{rest} or {whole}.{rest}0")
+        if _NUMBER.fullmatch(text):
+            return float(text.replace(",", "."))
+        if grouped := _GROUPED.fullmatch(text):
+            return float(text.replace(grouped["mark"], "").replace(",", "."))
+        raise ValueError("is not a number of seconds, nor a time such as 1:05")
+
+    def seconds(self, cell: object) -> float | None:
+        if (text := stated(cell)) is None:
+            return None
+        if isinstance(cell, dt.timedelta):
+            seconds = cell.total_seconds()
+        elif isinstance(cell, dt.time):
+            seconds = cell.hour * 3600 + cell.minute * 60 + cell.second + cell.microsecond / 1e6
+            if seconds and not self.clock_has_seconds:
+                raise ValueError(
+                    "was stored by the spreadsheet as hours and minutes, but may mean minutes and seconds: "
+                    f"write {seconds / 60:g} or {seconds:g}, in seconds"
+                )
+        elif isinstance(cell, float | np.floating):
+            seconds = float(text)
+        elif clock := _CLOCK.fullmatch(text):
+            seconds = clock_seconds(*clock.groups())
+        else:
+            seconds = self.number(_SECONDS_UNIT.sub("", text))
+        if not (math.isfinite(seconds) and 0 <= seconds < _LONGEST_SECONDS):
+            raise ValueError(
+                "is negative" if seconds < 0 else "is too large for seconds from the file's start"
+            )
+        return seconds
+
+
+def clock_seconds(hours: str | None, minutes: str, seconds: str) -> float:
+    return float(hours or 0) * 3600 + float(minutes) * 60 + float(seconds.replace(",", "."))
+
+
+def channel_number(cell: object) -> int | None:
+    if (text := stated(cell)) is None:
+        return None
+    if text.lower() in _CHANNELS:
+        return _CHANNELS[text.lower()]
+    if whole := re.fullmatch(r"0*([1-9]\d{0,3})(?:[.,]0*)?", text):
+        return int(whole[1])
+    raise ValueError("is not a channel: they count 1, 2, …")
+
+
+def file_path(cell: object, folder: Path) -> Path | None:
+    """The path in a cell, relative to `folder`, whichever way its slashes lean."""
+    if isinstance(cell, Path):
+        return folder / cell
+    if stated(cell) is None:
+        return None
+    text = str(cell_text(cell)).translate(_INVISIBLE)
+    if len(text) > 2 and text[0] == text[-1] == '"':  # Windows' "Copy as path" adds them.
+        text = text[1:-1]
+    if re.match(r"[a-z]+://", text):
+        raise ValueError("is an address, and only files on this computer are read")
+    if "\0" in text:
+        raise ValueError("is not a path")
+    if "\\" in text and not exists(folder / text):
+        if PureWindowsPath(text).drive and not Path(text).drive:
+            raise ValueError("is on a Windows drive: write the path relative to the manifest")
+        text = text.replace("\\", "/")
+    return Path.home() / text[2:] if text.startswith("~/") else folder / text
+
+
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists`, false also for a name that is too long or a folder that is locked."""
+    try:
+        return path.exists()
+    except OSError:
+        return False
