@@ -1,7 +1,6 @@
 """Bag-of-words and TF-IDF features over word or character n-grams, as a scikit-learn transformer."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
 from numbers import Integral
 from typing import Any, Self
 
@@ -48,6 +47,7 @@ class NgramFeatures(TransformerMixin, BaseEstimator):
         fold_case: bool = True,
         normalise: bool = True,
         numbers: bool = True,
+        unstretch: bool = True,
         contractions: bool = True,
         reduplication: bool = True,
         slang: bool = True,
@@ -64,6 +64,7 @@ class NgramFeatures(TransformerMixin, BaseEstimator):
         self.fold_case = fold_case
         self.normalise = normalise
         self.numbers = numbers
+        self.unstretch = unstretch
         self.contractions = contractions
         self.reduplication = reduplication
         self.slang = slang
@@ -156,7 +157,7 @@ class NgramFeatures(TransformerMixin, BaseEstimator):
         return texts if isinstance(texts, Counts) else self.count(texts)
 
     def _steps(self) -> Preparation:
-        return Preparation(**{step.name: getattr(self, step.name) for step in fields(Preparation)})
+        return Preparation(*(getattr(self, step) for step in Preparation._fields))
 
     def _tokens(self, transcript: Transcript, steps: Preparation) -> list[Token]:
         return tokenize(transcript.text, transcript.language or self.language, steps)

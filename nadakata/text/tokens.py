@@ -1,26 +1,41 @@
 """From a transcript to the tokens that features are counted from."""
 
-import re
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from nadakata.text import english, indonesian
+from nadakata.text.characters import normalise, unchanged
+from nadakata.text.language import language_code, language_of_words
+from nadakata.text.numbers import say_numbers
+from nadakata.text.numerals import is_numeral
+from nadakata.text.pieces import Piece, cut, replace
+from nadakata.text.spelling import expand_contraction, expand_reduplication, standard_spelling, unstretch
+from nadakata.text.stems import stem
+
+_STOP_WORDS = {"id": indonesian.STOP_WORDS, "en": english.STOP_WORDS}
 
 
-@dataclass(frozen=True)
-class Preparation:
-    """The steps of `tokenize`. Each can be switched off."""
+class Preparation(NamedTuple):
+    """The steps of `tokenize`, in order. Each can be switched off."""
 
-    fold_case: bool = True
     normalise: bool = True
-    numbers: bool = True
+    fold_case: bool = True
+    unstretch: bool = True
     contractions: bool = True
     reduplication: bool = True
     slang: bool = True
+    numbers: bool = True
     stop_words: bool = True
     stem: bool = True
 
 
-@dataclass(frozen=True, slots=True)
+ALL_STEPS = Preparation()
+
+
+@dataclass(slots=True)
 class Token:
-    """A prepared word. `text[start:end]` is what the user wrote for it."""
+    """A prepared word and its stem. `text[start:end]` is what the user wrote for it."""
 
     form: str
     stem: str
@@ -28,6 +43,48 @@ class Token:
     end: int = field(compare=False)
 
 
-def tokenize(text: str, language: str | None = None, steps: Preparation = Preparation()) -> list[Token]:
-    """The tokens of one text."""
-    return [Token(m[0].casefold(), m[0].casefold(), *m.span()) for m in re.finditer(r"\w+", text)]
+def tokenize(text: str, language: str | None = None, steps: Preparation = ALL_STEPS) -> list[Token]:
+    """The tokens of one text. Without a language, it is guessed from this text alone."""
+    clean, starts, ends = normalise(text) if steps.normalise else unchanged(text)
+    written = cut(clean)
+    language = language_code(language) or language_of_words(piece.text for piece in written)
+    pieces: list[Piece] = []
+    for piece in written:
+        words = _respell(piece.text, language, steps)
+        pieces += (piece,) if words is None else replace(words, piece, piece)
+    if steps.numbers and language:
+        pieces = say_numbers(pieces, language)
+    return [
+        Token(form, root, starts[start], ends[end - 1])
+        for form, start, end, _ in pieces
+        if (root := _stem_unless_stopped(form, language, steps))
+    ]
+
+
+@lru_cache(maxsize=1 << 17)
+def _respell(written: str, language: str | None, steps: Preparation) -> tuple[str, ...] | None:
+    """None when the word stays as written. A respelt word is in lower case even without `fold_case`."""
+    if is_numeral(written):
+        return None
+    undotted = written.replace(".", "")
+    folded = word = undotted.casefold()
+    if steps.unstretch:
+        word = unstretch(word, language)
+    if steps.contractions and language == "en":
+        word = expand_contraction(word)
+    if steps.reduplication and language == "id":
+        word = expand_reduplication(word)
+    if steps.slang:
+        word = " ".join(standard_spelling(part, language) for part in word.split())
+    if word == folded and not steps.fold_case:
+        word = undotted
+    return None if word == written else tuple(word.split())
+
+
+@lru_cache(maxsize=1 << 17)
+def _stem_unless_stopped(form: str, language: str | None, steps: Preparation) -> str | None:
+    word = form.lower()
+    if steps.stop_words and word in _STOP_WORDS.get(language or "", ()):
+        return None
+    root = stem(word, language) if steps.stem else word
+    return form if root == word else root

@@ -1,0 +1,77 @@
+"""Tell Indonesian from English and from neither, by one text alone."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from nadakata.text import english, indonesian
+from nadakata.text.characters import normalise
+from nadakata.text.number_words import NUMBER_WORDS
+from nadakata.text.pieces import cut
+from nadakata.text.spelling import expand_contraction, expand_reduplication, unstretch
+from nadakata.text.stems import is_indonesian_root
+from nadakata.text.word_lists import words
+
+# Whisper takes short Indonesian clips for Malay; "in" is Indonesian's former code.
+_ALIASES = {"ms": "id", "in": "id"}
+_LEAST_SHARE = 0.2
+_INDONESIAN = {
+    *indonesian.STOP_WORDS,
+    *indonesian.COMMON_WORDS,
+    *(word for word in indonesian.SLANG if len(word) > 2 or word in ("yg", "gk", "ga", "gw", "lo", "sy")),
+    *NUMBER_WORDS["id"].values,
+    *NUMBER_WORDS["id"].multipliers,
+} - {"okay", "dollar", "hallo", "hub"}
+_ENGLISH = {
+    *english.STOP_WORDS,
+    *english.COMMON_WORDS,
+    *NUMBER_WORDS["en"].values,
+    *NUMBER_WORDS["en"].multipliers,
+}
+# Function words of German, Dutch, French, Spanish, Portuguese, Italian and Tagalog. Model-labelled.
+_NEITHER = words("""
+    der das den dem und ist ich sie es nicht ein eine auf wir zu mit sich sind wird habe haben du er von bist
+    het een niet ik je van zijn dat le la les et est un une pas vous nous que qui de des il ne suis
+    el los las y en por con una del eres muy yo não você uma com os em che non sono gli ang ng mga sa ako
+""")
+_INDONESIAN_SHAPE = re.compile(r"^(meng|meny|peng|ber|ng)...|...(nya|kan|lah)$")
+_ENGLISH_SHAPE = re.compile(r"th|wh|sh|ck|gh|ee|oo|ea|..(ing|ed|ly|tion|'s|[^aeiou]s|[^aeiou]y)$")
+
+
+def language_code(language: str | None) -> str | None:
+    """The language whose rules apply: "en" for "en-US", "id" for "ms"."""
+    code = (language or "").strip().lower().replace("_", "-").partition("-")[0]
+    return _ALIASES.get(code, code) or None
+
+
+def guess_language(text: str) -> str | None:
+    """Gives "id", "en", or None for another language and for a text too short to tell."""
+    return language_of_words(piece.text for piece in cut(normalise(text)[0]))
+
+
+def language_of_words(pieces: Iterable[str]) -> str | None:
+    votes = {"id": 0.0, "en": 0.0, None: 0.0}
+    count = 0
+    for piece in pieces:
+        if piece[0].isalpha():
+            language, weight = _vote(piece)
+            votes[language] += weight
+            count += 1
+    best, second = sorted(votes, key=votes.__getitem__, reverse=True)[:2]
+    return best if votes[best] > votes[second] and votes[best] >= _LEAST_SHARE * count else None
+
+
+@lru_cache(maxsize=1 << 17)
+def _vote(piece: str) -> tuple[str | None, float]:
+    """A listed word has a whole vote, and a word that only looks right has half."""
+    word = piece.casefold().rstrip(".")
+    if word in _NEITHER or not word.isascii():
+        return None, 1
+    if unstretch(word, "en") in _ENGLISH or expand_contraction(word) != word:
+        return "en", 1
+    word = unstretch(word, "id")
+    if word in _INDONESIAN or expand_reduplication(word) != word:
+        return "id", 1
+    if (len(word) > 3 and is_indonesian_root(word)) or _INDONESIAN_SHAPE.search(word):
+        return "id", 0.5
+    return ("en", 0.5) if _ENGLISH_SHAPE.search(piece.casefold()) else (None, 0)
