@@ -1,0 +1,67 @@
+"""Late fusion: a calibrated blend for each set of branches that a row may have.
+
+Scores have the shape (branches, rows, outputs), and are NaN where a row lacks a branch.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nadakata.fusion.blend import Blend, fit_blend
+
+Subset = tuple[int, ...]
+# Takes the calibrated scores of a subset's branches, then the targets, the shares and the subset.
+Joiner = Callable[[np.ndarray, np.ndarray, np.ndarray | None, Subset], Blend]
+
+
+@dataclass(frozen=True, eq=False)
+class LateFusion:
+    """`blends[(i,)]` is the calibration of branch i."""
+
+    blends: Mapping[Subset, Blend]
+
+    def alone(self, scores: np.ndarray) -> np.ndarray:
+        """Each branch calibrated by itself."""
+        return np.stack([self.blends[(i,)].apply(scores[i : i + 1]) for i in range(len(scores))])
+
+    def fuse(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The fused scores, NaN for a row without any branch, and each branch's weight in each row."""
+        fused, weights = np.full(scores.shape[1:], np.nan), np.zeros(scores.shape[:2])
+        for subset, rows in subsets_in(scores):
+            blend, cells = self.blends[subset], np.ix_(subset, rows)
+            fused[rows], weights[cells] = blend.apply(scores[cells]), blend.weights[:, None]
+        return fused, weights
+
+
+def subsets_in(scores: np.ndarray) -> Iterator[tuple[Subset, np.ndarray]]:
+    """Each set of branches that some rows have, with those rows."""
+    patterns, numbers = np.unique(~np.isnan(scores[:, :, 0].T), axis=0, return_inverse=True)
+    for number, pattern in enumerate(patterns):
+        if pattern.any():
+            yield tuple(np.flatnonzero(pattern).tolist()), np.flatnonzero(numbers == number)
+
+
+def fit_fusion(
+    scores: np.ndarray,
+    targets: np.ndarray,
+    shares: np.ndarray | None,
+    join: Joiner,
+    subsets: Iterable[Subset],
+) -> LateFusion:
+    """Fit on out-of-fold `scores`. Each subset learns from all the rows that have its branches."""
+
+    def rows_with(subset: Subset) -> tuple[np.ndarray, np.ndarray]:
+        own = scores[list(subset)]
+        rows = ~np.isnan(own[:, :, 0]).any(axis=0)
+        return own[:, rows], targets[rows]
+
+    blends: dict[Subset, Blend] = {
+        (i,): fit_blend(*rows_with((i,)), shares, expected=1.0, penalty=0.02) for i in range(len(scores))
+    }
+    for subset in set(subsets) - set(blends):
+        own, wanted = rows_with(subset)
+        scales = np.concatenate([blends[(i,)].weights for i in subset])
+        joined = join(own * scales[:, None, None], wanted, shares, subset)
+        blends[subset] = Blend(joined.weights * scales, joined.bias)
+    return LateFusion(blends)

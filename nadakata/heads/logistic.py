@@ -1,0 +1,28 @@
+"""Logistic regression."""
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from nadakata.heads.estimator import ClassifierHead
+from nadakata.heads.scorers import LinearScorer, Matrix
+
+
+class LogisticHead(ClassifierHead):
+    """`c` is the inverse strength of the L2 penalty, as scikit-learn's `C`."""
+
+    def __init__(self, c: float = 1.0, *, balance: bool = True) -> None:
+        self.c = c
+        self.balance = balance
+
+    def predict_proba(self, X: Matrix) -> np.ndarray:
+        return softmax(self._scores(X), axis=1)
+
+    def _learn(
+        self, X: Matrix, y: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+    ) -> LinearScorer:
+        fitted = LogisticRegression(C=self.c, solver="newton-cg").fit(X, y, weights)
+        if len(self.classes_) > 2:
+            return LinearScorer(fitted.coef_.T, fitted.intercept_)
+        halves = np.array([-0.5, 0.5], dtype=fitted.coef_.dtype)
+        return LinearScorer(fitted.coef_.T * halves, fitted.intercept_ * halves)

@@ -1,0 +1,58 @@
+"""Ridge regression, on numbers or on classes coded as +1 and -1."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import Ridge
+
+from nadakata.heads.dual_ridge import DualRidge
+from nadakata.heads.estimator import ClassifierHead, RegressorHead
+from nadakata.heads.scorers import LinearScorer, Matrix
+
+# The dual form costs the cube of the rows. The best alpha hardly depends on their number.
+_DUAL_ROWS = 1500
+_CHOLESKY_SIZE = 6000
+
+
+class RidgeClassifierHead(ClassifierHead):
+    """Without `alpha`, it is chosen inside the training rows with their groups kept apart."""
+
+    def __init__(self, alpha: float | None = None, *, balance: bool = True) -> None:
+        self.alpha = alpha
+        self.balance = balance
+
+    def _learn(
+        self, X: Matrix, y: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+    ) -> LinearScorer:
+        signs = 2 * np.eye(len(self.classes_))[y] - 1
+        scorer, self.alpha_ = _fit(X, signs, weights, groups, self.alpha)
+        return scorer
+
+
+class RidgeRegressorHead(RegressorHead):
+    """Without `alpha`, it is chosen inside the training rows with their groups kept apart."""
+
+    def __init__(self, alpha: float | None = None) -> None:
+        self.alpha = alpha
+
+    def _learn(
+        self, X: Matrix, y: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+    ) -> LinearScorer:
+        scorer, self.alpha_ = _fit(X, y[:, None], weights, groups, self.alpha)
+        return scorer
+
+
+def _fit(
+    X: Matrix, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray | None, alpha: float | None
+) -> tuple[LinearScorer, float]:
+    rows = X.shape[0]
+    groups = np.arange(rows) if groups is None else np.asarray(groups)
+    if rows <= _DUAL_ROWS:
+        dual = DualRidge(X, targets, weights)
+        alpha = alpha or dual.choose_alpha(groups)
+        return dual.solve(alpha), alpha
+    if alpha is None:
+        some = np.sort(np.random.default_rng(0).choice(rows, _DUAL_ROWS, replace=False))
+        alpha = DualRidge(X[some], targets[some], weights[some]).choose_alpha(groups[some])
+    direct = not sparse.issparse(X) and min(X.shape) <= _CHOLESKY_SIZE
+    ridge = Ridge(alpha, solver="cholesky" if direct else "sparse_cg").fit(X, targets, weights)
+    return LinearScorer(np.atleast_2d(ridge.coef_).T, np.atleast_1d(ridge.intercept_)), alpha

@@ -1,0 +1,146 @@
+"""From a manifest's rows to what a recipe learns from: usable clips, their targets, groups and folds."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from nadakata.core.clip import Clip
+from nadakata.core.errors import UsageError
+from nadakata.core.row import Row
+from nadakata.evaluation.groups import link_groups
+from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
+from nadakata.recipes.branch import can_learn, has_branch
+from nadakata.recipes.features import TRANSCRIPT
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.task import Task
+
+# A user's split has two folds, of which one is tested.
+TRAIN, TEST = 0, 1
+_FEWEST_BRANCH_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`places` says which of the labelled rows these are. `recipe` keeps the branches that they can teach."""
+
+    recipe: Recipe
+    task: Task
+    places: np.ndarray
+    clips: Sequence[Clip]
+    targets: np.ndarray
+    groups: np.ndarray
+    folds: np.ndarray
+    given_split: bool
+    notes: Sequence[str] = ()
+
+    @property
+    def tested(self) -> np.ndarray:
+        return self.folds == TEST if self.given_split else np.ones(len(self.folds), dtype=bool)
+
+    @property
+    def trained(self) -> np.ndarray:
+        """The rows that the saved model learns from."""
+        return self.folds == TRAIN if self.given_split else self.tested
+
+
+def scorable(clips: Sequence[Clip], recipe: Recipe) -> np.ndarray:
+    return np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
+
+
+def check_rows(rows: Sequence[Row], task: Task, folds: int) -> None:
+    """Raise whatever the manifest alone shows to be wrong, before any audio is read."""
+    sound = [row for row in rows if not row.error]
+    with _blaming([row.error for row in rows]):
+        _check_split(sound, [Clip()] * len(sound), task, folds)
+
+
+def build_dataset(
+    rows: Sequence[Row], clips: Sequence[Clip], recipe: Recipe, task: Task, *, folds: int, seed: int
+) -> Dataset:
+    """Leave out the `rows` that failed, have no usable branch or would leak into the test."""
+    targets = task.targets(rows)
+    given_split = any(row.split for row in rows)
+    is_test = np.array([row.split == "test" for row in rows])
+    read = np.array([clip.error is None for clip in clips])
+    with _blaming([clip.error for clip in clips]):
+        recipe, notes = _teachable(recipe, clips, targets, read & ~is_test)
+        places = np.flatnonzero(scorable(clips, recipe))
+        groups, leaking = _check_split([rows[i] for i in places], [clips[i] for i in places], task, folds)
+        if task.classes and (lost := set(range(task.outputs)) - set(targets[places].tolist())):
+            raise UsageError(f"No usable row is left in the class '{task.classes[min(lost)]}'.")
+    if silent := read.sum() - len(places):
+        notes.append(f"Rows in which no branch found speech to score were left out: {silent}.")
+    if leaking.any():
+        notes.append(
+            "Training rows that share a speaker, identical audio or identical text with a test row were "
+            f"left out: {leaking.sum()}."
+        )
+    places, groups = places[~leaking], groups[~leaking]
+    targets = targets[places]
+    if given_split:
+        numbers = np.where(is_test[places], TEST, TRAIN)
+    else:
+        numbers = assign_folds(targets, groups, folds=folds, seed=seed, stratify=task.classes is not None)
+    return Dataset(
+        recipe, task, places, [clips[i] for i in places], targets, groups, numbers, given_split, notes
+    )
+
+
+@contextmanager
+def _blaming(errors: Sequence[str | None]) -> Iterator[None]:
+    """Failed rows may be why too little is left to train on, so the complaint names them."""
+    failures = [error for error in errors if error]
+    if len(failures) == len(errors):
+        raise UsageError(f"No row could be read. The first failed with: {failures[0]}")
+    try:
+        yield
+    except UsageError as error:
+        if not failures:
+            raise
+        count = f"{len(failures)} of {len(errors)} rows failed"
+        raise UsageError(f"{error} Note that {count}, the first with: {failures[0]}") from None
+
+
+def _check_split(
+    rows: Sequence[Row], clips: Sequence[Clip], task: Task, folds: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's group, and whether it is a training row whose group is also in the user's test split."""
+    groups = link_groups(
+        [row.speaker for row in rows],
+        [row.spans[0].file if row.spans else None for row in rows],
+        [clip.fingerprint for clip in clips],
+        [row.text for row in rows],
+    )
+    targets, stratify = task.targets(rows), task.classes is not None
+    if not any(row.split for row in rows):
+        check_splittable(targets, groups, folds=folds, stratify=stratify, classes=task.classes)
+        return groups, np.zeros(len(rows), dtype=bool)
+    if unplaced := sum(row.split is None for row in rows):
+        raise UsageError(
+            f"The split column is empty in {unplaced} of {len(rows)} labelled rows. Write train or test in "
+            "each, or remove the column to cross-validate."
+        )
+    is_test = [row.split == "test" for row in rows]
+    return groups, leaking_rows(targets, groups, is_test, stratify=stratify, classes=task.classes)
+
+
+def _teachable(
+    recipe: Recipe, clips: Sequence[Clip], targets: np.ndarray, training: np.ndarray
+) -> tuple[Recipe, list[str]]:
+    """The recipe without the branches that too few training rows have, and a note on each of those."""
+    faults = {}
+    for name, branch in recipe.branches.items():
+        own = targets[training & has_branch(clips, branch)]
+        needed = "words" if branch.sources == {TRANSCRIPT} else "audio with speech in it"
+        if len(own) == 0:
+            faults[name] = f"no training row has {needed}"
+        elif len(own) < min(_FEWEST_BRANCH_ROWS, training.sum() / 2):
+            faults[name] = f"too few training rows have {needed} ({len(own)})"
+        elif not can_learn(own):
+            faults[name] = f"all the training rows that have {needed} have the same label"
+    notes = [f"The branch '{name}' was left out: {fault}." for name, fault in faults.items()]
+    if len(faults) == len(recipe.branches):
+        raise UsageError(f"The recipe has no branch that these rows can train. {' '.join(notes)}")
+    return recipe.only(recipe.branches.keys() - faults.keys()), notes
