@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.evaluation.bootstrap import Bootstrap, Figure, Series, figure, ratio
+from nadakata.evaluation.bootstrap import Bootstrap, ratio
+from nadakata.evaluation.intervals import Evidence, Figure, Series, bounded, summed_gaps
 
 _BINS = 10
 
@@ -25,7 +26,7 @@ class Classification:
         self._support = self._by_class(1.0, self._truth)
         self._hits = self._by_class(self._right, self._truth)
         self._recall = ratio(self._hits, self._support)
-        self.groups = bootstrap.effective_groups(rows, 1 / self._support[0, self._truth])
+        self.evidence = bootstrap.evidence(rows, 1 / self._support[0, self._truth])
 
     def headline(self) -> Series:
         """Unweighted average recall."""
@@ -34,14 +35,14 @@ class Classification:
     def figures(self, classes: Sequence[str]) -> dict[str, Any]:
         claims = self._by_class(1.0, self._predicted)
         precision, f1 = ratio(self._hits, claims), ratio(2 * self._hits, claims + self._support)
-        groups = self._bootstrap.effective_groups(self._rows)
+        evidence = self._bootstrap.evidence(self._rows)
         cells = np.bincount(self._truth * self._width + self._predicted, minlength=self._width**2)
         return {
-            "uar": figure(self.headline(), self.groups),
-            "macro_f1": figure(_class_mean(f1), self.groups),
-            "accuracy": figure(ratio(self._hits.sum(axis=1), self._support.sum(axis=1)), groups),
-            "auc": figure(self._auc(), self.groups),
-            **self._calibration(groups),
+            "uar": bounded(self.headline(), self.evidence),
+            "macro_f1": bounded(_class_mean(f1), self.evidence),
+            "accuracy": bounded(ratio(self._hits.sum(axis=1), self._support.sum(axis=1)), evidence),
+            "auc": bounded(self._auc(), self.evidence),
+            **self._calibration(evidence),
             "classes": {
                 name: {
                     "precision": self._class_figure(precision[:, index], self._predicted == index),
@@ -58,7 +59,7 @@ class Classification:
         return self._bootstrap.sums(self._rows, values, classes, self._width)
 
     def _class_figure(self, series: Series, counted: NDArray[np.bool_]) -> Figure:
-        return figure(series, self._bootstrap.effective_groups(self._rows, counted.astype(float)))
+        return bounded(series, self._bootstrap.evidence(self._rows, counted))
 
     def _auc(self) -> Series:
         """Each class against the rest, averaged.
@@ -76,9 +77,9 @@ class Classification:
             counts = np.column_stack([total - self._support[:, index], self._support[:, index]])
             sides = ratio(self._bootstrap.sums(self._rows, placements, inside, 2), counts)
             areas[:, index] = sides.sum(axis=1) - sides[0, 0]
-        return _class_mean(areas.clip(0, 1))
+        return _class_mean(areas)
 
-    def _calibration(self, groups: float) -> dict[str, Any]:
+    def _calibration(self, evidence: Evidence) -> dict[str, Any]:
         """The gap between the probability of the predicted class and how often it is right."""
         confidence = self._scores.max(axis=1)
         bins = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], confidence)
@@ -87,7 +88,7 @@ class Classification:
         )
         gaps = ratio(right - claimed, rows.sum(axis=1, keepdims=True))
         return {
-            "calibration_error": figure(np.abs(gaps).sum(axis=1), groups),
+            "calibration_error": summed_gaps(gaps, evidence),
             "calibration": [
                 {"rows": int(count), "confidence": float(sure / count), "accuracy": float(hits / count)}
                 for count, sure, hits in zip(rows[0], claimed[0], right[0], strict=True)

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nadakata.evaluation.bootstrap import LEVEL, MIN_GROUPS, RESAMPLES, Bootstrap, figure
+from nadakata.evaluation.bootstrap import RESAMPLES, Bootstrap
 from nadakata.evaluation.classification import Classification
+from nadakata.evaluation.intervals import LEVEL, MIN_GROUPS, unbounded
+from nadakata.evaluation.names import FUSION
 from nadakata.evaluation.regression import Regression
-
-FUSION = "fusion"
-BASELINE = "baseline"
 
 
 def evaluate(
@@ -41,7 +40,7 @@ def evaluate(
         task, metric = (Regression, "rmse") if classes is None else (Classification, "uar")
         rows = scored[FUSION] & scored[name]
         fusion, other = (task(bootstrap, truth, arrays[system], rows) for system in (FUSION, name))
-        difference = figure(fusion.headline() - other.headline(), fusion.groups)
+        difference = unbounded(fusion.headline() - other.headline(), fusion.evidence)
         return {"metric": metric, "rows": int(rows.sum()), **difference}
 
     return {

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.evaluation.bootstrap import Bootstrap, Series, figure, ratio
+from nadakata.evaluation.bootstrap import Bootstrap, ratio
+from nadakata.evaluation.intervals import Series, bounded, one_sided
 
 
 class Regression:
@@ -18,7 +19,7 @@ class Regression:
         # Centred, so that variances of large numbers keep their digits.
         centre = targets.mean()
         self._truth, self._predicted = targets[rows] - centre, scores[rows] - centre
-        self.groups = bootstrap.effective_groups(rows)
+        self.evidence = bootstrap.evidence(rows)
 
     def headline(self) -> Series:
         """Root mean squared error."""
@@ -33,10 +34,9 @@ class Regression:
         variance = truth_square - truth_mean**2
         variance[variance < 1e-12 * truth_square] = 0
         covariance = product - truth_mean * predicted_mean
-        series = {
-            "rmse": rmse,
-            "mae": absolute,
-            "r2": 1 - ratio(rmse**2, variance),
-            "ccc": ratio(2 * covariance, rmse**2 + 2 * covariance),
+        return {
+            "rmse": one_sided(rmse, self.evidence),
+            "mae": one_sided(absolute, self.evidence),
+            "r2": one_sided(1 - ratio(rmse**2, variance), self.evidence, bound=1),
+            "ccc": bounded(ratio(2 * covariance, rmse**2 + 2 * covariance), self.evidence, floor=-1),
         }
-        return {name: figure(values, self.groups) for name, values in series.items()}

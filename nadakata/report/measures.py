@@ -1,0 +1,73 @@
+"""What each metric is called, what it means and how its numbers are written."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    meaning: str
+    unit: str = "%"
+    decimals: int = 1
+    higher_is_better: bool = True
+
+    def number(self, value: float | None, *, signed: bool = False) -> str:
+        if value is None:
+            return "–"
+        return f"{self._scaled(value):{'+' * signed}z,.{self.decimals}f}".replace("-", "−")
+
+    def interval(self, figure: Mapping[str, Any], *, signed: bool = False) -> str:
+        if figure["low"] is None:
+            return ""
+        return " to ".join(self.number(figure[end], signed=signed) for end in ("low", "high"))
+
+    def tick(self, value: float) -> str:
+        return f"{self._scaled(value):,.10g}".replace("-", "−")
+
+    def verdict(self, difference: Mapping[str, Any]) -> str:
+        """What a paired difference allows one to say: better, worse, unclear or untested."""
+        if difference["low"] is None:
+            return "untested"
+        if difference["low"] <= 0 <= difference["high"]:
+            return "unclear"
+        return "better" if (difference["value"] > 0) == self.higher_is_better else "worse"
+
+    def _scaled(self, value: float) -> float:
+        return value * 100 if self.unit == "%" else value
+
+
+_CLASSIFICATION = {
+    "uar": Measure(
+        "UAR", "Unweighted average recall: the share of each class that is found, averaged over the classes."
+    ),
+    "macro_f1": Measure("Macro-F1", "Each class's balance of precision and recall, averaged."),
+    "accuracy": Measure("Accuracy", "The share of rows predicted rightly. Common classes weigh more."),
+    "auc": Measure("AUC", "How often a row of a class outscores a row outside it. Chance is 50%."),
+    "calibration_error": Measure(
+        "Calibration error",
+        "The mean gap between a prediction's probability and how often it is right. Lower is better.",
+        higher_is_better=False,
+    ),
+}
+_REGRESSION = {
+    "rmse": Measure("RMSE", "Root mean squared error. Lower is better.", "label units", 3, False),
+    "mae": Measure("MAE", "Mean absolute error. Lower is better.", "label units", 3, False),
+    "r2": Measure("R²", "The share of the labels' variance explained: 1 is perfect, 0 the mean's.", "", 3),
+    "ccc": Measure("CCC", "Concordance correlation of predictions and labels: 1 is perfect, 0 none.", "", 3),
+}
+
+
+def measures_of(metrics: Mapping[str, Any]) -> dict[str, Measure]:
+    """The task's measures by their key in metrics.json, the headline first."""
+    if metrics["task"] != "regression":
+        return _CLASSIFICATION
+    # Labels may be thousandths or millions: give the largest error three digits.
+    largest = max(system["rmse"]["value"] or 0 for system in metrics["systems"].values()) or 1
+    decimals = max(2 - math.floor(math.log10(largest)), 0)
+    return {
+        key: replace(measure, decimals=decimals) if measure.unit else measure
+        for key, measure in _REGRESSION.items()
+    }
