@@ -49,9 +49,14 @@ def intensity_at(sound: Sound, times: Values) -> Values:
     return np.interp(times, intensity.xs(), np.where(decibels > -200, decibels, np.nan))
 
 
-def perturbation(sound: Sound, pitch: Pitch) -> tuple[int, dict[str, float]]:
-    """The number of glottal cycles, and their jitter and shimmer in percent."""
+def perturbation(sound: Sound, pitch: Pitch, ignored: Values) -> tuple[int, dict[str, float]]:
+    """The number of glottal cycles, and their jitter and shimmer in percent.
+
+    `ignored` holds the start and end times of stretches that `pitch` wrongly calls voiced.
+    """
     pulses = call([sound, pitch], "To PointProcess (cc)")
+    for start, end in ignored.tolist():
+        call(pulses, "Remove points between", start, end)
     measures = {}
     for kind in ("local", "ppq5"):
         measures[f"jitter_{kind}_pct"] = 100 * call(pulses, f"Get jitter ({kind})", *_PERIODS)

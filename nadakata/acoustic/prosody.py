@@ -10,36 +10,38 @@ from nadakata.acoustic import praat, statistics
 from nadakata.acoustic.contours import STEP, Contours
 from nadakata.acoustic.harmonicity import harmonicity_at
 from nadakata.acoustic.prosody_sets import NAMES
+from nadakata.acoustic.runs import runs
 from nadakata.acoustic.speech import find_speech
+from nadakata.acoustic.voicing import true_voicing
 from nadakata.core.audio import RATE, Audio
 
 _HOP = round(STEP * RATE)
-_MARGIN = 8 * _HOP  # over half the longest analysis window: frames reach both ends of the shortest clip
+# Over half the longest analysis window, so that frames reach both ends of the shortest clip. Praat centres
+# its frames in the sound; with the quarter hop they fall on ours, clear of any rounding in their number.
+_MARGIN = 8 * _HOP + _HOP // 4
 
 
 def measure(audio: Audio) -> Contours:
     """The contours of one window. Digital silence at its ends changes nothing."""
-    moving = np.flatnonzero(audio.samples)
-    if not len(moving) or np.ptp(audio.samples[moving[0] : moving[-1] + 1]) == 0:
+    nonzero = np.flatnonzero(audio.samples)
+    samples = audio.samples[nonzero[0] : nonzero[-1] + 1].astype(np.float64) if len(nonzero) else np.zeros(1)
+    if np.ptp(samples) == 0:
         nothing = np.empty(0, np.float32)
         return Contours(audio.start, audio.channel, nothing, nothing, nothing, periods=0, perturbation={})
-    samples = audio.samples[moving[0] : moving[-1] + 1].astype(np.float64)
-    frames = -(-len(samples) // _HOP)
-    # Praat centres its frames in the sound; this length puts one on every hop.
-    padded = np.pad(
-        samples - samples.mean(), (_MARGIN + _HOP // 4, frames * _HOP - len(samples) + _MARGIN + _HOP // 4)
-    )
-    times = (_MARGIN + _HOP // 4 + np.arange(frames) * _HOP) / RATE
+    padded = np.pad(samples - samples.mean(), (_MARGIN, -len(samples) % _HOP + _MARGIN))
+    times = (_MARGIN + np.arange(0, len(samples), _HOP)) / RATE
     sound = Sound(padded, RATE)
     pitch = praat.track_pitch(sound)
     pitch_hz = praat.pitch_at(pitch, times)
-    periods, perturbation = praat.perturbation(sound, pitch)
+    harmonicity_db = harmonicity_at(padded, times, pitch_hz)
+    mistaken = runs(np.isfinite(pitch_hz) & ~true_voicing(pitch_hz, harmonicity_db))
+    periods, perturbation = praat.perturbation(sound, pitch, ignored=times[0] + (mistaken - 0.5) * STEP)
     return Contours(
-        start=audio.start + int(moving[0]) / RATE,
+        start=audio.start + int(nonzero[0]) / RATE,
         channel=audio.channel,
         pitch_hz=pitch_hz.astype(np.float32),
         intensity_db=praat.intensity_at(sound, times).astype(np.float32),
-        harmonicity_db=harmonicity_at(padded, times, pitch_hz).astype(np.float32),
+        harmonicity_db=harmonicity_db.astype(np.float32),
         periods=periods,
         perturbation=perturbation,
     )

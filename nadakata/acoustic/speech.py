@@ -10,19 +10,21 @@ import numpy as np
 
 from nadakata.acoustic.contours import STEP, Contours, Mask, Values
 from nadakata.acoustic.runs import runs, without_short_runs
+from nadakata.acoustic.voicing import true_voicing
 
 _SILENCE_DB = 25.0  # this and the shortest pause follow de Jong and Wempe 2009
 _MIN_PAUSE_S = 0.3
 _MIN_SOUND_S = 0.05
-_MIN_VOICING_S = 0.03
-_MIN_TOTAL_VOICING_S = 0.05
+_MIN_VOICING_S = 0.05
+_NOISE_MARGIN_DB = 5.0
+_DEPTH_DB = 50.0  # a noise gate's or a synthesiser's gaps would otherwise set the range of intensity
 
 
 @dataclass(frozen=True, eq=False)
 class Speech:
     """One side's frames from its first sound to its last.
 
-    Intensity is NaN in silence; pitch and harmonicity are NaN wherever there is no voice.
+    Intensity is NaN in pauses; pitch and harmonicity are NaN wherever there is no voice.
     """
 
     pitch_hz: Values
@@ -61,29 +63,38 @@ def _timeline(side: Sequence[Contours]) -> Values:
 
 
 def _speech(pitch_hz: Values, intensity_db: Values, harmonicity_db: Values) -> Speech | None:
-    voiced = without_short_runs(np.isfinite(pitch_hz + intensity_db), _MIN_VOICING_S)
+    voiced = true_voicing(pitch_hz, harmonicity_db) & np.isfinite(intensity_db)
     if not voiced.any():
         return None
-    sounding = without_short_runs(intensity_db > _silence_db(intensity_db, voiced), _MIN_SOUND_S)
+    loud_db = np.quantile(intensity_db[voiced], 0.95)
+    audible = (intensity_db > loud_db - _SILENCE_DB) & (voiced | _above_noise(intensity_db, voiced))
+    sounding = without_short_runs(audible, _MIN_SOUND_S)
     voiced &= sounding
-    if voiced.sum() < round(_MIN_TOTAL_VOICING_S / STEP):
+    if voiced.sum() < round(_MIN_VOICING_S / STEP):
         return None
-    sounds = runs(sounding)
-    spoken = slice(sounds[0, 0], sounds[-1, 1])
-    voiced &= _in_own_range(pitch_hz, voiced)
+    talking = _phrases(sounding, voiced)
+    phrases = runs(talking)
+    spoken = slice(phrases[0, 0], phrases[-1, 1])
     return Speech(
         pitch_hz=np.where(voiced, pitch_hz, np.nan)[spoken],
-        intensity_db=np.where(sounding, intensity_db, np.nan)[spoken],
+        intensity_db=np.where(talking, np.maximum(intensity_db, loud_db - _DEPTH_DB), np.nan)[spoken],
         harmonicity_db=np.where(voiced, harmonicity_db, np.nan)[spoken],
-        pausing=without_short_runs(~sounding[spoken], _MIN_PAUSE_S),
+        pausing=~talking[spoken],
     )
 
 
-def _silence_db(intensity_db: Values, voiced: Mask) -> float:
-    return float(np.quantile(intensity_db[voiced], 0.95) - _SILENCE_DB)
+def _above_noise(intensity_db: Values, voiced: Mask) -> Mask:
+    """On a noisy line the pauses are not 25 dB down, but they are still its quietest part."""
+    unvoiced = intensity_db[~voiced & np.isfinite(intensity_db)]
+    return intensity_db > (np.quantile(unvoiced, 0.1) + _NOISE_MARGIN_DB if len(unvoiced) else -np.inf)
 
 
-def _in_own_range(pitch_hz: Values, voiced: Mask) -> Mask:
-    """False for the tracker's octave errors, which lie far outside the side's quartiles."""
-    lower, upper = np.quantile(pitch_hz[voiced], [0.25, 0.75])
-    return (pitch_hz > 0.6 * lower) & (pitch_hz < 2 * upper)
+def _phrases(sounding: Mask, voiced: Mask) -> Mask:
+    """Sounds joined across gaps too short for a pause. One without any voice is a click or a breath."""
+    sounds = runs(sounding)
+    pauses = np.flatnonzero(sounds[1:, 0] - sounds[:-1, 1] >= round(_MIN_PAUSE_S / STEP))
+    talking = np.zeros_like(sounding)
+    for phrase in np.split(sounds, pauses + 1):
+        frames = slice(phrase[0, 0], phrase[-1, 1])
+        talking[frames] = voiced[frames].any()
+    return talking

@@ -4,19 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nadakata.acoustic.contours import STEP, Contours, Values
+from nadakata.acoustic.contours import MAX_STEP_ST, STEP, Contours, Values
 from nadakata.acoustic.runs import run_seconds, runs
 from nadakata.acoustic.speech import Speech
 from nadakata.acoustic.syllables import count_syllables
 
 _SEMITONE_REFERENCE_HZ = 27.5  # as in eGeMAPS
-_MAX_STEP_ST = 3.0  # no voice moves further in one frame: the tracker has jumped
 
 
 def pitch_statistics(sides: Sequence[Speech]) -> dict[str, float]:
     semitones = [12 * np.log2(side.pitch_hz / _SEMITONE_REFERENCE_HZ) for side in sides]
     steps = _pool([np.diff(contour) for contour in semitones])
-    steps = steps[np.abs(steps) < _MAX_STEP_ST]
+    steps = steps[np.abs(steps) < MAX_STEP_ST]
     return {
         **_distribution("pitch_{}_hz", [side.pitch_hz for side in sides]),
         **_distribution("pitch_{}_st", semitones),
