@@ -1,6 +1,7 @@
 """Figures for predicted class probabilities."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Classification:
         self._support = self._by_class(1.0, self._truth)
         self._hits = self._by_class(self._right, self._truth)
         self._recall = ratio(self._hits, self._support)
-        self.evidence = bootstrap.evidence(rows, 1 / self._support[0, self._truth])
+        self.evidence = self._evidence_over_classes()
 
     def headline(self) -> Series:
         """Unweighted average recall."""
@@ -55,6 +56,18 @@ class Classification:
             "confusion": cells.reshape(self._width, self._width).tolist(),
         }
 
+    def _evidence_over_classes(self) -> Evidence:
+        """A mean over classes is only as sure as the classes with the fewest groups (Satterthwaite)."""
+        whole = self._bootstrap.evidence(self._rows, 1 / self._support[0, self._truth])
+        if not whole.rows:
+            return whole
+        parts = (
+            self._bootstrap.evidence(self._rows, self._truth == index) for index in np.unique(self._truth)
+        )
+        groups = np.array([part.even_groups for part in parts])
+        freedom = (1 / groups).sum() ** 2 / (1 / groups**2 / np.maximum(groups - 1, 1)).sum()
+        return replace(whole, even_groups=min(whole.even_groups, freedom + 1))
+
     def _by_class(self, values: NDArray | float, classes: NDArray[np.intp]) -> Series:
         return self._bootstrap.sums(self._rows, values, classes, self._width)
 
@@ -80,7 +93,7 @@ class Classification:
         return _class_mean(areas)
 
     def _calibration(self, evidence: Evidence) -> dict[str, Any]:
-        """The gap between the probability of the predicted class and how often it is right."""
+        """The gap between the probability of the likeliest class and how often it is right."""
         confidence = self._scores.max(axis=1)
         bins = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], confidence)
         rows, claimed, right = (

@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from nadakata.evaluation.bootstrap import RESAMPLES, Bootstrap
 from nadakata.evaluation.classification import Classification
 from nadakata.evaluation.intervals import LEVEL, MIN_GROUPS, unbounded
-from nadakata.evaluation.names import FUSION
 from nadakata.evaluation.regression import Regression
+
+FUSION = "fusion"
+BASELINE = "baseline"
 
 
 def evaluate(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nadakata.evaluation.names import BASELINE, FUSION
+from nadakata.evaluation.metrics import BASELINE, FUSION
 from nadakata.report.measures import Measure, measures_of
 from nadakata.report.page import render
 
@@ -12,13 +12,11 @@ def training_report(metrics: Mapping[str, Any]) -> str:
     """One HTML page that needs no network."""
     key, headline = _headline(metrics)
     branches = [name for name in metrics["systems"] if name not in (FUSION, BASELINE)]
-    order = [name for name in (FUSION, *branches, BASELINE) if name in metrics["systems"]]
     return render(
         "training.html",
         metrics=metrics,
         finding=finding(metrics),
-        systems={name: metrics["systems"][name] for name in order},
-        model=_model(metrics),
+        systems={name: metrics["systems"][name] for name in (FUSION, *branches, BASELINE)},
         measures=measures_of(metrics),
         headline_key=key,
         headline=headline,
@@ -29,7 +27,7 @@ def training_report(metrics: Mapping[str, Any]) -> str:
 def finding(metrics: Mapping[str, Any]) -> str:
     """How well the model does, in one plain sentence."""
     key, measure = _headline(metrics)
-    figure, baseline = (metrics["systems"][name][key] for name in (_model(metrics), BASELINE))
+    figure, baseline = (metrics["systems"][name][key] for name in (FUSION, BASELINE))
     if figure["value"] is None:
         return "The model could score none of the tested rows, so how well it does is not known."
     value, beside = measure.number(figure["value"]), measure.number(baseline["value"])
@@ -40,10 +38,8 @@ def finding(metrics: Mapping[str, Any]) -> str:
         result = f"is typically off by {value} (RMSE; {interval}), against {beside}"
     else:
         result = f"finds on average {value}% of each class (UAR; {interval}), against {beside}%"
-    difference = metrics["fusion_minus"].get(BASELINE)
-    doubt = (
-        ", which is no clear difference" if difference and measure.verdict(difference) == "unclear" else ""
-    )
+    difference = metrics["fusion_minus"][BASELINE]
+    doubt = ", which is no clear difference" if measure.verdict(difference) == "unclear" else ""
     claim = f"the model {result} for {_baseline_meaning(metrics)}{doubt}"
     if metrics["validation"]["speakers_apart"]:
         return f"On speakers kept apart from its training, {claim}."
@@ -52,12 +48,6 @@ def finding(metrics: Mapping[str, Any]) -> str:
 
 def _headline(metrics: Mapping[str, Any]) -> tuple[str, Measure]:
     return next(iter(measures_of(metrics).items()))
-
-
-def _model(metrics: Mapping[str, Any]) -> str:
-    """The system whose scores users get: the fusion, or else the only branch."""
-    names = metrics["systems"]
-    return FUSION if FUSION in names else next(name for name in names if name != BASELINE)
 
 
 def _baseline_meaning(metrics: Mapping[str, Any]) -> str:

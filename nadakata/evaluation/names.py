@@ -1,4 +1,0 @@
-"""The two systems in metrics.json that are not branches."""
-
-FUSION = "fusion"
-BASELINE = "baseline"
