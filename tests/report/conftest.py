@@ -1,0 +1,53 @@
+import json
+
+import numpy as np
+import pytest
+
+from nadakata.evaluation.metrics import evaluate
+
+
+@pytest.fixture(scope="session")
+def make_metrics():
+    """metrics.json for simulated scores. `classes=None` is regression."""
+
+    def make(classes=("calm", "scam", "toxic"), *, speakers=10, apart=True, skill=1.0, scale=1.0):
+        random = np.random.default_rng(0)
+        skills = {"words": 1.5, "prosody": 0.8, "voice": 3.0, "fusion": 3.0, "baseline": 0.0}
+        targets = random.integers(len(classes), size=500) if classes else random.normal(size=500) * scale
+        scores = {}
+        for name, level in skills.items():
+            level *= skill
+            if classes:
+                signal = level * np.eye(len(classes))[targets] + random.normal(size=(500, len(classes)))
+                odds = np.exp(signal * (level + 0.1 * (name != "baseline")))
+                scores[name] = odds / odds.sum(axis=1, keepdims=True)
+            else:
+                scores[name] = level / (1 + level**2) * (level * targets + random.normal(size=500) * scale)
+        metrics = evaluate(targets, scores, random.integers(speakers, size=500), classes=classes, seed=0)
+        metrics |= {
+            "task": "classification" if classes else "regression",
+            "classes": classes,
+            "positive": classes and classes[1],
+            "recipe": "default",
+            "branches": {name: {"features": [name], "head": "linear"} for name in list(skills)[:3]},
+            "asr": "openai/whisper-small",
+            "seed": 0,
+            "data": {
+                "rows": 503,
+                "used": 500,
+                "unlabelled": 2,
+                "failed": 1,
+                "speakers": speakers,
+                "hours": 0.4,
+            },
+            "validation": {
+                "scheme": "cross-validation",
+                "folds": 5,
+                "speakers_apart": apart,
+                "statement": "No speaker stood on both sides." if apart else "There is no speaker column.",
+            },
+            "notes": ["<i>One</i> row failed."],
+        }
+        return json.loads(json.dumps(metrics, allow_nan=False))
+
+    return make

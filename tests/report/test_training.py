@@ -1,0 +1,63 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nadakata.report.axis import Axis
+from nadakata.report.training import finding, training_report
+
+
+def test_the_finding_gives_the_figure_its_interval_and_the_baseline(make_metrics):
+    metrics = make_metrics()
+    metrics["systems"]["fusion"]["uar"] = {"value": 0.956, "low": 0.9, "high": 0.981}
+    assert finding(metrics) == (
+        "On speakers kept apart from its training, the model finds on average 95.6% of each class (UAR; 95% "
+        "interval 90.0 to 98.1), against 33.3% for always guessing the commonest class."
+    )
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        ({"apart": False}, "may flatter"),
+        ({"speakers": 3}, "too few speakers for an interval"),
+        ({"skill": 0.0}, "no clear difference"),
+        ({"classes": None}, "always guessing the mean"),
+        ({"classes": None, "scale": 1e-4}, "off by 0.0000"),
+    ],
+)
+def test_the_finding_says_what_limits_it(make_metrics, case, words):
+    metrics = make_metrics(**case)
+    assert words in finding(metrics)
+    assert words not in finding(make_metrics())
+    assert finding(metrics) in training_report(metrics)
+
+
+@pytest.mark.parametrize(("classes", "verdict"), [(("a", "b"), "worse"), (None, "better")])
+def test_a_negative_difference_is_good_only_for_errors(make_metrics, classes, verdict):
+    metrics = make_metrics(classes)
+    for difference in metrics["fusion_minus"].values():
+        difference |= {"value": -0.2, "low": -0.3, "high": -0.1}
+    assert training_report(metrics).count(f"The fusion is {verdict}") == 4
+
+
+def test_whispers_layers_are_said_to_carry_the_words(make_metrics):
+    assert "also carry the words. Only the prosody branch" in training_report(make_metrics())
+
+
+@given(st.integers(-1000, 1000), st.integers(0, 1000), st.integers(-9, 9))
+def test_an_axis_holds_its_figures_with_few_ticks(low, width, power):
+    low, high = low * 10.0**power, (low + width) * 10.0**power
+    axis = Axis.covering([{"value": None, "low": low, "high": high}])
+    assert 0 <= axis.place(low, 0, 100) <= axis.place(high, 0, 100) <= 100
+    assert 2 <= len(axis.ticks) <= 9
+
+
+def test_evaluating_and_reporting_import_nothing_slow():
+    code = (
+        "import sys, nadakata.report.training, nadakata.evaluation.splits, nadakata.evaluation.groups;"
+        "assert not {'sklearn', 'scipy', 'pandas', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
