@@ -33,7 +33,7 @@ class Bootstrap:
         cells = self._bundles[rows] * width + np.asarray(columns)
         bundles = self._weights.shape[1]
         table = np.bincount(cells, np.broadcast_to(values, cells.shape), minlength=bundles * width)
-        return self._weights @ table.reshape(bundles, width)
+        return self._weights @ table.reshape(bundles, width).astype(np.float64)
 
     def means(self, rows: NDArray[np.bool_], *values: ArrayLike) -> list[Series]:
         """The mean over the chosen rows of each of `values`."""
