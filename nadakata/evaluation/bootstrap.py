@@ -24,7 +24,7 @@ class Bootstrap:
         self._bundles = (random.permutation(self.group_count) % bundles)[self._groups]
         draws = random.integers(bundles, size=(RESAMPLES, bundles)) + bundles * np.arange(RESAMPLES)[:, None]
         times_drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
-        self._weights = np.vstack([np.ones(bundles), times_drawn])
+        self._weights: NDArray = np.vstack([np.ones(bundles), times_drawn])
 
     def sums(
         self, rows: NDArray[np.bool_], values: ArrayLike, columns: ArrayLike = 0, width: int = 1
@@ -33,7 +33,7 @@ class Bootstrap:
         cells = self._bundles[rows] * width + np.asarray(columns)
         bundles = self._weights.shape[1]
         table = np.bincount(cells, np.broadcast_to(values, cells.shape), minlength=bundles * width)
-        return self._weights @ table.reshape(bundles, width).astype(np.float64)
+        return self._weights @ table.reshape(bundles, width)
 
     def means(self, rows: NDArray[np.bool_], *values: ArrayLike) -> list[Series]:
         """The mean over the chosen rows of each of `values`."""
