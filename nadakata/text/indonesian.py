@@ -35,7 +35,8 @@ SLANG = variants("""
     kalau: kalo klo kl klu klau kalu; tapi: tp tpi; jadi: jd jdi; bisa: bs bsa; mau: mo; harus: hrs;
     boleh: blh; memang: emang emg mmg; banget: bgt bngt; sangat: sgt; banyak: byk bnyk;
     sedikit: dikit sdkt; semua: smua; cuma: cuman cm cma; hanya: hny; lebih: lbh; kurang: krg;
-    seperti: spt sprti; kayak: kyk kek; begitu: gitu gt gtu bgtu; begini: gini; bagaimana: gimana gmn gmna bgmn;
+    seperti: spt sprti; kayak: kyk kek;
+    begitu: gitu gt gtu bgtu; begini: gini; bagaimana: gimana gmn gmna bgmn;
     kenapa: knp napa knapa; apa: ap; kapan: kpn; berapa: brp brapa; mungkin: mgkn;
     sekarang: skrg skr skrng; besok: bsk; kemarin: kmrn kemaren kmarin; nanti: ntar nnti tar entar;
     sebentar: bentar sbntr; dulu: dlu dl; tadi: td; terus: trs trus; sampai: sampe smp smpe ampe;

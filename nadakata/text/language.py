@@ -35,6 +35,7 @@ _NEITHER = words("""
     el los las y en por con una del eres muy yo não você uma com os em che non sono gli ang ng mga sa ako
 """)
 _INDONESIAN_SHAPE = re.compile(r"^(meng|meny|peng|ber|ng)...|...(nya|kan|lah)$")
+_PLAIN_AFFIX = re.compile(r"^(di|ter)|(an|mu|ku)$")
 _ENGLISH_SHAPE = re.compile(r"th|wh|sh|ck|gh|ee|oo|ea|..(ing|ed|ly|tion|'s|[^aeiou]s|[^aeiou]y)$")
 
 
@@ -52,7 +53,7 @@ def guess_language(text: str) -> str | None:
 def language_of_words(pieces: Iterable[str]) -> str | None:
     votes = {"id": 0.0, "en": 0.0, None: 0.0}
     count = 0
-    for piece in pieces:
+    for piece in set(pieces):
         if piece[0].isalpha():
             language, weight = _vote(piece)
             votes[language] += weight
@@ -72,6 +73,7 @@ def _vote(piece: str) -> tuple[str | None, float]:
     word = unstretch(word, "id")
     if word in _INDONESIAN or expand_reduplication(word) != word:
         return "id", 1
-    if (len(word) > 3 and is_indonesian_root(word)) or _INDONESIAN_SHAPE.search(word):
+    roots = (word, _PLAIN_AFFIX.sub("", word))
+    if any(len(root) > 3 and is_indonesian_root(root) for root in roots) or _INDONESIAN_SHAPE.search(word):
         return "id", 0.5
     return ("en", 0.5) if _ENGLISH_SHAPE.search(piece.casefold()) else (None, 0)

@@ -110,7 +110,7 @@ class NgramFeatures(TransformerMixin, BaseEstimator):
         return self.terms_.copy()
 
     def sources(self, text: Text) -> dict[int, list[str]]:
-        """For each column present in this row, the distinct words or phrases, as written, that produced it."""
+        """For each column present in this row, the words or phrases, as written, that produced it."""
         check_is_fitted(self)
         transcript, columns = _transcript(text), self._columns()
         tokens = self._tokens(transcript, self._steps())

@@ -58,7 +58,7 @@ NUMBER_WORDS = {
         zeros=words("kosong"),
         anywhere=variants("persen: %; dan: &; plus: +; minus: -; setengah: 1/2"),
         after_number=variants(
-            "ribu: rb rbu rebu; ribuan: rban; juta: jt jta; jutaan: jtan; kali: x; kilogram: kg; kilometer: km"
+            "ribu: rb rbu rebu; ribuan: rban; juta: jt jta; jutaan: jtan; kali: x;kilogram: kg; kilometer: km"
         ),
         on_number=variants("ribu: k"),
         on_money=variants("ribu: k; miliar: m; triliun: t"),

@@ -11,6 +11,7 @@ from nadakata.text.shorthand import Shorthand
 
 _YEARS = range(1400, 2100)
 _CUE_REACH = 4
+_ROUGHLY = ("ribuan", "jutaan", "miliaran")
 _TRIGGERS = {
     language: {*names.values, *names.multipliers, *names.anywhere} for language, names in NUMBER_WORDS.items()
 }
@@ -44,26 +45,37 @@ def _say_phrase(pieces: list[Piece], language: str, said: list[Piece]) -> None:
     reader = AmountReader([piece.text.lower() for piece in pieces], names)
     at = 0
     while at < len(pieces):
-        signed = reader.word(at) in CURRENCY_SIGNS
-        amount = reader.read(at + signed)
-        if amount is None:
-            said.append(pieces[at])
-            at += 1
-            continue
-        currency, end = names.currencies[reader.word(at)] if signed else None, amount.end
-        named = names.currencies.get(reader.word(end))
-        # In "2 $5 bills" the sign belongs to the next amount.
-        if named and not (reader.word(end) in CURRENCY_SIGNS and is_numeral(reader.word(end + 1))):
-            currency, end = currency or named, end + 1
-        if currency:
-            words = _money(amount.value, currency, language)
-            cents = reader.read(end + 1) if reader.word(end) == "and" else None
-            end += bool(cents and reader.word(cents.end) in (currency.cent, currency.cents))
-        else:
+        if money := _read_money(reader, at, language):
+            words, end = money
+        elif amount := reader.read(at):
             cued = any(piece.text.lower() in names.code_cues for piece in said[-_CUE_REACH:])
-            words = _number(amount.value, language, cued=cued)
+            words, end = _number(amount.value, language, cued=cued), amount.end
+        else:
+            words, end = [pieces[at].text], at + 1
         said += replace(words, pieces[at], pieces[end - 1])
         at = end
+
+
+def _read_money(reader: AmountReader, at: int, language: str) -> tuple[Sequence[str], int] | None:
+    """The words of a sum with its currency before it, after it or both, and where it ends."""
+    currencies = NUMBER_WORDS[language].currencies
+    currency = currencies[reader.word(at)] if reader.word(at) in CURRENCY_SIGNS else None
+    amount = reader.read(at + 1 if currency else at)
+    if amount is None:
+        return None
+    after, end = reader.word(amount.end), amount.end
+    if currency and after in _ROUGHLY:
+        end += 1 + (reader.word(end + 1) == currency.many)
+        return [*_amount(amount.value, language), after, currency.many], end
+    # In "2 $5 bills" the sign belongs to the next amount.
+    if after in currencies and not (after in CURRENCY_SIGNS and is_numeral(reader.word(end + 1))):
+        currency, end = currency or currencies[after], end + 1
+    if currency is None:
+        return None
+    cents = reader.read(end + 1) if reader.word(end) == "and" else None
+    if cents and reader.word(cents.end) in (currency.cent, currency.cents):
+        end += 1
+    return _money(amount.value, currency, language), end
 
 
 def _number(value: Decimal, language: str, *, cued: bool) -> Sequence[str]:

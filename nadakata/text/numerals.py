@@ -18,11 +18,11 @@ _CONVERTERS = {code: code for code in CONVERTER_CLASSES if code != "am"} | {
     "nn": "no",
 }
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}([.,])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)[.,]([0-9]+))?")
-_PLAIN = re.compile(r"(0|[1-9][0-9]*)(?:[.,]([0-9]+))?")
+_PLAIN = re.compile(r"(0|[1-9][0-9]*)([.,][0-9]+)?|\.[0-9]+")
 
 
 def is_numeral(text: str) -> bool:
-    return "0" <= text[0] <= "9" or (len(text) > 1 and text[0] in "+(")
+    return "0" <= text[0] <= "9" or (len(text) > 1 and text[0] in "+(.")
 
 
 def digits_of(numeral: str) -> list[int]:

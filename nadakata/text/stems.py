@@ -1,5 +1,6 @@
 """Stem one lower-case word: Sastrawi for Indonesian, Snowball for English."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -7,6 +8,10 @@ import Stemmer
 from Sastrawi.Stemmer.StemmerFactory import StemmerFactory
 
 _LONGEST_WORD = 40
+# Sastrawi is slowest on words that it cannot stem. Its rules touch only those that begin or end like this.
+_MAY_HAVE_AFFIX = re.compile(
+    r"^(di|[bkmpst]e|ku|kau|.(e[lmr]|in)[aeiou])|(i|is|an|[km]u|nya|[klt]ah|pun|isme)$"
+)
 
 
 def stem(word: str, language: str | None) -> str:
@@ -14,7 +19,7 @@ def stem(word: str, language: str | None) -> str:
     if len(word) > _LONGEST_WORD or not (word.isascii() and word.replace("'", "").isalpha()):
         return word
     if language == "id":
-        return _sastrawi().stem_word(word)
+        return _sastrawi().stem_word(word) if _MAY_HAVE_AFFIX.search(word) else word
     return _snowball().stemWord(word) if language == "en" else word
 
 

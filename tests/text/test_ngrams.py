@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import hstack
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
-from sklearn.model_selection import cross_val_predict, train_test_split
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
 
 from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Transcript
@@ -164,11 +165,23 @@ def test_what_is_no_column_of_texts_is_refused(texts):
         NgramFeatures().fit(texts)
 
 
-def test_abusive_indonesian_tweets_are_told_apart(data):
-    tweets = pd.read_csv(data / "text" / "id-abusive.csv", keep_default_na=False).drop_duplicates("text")
-    train, test = train_test_split(tweets, test_size=0.2, random_state=0, stratify=tweets.label)
-    features = make_union(
-        NgramFeatures(ngrams=(1, 2), min_df=2), NgramFeatures(unit="char", ngrams=(2, 5), min_df=2)
-    )
-    model = make_pipeline(features, LogisticRegression(C=10, solver="liblinear")).fit(train.text, train.label)
-    assert f1_score(test.label, model.predict(test.text), average="macro") >= 0.88
+@pytest.mark.parametrize(("sheet", "least"), [("id-abusive.csv", 0.88), ("id-scam-sms.csv", 0.92)])
+def test_macro_f1_over_five_folds(data, sheet, least):
+    table = pd.read_csv(data / "text" / sheet, keep_default_na=False).drop_duplicates("text")
+    labels = pd.factorize(table.label)[0]
+    sets = [NgramFeatures(ngrams=(1, 2)), NgramFeatures(unit="char", ngrams=(2, 5), min_df=2)]
+    counted = [(features, features.count(table.text)) for features in sets]
+    head = LogisticRegression(C=5)
+    if labels.max() == 1:
+        head.set_params(solver="liblinear", dual=True, tol=0.01, random_state=0)
+    predicted = np.empty_like(labels)
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(labels, labels):
+        head.fit(
+            hstack([features.fit_transform(counts[train]) for features, counts in counted]), labels[train]
+        )
+        predicted[test] = head.predict(
+            hstack([features.transform(counts[test]) for features, counts in counted])
+        )
+    macro_f1 = f1_score(labels, predicted, average="macro")
+    print(f"{sheet}: macro-F1 {macro_f1:.3f}")
+    assert macro_f1 >= least

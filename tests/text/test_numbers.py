@@ -36,6 +36,7 @@ ke-21 = kedua puluh satu
 tahun 1998 = tahun seribu sembilan ratus sembilan puluh delapan
 tahun 90-an = tahun 90an = tahun sembilan puluhan
 50 ribuan = 50rban = lima puluh ribuan
+Rp50 ribuan = Rp50 ribuan rupiah = lima puluh ribuan rupiah
 jam 10.30 = jam 10:30 = jam sepuluh tiga puluh
 pukul 08.00 = pukul 8 = pukul delapan
 pukul 20.30 = pukul dua puluh tiga puluh
@@ -58,12 +59,13 @@ $1 = one dollar
 a $5 bill = a five-dollar bill
 2 $5 bills = two five dollar bills
 $5.50 = five dollars and fifty cents = five dollars fifty cents
-$0.99 = 99¢ = ninety-nine cents
+$0.99 = $.99 = 99¢ = ninety-nine cents
 £2.01 = two pounds and one penny
 $1.5 million = $1.5M = $1,500,000 = one and a half million dollars = a million and a half dollars = one million, five hundred thousand dollars
 500,000 = half a million = 500k
 1,500 = 1500 = fifteen hundred = one thousand five hundred
 1.500 = 1.5 = one point five
+.5 = 0.50 = zero point five
 3.14 = three point one four
 10% = ten percent = 10 per cent
 21st = twenty-first
@@ -162,7 +164,7 @@ def test_no_language_of_num2words_fails():
             assert tokenize(numeral, language), (language, numeral)
 
 
-PARTS = "Rp $ 0 1 20 1,5 1.500 999999999999999 10:30 1/2 + - % k m jt ke an th s a and half point oh double one twenty hundred million trillion dollars cents dua belas puluh ratus seribu juta triliun koma setengah kosong o'clock"  # noqa: E501
+PARTS = "Rp $ 0 1 20 1,5 .5 1.500 999999999999999 10:30 1/2 + - % k m jt ke an th s a and half point oh double one twenty hundred million trillion dollars cents dua belas puluh ratus seribu juta triliun koma setengah kosong o'clock"  # noqa: E501
 
 
 @given(st.lists(st.tuples(st.sampled_from(PARTS.split()), st.sampled_from([" ", " ", "", "-"])), max_size=30))

@@ -1,11 +1,14 @@
+import re
 import subprocess
 import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from Sastrawi.Stemmer.StemmerFactory import StemmerFactory
 
 from nadakata.text import english, indonesian
+from nadakata.text.stems import stem
 from nadakata.text.tokens import Preparation, tokenize
 
 
@@ -52,7 +55,7 @@ def test_forms(text, language, expected):
 
 
 @pytest.mark.parametrize(
-    ("word", "language", "stem"),
+    ("word", "language", "root"),
     [
         ("pembayaran", "id", "bayar"),
         ("bajingan", "ms", "bajing"),
@@ -62,8 +65,8 @@ def test_forms(text, language, expected):
         ("running", "de", "running"),
     ],
 )
-def test_a_token_has_its_stem_and_keeps_its_form(word, language, stem):
-    assert [(token.form, token.stem) for token in tokenize(word, language)] == [(word, stem)]
+def test_a_token_has_its_stem_and_keeps_its_form(word, language, root):
+    assert [(token.form, token.stem) for token in tokenize(word, language)] == [(word, root)]
 
 
 @pytest.mark.parametrize(
@@ -81,6 +84,13 @@ def test_a_token_has_its_stem_and_keeps_its_form(word, language, stem):
 )
 def test_each_step_can_be_switched_off(step, text, language, on, off):
     assert (forms(text, language), forms(text, language, **{step: False})) == (on, off)
+
+
+def test_stems_are_sastrawis_own(data):
+    messages = (data / "text" / "id-scam-sms.csv").read_text(encoding="utf-8").lower()
+    words = sorted(set(re.findall("[a-z]{1,30}", messages)))
+    sastrawi = StemmerFactory().create_stemmer()
+    assert [stem(word, "id") for word in words] == [sastrawi.stem(word) for word in words]
 
 
 def test_stemming_can_be_switched_off():
