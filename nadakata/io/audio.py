@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from nadakata.core.audio import RATE, Audio
+from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
 from nadakata.io.channels import ChannelPlan, plan_channels
@@ -64,7 +64,7 @@ def _mixed(blocks: Iterable[Block], plan: ChannelPlan | None) -> Iterator[Audio]
         yield Audio(_mix(block, plan), block.first / RATE)
 
 
-def _mix(block: Block, plan: ChannelPlan | None) -> np.ndarray:
+def _mix(block: Block, plan: ChannelPlan | None) -> Samples:
     if len(block.samples) == 1:
         return block.samples[0]
     if plan is None or len(plan.weights) != len(block.samples):

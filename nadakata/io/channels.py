@@ -21,6 +21,8 @@ _DELAY_FRAMES = 2
 _DECAY_DB = 60 * _FRAME / RATE  # each frame, in a room that rings for one second
 _ABOVE_NOISE_DB = 15
 _UNEXPLAINED_DB = 15
+_HIGHEST_GAIN_DB = -6  # A channel that hears a voice 9 dB fainter than another does not cover it.
+_OWN_SHARE = 0.3  # of a frame's energy
 _ALIKE_DB = 10
 _AUDIBLE_DB = 40
 _SYLLABLE_FRAMES = 3
@@ -77,10 +79,11 @@ class _Evidence:
         self.sound += sound.sum(axis=(1, 2))
         self.sounding += sounding.sum(axis=1)
         peaks = _widened(levels)
+        ringing, tops = _ringing(peaks), peaks.max(axis=2)
         for a, b in permutations(range(len(block)), 2):
-            strange = levels[b] > _ringing(peaks[a]) + _gain(peaks[a], peaks[b]) + _UNEXPLAINED_DB
-            own = _lasting((sound[b] * strange).sum(axis=1) > loudness[b] / 2)
-            alike = np.abs(10 * np.log10(loudness[a] / loudness[b])) < _ALIKE_DB
+            strange = levels[b] > ringing[a] + _gain(peaks[a], peaks[b]) + _UNEXPLAINED_DB
+            own = _lasting((sound[b] * strange).sum(axis=1) > loudness[b] * _OWN_SHARE)
+            alike = np.abs(tops[a] - tops[b]) < _ALIKE_DB
             self.unexplained[a, b] += own.sum()
             self.unexplained_energy[a, b] += loudness[b][own].sum()
             self.alike[a, b] += (alike & sounding[a] & sounding[b] & ~own).sum()
@@ -135,16 +138,16 @@ def _widened(levels: Levels) -> Levels:
 
 
 def _ringing(levels: Levels) -> Levels:
-    slope = _DECAY_DB * np.arange(len(levels), dtype=np.float32)[:, None]
-    return np.maximum.accumulate(levels + slope) - slope
+    slope = _DECAY_DB * np.arange(levels.shape[1], dtype=np.float32)[:, None]
+    return np.maximum.accumulate(levels + slope, axis=1) - slope
 
 
 def _gain(source: Levels, other: Levels) -> Levels:
-    """How much of `source` reaches `other` in each band, judged at its loud moments when `other` adds least."""
+    """How much of `source` reaches `other` in each band, at its loud moments when `other` adds least."""
     count = max(len(source) // 4, 1)
     loud = np.argpartition(source, -count, axis=0)[-count:]
     differences = np.take_along_axis(other - source, loud, axis=0)
-    return np.minimum(np.sort(differences, axis=0)[count // 5], 0)
+    return np.minimum(np.sort(differences, axis=0)[count // 5], _HIGHEST_GAIN_DB)
 
 
 def _lasting(frames: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -1,20 +1,21 @@
 """The recordings in a folder."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from nadakata.core.errors import UsageError
 
-_MEDIA_SUFFIXES = frozenset(
-    ".3ga .3gp .3gpp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .awb .caf .dss .eac3 .flac .flv .g722 "
-    ".g729 .gsm .m2ts .m4a .m4b .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mpga .mts .mxf .oga .ogg .ogv "
-    ".opus .qcp .rm .sph .spx .ts .tta .voc .w64 .wav .wave .weba .webm .wma .wmv .wv".split()
+_MEDIA = re.compile(
+    r"\.(3ga|3gpp?|aac|e?ac3|aif[cf]?|amr|ape|asf|au|avi|awb|caf|dss|flac|flv|g722|g729|gsm|m2?ts|m4[abv]"
+    r"|mk[av]|mov|mp[234]|mpe?g|mpga|mxf|og[agv]|opus|qcp|rm|sph|spx|ts|tta|voc|w64|wave?|web[am]|wmv|wma|wv)",
+    re.IGNORECASE,
 )
 
 
 def find_recordings(folder: Path) -> list[Path]:
-    """Audio and video files at any depth, in the order of their paths. Hidden files and folders are left out."""
+    """Audio and video files at any depth, in the order of their paths. Hidden ones are left out."""
     if not (files := list(_walk(folder, frozenset()))):
         raise UsageError(f"There are no audio or video files in {folder}.")
     return files
@@ -34,5 +35,5 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
         path = folder / name
         if is_folder:
             yield from _walk(path, above | {real})
-        elif path.suffix.lower() in _MEDIA_SUFFIXES:
+        elif _MEDIA.fullmatch(path.suffix):
             yield path

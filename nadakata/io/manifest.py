@@ -144,7 +144,7 @@ def _one_spelling(rows: list[Row]) -> list[Row]:
 
 
 def _spellings(names: Iterable[str | None]) -> dict[str | None, str]:
-    """For names typed in several letter cases, the one to use: lower case if it occurs, else the commonest."""
+    """One spelling for a name typed in several letter cases: the lower-case one, else the commonest."""
     variants = defaultdict(list)
     for name, _ in Counter(filter(None, names)).most_common():
         variants[unicodedata.normalize("NFC", name).casefold()].append(name)

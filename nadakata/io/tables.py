@@ -128,8 +128,8 @@ def _write_xlsx(frame: pd.DataFrame, path: Path) -> None:
 
     if len(frame) > _XLSX_ROWS or frame.shape[1] > _XLSX_COLUMNS:
         raise UsageError(
-            f"A table of {len(frame):,} rows and {frame.shape[1]:,} columns does not fit in .xlsx, which holds "
-            f"{_XLSX_ROWS:,} and {_XLSX_COLUMNS:,}. Write .csv or .parquet."
+            f"A table of {len(frame):,} rows and {frame.shape[1]:,} columns does not fit in .xlsx, "
+            f"which holds {_XLSX_ROWS:,} and {_XLSX_COLUMNS:,}. Write .csv or .parquet."
         )
     packed = io.BytesIO()
     book = xlsxwriter.Workbook(packed, {"in_memory": True, "remove_timezone": True})
