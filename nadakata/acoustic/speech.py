@@ -70,7 +70,8 @@ def _speech(pitch_hz: Values, intensity_db: Values, harmonicity_db: Values) -> S
     audible = (intensity_db > loud_db - _SILENCE_DB) & (voiced | _above_noise(intensity_db, voiced))
     sounding = without_short_runs(audible, _MIN_SOUND_S)
     voiced &= sounding
-    if voiced.sum() < round(_MIN_VOICING_S / STEP):
+    # Rumble passes for a low voice now and then, but its harmonics never outweigh its noise.
+    if np.sum(harmonicity_db[voiced] > 0) < round(_MIN_VOICING_S / STEP):
         return None
     talking = _phrases(sounding, voiced)
     phrases = runs(talking)

@@ -210,6 +210,13 @@ def test_nothing_to_measure(samples):
     assert prosody(voice(150)) == pooled(window(samples), window(voice(150), start=5))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_pink_noise_is_not_a_voice(seed):
+    spectrum = np.fft.rfft(np.random.default_rng(seed).normal(size=3 * RATE))
+    rumble = np.fft.irfft(spectrum / np.sqrt(1 + np.arange(len(spectrum))))
+    assert np.isnan(summarise([window(rumble)])).all()
+
+
 def test_no_windows():
     assert np.isnan(summarise([])).all()
 

@@ -103,14 +103,17 @@ def praats_own(audio):
     floor, ceiling = np.quantile(hertz[hertz > 0], [0.25, 0.75]) * (0.7, 1.75)
     pitch = sound.to_pitch(0.01, floor, ceiling)
     pulses = call([sound, pitch], "To PointProcess (cc)")
-    strength = pitch.selected_array["strength"][pitch.selected_array["frequency"] > 0]
+    harmonicity = sound.to_harmonicity_ac(minimum_pitch=floor, silence_threshold=0.03, periods_per_window=4.5)
+    # Praat's command rates unvoiced sounds too.
+    voiced = np.isfinite([pitch.get_value_at_time(time) for time in harmonicity.xs()])
+    decibels = harmonicity.values[0, voiced]
     return {
         "pitch_median_hz": call(pitch, "Get quantile", 0, 0, 0.5, "Hertz"),
         "pitch_mean_hz": call(pitch, "Get mean", 0, 0, "Hertz"),
         "pitch_sd_hz": call(pitch, "Get standard deviation", 0, 0, "Hertz"),
         "jitter_local_pct": 100 * call(pulses, "Get jitter (local)", 0, 0, 0.0001, 0.02, 1.3),
         "shimmer_local_pct": 100 * call([sound, pulses], "Get shimmer (local)", 0, 0, 0.0001, 0.02, 1.3, 1.6),
-        "harmonicity_mean_db": np.mean(10 * np.log10(strength / (1 - strength))),
+        "harmonicity_mean_db": decibels[decibels > -200].mean(),
     }
 
 
