@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -10,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import pandas as pd
 
-_PLACEHOLDERS = {"-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"}
+_PLACEHOLDERS = {"-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"}
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,3})?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
 _THOUSANDS_OR_FRACTION = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -46,8 +47,8 @@ def tidy(cell: object) -> str | None:
 
 def stated(cell: object) -> str | None:
     """`tidy`, for columns where "NA" or a dash can only mean that the cell is empty."""
-    text = tidy(cell)
-    return None if text is None or text.lower() in _PLACEHOLDERS else text
+    text = unicodedata.normalize("NFKC", tidy(cell) or "")
+    return text if text and text.lower() not in _PLACEHOLDERS else None
 
 
 def looks_numeric(text: str) -> bool:

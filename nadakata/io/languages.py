@@ -21,7 +21,7 @@ _SPELLINGS = {
     "zh": "chinese mandarin zho",
 }
 _CODES = {spelling: code for code, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_UNSTATED = {"", "auto", "unknown", "und"}
+_UNSTATED = {"", "auto", "none", "unknown", "und"}
 
 
 def language_code(text: str) -> str | None:

@@ -144,8 +144,13 @@ def _one_spelling(rows: list[Row]) -> list[Row]:
 
 
 def _spellings(names: Iterable[str | None]) -> dict[str | None, str]:
-    """One spelling for a name typed in several letter cases: the lower-case one, else the commonest."""
+    """One spelling for a name typed in several ways: the plain lower-case one, else the commonest."""
     variants = defaultdict(list)
     for name, _ in Counter(filter(None, names)).most_common():
-        variants[unicodedata.normalize("NFC", name).casefold()].append(name)
-    return {name: max(same, key=str.islower) for same in variants.values() if len(same) > 1 for name in same}
+        variants[unicodedata.normalize("NFKC", name).casefold().removesuffix(".")].append(name)
+    return {
+        name: plain if plain in same else same[0]
+        for plain, same in variants.items()
+        if len(same) > 1
+        for name in same
+    }

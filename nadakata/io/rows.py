@@ -61,7 +61,7 @@ class _RowReader:
         self.notation = Notation.of(
             cell for role in ("start", "end", "label") for cell in columns.get(role, ())
         )
-        labels = {stated(cell) for cell in columns.get("label", ())} - {None, "None", "none"}
+        labels = {stated(cell) for cell in columns.get("label", ())} - {None}
         self.numeric_labels = len(labels) > 1 and all(looks_numeric(str(label)) for label in labels)
         has_test = any(_SPLITS.get(str(tidy(cell)).lower()) == "test" for cell in columns.get("split", ()))
         self.splits = _SPLITS | dict.fromkeys(_VALIDATION, "train" if has_test else "test")
@@ -133,8 +133,9 @@ def _parse(cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
 
 
 def _name(cell: object) -> str | None:
-    """A label or a speaker. 1.0 is 1, but 01 is not."""
-    text = tidy(cell)
+    """A label or a speaker. 1.0 is 1, but 01 is not. NA may be a name, but #N/A is a look-up that failed."""
+    if (text := tidy(cell)) == "#N/A":
+        return None
     return whole[1] if text and (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from nadakata.core.errors import UsageError
-from nadakata.io.cells import tidy
+from nadakata.io.cells import cell_text
 from nadakata.io.delimited import read_delimited
 from nadakata.io.records import Record, find_header, is_blank
 from nadakata.io.text_files import read_text
@@ -53,7 +53,7 @@ def _from_records(path: Path, records: list[Record], unit: str) -> Sheet:
     repeats = header if len(header) > 1 else None
     body = [(line, cells) for line, cells in body if not is_blank(cells) and cells != repeats]
     names, columns = [], []
-    for place, name in enumerate(map(tidy, header)):
+    for place, name in enumerate(map(cell_text, header)):
         cells = [row[place] for _, row in body]
         if name or not is_blank(cells):
             names.append(name or f"column {place + 1}")
@@ -71,15 +71,24 @@ def _read_workbook(path: Path, expected: frozenset[str]) -> list[Record]:
             shown = [
                 sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
             ]
-            grids = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in shown]
+            grids = [_grid(book, name, merges=path.suffix.lower() != ".ods") for name in shown]
     except (CalamineError, OSError) as error:
         raise UsageError(f"Cannot read {path} as a workbook: {error}.") from error
-    headers = [(find_header(list(enumerate(grid, start=1)), expected), grid) for grid in grids]
+    headers = [(find_header(grid, expected), grid) for grid in grids]
     if not (found := [(header, grid) for header, grid in headers if header]):
         return []
     header, grid = max(found, key=lambda pair: pair[0].known)
-    rows = enumerate(grid[header.line - 1 :], start=header.line)
-    return [(line, [_workbook_cell(cell) for cell in cells]) for line, cells in rows]
+    return grid[header.line - 1 :]
+
+
+def _grid(book: Any, name: str, *, merges: bool) -> list[Record]:
+    """A cell merged down several rows, as a speaker's name often is, belongs to each of them."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+    rows = [list(map(_workbook_cell, cells)) for cells in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        for cells in rows[top + 1 : bottom + 1]:
+            cells[left : left + 1] = rows[top][left : left + 1]
+    return list(enumerate(rows, start=1))
 
 
 def _workbook_cell(cell: object) -> object:

@@ -154,6 +154,8 @@ class Track:
             if not -1 < gap < _LONGEST_GAP_SECONDS:
                 self._origin += gap
             elif gap > _JITTER_SECONDS:
+                if self._container.format.name == "flac":  # It has no pauses; its parser drops bad frames.
+                    self._lost += gap
                 for silence in _silence(frame, round(gap * rate)):
                     self.position += silence.samples / rate
                     yield silence

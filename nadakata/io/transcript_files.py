@@ -16,9 +16,8 @@ TRANSCRIPT_SUFFIXES = (".txt", ".srt", ".vtt")
 
 _TIME = r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)"
 _TIMING = re.compile(rf"^[ \t]*{_TIME}[ \t]*-+>[ \t]*{_TIME}.*$", re.MULTILINE)
-_MARKUP = re.compile(
-    r"</?(?:[biusvc]|font|lang|ruby|rt|\d[\d:.]+)(?:[ .][^<>]*)?>|\{\\[^{}]*\}", re.IGNORECASE
-)
+_TAG = re.compile(r"</?(?:[biusvc]|font|lang|ruby|rt|\d[\d:.]+)(?:[ .][^<>]*)?>", re.IGNORECASE)
+_SUBRIP_STYLE = re.compile(r"\{\\[^{}]*\}")
 _SIDE = re.compile(r"\[Channel (\d{1,4})\]")
 
 
@@ -72,10 +71,12 @@ def find_sidecar(span: Span) -> Path | None:
 
 def _cue(timing: re.Match[str], after: str, followed: bool) -> Segment:
     """`after` runs up to the next cue's times, so it may end with that cue's number or name."""
-    first, *rest = re.split(r"\n[ \t]*\n" if "," in timing[0] else r"\n\n", after, maxsplit=1)
+    subrip = "," in timing[3]
+    text, *rest = re.split(r"\n[ \t]*\n" if subrip else r"\n\n", after, maxsplit=1)
     if followed and not rest:
-        first = re.sub(r"\n\d+[ \t]*\n$", "", first)
-    side = _SIDE.match(first.strip())
-    text = html.unescape(_MARKUP.sub("", first.strip()[side.end() if side else 0 :])).replace("\u2060", "")
+        text = re.sub(r"\n\d+[ \t]*\n$", "", text)
+    text = _TAG.sub("", _SUBRIP_STYLE.sub("", text) if subrip else text).strip()
+    side = _SIDE.match(text)
+    text = html.unescape(text[side.end() if side else 0 :]).replace("\u2060", "")
     start, end = clock_seconds(*timing.groups()[:3]), clock_seconds(*timing.groups()[3:])
     return Segment(" ".join(text.split()), start, end, int(side[1]) if side else None)

@@ -16,12 +16,13 @@ _NO_STATED_LENGTH = {"aac", "ac3", "amr", "amrnb", "amrwb", "dts", "eac3", "loas
 def is_cut_short(file: Path, container: InputContainer, stream: av.AudioStream, decoded: float) -> bool:
     """Whether the file promises more than the `decoded` seconds that it gave."""
     kind = container.format.name.split(",")[0]
+    size = file.stat().st_size
     if kind == "wav":
-        return _riff_is_cut(file, container.size)
+        return _riff_is_cut(file, size)
     if kind == "ogg":
-        return _ogg_is_cut(file, container.size)
+        return _ogg_is_cut(file, size)
     stated = _stated_seconds(kind, container, stream)
-    if kind == "mp3" and stated * (stream.bit_rate or 0) / 8 <= container.size:
+    if kind == "mp3" and stated * (stream.bit_rate or 0) / 8 <= size:
         return False  # The length was guessed from the file's size.
     return kind not in _NO_STATED_LENGTH and stated > decoded + _SLACK_SECONDS
 

@@ -57,7 +57,7 @@ def test_an_unwritable_cache_warns_once_and_is_still_read(home, monkeypatch, cap
 
 
 def test_threads_and_killed_processes_never_leave_a_torn_entry(home):
-    script = "from nadakata.io.cache import Cache\nc = Cache()\nprint(flush=True)\nwhile True: c.put('k', b'p' * 10**5)"
+    script = "from nadakata.io.cache import *\nprint(flush=True)\nwhile 1: Cache().put('k', b'p' * 10**5)"
     root = Path(__file__).parents[2]
     writers = [
         subprocess.Popen([sys.executable, "-c", script], cwd=root, stdout=subprocess.PIPE) for _ in "ab"

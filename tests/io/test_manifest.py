@@ -134,7 +134,7 @@ def test_own_headers(sheet, tmp_path):
             [65, 3723.5, 7.25, 5400, 12, 0, 0, 1.234],
         ),
         (["1,250", "0,5", "1.234,5"], [1.25, 0.5, 1234.5]),
-        (["1.250", "1,234.5", "1e2"], [1.25, 1234.5, 100]),
+        (["1.250", "1,234.5", "1e2", "０．５"], [1.25, 1234.5, 100, 0.5]),
         ([dt.time(0, 1, 5), dt.time(0, 2), pd.Timedelta("3s")], [65, 120, 3]),
     ],
 )
@@ -174,6 +174,8 @@ def test_a_bad_cell_fails_only_its_row(role, cells, message):
         (["0,5", "2,25", "3"], ["0.5", "2.25", "3"]),
         (["Yes", "YES ", "yes", "No", " "], ["yes", "yes", "yes", "No", None]),
         (["not  toxic", "not\u00a0toxic", "none", "NA"], ["not toxic", "not toxic", "none", "NA"]),
+        (["toxic.", "ｔｏｘｉｃ", "toxic", "#N/A"], ["toxic", "toxic", "toxic", None]),
+        (["none", "1", "2"], ["none", "1", "2"]),
         ([True, "TRUE", False], ["True", "True", "False"]),
     ],
 )
@@ -187,7 +189,7 @@ def test_languages_channels_and_splits():
     assert [row.language for row in column("language", *cells)] == codes
     assert [row.language for row in column("language", *cells, language="id,en")] == codes
     assert {row.language for row in column("language", *cells, "12", language="DE")} == {"de"}
-    assert [parse_languages(given) for given in (None, "id, EN", ["en", "en-GB"])] == [
+    assert [parse_languages(typed) for typed in (None, "id, EN", ["en", "en-GB"])] == [
         (),
         ("id", "en"),
         ("en",),
@@ -271,6 +273,15 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
     assert bad.error.startswith("row 6: start 'x'")
 
 
+def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for cells in (["text", "speaker"], ["a", "Budi"], ["b"], ["c"]):
+        book.active.append(cells)
+    book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "m.xlsx")
+    assert [row.speaker for row in read_inputs(tmp_path / "m.xlsx", Options()).rows] == ["Budi", "Budi", None]
+
+
 def test_folders(tmp_path):
     for name in ("b/deep/2.WAV", "b/1.mp3", "a/x.opus", "top.mp4", "a/._x.opus", ".git/y.wav", "a/notes.txt"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -288,9 +299,13 @@ def test_folders(tmp_path):
         None,
     ]
     (tmp_path / "none").mkdir()
-    for given, message in ((tmp_path / "none", "no audio"), (tmp_path / "typo", "no file"), ([], "No input")):
+    for inputs, message in (
+        (tmp_path / "none", "no audio"),
+        (tmp_path / "typo", "no file"),
+        ([], "No input"),
+    ):
         with pytest.raises(UsageError, match=message):
-            read_inputs(given, Options())
+            read_inputs(inputs, Options())
 
 
 def test_several_inputs_join_by_role(tmp_path, monkeypatch):

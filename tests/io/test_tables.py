@@ -2,6 +2,7 @@ import csv
 import datetime as dt
 import io
 import json
+import resource
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nadakata.core.errors import UsageError
+from nadakata.core.errors import RunError, UsageError
 from nadakata.core.options import Options
 from nadakata.io.formulas import guard, unguard
 from nadakata.io.manifest import read_inputs
@@ -105,6 +106,20 @@ def test_what_xlsx_cannot_hold_is_refused_and_the_old_file_stays(tmp_path):
         with pytest.raises(UsageError, match=r"Write \.csv"):
             write_table(frame, tmp_path / "a.xlsx")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_write_that_the_disk_refuses_is_a_run_error(tmp_path, suffix):
+    frame = pd.DataFrame(np.random.default_rng(0).random((500, 4)))
+    write_table(frame[:1], tmp_path / f"a{suffix}")
+    old, limits = (tmp_path / f"a{suffix}").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8000, limits[1]))
+    try:
+        with pytest.raises(RunError, match="too large"):
+            write_table(frame, tmp_path / f"a{suffix}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]
 
 
 def test_check_output(tmp_path):
