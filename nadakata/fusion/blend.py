@@ -21,7 +21,8 @@ class Blend:
 
     def apply(self, scores: np.ndarray) -> np.ndarray:
         """From (branches, rows, outputs) to (rows, outputs)."""
-        return np.tensordot(self.weights, scores, axes=1) + self.bias
+        # Not a BLAS product, which makes 0 of a zero weight times NaN.
+        return np.einsum("b,bro->ro", self.weights, scores) + self.bias
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:

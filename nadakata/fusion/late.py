@@ -29,7 +29,7 @@ class LateFusion:
         """The fused scores, NaN for a row without any branch, and each branch's weight in each row."""
         fused, weights = np.full(scores.shape[1:], np.nan), np.zeros(scores.shape[:2])
         for subset, rows in subsets_in(scores):
-            blend, cells = self.blends[subset], np.ix_(subset, rows)
+            blend, cells = self.blends[subset], np.ix_(np.array(subset), rows)
             fused[rows], weights[cells] = blend.apply(scores[cells]), blend.weights[:, None]
         return fused, weights
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ class BranchInput:
         self.recipe = recipe
         self.present = has_branch(clips, recipe)
         self._places = np.cumsum(self.present) - 1
-        own = [clips[row] for row in np.flatnonzero(self.present)]
+        own = list(compress(clips, self.present))
         self._prepared = [features.build().prepare(own) for features in recipe.features] if own else []
 
     def take(self, rows: np.ndarray) -> list[Any]:

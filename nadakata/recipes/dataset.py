@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -66,8 +67,11 @@ def build_dataset(
     read = np.array([clip.error is None for clip in clips])
     with _blaming([clip.error for clip in clips]):
         recipe, notes = _teachable(recipe, clips, targets, read & ~is_test)
-        places = np.flatnonzero(scorable(clips, recipe))
-        groups, leaking = _check_split([rows[i] for i in places], [clips[i] for i in places], task, folds)
+        usable = scorable(clips, recipe)
+        places = np.flatnonzero(usable)
+        groups, leaking = _check_split(
+            list(compress(rows, usable)), list(compress(clips, usable)), task, folds
+        )
         if task.classes and (lost := set(range(task.outputs)) - set(targets[places].tolist())):
             raise UsageError(f"No usable row is left in the class '{task.classes[min(lost)]}'.")
     if silent := read.sum() - len(places):

@@ -59,7 +59,7 @@ class Model:
             checkpoint = find_recorded(record, settings.asr)
         predictor, layout = replace(self._predictor, task=task), Layout(recipe, task)
         clips = extract(manifest.rows, needs_of(recipe), settings, checkpoint=checkpoint)
-        parts = []
+        parts: list[pd.DataFrame] = []
         while batch := list(islice(clips, BATCH_ROWS)):
             first = len(parts) * BATCH_ROWS
             rows = manifest.rows[first : first + BATCH_ROWS]
