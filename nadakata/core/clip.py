@@ -13,9 +13,9 @@ from nadakata.core.transcript import Transcript
 class Clip:
     """A row's results, none of which depends on any other row.
 
-    `features` maps an extractor's name to its array; a name is absent when the row has no audio or
-    no speech, and NaN marks a single measure that could not be taken. `fingerprint` is equal for
-    rows whose decoded audio is identical. A row with an `error` has nothing else.
+    `features` maps an extractor's name to its array; it is empty when the row has no audio, and
+    NaN marks a measure that could not be taken. `fingerprint` is equal for rows whose decoded audio
+    is identical. A row with an `error` has nothing else.
     """
 
     transcript: Transcript | None = None

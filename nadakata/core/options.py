@@ -21,6 +21,7 @@ class Options:
     retranscribe: bool = False
     asr: str | Path | None = None
     hints: str | Path | Sequence[str] | None = None
+    full_padding: bool = False
     device: str = "auto"
     precision: str = "auto"
     jobs: int | None = None

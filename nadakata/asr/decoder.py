@@ -1,0 +1,146 @@
+"""Whisper's decoder for a batch of clips, which share the silence tail's keys and values."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nadakata.asr.memory import ByteMemory, DenseMemory, keys_and_values
+from nadakata.pretrained.linear import make_linear
+from nadakata.pretrained.numerics import Numerics
+from nadakata.pretrained.weights import Weights
+from nadakata.pretrained.whisper_encoder import FULL_FRAMES, TAIL_STEP, SilenceTail
+from nadakata.pretrained.whisper_layers import HEAD_WIDTH, Block, LayerMaker
+
+
+class DecoderBlock(Block):
+    def __init__(self, make: LayerMaker) -> None:
+        super().__init__(make)
+        self.cross_norm = make.norm("encoder_attn_layer_norm")
+        self.cross_query = make.linear("encoder_attn.q_proj")
+        self.cross_pairs = make.linear("encoder_attn.k_proj", "encoder_attn.v_proj")
+        self.cross_out = make.linear("encoder_attn.out_proj")
+
+
+class WhisperDecoder:
+    """The weights. `timing_heads` are the (layer, head) pairs whose attention follows the speech."""
+
+    def __init__(
+        self,
+        config: dict[str, Any],
+        weights: Weights,
+        numerics: Numerics,
+        timing_heads: Sequence[Sequence[int]] | None,
+    ) -> None:
+        self.numerics = numerics
+        depth, self.heads = config["decoder_layers"], config["decoder_attention_heads"]
+        self.blocks = [DecoderBlock(LayerMaker(weights, f"decoder.layers.{n}", numerics)) for n in range(depth)]
+        embeddings = weights["decoder.embed_tokens.weight"]
+        self.embeddings = embeddings.to(numerics.device, numerics.attention_dtype, copy=True)
+        self.positions = numerics.place(weights["decoder.embed_positions.weight"])
+        self.final_norm = LayerMaker(weights, "decoder", numerics).norm("layer_norm")
+        output = weights["proj_out.weight"] if "proj_out.weight" in weights else embeddings
+        self.logits = make_linear(output, None, numerics)
+        # A fine-tuned folder may name no heads; the upper half's then serve, less sharply.
+        pairs = [pair for pair in timing_heads or () if pair[0] < depth] or [
+            (layer, head) for layer in range(depth // 2, depth) for head in range(self.heads)
+        ]
+        self.timing_heads = [
+            torch.tensor([head for at, head in pairs if at == layer], dtype=torch.long, device=numerics.device)
+            for layer in range(depth)
+        ]
+
+    def tail_pairs(self, tail: SilenceTail) -> Tensor:
+        """Every layer's keys and values for every `TAIL_STEP`th frame of the tail."""
+        thinned = tail.output[TAIL_STEP // 2 - 1 :: TAIL_STEP].contiguous()
+        pairs = torch.stack([keys_and_values(block.cross_pairs, thinned) for block in self.blocks])
+        return pairs.to(self.numerics.attention_dtype).contiguous()
+
+
+class Decoding:
+    """One batch as it is written, token by token. Finished rows can be dropped."""
+
+    def __init__(
+        self, decoder: WhisperDecoder, clips: Sequence[Tensor], tail_pairs: Tensor | None, most_tokens: int
+    ) -> None:
+        self._decoder, self._tail = decoder, tail_pairs
+        numerics = decoder.numerics
+        kind = ByteMemory if numerics.precision == "int8" else DenseMemory
+        self._memory = kind([block.cross_pairs for block in decoder.blocks], clips)
+        self._frames = max(len(clip) for clip in clips)
+        self._bias = numerics.place(_frame_bias([len(clip) for clip in clips], tail_pairs is not None))
+        shape = (len(decoder.blocks), 2, len(clips), decoder.heads, most_tokens, HEAD_WIDTH)
+        # On a CPU the pages that no token reaches are never touched, and so cost nothing.
+        self._past = clips[0].new_empty(shape) if numerics.on_cpu else clips[0].new_zeros(shape)
+
+    def step(self, tokens: Tensor, positions: Tensor, visible: int) -> tuple[Tensor, Tensor]:
+        """Feed `tokens` (rows, count) at `positions`, attending to the first `visible` positions.
+
+        Returns the last token's logits, and its timing heads' attention (rows, heads, frames).
+        """
+        decoder, (rows, count) = self._decoder, tokens.shape
+        x = (decoder.embeddings[tokens] + decoder.positions[positions]).flatten(0, 1)
+        future = torch.arange(visible, device=x.device) > positions[:, None]
+        timing = []
+        for number, block in enumerate(decoder.blocks):
+            qkv = block.qkv(block.attention_norm(x)).view(rows, count, 3, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
+            self._past[number].index_copy_(3, positions, qkv[1:])
+            keys, values = self._past[number, :, :, :, :visible]
+            mixed = (qkv[0] @ keys.mT).masked_fill_(future, -math.inf).softmax(-1) @ values
+            x += block.attention_out(_merge_heads(mixed))
+            queries = block.cross_query(block.cross_norm(x)).view(rows, count, -1, HEAD_WIDTH).transpose(1, 2)
+            mixed, attention = self._listen(number, queries)
+            if len(heads := decoder.timing_heads[number]):
+                timing.append(attention[:, heads, -1])
+            x += block.cross_out(_merge_heads(mixed))
+            x += block.feed_forward(x)
+        last = x.view(rows, count, -1)[:, -1]
+        return decoder.logits(decoder.final_norm(last)).float(), torch.cat(timing, dim=1)
+
+    def keep(self, alive: Sequence[bool], written: int) -> list[int]:
+        """Drop the other rows by moving the last into their places. Returns each row's old place."""
+        rows = sum(alive)
+        gaps = [row for row in range(rows) if not alive[row]]
+        fillers = [row for row in range(rows, len(alive)) if alive[row]]
+        to, source = (torch.tensor(places, dtype=torch.long) for places in (gaps, fillers))
+        self._memory.shrink(rows, to, source)
+        self._past[:, :, to, :, :written] = self._past[:, :, source, :, :written]
+        self._bias[to] = self._bias[source]
+        self._past, self._bias = self._past[:, :, :rows], self._bias[:rows]
+        moved = dict(zip(gaps, fillers, strict=True))
+        return [moved.get(row, row) for row in range(rows)]
+
+    def _listen(self, layer: int, queries: Tensor) -> tuple[Tensor, Tensor]:
+        """One softmax over a clip's own frames and the tail after them."""
+        scores = self._memory.scores(layer, queries)
+        if self._tail is not None:
+            keys, values = self._tail[layer]
+            scores = torch.cat([scores, _shared_product(queries, keys.mT)], dim=-1)
+        weights = scores.add_(self._bias).softmax(-1)
+        own = weights[..., : self._frames]
+        mixed = self._memory.mix(layer, own)
+        if self._tail is not None:
+            mixed += _shared_product(weights[..., self._frames :], values)
+        return mixed, own
+
+
+def _frame_bias(lengths: list[int], with_tail: bool) -> Tensor:
+    """Hides each row's padding, and the part of the tail that its own frames cover."""
+    ends = torch.tensor(lengths)[:, None]
+    parts = [torch.where(torch.arange(max(lengths)) < ends, 0.0, -math.inf)]
+    if with_tail:
+        parts.append(torch.where(torch.arange(0, FULL_FRAMES, TAIL_STEP) >= ends, math.log(TAIL_STEP), -math.inf))
+    return torch.cat(parts, dim=1)[:, None, None]
+
+
+def _shared_product(x: Tensor, matrices: Tensor) -> Tensor:
+    """`x` (rows, heads, tokens, n) times one (n, m) matrix a head, as one product for all rows."""
+    rows, heads, count, _ = x.shape
+    by_head = x.transpose(0, 1).to(matrices.dtype, memory_format=torch.contiguous_format).flatten(1, 2)
+    return (by_head @ matrices).view(heads, rows, count, -1).transpose(0, 1)
+
+
+def _merge_heads(x: Tensor) -> Tensor:
+    return x.transpose(1, 2).flatten(2).flatten(0, 1)

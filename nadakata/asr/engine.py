@@ -1,0 +1,99 @@
+"""Whisper's two networks, run over any number of clips in batches that suit the device."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+
+from torch import Tensor
+
+from nadakata.asr import batches
+from nadakata.asr.decoder import WhisperDecoder
+from nadakata.asr.recognizer import Encoding, Pool, Request, lower_depth
+from nadakata.asr.search import Hypothesis, Search
+from nadakata.asr.vocabulary import Vocabulary
+from nadakata.core.audio import Audio
+from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.numerics import Numerics
+from nadakata.pretrained.weights import Weights
+from nadakata.pretrained.whisper_encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
+from nadakata.workers.lanes import Lanes
+
+T = TypeVar("T")
+
+# On a CPU the packed matrix should stay in the cache; a GPU wants all it can get.
+_PACKED_FRAMES = {"cpu": 512, "cuda": 24_000}
+_MEMORY_BYTES = {"cpu": 350e6, "cuda": 6e9}
+_MOST_ROWS = {"cpu": 96, "cuda": 256}
+
+
+class Engine:
+    """Without a `tail`, clips are padded to 30 s as in Whisper itself."""
+
+    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, cores: int) -> None:
+        self.checkpoint, self.numerics = checkpoint, numerics
+        self.lanes = Lanes(cores, on_cpu=numerics.on_cpu)
+        self._config: dict[str, Any] = checkpoint.settings("config.json")
+        self._weights = Weights(checkpoint.folder)
+        self.encoder = WhisperEncoder(self._config, self._weights, numerics)
+        self._tail_pairs: dict[SilenceTail | None, Tensor | None] = {None: None}
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.checkpoint)
+
+    @cached_property
+    def decoder(self) -> WhisperDecoder:
+        heads = self.checkpoint.settings("generation_config.json").get("alignment_heads")
+        return WhisperDecoder(self._config, self._weights, self.numerics, heads)
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.decoder, self.vocabulary)
+
+    def encode(
+        self, clips: Sequence[Audio], tail: SilenceTail | None, *, pool: Pool | None = None, whole: bool = True
+    ) -> list[Encoding]:
+        def run(batch: list[int]) -> list[Encoding]:
+            samples = [clips[clip].samples for clip in batch]
+            layers = self.encoder.layers(samples, tail)
+            lower = list(islice(layers, lower_depth(self.encoder.depth)))
+            last = [*lower, *layers][-1] if whole else None
+            return [
+                Encoding(
+                    None if pool is None else pool([layer[row][: own_frames(clip)] for layer in lower]),
+                    None if last is None else self.encoder.final_norm(last[row]),
+                )
+                for row, clip in enumerate(samples)
+            ]
+
+        lengths = [encoded_frames(clip.samples, tail) for clip in clips]
+        return self._spread(run, list(batches.in_order(lengths, _PACKED_FRAMES[self.numerics.device.type])))
+
+    def decode(
+        self,
+        requests: Sequence[Request],
+        outputs: Sequence[Tensor],
+        tail: SilenceTail | None,
+        context: Sequence[int] = (),
+    ) -> list[Hypothesis]:
+        if not requests:
+            return []
+        if tail is not None and tail not in self._tail_pairs:
+            self._tail_pairs[tail] = self.decoder.tail_pairs(tail)
+        search, pairs, device = self.search, self._tail_pairs[tail], self.numerics.device.type
+
+        def run(batch: list[int]) -> list[Hypothesis]:
+            return search([requests[i] for i in batch], [outputs[i] for i in batch], pairs, context)
+
+        number_bytes = 1 if self.numerics.precision == "int8" else self.numerics.dtype.itemsize
+        frame_bytes = 2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes
+        lengths, budget = [len(output) for output in outputs], int(_MEMORY_BYTES[device] / frame_bytes)
+        return self._spread(run, batches.of_like_length(lengths, budget, _MOST_ROWS[device], self.lanes.count))
+
+    def _spread(self, run: Callable[[list[int]], list[T]], groups: list[list[int]]) -> list[T]:
+        """Every clip's result, in the clips' order."""
+        found: dict[int, T] = {}
+        for batch, results in zip(groups, self.lanes.map(lambda b: batches.halving(run, b), groups), strict=True):
+            found.update(zip(batch, results, strict=True))
+        return [found[clip] for clip in range(len(found))]

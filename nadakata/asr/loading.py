@@ -1,0 +1,42 @@
+"""From a checkpoint to the recognizer that suits it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from nadakata.asr.engine import Engine
+from nadakata.asr.recognizer import Recognizer
+from nadakata.asr.tail import trusted_tail
+from nadakata.asr.whisper import Whisper
+from nadakata.core.errors import UsageError
+from nadakata.core.options import Options
+from nadakata.io.cache import Cache
+from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.numerics import Numerics, choose_numerics
+from nadakata.pretrained.whisper_encoder import SilenceTail
+from nadakata.workers.processes import count_jobs
+
+
+def load_recognizer(checkpoint: Checkpoint, options: Options, hints: Sequence[str] = ()) -> Recognizer:
+    """The last model used stays in memory, so that a program's next call starts at once."""
+    numerics, cores = choose_numerics(options.device, options.precision), count_jobs(options.jobs)
+    if checkpoint.settings("config.json").get("model_type") != "whisper":
+        if hints:
+            raise UsageError(f"--hints needs a Whisper model, and {checkpoint.name} is not one.")
+        return _ctc(checkpoint, numerics, cores)
+    engine, tail = _whisper(checkpoint, numerics, cores, options.cache)
+    return Whisper(engine, None if options.full_padding else tail, hints)
+
+
+@lru_cache(maxsize=1)
+def _whisper(
+    checkpoint: Checkpoint, numerics: Numerics, cores: int, cache: bool
+) -> tuple[Engine, SilenceTail | None]:
+    engine = Engine(checkpoint, numerics, cores)
+    return engine, trusted_tail(engine, Cache(cache))
+
+
+@lru_cache(maxsize=1)
+def _ctc(checkpoint: Checkpoint, numerics: Numerics, cores: int) -> Recognizer:
+    from nadakata.asr.ctc import Ctc
+
+    return Ctc(checkpoint, numerics, cores)

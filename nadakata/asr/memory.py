@@ -1,0 +1,91 @@
+"""The keys and values of a batch of clips, as the decoder's cross-attention reads them.
+
+Every step reads all of them, so their size sets the decoder's speed. Queries have shape
+(rows, heads, tokens, head width), and scores (rows, heads, tokens, frames).
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from nadakata.pretrained.linear import Linear
+from nadakata.pretrained.whisper_layers import HEAD_WIDTH
+
+
+def keys_and_values(project: Linear, states: Tensor) -> Tensor:
+    """Shape (2, heads, frames, head width)."""
+    return project(states).view(len(states), 2, -1, HEAD_WIDTH).permute(1, 2, 0, 3)
+
+
+class DenseMemory:
+    """Plain tensors, for floating-point types and GPUs."""
+
+    def __init__(self, project: Sequence[Linear], clips: Sequence[Tensor]) -> None:
+        lengths, joined = [len(clip) for clip in clips], torch.cat(list(clips))
+        heads = joined.shape[1] // HEAD_WIDTH
+        self._pairs = joined.new_zeros(len(project), 2, len(clips), heads, max(lengths), HEAD_WIDTH)
+        for layer, projection in zip(self._pairs, project, strict=True):
+            for row, pair in enumerate(keys_and_values(projection, joined).split(lengths, dim=2)):
+                layer[:, row, :, : lengths[row]] = pair
+
+    def scores(self, layer: int, queries: Tensor) -> Tensor:
+        return queries @ self._pairs[layer, 0].mT
+
+    def mix(self, layer: int, weights: Tensor) -> Tensor:
+        return weights @ self._pairs[layer, 1]
+
+    def shrink(self, rows: int, gaps: Tensor, fillers: Tensor) -> None:
+        """Keep the first `rows` rows, after moving the rows `fillers` to the places `gaps`."""
+        self._pairs[:, :, gaps] = self._pairs[:, :, fillers]
+        self._pairs = self._pairs[:, :, :rows]
+
+
+class ByteMemory:
+    """Eight bits a number, read by torch's embedding-bag kernel.
+
+    A vector times a matrix is a weighted sum of the matrix's rows, which is what that kernel
+    computes. It is four times as fast as a batched product with one query a clip.
+    """
+
+    def __init__(self, project: Sequence[Linear], clips: Sequence[Tensor]) -> None:
+        frames, heads = max(len(clip) for clip in clips), clips[0].shape[1] // HEAD_WIDTH
+        self._tables: list[tuple[Tensor, Tensor]] = []
+        keys, values = torch.zeros(heads, HEAD_WIDTH, frames), torch.zeros(heads, frames, HEAD_WIDTH)
+        for projection in project:
+            # Each row of a table ends with its scale and offset, in eight bytes.
+            key_table = torch.empty(len(clips), heads * HEAD_WIDTH, frames + 8, dtype=torch.uint8)
+            value_table = torch.empty(len(clips), heads * frames, HEAD_WIDTH + 8, dtype=torch.uint8)
+            for row, clip in enumerate(clips):
+                own_keys, own_values = keys_and_values(projection, clip)
+                keys[..., : len(clip)], values[:, : len(clip)] = own_keys.mT, own_values
+                # Repeating a real frame keeps the padding from changing the scales.
+                keys[..., len(clip) :] = own_keys.mT[..., :1]
+                key_table[row] = torch.ops.quantized.embedding_bag_byte_prepack(keys.flatten(0, 1))
+                value_table[row] = torch.ops.quantized.embedding_bag_byte_prepack(values.flatten(0, 1))
+            self._tables.append((key_table.flatten(0, 1), value_table.flatten(0, 1)))
+        self._key_rows, self._value_rows = (
+            torch.arange(len(table), dtype=torch.int32).view(len(clips), -1) for table in self._tables[0]
+        )
+
+    def scores(self, layer: int, queries: Tensor) -> Tensor:
+        return _weighted_sums(self._tables[layer][0], self._key_rows, queries)
+
+    def mix(self, layer: int, weights: Tensor) -> Tensor:
+        return _weighted_sums(self._tables[layer][1], self._value_rows, weights)
+
+    def shrink(self, rows: int, gaps: Tensor, fillers: Tensor) -> None:
+        self._key_rows[gaps], self._value_rows[gaps] = self._key_rows[fillers], self._value_rows[fillers]
+        self._key_rows, self._value_rows = self._key_rows[:rows], self._value_rows[:rows]
+
+
+def _weighted_sums(table: Tensor, table_rows: Tensor, weights: Tensor) -> Tensor:
+    rows, heads, _, terms = weights.shape
+    starts = torch.arange(0, table_rows.numel(), terms, dtype=torch.int32)
+    sums = [
+        torch.ops.quantized.embedding_bag_byte_rowwise_offsets.default(
+            table, table_rows.view(-1), starts, per_sample_weights=token.flatten()
+        ).view(rows, heads, 1, -1)
+        for token in weights.unbind(2)
+    ]
+    return torch.cat(sums, dim=2) if len(sums) > 1 else sums[0]

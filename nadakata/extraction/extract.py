@@ -1,0 +1,87 @@
+"""Rows in, clips out: each recording is decoded once and encoded once, and the results are kept."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import chain, groupby, repeat
+
+from nadakata.core.clip import Clip
+from nadakata.core.options import Options
+from nadakata.core.progress import log, track
+from nadakata.core.row import Row
+from nadakata.extraction.job import Job, Script
+from nadakata.extraction.listening import Listener
+from nadakata.extraction.measuring import measuring_prosody
+from nadakata.extraction.needs import Needs
+from nadakata.extraction.parts import Part, decode_parts
+from nadakata.extraction.plan import Plan
+from nadakata.io.cache import Cache
+from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.workers.maps import ordered_map
+from nadakata.workers.processes import count_jobs
+
+# Enough to fill batches of like length; little enough to hold in memory, and to lose in a kill.
+_ROUND_SECONDS = 900
+_ROUND_PARTS = 384
+_MOST_DECODERS = 8
+
+
+def extract(
+    rows: Sequence[Row],
+    needs: Needs,
+    options: Options,
+    *,
+    checkpoint: Checkpoint | None = None,
+    scripts: Sequence[Script | None] | None = None,
+) -> Iterator[Clip]:
+    """A clip for each row, in order. A row that fails says why in its `error`.
+
+    `scripts` share out the rows' given words among their windows, for alignment.
+    """
+    plan, cache, cores = Plan(needs, options, checkpoint), Cache(options.cache), count_jobs(options.jobs)
+    if any(map(plan.uses_model, rows)):
+        _ = plan.checkpoint  # Any download comes before the bar and the threads.
+    jobs = (Job(row, plan, cache, script) for row, script in zip(rows, scripts or repeat(None), strict=False))
+    clips = _work(jobs, Listener(plan), cores)
+    with closing(clips):
+        for clip in track(clips, "Listening", total=len(rows), show=options.progress):
+            for warning in clip.warnings:
+                log.warning(warning)
+            yield clip
+
+
+def _work(jobs: Iterable[Job], listener: Listener, cores: int) -> Generator[Clip, None, None]:
+    """The next round is decoded while the model works on this one."""
+    count = min(cores, _MOST_DECODERS)
+    with ThreadPoolExecutor(count) as decoders, ThreadPoolExecutor(1) as reader:
+        rounds = _rounds(_parts(jobs, decoders, count))
+        coming = reader.submit(next, rounds, [])
+        while parts := coming.result():
+            coming = reader.submit(next, rounds, [])
+            with measuring_prosody(parts, cores):
+                listener.listen(parts)
+            yield from (part.job.finish() for part in parts if part.last)
+
+
+def _parts(jobs: Iterable[Job], decoders: ThreadPoolExecutor, count: int) -> Iterator[Part]:
+    """Most rows are a single part, so decoding each row's first part ahead spreads nearly all the work."""
+
+    def begin(job: Job) -> Iterator[Part]:
+        parts = decode_parts(job)
+        return chain([next(parts)], parts)
+
+    for uncached, run in groupby(jobs, key=lambda job: job.needs_audio):
+        begun = ordered_map(decoders, begin, run, ahead=2 * count) if uncached else map(begin, run)
+        yield from chain.from_iterable(begun)
+
+
+def _rounds(parts: Iterable[Part]) -> Iterator[list[Part]]:
+    batch: list[Part] = []
+    seconds = 0.0
+    for part in parts:
+        batch.append(part)
+        seconds += part.seconds
+        if seconds >= _ROUND_SECONDS or len(batch) >= _ROUND_PARTS:
+            yield batch
+            batch, seconds = [], 0.0
+    yield batch

@@ -1,0 +1,23 @@
+"""What a workflow wants to know about each row."""
+
+from dataclasses import dataclass
+
+from nadakata.acoustic import prosody_sets
+
+# Raise one whenever the same audio would give another result: caches and saved models go by them.
+WINDOWS_VERSION = 1
+TRANSCRIPT_VERSION = 1
+FEATURE_VERSIONS = {"prosody": prosody_sets.VERSION, "voice": 1}
+
+
+@dataclass(frozen=True)
+class Needs:
+    """With `word_times`, a row's given text is aligned to its audio."""
+
+    transcript: bool = False
+    word_times: bool = False
+    features: frozenset[str] = frozenset()
+
+
+def versions(needs: Needs) -> dict[str, int]:
+    return {name: FEATURE_VERSIONS[name] for name in sorted(needs.features)}

@@ -1,0 +1,22 @@
+"""Lists of words and phrases that users give."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from nadakata.core.errors import UsageError
+from nadakata.io.cells import exists
+from nadakata.io.text_files import read_text
+
+
+def read_word_list(source: str | Path | Sequence[str], option: str) -> tuple[str, ...]:
+    """The entries of a file, or of the text itself, parted by lines, commas, semicolons or tabs."""
+    if isinstance(source, str | Path):
+        path = Path(source)
+        if exists(path) and path.is_file():
+            source = read_text(path)
+        elif isinstance(source, Path) or path.suffix.lower() in (".txt", ".csv", ".tsv"):
+            raise UsageError(f"{option}: there is no file '{source}'.")
+        source = re.split(r"[\r\n,;\t]", str(source))
+    entries = (" ".join(entry.strip().strip('"').split()) for entry in source)
+    return tuple(dict.fromkeys(filter(None, entries)))

@@ -1,0 +1,44 @@
+"""Silero's voice activity detector, as a stream."""
+
+from functools import cache
+from importlib.metadata import distribution
+
+import numpy as np
+import onnxruntime
+from numpy.lib.stride_tricks import sliding_window_view
+
+from nadakata.core.audio import Samples
+
+FRAME = 512
+_CONTEXT = 64
+_FRAMES_A_CALL = 256
+
+
+class SpeechDetector:
+    """Remembers what it has heard: use one for each recording."""
+
+    def __init__(self) -> None:
+        self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
+        self._context = np.zeros(_CONTEXT, np.float32)
+
+    def __call__(self, samples: Samples) -> Samples:
+        """The probability of speech in each `FRAME` of samples. A last, partial frame is padded."""
+        padded = np.concatenate([self._context, samples, np.zeros(-len(samples) % FRAME, np.float32)])
+        self._context = padded[-_CONTEXT:]
+        frames = sliding_window_view(padded, _CONTEXT + FRAME)[::FRAME]
+        found = []
+        for first in range(0, len(frames), _FRAMES_A_CALL):
+            inputs = {"input": frames[first : first + _FRAMES_A_CALL].copy(), "h": self._hidden, "c": self._cell}
+            speech, self._hidden, self._cell = _session().run(["speech_probs", "hn", "cn"], inputs)
+            found.append(speech.ravel())
+        return np.concatenate(found)
+
+
+@cache
+def _session() -> onnxruntime.InferenceSession:
+    # Found without importing silero_vad, which imports torch and sets it to one thread.
+    model = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
+    options = onnxruntime.SessionOptions()
+    options.inter_op_num_threads = options.intra_op_num_threads = 1
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])

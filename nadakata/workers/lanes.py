@@ -1,0 +1,40 @@
+"""Running batches through a network side by side, each on its own cores.
+
+Cores that share every small operation wait for each other at each one, and for far longer when
+another program wants a core. Cores that each take a batch never wait.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Each lane holds a batch in memory, and all share the GIL between operations.
+_MOST_LANES = 4
+
+
+class Lanes:
+    def __init__(self, cores: int, *, on_cpu: bool) -> None:
+        self._cores = cores
+        self.count = min(cores, _MOST_LANES) if on_cpu else 1
+        # The threads last, because each keeps the kernels that it has compiled.
+        self._threads = ThreadPoolExecutor(self.count, thread_name_prefix="nadakata-lane")
+
+    def map(self, work: Callable[[T], R], batches: Sequence[T]) -> list[R]:
+        share = self._cores // max(1, min(self.count, len(batches)))
+
+        def run(batch: T) -> R:
+            if torch.get_num_threads() != share:
+                torch.set_num_threads(share)
+            with torch.inference_mode():
+                return work(batch)
+
+        users_threads = torch.get_num_threads()
+        try:
+            return list(self._threads.map(run, batches))
+        finally:
+            torch.set_num_threads(users_threads)  # The last count set is what new threads start with.
