@@ -13,8 +13,9 @@ def read_text(path: str | Path) -> str:
         data = Path(path).read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    # The threshold is off because emoji and masked words are ordinary here, not signs of a wrong guess.
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
+    # Emoji, masks and mixed scripts are ordinary here, so how odd a reading looks must not count against it.
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"))
+    text = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
     if text is None:
         raise UsageError(f"Cannot read {path}: it is not text. Save it as UTF-8.")
     return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

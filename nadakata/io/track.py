@@ -10,6 +10,7 @@ from av.container import InputContainer
 
 from nadakata.core.errors import ClipError
 from nadakata.io.content import stat_recording
+from nadakata.io.ogg import is_chained
 from nadakata.io.truncation import is_cut_short
 
 # Formats that hold their own sound. Playlists and the like, which open other files or hosts, are left out.
@@ -69,9 +70,9 @@ class Track:
 
     def seek(self, second: int) -> bool:
         """False if the file could not seek and must be opened again."""
-        if self._container.duration:
+        if self._container.duration and self._container.format.name != "mpegts":
             second = min(second, self._container.duration // av.time_base - 1)
-        if second <= 0:
+        if second <= 0 or self._is_chained():
             return True
         # Take the clock's zero as decoding from the top would, so that a part agrees with the whole.
         if (offset := self._time(next(self._frames, None))) is None:
@@ -118,6 +119,10 @@ class Track:
         yield from _drain(fifo)
         if self._lost > _NOTABLE_LOSS_SECONDS and self.position:
             self._warn(f"{self._file}: part of the audio is damaged and was skipped")
+
+    def _is_chained(self) -> bool:
+        container = self._container
+        return container.format.name == "ogg" and len(container.streams) == 1 and is_chained(self._file)
 
     def _time(self, frame: av.AudioFrame | None) -> float | None:
         return None if frame is None or frame.pts is None else frame.pts * self._tick - self._origin

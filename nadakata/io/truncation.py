@@ -5,10 +5,10 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
+from nadakata.io.ogg import ends_within_page
+
 _SLACK_SECONDS = 0.25
 _SLACK_BYTES = 64
-_LONGEST_OGG_PAGE = 65_307
-_OGG_HEADER = 27
 # Their length is guessed from the bit rate or read from the end, so it promises nothing.
 _NO_STATED_LENGTH = {"aac", "ac3", "amr", "amrnb", "amrwb", "dts", "eac3", "loas", "mpeg", "mpegts"}
 
@@ -20,7 +20,7 @@ def is_cut_short(file: Path, container: InputContainer, stream: av.AudioStream, 
     if kind == "wav":
         return _riff_is_cut(file, size)
     if kind == "ogg":
-        return _ogg_is_cut(file, size)
+        return ends_within_page(file)
     stated = _stated_seconds(kind, container, stream)
     if kind == "mp3" and stated * (stream.bit_rate or 0) / 8 <= size:
         return False  # The length was guessed from the file's size.
@@ -42,15 +42,3 @@ def _riff_is_cut(file: Path, size: int) -> bool:
     # Recorders that write to a pipe leave a length close to 2 or 4 GiB.
     placeholder = min(abs(stated - 2**31), 2**32 - stated) < 2**17
     return header[:4] == b"RIFF" and not placeholder and stated > size + _SLACK_BYTES
-
-
-def _ogg_is_cut(file: Path, size: int) -> bool:
-    """Whether the last page is incomplete. Many recorders never mark their last page as the end."""
-    with file.open("rb") as stream:
-        stream.seek(max(size - _LONGEST_OGG_PAGE, 0))
-        tail = stream.read()
-    page = tail[max(tail.rfind(b"OggS\0"), 0) :]
-    if len(page) < _OGG_HEADER:
-        return True
-    body = _OGG_HEADER + page[_OGG_HEADER - 1]
-    return len(page) < body + sum(page[_OGG_HEADER:body])

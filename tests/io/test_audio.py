@@ -195,6 +195,24 @@ def test_a_cut_file_gives_what_is_there_and_one_warning(tmp_path, talk, name, co
     assert ["cut short" in warning for warning in warnings] == [True]
 
 
+@pytest.mark.parametrize(("suffix", "codec"), [(".opus", "libopus"), (".mp3", "libmp3lame")])
+def test_files_joined_end_to_end_share_one_clock(tmp_path, talk, suffix, codec):
+    parts = [write(tmp_path / f"{n}{suffix}", x, codec) for n, x in enumerate(np.split(talk, 2))]
+    file = tmp_path / f"joined{suffix}"
+    file.write_bytes(b"".join(part.read_bytes() for part in parts))
+    whole = samples(file)
+    assert len(whole) == pytest.approx(len(talk), rel=0.02)
+    for start in (3, 9):
+        assert likeness(samples(file, start=start, end=start + 2), whole[start * RATE :][: 2 * RATE]) > 0.95
+
+
+def test_a_mono_stretch_in_a_call_is_heard_once(tmp_path, voices):
+    parts = [write(tmp_path / f"{n}.mp3", x, "libmp3lame") for n, x in enumerate((voices, voices[0]))]
+    (tmp_path / "a.mp3").write_bytes(b"".join(part.read_bytes() for part in parts))
+    heard = [(block.channel, block.samples.std() > 0.01) for block in read(tmp_path / "a.mp3")[0]]
+    assert heard == [(1, True), (1, True), (2, True), (2, False)]
+
+
 def test_a_gap_in_the_timestamps_is_silence(tmp_path):
     file = write(tmp_path / "a.mka", np.full(3 * RATE, 0.5), starts=[100, 101, 105])
     heard = samples(file).reshape(-1, RATE).mean(axis=1)

@@ -76,6 +76,12 @@ def test_layouts(sheet, text):
     assert [(row.text, row.label) for row in sheet(text).rows] == [("hi, you", "a"), ("bye", "b")]
 
 
+def test_utf8_is_read_as_utf8_however_odd_it_looks(tmp_path):
+    text = SRT.replace("ibu", "ibu, café 钒份酚苦")
+    (tmp_path / "a.srt").write_text(text, encoding="utf-8")
+    assert read_text(tmp_path / "a.srt") == text
+
+
 def test_a_single_column_keeps_its_commas(sheet):
     assert [row.text for row in sheet('text\nhi, you; yes\n"a, b"\n').rows] == ["hi, you; yes", "a, b"]
 

@@ -1,0 +1,29 @@
+"""What an Ogg file's last page tells, and FFmpeg does not (RFC 3533, section 6)."""
+
+from pathlib import Path
+
+_LONGEST_PAGE = 65_307
+_HEADER = 27
+_SERIAL = slice(14, 18)
+
+
+def ends_within_page(file: Path) -> bool:
+    """The sign of a cut file. Many recorders never mark their last page as the end, so that is none."""
+    page = _last_page(file)
+    if len(page) < _HEADER:
+        return True
+    body = _HEADER + page[_HEADER - 1]
+    return len(page) < body + sum(page[_HEADER:body])
+
+
+def is_chained(file: Path) -> bool:
+    """Whether a file of one stream is really several end to end, each with its own clock."""
+    with file.open("rb") as stream:
+        return stream.read(_HEADER)[_SERIAL] != _last_page(file)[_SERIAL]
+
+
+def _last_page(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - _LONGEST_PAGE, 0))
+        tail = stream.read()
+    return tail[max(tail.rfind(b"OggS\0"), 0) :]
