@@ -10,7 +10,8 @@ from nadakata.heads.scorers import LinearScorer, Matrix
 
 # The dual form costs the cube of the rows. The best alpha hardly depends on their number.
 _DUAL_ROWS = 1500
-_CHOLESKY_SIZE = 6000
+# Beyond this, the matrix that a direct solution factors would pass 1 GB.
+_CHOLESKY_SIZE = 16_000
 
 
 class RidgeClassifierHead(ClassifierHead):

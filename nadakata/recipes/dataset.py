@@ -12,6 +12,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.evaluation.groups import link_groups
 from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
+from nadakata.recipes import silence
 from nadakata.recipes.branch import can_learn, has_branch
 from nadakata.recipes.features import TRANSCRIPT
 from nadakata.recipes.recipe import Recipe
@@ -24,17 +25,22 @@ _FEWEST_BRANCH_ROWS = 10
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`places` says which of the labelled rows these are. `recipe` keeps the branches that they can teach."""
+    """`recipe` keeps the branches that these rows can teach.
+
+    Among all the labelled rows, `places` numbers these, and `unusable` marks those that no branch can score.
+    """
 
     recipe: Recipe
     task: Task
     places: np.ndarray
+    unusable: np.ndarray
     clips: Sequence[Clip]
     targets: np.ndarray
     groups: np.ndarray
     folds: np.ndarray
     given_split: bool
-    notes: Sequence[str] = ()
+    scores_silence: bool
+    notes: Sequence[str]
 
     @property
     def tested(self) -> np.ndarray:
@@ -44,10 +50,6 @@ class Dataset:
     def trained(self) -> np.ndarray:
         """The rows that the saved model learns from."""
         return self.folds == TRAIN if self.given_split else self.tested
-
-
-def scorable(clips: Sequence[Clip], recipe: Recipe) -> np.ndarray:
-    return np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
 
 
 def check_rows(rows: Sequence[Row], task: Task, folds: int) -> None:
@@ -62,12 +64,14 @@ def build_dataset(
 ) -> Dataset:
     """Leave out the `rows` that failed, have no usable branch or would leak into the test."""
     targets = task.targets(rows)
+    scores_silence = task.classes is not None and silence.is_a_class(rows, clips)
+    clips = clips if scores_silence else silence.without_silence(clips)
     given_split = any(row.split for row in rows)
     is_test = np.array([row.split == "test" for row in rows])
     read = np.array([clip.error is None for clip in clips])
     with _blaming([clip.error for clip in clips]):
         recipe, notes = _teachable(recipe, clips, targets, read & ~is_test)
-        usable = scorable(clips, recipe)
+        usable = np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
         places = np.flatnonzero(usable)
         groups, leaking = _check_split(
             list(compress(rows, usable)), list(compress(clips, usable)), task, folds
@@ -88,7 +92,17 @@ def build_dataset(
     else:
         numbers = assign_folds(targets, groups, folds=folds, seed=seed, stratify=task.classes is not None)
     return Dataset(
-        recipe, task, places, [clips[i] for i in places], targets, groups, numbers, given_split, notes
+        recipe,
+        task,
+        places,
+        ~usable,
+        [clips[i] for i in places],
+        targets,
+        groups,
+        numbers,
+        given_split,
+        scores_silence,
+        notes,
     )
 
 

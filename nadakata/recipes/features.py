@@ -36,7 +36,7 @@ class Features(Protocol):
 
 
 def has_source(clip: Clip, source: str) -> bool:
-    """Whether the clip has a transcript with something in it, or the named extractor's features."""
+    """Whether the clip has a transcript with something in it, or any of the named extractor's measures."""
     if source == TRANSCRIPT:
         return bool(clip.transcript and clip.transcript.text.strip())
-    return source in clip.features
+    return source in clip.features and not np.isnan(clip.features[source]).all()

@@ -33,6 +33,7 @@ class Description(Settings):
     nadakata_version: str
     classes: list[str] | None
     positive: str | None
+    scores_silence: bool
     recipe: Recipe
     checkpoint: CheckpointRecord | None
     feature_versions: dict[str, int]

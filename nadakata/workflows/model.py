@@ -17,6 +17,7 @@ from nadakata.recipes import model_files as files
 from nadakata.recipes.clips import find_recorded, needs_of, uses_checkpoint
 from nadakata.recipes.predictor import BATCH_ROWS, Predictor
 from nadakata.recipes.result_table import Layout, beside
+from nadakata.recipes.silence import without_silence
 from nadakata.recipes.weights import unpack_predictor
 from nadakata.report.training import training_report
 from nadakata.workflows.keywords import read_options
@@ -63,7 +64,8 @@ class Model:
         while batch := list(islice(clips, BATCH_ROWS)):
             first = len(parts) * BATCH_ROWS
             rows = manifest.rows[first : first + BATCH_ROWS]
-            parts.append(layout.results(rows, batch, predictor.predict(batch)))
+            heard = batch if self.description.scores_silence else without_silence(batch)
+            parts.append(layout.results(rows, batch, predictor.predict(heard)))
         scores = beside(manifest.table, pd.concat(parts))
         if out is not None:
             write_table(scores, out)

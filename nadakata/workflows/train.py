@@ -20,7 +20,7 @@ from nadakata.io.manifest import Inputs, Manifest, read_inputs
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.recipes import model_files
 from nadakata.recipes.clips import CheckpointRecord, feature_versions, needs_of, uses_checkpoint
-from nadakata.recipes.dataset import Dataset, build_dataset, check_rows, scorable
+from nadakata.recipes.dataset import Dataset, build_dataset, check_rows
 from nadakata.recipes.fit_cache import cached_outcome
 from nadakata.recipes.predictor import Scores
 from nadakata.recipes.recipe_files import read_recipe
@@ -112,6 +112,7 @@ def _describe(data: Dataset, checkpoint: Checkpoint | None, weights: bytes) -> m
         nadakata_version=__version__,
         classes=list(data.task.classes) if data.task.classes else None,
         positive=data.task.positive,
+        scores_silence=data.scores_silence,
         recipe=data.recipe,
         checkpoint=record,
         feature_versions=feature_versions(data.recipe),
@@ -128,5 +129,5 @@ def _predictions(
     results = Layout(data.recipe, data.task).results(rows, clips, tested.take(sources))
     numbers = np.ones(len(data.folds), dtype=int) if data.given_split else data.folds + 1
     results["fold"] = pd.Series(numbers[data.tested], index=data.places[data.tested], dtype="Int64")
-    shown = (sources >= 0) | ~scorable(clips, data.recipe)
+    shown = (sources >= 0) | data.unusable
     return beside(table[shown], results[shown])

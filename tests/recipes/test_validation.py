@@ -251,3 +251,13 @@ def test_an_outcome_is_kept_until_anything_that_decides_it_changes(corpus, datas
         cached(replace(data, **change))
     cached(data, seed=1)
     assert len(runs) == 2 + len(changes)
+
+
+@pytest.mark.parametrize(("label", "kept"), [("clean", False), ("silence", True)])
+def test_rows_without_speech_are_learnt_only_as_a_class_of_their_own(corpus, dataset, label, kept):
+    rows, clips = corpus(60)
+    for place in range(10):
+        features = {**clips[place].features, "prosody": clips[place].features["prosody"] * np.nan}
+        rows[place], clips[place] = replace(rows[place], label=label), Clip(features=features)
+    data = dataset(rows, clips)
+    assert (data.scores_silence, len(data.clips)) == (kept, 60 if kept else 50)

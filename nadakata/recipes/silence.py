@@ -1,0 +1,28 @@
+"""Recordings without speech. The encoder describes them too, but a model of speech has no verdict on them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nadakata.core.clip import Clip
+from nadakata.core.row import Row
+from nadakata.recipes.features import TRANSCRIPT, has_source
+
+
+def without_silence(clips: Sequence[Clip]) -> list[Clip]:
+    """The clips, with no features left in those that hold no speech."""
+    return [replace(clip, features={}) if _is_silent(clip) else clip for clip in clips]
+
+
+def is_a_class(rows: Sequence[Row], clips: Sequence[Clip]) -> bool:
+    """Whether most training rows of some label hold no speech, as with a label "silence" or "music"."""
+    training = [(row.label, clip) for row, clip in zip(rows, clips, strict=True) if row.split != "test"]
+    totals = Counter(label for label, _ in training)
+    silent = Counter(label for label, clip in training if _is_silent(clip))
+    return any(2 * count > totals[label] for label, count in silent.items())
+
+
+def _is_silent(clip: Clip) -> bool:
+    """Words or a voiced sound were listened for, and neither was found."""
+    listened = clip.transcript is not None or "prosody" in clip.features
+    return listened and not (has_source(clip, TRANSCRIPT) or has_source(clip, "prosody"))
