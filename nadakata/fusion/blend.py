@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Penalties are in log-likelihood, so they matter for a few dozen rows and fade beyond.
-_BIAS_PENALTY = 0.5
+# Penalties are in log-likelihood, so they fade as rows are added. This one is firm because a bias learnt
+# from a few speakers is mostly their own habit.
+_BIAS_PENALTY = 5.0
 
 
 @dataclass(frozen=True, eq=False)
