@@ -46,7 +46,9 @@ def halving(run: Callable[[list[int]], list[T]], batch: list[int]) -> list[T]:
         return run(batch)
     except torch.OutOfMemoryError:
         if len(batch) == 1:
-            raise RunError("The GPU has no room for even one clip. Use a smaller model or --device cpu.") from None
+            raise RunError(
+                "The GPU has no room for even one clip. Use a smaller model or --device cpu."
+            ) from None
     # Outside the handler, whose traceback would keep the failed attempt's tensors alive.
     torch.cuda.empty_cache()
     middle = len(batch) // 2

@@ -36,7 +36,9 @@ class WhisperDecoder:
     ) -> None:
         self.numerics = numerics
         depth, self.heads = config["decoder_layers"], config["decoder_attention_heads"]
-        self.blocks = [DecoderBlock(LayerMaker(weights, f"decoder.layers.{n}", numerics)) for n in range(depth)]
+        self.blocks = [
+            DecoderBlock(LayerMaker(weights, f"decoder.layers.{n}", numerics)) for n in range(depth)
+        ]
         embeddings = weights["decoder.embed_tokens.weight"]
         self.embeddings = embeddings.to(numerics.device, numerics.attention_dtype, copy=True)
         self.positions = numerics.place(weights["decoder.embed_positions.weight"])
@@ -48,7 +50,9 @@ class WhisperDecoder:
             (layer, head) for layer in range(depth // 2, depth) for head in range(self.heads)
         ]
         self.timing_heads = [
-            torch.tensor([head for at, head in pairs if at == layer], dtype=torch.long, device=numerics.device)
+            torch.tensor(
+                [head for at, head in pairs if at == layer], dtype=torch.long, device=numerics.device
+            )
             for layer in range(depth)
         ]
 
@@ -85,7 +89,9 @@ class Decoding:
         future = torch.arange(visible, device=x.device) > positions[:, None]
         timing = []
         for number, block in enumerate(decoder.blocks):
-            qkv = block.qkv(block.attention_norm(x)).view(rows, count, 3, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
+            qkv = (
+                block.qkv(block.attention_norm(x)).view(rows, count, 3, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
+            )
             self._past[number].index_copy_(3, positions, qkv[1:])
             keys, values = self._past[number, :, :, :, :visible]
             mixed = (qkv[0] @ keys.mT).masked_fill_(future, -math.inf).softmax(-1) @ values
@@ -131,7 +137,9 @@ def _frame_bias(lengths: list[int], with_tail: bool) -> Tensor:
     ends = torch.tensor(lengths)[:, None]
     parts = [torch.where(torch.arange(max(lengths)) < ends, 0.0, -math.inf)]
     if with_tail:
-        parts.append(torch.where(torch.arange(0, FULL_FRAMES, TAIL_STEP) >= ends, math.log(TAIL_STEP), -math.inf))
+        parts.append(
+            torch.where(torch.arange(0, FULL_FRAMES, TAIL_STEP) >= ends, math.log(TAIL_STEP), -math.inf)
+        )
     return torch.cat(parts, dim=1)[:, None, None]
 
 

@@ -52,7 +52,12 @@ class Engine:
         return Search(self.decoder, self.vocabulary)
 
     def encode(
-        self, clips: Sequence[Audio], tail: SilenceTail | None, *, pool: Pool | None = None, whole: bool = True
+        self,
+        clips: Sequence[Audio],
+        tail: SilenceTail | None,
+        *,
+        pool: Pool | None = None,
+        whole: bool = True,
     ) -> list[Encoding]:
         def run(batch: list[int]) -> list[Encoding]:
             samples = [clips[clip].samples for clip in batch]
@@ -89,11 +94,15 @@ class Engine:
         number_bytes = 1 if self.numerics.precision == "int8" else self.numerics.dtype.itemsize
         frame_bytes = 2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes
         lengths, budget = [len(output) for output in outputs], int(_MEMORY_BYTES[device] / frame_bytes)
-        return self._spread(run, batches.of_like_length(lengths, budget, _MOST_ROWS[device], self.lanes.count))
+        return self._spread(
+            run, batches.of_like_length(lengths, budget, _MOST_ROWS[device], self.lanes.count)
+        )
 
     def _spread(self, run: Callable[[list[int]], list[T]], groups: list[list[int]]) -> list[T]:
         """Every clip's result, in the clips' order."""
         found: dict[int, T] = {}
-        for batch, results in zip(groups, self.lanes.map(lambda b: batches.halving(run, b), groups), strict=True):
+        for batch, results in zip(
+            groups, self.lanes.map(lambda b: batches.halving(run, b), groups), strict=True
+        ):
             found.update(zip(batch, results, strict=True))
         return [found[clip] for clip in range(len(found))]

@@ -15,7 +15,9 @@ def weigh_languages(heard: Mapping[str, float], allowed: Sequence[str]) -> dict[
     if not allowed:
         return dict(heard)
     weights = {
-        code: 1e-12 + heard[code] + sum(heard.get(n, 0) for n in _NEIGHBOURS.get(code, ()) if n not in allowed)
+        code: 1e-12
+        + heard[code]
+        + sum(heard.get(n, 0) for n in _NEIGHBOURS.get(code, ()) if n not in allowed)
         for code in allowed
     }
     return {code: weight / sum(weights.values()) for code, weight in weights.items()}

@@ -67,11 +67,17 @@ class Search:
         most_tokens = position + max(limits)
         decoding = Decoding(self._decoder, outputs, tail_pairs, most_tokens)
         found = self._detect(decoding, requests)
-        prompts = torch.tensor([vocabulary.prompt(one.language, context) for one in found], device=self._device)
+        prompts = torch.tensor(
+            [vocabulary.prompt(one.language, context) for one in found], device=self._device
+        )
         fed = 0 if context else 1  # Detection has fed the first token already.
-        logits, attention = decoding.step(prompts[:, fed:], torch.arange(fed, position).to(self._device), position)
+        logits, attention = decoding.step(
+            prompts[:, fed:], torch.arange(fed, position).to(self._device), position
+        )
         steps = (
-            FixedSteps(decoding, rows, most_tokens, self._device) if self.fixed_shapes else ShrinkingSteps(decoding)
+            FixedSteps(decoding, rows, most_tokens, self._device)
+            if self.fixed_shapes
+            else ShrinkingSteps(decoding)
         )
         clips, finished = list(range(rows)), [False] * rows
         for written in range(max(limits) + 1):
@@ -98,11 +104,15 @@ class Search:
         no_speech = logits.softmax(-1)[:, vocabulary.no_speech].tolist()
         heard = logits[:, list(vocabulary.languages.values())].softmax(-1).tolist()
         return [
-            Hypothesis(weigh_languages(dict(zip(vocabulary.languages, row, strict=True)), request.languages), silent)
+            Hypothesis(
+                weigh_languages(dict(zip(vocabulary.languages, row, strict=True)), request.languages), silent
+            )
             for request, row, silent in zip(requests, heard, no_speech, strict=True)
         ]
 
-    def _choose(self, logits: Tensor, given: Sequence[list[int] | None], written: int) -> tuple[Tensor, Tensor]:
+    def _choose(
+        self, logits: Tensor, given: Sequence[list[int] | None], written: int
+    ) -> tuple[Tensor, Tensor]:
         end = self._vocabulary.end
         logits = logits[:, : end + 1]
         allowed = logits.index_fill(1, self._suppressed, -math.inf)

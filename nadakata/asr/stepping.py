@@ -15,7 +15,9 @@ class ShrinkingSteps:
         self._decoding = decoding
 
     def step(self, tokens: Tensor, position: int) -> tuple[Tensor, Tensor]:
-        return self._decoding.step(tokens[:, None], torch.tensor([position], device=tokens.device), position + 1)
+        return self._decoding.step(
+            tokens[:, None], torch.tensor([position], device=tokens.device), position + 1
+        )
 
     def keep(self, alive: Sequence[bool], written: int) -> list[int]:
         return self._decoding.keep(alive, written)

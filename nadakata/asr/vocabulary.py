@@ -16,16 +16,22 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3
 class Vocabulary:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._tokenizer = _load_tokenizer(checkpoint)
-        special = {token.content: number for number, token in self._tokenizer.get_added_tokens_decoder().items()}
+        special = {
+            token.content: number for number, token in self._tokenizer.get_added_tokens_decoder().items()
+        }
         settings = checkpoint.settings("config.json") | checkpoint.settings("generation_config.json")
         self.end, self.start = special["<|endoftext|>"], special["<|startoftranscript|>"]
         self.no_speech = special.get("<|nospeech|>") or special["<|nocaptions|>"]
         self._task, self._no_times = special["<|transcribe|>"], special["<|notimestamps|>"]
         self._previous = special["<|startofprev|>"]
         self.multilingual: bool = settings["vocab_size"] > 51_864
-        codes = {name[2:-2]: number for name, number in special.items() if re.fullmatch(r"<\|\w{2,3}\|>", name)}
+        codes = {
+            name[2:-2]: number for name, number in special.items() if re.fullmatch(r"<\|\w{2,3}\|>", name)
+        }
         self.languages = {
-            _ISO_CODES.get(code, code): number for code, number in codes.items() if self.multilingual or code == "en"
+            _ISO_CODES.get(code, code): number
+            for code, number in codes.items()
+            if self.multilingual or code == "en"
         }
         self.suppressed = [token for token in settings.get("suppress_tokens") or () if token < self.end]
 

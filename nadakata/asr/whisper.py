@@ -24,6 +24,8 @@ class Whisper:
     def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
         return self._engine.encode(clips, self._tail, pool=pool, whole=whole)
 
-    def read(self, requests: Sequence[Request], outputs: Sequence[Tensor], *, word_times: bool) -> list[Reading]:
+    def read(
+        self, requests: Sequence[Request], outputs: Sequence[Tensor], *, word_times: bool
+    ) -> list[Reading]:
         found = self._engine.decode(requests, outputs, self._tail)
         return [Reading(self._engine.vocabulary.decode(one.tokens).strip(), one.language) for one in found]

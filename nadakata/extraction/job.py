@@ -60,7 +60,11 @@ class Job:
         given, heard = self._plan.given_text(self.row), self._known.get(TRANSCRIPT)
         if given is None:
             return heard
-        return Transcript(given, heard.language, heard.segments) if heard else Transcript(given, self.row.language)
+        return (
+            Transcript(given, heard.language, heard.segments)
+            if heard
+            else Transcript(given, self.row.language)
+        )
 
 
 def _join_segments(heard: Sequence[tuple[Segment, str | None]]) -> Transcript:

@@ -33,7 +33,11 @@ class Listener:
             if job.wants(TRANSCRIPT):
                 self._check_languages(job)
             for window in part.windows:
-                text = None if job.script is None else job.script.get((window.audio.channel, window.audio.start), "")
+                text = (
+                    None
+                    if job.script is None
+                    else job.script.get((window.audio.channel, window.audio.start), "")
+                )
                 if job.wants(TRANSCRIPT) and (window.speech if text is None else text):
                     languages = self._plan.languages_of(job.row)
                     to_read.append((job, Request(window.audio, languages, number, window.speech, text)))
@@ -66,5 +70,7 @@ class Listener:
 
 
 def _segment(audio: Audio, reading: Reading) -> Segment:
-    start, end = (reading.words[0].start, reading.words[-1].end) if reading.words else (audio.start, audio.end)
+    start, end = (
+        (reading.words[0].start, reading.words[-1].end) if reading.words else (audio.start, audio.end)
+    )
     return Segment(reading.text, start, end, audio.channel, reading.words)

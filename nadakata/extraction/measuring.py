@@ -16,7 +16,9 @@ _TASKS_A_PROCESS = 8
 @contextmanager
 def measuring_prosody(parts: Sequence[Part], jobs: int) -> Iterator[None]:
     """Measure in other processes while the body runs, then add each window's contours to its job."""
-    windows = [(part.job, window.audio) for part in parts if part.job.wants("prosody") for window in part.windows]
+    windows = [
+        (part.job, window.audio) for part in parts if part.job.wants("prosody") for window in part.windows
+    ]
     if not windows:
         yield
         return
@@ -27,7 +29,9 @@ def measuring_prosody(parts: Sequence[Part], jobs: int) -> Iterator[None]:
         if jobs == 1 or sum(clip.duration for clip in clips) < _WORTH_PROCESSES_SECONDS:
             measured: Iterator = map(measure, clips)
         else:
-            measured = process_pool(jobs).map(measure, clips, chunksize=len(clips) // (jobs * _TASKS_A_PROCESS) + 1)
+            measured = process_pool(jobs).map(
+                measure, clips, chunksize=len(clips) // (jobs * _TASKS_A_PROCESS) + 1
+            )
         yield
         for (job, _), contours in zip(windows, measured, strict=True):
             job.by_window["prosody"].append(contours)

@@ -28,7 +28,11 @@ class SpeechDetector:
         frames = sliding_window_view(padded, _CONTEXT + FRAME)[::FRAME]
         found = []
         for first in range(0, len(frames), _FRAMES_A_CALL):
-            inputs = {"input": frames[first : first + _FRAMES_A_CALL].copy(), "h": self._hidden, "c": self._cell}
+            inputs = {
+                "input": frames[first : first + _FRAMES_A_CALL].copy(),
+                "h": self._hidden,
+                "c": self._cell,
+            }
             speech, self._hidden, self._cell = _session().run(["speech_probs", "hn", "cn"], inputs)
             found.append(speech.ravel())
         return np.concatenate(found)

@@ -59,7 +59,9 @@ class WhisperEncoder:
         taps = weights["encoder.conv2.weight"].mT.flatten(1)
         self._second_conv = make_linear(taps, weights["encoder.conv2.bias"], numerics)
         self._positions = numerics.place(weights["encoder.embed_positions.weight"])
-        self._blocks = [Block(LayerMaker(weights, f"encoder.layers.{n}", numerics)) for n in range(self.depth)]
+        self._blocks = [
+            Block(LayerMaker(weights, f"encoder.layers.{n}", numerics)) for n in range(self.depth)
+        ]
         self.final_norm = LayerMaker(weights, "encoder", numerics).norm("layer_norm")
 
     def layers(

@@ -34,7 +34,8 @@ class LayerMaker:
 
     def norm(self, name: str) -> Linear:
         gain, bias = (
-            self._numerics.place(self._weights[f"{self._prefix}.{name}.{part}"]) for part in ("weight", "bias")
+            self._numerics.place(self._weights[f"{self._prefix}.{name}.{part}"])
+            for part in ("weight", "bias")
         )
         return lambda x: functional.layer_norm(x, gain.shape, gain, bias)
 

@@ -19,7 +19,9 @@ def count_jobs(jobs: int | None) -> int:
 
 def process_pool(jobs: int) -> Executor:
     """Shared between calls. Unlike `multiprocessing`, it needs no main guard in the user's script."""
-    return loky.get_reusable_executor(jobs, timeout=20, initializer=_leave_interrupts_to_parent, env=_ONE_THREAD)
+    return loky.get_reusable_executor(
+        jobs, timeout=20, initializer=_leave_interrupts_to_parent, env=_ONE_THREAD
+    )
 
 
 def _leave_interrupts_to_parent() -> None:

@@ -1,0 +1,3 @@
+from nadakata.cli.main import main
+
+main()

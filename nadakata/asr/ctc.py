@@ -1,0 +1,115 @@
+"""Speech models with a CTC head, such as wav2vec2, through transformers."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+from torchaudio.functional import forced_align, merge_tokens
+
+from nadakata.asr.recognizer import Encoding, Pool, Reading, Request, lower_depth
+from nadakata.core.audio import RATE, Audio
+from nadakata.core.errors import UsageError
+from nadakata.core.transcript import Word
+from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.numerics import Numerics
+from nadakata.workers.lanes import Lanes
+
+_SHORTEST_SAMPLES = RATE // 10
+# These models spell out any sound, and cannot say that there was no speech.
+_SURELY_SPEECH = 0.8
+
+
+class Ctc:
+    """Clips go through one at a time, since padding changes what many of these models write."""
+
+    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, cores: int) -> None:
+        self._lanes = Lanes(cores, on_cpu=numerics.on_cpu)
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            model, report = transformers.AutoModelForCTC.from_pretrained(
+                checkpoint.folder, trust_remote_code=False, output_loading_info=True
+            )
+            if any("head" in name for name in report["missing_keys"]):
+                raise ValueError("it has not been trained to write")
+            self._prepare = transformers.AutoFeatureExtractor.from_pretrained(
+                checkpoint.folder, trust_remote_code=False
+            )
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+                checkpoint.folder, trust_remote_code=False
+            )
+        except (OSError, ValueError, TypeError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise UsageError(
+                f"{checkpoint.name} is neither Whisper nor a CTC speech model: {cause}"
+            ) from error
+        self._model = model.to(numerics.device, numerics.attention_dtype).eval()
+        self._blank: int = self._tokenizer.pad_token_id
+
+    def knows(self, language: str) -> bool:
+        return True
+
+    def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
+        def run(clip: Audio) -> Encoding:
+            samples = np.pad(clip.samples, (0, max(0, _SHORTEST_SAMPLES - len(clip.samples))))
+            inputs = self._prepare(samples, sampling_rate=RATE, return_tensors="pt")
+            result = self._model(
+                **inputs.to(self._model.device, self._model.dtype), output_hidden_states=True
+            )
+            layers = [states[0] for states in result.hidden_states[1:]]
+            pooled = None if pool is None else pool(layers[: lower_depth(len(layers))])
+            return Encoding(pooled, result.logits[0].float().log_softmax(-1).cpu())
+
+        return self._lanes.map(run, clips)
+
+    def read(
+        self, requests: Sequence[Request], outputs: Sequence[Tensor], *, word_times: bool
+    ) -> list[Reading]:
+        readings = []
+        for request, log_probs in zip(requests, outputs, strict=True):
+            text = request.text
+            if text is None:
+                text = self._recognise(log_probs) if request.speech >= _SURELY_SPEECH else ""
+            words = self._time(text.split(), log_probs, request.audio) if word_times and text else ()
+            readings.append(
+                Reading(text, request.languages[0] if len(request.languages) == 1 else None, words)
+            )
+        return readings
+
+    def _recognise(self, log_probs: Tensor) -> str:
+        text = self._tokenizer.decode(log_probs.argmax(-1).tolist())
+        return " ".join(text.replace(self._tokenizer.unk_token, "").split())
+
+    def _time(self, words: list[str], log_probs: Tensor, audio: Audio) -> tuple[Word, ...]:
+        """A word that the model cannot spell, such as a number, takes the time between its neighbours."""
+        spellings = [self._spell(word) for word in words]
+        tokens = [token for spelling in spellings for token in spelling]
+        if len(tokens) + sum(a == b for a, b in pairwise(tokens)) > len(log_probs):
+            return ()
+        spans = []
+        if tokens:
+            path, scores = forced_align(log_probs[None], torch.tensor([tokens]), blank=self._blank)
+            spans = merge_tokens(path[0], scores[0].exp(), blank=self._blank)
+        step, timed, first = audio.duration / len(log_probs), [], 0
+        for word, spelling in zip(words, spellings, strict=True):
+            own = spans[first : first + len(spelling)]
+            start = own[0].start if own else spans[first - 1].end if first else 0
+            end = own[-1].end if own else spans[first].start if first < len(spans) else len(log_probs)
+            confidence = sum(span.score for span in own) / max(len(own), 1)
+            timed.append(Word(word, audio.start + start * step, audio.start + end * step, confidence))
+            first += len(spelling)
+        return tuple(timed)
+
+    def _spell(self, word: str) -> list[int]:
+        """In whichever letter case the model writes."""
+        unusable = {self._tokenizer.unk_token_id, self._blank}
+        spellings = (
+            self._tokenizer.encode(form, add_special_tokens=False)
+            for form in (word, word.upper(), word.lower())
+        )
+        return max(
+            ([token for token in spelling if token not in unusable] for spelling in spellings), key=len
+        )

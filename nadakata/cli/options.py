@@ -1,0 +1,54 @@
+"""The options that every command takes, declared once."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Annotated, Any
+
+import typer
+
+from nadakata.core.options import DEFAULT_ASR, Options
+
+_INPUT, _MODEL, _MACHINE = "Input", "Speech model", "Machine"
+_OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
+    "file_column": (str | None, _INPUT, "NAME", "Your header for 'file'."),
+    "text_column": (str | None, _INPUT, "NAME", "Your header for 'text'."),
+    "label_column": (str | None, _INPUT, "NAME", "Your header for 'label'."),
+    "speaker_column": (str | None, _INPUT, "NAME", "Your header for 'speaker'."),
+    "sidecars": (bool, _INPUT, None, "Take transcripts from .txt, .srt or .vtt files beside the audio."),
+    "channel": (int | None, _INPUT, "N", "Use only this channel, counted from 1."),
+    "language": (str | None, _INPUT, "CODE", "A code such as id, or several to choose among: id,en."),
+    "retranscribe": (bool, _INPUT, None, "Ignore the transcripts of rows that have audio."),
+    "asr": (str | None, _MODEL, "MODEL", f"A Hugging Face name or a folder. Default: {DEFAULT_ASR}."),
+    "hints": (str | None, _MODEL, "WORDS|FILE", "Words to listen for: parted by commas, or one a line."),
+    "full_padding": (bool, _MODEL, None, "Pad each clip to 30 s as Whisper does. Slow; for comparison."),
+    "device": (str, _MACHINE, "NAME", "auto, cpu, cuda or cuda:N."),
+    "precision": (str, _MACHINE, "TYPE", "auto, int8, bfloat16, float16 or float32."),
+    "jobs": (int | None, _MACHINE, "N", "How many cores to use. Default: all."),
+    "cache": (bool, _MACHINE, None, "Keep each clip's results for later runs."),
+    "progress": (bool, _MACHINE, None, "Show progress bars in a terminal."),
+}
+
+
+def with_shared_options(*, but: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Show Typer the fields of `Options` in place of a command's `**options`."""
+
+    def declare(command: Callable[..., None]) -> Callable[..., None]:
+        signature = inspect.signature(command)
+        own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+        shared = [_parameter(field.name, field.default) for field in fields(Options) if field.name not in but]
+        command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+        command.__annotations__ = {one.name: one.annotation for one in own + shared}
+        return command
+
+    return declare
+
+
+def _parameter(name: str, default: Any) -> inspect.Parameter:
+    kind, panel, metavar, text = _OPTIONS[name]
+    flag = name.replace("_", "-")
+    flags = f"--{flag}/--no-{flag}" if default is True else f"--{flag}"
+    option = typer.Option(flags, help=text, metavar=metavar, rich_help_panel=panel)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )

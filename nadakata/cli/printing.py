@@ -1,0 +1,70 @@
+"""What the commands print. Results go to stdout, and all else to stderr."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from nadakata.core.progress import log, stderr
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_FAILURES_SHOWN = 10
+_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: object, style: str = "") -> Text:
+    """A user's text is neither Rich's markup nor the terminal's."""
+    return Text(_CONTROL_CODES.sub("\ufffd", str(text)), style)
+
+
+def say(text: object, style: str = "") -> None:
+    stderr.print(plain(text, style), soft_wrap=True)
+
+
+def show_rows(rows: "pd.DataFrame", out: str | None, *, brief: Iterable[str]) -> None:
+    """Unless they went to `out`: the `brief` columns as a table in a terminal, or all as CSV in a pipe."""
+    if out is None and sys.stdout.isatty():
+        wanted = {str(name).casefold() for name in brief}
+        shown = [name for name in rows.columns if str(name).strip().casefold() in wanted]
+        _print_table(rows[shown].dropna(axis=1, how="all"))
+        if len(shown) < len(rows.columns) - 1:
+            say("Some columns are not shown. Use --out FILE for all of them.", "dim")
+    elif out is None:
+        from nadakata.io.tables import write_csv
+
+        write_csv(rows, sys.stdout)
+    exit_if_rows_failed(rows)
+
+
+def show_training(metrics: Mapping[str, Any], out: str) -> None:
+    from nadakata.report.training import finding
+
+    console = Console(soft_wrap=True)
+    for line in (finding(metrics), metrics["validation"]["statement"], *metrics["notes"]):
+        console.print(plain(line))
+    console.print(plain(f"The model is in {out}. Open {Path(out, 'report.html')} for each branch and class."))
+
+
+def exit_if_rows_failed(rows: "pd.DataFrame") -> None:
+    failures = rows["error"].dropna() if "error" in rows else []
+    if not len(failures):
+        return
+    for failure in list(failures)[:_MOST_FAILURES_SHOWN]:
+        log.warning(failure)
+    say(f"{len(failures)} of {len(rows)} rows failed. Each says why in its 'error' column.", "red")
+    raise typer.Exit(1)
+
+
+def _print_table(rows: "pd.DataFrame") -> None:
+    table = Table(*(Column(plain(name), overflow="fold") for name in rows.columns))
+    for row in rows.astype(object).where(rows.notna(), "").itertuples(index=False):
+        table.add_row(*(plain(f"{cell:.2f}" if isinstance(cell, float) else cell) for cell in row))
+    Console().print(table)

@@ -1,0 +1,22 @@
+"""The shape of the tables that `transcribe` and `features` give."""
+
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from nadakata.io.manifest import Manifest
+from nadakata.io.pass_through import named_apart
+
+
+def listing(
+    manifest: Manifest, results: pd.DataFrame, places: Sequence[int], *, without: Collection[str] = ()
+) -> pd.DataFrame:
+    """`file`, then `results`, then the user's other columns but the roles in `without`.
+
+    `places` says which row of the manifest each result comes from.
+    """
+    files = pd.Series(manifest.files, name="file", dtype=object).iloc[places]
+    ours = pd.concat([files.reset_index(drop=True), results], axis=1)
+    dropped = [column for role in ("file", *without) if (column := manifest.column(role)) is not None]
+    theirs = manifest.table.drop(columns=dropped).iloc[places].reset_index(drop=True)
+    return pd.concat([ours, named_apart(theirs, ours)], axis=1)
