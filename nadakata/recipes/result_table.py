@@ -9,6 +9,7 @@ import pandas as pd
 
 from nadakata.core.clip import Clip
 from nadakata.core.row import Row
+from nadakata.io.pass_through import named_apart
 from nadakata.recipes.predictor import Scores
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.task import Task
@@ -62,12 +63,7 @@ def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
             if any(_is_blank(given) and ours for given, ours in pairs):
                 table["text"] = _cells([ours if _is_blank(given) else given for given, ours in pairs]).array
             results = results.drop(columns="text")
-    for name in table.columns.intersection(results.columns):
-        free = name
-        while free in table.columns or free in results.columns:
-            free = f"input_{free}"
-        table = table.rename(columns={name: free})
-    return pd.concat([table, results], axis=1)
+    return pd.concat([named_apart(table, results), results], axis=1)
 
 
 def _cells(values: Sequence[Any]) -> pd.Series:
