@@ -19,7 +19,7 @@ from nadakata.workers.lanes import Lanes
 
 _SHORTEST_SAMPLES = RATE // 10
 # These models spell out any sound, and cannot say that there was no speech.
-_SURELY_SPEECH = 0.8
+_SURELY_SPEECH = 0.95
 
 
 class Ctc:
@@ -72,7 +72,7 @@ class Ctc:
         for request, log_probs in zip(requests, outputs, strict=True):
             text = request.text
             if text is None:
-                text = self._recognise(log_probs) if request.speech >= _SURELY_SPEECH else ""
+                text = self._recognise(log_probs) if request.speech.max() >= _SURELY_SPEECH else ""
             words = self._time(text.split(), log_probs, request.audio) if word_times and text else ()
             readings.append(
                 Reading(text, request.languages[0] if len(request.languages) == 1 else None, words)

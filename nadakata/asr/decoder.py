@@ -82,7 +82,7 @@ class Decoding:
     def step(self, tokens: Tensor, positions: Tensor, visible: int) -> tuple[Tensor, Tensor]:
         """Feed `tokens` (rows, count) at `positions`, attending to the first `visible` positions.
 
-        Returns the last token's logits, and its timing heads' attention (rows, heads, frames).
+        Returns the last token's logits, and its timing heads' mean attention (rows, frames).
         """
         decoder, (rows, count) = self._decoder, tokens.shape
         x = (decoder.embeddings[tokens] + decoder.positions[positions]).flatten(0, 1)
@@ -103,7 +103,7 @@ class Decoding:
             x += block.cross_out(_merge_heads(mixed))
             x += block.feed_forward(x)
         last = x.view(rows, count, -1)[:, -1]
-        return decoder.logits(decoder.final_norm(last)).float(), torch.cat(timing, dim=1)
+        return decoder.logits(decoder.final_norm(last)).float(), torch.cat(timing, dim=1).float().mean(1)
 
     def keep(self, alive: Sequence[bool], written: int) -> list[int]:
         """Drop the other rows by moving the last into their places. Returns each row's old place."""

@@ -24,7 +24,7 @@ T = TypeVar("T")
 # On a CPU the packed matrix should stay in the cache; a GPU wants all it can get.
 _PACKED_FRAMES = {"cpu": 512, "cuda": 24_000}
 _MEMORY_BYTES = {"cpu": 350e6, "cuda": 6e9}
-_MOST_ROWS = {"cpu": 96, "cuda": 256}
+_MOST_ROWS = {"cpu": 64, "cuda": 256}
 
 
 class Engine:
@@ -75,12 +75,15 @@ class Engine:
         lengths = [encoded_frames(clip.samples, tail) for clip in clips]
         return self._spread(run, list(batches.in_order(lengths, _PACKED_FRAMES[self.numerics.device.type])))
 
+    def outputs(self, requests: Sequence[Request], tail: SilenceTail | None) -> list[Tensor]:
+        encodings = self.encode([request.audio for request in requests], tail)
+        return [encoding.output for encoding in encodings if encoding.output is not None]
+
     def decode(
         self,
         requests: Sequence[Request],
         outputs: Sequence[Tensor],
         tail: SilenceTail | None,
-        context: Sequence[int] = (),
     ) -> list[Hypothesis]:
         if not requests:
             return []
@@ -89,7 +92,7 @@ class Engine:
         search, pairs, device = self.search, self._tail_pairs[tail], self.numerics.device.type
 
         def run(batch: list[int]) -> list[Hypothesis]:
-            return search([requests[i] for i in batch], [outputs[i] for i in batch], pairs, context)
+            return search([requests[i] for i in batch], [outputs[i] for i in batch], pairs)
 
         number_bytes = 1 if self.numerics.precision == "int8" else self.numerics.dtype.itemsize
         frame_bytes = 2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes

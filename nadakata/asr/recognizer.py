@@ -1,12 +1,12 @@
 """What extraction asks of a speech model, whichever kind it is."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from nadakata.core.audio import Audio
+from nadakata.core.audio import Audio, Samples
 from nadakata.core.transcript import Word
 
 if TYPE_CHECKING:
@@ -18,15 +18,17 @@ class Request:
     """One window to read.
 
     `languages` are the ones to choose among; empty means any. Windows with the same `recording`
-    settle their language together. `speech` is the voice detector's certainty, from 0 to 1.
-    With `text`, those words are timed instead of recognised.
+    settle their language together. `speech` is the voice detector's probability for each of its frames.
+    With `text`, those words are timed instead of recognised. `context` is tokens that Whisper takes to
+    have come just before.
     """
 
     audio: Audio
     languages: tuple[str, ...] = ()
     recording: int = 0
-    speech: float = 1.0
+    speech: Samples = field(default_factory=lambda: np.ones(1, np.float32))
     text: str | None = None
+    context: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

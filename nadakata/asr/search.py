@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,6 +14,7 @@ from nadakata.asr.loops import loop_start
 from nadakata.asr.recognizer import Request
 from nadakata.asr.stepping import FixedSteps, ShrinkingSteps
 from nadakata.asr.vocabulary import Vocabulary
+from nadakata.pretrained.whisper_encoder import own_frames
 
 # Fast speech in a script that takes three tokens a letter stays under this.
 _TOKENS_A_SECOND = 40
@@ -26,7 +28,7 @@ class Hypothesis:
     no_speech: float
     tokens: list[int] = field(default_factory=list)
     log_probs: list[float] = field(default_factory=list)
-    attention: list[Tensor] = field(default_factory=list)
+    attention: list[np.ndarray] = field(default_factory=list)
     ran_away: bool = False
 
     @property
@@ -53,11 +55,10 @@ class Search:
         requests: Sequence[Request],
         outputs: Sequence[Tensor],
         tail_pairs: Tensor | None,
-        context: Sequence[int] = (),
     ) -> list[Hypothesis]:
-        """`context` is text that the decoder takes to have come just before each clip."""
+        """The requests' contexts must be of one length."""
         vocabulary, rows = self._vocabulary, len(requests)
-        position = len(vocabulary.prompt("en", context))
+        position = len(vocabulary.prompt("en", requests[0].context))
         room = len(self._decoder.positions) - position
         given = [None if r.text is None else vocabulary.encode(r.text)[:room] for r in requests]
         limits = [
@@ -68,9 +69,10 @@ class Search:
         decoding = Decoding(self._decoder, outputs, tail_pairs, most_tokens)
         found = self._detect(decoding, requests)
         prompts = torch.tensor(
-            [vocabulary.prompt(one.language, context) for one in found], device=self._device
+            [vocabulary.prompt(one.language, r.context) for one, r in zip(found, requests, strict=True)],
+            device=self._device,
         )
-        fed = 0 if context else 1  # Detection has fed the first token already.
+        fed = 0 if requests[0].context else 1  # Detection has fed the first token already.
         logits, attention = decoding.step(
             prompts[:, fed:], torch.arange(fed, position).to(self._device), position
         )
@@ -83,11 +85,11 @@ class Search:
         for written in range(max(limits) + 1):
             tokens, log_probs = self._choose(logits, [given[clip] for clip in clips], written)
             for clip, token, log_prob, row in zip(
-                clips, tokens.tolist(), log_probs.tolist(), attention.cpu(), strict=True
+                clips, tokens.tolist(), log_probs.tolist(), attention.cpu().numpy(), strict=True
             ):
                 if not finished[clip]:
                     found[clip].log_probs.append(log_prob)
-                    found[clip].attention.append(row)
+                    found[clip].attention.append(row[: own_frames(requests[clip].audio.samples)])
                     finished[clip] = self._extend(found[clip], token, limits[clip], given[clip] is None)
             if all(finished):
                 break

@@ -46,9 +46,7 @@ def tail_loss(engine: Engine, tail: SilenceTail, clips: Sequence[Audio]) -> floa
     """The mean fall in log probability, end of text included, when the tail replaces the padding."""
 
     def decode(requests: list[Request], silence: SilenceTail | None) -> list[Hypothesis]:
-        return engine.decode(
-            requests, [encoding.output for encoding in engine.encode(clips, silence)], silence
-        )
+        return engine.decode(requests, engine.outputs(requests, silence), silence)
 
     free = [Request(clip, ("en",)) for clip in clips]
     padded = decode(free, None)

@@ -2,21 +2,35 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
+from nadakata.asr import doubts
 from nadakata.asr.engine import Engine
+from nadakata.asr.hints import Hints
 from nadakata.asr.languages import settle_languages
 from nadakata.asr.recognizer import Encoding, Pool, Reading, Request
 from nadakata.asr.search import Hypothesis
-from nadakata.core.audio import Audio
+from nadakata.asr.word_times import time_words
+from nadakata.core.audio import RATE, Audio
+from nadakata.pretrained.vad import FRAME, clearest_pause
 from nadakata.pretrained.whisper_encoder import SilenceTail
+
+_LEAST_SECONDS_TO_HALVE = 8
+
+
+@dataclass(eq=False)
+class _Attempt:
+    request: Request
+    output: Tensor
+    hypothesis: Hypothesis
 
 
 class Whisper:
     def __init__(self, engine: Engine, tail: SilenceTail | None, hints: Sequence[str] = ()) -> None:
         self._engine, self._tail = engine, tail
+        self._hints = Hints(hints, engine.vocabulary) if hints else None
 
     def knows(self, language: str) -> bool:
         return language in self._engine.vocabulary.languages
@@ -28,4 +42,100 @@ class Whisper:
         self, requests: Sequence[Request], outputs: Sequence[Tensor], *, word_times: bool
     ) -> list[Reading]:
         found = self._engine.decode(requests, outputs, self._tail)
-        return [Reading(self._engine.vocabulary.decode(one.tokens).strip(), one.language) for one in found]
+        attempts = [_Attempt(*parts) for parts in zip(requests, outputs, found, strict=True)]
+        given = [one for one in attempts if one.request.text is not None]
+        spoken = [
+            one
+            for one in attempts
+            if one.request.text is None and doubts.is_speech(one.hypothesis, one.request)
+        ]
+        self._settle_languages(spoken)
+        lost = [one for one in spoken if doubts.lost_its_place(one.hypothesis, one.request)]
+        long = [one for one in lost if one.request.audio.duration >= _LEAST_SECONDS_TO_HALVE]
+        readings = dict(zip(long, self._read_in_halves(long, word_times), strict=True))
+        whole = [one for one in spoken if one not in readings]
+        self._pad_in_full([one for one in whole if one in lost or doubts.is_unsure(one.hypothesis)])
+        if self._hints:
+            self._respell(whole, self._hints)
+        readings |= {one: self._reading(one, word_times) for one in given + whole}
+        return [readings.get(one, Reading()) for one in attempts]
+
+    def _settle_languages(self, attempts: Sequence[_Attempt]) -> None:
+        """Read again the windows that strayed from their recording's language. Each keeps its own from here."""
+        recordings = defaultdict(list)
+        for one in attempts:
+            recordings[one.request.recording, one.request.languages].append(one)
+        for windows in recordings.values():
+            languages = settle_languages(
+                [(one.hypothesis.languages, one.request.audio.duration) for one in windows]
+            )
+            for one, language in zip(windows, languages, strict=True):
+                one.request = replace(one.request, languages=(language,))
+        self._read_again([one for one in attempts if one.hypothesis.language not in one.request.languages])
+
+    def _read_in_halves(self, attempts: Sequence[_Attempt], word_times: bool) -> list[Reading]:
+        if not attempts:
+            return []
+        halves = [half for one in attempts for half in _halves(one.request)]
+        readings = self.read(halves, self._engine.outputs(halves, self._tail), word_times=word_times)
+        return [
+            Reading(
+                f"{first.text} {second.text}".strip(), one.hypothesis.language, first.words + second.words
+            )
+            for one, first, second in zip(attempts, readings[::2], readings[1::2], strict=True)
+        ]
+
+    def _pad_in_full(self, attempts: Sequence[_Attempt]) -> None:
+        """Take what Whisper writes with its usual 30 s, unless that loses its place too."""
+        if self._tail is None:
+            return
+        requests = [one.request for one in attempts]
+        found = self._engine.decode(requests, self._engine.outputs(requests, None), None)
+        for one, padded in zip(attempts, found, strict=True):
+            if not doubts.lost_its_place(padded, one.request):
+                one.hypothesis = padded
+
+    def _respell(self, attempts: Sequence[_Attempt], hints: Hints) -> None:
+        contexts = {
+            one: context for one in attempts if (context := hints.context(self._text(one.hypothesis)))
+        }
+        requests = [replace(one.request, context=context) for one, context in contexts.items()]
+        changed = []
+        for one, hinted in zip(
+            contexts, self._engine.decode(requests, [one.output for one in contexts], self._tail), strict=True
+        ):
+            heard = self._text(one.hypothesis)
+            if (text := hints.respell(heard, self._text(hinted))).split() != heard.split():
+                one.request = replace(one.request, text=text)
+                changed.append(one)
+        self._read_again(
+            changed
+        )  # For the new words' times, and a confidence that the hints have not raised.
+
+    def _read_again(self, attempts: Sequence[_Attempt]) -> None:
+        found = self._engine.decode(
+            [one.request for one in attempts], [one.output for one in attempts], self._tail
+        )
+        for one, hypothesis in zip(attempts, found, strict=True):
+            one.hypothesis = hypothesis
+
+    def _reading(self, attempt: _Attempt, word_times: bool) -> Reading:
+        hypothesis, text = attempt.hypothesis, self._text(attempt.hypothesis)
+        if attempt.request.text is None and not any(map(str.isalnum, text)):
+            return Reading()  # Such as "♪♪" or "...".
+        words = time_words(hypothesis, self._engine.vocabulary, attempt.request.audio) if word_times else ()
+        return Reading(text, hypothesis.language, words)
+
+    def _text(self, hypothesis: Hypothesis) -> str:
+        return self._engine.vocabulary.decode(hypothesis.tokens).strip()
+
+
+def _halves(request: Request) -> list[Request]:
+    audio, speech = request.audio, request.speech
+    cut = clearest_pause(speech, len(speech) // 4, 3 * len(speech) // 4)
+    first = replace(audio, samples=audio.samples[: cut * FRAME])
+    second = replace(audio, samples=audio.samples[cut * FRAME :], start=audio.start + cut * FRAME / RATE)
+    return [
+        replace(request, audio=first, speech=speech[:cut]),
+        replace(request, audio=second, speech=speech[cut:]),
+    ]

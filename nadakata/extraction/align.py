@@ -1,12 +1,12 @@
 """Timing the words of given transcripts."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from rapidfuzz.distance import Levenshtein
 
 from nadakata.core.clip import Clip
+from nadakata.core.letters import letters_of
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.core.transcript import Segment
@@ -40,8 +40,8 @@ def align_rows(rows: Sequence[Row], options: Options) -> list[Clip]:
 def share_out(text: str, segments: Sequence[Segment]) -> Script:
     """Give each word of `text` to the segment that holds the recognised letters most like its own."""
     words = text.split()
-    letters = [_letters(word) for word in words]
-    heard = [_letters(segment.text) for segment in segments]
+    letters = [letters_of(word) for word in words]
+    heard = [letters_of(segment.text) for segment in segments]
     heard_in = [number for number, spoken in enumerate(heard) for _ in spoken]
     given_in = [number for number, word in enumerate(letters) for _ in word]
     owners: dict[int, list[int]] = {}
@@ -61,15 +61,11 @@ def share_out(text: str, segments: Sequence[Segment]) -> Script:
     return {(segments[n].channel, segments[n].start): " ".join(share) for n, share in shares.items()}
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"\W", "", text.casefold())
-
-
 def _checked(clip: Clip, row: Row) -> Clip:
     if clip.transcript is None or row.text is None:
         return clip
     timed = "".join(word.text for segment in clip.transcript.segments for word in segment.words)
-    if len(_letters(timed)) < len(_letters(row.text)):
+    if len(letters_of(timed)) < len(letters_of(row.text)):
         return Clip(
             error=f"{row.spans[0].file}: the text is far longer than the speech, so it cannot be aligned"
         )

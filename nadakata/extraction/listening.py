@@ -38,7 +38,7 @@ class Listener:
                     if job.script is None
                     else job.script.get((window.audio.channel, window.audio.start), "")
                 )
-                if job.wants(TRANSCRIPT) and (window.speech if text is None else text):
+                if job.wants(TRANSCRIPT) and (window.speech.any() if text is None else text):
                     languages = self._plan.languages_of(job.row)
                     to_read.append((job, Request(window.audio, languages, number, window.speech, text)))
                 elif job.wants("voice"):

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nadakata.core.audio import RATE, Audio, Samples
-from nadakata.pretrained.vad import FRAME, SpeechDetector
+from nadakata.pretrained.vad import FRAME, FRAMES_A_SECOND, SpeechDetector, clearest_pause
 
-_FRAMES_A_SECOND = RATE / FRAME
-_LONGEST = int(29.5 * _FRAMES_A_SECOND)
-_LONG_PAUSE = int(2.0 * _FRAMES_A_SECOND)
-_MARGIN = int(0.5 * _FRAMES_A_SECOND)
-_CUT_WIDTH = int(0.5 * _FRAMES_A_SECOND)
+_LONGEST = int(29.5 * FRAMES_A_SECOND)
+_LONG_PAUSE = int(2.0 * FRAMES_A_SECOND)
+_MARGIN = int(0.5 * FRAMES_A_SECOND)
 # Low, since a missed word is lost for good and the recognizer gets a say on the rest.
 _MAYBE_SPEECH = 0.2
 _USUAL_PEAK = 0.5
@@ -20,10 +18,10 @@ _USUAL_PEAK = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """`speech` is the detector's certainty that it holds any, from 0 to 1."""
+    """`speech` is the probability of speech in each of the detector's frames."""
 
     audio: Audio
-    speech: float
+    speech: Samples
 
 
 def cut_windows(blocks: Iterable[Audio]) -> Iterator[Window]:
@@ -43,7 +41,7 @@ def cut_windows(blocks: Iterable[Audio]) -> Iterator[Window]:
         found = True
         yield window
     if not found and beginning is not None:
-        yield Window(beginning, 0.0)
+        yield Window(beginning, np.zeros(1, np.float32))
 
 
 class _Stream:
@@ -52,7 +50,8 @@ class _Stream:
     def __init__(self) -> None:
         self._detect = SpeechDetector()
         self._samples = self._speech = np.empty(0, np.float32)
-        self._first, self._channel = 0, None
+        self._first = 0
+        self._channel: int | None = None
 
     def add(self, block: Audio) -> None:
         self._first = round(block.start * RATE) - len(self._samples)
@@ -66,7 +65,7 @@ class _Stream:
                 self._take(voiced[0] - _MARGIN)
             elif ended or len(self._speech) >= _LONGEST + _LONG_PAUSE:
                 end = _window_end(self._speech, voiced)
-                speech = float(self._speech[:end].max())
+                speech = self._speech[:end]
                 yield Window(self._take(end), speech)
             else:
                 return
@@ -90,10 +89,7 @@ def _window_end(speech: Samples, voiced: np.ndarray) -> int:
     end = min(int(voiced[pauses[0] if len(pauses) else -1]) + 1 + _MARGIN, len(speech))
     if end <= _LONGEST:
         return end
-    # In logs, so that a real pause beats a short dip, and its middle beats its edge.
-    smoothed = np.convolve(np.log(speech[: _LONGEST + _CUT_WIDTH] + 0.02), np.hanning(_CUT_WIDTH + 2), "same")
-    earliest, latest = _LONGEST // 2, min(_LONGEST, end - _LONG_PAUSE)
-    return earliest + int(smoothed[earliest:latest].argmin())
+    return clearest_pause(speech, _LONGEST // 2, min(_LONGEST, end - _LONG_PAUSE))
 
 
 def _audible(samples: Samples) -> Samples:

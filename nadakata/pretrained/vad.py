@@ -2,14 +2,16 @@
 
 from functools import cache
 from importlib.metadata import distribution
+from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nadakata.core.audio import Samples
+from nadakata.core.audio import RATE, Samples
 
 FRAME = 512
+FRAMES_A_SECOND = RATE / FRAME
+_CUT_WIDTH = 15
 _CONTEXT = 64
 _FRAMES_A_CALL = 256
 
@@ -38,8 +40,17 @@ class SpeechDetector:
         return np.concatenate(found)
 
 
+def clearest_pause(speech: Samples, first: int, end: int) -> int:
+    """The frame from `first` up to `end` at which a cut is least likely to fall inside a word."""
+    # In logs, so that a real pause beats a short dip, and its middle beats its edge.
+    smoothed = np.convolve(np.log(speech[: end + _CUT_WIDTH] + 0.02), np.hanning(_CUT_WIDTH + 2), "same")
+    return first + int(smoothed[first:end].argmin())
+
+
 @cache
-def _session() -> onnxruntime.InferenceSession:
+def _session() -> Any:
+    import onnxruntime
+
     # Found without importing silero_vad, which imports torch and sets it to one thread.
     model = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
     options = onnxruntime.SessionOptions()

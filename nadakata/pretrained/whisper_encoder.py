@@ -125,9 +125,7 @@ class WhisperEncoder:
         # In 16 bits on a CPU, plain products on pieces that fit the cache beat the fused kernel.
         heads = max(1, _SCORES_IN_CACHE // (frames * keys.shape[1]))
         for q, k, v, o in zip(*(part.split(heads) for part in (queries, keys, values, out)), strict=True):
-            scores = q @ k.mT
-            scores[..., frames:] += math.log(TAIL_STEP)
-            o[:] = scores.softmax(-1) @ v
+            o[:] = torch.baddbmm(bias, q, k.mT).softmax(-1) @ v
 
 
 def _neighbours(x: Tensor, stride: int) -> Tensor:
