@@ -1,4 +1,5 @@
 import os
+import wave
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,57 @@ def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NADAKATA_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def decoded():
+    """Gives a short file's samples as one Audio."""
+    from nadakata.core.row import Span
+    from nadakata.io.audio import stream_audio
+
+    return lambda file: next(stream_audio(Span(file), pytest.fail))
+
+
+@pytest.fixture(scope="session")
+def write_wav():
+    def write(path, samples):
+        """`samples` has shape (n,) or (n, channels), at 16 kHz."""
+        with wave.open(str(path), "wb") as file:
+            file.setparams((samples.shape[1] if samples.ndim == 2 else 1, 2, 16_000, 0, "NONE", ""))
+            file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def random_whisper(tmp_path_factory):
+    """Saves a small Whisper with random weights and a tokenizer of single bytes. Needs no download."""
+
+    def save(bands=80):
+        import torch
+        from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+        from transformers import WhisperConfig, WhisperForConditionalGeneration
+
+        letters = sorted(pre_tokenizers.ByteLevel.alphabet())
+        tokenizer = Tokenizer(models.BPE({letter: number for number, letter in enumerate(letters)}, []))
+        tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(), decoders.ByteLevel()
+        names = "endoftext startoftranscript en transcribe startofprev nospeech notimestamps"
+        tokenizer.add_special_tokens([f"<|{name}|>" for name in names.split()])
+        sizes = {"layers": 3, "attention_heads": 2, "ffn_dim": 256}
+        config = WhisperConfig(
+            **{f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()},
+            **dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"], 256),
+            vocab_size=tokenizer.get_vocab_size(),
+            d_model=128,
+            num_mel_bins=bands,
+            init_std=0.08,
+            begin_suppress_tokens=None,
+        )
+        torch.manual_seed(0)
+        model, folder = WhisperForConditionalGeneration(config).eval(), tmp_path_factory.mktemp("whisper")
+        model.save_pretrained(folder)
+        tokenizer.save(str(folder / "tokenizer.json"))
+        return model, folder
+
+    return save

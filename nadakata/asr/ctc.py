@@ -80,7 +80,7 @@ class Ctc:
         return readings
 
     def _recognise(self, log_probs: Tensor) -> str:
-        text = self._tokenizer.decode(log_probs.argmax(-1).tolist())
+        text = str(self._tokenizer.decode(log_probs.argmax(-1).tolist()))
         return " ".join(text.replace(self._tokenizer.unk_token, "").split())
 
     def _time(self, words: list[str], log_probs: Tensor, audio: Audio) -> tuple[Word, ...]:

@@ -43,7 +43,7 @@ class WhisperDecoder:
         self.embeddings = embeddings.to(numerics.device, numerics.attention_dtype, copy=True)
         self.positions = numerics.place(weights["decoder.embed_positions.weight"])
         self.final_norm = LayerMaker(weights, "decoder", numerics).norm("layer_norm")
-        output = weights["proj_out.weight"] if "proj_out.weight" in weights else embeddings
+        output = weights.get("proj_out.weight", embeddings)
         self.logits = make_linear(output, None, numerics)
         # A fine-tuned folder may name no heads; the upper half's then serve, less sharply.
         pairs = [pair for pair in timing_heads or () if pair[0] < depth] or [

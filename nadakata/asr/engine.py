@@ -23,8 +23,9 @@ T = TypeVar("T")
 
 # On a CPU the packed matrix should stay in the cache; a GPU wants all it can get.
 _PACKED_FRAMES = {"cpu": 512, "cuda": 24_000}
-_MEMORY_BYTES = {"cpu": 350e6, "cuda": 6e9}
-_MOST_ROWS = {"cpu": 64, "cuda": 256}
+# For all lanes together.
+_MEMORY_BYTES = {"cpu": 600e6, "cuda": 6e9}
+_MOST_ROWS = {"cpu": 96, "cuda": 256}
 
 
 class Engine:
@@ -96,10 +97,9 @@ class Engine:
 
         number_bytes = 1 if self.numerics.precision == "int8" else self.numerics.dtype.itemsize
         frame_bytes = 2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes
-        lengths, budget = [len(output) for output in outputs], int(_MEMORY_BYTES[device] / frame_bytes)
-        return self._spread(
-            run, batches.of_like_length(lengths, budget, _MOST_ROWS[device], self.lanes.count)
-        )
+        lanes, lengths = self.lanes.count, [len(output) for output in outputs]
+        frames, rows = int(_MEMORY_BYTES[device] / frame_bytes / lanes), _MOST_ROWS[device] // lanes
+        return self._spread(run, batches.of_like_length(lengths, frames, rows, lanes))
 
     def _spread(self, run: Callable[[list[int]], list[T]], groups: list[list[int]]) -> list[T]:
         """Every clip's result, in the clips' order."""

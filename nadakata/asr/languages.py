@@ -34,7 +34,7 @@ def settle_languages(windows: Sequence[tuple[Mapping[str, float], float]]) -> li
     """
     votes: Counter[str] = Counter()
     for weights, seconds in windows:
-        votes.update({code: weight * seconds for code, weight in weights.items()})  # type: ignore[arg-type]
+        votes.update({code: weight * seconds for code, weight in weights.items()})
     common = likeliest(votes)
 
     def stands_apart(weights: Mapping[str, float], seconds: float) -> bool:

@@ -6,6 +6,7 @@ Every step reads all of them, so their size sets the decoder's speed. Queries ha
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -50,12 +51,11 @@ class ByteMemory:
 
     def __init__(self, project: Sequence[Linear], clips: Sequence[Tensor]) -> None:
         frames, heads = max(len(clip) for clip in clips), clips[0].shape[1] // HEAD_WIDTH
-        self._tables: list[tuple[Tensor, Tensor]] = []
         keys, values = torch.zeros(heads, HEAD_WIDTH, frames), torch.zeros(heads, frames, HEAD_WIDTH)
-        for projection in project:
-            # Each row of a table ends with its scale and offset, in eight bytes.
-            key_table = torch.empty(len(clips), heads * HEAD_WIDTH, frames + 8, dtype=torch.uint8)
-            value_table = torch.empty(len(clips), heads * frames, HEAD_WIDTH + 8, dtype=torch.uint8)
+        # Each row of a table ends with its scale and offset, in eight bytes.
+        key_tables = _bytes(len(project), len(clips), heads * HEAD_WIDTH, frames + 8)
+        value_tables = _bytes(len(project), len(clips), heads * frames, HEAD_WIDTH + 8)
+        for projection, key_table, value_table in zip(project, key_tables, value_tables, strict=True):
             for row, clip in enumerate(clips):
                 own_keys, own_values = keys_and_values(projection, clip)
                 keys[..., : len(clip)], values[:, : len(clip)] = own_keys.mT, own_values
@@ -63,7 +63,7 @@ class ByteMemory:
                 keys[..., len(clip) :] = own_keys.mT[..., :1]
                 key_table[row] = torch.ops.quantized.embedding_bag_byte_prepack(keys.flatten(0, 1))
                 value_table[row] = torch.ops.quantized.embedding_bag_byte_prepack(values.flatten(0, 1))
-            self._tables.append((key_table.flatten(0, 1), value_table.flatten(0, 1)))
+        self._tables = list(zip(key_tables.flatten(1, 2), value_tables.flatten(1, 2), strict=True))
         self._key_rows, self._value_rows = (
             torch.arange(len(table), dtype=torch.int32).view(len(clips), -1) for table in self._tables[0]
         )
@@ -77,6 +77,11 @@ class ByteMemory:
     def shrink(self, rows: int, gaps: Tensor, fillers: Tensor) -> None:
         self._key_rows[gaps], self._value_rows[gaps] = self._key_rows[fillers], self._value_rows[fillers]
         self._key_rows, self._value_rows = self._key_rows[:rows], self._value_rows[:rows]
+
+
+def _bytes(*shape: int) -> Tensor:
+    """From NumPy, which asks for huge pages. One large block also goes back to the system whole."""
+    return torch.from_numpy(np.empty(shape, np.uint8))
 
 
 def _weighted_sums(table: Tensor, table_rows: Tensor, weights: Tensor) -> Tensor:

@@ -24,7 +24,8 @@ class Pauses:
         bands = np.add.reduceat(power, _BAND_EDGES, axis=1) + 1e-20
         # A mean over bands in decibels, so that a weak "s" counts as much as a vowel.
         level = 10 * np.log10(np.maximum(bands, bands.max() * 10 ** (-_DEEPEST_DB / 10))).mean(1)
-        floor, top = np.percentile(level, [3, 97])
+        # Digital silence would hide the level of the room.
+        floor, top = np.percentile(level[power.any(1)] if power.any() else level, [3, 97])
         quiet = np.pad(level < floor + _QUIET_SHARE * (top - floor), 1)
         runs = np.flatnonzero(np.diff(quiet)).reshape(-1, 2)
         at_an_end = (runs[:, 0] == 0) | (runs[:, 1] == len(level))

@@ -16,7 +16,7 @@ from nadakata.core.row import Span
 from nadakata.io.cache import Cache, cache_key
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
-_VERSION = 1
+_VERSION = 2
 # How much less likely, in nats a token, the tail may make the text that full padding gives.
 _MOST_LOSS = 0.25
 
@@ -37,9 +37,7 @@ def trusted_tail(engine: Engine, cache: Cache) -> SilenceTail | None:
             "them. Short clips will take several times as long."
         )
         return None
-    numerics = engine.numerics
-    keys_values = tensors["keys_values"].to(numerics.device, numerics.attention_dtype)
-    return SilenceTail(keys_values, numerics.place(tensors["output"]))
+    return SilenceTail(**{name: engine.numerics.place(tensor) for name, tensor in tensors.items()})
 
 
 def tail_loss(engine: Engine, tail: SilenceTail, clips: Sequence[Audio]) -> float:

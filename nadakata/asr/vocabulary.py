@@ -69,9 +69,9 @@ def _load_tokenizer(checkpoint: Checkpoint) -> Tokenizer:
     if (file := checkpoint.folder / "tokenizer.json").is_file():
         tokenizer = Tokenizer.from_file(str(file))
     elif (checkpoint.folder / "vocab.json").is_file():
-        from transformers import WhisperTokenizerFast
+        from transformers import WhisperTokenizer
 
-        tokenizer = WhisperTokenizerFast.from_pretrained(checkpoint.folder).backend_tokenizer
+        tokenizer = WhisperTokenizer.from_pretrained(checkpoint.folder).backend_tokenizer
     else:
         raise UsageError(
             f"The model '{checkpoint.name}' has no tokenizer. Copy tokenizer.json into its folder from "

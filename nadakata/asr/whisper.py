@@ -61,7 +61,7 @@ class Whisper:
         return [readings.get(one, Reading()) for one in attempts]
 
     def _settle_languages(self, attempts: Sequence[_Attempt]) -> None:
-        """Read again the windows that strayed from their recording's language. Each keeps its own from here."""
+        """Fix each window's language, and read again those that strayed from their recording's."""
         recordings = defaultdict(list)
         for one in attempts:
             recordings[one.request.recording, one.request.languages].append(one)

@@ -54,10 +54,10 @@ def show_training(metrics: Mapping[str, Any], out: str) -> None:
 
 
 def exit_if_rows_failed(rows: "pd.DataFrame") -> None:
-    failures = rows["error"].dropna() if "error" in rows else []
-    if not len(failures):
+    failures = rows["error"].dropna().tolist() if "error" in rows else []
+    if not failures:
         return
-    for failure in list(failures)[:_MOST_FAILURES_SHOWN]:
+    for failure in failures[:_MOST_FAILURES_SHOWN]:
         log.warning(failure)
     say(f"{len(failures)} of {len(rows)} rows failed. Each says why in its 'error' column.", "red")
     raise typer.Exit(1)

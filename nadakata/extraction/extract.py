@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import chain, groupby, repeat
 
 from nadakata.core.clip import Clip
@@ -54,10 +55,10 @@ def _work(jobs: Iterable[Job], listener: Listener, cores: int) -> Generator[Clip
     """The next round is decoded while the model works on this one."""
     count = min(cores, _MOST_DECODERS)
     with ThreadPoolExecutor(count) as decoders, ThreadPoolExecutor(1) as reader:
-        rounds = _rounds(_parts(jobs, decoders, count))
-        coming = reader.submit(next, rounds, [])
+        next_round = partial(_next_round, _parts(jobs, decoders, count))
+        coming = reader.submit(next_round)
         while parts := coming.result():
-            coming = reader.submit(next, rounds, [])
+            coming = reader.submit(next_round)
             with measuring_prosody(parts, cores):
                 listener.listen(parts)
             yield from (part.job.finish() for part in parts if part.last)
@@ -70,18 +71,17 @@ def _parts(jobs: Iterable[Job], decoders: ThreadPoolExecutor, count: int) -> Ite
         parts = decode_parts(job)
         return chain([next(parts)], parts)
 
+    threaded = partial(ordered_map, decoders, ahead=2 * count)
     for uncached, run in groupby(jobs, key=lambda job: job.needs_audio):
-        begun = ordered_map(decoders, begin, run, ahead=2 * count) if uncached else map(begin, run)
-        yield from chain.from_iterable(begun)
+        yield from chain.from_iterable((threaded if uncached else map)(begin, run))
 
 
-def _rounds(parts: Iterable[Part]) -> Iterator[list[Part]]:
+def _next_round(parts: Iterator[Part]) -> list[Part]:
     batch: list[Part] = []
     seconds = 0.0
     for part in parts:
         batch.append(part)
         seconds += part.seconds
         if seconds >= _ROUND_SECONDS or len(batch) >= _ROUND_PARTS:
-            yield batch
-            batch, seconds = [], 0.0
-    yield batch
+            break
+    return batch

@@ -44,15 +44,22 @@ class Manifest:
         return [cell_text(cell) for cell in cells]
 
 
-def read_inputs(inputs: Inputs, options: Options, *, folder_labels: bool = False) -> Manifest:
+def read_inputs(
+    inputs: Inputs, options: Options, *, folder_labels: bool = False, out: str | Path | None = None
+) -> Manifest:
     """Join the inputs in order. A bad cell sets its row's `error`; a bad sheet raises UsageError.
 
     With `folder_labels`, a recording found in a folder is labelled with the subfolder that holds it.
+    `out` is the file that the results will go to, which must not be one of the inputs.
     """
     if options.channel is not None and options.channel < 1:
         raise UsageError(f"--channel {options.channel} is not a channel: they count 1, 2, …")
-    parts = []
-    for are_recordings, run in groupby(_sources(inputs), key=_is_recording):
+    sources, parts = list(_sources(inputs)), []
+    if out is not None and exists(target := Path(out).expanduser()):
+        for source in sources:
+            if isinstance(source, Path) and source.samefile(target):
+                raise UsageError(f"{source} is an input, and would be overwritten. Choose another --out.")
+    for are_recordings, run in groupby(sources, key=_is_recording):
         if are_recordings:
             parts.append(_from_recordings(list(run), options, folder_labels))
         else:

@@ -85,7 +85,7 @@ def _download(name: str, revision: str | None) -> Path:
     log.warning("Downloading %s from Hugging Face. Later runs work offline.", name)
     try:
         # Settings come first, so that a folder with its weights is a whole one.
-        for patterns in [_SETTINGS_FILES, *_WEIGHT_FILES]:
+        for patterns in [_SETTINGS_FILES, *([kind] for kind in _WEIGHT_FILES)]:
             folder = snapshot_download(
                 name, revision=revision, allow_patterns=patterns, ignore_patterns="*.fp32*"
             )

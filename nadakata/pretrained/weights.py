@@ -26,11 +26,11 @@ class Weights:
                 raise UsageError(f"{path} is damaged, or holds more than weights. Fetch it again.") from error
             self._readers |= {name.removeprefix("model."): read for name, read in readers.items()}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._readers
+    def get(self, name: str, default: Tensor) -> Tensor:
+        return self[name] if name in self._readers else default
 
     def __getitem__(self, name: str) -> Tensor:
-        if name not in self:
+        if name not in self._readers:
             raise UsageError(f"The model in {self._folder} lacks the weight '{name}'.")
         return self._readers[name]().float()
 

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nadakata.core.audio import Samples
+from nadakata.pretrained.attention import attend
 from nadakata.pretrained.linear import make_linear
 from nadakata.pretrained.log_mel import HOP, LogMel
 from nadakata.pretrained.numerics import Numerics
@@ -25,7 +26,6 @@ FULL_FRAMES = 1500
 # One tail frame stands for this many, and its attention score is raised to match.
 TAIL_STEP = 8
 _SILENT_FRAMES = 10
-_SCORES_IN_CACHE = 400_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class WhisperEncoder:
             silence = None if tail is None else tail.keys_values[number]
             mixed = torch.empty_like(x)
             for own, out in zip(qkv.split(lengths, dim=2), mixed.split(lengths), strict=True):
-                self._attend(own, silence, out.view(len(out), -1, HEAD_WIDTH).transpose(0, 1))
+                out.view(len(out), -1, HEAD_WIDTH).copy_(self._attend(own, silence).transpose(0, 1))
             x = block.attention_out(mixed).add_(x)
             x += block.feed_forward(x)
             yield x.split(lengths)
@@ -98,7 +98,7 @@ class WhisperEncoder:
             keys_values.append(torch.stack(layers))
             outputs.append(self.final_norm(states) * share)
         return SilenceTail(
-            torch.stack(keys_values).sum(0).to(self._numerics.attention_dtype),
+            torch.stack(keys_values).sum(0).to(self._numerics.dtype),
             torch.stack(outputs).sum(0).to(self._numerics.dtype),
         )
 
@@ -108,24 +108,14 @@ class WhisperEncoder:
         x = functional.gelu(functional.linear(_neighbours(mel, 1), weight.mT.flatten(1), bias))
         return functional.gelu(self._second_conv(_neighbours(x, 2)[:frames])).add_(self._positions[:frames])
 
-    def _attend(self, qkv: Tensor, silence: Tensor | None, out: Tensor) -> None:
+    def _attend(self, qkv: Tensor, silence: Tensor | None) -> Tensor:
         """One clip's frames attend to themselves and to the tail after them."""
-        frames, dtype = qkv.shape[2], self._numerics.attention_dtype
-        queries, pairs = qkv[0].to(dtype), qkv[1:].to(dtype)
+        frames, pairs = qkv.shape[2], qkv[1:]
         if silence is not None:
             pairs = torch.cat([pairs, silence[:, :, math.ceil(frames / TAIL_STEP) :]], dim=2)
-        keys, values = pairs
-        bias = queries.new_zeros(1, keys.shape[1])
-        bias[:, frames:] = math.log(TAIL_STEP)
-        if not self._numerics.on_cpu or dtype == torch.float32:
-            out[:] = functional.scaled_dot_product_attention(
-                queries[None], keys[None], values[None], bias, scale=1.0
-            )[0]
-            return
-        # In 16 bits on a CPU, plain products on pieces that fit the cache beat the fused kernel.
-        heads = max(1, _SCORES_IN_CACHE // (frames * keys.shape[1]))
-        for q, k, v, o in zip(*(part.split(heads) for part in (queries, keys, values, out)), strict=True):
-            o[:] = torch.baddbmm(bias, q, k.mT).softmax(-1) @ v
+        counts = pairs.new_ones(pairs.shape[2])
+        counts[frames:] = TAIL_STEP
+        return attend(qkv[0], pairs[0], pairs[1], counts, self._numerics.attention_dtype)
 
 
 def _neighbours(x: Tensor, stride: int) -> Tensor:

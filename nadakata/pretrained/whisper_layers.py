@@ -9,6 +9,7 @@ from nadakata.pretrained.numerics import Numerics
 from nadakata.pretrained.weights import Weights
 
 HEAD_WIDTH = 64
+_ROWS_IN_CACHE = 512
 
 
 class LayerMaker:
@@ -23,8 +24,7 @@ class LayerMaker:
         for name in names:
             path = f"{self._prefix}.{name}"
             matrix = self._weights[f"{path}.weight"]
-            has_bias = f"{path}.bias" in self._weights
-            bias = self._weights[f"{path}.bias"] if has_bias else torch.zeros(len(matrix))
+            bias = self._weights.get(f"{path}.bias", torch.zeros(len(matrix)))
             if name.endswith("q_proj"):
                 matrix, bias = matrix * HEAD_WIDTH**-0.5, bias * HEAD_WIDTH**-0.5
             matrices.append(matrix)
@@ -51,4 +51,6 @@ class Block:
         self._widen, self._narrow = make.linear("fc1"), make.linear("fc2")
 
     def feed_forward(self, x: Tensor) -> Tensor:
-        return self._narrow(torch.ops.aten.gelu_(self._widen(self._norm(x))))
+        pieces = x.split(_ROWS_IN_CACHE) if x.is_cpu else [x]
+        results = [self._narrow(torch.ops.aten.gelu_(self._widen(self._norm(piece)))) for piece in pieces]
+        return torch.cat(results) if len(results) > 1 else results[0]

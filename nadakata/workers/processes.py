@@ -1,6 +1,9 @@
 """Processes, for work that holds the GIL."""
 
+import os
 import signal
+import threading
+import time
 from concurrent.futures import Executor
 
 import loky
@@ -20,9 +23,17 @@ def count_jobs(jobs: int | None) -> int:
 def process_pool(jobs: int) -> Executor:
     """Shared between calls. Unlike `multiprocessing`, it needs no main guard in the user's script."""
     return loky.get_reusable_executor(
-        jobs, timeout=20, initializer=_leave_interrupts_to_parent, env=_ONE_THREAD
+        jobs, timeout=20, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
     )
 
 
-def _leave_interrupts_to_parent() -> None:
+def _follow_parent(parent: int) -> None:
+    """The parent deals with Ctrl-C, and a worker ends when its parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -39,7 +39,7 @@ def features(
             raise unknown_choice("feature set", name, _KNOWN)
     if out is not None:
         check_output(out)
-    manifest = read_inputs(inputs, settings)
+    manifest = read_inputs(inputs, settings, out=out)
     needs = Needs(
         transcript=any(name in text_sets.SETS for name in names),
         features=frozenset(_EXTRACTORS[name] for name in names if name in _EXTRACTORS),
@@ -51,7 +51,7 @@ def features(
     results = results.loc[:, ~results.columns.duplicated()]
     if any(clip.error for clip in clips):
         results = results.assign(error=pd.Series([clip.error for clip in clips], dtype=object))
-    table = listing(manifest, results, range(len(clips)))
+    table = listing(manifest, results, list(range(len(clips))))
     if out is not None:
         write_table(table, out)
     return table

@@ -1,6 +1,6 @@
 """The shape of the tables that `transcribe` and `features` give."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from nadakata.io.pass_through import named_apart
 
 
 def listing(
-    manifest: Manifest, results: pd.DataFrame, places: Sequence[int], *, without: Collection[str] = ()
+    manifest: Manifest, results: pd.DataFrame, places: list[int], *, without: Collection[str] = ()
 ) -> pd.DataFrame:
     """`file`, then `results`, then the user's other columns but the roles in `without`.
 

@@ -54,7 +54,7 @@ class Model:
         task = self.description.task.with_positive(positive)
         if out is not None:
             check_output(out)
-        manifest = read_inputs(inputs, settings)
+        manifest = read_inputs(inputs, settings, out=out)
         checkpoint = None
         if record and (settings.asr or uses_checkpoint(recipe, manifest.rows, settings)):
             checkpoint = find_recorded(record, settings.asr)

@@ -54,7 +54,8 @@ def train(
     name, plan = read_recipe(recipe)
     if out is not None:
         check_writable(out, folder=True)
-    manifest = read_inputs(inputs, settings, folder_labels=True)
+    replaced = None if out is None else Path(out, model_files.PREDICTIONS)
+    manifest = read_inputs(inputs, settings, folder_labels=True, out=replaced)
     labelled = _labelled(manifest)
     rows = [manifest.rows[place] for place in labelled]
     goal = infer_task(rows, task)

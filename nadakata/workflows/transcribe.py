@@ -42,7 +42,7 @@ def transcribe(
     settings = replace(read_options(options), retranscribe=not align)
     if words and segments:
         raise UsageError("Choose either --words or --segments.")
-    manifest = read_inputs(inputs, settings)
+    manifest = read_inputs(inputs, settings, out=out)
     subtitles = SubtitleFiles(out, manifest.rows) if out is not None and is_subtitle(out) else None
     if out is not None and subtitles is None:
         check_output(out, SUBTITLE_SUFFIXES)

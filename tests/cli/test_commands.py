@@ -1,0 +1,96 @@
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+TINY = ("--asr", "openai/whisper-tiny")
+
+
+def run(*arguments, flags=(), **keywords):
+    command = [sys.executable, *flags, "-m", "nadakata", *map(str, arguments)]
+    return subprocess.run(
+        command, text=True, **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | keywords
+    )
+
+
+def imported(*arguments):
+    result = run(*arguments, flags=["-X", "importtime"])
+    assert result.returncode == 0
+    return {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+
+
+@pytest.fixture(scope="module")
+def model(examples, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli") / "model"
+    result = run("train", examples / "manifest.csv", "--out", folder, *TINY)
+    assert result.returncode == 0, result.stderr
+    assert "report.html" in result.stdout
+    return folder
+
+
+def test_help_imports_neither_torch_nor_pandas():
+    modules = imported("--help")
+    assert "typer" in modules
+    assert not {"torch", "pandas"} & modules
+
+
+def test_train_writes_its_files_and_a_repeat_needs_no_torch(model, examples):
+    names = {"model.json", "weights.safetensors", "metrics.json", "report.html", "predictions.csv"}
+    assert {file.name for file in model.iterdir()} == names
+    assert json.loads((model / "metrics.json").read_text())["validation"]["speakers_apart"]
+    assert "torch" not in imported("train", examples / "manifest.csv", "--out", model, *TINY)
+
+
+def test_a_pipe_gets_csv_and_a_failed_row_gives_status_1(model, examples, tmp_path):
+    (tmp_path / "empty.wav").touch()
+    result = run("score", examples / "new", tmp_path / "empty.wav", "--model", model)
+    scores = pd.read_csv(io.StringIO(result.stdout))
+    assert result.returncode == 1
+    assert scores.p_toxic.notna().tolist() == [True] * 4 + [False]
+    assert "empty.wav" in scores.error[4]
+    assert "1 of 5 rows failed" in result.stderr
+
+
+def test_a_terminal_gets_a_table_in_which_text_stays_text(model, tmp_path):
+    (tmp_path / "texts.csv").write_text("text\n[/bold] \x1b]0;x\x07 pay\n")
+    screen, terminal = pty.openpty()
+    result = run(
+        "score",
+        tmp_path / "texts.csv",
+        "--model",
+        model,
+        stdout=terminal,
+        env=os.environ | {"COLUMNS": "200"},
+    )
+    shown = os.read(screen, 65_536).decode()
+    assert result.returncode == 0
+    assert "│ [/bold]" in shown
+    assert "\x1b]" not in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["transcribe", "nowhere.wav"], "nowhere.wav"),
+        (["transcribe", "new", "--out", "x.docx"], ".docx"),
+        (["transcribe", "new", "--hints", "missing.txt"], "missing.txt"),
+        (["transcribe", "new", "--device", "cuda:99"], "cuda:99"),
+        (["transcribe", "new", "--jobs", "0"], "--jobs"),
+        (["transcribe", "manifest.csv", "--out", "manifest.csv"], "is an input"),
+        (["features", "new", "--set", "prosdy"], "Did you mean 'prosody'"),
+        (["train", "manifest.csv", "--out", "model", "--recipe", "defalt"], "Did you mean 'default'"),
+        (["score", "new", "--model", "new"], "model"),
+    ],
+)
+def test_a_mistake_gives_status_2_and_no_traceback(examples, tmp_path, arguments, named):
+    (tmp_path / "new").symlink_to(examples / "new")
+    (tmp_path / "manifest.csv").write_bytes((examples / "manifest.csv").read_bytes())
+    result = run(*arguments, cwd=tmp_path)
+    assert result.returncode == 2
+    assert named in result.stderr
+    assert "Traceback" not in result.stderr

@@ -1,0 +1,148 @@
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nadakata.acoustic.voice import join_windows, pool_layers
+from nadakata.core.options import Options
+from nadakata.core.row import Row, Span
+from nadakata.extraction import extract as extraction
+from nadakata.extraction.extract import extract
+from nadakata.extraction.needs import Needs
+
+ALL = Needs(transcript=True, features=frozenset({"prosody", "voice"}))
+TINY = Options(asr="openai/whisper-tiny")
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def rows(data):
+    return [Row((Span(file),)) for file in sorted((data / "timit/audio").iterdir())[:40]]
+
+
+@pytest.fixture
+def decodings(monkeypatch):
+    """The files that are decoded during a test."""
+    from nadakata.io import audio
+
+    files, stream = [], audio.stream_audio
+
+    def counted(span, warn):
+        files.extend([span.file] * ("probes" not in span.file.parts))
+        return stream(span, warn)
+
+    monkeypatch.setattr(audio, "stream_audio", counted)
+    return files
+
+
+def test_a_clip_is_decoded_once_and_encoded_once(rows, decodings, monkeypatch):
+    from nadakata.asr.whisper import Whisper
+
+    encoded, encode = [], Whisper.encode
+    monkeypatch.setattr(
+        Whisper, "encode", lambda s, clips, **k: encoded.extend(clips) or encode(s, clips, **k)
+    )
+    clips = list(extract(rows[:5], ALL, TINY))
+    assert len(decodings) == len(encoded) == 5
+    assert all(clip.transcript.text and clip.features["voice"].shape == (3, 2, 384) for clip in clips)
+
+
+def test_the_cache_goes_by_content_and_settings(rows, decodings, tmp_path):
+    (first,) = extract(rows[:1], ALL, TINY)
+    copy = Row((Span(shutil.copy(rows[0].spans[0].file, tmp_path / "copy.flac")),))
+    (again,) = extract([copy], ALL, TINY)
+    assert len(decodings) == 1
+    assert (again.transcript, again.fingerprint) == (first.transcript, first.fingerprint)
+    np.testing.assert_equal(dict(again.features), dict(first.features))
+    list(extract([replace(copy, language="de")], ALL, TINY))
+    list(extract([Row((replace(copy.spans[0], end=1.0),))], ALL, TINY))
+    assert len(decodings) == 3
+    shutil.copy(rows[1].spans[0].file, tmp_path / "copy.flac")
+    assert next(extract([copy], ALL, TINY)).transcript != first.transcript
+
+
+def test_a_cached_warning_names_the_file_at_hand(awkward, tmp_path):
+    for name in ("one.wav", "other.wav"):
+        file = shutil.copy(awkward / "audio/special/cut-short.wav", tmp_path / name)
+        (warning,) = next(
+            extract([Row((Span(file),))], Needs(features=frozenset({"prosody"})), TINY)
+        ).warnings
+        assert warning.startswith(str(file))
+
+
+def test_an_interrupted_run_continues(rows, decodings, monkeypatch):
+    monkeypatch.setattr(extraction, "_ROUND_PARTS", 4)
+    clips = extract(rows[:16], ALL, TINY)
+    for _ in range(8):
+        next(clips)
+    clips.close()
+    decodings.clear()
+    assert len(list(extract(rows[:16], ALL, TINY))) == 16
+    assert sorted(decodings) == [row.spans[0].file for row in rows[8:16]]
+
+
+def test_a_killed_run_leaves_no_workers_and_the_next_finishes(data, tmp_path):
+    import psutil
+
+    command = [sys.executable, "-m", "nadakata", "features", data / "timit/manifest.csv", "--set", "pisr"]
+    command += ["--jobs", "2", "--out", tmp_path / "out.csv"]
+    process = psutil.Popen(command)
+    while len(workers := process.children()) < 3 and process.poll() is None:
+        time.sleep(0.02)
+    process.kill()
+    assert workers
+    assert not (tmp_path / "out.csv").exists()
+    subprocess.run(command, check=True)
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 81
+    _, alive = psutil.wait_procs(workers, timeout=10)
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+
+
+def test_results_are_the_same_alone_in_a_batch_and_on_any_number_of_cores(rows):
+    exact = replace(TINY, precision="float32", cache=False)
+    together = list(extract(rows, ALL, exact))
+    for place in (0, 17, 39):
+        (alone,) = extract([rows[place]], ALL, replace(exact, jobs=1))
+        assert alone.transcript == together[place].transcript
+        for name, values in alone.features.items():
+            np.testing.assert_allclose(values, together[place].features[name], atol=1e-4)
+
+
+def test_a_given_text_is_kept_and_changes_no_voice_feature(rows):
+    uncached = replace(TINY, cache=False)
+    heard, typed = extract([rows[0], replace(rows[0], text="typed", language="id")], ALL, uncached)
+    assert (typed.transcript.text, typed.transcript.language) == ("typed", "id")
+    np.testing.assert_allclose(typed.features["voice"], heard.features["voice"], atol=1e-3)
+
+
+def test_bad_rows_fail_alone(rows, tmp_path):
+    mixed = [Row((Span(tmp_path / "gone.wav"),)), rows[0], Row(text="typed"), Row(error="bad cell")]
+    gone, good, typed, bad, unknown = extract([*mixed, replace(rows[1], language="xx")], ALL, TINY)
+    assert "gone.wav" in gone.error
+    assert good.error is None
+    assert (typed.transcript.text, typed.features, bad.error) == ("typed", {}, "bad cell")
+    assert "'xx'" in unknown.error
+
+
+def test_a_row_may_hold_several_spans(rows):
+    one, other, both = extract([*rows[:2], Row(rows[0].spans + rows[1].spans)], ALL, TINY)
+    assert both.duration == pytest.approx(one.duration + other.duration)
+    assert both.transcript.text == f"{one.transcript.text} {other.transcript.text}"
+
+
+def test_windows_pool_as_their_frames_together():
+    import torch
+
+    states = torch.randn(2, 90, 5) + torch.arange(90)[:, None] / 20
+    joined = join_windows([pool_layers(states[:, :30]), pool_layers(states[:, 30:])], [0.6, 1.2])
+    np.testing.assert_allclose(
+        joined, torch.stack([states.mean(1), states.std(1, correction=0)], 1), atol=1e-5
+    )

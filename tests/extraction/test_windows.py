@@ -1,0 +1,63 @@
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nadakata.core.audio import RATE, Audio
+from nadakata.core.row import Span
+from nadakata.core.transcript import Segment
+from nadakata.extraction.align import share_out
+from nadakata.extraction.windows import cut_windows
+from nadakata.io.audio import stream_audio
+
+
+def blocks(samples, size, start=0.0):
+    return (Audio(samples[n : n + size], start + n / RATE, 2) for n in range(0, len(samples), size))
+
+
+@pytest.mark.parametrize("size", [7001, 60 * RATE])
+def test_windows_hold_every_word_whole_and_once(data, decoded, size):
+    words, samples, edges = pd.read_csv(data / "timit/words.csv"), [], []
+    for file, own in list(words.groupby("file"))[:40]:
+        edges += list(own[["start", "end"]].to_numpy() + 3 + sum(map(len, samples)) / RATE)
+        samples.append(decoded(data / "timit" / file).samples)
+    samples = np.concatenate(samples)
+    windows = [window.audio for window in cut_windows(blocks(samples, size, start=3))]
+    assert len(windows) >= 4
+    assert all(window.duration < 30 and window.channel == 2 for window in windows)
+    assert all(one.end <= other.start + 1e-9 for one, other in pairwise(windows))
+    assert all(any(w.start <= start + 0.02 and end - 0.02 <= w.end for w in windows) for start, end in edges)
+    for window in windows:
+        first = round((window.start - 3) * RATE)
+        assert np.array_equal(window.samples, samples[first : first + len(window.samples)])
+
+
+def test_long_pauses_are_left_out(awkward, decoded):
+    speech, pause = decoded(awkward / "audio/clean.flac").samples, np.zeros(100 * RATE, np.float32)
+    windows = list(cut_windows(blocks(np.concatenate([pause, speech, pause, speech]), 60 * RATE)))
+    assert [window.audio.start for window in windows] == pytest.approx([100, 203.3], abs=0.6)
+    assert all(window.audio.duration < 4.5 for window in windows)
+
+
+def test_a_side_without_speech_gives_its_beginning():
+    (window,) = cut_windows(blocks(np.zeros(200 * RATE, np.float32), 60 * RATE))
+    assert not window.speech.any()
+    assert window.audio.start == 0
+    assert 25 < window.audio.duration < 30
+
+
+def test_the_first_window_comes_before_the_rest_is_decoded(data):
+    stream = stream_audio(Span(next((data / "long/audio").iterdir())), pytest.fail)
+    next(cut_windows(stream))
+    assert next(stream).start <= 60
+
+
+def test_given_words_go_to_the_window_that_heard_them():
+    heard = [
+        Segment("Bayar 50 ribu hari ini.", 0, 3),
+        Segment("Uh.", 6, 7),
+        Segment("Saya tida punya", 9, 12, 2),
+    ]
+    shares = share_out("Halo, bayar lima puluh ribu hari ini! Saya tidak punya uang …", heard)
+    assert shares == {(None, 0): "Halo, bayar lima puluh ribu hari ini!", (2, 9): "Saya tidak punya uang …"}

@@ -1,0 +1,54 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from nadakata.core.errors import UsageError
+from nadakata.pretrained.attention import attend
+from nadakata.pretrained.numerics import choose_numerics, cpu_has_onednn
+
+INT8_CHECK = """
+import torch
+from nadakata.pretrained.linear import make_linear
+from nadakata.pretrained.numerics import choose_numerics
+torch.manual_seed(0)
+weight, bias, x = torch.randn(96, 128).sign(), torch.randn(96), torch.rand(20, 128)
+x[3] *= 1e4
+x[4] = 0
+linear = make_linear(weight, bias, choose_numerics("cpu", "int8"))
+exact = x @ weight.T + bias
+assert ((linear(x) - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.02
+assert torch.equal(linear(x)[:3], linear(x[:3]))
+"""
+OLDER = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
+
+if cpu_has_onednn():
+
+    @pytest.mark.parametrize("machine", [{}, OLDER], ids=["this processor", "AVX2 alone"])
+    def test_int8_is_close_and_rows_do_not_affect_each_other(machine):
+        subprocess.run([sys.executable, "-c", INT8_CHECK], env=os.environ | machine, check=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("sharpness", [0.2, 64], ids=["usual", "overflowing"])
+def test_a_counted_key_weighs_as_that_many_keys(dtype, sharpness):
+    torch.manual_seed(0)
+    queries, keys, values = torch.randn(3, 2, 12, 64).bfloat16().float()
+    counts = torch.tensor([1] * 8 + [8] * 4)
+    all_keys, all_values = (part.repeat_interleave(counts, 1) for part in (keys, values))
+    expected = (queries * sharpness @ all_keys.mT).softmax(-1) @ all_values
+    found = attend(queries * sharpness, keys, values, counts.float(), dtype)
+    torch.testing.assert_close(found.float(), expected, atol=0.08, rtol=0)
+
+
+def test_a_named_gpu_never_becomes_the_cpu():
+    with pytest.raises(UsageError, match="CUDA devices"):
+        choose_numerics(f"cuda:{torch.cuda.device_count()}")
+
+
+@pytest.mark.parametrize(("device", "precision"), [("gpu", "auto"), ("cuda:x", "auto"), ("cpu", "int4")])
+def test_unknown_devices_and_types_are_named(device, precision):
+    with pytest.raises(UsageError, match="Unknown"):
+        choose_numerics(device, precision)
