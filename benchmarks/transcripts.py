@@ -78,6 +78,11 @@ def hints(asr=DEFAULT_ASR):
         invented = [word for word in (written - said).elements() if word in listed]
         errors = rate(count_errors(clean.text, texts))
         print(f"{len(given or ())} hints: recall {recall:.0%}; clean WER {errors:.2f}, invented {invented}")
+    words = corpus("commands").query("label not in ('silence', 'unknown')").sample(150, random_state=0)
+    near = ["guess", "nose", "cup", "town", "lift", "light", "own", "cough", "shop", "goal"]
+    for given in (None, near):
+        texts = transcribe(words.file, asr=asr, language="en", hints=given).text
+        print(f"{len(given or ())} near misses: written {texts.map(letters_of).isin(near).sum()} times")
 
 
 def sizes(*models):

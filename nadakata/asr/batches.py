@@ -31,7 +31,7 @@ def of_like_length(lengths: Sequence[int], budget: int, most_rows: int, lanes: i
     Their number is a multiple of `lanes` and their totals are alike, so that the lanes end together.
     """
     order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
-    totals = np.cumsum([lengths[clip] for clip in order])
+    totals = np.cumsum([max(lengths[clip], budget // most_rows) for clip in order])
     for count in range(lanes, len(order), lanes):
         cuts = np.searchsorted(totals, totals[-1] * np.arange(1, count) / count) + 1
         batches = [part.tolist() for part in np.split(np.array(order), cuts) if len(part)]

@@ -9,6 +9,7 @@ import transformers
 from torch import Tensor
 from torchaudio.functional import forced_align, merge_tokens
 
+from nadakata.asr.doubts import is_surely_speech
 from nadakata.asr.recognizer import Encoding, Pool, Reading, Request, lower_depth
 from nadakata.core.audio import RATE, Audio
 from nadakata.core.errors import UsageError
@@ -18,8 +19,6 @@ from nadakata.pretrained.numerics import Numerics
 from nadakata.workers.lanes import Lanes
 
 _SHORTEST_SAMPLES = RATE // 10
-# These models spell out any sound, and cannot say that there was no speech.
-_SURELY_SPEECH = 0.95
 
 
 class Ctc:
@@ -71,8 +70,8 @@ class Ctc:
         readings = []
         for request, log_probs in zip(requests, outputs, strict=True):
             text = request.text
-            if text is None:
-                text = self._recognise(log_probs) if request.speech.max() >= _SURELY_SPEECH else ""
+            if text is None:  # These models spell out any sound, so the voice detector decides alone.
+                text = self._recognise(log_probs) if is_surely_speech(request) else ""
             words = self._time(text.split(), log_probs, request.audio) if word_times and text else ()
             readings.append(
                 Reading(text, request.languages[0] if len(request.languages) == 1 else None, words)

@@ -67,7 +67,13 @@ class Decoding:
     """One batch as it is written, token by token. Finished rows can be dropped."""
 
     def __init__(
-        self, decoder: WhisperDecoder, clips: Sequence[Tensor], tail_pairs: Tensor | None, most_tokens: int
+        self,
+        decoder: WhisperDecoder,
+        clips: Sequence[Tensor],
+        tail_pairs: Tensor | None,
+        most_tokens: int,
+        *,
+        fixed: bool,
     ) -> None:
         self._decoder, self._tail = decoder, tail_pairs
         numerics = decoder.numerics
@@ -76,8 +82,8 @@ class Decoding:
         self._frames = max(len(clip) for clip in clips)
         self._bias = numerics.place(_frame_bias([len(clip) for clip in clips], tail_pairs is not None))
         shape = (len(decoder.blocks), 2, len(clips), decoder.heads, most_tokens, HEAD_WIDTH)
-        # On a CPU the pages that no token reaches are never touched, and so cost nothing.
-        self._past = clips[0].new_empty(shape) if numerics.on_cpu else clips[0].new_zeros(shape)
+        # Fixed shapes read places not yet written. Otherwise those are never touched, and cost no memory.
+        self._past = clips[0].new_zeros(shape) if fixed else clips[0].new_empty(shape)
 
     def step(self, tokens: Tensor, positions: Tensor, visible: int) -> tuple[Tensor, Tensor]:
         """Feed `tokens` (rows, count) at `positions`, attending to the first `visible` positions.

@@ -10,22 +10,31 @@ from nadakata.asr.token_times import FRAME_SECONDS
 from nadakata.pretrained.vad import FRAMES_A_SECOND
 
 _LEAST_ODDS = 10
+_USUAL_SPEECH = 0.75
 # Whisper's own limit for a failed decoding.
 _LEAST_LOG_PROB = -1.0
 _SURE_SPEECH = 0.9
+_SURE_WINDOW = 0.95
 _SKIPPED_SECONDS = 2.5
 _REWIND_SECONDS = 1.0
 _REWIND_TOKENS = 3
 
 
-def is_speech(hypothesis: Hypothesis, request: Request) -> bool:
+def is_speech(hypothesis: Hypothesis, request: Request, *, hears_silence: bool) -> bool:
     """Three witnesses: the voice detector, Whisper's no-speech token, and its confidence in its text.
 
-    Each alone takes some noises for speech, or some single words for noise.
+    Each alone takes some noises for speech, or some single words for noise. The token counts only
+    if the checkpoint `hears_silence`: large-v3-turbo and many fine-tuned models never give it.
     """
     confidence = _LEAST_LOG_PROB if hypothesis.ran_away else hypothesis.mean_log_prob
-    detector, whisper = min(float(request.speech.max()), 0.999), min(1 - hypothesis.no_speech, 0.99)
+    detector = min(float(request.speech.max()), 0.999)
+    whisper = min(1 - hypothesis.no_speech, 0.99) if hears_silence else _USUAL_SPEECH
     return _odds(detector) * _odds(whisper) * math.exp(2 * confidence) >= _LEAST_ODDS
+
+
+def is_surely_speech(request: Request) -> bool:
+    """By the voice detector alone. Such a window gets a second reading before it is called noise."""
+    return bool(request.speech.max() >= _SURE_WINDOW)
 
 
 def is_unsure(hypothesis: Hypothesis) -> bool:

@@ -1,11 +1,12 @@
 """Words to listen for. They can respell what was heard, but never add to it.
 
 Whisper favours the words of its context, even where they were not said. So a window is first read
-without any; then again after the hints that resemble something in it; and a hint from the second
-reading is kept only in place of words that are spelt much like it.
+without any, and then again after the hints that resemble something in it. That only proposes
+respellings. Each must be nearly as likely as what was heard, judged without the context.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import cycle, islice
 
@@ -17,6 +18,19 @@ from nadakata.core.letters import letters_of
 _CONTEXT_TOKENS = 24
 _MOST_HINTS = 8
 _LEAST_LIKENESS = 50
+# A long, rare word is unlikely to Whisper however clearly it is said, so the allowance grows with it.
+_NATS_A_LETTER = 1.0
+_MARKS = ".,!?"
+
+
+@dataclass(frozen=True)
+class Respelling:
+    """`text` for the words from `first` up to `end`, if it is at most `allowance` nats less likely."""
+
+    first: int
+    end: int
+    text: str
+    allowance: float
 
 
 class Hints:
@@ -40,20 +54,20 @@ class Hints:
         backwards = [token for spelling in spellings for token in reversed(spelling)]
         return tuple(islice(cycle(backwards), _CONTEXT_TOKENS))[::-1]
 
-    def respell(self, heard: str, hinted: str) -> str:
-        """`heard`, with the hints of `hinted` where it has something like them."""
+    def respellings(self, heard: str, hinted: str) -> list[Respelling]:
+        """The hints of `hinted` that stand where `heard` has something like them."""
         old, new = heard.split(), hinted.split()
         old_letters, new_letters = ([letters_of(word) for word in words] for words in (old, new))
-        is_hint = self._hint_words(new_letters)
-        result = []
+        is_hint, found = self._hint_words(new_letters), []
         for change, a, b, c, d in SequenceMatcher(
             None, old_letters, new_letters, autojunk=False
         ).get_opcodes():
-            likeness = fuzz.ratio("".join(old_letters[a:b]), "".join(new_letters[c:d]))
-            unmasks = change == "replace" and b - a == d - c and "*" in "".join(old[a:b])
-            takes = change == "replace" and any(is_hint[c:d]) and (likeness >= _LEAST_LIKENESS or unmasks)
-            result += [*new[c : d - 1], _stem(new[d - 1]) + _ending(old[b - 1])] if takes else old[a:b]
-        return " ".join(result)
+            was, becomes = " ".join(old[a:b]), " ".join(new[c:d])
+            is_like = "*" in was or fuzz.ratio(letters_of(was), letters_of(becomes)) >= _LEAST_LIKENESS
+            if change == "replace" and any(is_hint[c:d]) and is_like:
+                letters = sum(len(new_letters[place]) for place in range(c, d) if is_hint[place])
+                found.append(Respelling(a, b, _in_place_of(was, becomes), letters * _NATS_A_LETTER))
+        return found
 
     def _hint_words(self, words: Sequence[str]) -> list[bool]:
         found = [False] * len(words)
@@ -64,9 +78,14 @@ class Hints:
         return found
 
 
-def _stem(word: str) -> str:
-    return word.rstrip(".,!?")
+def respell(heard: str, respellings: Sequence[Respelling]) -> str:
+    words = heard.split()
+    for one in reversed(respellings):
+        words[one.first : one.end] = [one.text]
+    return " ".join(words)
 
 
-def _ending(word: str) -> str:
-    return word[len(_stem(word)) :]
+def _in_place_of(was: str, becomes: str) -> str:
+    """With the capital and the closing mark of the words that it replaces."""
+    text = becomes.rstrip(_MARKS) + was[len(was.rstrip(_MARKS)) :]
+    return text[:1].upper() + text[1:] if was[0].isupper() else text

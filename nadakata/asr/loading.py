@@ -5,11 +5,10 @@ from functools import lru_cache
 
 from nadakata.asr.engine import Engine
 from nadakata.asr.recognizer import Recognizer
-from nadakata.asr.tail import trusted_tail
+from nadakata.asr.tail import tail_store, trusted_tail
 from nadakata.asr.whisper import Whisper
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
-from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.numerics import Numerics, choose_numerics
 from nadakata.pretrained.whisper_encoder import SilenceTail
@@ -23,16 +22,14 @@ def load_recognizer(checkpoint: Checkpoint, options: Options, hints: Sequence[st
         if hints:
             raise UsageError(f"--hints needs a Whisper model, and {checkpoint.name} is not one.")
         return _ctc(checkpoint, numerics, cores)
-    engine, tail = _whisper(checkpoint, numerics, cores, options.cache)
+    engine, tail = _whisper(checkpoint, numerics, cores)
     return Whisper(engine, None if options.full_padding else tail, hints)
 
 
 @lru_cache(maxsize=1)
-def _whisper(
-    checkpoint: Checkpoint, numerics: Numerics, cores: int, cache: bool
-) -> tuple[Engine, SilenceTail | None]:
+def _whisper(checkpoint: Checkpoint, numerics: Numerics, cores: int) -> tuple[Engine, SilenceTail | None]:
     engine = Engine(checkpoint, numerics, cores)
-    return engine, trusted_tail(engine, Cache(cache))
+    return engine, trusted_tail(engine, tail_store())
 
 
 @lru_cache(maxsize=1)

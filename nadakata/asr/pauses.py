@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nadakata.core.audio import RATE, Samples
+from nadakata.pretrained.vad import FRAME
 
 _STEP = 0.01
 _HOP, _WINDOW = round(_STEP * RATE), 320
@@ -12,13 +13,14 @@ _BAND_EDGES = [2, 6, 10, 16, 24, 34, 48, 66, 90, 120]  # In bins of 50 Hz.
 _SHORTEST = 0.15
 _DEEPEST_DB = 55
 _QUIET_SHARE = 0.25
+_NO_SPEECH = 0.15
 _SLACK = 0.08
 
 
 class Pauses:
-    """Times are seconds from the first sample."""
+    """Where it is quiet, or the voice detector's `speech` is plainly absent.."""
 
-    def __init__(self, samples: Samples) -> None:
+    def __init__(self, samples: Samples, speech: Samples) -> None:
         frames = sliding_window_view(np.pad(samples, _WINDOW // 2), _WINDOW)[::_HOP]
         power = np.abs(np.fft.rfft(frames * np.hanning(_WINDOW).astype(np.float32))) ** 2
         bands = np.add.reduceat(power, _BAND_EDGES, axis=1) + 1e-20
@@ -26,7 +28,10 @@ class Pauses:
         level = 10 * np.log10(np.maximum(bands, bands.max() * 10 ** (-_DEEPEST_DB / 10))).mean(1)
         # Digital silence would hide the level of the room.
         floor, top = np.percentile(level[power.any(1)] if power.any() else level, [3, 97])
-        quiet = np.pad(level < floor + _QUIET_SHARE * (top - floor), 1)
+        # Widened, since the detector is slow to notice a word's beginning.
+        near_speech = sliding_window_view(np.pad(speech, 2, "edge"), 5).max(1) >= _NO_SPEECH
+        speaking = near_speech[np.minimum(np.arange(len(level)) * _HOP // FRAME, len(speech) - 1)]
+        quiet = np.pad((level < floor + _QUIET_SHARE * (top - floor)) | ~speaking, 1)
         runs = np.flatnonzero(np.diff(quiet)).reshape(-1, 2)
         at_an_end = (runs[:, 0] == 0) | (runs[:, 1] == len(level))
         self._starts, self._ends = runs[(np.diff(runs)[:, 0] * _STEP >= _SHORTEST) | at_an_end].T * _STEP

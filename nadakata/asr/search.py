@@ -66,7 +66,7 @@ class Search:
             for request, tokens in zip(requests, given, strict=True)
         ]
         most_tokens = position + max(limits)
-        decoding = Decoding(self._decoder, outputs, tail_pairs, most_tokens)
+        decoding = Decoding(self._decoder, outputs, tail_pairs, most_tokens, fixed=self.fixed_shapes)
         found = self._detect(decoding, requests)
         prompts = torch.tensor(
             [vocabulary.prompt(one.language, r.context) for one, r in zip(found, requests, strict=True)],

@@ -1,24 +1,33 @@
 """Measuring a checkpoint's silence tail, checking it against full padding, and keeping it."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import safetensors.torch
-import torch
+from huggingface_hub.constants import HF_ASSETS_CACHE, HF_HOME
 
 from nadakata.asr.engine import Engine
 from nadakata.asr.recognizer import Request
-from nadakata.asr.search import Hypothesis
 from nadakata.core.audio import Audio
 from nadakata.core.progress import log
 from nadakata.core.row import Span
 from nadakata.io.cache import Cache, cache_key
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
-_VERSION = 2
-# How much less likely, in nats a token, the tail may make the text that full padding gives.
-_MOST_LOSS = 0.25
+_VERSION = 3
+_CHECK_TEXTS = (
+    "Please call me back in the morning.",
+    "What time is it?",
+    "I am sorry, but we cannot send the money until the end of the week.",
+)
+_MOST_LOSS = 0.2  # In nats a token.
+
+
+def tail_store() -> Cache:
+    """Tails belong to the models and hold no user's speech, so they stay beside them if they can."""
+    return Cache(folder=Path(HF_ASSETS_CACHE, "nadakata") if os.access(HF_HOME, os.W_OK) else None)
 
 
 def trusted_tail(engine: Engine, cache: Cache) -> SilenceTail | None:
@@ -28,7 +37,7 @@ def trusted_tail(engine: Engine, cache: Cache) -> SilenceTail | None:
     if stored is None:
         sounds = _sounds("tail")
         (tail,) = engine.lanes.map(engine.encoder.measure_tail, [[sound.samples for sound in sounds]])
-        passed = tail_loss(engine, tail, _sounds("check")) <= _MOST_LOSS
+        passed = tail_loss(engine, tail, _sounds("check"), _CHECK_TEXTS) <= _MOST_LOSS
         cache.put(key, stored := safetensors.torch.save(vars(tail) if passed else {}))
     tensors = safetensors.torch.load(stored)
     if not tensors:
@@ -40,18 +49,15 @@ def trusted_tail(engine: Engine, cache: Cache) -> SilenceTail | None:
     return SilenceTail(**{name: engine.numerics.place(tensor) for name, tensor in tensors.items()})
 
 
-def tail_loss(engine: Engine, tail: SilenceTail, clips: Sequence[Audio]) -> float:
-    """The mean fall in log probability, end of text included, when the tail replaces the padding."""
+def tail_loss(engine: Engine, tail: SilenceTail, clips: Sequence[Audio], texts: Sequence[str]) -> float:
+    """How much less likely the clips' true texts, and their ends, are with the tail than with padding."""
+    requests = [Request(clip, ("en",), text=text) for clip, text in zip(clips, texts, strict=True)]
 
-    def decode(requests: list[Request], silence: SilenceTail | None) -> list[Hypothesis]:
-        return engine.decode(requests, engine.outputs(requests, silence), silence)
+    def mean_log_prob(silence: SilenceTail | None) -> float:
+        found = engine.decode(requests, engine.outputs(requests, silence), silence)
+        return fmean(log_prob for one in found for log_prob in one.log_probs)
 
-    free = [Request(clip, ("en",)) for clip in clips]
-    padded = decode(free, None)
-    texts = [engine.vocabulary.decode(one.tokens) for one in padded]
-    with_tail = decode([replace(request, text=text) for request, text in zip(free, texts, strict=True)], tail)
-    losses = [full.mean_log_prob - fast.mean_log_prob for full, fast in zip(padded, with_tail, strict=True)]
-    return float(torch.tensor(losses).mean())
+    return mean_log_prob(None) - mean_log_prob(tail)
 
 
 def _sounds(kind: str) -> list[Audio]:

@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
+import numpy as np
 from torch import Tensor
 
 from nadakata.asr import doubts
 from nadakata.asr.engine import Engine
-from nadakata.asr.hints import Hints
+from nadakata.asr.hints import Hints, respell
 from nadakata.asr.languages import settle_languages
 from nadakata.asr.recognizer import Encoding, Pool, Reading, Request
 from nadakata.asr.search import Hypothesis
 from nadakata.asr.word_times import time_words
 from nadakata.core.audio import RATE, Audio
+from nadakata.core.letters import letters_of
 from nadakata.pretrained.vad import FRAME, clearest_pause
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
@@ -44,21 +48,30 @@ class Whisper:
         found = self._engine.decode(requests, outputs, self._tail)
         attempts = [_Attempt(*parts) for parts in zip(requests, outputs, found, strict=True)]
         given = [one for one in attempts if one.request.text is not None]
-        spoken = [
-            one
-            for one in attempts
-            if one.request.text is None and doubts.is_speech(one.hypothesis, one.request)
-        ]
+        free = [one for one in attempts if one.request.text is None]
+        spoken = [one for one in free if self._is_speech(one) or doubts.is_surely_speech(one.request)]
         self._settle_languages(spoken)
         lost = [one for one in spoken if doubts.lost_its_place(one.hypothesis, one.request)]
         long = [one for one in lost if one.request.audio.duration >= _LEAST_SECONDS_TO_HALVE]
         readings = dict(zip(long, self._read_in_halves(long, word_times), strict=True))
         whole = [one for one in spoken if one not in readings]
-        self._pad_in_full([one for one in whole if one in lost or doubts.is_unsure(one.hypothesis)])
+        self._pad_in_full(
+            [
+                one
+                for one in whole
+                if one in lost or doubts.is_unsure(one.hypothesis) or not self._is_speech(one)
+            ]
+        )
+        whole = [one for one in whole if self._is_speech(one)]
         if self._hints:
             self._respell(whole, self._hints)
         readings |= {one: self._reading(one, word_times) for one in given + whole}
         return [readings.get(one, Reading()) for one in attempts]
+
+    def _is_speech(self, one: _Attempt) -> bool:
+        has_words = bool(letters_of(self._text(one.hypothesis)))  # Not just "♪♪" or "...".
+        hears_silence = _hears_silence(self._engine, self._tail)
+        return has_words and doubts.is_speech(one.hypothesis, one.request, hears_silence=hears_silence)
 
     def _settle_languages(self, attempts: Sequence[_Attempt]) -> None:
         """Fix each window's language, and read again those that strayed from their recording's."""
@@ -96,38 +109,46 @@ class Whisper:
                 one.hypothesis = padded
 
     def _respell(self, attempts: Sequence[_Attempt], hints: Hints) -> None:
-        contexts = {
-            one: context for one in attempts if (context := hints.context(self._text(one.hypothesis)))
-        }
-        requests = [replace(one.request, context=context) for one, context in contexts.items()]
-        changed = []
-        for one, hinted in zip(
-            contexts, self._engine.decode(requests, [one.output for one in contexts], self._tail), strict=True
-        ):
-            heard = self._text(one.hypothesis)
-            if (text := hints.respell(heard, self._text(hinted))).split() != heard.split():
-                one.request = replace(one.request, text=text)
-                changed.append(one)
-        self._read_again(
-            changed
-        )  # For the new words' times, and a confidence that the hints have not raised.
+        heard = {one: self._text(one.hypothesis) for one in attempts}
+        primed = [(one, {"context": context}) for one in attempts if (context := hints.context(heard[one]))]
+        proposals = [
+            (one, respelling)
+            for (one, _), hinted in zip(primed, self._decode_with(primed), strict=True)
+            for respelling in hints.respellings(heard[one], self._text(hinted))
+        ]
+        trials = self._decode_with(
+            [(one, {"text": respell(heard[one], [change])}) for one, change in proposals]
+        )
+        accepted = defaultdict(list)
+        for (one, change), trial in zip(proposals, trials, strict=True):
+            if sum(one.hypothesis.log_probs) - sum(trial.log_probs) <= change.allowance:
+                accepted[one].append(change)
+        for one, changes in accepted.items():
+            one.request = replace(one.request, text=respell(heard[one], changes))
+        self._read_again(list(accepted))
+
+    def _decode_with(self, changes: Sequence[tuple[_Attempt, dict[str, Any]]]) -> list[Hypothesis]:
+        """Decode windows again from the encoder's output, with some fields of their requests changed."""
+        requests = [replace(one.request, **fields) for one, fields in changes]
+        return self._engine.decode(requests, [one.output for one, _ in changes], self._tail)
 
     def _read_again(self, attempts: Sequence[_Attempt]) -> None:
-        found = self._engine.decode(
-            [one.request for one in attempts], [one.output for one in attempts], self._tail
-        )
-        for one, hypothesis in zip(attempts, found, strict=True):
+        for one, hypothesis in zip(attempts, self._decode_with([(one, {}) for one in attempts]), strict=True):
             one.hypothesis = hypothesis
 
     def _reading(self, attempt: _Attempt, word_times: bool) -> Reading:
         hypothesis, text = attempt.hypothesis, self._text(attempt.hypothesis)
-        if attempt.request.text is None and not any(map(str.isalnum, text)):
-            return Reading()  # Such as "♪♪" or "...".
-        words = time_words(hypothesis, self._engine.vocabulary, attempt.request.audio) if word_times else ()
+        words = time_words(hypothesis, self._engine.vocabulary, attempt.request) if word_times else ()
         return Reading(text, hypothesis.language, words)
 
     def _text(self, hypothesis: Hypothesis) -> str:
         return self._engine.vocabulary.decode(hypothesis.tokens).strip()
+
+
+@lru_cache(maxsize=1)
+def _hears_silence(engine: Engine, tail: SilenceTail | None) -> bool:
+    hiss = [Request(Audio(np.random.default_rng(0).random(RATE // 2, np.float32) - 0.5), text="")]
+    return engine.decode(hiss, engine.outputs(hiss, tail), tail)[0].no_speech > 0.1
 
 
 def _halves(request: Request) -> list[Request]:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nadakata.asr.pauses import Pauses
+from nadakata.asr.recognizer import Request
 from nadakata.asr.search import Hypothesis
 from nadakata.asr.token_times import locate_tokens, token_starts
 from nadakata.asr.vocabulary import Vocabulary
-from nadakata.core.audio import Audio
 from nadakata.core.transcript import Word
 
 # How far a word can reach before its first token's centre and after its last one's.
@@ -18,15 +18,15 @@ _REACH_BEFORE, _REACH_AFTER = 0.3, 0.7
 _SHORTEST_WORD = 0.02
 
 
-def time_words(hypothesis: Hypothesis, vocabulary: Vocabulary, audio: Audio) -> tuple[Word, ...]:
+def time_words(hypothesis: Hypothesis, vocabulary: Vocabulary, request: Request) -> tuple[Word, ...]:
     """In order, without overlap, and within the audio."""
-    words = vocabulary.words(hypothesis.tokens)
+    words, audio = vocabulary.words(hypothesis.tokens), request.audio
     if not words:
         return ()
     pieces = (vocabulary.decode([token]) for token in hypothesis.tokens)
     letters = [sum(c.isalnum() or c == "\ufffd" for c in piece) for piece in pieces]
     centres, turns = locate_tokens(np.array(hypothesis.attention))
-    starts, pauses = token_starts(centres, turns, [*letters, 0]), Pauses(audio.samples)
+    starts, pauses = token_starts(centres, turns, [*letters, 0]), Pauses(audio.samples, request.speech)
     starts[-1] = audio.duration
     times, confidences = [], []
     for _, first, end in words:

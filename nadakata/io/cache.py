@@ -32,8 +32,8 @@ class Cache:
     A damaged entry is a miss. When the folder cannot be written, the run goes on after one warning.
     """
 
-    def __init__(self, enabled: bool = True) -> None:
-        self._folder = cache_folder().absolute() / _FORMAT if enabled else None
+    def __init__(self, enabled: bool = True, folder: Path | None = None) -> None:
+        self._folder = (folder or cache_folder()).absolute() / _FORMAT if enabled else None
 
     def get(self, key: str) -> bytes | None:
         if self._folder is None:

@@ -36,9 +36,11 @@ def engine():
     return Engine(find_checkpoint(TINY), choose_numerics("cpu", "float32"), 2)
 
 
-def test_the_tail_stays_close_to_full_padding(engine, data, decoded):
-    clips = [decoded(file) for file in sorted((data / "timit/audio").iterdir())[:6]]
-    assert abs(tails.tail_loss(engine, tails.trusted_tail(engine, Cache()), clips)) < 0.05
+def test_the_tail_stays_close_to_full_padding_on_real_speech(engine, data, decoded):
+    table, tail = pd.read_csv(data / "timit/manifest.csv")[::12], tails.trusted_tail(engine, Cache())
+    assert tail is not None
+    clips = [decoded(data / "timit" / file) for file in table.file]
+    assert abs(tails.tail_loss(engine, tail, clips, table.text.tolist())) < 0.08
 
 
 def test_a_tail_that_changes_the_text_is_not_trusted(engine, monkeypatch, caplog):

@@ -116,4 +116,4 @@ def test_batches_hold_each_clip_once_within_the_budget():
     groups = batches.of_like_length(lengths, 16_000, 48, 2)
     assert sorted(clip for group in groups for clip in group) == list(range(300))
     assert all(len(group) <= 48 and len(group) * max(lengths[i] for i in group) <= 16_000 for group in groups)
-    assert len(groups) < 30
+    assert len(groups) <= 2 * sum(lengths) / 16_000

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nadakata.asr import doubts
-from nadakata.asr.hints import Hints
+from nadakata.asr.hints import Hints, respell
 from nadakata.asr.languages import settle_languages, weigh_languages
 from nadakata.asr.loops import loop_start
 from nadakata.asr.recognizer import Request
@@ -82,7 +82,9 @@ def test_word_times_are_in_order_and_inside_the_clip_whatever_the_attention(voca
     rng, tokens = np.random.default_rng(seed), vocabulary.encode(text)
     audio = Audio(rng.normal(size=length).astype(np.float32) * (seed % 2), start=5.0)
     attention = list(rng.random((len(tokens) + 1, -(-length // 320))) ** 9)
-    words = time_words(Hypothesis({}, 0, tokens, [-1.0] * len(attention), attention), vocabulary, audio)
+    words = time_words(
+        Hypothesis({}, 0, tokens, [-1.0] * len(attention), attention), vocabulary, Request(audio)
+    )
     assert "".join("".join(word.text for word in words).split()) == "".join(text.split())
     assert all(5 <= word.start < word.end <= audio.end + 1e-9 for word in words)
     assert all(one.end <= other.start + 1e-9 for one, other in pairwise(words))
@@ -105,6 +107,13 @@ def test_losing_the_place_is_seen_in_the_attention(seconds, lost):
     assert doubts.lost_its_place(Hypothesis({}, 0, attention=attention), request) == lost
 
 
+def test_a_no_speech_token_that_never_fires_is_no_witness():
+    guess = Hypothesis({}, no_speech=0.0, log_probs=[-1.2])
+    request = Request(Audio(np.zeros(512, np.float32)), speech=np.array([0.85], np.float32))
+    assert doubts.is_speech(guess, request, hears_silence=True)
+    assert not doubts.is_speech(guess, request, hears_silence=False)
+
+
 @pytest.mark.parametrize(
     ("heard", "hinted", "kept"),
     [
@@ -117,7 +126,9 @@ def test_losing_the_place_is_seen_in_the_attention(seconds, lost):
     ],
 )
 def test_hints_respell_but_never_add(vocabulary, heard, hinted, kept):
-    assert Hints(["Kredivo", "AdaKami", "fuck"], vocabulary).respell(heard, hinted) == kept
+    assert (
+        respell(heard, Hints(["Kredivo", "AdaKami", "fuck"], vocabulary).respellings(heard, hinted)) == kept
+    )
 
 
 def test_of_thousands_of_hints_the_likest_ends_the_context(vocabulary):

@@ -130,6 +130,12 @@ def test_hints_raise_recall_and_leave_other_speech_alone(data):
     assert hinted[-6:].tolist() == plain[-6:].tolist()
 
 
+def test_hints_that_sound_close_do_not_replace_what_was_clearly_said(data):
+    files = listed(data, "commands").query("label in ('go', 'yes', 'no', 'stop')").file[::150]
+    texts = nadakata.transcribe(files.tolist(), language="en", hints="goat, yet, Nora, Stopa").text
+    assert not set(texts.map(letters_of)) & {"goat", "yet", "nora", "stopa"}
+
+
 @pytest.fixture(scope="module")
 def chapter(data):
     """The first utterances of a long recording, and one row that spans them."""
