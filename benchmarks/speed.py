@@ -70,7 +70,7 @@ def main(kind, asr=DEFAULT_ASR):
     print(f"{describe_machine()}\n{asr}: {len(table)} recordings, {table.duration.sum():.0f} s")
     with tempfile.TemporaryDirectory() as folder:
         files = ["tokenizer.json", "preprocessor_config.json"]
-        TransformersConverter(str(find_checkpoint(asr).folder), files).convert(
+        TransformersConverter(str(find_checkpoint(asr).folder), copy_files=files).convert(
             folder, quantization="int8", force=True
         )
         name, run, model = quickest_peer(folder, trial)

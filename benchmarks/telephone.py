@@ -1,6 +1,7 @@
 """Word error rate and UAR after telephone coding. Needs ffmpeg with libgsm.
 
-python benchmarks/telephone.py words|emotions
+python benchmarks/telephone.py words
+python benchmarks/telephone.py emotions [RECIPE]
 """
 
 import subprocess
@@ -48,22 +49,19 @@ def words(folder):
             )
 
 
-def emotions(folder):
+def emotions(folder, recipe="default"):
     """Coded speakers are scored by models trained on the other speakers, both coded and not."""
     original = corpus("emodb")
-    folds = nadakata.train(original).predictions.fold.to_numpy()
-    models = {fold: nadakata.train(original[folds != fold], folds=4) for fold in sorted(set(folds))}
+    folds = nadakata.train(original, recipe=recipe).predictions.fold.to_numpy()
+    models = {fold: nadakata.train(original[folds != fold], recipe=recipe, folds=4) for fold in set(folds)}
     for name, codec in CODECS.items():
         table = coded(original, codec, folder)
-        matched = nadakata.train(table).metrics["systems"]["fusion"]["uar"]["value"]
+        matched = nadakata.train(table, recipe=recipe).metrics["systems"]["fusion"]["uar"]["value"]
         scores = pd.concat(model.score(table[folds == fold]) for fold, model in models.items())
         crossed = balanced_accuracy_score(scores.label, scores.predicted)
-        print(
-            f"{name}: UAR {matched:.1%} trained on the same coding, {crossed:.1%} on the originals",
-            flush=True,
-        )
+        print(f"{name}: UAR {matched:.1%} trained on the same coding, {crossed:.1%} on the originals")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {"words": words, "emotions": emotions}[sys.argv[1]](scratch)
+        {"words": words, "emotions": emotions}[sys.argv[1]](scratch, *sys.argv[2:])

@@ -21,7 +21,7 @@ Script = Mapping[tuple[int | None, float], str]
 class Job:
     def __init__(self, row: Row, plan: Plan, cache: Cache, script: Script | None = None) -> None:
         self.row, self.script, self.error = row, script, row.error
-        self._plan, self._cache = plan, cache
+        self.plan, self._cache = plan, cache
         try:
             self._keys = plan.keys(row)
         except ClipError as error:
@@ -57,7 +57,7 @@ class Job:
         return Clip(self._transcript(), features, sound.fingerprint, sound.duration, warnings)
 
     def _transcript(self) -> Transcript | None:
-        given, heard = self._plan.given_text(self.row), self._known.get(TRANSCRIPT)
+        given, heard = self.plan.given_text(self.row), self._known.get(TRANSCRIPT)
         if given is None:
             return heard
         return (

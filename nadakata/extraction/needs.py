@@ -12,11 +12,12 @@ FEATURE_VERSIONS = {"prosody": prosody_sets.VERSION, "voice": 1}
 
 @dataclass(frozen=True)
 class Needs:
-    """With `word_times`, a row's given text is aligned to its audio."""
+    """With `word_times`, a given text is aligned to its audio. With `telephone`, only that band is heard."""
 
     transcript: bool = False
     word_times: bool = False
     features: frozenset[str] = frozenset()
+    telephone: bool = False
 
 
 def versions(needs: Needs) -> dict[str, int]:

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from nadakata.acoustic.telephone import telephone_band
 from nadakata.core.audio import Audio
 from nadakata.core.errors import ClipError
 from nadakata.extraction.job import Job
@@ -39,6 +40,8 @@ def decode_parts(job: Job) -> Iterator[Part]:
             if other_side or part.seconds >= _PART_SECONDS:
                 yield part
                 part = Part(job)
+            if job.plan.needs.telephone:
+                window = replace(window, audio=telephone_band(window.audio))
             part.windows.append(window)
     except ClipError as error:
         job.error = str(error)

@@ -39,7 +39,7 @@ class Plan:
     def keys(self, row: Row) -> dict[str, str]:
         """Raises ClipError for a file that cannot be read."""
         wanted = self._wanted(row)
-        audio = [WINDOWS_VERSION, *map(content_key, row.spans)] if wanted else []
+        audio = [WINDOWS_VERSION, self.needs.telephone, *map(content_key, row.spans)] if wanted else []
         return {name: cache_key(name, audio, self._settings(name, row)) for name in wanted}
 
     def _wanted(self, row: Row) -> list[str]:

@@ -22,7 +22,10 @@ class CheckpointRecord(Settings):
 
 def needs_of(recipe: Recipe) -> Needs:
     return Needs(
-        transcript=TRANSCRIPT in recipe.sources, word_times=False, features=recipe.sources - {TRANSCRIPT}
+        transcript=TRANSCRIPT in recipe.sources,
+        word_times=False,
+        features=recipe.sources - {TRANSCRIPT},
+        telephone=recipe.telephone,
     )
 
 

@@ -33,6 +33,7 @@ class Recipe(Settings):
     format_version: Annotated[int, Field(ge=1)]
     description: str = ""
     balance: bool = True
+    telephone: bool = False
     branches: Annotated[dict[str, BranchRecipe], Field(min_length=1)]
     fusion: Fusion = Stacking(name="stacking")
 

@@ -146,3 +146,13 @@ def test_windows_pool_as_their_frames_together():
     np.testing.assert_allclose(
         joined, torch.stack([states.mean(1), states.std(1, correction=0)], 1), atol=1e-5
     )
+
+
+def test_the_telephone_band_brings_a_call_close_to_its_original(awkward):
+    pair = [Row((Span(awkward / "audio" / name),)) for name in ("clean.flac", "same/phone-mulaw.wav")]
+
+    def distance(telephone):
+        one, other = extract(pair, Needs(features=frozenset({"voice"}), telephone=telephone), TINY)
+        return np.linalg.norm(one.features["voice"] - other.features["voice"])
+
+    assert distance(telephone=True) < distance(telephone=False) / 2
