@@ -1,6 +1,6 @@
 """The default recipe's accuracy on public corpora: five folds, speakers apart, from the audio alone.
 
-python benchmarks/accuracy.py DATA_FOLDER [NAME]... [--seeds 3]
+python benchmarks/accuracy.py [NAME]... [--seeds 3]
 """
 
 import argparse
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from corpora import DATA
 
 import nadakata
 
@@ -66,15 +67,12 @@ def figures(metrics: Metrics, measure: str) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of corpora")
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(STUDIES)} (default: all)")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     for name in arguments.names or STUDIES:
         measure, study = STUDIES[name]
-        table = pd.DataFrame(
-            figures(run, measure) for run in study(arguments.data.resolve(), arguments.seeds)
-        )
+        table = pd.DataFrame(figures(run, measure) for run in study(DATA, arguments.seeds))
         table.loc["mean"] = table.mean()
         print(f"\n{name}: {measure} by seed\n{table.round(1).to_string()}", flush=True)
 

@@ -35,7 +35,7 @@ def of_like_length(lengths: Sequence[int], budget: int, most_rows: int, lanes: i
     for count in range(lanes, len(order), lanes):
         cuts = np.searchsorted(totals, totals[-1] * np.arange(1, count) / count) + 1
         batches = [part.tolist() for part in np.split(np.array(order), cuts) if len(part)]
-        if all(len(batch) <= min(most_rows, budget // lengths[batch[0]]) for batch in batches):
+        if all(len(batch) <= min(most_rows, max(1, budget // lengths[batch[0]])) for batch in batches):
             return batches
     return [[clip] for clip in order]
 

@@ -13,6 +13,7 @@ from nadakata.asr.recognizer import Encoding, Pool, Request, lower_depth
 from nadakata.asr.search import Hypothesis, Search
 from nadakata.asr.vocabulary import Vocabulary
 from nadakata.core.audio import Audio
+from nadakata.core.errors import RunError
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.numerics import Numerics
 from nadakata.pretrained.weights import Weights
@@ -65,6 +66,10 @@ class Engine:
             layers = self.encoder.layers(samples, tail)
             lower = list(islice(layers, lower_depth(self.encoder.depth)))
             last = [*lower, *layers][-1] if whole else None
+            if self.numerics.precision == "float16" and not all(
+                x.isfinite().all() for x in last or lower[-1]
+            ):
+                raise RunError(f"{self.checkpoint.name} overflows in float16. Use --precision bfloat16.")
             return [
                 Encoding(
                     None if pool is None else pool([layer[row][: own_frames(clip)] for layer in lower]),

@@ -22,14 +22,16 @@ def load_recognizer(checkpoint: Checkpoint, options: Options, hints: Sequence[st
         if hints:
             raise UsageError(f"--hints needs a Whisper model, and {checkpoint.name} is not one.")
         return _ctc(checkpoint, numerics, cores)
-    engine, tail = _whisper(checkpoint, numerics, cores)
-    return Whisper(engine, None if options.full_padding else tail, hints)
+    engine = _engine(checkpoint, numerics, cores)
+    return Whisper(engine, None if options.full_padding else _tail(engine), hints)
+
+
+_engine = lru_cache(maxsize=1)(Engine)
 
 
 @lru_cache(maxsize=1)
-def _whisper(checkpoint: Checkpoint, numerics: Numerics, cores: int) -> tuple[Engine, SilenceTail | None]:
-    engine = Engine(checkpoint, numerics, cores)
-    return engine, trusted_tail(engine, tail_store())
+def _tail(engine: Engine) -> SilenceTail | None:
+    return trusted_tail(engine, tail_store())
 
 
 @lru_cache(maxsize=1)

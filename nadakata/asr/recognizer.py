@@ -1,16 +1,19 @@
 """What extraction asks of a speech model, whichever kind it is."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from nadakata.core.audio import Audio, Samples
 from nadakata.core.transcript import Word
+from nadakata.pretrained.vad import FRAME, clearest_pause
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+LEAST_SECONDS_TO_HALVE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,17 @@ class Request:
     speech: Samples = field(default_factory=lambda: np.ones(1, np.float32))
     text: str | None = None
     context: tuple[int, ...] = ()
+
+    def halves(self) -> "list[Request]":
+        """The same request for the audio before and after the clearest pause near its middle."""
+        audio, speech = self.audio, self.speech
+        cut = clearest_pause(speech, len(speech) // 4, 3 * len(speech) // 4)
+        first = replace(audio, samples=audio.samples[: cut * FRAME])
+        second = replace(audio, samples=audio.samples[cut * FRAME :], start=first.end)
+        return [
+            replace(self, audio=first, speech=speech[:cut]),
+            replace(self, audio=second, speech=speech[cut:]),
+        ]
 
 
 @dataclass(frozen=True)

@@ -37,12 +37,15 @@ class FixedSteps:
         self._position.fill_(position)
         if not tokens.is_cuda:
             return self._run()
-        if self._graph is None:
-            self._run()  # Libraries set themselves up on first use, which a capture forbids.
-            self._graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
-                self._results = self._run()
-        self._graph.replay()
+        with torch.cuda.device(tokens.device):
+            if self._graph is None:
+                self._run()  # Libraries set themselves up on first use, which a capture forbids.
+                self._graph = torch.cuda.CUDAGraph()
+                with torch.cuda.graph(
+                    self._graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"
+                ):
+                    self._results = self._run()
+            self._graph.replay()
         return self._results[0].clone(), self._results[1].clone()
 
     def keep(self, alive: Sequence[bool], written: int) -> list[int]:

@@ -6,7 +6,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-FRAME_SECONDS = 0.02
+from nadakata.core.audio import RATE
+from nadakata.pretrained.whisper_encoder import FRAME_SAMPLES
+
+FRAME_SECONDS = FRAME_SAMPLES / RATE
 _SPILL_FRAMES = 3
 
 

@@ -1,16 +1,17 @@
 """Whisper's tokens: text, the prompt, and where words begin."""
 
-import re
 from collections.abc import Sequence
 
+import regex
 from tokenizers import Tokenizer
 
 from nadakata.core.errors import UsageError
+from nadakata.core.letters import UNSPACED
 from nadakata.pretrained.checkpoint import Checkpoint
 
 # Whisper's codes where they are not ISO 639-1.
 _ISO_CODES = {"jw": "jv"}
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = regex.compile(rf"(?!\p{{M}})[{UNSPACED}]")
 
 
 class Vocabulary:
@@ -26,7 +27,7 @@ class Vocabulary:
         self._previous = special["<|startofprev|>"]
         self.multilingual: bool = settings["vocab_size"] > 51_864
         codes = {
-            name[2:-2]: number for name, number in special.items() if re.fullmatch(r"<\|\w{2,3}\|>", name)
+            name[2:-2]: number for name, number in special.items() if regex.fullmatch(r"<\|\w{2,3}\|>", name)
         }
         self.languages = {
             _ISO_CODES.get(code, code): number

@@ -13,15 +13,14 @@ from nadakata.asr import doubts
 from nadakata.asr.engine import Engine
 from nadakata.asr.hints import Hints, respell
 from nadakata.asr.languages import settle_languages
-from nadakata.asr.recognizer import Encoding, Pool, Reading, Request
+from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Encoding, Pool, Reading, Request
 from nadakata.asr.search import Hypothesis
 from nadakata.asr.word_times import time_words
 from nadakata.core.audio import RATE, Audio
 from nadakata.core.letters import letters_of
-from nadakata.pretrained.vad import FRAME, clearest_pause
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
-_LEAST_SECONDS_TO_HALVE = 8
+_PADDED_AT_ONCE = 32
 
 
 @dataclass(eq=False)
@@ -52,7 +51,7 @@ class Whisper:
         spoken = [one for one in free if self._is_speech(one) or doubts.is_surely_speech(one.request)]
         self._settle_languages(spoken)
         lost = [one for one in spoken if doubts.lost_its_place(one.hypothesis, one.request)]
-        long = [one for one in lost if one.request.audio.duration >= _LEAST_SECONDS_TO_HALVE]
+        long = [one for one in lost if one.request.audio.duration >= LEAST_SECONDS_TO_HALVE]
         readings = dict(zip(long, self._read_in_halves(long, word_times), strict=True))
         whole = [one for one in spoken if one not in readings]
         self._pad_in_full(
@@ -89,7 +88,7 @@ class Whisper:
     def _read_in_halves(self, attempts: Sequence[_Attempt], word_times: bool) -> list[Reading]:
         if not attempts:
             return []
-        halves = [half for one in attempts for half in _halves(one.request)]
+        halves = [half for one in attempts for half in one.request.halves()]
         readings = self.read(halves, self._engine.outputs(halves, self._tail), word_times=word_times)
         return [
             Reading(
@@ -102,11 +101,13 @@ class Whisper:
         """Take what Whisper writes with its usual 30 s, unless that loses its place too."""
         if self._tail is None:
             return
-        requests = [one.request for one in attempts]
-        found = self._engine.decode(requests, self._engine.outputs(requests, None), None)
-        for one, padded in zip(attempts, found, strict=True):
-            if not doubts.lost_its_place(padded, one.request):
-                one.hypothesis = padded
+        for first in range(0, len(attempts), _PADDED_AT_ONCE):
+            group = attempts[first : first + _PADDED_AT_ONCE]
+            requests = [one.request for one in group]
+            found = self._engine.decode(requests, self._engine.outputs(requests, None), None)
+            for one, padded in zip(group, found, strict=True):
+                if not doubts.lost_its_place(padded, one.request):
+                    one.hypothesis = padded
 
     def _respell(self, attempts: Sequence[_Attempt], hints: Hints) -> None:
         heard = {one: self._text(one.hypothesis) for one in attempts}
@@ -149,14 +150,3 @@ class Whisper:
 def _hears_silence(engine: Engine, tail: SilenceTail | None) -> bool:
     hiss = [Request(Audio(np.random.default_rng(0).random(RATE // 2, np.float32) - 0.5), text="")]
     return engine.decode(hiss, engine.outputs(hiss, tail), tail)[0].no_speech > 0.1
-
-
-def _halves(request: Request) -> list[Request]:
-    audio, speech = request.audio, request.speech
-    cut = clearest_pause(speech, len(speech) // 4, 3 * len(speech) // 4)
-    first = replace(audio, samples=audio.samples[: cut * FRAME])
-    second = replace(audio, samples=audio.samples[cut * FRAME :], start=audio.start + cut * FRAME / RATE)
-    return [
-        replace(request, audio=first, speech=speech[:cut]),
-        replace(request, audio=second, speech=speech[cut:]),
-    ]

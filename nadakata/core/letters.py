@@ -1,8 +1,11 @@
-"""Comparing spellings."""
+"""Comparing spellings, in any script."""
 
-import re
+import regex
+
+# Scripts that are written without spaces between words, as the inside of a character class.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
 
 def letters_of(text: str) -> str:
-    """Its letters and digits alone, in one case."""
-    return re.sub(r"[\W_]", "", text.casefold())
+    """Its letters, their marks and its digits alone, in one case."""
+    return regex.sub(r"[^\p{L}\p{M}\p{N}]", "", text.casefold())

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -13,11 +13,14 @@ log = logging.getLogger("nadakata")
 stderr = Console(stderr=True)
 
 
-def track(items: Iterable[T], description: str, *, total: int, show: bool) -> Iterator[T]:
-    """Yield `items` under a bar that is drawn only in a terminal or a notebook."""
+def track(items: Iterable[T], description: object, *, total: int, show: bool) -> Iterator[T]:
+    """Yield `items` under a bar that is drawn only in a terminal or a notebook.
+
+    `description` is turned into text anew at each redraw.
+    """
     if not (show and (stderr.is_terminal or stderr.is_jupyter)):
         yield from items
         return
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=stderr, transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(items, total=total, description=description)
+        yield from bar.track(items, total=total, description=cast(str, description))

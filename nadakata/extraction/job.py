@@ -1,7 +1,7 @@
 """One row on its way through extraction: what is known of it, and what its windows have given."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from nadakata.acoustic.voice import join_windows
@@ -12,10 +12,8 @@ from nadakata.core.transcript import Segment, Transcript
 from nadakata.extraction import results
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.results import SOUND, TRANSCRIPT, Sound
+from nadakata.extraction.script import Script
 from nadakata.io.cache import Cache
-
-# The given words that belong to each window, by its channel and start.
-Script = Mapping[tuple[int | None, float], str]
 
 
 class Job:

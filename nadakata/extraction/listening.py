@@ -1,10 +1,11 @@
 """One pass of the speech model over parts, for both the words and the voice."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from nadakata.acoustic.voice import pool_layers
-from nadakata.asr.recognizer import Reading, Recognizer, Request
+from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Reading, Recognizer, Request
 from nadakata.core.audio import Audio
 from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Segment
@@ -12,6 +13,10 @@ from nadakata.extraction.job import Job
 from nadakata.extraction.parts import Part
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.results import TRANSCRIPT
+from nadakata.extraction.script import Script
+
+# Whisper holds about 440 tokens, and some scripts take one for every byte.
+_MOST_TEXT_BYTES = 440
 
 
 class Listener:
@@ -33,16 +38,12 @@ class Listener:
             if job.wants(TRANSCRIPT):
                 self._check_languages(job)
             for window in part.windows:
-                text = (
-                    None
-                    if job.script is None
-                    else job.script.get((window.audio.channel, window.audio.start), "")
-                )
-                if job.wants(TRANSCRIPT) and (window.speech.any() if text is None else text):
-                    languages = self._plan.languages_of(job.row)
-                    to_read.append((job, Request(window.audio, languages, number, window.speech, text)))
-                elif job.wants("voice"):
-                    to_pool.append((job, window.audio))
+                request = Request(window.audio, self._plan.languages_of(job.row), number, window.speech)
+                for one in _with_text(request, job.script) if job.script else [request]:
+                    if job.wants(TRANSCRIPT) and (one.text if job.script else one.speech.any()):
+                        to_read.append((job, one))
+                    elif job.wants("voice"):
+                        to_pool.append((job, one.audio))
         self._encode(to_pool, whole=False)
         outputs = self._encode([(job, request.audio) for job, request in to_read], whole=True)
         if to_read:
@@ -67,6 +68,13 @@ class Listener:
                 job.error = f"{self._plan.checkpoint.name} does not know the language '{code}'."
                 if code in self._plan.languages:
                     raise UsageError(f"--language: {job.error}")
+
+
+def _with_text(request: Request, script: Script) -> list[Request]:
+    text = script.said_in(request.audio)
+    if len(text.encode()) <= _MOST_TEXT_BYTES or request.audio.duration < LEAST_SECONDS_TO_HALVE:
+        return [replace(request, text=text)]
+    return [one for half in request.halves() for one in _with_text(half, script)]
 
 
 def _segment(audio: Audio, reading: Reading) -> Segment:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -59,6 +60,8 @@ def _windows(job: Job) -> "Iterator[Window]":
     def noted(blocks: Iterator[Audio], earlier: float, start: float) -> Iterator[Audio]:
         nonlocal duration
         for block in blocks:
+            if job.plan.abandoned.is_set():
+                raise CancelledError
             digest.update(block.samples.tobytes())
             duration = earlier + block.end - start
             yield block

@@ -1,6 +1,7 @@
 """Which results each row needs, and the cache key of each."""
 
 from functools import cached_property
+from threading import Event
 
 from nadakata.core.options import DEFAULT_ASR, Options
 from nadakata.core.row import Row
@@ -16,6 +17,7 @@ from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 class Plan:
     def __init__(self, needs: Needs, options: Options, checkpoint: Checkpoint | None) -> None:
         self.needs, self.options, self._checkpoint = needs, options, checkpoint
+        self.abandoned = Event()  # Tells the decoding threads to stop, as after Ctrl-C.
         self.languages = parse_languages(options.language)
         self.hints = read_word_list(options.hints, "--hints") if options.hints else ()
         if options.device not in ("auto", "cpu") or options.precision != "auto":
@@ -26,6 +28,10 @@ class Plan:
     @cached_property
     def checkpoint(self) -> Checkpoint:
         return self._checkpoint or find_checkpoint(self.options.asr or DEFAULT_ASR)
+
+    @cached_property
+    def _generation(self) -> str:
+        return cache_key(self.checkpoint.settings("generation_config.json"))
 
     def given_text(self, row: Row) -> str | None:
         return None if self.options.retranscribe and row.spans else row.text
@@ -51,8 +57,13 @@ class Plan:
     def _settings(self, name: str, row: Row) -> list[object]:
         if name in (SOUND, "prosody"):
             return [FEATURE_VERSIONS.get(name)]
-        model = [self.checkpoint.digest, self.options.precision, self.options.full_padding]
+        model = [
+            self.checkpoint.digest,
+            self.options.device,
+            self.options.precision,
+            self.options.full_padding,
+        ]
         if name != TRANSCRIPT:
             return [FEATURE_VERSIONS[name], model]
         asked = [self.languages_of(row), self.hints, self.needs.word_times, self.given_text(row)]
-        return [TRANSCRIPT_VERSION, model, asked]
+        return [TRANSCRIPT_VERSION, model, self._generation, asked]

@@ -76,7 +76,9 @@ def _downloaded(name: str, revision: str | None) -> Path | None:
             f"The model '{name}' is neither a folder nor a Hugging Face name such as openai/whisper-small."
         ) from None
     folder = Path(config).parent if isinstance(config, str) else None
-    return folder if folder and _is_complete(folder) else None
+    # Another program may have fetched the weights alone.
+    has_tokenizer = folder and any((folder / file).is_file() for file in ("tokenizer.json", "vocab.json"))
+    return folder if folder and has_tokenizer and _is_complete(folder) else None
 
 
 def _download(name: str, revision: str | None) -> Path:

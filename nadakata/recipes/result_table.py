@@ -63,7 +63,7 @@ def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
             if any(_is_blank(given) and ours for given, ours in pairs):
                 table["text"] = _cells([ours if _is_blank(given) else given for given, ours in pairs]).array
             results = results.drop(columns="text")
-    return pd.concat([named_apart(table, results), results], axis=1)
+    return pd.concat([named_apart(table, results.columns), results], axis=1)
 
 
 def _cells(values: Sequence[Any]) -> pd.Series:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import regex
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[\p{{L}}--[{_UNSPACED}]]"
+from nadakata.core.letters import UNSPACED
+
+_LETTER = rf"[\p{{L}}--[{UNSPACED}]]"
 _LETTERS = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
 _PIECE = regex.compile(
     rf"""
@@ -32,7 +33,7 @@ _PIECE = regex.compile(
     | 1/2\b(?!/) | (?<![^\s$])\.[0-9]++
     | [0-9]++ (?: [.,:][0-9]++ )*+
     | (?<!\S)-(?=[0-9]) | [%&+\p{{Sc}}] | \*{{3,}}+
-    | [[{_UNSPACED}]&&\p{{L}}]\p{{M}}*+                          # No spaces: one letter a piece
+    | [[{UNSPACED}]&&\p{{L}}]\p{{M}}*+                          # No spaces: one letter a piece
     | \p{{Regional_Indicator}}{{2}} | \p{{Extended_Pictographic}} | \d++
     """,
     regex.VERBOSE | regex.V1,

@@ -46,6 +46,6 @@ class SubtitleFiles:
             segments = [
                 segment for _, clip in done if clip.transcript for segment in clip.transcript.segments
             ]
-            segments.sort(key=lambda segment: segment.start)
+            segments = sorted(dict.fromkeys(segments), key=lambda segment: segment.start)
             end = max(row.spans[0].start + clip.duration for row, clip in done)
             write_subtitles(Transcript("", segments=tuple(segments)), end, path)

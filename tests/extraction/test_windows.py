@@ -6,8 +6,8 @@ import pytest
 
 from nadakata.core.audio import RATE, Audio
 from nadakata.core.row import Span
-from nadakata.core.transcript import Segment
-from nadakata.extraction.align import share_out
+from nadakata.core.transcript import Segment, Word
+from nadakata.extraction.script import Script
 from nadakata.extraction.windows import cut_windows
 from nadakata.io.audio import stream_audio
 
@@ -53,11 +53,30 @@ def test_the_first_window_comes_before_the_rest_is_decoded(data):
     assert next(stream).start <= 60
 
 
+def said(text, start, channel=None):
+    """A segment in which each word takes half a second."""
+    words = tuple(Word(word, start + n / 2, start + n / 2 + 0.5, 1) for n, word in enumerate(text.split()))
+    return Segment(text, start, words[-1].end, channel, words)
+
+
+def window(start, end, channel=None):
+    return Audio(np.zeros((end - start) * RATE, np.float32), start, channel)
+
+
 def test_given_words_go_to_the_window_that_heard_them():
-    heard = [
-        Segment("Bayar 50 ribu hari ini.", 0, 3),
-        Segment("Uh.", 6, 7),
-        Segment("Saya tida punya", 9, 12, 2),
-    ]
-    shares = share_out("Halo, bayar lima puluh ribu hari ini! Saya tidak punya uang …", heard)
-    assert shares == {(None, 0): "Halo, bayar lima puluh ribu hari ini!", (2, 9): "Saya tidak punya uang …"}
+    heard = [said("Bayar 50 ribu hari ini.", 0), said("Uh.", 6), said("Saya tida punya", 9)]
+    script = Script("Halo, bayar lima puluh ribu hari ini! Saya tidak punya uang …", heard)
+    shares = [script.said_in(window(*times)) for times in ((0, 3), (6, 7), (9, 12))]
+    assert shares == ["Halo, bayar lima puluh ribu hari ini!", "", "Saya tidak punya uang …"]
+
+
+def test_a_reply_inside_the_other_sides_window_goes_to_its_own_channel():
+    script = Script(
+        "Halo pak. Iya. Kapan bayar?", [said("Halo pak. Kapan bayar?", 0, 1), said("Iya.", 0.8, 2)]
+    )
+    assert [script.said_in(window(0, 3, channel)) for channel in (1, 2)] == ["Halo pak. Kapan bayar?", "Iya."]
+
+
+def test_text_without_spaces_is_shared_out_too():
+    script = Script("你好吗？我明天还钱。", [said("你好 吗", 0), said("我 明天 还 钱", 5)])
+    assert [script.said_in(window(*times)) for times in ((0, 2), (5, 8))] == ["你好吗？", "我明天还钱。"]

@@ -1,5 +1,6 @@
 """`transcribe` and `features` on real speech, with the default model unless a small one shows as much."""
 
+import shutil
 import subprocess
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ import pytest
 import nadakata
 from nadakata.core.errors import UsageError
 from nadakata.core.letters import letters_of
+from tests.conftest import unavailable
 
 TINY = "openai/whisper-tiny"
 FIRST = letters_of("No sound broke the stillness of the night")
@@ -162,6 +164,18 @@ def test_a_long_transcript_is_aligned_utterance_by_utterance(chapter):
     assert np.mean((owners.start < middles) & (middles < owners.end)) > 0.99
 
 
+def test_two_callers_text_is_aligned_each_on_its_channel(audio):
+    text = "No sound broke the stillness of the night. The hope and dream of harvest was upon the land."
+    given = pd.DataFrame({"file": [audio / "special/two-callers.flac"], "text": [text]})
+    words = nadakata.transcribe(given, align=True)
+    assert words.groupby("channel").word.sum().map(letters_of).to_dict() == {1: FIRST, 2: SECOND}
+
+
+def test_a_users_error_column_is_not_taken_for_ours(audio):
+    table = nadakata.features(pd.DataFrame({"file": [audio / "clean.flac"], "error": ["mine"]}), "psr")
+    assert table.columns[-1] == "input_error"
+
+
 def test_a_text_that_cannot_be_aligned_fails_its_row(audio):
     files = [audio / "special/silence.flac", audio / "clean.flac", None]
     errors = nadakata.transcribe(
@@ -172,6 +186,8 @@ def test_a_text_that_cannot_be_aligned_fails_its_row(audio):
 
 
 def test_subtitles_open_in_ffmpeg_and_praat(audio, tmp_path):
+    if not shutil.which("ffmpeg"):
+        unavailable("ffmpeg is not installed")
     files = [audio / "clean.flac", audio / "special/two-callers.flac"]
     for suffix in ("srt", "vtt", "TextGrid"):
         nadakata.transcribe(files, out=tmp_path / f"{{name}}.{suffix}", asr=TINY)
