@@ -18,6 +18,7 @@ from nadakata.core.letters import letters_of
 _CONTEXT_TOKENS = 24
 _MOST_HINTS = 8
 _LEAST_LIKENESS = 50
+_MOST_WORDS = 3  # That one word of a hint may have been heard as.
 # A long, rare word is unlikely to Whisper however clearly it is said, so the allowance grows with it.
 _NATS_A_LETTER = 1.0
 _MARKS = ".,!?"
@@ -37,11 +38,12 @@ class Hints:
     def __init__(self, phrases: Sequence[str], vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._phrases = {letters_of(phrase): phrase for phrase in phrases if letters_of(phrase)}
+        self._longest = _MOST_WORDS + max(len(phrase.split()) for phrase in phrases)
 
     def context(self, heard: str) -> tuple[int, ...]:
         """Always of one length, so that windows can share a batch. Empty if no hint is like `heard`."""
         words = [letters_of(word) for word in heard.split()]
-        runs = ["".join(words[first : first + size]) for size in (1, 2, 3) for first in range(len(words))]
+        runs = ["".join(words[a:b]) for a, b in _runs(0, len(words), _MOST_WORDS)]
         if not runs or not self._phrases:
             return ()
         keys = list(self._phrases)
@@ -55,27 +57,28 @@ class Hints:
         return tuple(islice(cycle(backwards), _CONTEXT_TOKENS))[::-1]
 
     def respellings(self, heard: str, hinted: str) -> list[Respelling]:
-        """The hints of `hinted` that stand where `heard` has something like them."""
-        old, new = heard.split(), hinted.split()
-        old_letters, new_letters = ([letters_of(word) for word in words] for words in (old, new))
-        is_hint, found = self._hint_words(new_letters), []
-        for change, a, b, c, d in SequenceMatcher(
-            None, old_letters, new_letters, autojunk=False
-        ).get_opcodes():
-            was, becomes = " ".join(old[a:b]), " ".join(new[c:d])
-            is_like = "*" in was or fuzz.ratio(letters_of(was), letters_of(becomes)) >= _LEAST_LIKENESS
-            if change == "replace" and any(is_hint[c:d]) and is_like:
-                letters = sum(len(new_letters[place]) for place in range(c, d) if is_hint[place])
-                found.append(Respelling(a, b, _in_place_of(was, becomes), letters * _NATS_A_LETTER))
+        """Each hint of `hinted`, in place of the few words at that point of `heard` most like it."""
+        old = heard.split()
+        new = [letters_of(word) for word in hinted.split()]
+        matcher = SequenceMatcher(None, [letters_of(word) for word in old], new, autojunk=False)
+        found: list[Respelling] = []
+        for change, first, end, new_first, new_end in matcher.get_opcodes():
+            for key in self._hints_in(new, new_first, new_end) if change == "replace" else ():
+                # A phrase may reach into words that were heard right.
+                reach = len(self._phrases[key].split()) - 1
+                free = max(first - reach, found[-1].end if found else 0)
+                runs = _runs(free, min(end + reach, len(old)), reach + _MOST_WORDS)
+                likeness, a, b = max(((_likeness(old[a:b], key), a, b) for a, b in runs), default=(0, 0, 0))
+                if likeness >= _LEAST_LIKENESS:
+                    text = _in_place_of(" ".join(old[a:b]), self._phrases[key])
+                    found.append(Respelling(a, b, text, len(key) * _NATS_A_LETTER))
         return found
 
-    def _hint_words(self, words: Sequence[str]) -> list[bool]:
-        found = [False] * len(words)
-        for size in range(1, 1 + max(len(phrase.split()) for phrase in self._phrases.values())):
-            for first in range(len(words) - size + 1):
-                if "".join(words[first : first + size]) in self._phrases:
-                    found[first : first + size] = [True] * size
-        return found
+    def _hints_in(self, words: Sequence[str], first: int, end: int) -> list[str]:
+        """The hints that hold any of the words from `first` up to `end`."""
+        runs = _runs(max(0, first - self._longest), min(len(words), end + self._longest), self._longest)
+        keys = ("".join(words[a:b]) for a, b in runs if a < end and b > first)
+        return [key for key in keys if key in self._phrases]
 
 
 def respell(heard: str, respellings: Sequence[Respelling]) -> str:
@@ -83,6 +86,19 @@ def respell(heard: str, respellings: Sequence[Respelling]) -> str:
     for one in reversed(respellings):
         words[one.first : one.end] = [one.text]
     return " ".join(words)
+
+
+def _runs(first: int, end: int, longest: int) -> list[tuple[int, int]]:
+    return [(a, b) for a in range(first, end) for b in range(a + 1, min(a + longest, end) + 1)]
+
+
+def _likeness(words: Sequence[str], key: str) -> float:
+    """From 0 to 100. Nothing where the lengths differ much: the hint would swallow or add speech."""
+    if len(words) == 1 and "*" in words[0] and words[0][0].casefold() == key[0]:
+        return 100
+    letters = letters_of("".join(words))
+    shorter, longer = sorted([len(letters), len(key)])
+    return fuzz.ratio(letters, key) if longer - shorter <= max(2, longer / 3) else 0
 
 
 def _in_place_of(was: str, becomes: str) -> str:

@@ -32,10 +32,10 @@ def say(text: object, style: str = "") -> None:
 def show_rows(rows: "pd.DataFrame", out: str | None, *, brief: Iterable[str]) -> None:
     """Unless they went to `out`: the `brief` columns as a table in a terminal, or all as CSV in a pipe."""
     if out is None and sys.stdout.isatty():
-        wanted = {str(name).casefold() for name in brief}
+        wanted = {str(name).casefold() for name in [*brief, "error"]}
         shown = [name for name in rows.columns if str(name).strip().casefold() in wanted]
         _print_table(rows[shown].dropna(axis=1, how="all"))
-        if len(shown) < len(rows.columns) - 1:
+        if len(shown) < len(rows.columns):
             say("Some columns are not shown. Use --out FILE for all of them.", "dim")
     elif out is None:
         from nadakata.io.tables import write_csv
@@ -59,7 +59,7 @@ def exit_if_rows_failed(rows: "pd.DataFrame") -> None:
         return
     for failure in failures[:_MOST_FAILURES_SHOWN]:
         log.warning(failure)
-    say(f"{len(failures)} of {len(rows)} rows failed. Each says why in its 'error' column.", "red")
+    say(f"{len(failures)} {'row' if len(failures) == 1 else 'rows'} failed.", "red")
     raise typer.Exit(1)
 
 

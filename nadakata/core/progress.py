@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar, cast
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 T = TypeVar("T")
 
@@ -21,6 +21,6 @@ def track(items: Iterable[T], description: object, *, total: int, show: bool) ->
     if not (show and (stderr.is_terminal or stderr.is_jupyter)):
         yield from items
         return
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    columns = (SpinnerColumn(), *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=stderr, transient=True, redirect_stdout=False) as bar:
         yield from bar.track(items, total=total, description=cast(str, description))

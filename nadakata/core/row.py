@@ -1,6 +1,6 @@
 """What the user asks about: described first, loaded late."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -25,3 +25,4 @@ class Row:
     speaker: str | None = None
     split: str | None = None
     error: str | None = None
+    transcript_file: Path | None = field(default=None, compare=False)

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
-from itertools import chain, groupby, repeat
+from itertools import chain, groupby, repeat, takewhile
 
 from nadakata.core.clip import Clip
 from nadakata.core.options import Options
@@ -74,6 +74,9 @@ def _work(jobs: Iterable[Job], plan: Plan, cores: int, heard: _Heard) -> Generat
         try:
             while parts := coming.result():
                 coming = reader.submit(next_round)
+                ready = list(takewhile(lambda part: not part.windows, parts))  # Cached rows need not wait.
+                yield from (part.job.finish() for part in ready)
+                parts = parts[len(ready) :]
                 with measuring_prosody(parts, cores):
                     listener.listen(parts)
                 heard.seconds += sum(part.seconds for part in parts)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from nadakata.acoustic.voice import pool_layers
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Reading, Recognizer, Request
 from nadakata.core.audio import Audio
@@ -14,6 +16,7 @@ from nadakata.extraction.parts import Part
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.results import TRANSCRIPT
 from nadakata.extraction.script import Script
+from nadakata.pretrained.vad import FRAMES_A_SECOND
 
 # Whisper holds about 440 tokens, and some scripts take one for every byte.
 _MOST_TEXT_BYTES = 440
@@ -35,10 +38,9 @@ class Listener:
         to_pool: list[tuple[Job, Audio]] = []
         for number, part in enumerate(parts):
             job = part.job
-            if job.wants(TRANSCRIPT):
-                self._check_languages(job)
+            languages = self._known_languages(job) if job.wants(TRANSCRIPT) else ()
             for window in part.windows:
-                request = Request(window.audio, self._plan.languages_of(job.row), number, window.speech)
+                request = Request(window.audio, languages, number, window.speech)
                 for one in _with_text(request, job.script) if job.script else [request]:
                     if job.wants(TRANSCRIPT) and (one.text if job.script else one.speech.any()):
                         to_read.append((job, one))
@@ -50,7 +52,7 @@ class Listener:
             requests = [request for _, request in to_read]
             readings = self._recognizer.read(requests, outputs, word_times=self._plan.needs.word_times)
             for (job, request), reading in zip(to_read, readings, strict=True):
-                job.by_window[TRANSCRIPT].append((_segment(request.audio, reading), reading.language))
+                job.by_window[TRANSCRIPT].append((_segment(request, reading), reading.language))
 
     def _encode(self, windows: Sequence[tuple[Job, Audio]], *, whole: bool) -> list:
         if not windows:
@@ -62,12 +64,15 @@ class Listener:
                 job.by_window["voice"].append((encoding.pooled, audio.duration))
         return [encoding.output for encoding in encodings]
 
-    def _check_languages(self, job: Job) -> None:
-        for code in self._plan.languages_of(job.row):
-            if not self._recognizer.knows(code):
+    def _known_languages(self, job: Job) -> tuple[str, ...]:
+        """A language that the user named must be known. One that a model merely remembers need not be."""
+        codes = self._plan.languages_of(job.row)
+        for code in codes:
+            if not self._recognizer.knows(code) and code in (job.row.language, *self._plan.languages):
                 job.error = f"{self._plan.checkpoint.name} does not know the language '{code}'."
                 if code in self._plan.languages:
                     raise UsageError(f"--language: {job.error}")
+        return tuple(filter(self._recognizer.knows, codes))
 
 
 def _with_text(request: Request, script: Script) -> list[Request]:
@@ -77,8 +82,12 @@ def _with_text(request: Request, script: Script) -> list[Request]:
     return [one for half in request.halves() for one in _with_text(half, script)]
 
 
-def _segment(audio: Audio, reading: Reading) -> Segment:
-    start, end = (
-        (reading.words[0].start, reading.words[-1].end) if reading.words else (audio.start, audio.end)
-    )
-    return Segment(reading.text, start, end, audio.channel, reading.words)
+def _segment(request: Request, reading: Reading) -> Segment:
+    """From the first word to the last, or without word times as the voice detector has it."""
+    audio, words = request.audio, reading.words
+    if words:
+        start, end = words[0].start, words[-1].end
+    else:
+        speaking = np.flatnonzero(request.speech >= request.speech.max() / 2)
+        start, end = (audio.start + int(frame) / FRAMES_A_SECOND for frame in (speaking[0], speaking[-1] + 1))
+    return Segment(reading.text, start, min(end, audio.end), audio.channel, words)

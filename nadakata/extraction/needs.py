@@ -12,12 +12,16 @@ FEATURE_VERSIONS = {"prosody": prosody_sets.VERSION, "voice": 1}
 
 @dataclass(frozen=True)
 class Needs:
-    """With `word_times`, a given text is aligned to its audio. With `telephone`, only that band is heard."""
+    """With `word_times`, a given text is aligned to its audio. With `telephone`, only that band is heard.
+
+    `languages` are the ones to choose among where neither the row nor the user names any.
+    """
 
     transcript: bool = False
     word_times: bool = False
     features: frozenset[str] = frozenset()
     telephone: bool = False
+    languages: tuple[str, ...] = ()
 
 
 def versions(needs: Needs) -> dict[str, int]:

@@ -37,7 +37,7 @@ class Plan:
         return None if self.options.retranscribe and row.spans else row.text
 
     def languages_of(self, row: Row) -> tuple[str, ...]:
-        return (row.language,) if row.language else self.languages
+        return (row.language,) if row.language else self.languages or self.needs.languages
 
     def uses_model(self, row: Row) -> bool:
         return bool({TRANSCRIPT, "voice"} & set(self._wanted(row)))

@@ -1,70 +1,78 @@
 """Finding roughly where each word of a given transcript was said."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import regex
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
 
 from nadakata.core.audio import Audio
 from nadakata.core.letters import UNSPACED, letters_of
 from nadakata.core.transcript import Segment, Word
 
 _PIECES = regex.compile(rf"(?:[{UNSPACED}]\p{{M}}*|[^\s{UNSPACED}]+)\s*")
-_PHRASE_PAUSE = 0.5
+_ENDS_A_TURN = regex.compile(r"[.?!。？！]\s*$|\n")
 
-
-@dataclass(frozen=True)
-class _Place:
-    channel: int | None
-    time: float
+Channel = int | None
 
 
 class Script:
-    """Each piece of `text` takes the place of the recognised letters that match its own."""
+    """The pieces of `text`, each with a channel and a time, from the recognised words that match it."""
 
     def __init__(self, text: str, heard: Sequence[Segment]) -> None:
-        self._pieces = _PIECES.findall(text + " ")
-        given = [
-            (letter, number) for number, piece in enumerate(self._pieces) for letter in letters_of(piece)
-        ]
-        phrases = sorted((p for segment in heard for p in _phrases(segment)), key=lambda p: p[1][0].start)
-        spoken = [
-            (letter, _Place(channel, (word.start + word.end) / 2))
-            for channel, words in phrases
-            for word in words
-            for letter in letters_of(word.text)
-        ]
-        matches: dict[int, list[_Place]] = {}
-        for block in Levenshtein.opcodes(*("".join(pair[0] for pair in side) for side in (given, spoken))):
-            pairs = zip(
-                given[block.src_start : block.src_end],
-                spoken[block.dest_start : block.dest_end],
-                strict=False,
-            )
-            for (_, number), (_, place) in pairs:
-                matches.setdefault(number, []).append(place)
-        self._places, place = [], spoken[0][1]
-        for number in range(len(self._pieces)):
-            if found := matches.get(number):
-                place = found[len(found) // 2]
-            self._places.append(place)
+        pieces = _PIECES.findall(text + " ")
+        sides: dict[Channel, list[Word]] = {}
+        for segment in heard:
+            if segment.words:
+                sides.setdefault(segment.channel, []).extend(segment.words)
+        channels = _channels(pieces, sides)
+        self._timed: dict[Channel, list[tuple[str, float]]] = {}
+        for channel, words in sides.items():
+            own = [piece for piece, said_on in zip(pieces, channels, strict=True) if said_on == channel]
+            self._timed[channel] = list(zip(own, _times(own, words), strict=True))
 
     def said_in(self, audio: Audio) -> str:
-        channel, start, end = audio.channel, audio.start, audio.end
-        pairs = zip(self._pieces, self._places, strict=True)
-        return "".join(
-            piece for piece, at in pairs if start <= at.time < end and at.channel == channel
-        ).strip()
+        start, end, timed = audio.start, audio.end, self._timed.get(audio.channel, [])
+        return "".join(piece for piece, time in timed if start <= time < end).strip()
 
 
-def _phrases(segment: Segment) -> Iterator[tuple[int | None, list[Word]]]:
-    """A typist writes each side's phrase whole, even where the other side talks over it."""
-    words: list[Word] = []
-    for word in segment.words:
-        if words and (word.start - words[-1].end >= _PHRASE_PAUSE or words[-1].text[-1] in ".?!"):
-            yield segment.channel, words
-            words = []
-        words.append(word)
-    if words:
-        yield segment.channel, words
+def _channels(pieces: Sequence[str], sides: dict[Channel, list[Word]]) -> list[Channel]:
+    """Each side is matched by itself, since typists order overlapping speech as they please.
+
+    A piece goes to the side on which it is part of the longest matching run.
+    """
+    given = [letters_of(piece) for piece in pieces]
+    best: dict[int, tuple[int, Channel]] = {}
+    for channel, words in sides.items():
+        spoken = [letters_of(piece) for word in words for piece in _PIECES.findall(word.text)]
+        for block in Indel.opcodes(given, spoken).as_matching_blocks():
+            for number in range(block.a, block.a + block.size):
+                if block.size > best.get(number, (0, None))[0]:
+                    best[number] = block.size, channel
+    # A misheard piece goes with the one before it, or with the one after where it opens a sentence.
+    channels: list[Channel] = []
+    channel, opening = next(iter(sides)), True
+    for number, piece in enumerate(pieces):
+        if number in best:
+            channel, opening = best[number][1], False
+        ends = bool(_ENDS_A_TURN.search(piece))
+        if not opening or ends or number == len(pieces) - 1:
+            channels += [channel] * (number + 1 - len(channels))
+        opening = opening or ends
+    return channels
+
+
+def _times(pieces: Sequence[str], words: Sequence[Word]) -> list[float]:
+    """The time of the recognised letters that each piece's own line up with."""
+    given = [(letter, number) for number, piece in enumerate(pieces) for letter in letters_of(piece)]
+    spoken = [(letter, (word.start + word.end) / 2) for word in words for letter in letters_of(word.text)]
+    matches: dict[int, list[float]] = {}
+    for block in Levenshtein.opcodes([letter for letter, _ in given], [letter for letter, _ in spoken]):
+        own, theirs = given[block.src_start : block.src_end], spoken[block.dest_start : block.dest_end]
+        for (_, number), (_, time) in zip(own, theirs, strict=False):
+            matches.setdefault(number, []).append(time)
+    times, time = [], (words[0].start + words[0].end) / 2
+    for number in range(len(pieces)):
+        if found := matches.get(number):
+            time = found[len(found) // 2]
+        times.append(time)
+    return times

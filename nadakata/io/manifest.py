@@ -55,10 +55,8 @@ def read_inputs(
     if options.channel is not None and options.channel < 1:
         raise UsageError(f"--channel {options.channel} is not a channel: they count 1, 2, …")
     sources, parts = list(_sources(inputs)), []
-    if out is not None and exists(target := Path(out).expanduser()):
-        for source in sources:
-            if isinstance(source, Path) and source.samefile(target):
-                raise UsageError(f"{source} is an input, and would be overwritten. Choose another --out.")
+    if out is not None:
+        check_not_inputs([out], (source for source in sources if isinstance(source, Path)))
     for are_recordings, run in groupby(sources, key=_is_recording):
         if are_recordings:
             parts.append(_from_recordings(list(run), options, folder_labels))
@@ -68,6 +66,18 @@ def read_inputs(
         raise UsageError("No input was given. Name a recording, a folder or a manifest.")
     joined = parts[0] if len(parts) == 1 else _join(parts)
     return replace(joined, rows=_one_spelling(joined.rows))
+
+
+def check_not_inputs(outputs: Iterable[str | Path], inputs: Iterable[Path]) -> None:
+    """Raise UsageError if writing any of `outputs` would replace one of `inputs`."""
+
+    def identity(path: Path) -> tuple[int, int]:
+        return path.stat().st_dev, path.stat().st_ino
+
+    replaced = {identity(path) for output in outputs if exists(path := Path(output).expanduser())}
+    for source in inputs if replaced else ():
+        if exists(source) and identity(source) in replaced:
+            raise UsageError(f"{source} is an input, and would be overwritten. Choose another --out.")
 
 
 def _sources(inputs: Inputs) -> Iterable[Any]:

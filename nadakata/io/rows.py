@@ -73,12 +73,15 @@ class _RowReader:
             row = replace(row, label=_parse(cells, "label", self._label))
             split, language = _parse(cells, "split", self._split), self._language(cells)
             span = self._span(cells)
-            text = self._text(cells, span)
+            file = self._transcript_file(cells, span)
+            text = self._text(cells, span, file)
         except (ClipError, UsageError) as error:
             return replace(row, error=f"{place}: {error}")
         if span is None and text is None:
             return replace(row, error=f"{place}: the row has neither a file nor a text")
-        return Row((span,) if span else (), text, language, row.label, row.speaker, split)
+        return Row(
+            (span,) if span else (), text, language, row.label, row.speaker, split, transcript_file=file
+        )
 
     def _label(self, cell: object) -> str | None:
         if not self.numeric_labels:
@@ -112,14 +115,15 @@ class _RowReader:
             raise ClipError(f"end ({end:g} s) is not after start ({start:g} s)")
         return Span(file, self.options.channel or _parse(cells, "channel", channel_number), start, end)
 
-    def _text(self, cells: Cells, span: Span | None) -> str | None:
+    def _transcript_file(self, cells: Cells, span: Span | None) -> Path | None:
+        path = _parse(cells, "transcript", lambda cell: file_path(cell, self.folder))
+        return find_sidecar(span) if path is None and span and self.options.sidecars else path
+
+    def _text(self, cells: Cells, span: Span | None, path: Path | None) -> str | None:
         if span and self.options.retranscribe:
             return None
         if text := cell_text(cells.get("text")):
             return text
-        path = _parse(cells, "transcript", lambda cell: file_path(cell, self.folder))
-        if path is None and span and self.options.sidecars:
-            path = find_sidecar(span)
         return (self.read_transcript(path).during(span or self._part(cells, path)) or None) if path else None
 
 

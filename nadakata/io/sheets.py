@@ -42,7 +42,11 @@ def read_sheet(path: Path, expected: frozenset[str]) -> Sheet:
 def sheet_from_frame(frame: pd.DataFrame, name: str) -> Sheet:
     """A named index, as after `set_index("file")`, becomes columns again."""
     named = all(level is not None and level not in frame.columns for level in frame.index.names)
-    return Sheet(frame.reset_index(drop=not named), name, [f"row {n}" for n in range(1, len(frame) + 1)])
+    return Sheet(
+        frame.reset_index() if named else frame.copy(deep=False),
+        name,
+        [f"row {n}" for n in range(1, len(frame) + 1)],
+    )
 
 
 def _from_records(path: Path, records: list[Record], unit: str) -> Sheet:

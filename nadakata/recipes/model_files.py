@@ -34,6 +34,7 @@ class Description(Settings):
     classes: list[str] | None
     positive: str | None
     scores_silence: bool
+    languages: list[str]
     recipe: Recipe
     checkpoint: CheckpointRecord | None
     feature_versions: dict[str, int]

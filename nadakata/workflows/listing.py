@@ -19,4 +19,5 @@ def listing(
     ours = pd.concat([files.reset_index(drop=True), results], axis=1)
     dropped = [column for role in ("file", *without) if (column := manifest.column(role)) is not None]
     theirs = manifest.table.drop(columns=dropped).iloc[places].reset_index(drop=True)
-    return pd.concat([ours, named_apart(theirs, [*ours.columns, "error"])], axis=1)
+    table = pd.concat([ours, named_apart(theirs, [*ours.columns, "error"])], axis=1)
+    return table.set_axis(manifest.table.index) if places == list(range(len(manifest.rows))) else table

@@ -59,7 +59,8 @@ class Model:
         if record and (settings.asr or uses_checkpoint(recipe, manifest.rows, settings)):
             checkpoint = find_recorded(record, settings.asr)
         predictor, layout = replace(self._predictor, task=task), Layout(recipe, task)
-        clips = extract(manifest.rows, needs_of(recipe), settings, checkpoint=checkpoint)
+        needs = replace(needs_of(recipe), languages=tuple(self.description.languages))
+        clips = extract(manifest.rows, needs, settings, checkpoint=checkpoint)
         parts: list[pd.DataFrame] = []
         while batch := list(islice(clips, BATCH_ROWS)):
             first = len(parts) * BATCH_ROWS

@@ -9,6 +9,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.io.atomic import check_writable
+from nadakata.io.manifest import check_not_inputs
 from nadakata.io.subtitles import SUBTITLE_SUFFIXES, write_subtitles
 
 _NAME = "{name}"
@@ -34,6 +35,7 @@ class SubtitleFiles:
                 fix = "Transcribe them apart." if _NAME in str(out) else f"Use --out '{_NAME}{path.suffix}'."
                 raise UsageError(f"{other} and {file} would both be written to {path}. {fix}")
             self._places[path].append(place)
+        check_not_inputs(self._places, (row.transcript_file for row in rows if row.transcript_file))
         for path in self._places:
             check_writable(path)
 

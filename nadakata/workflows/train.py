@@ -11,11 +11,12 @@ import pandas as pd
 from nadakata import __version__
 from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
-from nadakata.core.options import DEFAULT_ASR
+from nadakata.core.options import DEFAULT_ASR, Options
 from nadakata.core.row import Row
 from nadakata.extraction.extract import extract
 from nadakata.io.atomic import check_writable
 from nadakata.io.cache import Cache
+from nadakata.io.languages import parse_languages
 from nadakata.io.manifest import Inputs, Manifest, read_inputs
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.recipes import model_files
@@ -77,7 +78,8 @@ def train(
         account | {"recipe": name, "asr": checkpoint and checkpoint.name, "seed": seed} | outcome.figures
     )
     predictions = _predictions(manifest.table.iloc[labelled], rows, clips, data, outcome.scores)
-    model = Model(_describe(data, checkpoint, outcome.weights), outcome.weights, metrics, predictions)
+    description = _describe(data, checkpoint, _named_languages(rows, settings), outcome.weights)
+    model = Model(description, outcome.weights, metrics, predictions)
     if out is not None:
         model.save(out)
     return model
@@ -102,7 +104,16 @@ def _labelled(manifest: Manifest) -> list[int]:
     return places
 
 
-def _describe(data: Dataset, checkpoint: Checkpoint | None, weights: bytes) -> model_files.Description:
+def _named_languages(rows: Sequence[Row], settings: Options) -> list[str]:
+    """Every language that the rows are said to be in; none if any row's was left to detection."""
+    allowed = parse_languages(settings.language)
+    named = [(row.language,) if row.language else allowed for row in rows if not row.error]
+    return sorted(set().union(*named)) if all(named) else []
+
+
+def _describe(
+    data: Dataset, checkpoint: Checkpoint | None, languages: list[str], weights: bytes
+) -> model_files.Description:
     record = None
     if checkpoint:
         record = CheckpointRecord(
@@ -114,6 +125,7 @@ def _describe(data: Dataset, checkpoint: Checkpoint | None, weights: bytes) -> m
         classes=list(data.task.classes) if data.task.classes else None,
         positive=data.task.positive,
         scores_silence=data.scores_silence,
+        languages=languages,
         recipe=data.recipe,
         checkpoint=record,
         feature_versions=feature_versions(data.recipe),

@@ -122,12 +122,18 @@ def test_a_no_speech_token_that_never_fires_is_no_witness():
         ("What the f***!", "What the fuck", "What the fuck!"),
         ("Selamat pagi.", "Selamat pagi Kredivo.", "Selamat pagi."),
         ("Selamat pagi.", "Selamat Kredivo.", "Selamat pagi."),
+        ("Ke kredivu atau ada kamu sekarang.", "Kredivo, AdaKami.", "Ke Kredivo atau AdaKami sekarang."),
+        ("Ini dari bank central pak.", "Ini dari Bank Sentral pak.", "Ini dari Bank Sentral pak."),
         ("Selamat pagi.", "Selamat padi.", "Selamat pagi."),
     ],
 )
 def test_hints_respell_but_never_add(vocabulary, heard, hinted, kept):
     assert (
-        respell(heard, Hints(["Kredivo", "AdaKami", "fuck"], vocabulary).respellings(heard, hinted)) == kept
+        respell(
+            heard,
+            Hints(["Kredivo", "AdaKami", "Bank Sentral", "fuck"], vocabulary).respellings(heard, hinted),
+        )
+        == kept
     )
 
 

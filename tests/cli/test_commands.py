@@ -8,6 +8,8 @@ import sys
 import pandas as pd
 import pytest
 
+import nadakata
+
 TINY = ("--asr", "openai/whisper-tiny")
 
 
@@ -53,7 +55,14 @@ def test_a_pipe_gets_csv_and_a_failed_row_gives_status_1(model, examples, tmp_pa
     assert result.returncode == 1
     assert scores.p_toxic.notna().tolist() == [True] * 4 + [False]
     assert "empty.wav" in scores.error[4]
-    assert "1 of 5 rows failed" in result.stderr
+    assert "1 row failed" in result.stderr
+
+
+def test_a_model_listens_for_the_languages_that_it_was_trained_on(model, examples):
+    assert nadakata.load(model).description.languages == ["en", "id"]
+    given = pd.DataFrame({"file": sorted((examples / "new").iterdir())}, index=[9, 2, 5, 4])
+    scores = nadakata.score(given, model=model)
+    assert scores.text.equals(nadakata.transcribe(given, asr=TINY[1], language="id,en").text)
 
 
 def test_a_terminal_gets_a_table_in_which_text_stays_text(model, tmp_path):

@@ -77,6 +77,11 @@ def test_a_reply_inside_the_other_sides_window_goes_to_its_own_channel():
     assert [script.said_in(window(0, 3, channel)) for channel in (1, 2)] == ["Halo pak. Kapan bayar?", "Iya."]
 
 
+def test_a_misheard_first_word_goes_with_its_sentence():
+    script = Script("Halo pak. Nggak bisa bayar", [said("Halo pak.", 0, 1), said("Enggak bisa bayar.", 1, 2)])
+    assert script.said_in(window(0, 3, 2)) == "Nggak bisa bayar"
+
+
 def test_text_without_spaces_is_shared_out_too():
     script = Script("你好吗？我明天还钱。", [said("你好 吗", 0), said("我 明天 还 钱", 5)])
     assert [script.said_in(window(*times)) for times in ((0, 2), (5, 8))] == ["你好吗？", "我明天还钱。"]

@@ -255,7 +255,7 @@ def test_a_dataframe_is_read_and_left_alone(tmp_path):
         Row(text="7", speaker="4"),
     ]
     assert manifest.files == [str(tmp_path / "a.wav"), None]
-    pd.testing.assert_frame_equal(manifest.table, before.reset_index(drop=True))
+    pd.testing.assert_frame_equal(manifest.table, before)
     pd.testing.assert_frame_equal(frame, before)
     assert read_inputs(frame.set_index("file"), Options()).rows == manifest.rows
 

@@ -50,7 +50,8 @@ def test_every_format_gives_the_same_words(heard, audio):
 @pytest.mark.parametrize(
     ("name", "letters"),
     [
-        *((name, FIRST + SECOND) for name in ("two-callers.flac", "joined.mp3")),
+        ("joined.mp3", FIRST + SECOND),
+        ("two-callers.flac", SECOND + FIRST),
         *((name, "") for name in ("silence.flac", "hiss.flac", "20ms.wav")),
         *((name, FIRST) for name in ("ends-at-30s.flac", "nan-samples.wav", "hiss-then-speech.opus")),
         ("cut-short.wav", letters_of("No sound broke the stillness")),
@@ -132,6 +133,14 @@ def test_hints_raise_recall_and_leave_other_speech_alone(data):
     assert hinted[-6:].tolist() == plain[-6:].tolist()
 
 
+def test_hints_swallow_no_other_words(examples):
+    text = nadakata.transcribe(
+        examples / "new/new-1.opus", language="id", hints="Dasar, sekarang, menyesal"
+    ).text[0]
+    assert "pembohong, bayar" in text
+    assert "menyesal" in text
+
+
 def test_hints_that_sound_close_do_not_replace_what_was_clearly_said(data):
     files = listed(data, "commands").query("label in ('go', 'yes', 'no', 'stop')").file[::150]
     texts = nadakata.transcribe(files.tolist(), language="en", hints="goat, yet, Nora, Stopa").text
@@ -164,11 +173,32 @@ def test_a_long_transcript_is_aligned_utterance_by_utterance(chapter):
     assert np.mean((owners.start < middles) & (middles < owners.end)) > 0.99
 
 
-def test_two_callers_text_is_aligned_each_on_its_channel(audio):
-    text = "No sound broke the stillness of the night. The hope and dream of harvest was upon the land."
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_callers_text_is_aligned_each_on_its_channel(audio, order):
+    text = " ".join(
+        ["No sound broke the stillness of the night", "The hope and dream of harvest was upon the land"][
+            ::order
+        ]
+    )
     given = pd.DataFrame({"file": [audio / "special/two-callers.flac"], "text": [text]})
     words = nadakata.transcribe(given, align=True)
     assert words.groupby("channel").word.sum().map(letters_of).to_dict() == {1: FIRST, 2: SECOND}
+
+
+def test_subtitles_never_replace_a_users_transcript(audio, tmp_path):
+    shutil.copy(audio / "clean.flac", tmp_path / "k.flac")
+    (tmp_path / "k.srt").write_text("1\n00:00:00,000 --> 00:00:03,000\nTyped\n")
+    (tmp_path / "k.csv").write_text("file,transcript\nk.flac,k.srt\n")
+    for source, options in (("k.csv", {}), ("k.csv", {"align": True}), ("k.flac", {"sidecars": True})):
+        with pytest.raises(UsageError, match="is an input"):
+            nadakata.transcribe(tmp_path / source, out=tmp_path / "{name}.srt", **options)
+
+
+def test_results_keep_a_dataframes_index(audio):
+    given = pd.DataFrame({"file": [audio / "clean.flac"] * 2}, index=[7, 3])
+    assert (
+        nadakata.features(given, "psr").index.tolist() == nadakata.transcribe(given).index.tolist() == [7, 3]
+    )
 
 
 def test_a_users_error_column_is_not_taken_for_ours(audio):
