@@ -37,7 +37,7 @@ def trusted_tail(engine: Engine, cache: Cache) -> SilenceTail | None:
     if stored is None:
         sounds = _sounds("tail")
         (tail,) = engine.lanes.map(engine.encoder.measure_tail, [[sound.samples for sound in sounds]])
-        passed = tail_loss(engine, tail, _sounds("check"), _CHECK_TEXTS) <= _MOST_LOSS
+        passed = tail_loss(engine, tail, check_requests()) <= _MOST_LOSS
         cache.put(key, stored := safetensors.torch.save(vars(tail) if passed else {}))
     tensors = safetensors.torch.load(stored)
     if not tensors:
@@ -49,15 +49,19 @@ def trusted_tail(engine: Engine, cache: Cache) -> SilenceTail | None:
     return SilenceTail(**{name: engine.numerics.place(tensor) for name, tensor in tensors.items()})
 
 
-def tail_loss(engine: Engine, tail: SilenceTail, clips: Sequence[Audio], texts: Sequence[str]) -> float:
-    """How much less likely the clips' true texts, and their ends, are with the tail than with padding."""
-    requests = [Request(clip, ("en",), text=text) for clip, text in zip(clips, texts, strict=True)]
+def tail_loss(engine: Engine, tail: SilenceTail, requests: Sequence[Request]) -> float:
+    """How much less likely the requests' true texts, and their ends, are with the tail than with padding."""
 
     def mean_log_prob(silence: SilenceTail | None) -> float:
         found = engine.decode(requests, engine.outputs(requests, silence), silence)
         return fmean(log_prob for one in found for log_prob in one.log_probs)
 
     return mean_log_prob(None) - mean_log_prob(tail)
+
+
+def check_requests() -> list[Request]:
+    pairs = zip(_sounds("check"), _CHECK_TEXTS, strict=True)
+    return [Request(sound, ("en",), text=text) for sound, text in pairs]
 
 
 def _sounds(kind: str) -> list[Audio]:

@@ -12,6 +12,7 @@ from torch import Tensor
 from nadakata.asr import doubts
 from nadakata.asr.engine import Engine
 from nadakata.asr.hints import Hints, respell
+from nadakata.asr.lag import attention_lag
 from nadakata.asr.languages import settle_languages
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Encoding, Pool, Reading, Request
 from nadakata.asr.search import Hypothesis
@@ -138,9 +139,12 @@ class Whisper:
             one.hypothesis = hypothesis
 
     def _reading(self, attempt: _Attempt, word_times: bool) -> Reading:
-        hypothesis, text = attempt.hypothesis, self._text(attempt.hypothesis)
-        words = time_words(hypothesis, self._engine.vocabulary, attempt.request) if word_times else ()
-        return Reading(text, hypothesis.language, words)
+        hypothesis, engine = attempt.hypothesis, self._engine
+        reading = Reading(self._text(hypothesis), hypothesis.language)
+        if not word_times:
+            return reading
+        lag = attention_lag(engine, self._tail)
+        return replace(reading, words=time_words(hypothesis, engine.vocabulary, attempt.request, lag))
 
     def _text(self, hypothesis: Hypothesis) -> str:
         return self._engine.vocabulary.decode(hypothesis.tokens).strip()

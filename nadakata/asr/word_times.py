@@ -18,14 +18,16 @@ _REACH_BEFORE, _REACH_AFTER = 0.3, 0.7
 _SHORTEST_WORD = 0.02
 
 
-def time_words(hypothesis: Hypothesis, vocabulary: Vocabulary, request: Request) -> tuple[Word, ...]:
-    """In order, without overlap, and within the audio."""
+def time_words(
+    hypothesis: Hypothesis, vocabulary: Vocabulary, request: Request, lag: float = 0.0
+) -> tuple[Word, ...]:
+    """In order, without overlap, and within the audio. The checkpoint's attention is `lag` seconds late."""
     words, audio = vocabulary.words(hypothesis.tokens), request.audio
     if not words:
         return ()
     pieces = (vocabulary.decode([token]) for token in hypothesis.tokens)
     letters = [sum(c.isalnum() or c == "\ufffd" for c in piece) for piece in pieces]
-    centres, turns = locate_tokens(np.array(hypothesis.attention))
+    centres, turns = (times - lag for times in locate_tokens(np.array(hypothesis.attention)))
     starts, pauses = token_starts(centres, turns, [*letters, 0]), Pauses(audio.samples, request.speech)
     starts[-1] = audio.duration
     times, confidences = [], []

@@ -39,8 +39,9 @@ def engine():
 def test_the_tail_stays_close_to_full_padding_on_real_speech(engine, data, decoded):
     table, tail = pd.read_csv(data / "timit/manifest.csv")[::12], tails.trusted_tail(engine, Cache())
     assert tail is not None
-    clips = [decoded(data / "timit" / file) for file in table.file]
-    assert abs(tails.tail_loss(engine, tail, clips, table.text.tolist())) < 0.08
+    pairs = zip(table.file, table.text, strict=True)
+    requests = [Request(decoded(data / "timit" / file), ("en",), text=text) for file, text in pairs]
+    assert abs(tails.tail_loss(engine, tail, requests)) < 0.08
 
 
 def test_a_tail_that_changes_the_text_is_not_trusted(engine, monkeypatch, caplog):

@@ -90,12 +90,13 @@ def test_times_are_the_files_own_in_a_span(audio):
     assert words.start[words.word == "stillness"].item() == pytest.approx(1.8, abs=0.1)
 
 
-def test_aligned_word_edges_are_near_the_true_ones(data):
+@pytest.mark.parametrize("asr", [None, TINY])
+def test_aligned_word_edges_are_near_the_true_ones(data, asr):
     table, truth = listed(data, "timit")[1::7], listed(data, "timit", "words.csv")
     table = table[
         [len(text.split()) == sum(truth.file == f) for f, text in zip(table.file, table.text, strict=True)]
     ]
-    words = nadakata.transcribe(table, align=True)
+    words = nadakata.transcribe(table, align=True, asr=asr)
     assert " ".join(words.word) == " ".join(table.text)
     true = pd.concat(truth[truth.file == file] for file in table.file)
     assert np.abs(words[["start", "end"]].to_numpy() - true[["start", "end"]].to_numpy()).mean() < 0.05

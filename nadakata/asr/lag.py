@@ -1,0 +1,39 @@
+"""How late a checkpoint's attention runs. Whisper's tiny and medium are over 0.1 s behind the others."""
+
+from functools import lru_cache
+from statistics import fmean
+
+import numpy as np
+
+from nadakata.asr.engine import Engine
+from nadakata.asr.tail import check_requests, tail_store
+from nadakata.asr.token_times import locate_tokens
+from nadakata.io.cache import cache_key
+from nadakata.pretrained.whisper_encoder import SilenceTail
+
+_VERSION = 1
+# What `_mean_time` is for whisper-small, whose word times on real speech are neither early nor late.
+_ON_TIME = 1.554
+# More than this means that the checkpoint cannot follow English, and not that it is late.
+_MOST_LAG = 0.25
+
+
+@lru_cache(maxsize=1)
+def attention_lag(engine: Engine, tail: SilenceTail | None) -> float:
+    """In seconds. Measured once for a checkpoint."""
+    checkpoint, store = engine.checkpoint, tail_store()
+    key = cache_key("lag", _VERSION, checkpoint.digest, checkpoint.settings("generation_config.json"))
+    if (stored := store.get(key)) is None:
+        store.put(key, stored := f"{_mean_time(engine, tail) - _ON_TIME:.2f}".encode())
+    return float(stored) if abs(float(stored)) <= _MOST_LAG else 0.0
+
+
+def _mean_time(engine: Engine, tail: SilenceTail | None) -> float:
+    """When attention reaches the words of the check sounds, on average, leaving out each sound's first."""
+    requests, times = check_requests(), []
+    for one in engine.decode(requests, engine.outputs(requests, tail), tail):
+        centres, turns = locate_tokens(np.array(one.attention))
+        times += [
+            (centres[first] + turns[first]) / 2 for _, first, _ in engine.vocabulary.words(one.tokens)[1:]
+        ]
+    return fmean(times)
