@@ -92,7 +92,10 @@ NUMBER_WORDS = {
         anywhere=variants(
             "percent: %; and: &; plus: +; minus: -; half: 1/2; two times: twice; cents: ¢; : o'clock"
         ),
-        after_number=variants("kilograms: kg; kilometers: km kilometres; dollars: bucks; thousand: grand"),
+        after_number=variants(
+            "kilograms: kg kilogram; kilometers: km kilometer kilometres; ounces: oz ounce; "
+            "milliliters: ml milliliter; pounds: lb lbs; dollars: bucks; thousand: grand"
+        ),
         on_number=variants("thousand: k; times: x"),
         on_money=variants("thousand: k; million: m; billion: b bn"),
         currencies=_currencies(

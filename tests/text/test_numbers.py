@@ -53,6 +53,7 @@ kode OTP-nya 2000 = kode OTPnya dua nol nol nol = kode otpnya dua ribu
 """  # noqa: E501
 
 ENGLISH = """
+8 oz = 8oz = eight ounce = eight ounces
 105 = one hundred and five = one hundred five = a hundred and five
 $5 = 5 dollars = five dollars = five bucks = US$5 = 5 USD = $5.00 = 5$
 $1 = one dollar
