@@ -6,7 +6,6 @@ import os
 import tempfile
 import threading
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -52,10 +51,6 @@ class Cache:
             _write(_place(self._folder, key), _checksum(key, value) + value)
         except OSError as error:
             _warn_once(self._folder, error)
-
-    def put_many(self, entries: Mapping[str, bytes]) -> None:
-        for key, value in entries.items():
-            self.put(key, value)
 
 
 def _place(folder: Path, key: str) -> Path:

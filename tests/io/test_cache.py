@@ -21,7 +21,8 @@ def home(tmp_path, monkeypatch):
 
 
 def test_entries_outlive_the_object_and_are_private(home):
-    Cache().put_many({"a": b"1", "../b": b""})
+    Cache().put("a", b"1")
+    Cache().put("../b", b"")
     assert [Cache().get(key) for key in ("a", "../b", "c")] == [b"1", b"", None]
     assert {path.stat().st_mode & 0o077 for path in (home, *home.rglob("*"))} == {0}
 
@@ -49,7 +50,8 @@ def test_an_unwritable_cache_warns_once_and_is_still_read(home, monkeypatch, cap
 
     Cache().put("old", b"1")
     monkeypatch.setattr(Path, "replace", refuse)
-    Cache().put_many({"a": b"1", "b": b"2"})
+    Cache().put("a", b"1")
+    Cache().put("b", b"2")
     Cache().put("c", b"3")
     assert [os.strerror(code) in message for message in caplog.messages] == [True]
     assert (Cache().get("old"), Cache().get("a")) == (b"1", None)
