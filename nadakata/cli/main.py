@@ -5,7 +5,7 @@ import logging
 import sys
 import traceback
 
-from nadakata.cli.commands import app
+from nadakata.cli.app import app
 from nadakata.cli.printing import say
 from nadakata.core.errors import NadakataError, RunError
 from nadakata.core.progress import log

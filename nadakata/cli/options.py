@@ -25,6 +25,7 @@ _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "device": (str, _MACHINE, "NAME", "auto, cpu, cuda or cuda:N."),
     "precision": (str, _MACHINE, "TYPE", "auto, int8, bfloat16, float16 or float32."),
     "jobs": (int | None, _MACHINE, "N", "How many cores to use. Default: all."),
+    "cluster": (str | None, _MACHINE, "ADDRESS", "Spread the work over this Dask scheduler's workers."),
     "cache": (bool, _MACHINE, None, "Keep each clip's results for later runs."),
     "progress": (bool, _MACHINE, None, "Show progress bars in a terminal."),
 }

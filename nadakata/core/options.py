@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from nadakata.core.machine import Machine
+
 DEFAULT_ASR = "openai/whisper-small"
 
 
@@ -25,5 +27,10 @@ class Options:
     device: str = "auto"
     precision: str = "auto"
     jobs: int | None = None
+    cluster: str | None = None
     cache: bool = True
     progress: bool = True
+
+    @property
+    def machine(self) -> Machine:
+        return Machine(self.device, self.jobs)

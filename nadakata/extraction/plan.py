@@ -52,7 +52,7 @@ class Plan:
         if row.error or not row.spans:
             return []
         listens = self.needs.transcript and (self.given_text(row) is None or self.needs.word_times)
-        return [SOUND, *[TRANSCRIPT] * listens, *sorted(self.needs.features)]
+        return [SOUND, *[TRANSCRIPT] * listens, *sorted(measure.key for measure in self.needs.features)]
 
     def _settings(self, name: str, row: Row) -> list[object]:
         if name in (SOUND, "prosody"):

@@ -6,7 +6,7 @@ from pathlib import Path
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
-from nadakata.extraction.needs import Needs, versions
+from nadakata.extraction.needs import PROSODY, VOICE, Needs, versions
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.recipes.catalogue import Settings
 from nadakata.recipes.features import TRANSCRIPT
@@ -24,7 +24,7 @@ def needs_of(recipe: Recipe) -> Needs:
     return Needs(
         transcript=TRANSCRIPT in recipe.sources,
         word_times=False,
-        features=recipe.sources - {TRANSCRIPT},
+        features=frozenset(one for one in (PROSODY, VOICE) if one.key in recipe.sources),
         telephone=recipe.telephone,
     )
 

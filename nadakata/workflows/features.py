@@ -13,7 +13,7 @@ from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.transcript import Transcript
 from nadakata.extraction.columns import feature_names
 from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import Needs
+from nadakata.extraction.needs import PROSODY, VOICE, Needs
 from nadakata.io.manifest import Inputs, read_inputs
 from nadakata.io.tables import check_output, write_table
 from nadakata.text import sets as text_sets
@@ -42,7 +42,7 @@ def features(
     manifest = read_inputs(inputs, settings, out=out)
     needs = Needs(
         transcript=any(name in text_sets.SETS for name in names),
-        features=frozenset(_EXTRACTORS[name] for name in names if name in _EXTRACTORS),
+        features=frozenset(VOICE if name == "voice" else PROSODY for name in names if name in _EXTRACTORS),
     )
     clips = list(extract(manifest.rows, needs, settings))
     results = pd.concat(

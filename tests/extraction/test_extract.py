@@ -12,9 +12,9 @@ from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.extraction import extract as extraction
 from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import Needs
+from nadakata.extraction.needs import PROSODY, VOICE, Needs
 
-ALL = Needs(transcript=True, features=frozenset({"prosody", "voice"}))
+ALL = Needs(transcript=True, features=frozenset({PROSODY, VOICE}))
 TINY = Options(asr="openai/whisper-tiny")
 
 
@@ -72,9 +72,7 @@ def test_the_cache_goes_by_content_and_settings(rows, decodings, tmp_path):
 def test_a_cached_warning_names_the_file_at_hand(awkward, tmp_path):
     for name in ("one.wav", "other.wav"):
         file = shutil.copy(awkward / "audio/special/cut-short.wav", tmp_path / name)
-        (warning,) = next(
-            extract([Row((Span(file),))], Needs(features=frozenset({"prosody"})), TINY)
-        ).warnings
+        (warning,) = next(extract([Row((Span(file),))], Needs(features=frozenset({PROSODY})), TINY)).warnings
         assert warning.startswith(str(file))
 
 
@@ -152,7 +150,7 @@ def test_the_telephone_band_brings_a_call_close_to_its_original(awkward):
     pair = [Row((Span(awkward / "audio" / name),)) for name in ("clean.flac", "same/phone-mulaw.wav")]
 
     def distance(telephone):
-        one, other = extract(pair, Needs(features=frozenset({"voice"}), telephone=telephone), TINY)
+        one, other = extract(pair, Needs(features=frozenset({VOICE}), telephone=telephone), TINY)
         return np.linalg.norm(one.features["voice"] - other.features["voice"])
 
     assert distance(telephone=True) < distance(telephone=False) / 2

@@ -1,0 +1,1 @@
+"""Finding words in speech and covering them."""

@@ -1,0 +1,1 @@
+"""Neural heads, their poolings and the one loop that trains them."""

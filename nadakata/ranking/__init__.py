@@ -1,0 +1,1 @@
+"""Which features matter on new speakers."""

@@ -1,0 +1,1 @@
+"""Searching for the best settings of whatever objective it is handed."""
