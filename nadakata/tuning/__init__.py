@@ -1,1 +1,14 @@
 """Searching for the best settings of whatever objective it is handed."""
+
+from typing import Any
+
+__all__ = ["ForestSampler"]  # noqa: F822
+
+
+def __getattr__(name: str) -> Any:
+    """The sampler loads Optuna, which the workers that only evaluate never need."""
+    if name != "ForestSampler":
+        raise AttributeError(f"module 'nadakata.tuning' has no attribute {name!r}")
+    from nadakata.tuning.forest_sampler import ForestSampler
+
+    return ForestSampler
