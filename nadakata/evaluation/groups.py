@@ -25,7 +25,7 @@ def link_groups(
         speakers,
         fingerprints,
         [file if file in anonymous_files else None for file in files],
-        [_folded(text) if text and file is None else None for text, file in zip(texts, files, strict=True)],
+        [folded(text) if text and file is None else None for text, file in zip(texts, files, strict=True)],
     ):
         first_rows: dict[Hashable, int] = {}
         for row, key in enumerate(keys):
@@ -35,7 +35,7 @@ def link_groups(
     return np.unique([_root(parents, row) for row in range(len(parents))], return_inverse=True)[1]
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

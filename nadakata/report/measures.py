@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from nadakata.report.plots import Axis
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -24,8 +26,13 @@ class Measure:
             return ""
         return " to ".join(self.number(figure[end], signed=signed) for end in ("low", "high"))
 
-    def tick(self, value: float) -> str:
-        return f"{self._scaled(value):,.10g}".replace("-", "−")
+    @property
+    def axis(self) -> Axis:
+        return Axis(self.name, self.unit, decimals=self.decimals)
+
+    @property
+    def difference_unit(self) -> str:
+        return "percentage points" if self.unit == "%" else self.unit
 
     def verdict(self, difference: Mapping[str, Any]) -> str:
         """What a paired difference allows one to say: better, worse, unclear or untested."""

@@ -1,16 +1,87 @@
-"""Renders a template of the shared report design into one offline page."""
+"""Renders a template of the shared design into one offline page, with its plots as files."""
 
+import re
+import unicodedata
+from dataclasses import dataclass
 from functools import cache
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from nadakata.report.axis import Axis
+from nadakata.report.plots import Plot
+from nadakata.report.plots.palette import COLOURS
+
+PAGE = "report.html"
+_LONGEST_NAME = 70
+_FIGURE = Markup('<figure data-file="{}">{}<div class="scroll">{}</div></figure>')
+_PLOT_FILE = re.compile(r'<figure data-file="(plots/[a-z0-9-]+\.svg)">')
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """A page, and the plots in it by the paths of their files."""
+
+    html: str
+    plots: dict[str, Plot]
+
+    def write(self, folder: Path) -> None:
+        """Into the draft that `atomic_folder` gives."""
+        (folder / PAGE).write_text(self.html, encoding="utf-8", errors="replace")
+        for name, plot in self.plots.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(plot.svg(), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that neither the page's style nor the notebook's reaches the other."""
+        return str(
+            Markup(
+                '<div style="height:42rem;resize:vertical;overflow:hidden"><iframe sandbox title="Report" '
+                'style="width:100%;height:100%;border:0" srcdoc="{}"></iframe></div>'
+            ).format(self.html)
+        )
+
+
+def report(template: str, **context: Any) -> Report:
+    """In the template, `{{ figure(plot) }}` or `{{ figure(plot, caption) }}` shows a plot and keeps it."""
+    plots: dict[str, Plot] = {}
+
+    def figure(plot: Plot, caption: str = "") -> Markup:
+        stem = _file_stem(plot.name)
+        names = (f"plots/{stem}{f'-{number}' if number > 1 else ''}.svg" for number in count(1))
+        name = next(name for name in names if name not in plots)
+        plots[name] = plot
+        heading = Markup("<figcaption>{}</figcaption>").format(caption) if caption else ""
+        return _FIGURE.format(name, heading, plot.inline())
+
+    return Report(render(template, figure=figure, **context), plots)
+
+
+def earlier_files(folder: str | Path) -> list[str]:
+    """The report now in `folder` and its plots, for `atomic_folder` to replace. Other files are not ours."""
+    try:
+        page = Path(folder, PAGE).expanduser().read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return []
+    return [PAGE, *_PLOT_FILE.findall(page)]
 
 
 def render(template: str, **context: Any) -> str:
     """Everything in `context` is escaped, so users' text stays text."""
     return _environment().get_template(template).render(context)
+
+
+def _file_stem(name: str) -> str:
+    """Safe in every file system, and in LaTeX."""
+    plain = "".join(
+        letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter)
+    )
+    stem = "-".join(re.findall("[a-z0-9]+", plain.lower()))
+    if len(stem) > _LONGEST_NAME:
+        stem = f"{stem[: _LONGEST_NAME // 2].rstrip('-')}-{stem[-_LONGEST_NAME // 2 :].lstrip('-')}"
+    return stem or "plot"
 
 
 @cache
@@ -22,6 +93,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["Axis"] = Axis
+    environment.globals["colours"] = COLOURS
     environment.filters["thousands"] = "{:,}".format
     return environment

@@ -5,18 +5,24 @@ from typing import Any
 
 from nadakata.evaluation.metrics import BASELINE, FUSION
 from nadakata.report.measures import Measure, measures_of
-from nadakata.report.page import render
+from nadakata.report.page import Report, report
+from nadakata.report.training_plots import training_plots
 
 
 def training_report(metrics: Mapping[str, Any]) -> str:
-    """One HTML page that needs no network."""
+    return training_page(metrics).html
+
+
+def training_page(metrics: Mapping[str, Any]) -> Report:
     key, headline = _headline(metrics)
     branches = [name for name in metrics["systems"] if name not in (FUSION, BASELINE)]
-    return render(
+    systems = {name: metrics["systems"][name] for name in (FUSION, *branches, BASELINE)}
+    return report(
         "training.html",
         metrics=metrics,
         finding=finding(metrics),
-        systems={name: metrics["systems"][name] for name in (FUSION, *branches, BASELINE)},
+        systems=systems,
+        plots=training_plots(metrics, systems, key, headline),
         measures=measures_of(metrics),
         headline_key=key,
         headline=headline,

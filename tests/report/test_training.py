@@ -2,10 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from nadakata.report.axis import Axis
 from nadakata.report.training import finding, training_report
 
 
@@ -45,14 +42,6 @@ def test_a_negative_difference_is_good_only_for_errors(make_metrics, classes, ve
 
 def test_whispers_layers_are_said_to_carry_the_words(make_metrics):
     assert "also carry the words. Only the prosody branch" in training_report(make_metrics())
-
-
-@given(st.integers(-1000, 1000), st.integers(0, 1000), st.integers(-9, 9))
-def test_an_axis_holds_its_figures_with_few_ticks(low, width, power):
-    low, high = low * 10.0**power, (low + width) * 10.0**power
-    axis = Axis.covering([{"value": None, "low": low, "high": high}])
-    assert 0 <= axis.place(low, 0, 100) <= axis.place(high, 0, 100) <= 100
-    assert 2 <= len(axis.ticks) <= 9
 
 
 def test_evaluating_and_reporting_import_nothing_slow():
