@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from nadakata.core.row import Span
 from nadakata.core.transcript import Transcript
 
 
@@ -16,6 +17,9 @@ class Clip:
     `features` maps an extractor's name to its array; it is empty when the row has no audio, and
     NaN marks a measure that could not be taken. `fingerprint` is equal for rows whose decoded audio
     is identical. A row with an `error` has nothing else.
+
+    A long row that was cut up has its features in `stretches`, each of which knows its `span`. `evidence`
+    holds, for a feature that is a starter's score, what made it up.
     """
 
     transcript: Transcript | None = None
@@ -24,3 +28,6 @@ class Clip:
     duration: float = 0.0
     warnings: tuple[str, ...] = ()
     error: str | None = None
+    span: Span | None = None
+    stretches: tuple["Clip", ...] = ()
+    evidence: Mapping[str, Mapping[str, float]] = field(default_factory=dict)

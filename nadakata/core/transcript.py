@@ -12,6 +12,17 @@ class Word:
 
 
 @dataclass(frozen=True)
+class Rival:
+    """Something listened for, which may have been said where `heard` was written. `odds` are in nats."""
+
+    text: str
+    heard: str
+    start: float
+    end: float
+    odds: float
+
+
+@dataclass(frozen=True)
 class Segment:
     """One side's speech between two pauses. `words` is empty unless word times were asked for."""
 
@@ -20,6 +31,8 @@ class Segment:
     end: float
     channel: int | None = None
     words: tuple[Word, ...] = ()
+    language: str | None = None
+    rivals: tuple[Rival, ...] = ()
 
 
 @dataclass(frozen=True)

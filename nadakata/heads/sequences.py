@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    """Each row's `frames` (steps, width), its `tokens` (steps,), or both on one grid. A row may have no steps.
+    """Each row's `frames` (steps, width), its `tokens` (steps,), or both on one grid. A row may be empty.
 
     Tokens are below `vocabulary`, 0 is none, and `weights` scale their embeddings. `side` (rows, inputs) is
     read beside the pooled steps, and `offset` (rows, outputs) is added to the network's output.
