@@ -1,7 +1,45 @@
 """Altered copies of a recording, for training."""
 
-from nadakata.core.settings import Count, Settings
+from typing import Annotated
+
+from pydantic import Field
+
+from nadakata.core.settings import Count, Settings, Share
+
+COLOURS = {"white": 0, "pink": 1, "brown": 2}  # Power falls with frequency to this exponent.
+
+Decibels = Annotated[float, Field(ge=-20, le=100)]
 
 
 class Augmentation(Settings):
+    """Each number is the most that is done, and each copy draws its own amount.
+
+    `background` is a colour of noise or a folder of recordings. `telephone` is a share of the copies.
+    """
+
     copies: Count = 1
+    stretch: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    pitch_semitones: Annotated[float, Field(ge=0, le=12)] = 0.0
+    background: Annotated[str, Field(min_length=1)] | None = None
+    background_snr_db: Decibels = 5.0
+    noise_snr_db: Decibels | None = None
+    gain_db: Annotated[float, Field(ge=0, le=60)] = 0.0
+    telephone: Share = 0.0
+    shift_seconds: Annotated[float, Field(ge=0, le=10)] = 0.0
+
+    @property
+    def folder(self) -> str | None:
+        return None if self.background in COLOURS else self.background
+
+    def or_usual(self) -> "Augmentation":
+        """A mild mixture, where nothing but the number of copies is given."""
+        if self != Augmentation(copies=self.copies):
+            return self
+        return Augmentation(
+            copies=self.copies,
+            stretch=0.1,
+            background="pink",
+            background_snr_db=15,
+            gain_db=6,
+            shift_seconds=0.1,
+        )

@@ -1,18 +1,22 @@
 """What a workflow wants to know about each row."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from nadakata.acoustic import prosody_sets
 from nadakata.acoustic.augmentation import Augmentation
 from nadakata.acoustic.extractors import Extractor, Prosody, Voice
 from nadakata.acoustic.preparation import Preparation
 from nadakata.io.cache import cache_key
 
+if TYPE_CHECKING:
+    from nadakata.pretrained.checkpoint import Checkpoint
+
 # Raise one whenever the same audio would give another result: caches and saved models go by them.
 WINDOWS_VERSION = 1
 TRANSCRIPT_VERSION = 1
-FEATURE_VERSIONS = {"prosody": prosody_sets.VERSION, "voice": 1}
+FEATURE_VERSIONS = {"prosody": 1, "voice": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +33,20 @@ class Measure:
         return "prosody" if isinstance(self.extractor, Prosody) else self.extractor.name
 
     @cached_property
+    def take(self) -> str:
+        """Equal for measures that hear the same samples, and empty for the untouched recording."""
+        prepared = self.preparation.model_dump(exclude_defaults=True) if self.preparation else {}
+        if self.augmentation and self.copy:
+            return cache_key(prepared, self.augmentation.model_dump(exclude={"copies"}), self.copy)
+        return cache_key(prepared) if prepared else ""
+
+    @cached_property
     def key(self) -> str:
         """Its name in `Clip.features`."""
-        parts = (self.extractor, self.preparation, self.augmentation)
-        settings = [part.model_dump(exclude={"name", "copies"}) if part else {} for part in parts]
-        return f"{self.family}#{cache_key(settings, self.copy)[:16]}" if any(settings) else self.family
+        settings = self.extractor.model_dump(exclude={"name"}, exclude_defaults=True)
+        return (
+            f"{self.family}#{cache_key(settings, self.take)[:16]}" if settings or self.take else self.family
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Measure) and self.key == other.key
@@ -49,7 +62,8 @@ PROSODY, VOICE = Measure(Prosody()), Measure(Voice())
 class Needs:
     """With `word_times`, a given text is aligned to its audio. With `telephone`, only that band is heard.
 
-    `languages` are the ones to choose among where neither the row nor the user names any.
+    `languages` are the ones to choose among where neither the row nor the user names any. `checkpoints`
+    pins the `model` that an extractor names.
     """
 
     transcript: bool = False
@@ -57,6 +71,7 @@ class Needs:
     features: frozenset[Measure] = frozenset()
     telephone: bool = False
     languages: tuple[str, ...] = ()
+    checkpoints: "Mapping[str, Checkpoint]" = field(default_factory=dict, hash=False)
 
 
 def versions(needs: Needs) -> dict[str, int]:

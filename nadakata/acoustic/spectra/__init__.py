@@ -1,0 +1,1 @@
+"""Spectral features: their settings, and the torch code that computes them."""

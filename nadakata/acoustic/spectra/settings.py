@@ -1,0 +1,176 @@
+"""The spectral extractors. Times are in seconds, and frame i is centred `i * step` into the clip."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from nadakata.acoustic.extractor import BaseExtractor
+from nadakata.core.audio import RATE
+
+
+def _whole_samples(seconds: float) -> float:
+    if abs(seconds * RATE - round(seconds * RATE)) > 1e-6:
+        raise ValueError(f"must be a whole number of samples at 16 kHz, such as {round(seconds, 3)}")
+    return seconds
+
+
+Step = Annotated[float, Field(ge=0.001, le=0.25), AfterValidator(_whole_samples)]
+Window = Annotated[float, Field(ge=0.005, le=0.5)]
+Hertz = Annotated[float, Field(ge=0, le=RATE / 2)]
+Bands = Annotated[int, Field(ge=2, le=512)]
+Order = Annotated[int, Field(ge=2, le=64)]
+Emphasis = Annotated[float, Field(ge=0, le=1)]
+
+STATISTICS = {"mean": ("mean",), "statistics": ("mean", "sd")}
+
+
+class Framed(BaseExtractor):
+    """With a `summary`, one vector over all frames. `deltas = 2` adds slopes and their slopes."""
+
+    first_number: ClassVar[int] = 1
+    step: Step = 0.01
+    deltas: Annotated[int, Field(ge=0, le=2)] = 0
+    summary: Literal["mean", "statistics"] | None = None
+
+    @property
+    def form(self) -> str:
+        return "vector" if self.summary else "frames"
+
+    @property
+    def hop(self) -> int:
+        return round(self.step * RATE)
+
+    @property
+    def width(self) -> int:
+        """Numbers in a frame, without the deltas."""
+        raise NotImplementedError
+
+    @property
+    def columns(self) -> list[str]:
+        kinds = ["", "_delta", "_delta2"][: self.deltas + 1]
+        names = [f"{self.label}_{unit}{kind}" for kind in kinds for unit in self._units()]
+        return (
+            [f"{name}_{of}" for of in STATISTICS[self.summary] for name in names] if self.summary else names
+        )
+
+    def _units(self) -> list[str]:
+        return [str(self.first_number + unit) for unit in range(self.width)]
+
+
+class Windowed(Framed):
+    window: Window = 0.025
+
+    @property
+    def fft_size(self) -> int:
+        return 1 << (round(self.window * RATE) - 1).bit_length()
+
+
+class Spectrogram(Windowed):
+    name: Literal["spectrogram"] = "spectrogram"
+
+    @property
+    def width(self) -> int:
+        return self.fft_size // 2 + 1
+
+    def _units(self) -> list[str]:
+        return [f"{round(place * RATE / self.fft_size)}hz" for place in range(self.width)]
+
+
+class Banded(Framed):
+    bands: Bands = 40
+    low_hz: Hertz = 0.0
+    high_hz: Hertz = RATE / 2
+
+    @property
+    def width(self) -> int:
+        return self.bands
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low_hz >= self.high_hz:
+            raise ValueError("low_hz must be under high_hz")
+        return self
+
+
+class LogMel(Windowed, Banded):
+    name: Literal["log_mel"] = "log_mel"
+    bands: Bands = 64
+
+
+class FilterBanks(Windowed, Banded):
+    name: Literal["filter_banks"] = "filter_banks"
+    emphasis: Emphasis = 0.97
+
+
+class Mfcc(Windowed, Banded):
+    first_number: ClassVar[int] = 0
+    name: Literal["mfcc"] = "mfcc"
+    coefficients: Bands = 13
+
+    @property
+    def width(self) -> int:
+        return self.coefficients
+
+    @model_validator(mode="after")
+    def _enough_bands(self) -> Self:
+        if self.coefficients > self.bands:
+            raise ValueError(f"{self.coefficients} coefficients need as many bands, not {self.bands}")
+        return self
+
+
+class Predicted(Windowed):
+    order: Order = 16
+    emphasis: Emphasis = 0.97
+
+    @property
+    def width(self) -> int:
+        return self.order
+
+
+class Lpc(Predicted):
+    name: Literal["lpc"] = "lpc"
+
+
+class Lpcc(Predicted):
+    first_number: ClassVar[int] = 0
+    name: Literal["lpcc"] = "lpcc"
+    coefficients: Order = 13
+
+    @property
+    def width(self) -> int:
+        return self.coefficients
+
+
+class Lsf(Predicted):
+    name: Literal["lsf"] = "lsf"
+    order: Annotated[Order, Field(multiple_of=2)] = 16
+
+
+class Plp(Windowed):
+    first_number: ClassVar[int] = 0
+    name: Literal["plp"] = "plp"
+    order: Annotated[int, Field(ge=2, le=20)] = 12
+    coefficients: Order = 13
+
+    @property
+    def width(self) -> int:
+        return self.coefficients
+
+
+class Chroma(Windowed):
+    name: Literal["chroma"] = "chroma"
+    window: Window = 0.064
+
+    @property
+    def width(self) -> int:
+        return 12
+
+    def _units(self) -> list[str]:
+        return [note.replace("#", "_sharp") for note in "c c# d d# e f f# g g# a a# b".split()]  # noqa: SIM905
+
+
+class Scalogram(Banded):
+    name: Literal["scalogram"] = "scalogram"
+    bands: Bands = 64
+    low_hz: Annotated[Hertz, Field(ge=20)] = 50.0
+    high_hz: Hertz = 6400.0
