@@ -61,7 +61,7 @@ def _csv_column(column: pd.Series) -> pa.Array:
 
 
 def _csv_cell(cell: object) -> str:
-    text = guard(_as_text(cell) or "")
+    text = guard(as_text(cell) or "")
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
@@ -84,7 +84,7 @@ def _plain(cell: Any) -> Any:
     return cell if is_number else _plain(str(cell))
 
 
-def _as_text(cell: object) -> str | None:
+def as_text(cell: object) -> str | None:
     value = _plain(cell)
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
@@ -120,7 +120,7 @@ def _parquet_column(column: pd.Series) -> pa.Array:
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError):  # A Parquet column has one type.
-        return pa.array([_as_text(cell) for cell in column], pa.string())
+        return pa.array([as_text(cell) for cell in column], pa.string())
 
 
 def _write_xlsx(frame: pd.DataFrame, path: Path) -> None:
@@ -154,7 +154,7 @@ def _write_xlsx_cell(sheet: Any, line: int, place: int, value: object) -> None:
         sheet.write_boolean(line, place, value)
     elif isinstance(value, float) or (isinstance(value, int) and abs(value) < _XLSX_LARGEST_INTEGER):
         sheet.write_number(line, place, value)
-    elif text := _as_text(value):
+    elif text := as_text(value):
         if len(text) > _XLSX_CHARACTERS:
             raise UsageError(
                 f"Row {line} has a cell of {len(text):,} characters, and .xlsx holds {_XLSX_CHARACTERS:,}. "

@@ -24,24 +24,32 @@ _LONGEST_GAP_SECONDS = 3600  # A greater leap is a clock that was set anew.
 _NOTABLE_LOSS_SECONDS = 0.15  # A tag between two joined MP3 files reads as a frame or two of damage.
 _SEEK_MARGIN_SECONDS = 0.3
 
+# What the warnings say, for callers to which they matter more, or less.
+DAMAGED, CUT_SHORT, FIRST_TRACK = (
+    "part of the audio is damaged",
+    "the file is cut short",
+    "only the first of its",
+)
+
 
 @contextmanager
 def open_track(file: Path, second: int, warn: Callable[[str], None]) -> Iterator["Track"]:
     """The file's track, wound to `second` or, where it cannot seek so far, to an earlier whole second."""
-    with _open(file) as container:
+    with open_media(file) as container:
         track = Track(container, file, warn)
         if track.seek(second):
             yield track
             return
-    with _open(file) as container:
+    with open_media(file) as container:
         yield Track(container, file, warn)
 
 
-def _open(file: Path) -> InputContainer:
+def open_media(file: Path, *, odd_tags: str = "ignore") -> InputContainer:
+    """`odd_tags` is the error handler for tags that are not UTF-8. Raises ClipError."""
     stat_recording(file)
     try:
         return av.open(
-            str(file.absolute()), container_options={"format_whitelist": _FORMATS}, metadata_errors="ignore"
+            str(file.absolute()), container_options={"format_whitelist": _FORMATS}, metadata_errors=odd_tags
         )
     except PermissionError as error:
         raise ClipError(f"{file}: the file cannot be read ({error.strerror})") from error
@@ -49,17 +57,29 @@ def _open(file: Path) -> InputContainer:
         raise ClipError(f"{file}: not audio or video in a known format, or damaged or cut short") from error
 
 
-class Track:
-    """`start` is the second at which the chunks begin, and `position` how far decoding has come."""
+def readable_tracks(container: InputContainer, file: Path) -> list[av.AudioStream]:
+    """At least one. Raises ClipError."""
+    if not (tracks := container.streams.audio):
+        raise ClipError(f"{file}: the file has no audio track")
+    if not (readable := [track for track in tracks if track.codec_context and track.time_base]):
+        raise ClipError(f"{file}: the audio is in a codec that cannot be decoded")
+    return readable
 
-    def __init__(self, container: InputContainer, file: Path, warn: Callable[[str], None]) -> None:
-        if not (tracks := container.streams.audio):
-            raise ClipError(f"{file}: the file has no audio track")
-        if not (readable := [track for track in tracks if track.codec_context and track.time_base]):
-            raise ClipError(f"{file}: the audio is in a codec that cannot be decoded")
-        if len(readable) > 1:
-            warn(f"{file}: only the first of its {len(readable)} audio tracks is used")
-        self._container, self._stream, self._file, self._warn = container, readable[0], file, warn
+
+class Track:
+    """`start` is the second at which the chunks begin, and `position` how far decoding has come.
+
+    `number` counts the readable tracks from 1.
+    """
+
+    def __init__(
+        self, container: InputContainer, file: Path, warn: Callable[[str], None], number: int | None = None
+    ) -> None:
+        readable = readable_tracks(container, file)
+        if number is None and len(readable) > 1:
+            warn(f"{file}: {FIRST_TRACK} {len(readable)} audio tracks is used")
+        self._container, self._file, self._warn = container, file, warn
+        self._stream = readable[(number or 1) - 1]
         self._stream.codec_context.thread_count = 1
         self._tick = float(self._stream.time_base or 0)
         self._origin = max(container.start_time or 0, 0) / av.time_base
@@ -117,8 +137,14 @@ class Track:
         else:
             self._check_ending()
         yield from _drain(fifo)
-        if self._lost > _NOTABLE_LOSS_SECONDS and self.position:
-            self._warn(f"{self._file}: part of the audio is damaged and was skipped")
+        self._check_damage()
+
+    def frames(self, *, fill_gaps: bool) -> Iterator[tuple[float, av.AudioFrame]]:
+        """Every frame as it was decoded, and the second at which it begins."""
+        for frame in self._gapless(fill=fill_gaps):
+            yield self.position - frame.samples / frame.sample_rate, frame
+        self._check_ending()
+        self._check_damage()
 
     def _is_chained(self) -> bool:
         container = self._container
@@ -151,7 +177,7 @@ class Track:
         except av.FFmpegError:
             self._lost = float("inf")
 
-    def _gapless(self) -> Iterator[av.AudioFrame]:
+    def _gapless(self, *, fill: bool = True) -> Iterator[av.AudioFrame]:
         """The frames, with silence where their timestamps leap."""
         for frame in self._frames:
             rate, pts = frame.sample_rate, frame.pts
@@ -163,15 +189,20 @@ class Track:
                     self._lost += gap
                 for silence in _silence(frame, round(gap * rate)):
                     self.position += silence.samples / rate
-                    yield silence
+                    if fill:
+                        yield silence
             self.position += frame.samples / rate
             yield frame
+
+    def _check_damage(self) -> None:
+        if self._lost > _NOTABLE_LOSS_SECONDS and self.position:
+            self._warn(f"{self._file}: {DAMAGED} and was skipped")
 
     def _check_ending(self) -> None:
         if self.position and is_cut_short(self._file, self._container, self._stream, self.position):
             self._lost = 0.0
             self._warn(
-                f"{self._file}: the file is cut short: it is shorter than its header says, "
+                f"{self._file}: {CUT_SHORT}: it is shorter than its header says, "
                 f"and ends at {self.position:.1f} s"
             )
 
