@@ -3,6 +3,8 @@
 Every figure is a function of sums over rows, so all resamples together cost one matrix product.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,9 +16,13 @@ _MAX_BUNDLES = 1000
 
 
 class Bootstrap:
-    """One set of resamples. Systems that share it are compared on the same draws."""
+    """One set of resamples. Systems that share it are compared on the same draws.
 
-    def __init__(self, groups: ArrayLike, seed: int) -> None:
+    With `repeats`, each row stands there that many times, which makes it no more evidence.
+    """
+
+    def __init__(self, groups: ArrayLike, seed: int, repeats: int = 1) -> None:
+        self._repeats = repeats
         random = np.random.default_rng(seed)
         names, self._groups = np.unique(groups, return_inverse=True)
         self.group_count = len(names)
@@ -45,7 +51,8 @@ class Bootstrap:
         shares = np.bincount(self._groups[rows], weights)
         groups = int(np.count_nonzero(shares))
         even_groups = float(shares.sum() ** 2 / (shares**2).sum()) if groups else 0.0
-        return Evidence(groups, even_groups, int(np.count_nonzero(rows if weights is None else weights)))
+        counted = int(np.count_nonzero(rows if weights is None else weights))
+        return Evidence(groups, even_groups, math.ceil(counted / self._repeats))
 
 
 def ratio(above: Series, below: Series) -> Series:

@@ -20,13 +20,18 @@ def link_groups(
     chain: one clip filed under two speakers makes one group of them.
     """
     anonymous_files = {file for speaker, file in zip(speakers, files, strict=True) if not speaker}
-    parents = list(range(len(speakers)))
-    for keys in (
+    return join_groups(
         speakers,
         fingerprints,
         [file if file in anonymous_files else None for file in files],
         [folded(text) if text and file is None else None for text, file in zip(texts, files, strict=True)],
-    ):
+    )
+
+
+def join_groups(*columns: Sequence[Hashable | None]) -> NDArray[np.intp]:
+    """Groups of the rows that share a key in any of `columns`, or are linked by a chain of such rows."""
+    parents = list(range(len(columns[0])))
+    for keys in columns:
         first_rows: dict[Hashable, int] = {}
         for row, key in enumerate(keys):
             if key is not None and key != "":

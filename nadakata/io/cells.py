@@ -13,6 +13,7 @@ import pandas as pd
 
 _PLACEHOLDERS = {"-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"}
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,3})?")
+_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
 _THOUSANDS_OR_FRACTION = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
@@ -49,6 +50,13 @@ def stated(cell: object) -> str | None:
     """`tidy`, for columns where "NA" or a dash can only mean that the cell is empty."""
     text = unicodedata.normalize("NFKC", tidy(cell) or "")
     return text if text and text.lower() not in _PLACEHOLDERS else None
+
+
+def cell_name(cell: object) -> str | None:
+    """A label or a speaker. 1.0 is 1, but 01 is not. NA may be a name, but #N/A is a look-up that failed."""
+    if (text := tidy(cell)) == "#N/A":
+        return None
+    return whole[1] if text and (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def looks_numeric(text: str) -> bool:

@@ -12,11 +12,11 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.core.errors import UsageError
+from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.options import Options
 from nadakata.core.row import Row
-from nadakata.io.cells import cell_text, exists
-from nadakata.io.columns import expected_headers, find_roles
+from nadakata.io.cells import cell_name, cell_text, exists
+from nadakata.io.columns import expected_headers, find_roles, header_key
 from nadakata.io.folders import find_recordings
 from nadakata.io.rows import read_rows
 from nadakata.io.sheets import SHEET_SUFFIXES, Sheet, read_sheet, sheet_from_frame
@@ -36,6 +36,21 @@ class Manifest:
     def column(self, role: str) -> str | None:
         """The table's header for "file", "text", "label", "speaker" and so on, if it has one."""
         return self.roles.get(role)
+
+    def header(self, name: str, option: str) -> Any:
+        """The header of the column that the user gave to `option`, whatever its letter case and spaces."""
+        similar = [header for header in self.table.columns if header_key(header) == header_key(name)]
+        if found := [header for header in similar if header == name] or similar:
+            return found[0]
+        if header_key(name) in self.roles:
+            return self.roles[header_key(name)]
+        raise unknown_choice(f"{option} column", str(name), map(str, self.table.columns))
+
+    def categories(self, header: Any) -> list[str | None]:
+        """A column's cells as names, each in one spelling. None is an empty cell."""
+        names = [cell_name(cell) for cell in self.table[header].array]
+        spellings = _spellings(names)
+        return [spellings.get(name, name) for name in names]
 
     @property
     def files(self) -> list[str | None]:

@@ -1,6 +1,5 @@
 """From a sheet's cells to rows. A bad cell fails its own row."""
 
-import re
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.io.cells import (
     Notation,
+    cell_name,
     cell_text,
     channel_number,
     exists,
@@ -37,7 +37,6 @@ _SPLITS = {
     "uji": "test",
 }
 _VALIDATION = ("dev", "devel", "development", "val", "valid", "validation", "eval")
-_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
 
 
 def read_rows(sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options) -> list[Row]:
@@ -68,7 +67,7 @@ class _RowReader:
         self.read_transcript = cache(read_transcript)
 
     def row(self, cells: Cells, place: str) -> Row:
-        row = Row(speaker=_name(cells.get("speaker")))
+        row = Row(speaker=cell_name(cells.get("speaker")))
         try:
             row = replace(row, label=_parse(cells, "label", self._label))
             split, language = _parse(cells, "split", self._split), self._language(cells)
@@ -85,7 +84,7 @@ class _RowReader:
 
     def _label(self, cell: object) -> str | None:
         if not self.numeric_labels:
-            return _name(cell)
+            return cell_name(cell)
         text = stated(cell)
         if text is None or text.isdigit() or not isinstance(cell, str):
             return text
@@ -134,13 +133,6 @@ def _parse(cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
         return parse(cells[role])
     except ValueError as error:
         raise ClipError(f"{role} '{cell_text(cells[role])}' {error}") from None
-
-
-def _name(cell: object) -> str | None:
-    """A label or a speaker. 1.0 is 1, but 01 is not. NA may be a name, but #N/A is a look-up that failed."""
-    if (text := tidy(cell)) == "#N/A":
-        return None
-    return whole[1] if text and (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def _audio_folder(files: list[Any], folder: Path) -> Path:

@@ -1,0 +1,111 @@
+"""How well a system does for each speaker, and for each value of any other column."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nadakata.evaluation.metrics import Judge
+
+MOST_VALUES = 30
+_MOST_NUMBERS = 12
+_RANGES = 5
+_MEASURES = ("rows", "uar", "accuracy", "rmse", "mae")
+
+
+class Breakdown:
+    """Of one system's scores, as `Judge` takes them. `positive` is a class."""
+
+    def __init__(
+        self,
+        targets: NDArray,
+        scores: NDArray,
+        groups: NDArray,
+        *,
+        classes: Sequence[str] | None,
+        positive: str | None,
+        seed: int,
+    ) -> None:
+        self._targets, self._scores, self._groups = targets, scores, groups
+        self._classes, self._positive = classes, positive
+        self._judge = Judge(targets, groups, classes=classes, seed=seed)
+
+    def by_speaker(self, speakers: Sequence[str | None]) -> dict[str, Any]:
+        """Of many speakers, those are kept whose errors most clearly exceed the average."""
+        wrong = self._scores.argmax(axis=1) != self._targets if self._classes else None
+        losses = np.abs(self._scores - self._targets) if wrong is None else wrong.astype(float)
+        excess: Counter[str] = Counter()
+        for speaker, loss in zip(speakers, losses - losses.mean(), strict=True):
+            if speaker is not None:
+                excess[speaker] += loss
+        rows = Counter(speakers)
+        return self._table(speakers, sorted(excess, key=lambda name: -excess[name] / rows[name] ** 0.5))
+
+    def by_value(self, values: Sequence[str | None]) -> dict[str, Any]:
+        """Many numbers are cut into ranges. Of many names, the commonest are kept."""
+        rows = Counter(value for value in values if value is not None)
+        numbers = _numbers(rows)
+        if numbers and len(rows) > _MOST_NUMBERS:
+            ranges = _ranges(numbers, rows)
+            return self._table([ranges.get(value) for value in values], list(dict.fromkeys(ranges.values())))
+        if len(rows) < 2:
+            return {"left_out": "it has only one value" if rows else "it is empty"}
+        if len(rows) > _MOST_NUMBERS and len(rows) > 0.9 * rows.total():
+            return {"left_out": "nearly every row has a value of its own"}
+        return self._table(values, list(numbers) if numbers else [value for value, _ in rows.most_common()])
+
+    def _table(self, values: Sequence[str | None], order: Sequence[str]) -> dict[str, Any]:
+        shown = order[:MOST_VALUES]
+        places: dict[str | None, int] = {None: -2, **{value: place for place, value in enumerate(shown)}}
+        codes = np.array([places.get(value, -1) for value in values])
+        return {
+            "count": len(order),
+            "values": [
+                {"value": value, **self._figures(codes == place)} for place, value in enumerate(shown)
+            ],
+            "others": self._figures(codes == -1) if (codes == -1).any() else None,
+            "empty": self._figures(codes == -2) if (codes == -2).any() else None,
+        }
+
+    def _figures(self, rows: NDArray[np.bool_]) -> dict[str, Any]:
+        figures = self._judge.figures(self._scores, rows)
+        kept = {key: figures[key] for key in _MEASURES if key in figures}
+        kept["groups"] = len(np.unique(self._groups[rows]))
+        if self._classes:
+            kept["classes"] = len(np.unique(self._targets[rows]))
+        if self._classes and self._positive:
+            kept["recall"] = figures["classes"][self._positive]["recall"]
+            kept["false_alarms"] = self._judge.false_alarms(
+                self._scores, self._classes.index(self._positive), rows
+            )
+        return kept
+
+
+def _numbers(values: Counter[str]) -> dict[str, float]:
+    """In rising order, if all are numbers. Those with leading zeros or many digits are names."""
+    try:
+        numbers = {value: float(value.replace(",", ".")) for value in values}
+    except ValueError:
+        return {}
+    coded = any(
+        value.isdigit() and (len(value) > 8 or (len(value) > 1 and value[0] == "0")) for value in values
+    )
+    if coded or not np.isfinite(list(numbers.values())).all():
+        return {}
+    return dict(sorted(numbers.items(), key=lambda pair: pair[1]))
+
+
+def _ranges(numbers: dict[str, float], rows: Counter[str]) -> dict[str | None, str]:
+    """Each number's range. The ranges hold about equally many rows."""
+    members: dict[int, list[str]] = {}
+    before = 0
+    for value in numbers:
+        members.setdefault(_RANGES * before // rows.total(), []).append(value)
+        before += rows[value]
+    return {
+        value: " to ".join(dict.fromkeys(f"{numbers[end]:.6g}" for end in (same[0], same[-1])))
+        for same in members.values()
+        for value in same
+    }
