@@ -13,7 +13,7 @@ from nadakata.core.clip import Clip
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Row, Span
 from nadakata.core.settings import Count, Settings
-from nadakata.evaluation.groups import _folded as folded
+from nadakata.evaluation.groups import folded
 from nadakata.io.content import content_key
 
 # Between two sheets of 100,000 rows each, one false match is expected in about 10,000 tries.
