@@ -97,7 +97,7 @@ class Matcher:
                     yield at + len(rest), max([how, *map(dict.__getitem__, following, rest)]), entry
 
     def _joined(self, parts: list[str]) -> Iterator[tuple[int, tuple[int, Readings]]]:
-        """Words that were heard as two ("mother fucker") or spelt out ("f u c k"): start, end and readings."""
+        """Words heard as two ("mother fucker") or spelt out ("f u c k"): start, end and readings."""
         forms = self._vocabulary.forms
         for at, pair in enumerate(map(str.__add__, parts, parts[1:])):
             if len(pair) == 2:

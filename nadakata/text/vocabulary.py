@@ -26,7 +26,7 @@ Readings = dict[str, How]
 
 
 class Vocabulary:
-    """`read(word)` gives the listed words that a lower-case word may be. Of equals, the first listed leads."""
+    """`read(word)` gives the listed words that a lower-case word may be, the likeliest first."""
 
     def __init__(self, listed: Iterable[str], language: str | None) -> None:
         self._language = language

@@ -67,8 +67,8 @@ def test_indonesian_spellings(entry, spellings):
 
 
 def test_innocent_words_are_left():
-    english = """class assess assassin passes as asset Scunthorpe cocktail peacock cocky cocked hello shell he'll
-        butter but button shiitake Dickens A55 455 he-- s- *** a * shot count"""
+    english = """class assess assassin passes as asset Scunthorpe cocktail peacock cocky cocked hello shell
+        he'll butter but button shiitake Dickens A55 455 he-- s- *** a * shot count"""
     assert entries(ENGLISH, english) == []
     indonesian = """pantai santai partai petai petainya rantai asuh masuk asuransi perkampungan kampung bajing
         sarapan sarapannya bangsa bangsanya banget bngt bab sebab baby Taiwan anjungan tipe tipis kurang"""

@@ -1,0 +1,1 @@
+"""Models that need no training: `toxic` and `scam-id`."""

@@ -1,0 +1,48 @@
+"""A starter as a part of a recipe. Imports nothing heavy."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from nadakata.core.options import Options
+from nadakata.core.settings import Settings
+from nadakata.core.transcript import Transcript
+from nadakata.recipes.starters.judgement import Judgement
+
+StarterName = Literal["toxic", "scam-id"]
+STARTERS: tuple[str, ...] = get_args(StarterName)
+ENGLISH_CLASSIFIER = "unitary/toxic-bert"
+
+
+class Starter(Settings):
+    """`classifier`, a Hugging Face name or a folder, judges the languages that the starter does not cover."""
+
+    name: StarterName
+    classifier: Annotated[str, Field(min_length=1)] | None = None
+
+    @property
+    def label(self) -> str:
+        return f"the {self.name} starter"
+
+    @property
+    def version(self) -> int:
+        """Raise it whenever the same text would get another score: saved models record it."""
+        return 1
+
+    @property
+    def positive(self) -> str:
+        """The class that it flags. The other is `clean`."""
+        return "toxic" if self.name == "toxic" else "scam"
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The checkpoints that it may load."""
+        own = (ENGLISH_CLASSIFIER,) if self.name == "toxic" else ()
+        return (*own, self.classifier) if self.classifier else own
+
+    def judge(self, transcripts: Sequence[Transcript], options: Options) -> list[Judgement]:
+        """One judgement for each transcript, which does not depend on the others."""
+        from nadakata.recipes.starters.routing import judge
+
+        return judge(self, transcripts, options)
