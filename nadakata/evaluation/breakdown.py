@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from nadakata.evaluation.metrics import Judge
 
-MOST_VALUES = 30
+_MOST_VALUES = 30
 _MOST_NUMBERS = 12
 _RANGES = 5
-_MEASURES = ("rows", "uar", "accuracy", "rmse", "mae")
+GROUP_MEASURES = ("uar", "accuracy", "rmse", "mae")
 
 
 class Breakdown:
@@ -57,7 +57,7 @@ class Breakdown:
         return self._table(values, list(numbers) if numbers else [value for value, _ in rows.most_common()])
 
     def _table(self, values: Sequence[str | None], order: Sequence[str]) -> dict[str, Any]:
-        shown = order[:MOST_VALUES]
+        shown = order[:_MOST_VALUES]
         places: dict[str | None, int] = {None: -2, **{value: place for place, value in enumerate(shown)}}
         codes = np.array([places.get(value, -1) for value in values])
         return {
@@ -71,7 +71,7 @@ class Breakdown:
 
     def _figures(self, rows: NDArray[np.bool_]) -> dict[str, Any]:
         figures = self._judge.figures(self._scores, rows)
-        kept = {key: figures[key] for key in _MEASURES if key in figures}
+        kept = {key: figures[key] for key in ("rows", *GROUP_MEASURES) if key in figures}
         kept["groups"] = len(np.unique(self._groups[rows]))
         if self._classes:
             kept["classes"] = len(np.unique(self._targets[rows]))

@@ -57,8 +57,8 @@ def _day_orders(cells: Sequence[object]) -> list[bool]:
     swapped = len(stored) > 1 and all(date.day <= 12 for date in stored)
     if swapped and dates and len(day_first + month_first) == len(dates):
         raise ValueError(
-            f"the spreadsheet did not take '{dates[0][0]}' for a date, so it has probably swapped the day and "
-            "the month of those that it did"
+            f"the spreadsheet did not take '{dates[0][0]}' for a date, so it has probably swapped the day "
+            "and the month of those that it did"
         )
     if day_first or month_first:
         return [bool(day_first)]

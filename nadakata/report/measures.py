@@ -1,7 +1,7 @@
 """What each metric is called, what it means and how its numbers are written."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,14 +65,24 @@ _REGRESSION = {
     "r2": Measure("R²", "The share of the labels' variance explained: 1 is perfect, 0 the mean's.", "", 3),
     "ccc": Measure("CCC", "Concordance correlation of predictions and labels: 1 is perfect, 0 none.", "", 3),
 }
+FLAGGING = {
+    "recall": Measure("Found", "The share of the positive class that is flagged."),
+    "false_alarms": Measure(
+        "False alarms", "The share of the other rows that is flagged.", higher_is_better=False
+    ),
+}
 
 
 def measures_of(metrics: Mapping[str, Any]) -> dict[str, Measure]:
     """The task's measures by their key in metrics.json, the headline first."""
-    if metrics["task"] != "regression":
+    return measures_for(metrics["task"], metrics["systems"].values())
+
+
+def measures_for(task: str, systems: Iterable[Mapping[str, Any]]) -> dict[str, Measure]:
+    if task != "regression":
         return _CLASSIFICATION
     # Labels may be thousandths or millions: give the largest error three digits.
-    largest = max(system["rmse"]["value"] or 0 for system in metrics["systems"].values()) or 1
+    largest = max((system["rmse"]["value"] or 0 for system in systems), default=0) or 1
     decimals = max(2 - math.floor(math.log10(largest)), 0)
     return {
         key: replace(measure, decimals=decimals) if measure.unit else measure

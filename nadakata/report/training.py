@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from nadakata.evaluation.breakdown import GROUP_MEASURES
+from nadakata.evaluation.intervals import MIN_GROUPS
 from nadakata.evaluation.metrics import BASELINE, FUSION
-from nadakata.report.measures import Measure, measures_of
+from nadakata.report.measures import FLAGGING, Measure, measures_of
 from nadakata.report.page import Report, report
+from nadakata.report.speakers import Apart, hedged
 from nadakata.report.training_plots import training_plots
 
 
@@ -24,7 +27,9 @@ def training_page(metrics: Mapping[str, Any]) -> Report:
         systems=systems,
         plots=training_plots(metrics, systems, key, headline),
         measures=measures_of(metrics),
-        headline_key=key,
+        group_measures=_group_measures(metrics),
+        fewest_groups=MIN_GROUPS,
+        apart=_apart(metrics["validation"]),
         headline=headline,
         baseline_meaning=_baseline_meaning(metrics),
     )
@@ -47,13 +52,22 @@ def finding(metrics: Mapping[str, Any]) -> str:
     difference = metrics["fusion_minus"][BASELINE]
     doubt = ", which is no clear difference" if measure.verdict(difference) == "unclear" else ""
     claim = f"the model {result} for {_baseline_meaning(metrics)}{doubt}"
-    if metrics["validation"]["speakers_apart"]:
-        return f"On speakers kept apart from its training, {claim}."
-    return f"On held-out rows, {claim}; speakers were not kept apart, so the figures may flatter."
+    return hedged(claim, _apart(metrics["validation"]))
+
+
+def _apart(validation: Mapping[str, Any]) -> Apart:
+    # Earlier files tell of rows without a speaker only in their statement.
+    some_unnamed = validation.get("unnamed", "name no speaker" in validation["statement"])
+    return "none" if not validation["speakers_apart"] else "some" if some_unnamed else "all"
 
 
 def _headline(metrics: Mapping[str, Any]) -> tuple[str, Measure]:
     return next(iter(measures_of(metrics).items()))
+
+
+def _group_measures(metrics: Mapping[str, Any]) -> dict[str, Measure]:
+    measures = {key: one for key, one in measures_of(metrics).items() if key in GROUP_MEASURES}
+    return measures | FLAGGING if metrics["positive"] else measures
 
 
 def _baseline_meaning(metrics: Mapping[str, Any]) -> str:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from nadakata.evaluation.metrics import BASELINE, FUSION
-from nadakata.report.measures import Measure
-from nadakata.report.plots import Axis, Line, Plot, Points, Row, chart, confusion, dots
+from nadakata.report.curves import training_curves
+from nadakata.report.measures import Measure, measures_of
+from nadakata.report.plots import Axis, Line, Plot, Points, Reference, Row, chart, confusion, dots
 
 
 def training_plots(
@@ -18,7 +19,22 @@ def training_plots(
     judged = {
         name: system for name, system in systems.items() if classes and system["rows"] and name != BASELINE
     }
+    # A speaker may have few of the classes, and then UARs cannot be set side by side.
+    plain = "accuracy" if classes else key
+    measures, speakers = measures_of(metrics), metrics.get("by_speaker")
     return {
+        "curves": {
+            name: training_curves(name, history)
+            for name, history in metrics.get("curves", {}).items()
+            if history
+        },
+        "speakers": speakers
+        and _by("speaker", speakers, plain, measures[plain], systems[FUSION], ordered=True),
+        "columns": {
+            name: _by(name, table, key, headline, systems[FUSION], ordered=False)
+            for name, table in metrics.get("by_column", {}).items()
+            if "values" in table
+        },
         "systems": dots(f"{headline.name} of each branch", rows, replace(headline.axis, include=(0,))),
         "confusions": {
             name: confusion(f"Confusion of {name}", system["confusion"], classes)
@@ -26,6 +42,23 @@ def training_plots(
         },
         "calibrations": {name: _calibration(name, system["calibration"]) for name, system in judged.items()},
     }
+
+
+def _by(
+    name: str,
+    table: Mapping[str, Any],
+    key: str,
+    measure: Measure,
+    whole: Mapping[str, Any],
+    *,
+    ordered: bool,
+) -> Plot:
+    rows = [Row.of(f"{group['value']} (n = {group['rows']:,})", group[key]) for group in table["values"]]
+    if ordered:
+        rows.sort(key=lambda row: row.value or 0, reverse=not measure.higher_is_better)
+    return dots(
+        f"{measure.name} by {name}", rows, measure.axis, reference=Reference(whole[key]["value"], "all rows")
+    )
 
 
 def _calibration(name: str, bins: Sequence[Mapping[str, Any]]) -> Plot:

@@ -1,0 +1,192 @@
+"""The validation schemes. Each cuts rows into training and test sides, and none divides a group."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.evaluation.splits import assign_folds
+from nadakata.evaluation.time_splits import forward_splits
+
+Mask = NDArray[np.bool_]
+
+STRATIFIED, K_FOLD, REPEATED, HOLD_OUT = "stratified", "k-fold", "repeated", "hold-out"
+BY_SPEAKER, BY_TIME = "leave-one-speaker-out", "time-ordered"
+_ALIASES = {
+    "loso": BY_SPEAKER,
+    "speaker": BY_SPEAKER,
+    "time": BY_TIME,
+    "timeseries": BY_TIME,
+    "split": HOLD_OUT,
+}
+_REPEATS = 3
+_ATTEMPTS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """`folds` numbers all the rows, for what a recipe cross-validates within its training side."""
+
+    trained: Mask
+    tested: Mask
+    folds: NDArray[np.intp]
+    repeat: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """`method` says how it was cut, and `notes` what it could not do."""
+
+    name: str
+    method: str
+    splits: Sequence[Split]
+    notes: Sequence[str] = ()
+
+    @property
+    def repeats(self) -> int:
+        return len({split.repeat for split in self.splits})
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cutter:
+    """Cuts one set of rows. Targets are indices of `classes`, or numbers.
+
+    `named` marks the rows that name a speaker, `reserved` the test rows of the user's own split, and `spent`
+    those that may be trained on but not tested. `times` ranks the rows, with -1 for a time that is not known.
+    """
+
+    targets: NDArray
+    groups: NDArray[np.intp]
+    classes: Sequence[str] | None
+    named: Mask
+    reserved: Mask
+    spent: Mask
+    times: NDArray[np.intp] | None
+    folds: int
+    seed: int
+
+    def cut(self, name: str) -> Scheme:
+        """Raises UsageError if these rows do not allow the scheme."""
+        method, made = SCHEMES[name](self)
+        splits = [split for split in made if split.tested.any() and self.teaches(split.trained)]
+        if not splits:
+            wanted = "every class" if self.classes else "two different labels"
+            hint = " Without a time column, the rows' order counts as their time." * (name == BY_TIME)
+            raise UsageError(f"No cut of these rows for {name} validation leaves {wanted} to train on.{hint}")
+        notes = []
+        if lost := len(made) - len(splits):
+            notes.append(
+                f"{lost} of the {len(made)} {name} splits were left out: they had too little to train on."
+            )
+        tested = self.targets[np.any([split.tested for split in splits], axis=0)]
+        if absent := [f"'{label}'" for index, label in enumerate(self.classes or ()) if index not in tested]:
+            notes.append(
+                f"No test row of {name} validation is {' or '.join(absent)}, so its figures omit that."
+            )
+        return Scheme(name, method, splits, notes)
+
+    def teaches(self, trained: Mask) -> bool:
+        return len(np.unique(self.targets[trained])) >= (len(self.classes) if self.classes else 2)
+
+    def stratified(self) -> tuple[str, list[Split]]:
+        spread = "class" if self.classes else "range of the label"
+        splits = self._each_fold(self._dealt(self.seed))
+        return f"{len(splits)} folds, each with its share of every {spread}.", splits
+
+    def k_fold(self) -> tuple[str, list[Split]]:
+        for attempt in range(_ATTEMPTS):
+            splits = self._each_fold(self._dealt(self.seed + attempt, stratify=False))
+            if all(self.teaches(split.trained) for split in splits):
+                break
+        return f"{len(splits)} folds of about equal size, cut without regard to the labels.", splits
+
+    def repeated(self) -> tuple[str, list[Split]]:
+        deals = [self._each_fold(self._dealt(self.seed + repeat)) for repeat in range(_REPEATS)]
+        splits = [replace(split, repeat=repeat) for repeat, deal in enumerate(deals) for split in deal]
+        return f"Stratified folds, cut {_REPEATS} times. Each row counts once for each time.", splits
+
+    def hold_out(self) -> tuple[str, list[Split]]:
+        if self.reserved.any():
+            split = Split(~self.reserved, self.reserved & ~self.spent, self.reserved.astype(np.intp))
+            return "The split column chose the test rows.", [split]
+        splits = self.stratified()[1]
+        split = max(splits, key=lambda one: len(np.unique(self.targets[one.tested])) if self.classes else 0)
+        return f"One stratified fold, {split.tested.mean():.0%} of the rows, is tested.", [split]
+
+    def by_speaker(self) -> tuple[str, list[Split]]:
+        speakers = np.unique(self.groups[self.named & self._free])
+        if len(speakers) < 2:
+            raise UsageError(f"{BY_SPEAKER} validation needs a speaker column with at least two speakers.")
+        # Rows without a speaker are dealt among those who have a name.
+        own = np.where(
+            np.isin(self.groups, speakers), speakers.searchsorted(self.groups), self.groups % len(speakers)
+        )
+        splits = [
+            replace(split, folds=self._dealt(self.seed))
+            for split in self._each_fold(np.where(self._free, own, -1))
+        ]
+        return f"Each of {len(speakers):,} speakers is tested in turn.", splits
+
+    def by_time(self) -> tuple[str, list[Split]]:
+        times = np.arange(len(self.groups)) if self.times is None else self.times
+        unknown = int((times[~self.reserved] < 0).sum())
+        sides = forward_splits(np.where(self.reserved, -1, times), self.groups, self.folds, self.seed)
+        # With one fold for all, a recipe cuts its own from the training side.
+        splits = [
+            Split(trained, tested & ~self.spent, np.zeros_like(self.groups)) for trained, tested in sides
+        ]
+        method = (
+            f"The rows, in the order of {'the manifest' if self.times is None else 'the time column'}, are cut into "
+            f"up to {self.folds + 1} periods. Each but the first is scored by models of earlier rows from other speakers."
+        )
+        return method + f" Rows without a time were left out: {unknown:,}." * (unknown > 0), splits
+
+    def portions(self, scheme: Scheme, share: float) -> Iterator[Split]:
+        """The splits with about `share` of each training side: whole groups, and more of them where it takes that to teach."""
+        order = np.random.default_rng(self.seed).permutation(self.groups.max() + 1)[self.groups]
+        for split in scheme.splits:
+            ranked = np.sort(order[split.trained])
+            limits = np.unique(ranked[int(share * (len(ranked) - 1)) :])
+            sides = (split.trained & (order <= limit) for limit in limits)
+            yield replace(split, trained=next(filter(self.teaches, sides)), folds=np.zeros_like(self.groups))
+
+    @property
+    def _free(self) -> Mask:
+        return ~self.reserved & ~self.spent
+
+    def _dealt(self, seed: int, *, stratify: bool = True) -> NDArray[np.intp]:
+        """Each row's fold, and -1 for those that are never tested."""
+        free, folds = self._free, np.full(len(self.groups), -1)
+        if not free.any():
+            return folds
+        strata = self.targets[free]
+        if stratify and not self.classes:
+            strata = np.quantile(strata, [0.25, 0.5, 0.75]).searchsorted(strata)
+        folds[free] = assign_folds(strata, self.groups[free], folds=self.folds, seed=seed, stratify=stratify)
+        return folds
+
+    def _each_fold(self, folds: NDArray[np.intp]) -> list[Split]:
+        return [
+            Split(~self.reserved & (folds != fold), folds == fold, folds) for fold in range(folds.max() + 1)
+        ]
+
+
+SCHEMES: dict[str, Callable[[Cutter], tuple[str, list[Split]]]] = {
+    STRATIFIED: Cutter.stratified,
+    K_FOLD: Cutter.k_fold,
+    REPEATED: Cutter.repeated,
+    HOLD_OUT: Cutter.hold_out,
+    BY_SPEAKER: Cutter.by_speaker,
+    BY_TIME: Cutter.by_time,
+}
+
+
+def scheme_name(given: str) -> str:
+    """However it is spelt: holdout, Hold_Out and hold-out are one."""
+    names = {name.replace("-", ""): name for name in SCHEMES} | _ALIASES
+    if (key := re.sub(r"[\W_]", "", given.lower())) not in names:
+        raise unknown_choice("validation", given, [*SCHEMES, "all"])
+    return names[key]
