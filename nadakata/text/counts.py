@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,17 @@ class Counts:
         return Counts(self.matrix[rows], self.terms)
 
 
+@dataclass(frozen=True, eq=False)
+class OrderedCounts(Counts):
+    """Counts that also keep each row's terms in the order said, as places in `terms`."""
+
+    order: list[np.ndarray]
+
+    def __getitem__(self, rows: Any) -> "OrderedCounts":
+        order = [self.order[row] for row in np.arange(len(self))[rows]]
+        return OrderedCounts(self.matrix[rows], self.terms, order)
+
+
 def word_ngrams(
     tokens: Sequence[Token], low: int, high: int, *, surface: bool
 ) -> Iterator[tuple[str, int, int]]:
@@ -53,6 +64,17 @@ def character_ngrams(word: str, low: int, high: int) -> list[str]:
 
 
 def count_terms(rows: Iterable[Iterable[str]]) -> Counts:
+    return _counts(*_number_terms(rows))
+
+
+def order_terms(rows: Iterable[Iterable[str]]) -> OrderedCounts:
+    terms, found, edges = _number_terms(rows)
+    order = [found[start:end] for start, end in pairwise(edges)]
+    return OrderedCounts(_counts(terms, found.copy(), edges).matrix, terms, order)
+
+
+def _number_terms(rows: Iterable[Iterable[str]]) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """The sorted terms, the rows end to end as places among them, and the rows' edges."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     found: list[int] = []
     edges = [0]
@@ -62,10 +84,14 @@ def count_terms(rows: Iterable[Iterable[str]]) -> Counts:
     terms = sorted(numbers)
     place = np.empty(len(terms), dtype=np.int32)
     place[[numbers[term] for term in terms]] = np.arange(len(terms))
+    return np.array(terms, dtype=object), place[found], edges
+
+
+def _counts(terms: np.ndarray, found: np.ndarray, edges: list[int]) -> Counts:
     ones = np.ones(len(found), dtype=np.float32)
-    matrix = sparse.csr_matrix((ones, place[found], edges), shape=(len(edges) - 1, len(terms)))
-    matrix.sum_duplicates()
-    return Counts(matrix, np.array(terms, dtype=object))
+    matrix = sparse.csr_matrix((ones, found, edges), shape=(len(edges) - 1, len(terms)))
+    matrix.sum_duplicates()  # Sorts `found` in place.
+    return Counts(matrix, terms)
 
 
 def count_characters(words: Counts, low: int, high: int) -> Counts:

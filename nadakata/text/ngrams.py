@@ -1,7 +1,9 @@
 """Bag-of-words and TF-IDF features over word or character n-grams, as a scikit-learn transformer."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from numbers import Integral
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.transcript import Transcript
-from nadakata.text.counts import Counts, character_ngrams, count_characters, count_terms, word_ngrams
+from nadakata.text.counts import (
+    Counts,
+    OrderedCounts,
+    character_ngrams,
+    count_characters,
+    count_terms,
+    order_terms,
+    word_ngrams,
+)
 from nadakata.text.tokens import Preparation, Token, tokenize
 from nadakata.text.weights import learn_columns, move_columns, weigh_in_place
 
@@ -73,14 +83,32 @@ class NgramFeatures(TransformerMixin, BaseEstimator):
 
     def count(self, texts: Iterable[Text]) -> Counts:
         """Every n-gram of every row. Learns nothing; ignores `weighting`, `min_df` and `max_features`."""
-        self._check_settings()
-        if isinstance(texts, str | Transcript) or getattr(texts, "ndim", 1) != 1:
-            raise UsageError("Text features need a list or one column of texts, with one text a row.")
-        steps = self._steps()
-        rows = (self._tokens(_transcript(text), steps) for text in texts)
+        rows = self._token_rows(texts)
         if self.unit == "word":
             return count_terms([term for term, _, _ in self._terms(tokens)] for tokens in rows)
         return count_characters(count_terms(map(self._word, tokens) for tokens in rows), *self.ngrams)
+
+    def count_in_order(self, texts: Iterable[Text]) -> OrderedCounts:
+        """As `count`, keeping the order of the n-grams, for `sequences`."""
+        by_start = (sorted(self._terms(tokens), key=itemgetter(1)) for tokens in self._token_rows(texts))
+        return order_terms(map(itemgetter(0), terms) for terms in by_start)
+
+    def sequences(self, counts: OrderedCounts) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Each row's known n-grams in order, as columns, and a weight for each.
+
+        The occurrences of an n-gram share its value in `transform`, scaled so that a row's mean weight is 1.
+        """
+        matrix, places = self.transform(counts), self._places(counts.terms)
+        matrix.sort_indices()
+        columns, weights = [], []
+        for order, (start, end) in zip(counts.order, pairwise(matrix.indptr), strict=True):
+            own = places[order]
+            own = own[own >= 0]
+            cells = np.searchsorted(matrix.indices[start:end], own)
+            shares = matrix.data[start:end][cells] / np.bincount(cells)[cells]
+            columns.append(own)
+            weights.append((shares / shares.mean() if len(own) else shares).astype(np.float32))
+        return columns, weights
 
     def fit(self, X: Iterable[Text] | Counts, y: object = None) -> Self:
         self._check_settings()
@@ -152,6 +180,13 @@ class NgramFeatures(TransformerMixin, BaseEstimator):
             raise UsageError(f"min_df must be a number of rows, 1 or more, not {self.min_df}.")
         if self.max_features is not None and not _is_count(self.max_features):
             raise UsageError(f"max_features must be a whole number, 1 or more, not {self.max_features}.")
+
+    def _token_rows(self, texts: Iterable[Text]) -> Iterator[list[Token]]:
+        self._check_settings()
+        if isinstance(texts, str | Transcript) or getattr(texts, "ndim", 1) != 1:
+            raise UsageError("Text features need a list or one column of texts, with one text a row.")
+        steps = self._steps()
+        return (self._tokens(_transcript(text), steps) for text in texts)
 
     def _counted(self, texts: Iterable[Text] | Counts) -> Counts:
         return texts if isinstance(texts, Counts) else self.count(texts)

@@ -1,44 +1,187 @@
 """The networks that a recipe can name. Each is its settings, and imports torch when it is built."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from nadakata.core.errors import unknown_choice
 from nadakata.core.machine import Machine
-from nadakata.core.settings import Settings
+from nadakata.core.settings import Count, Positive, Settings, Share, named
 
 # Takes an epoch's number and its loss on held-out speakers. It may raise, to stop a trial.
 OnEpoch = Callable[[int, float], None]
 
 
+def _odd(kernel: int) -> int:
+    if kernel % 2 == 0:
+        raise ValueError(f"a kernel has a middle, so it must be odd, such as {kernel + 1}")
+    return kernel
+
+
+def _as_tuple(sizes: Any) -> Any:
+    """`64` is short for `[64]`."""
+    return tuple(sizes) if isinstance(sizes, list) else (sizes,) if isinstance(sizes, int) else sizes
+
+
+_Sizes = Annotated[tuple[Count, ...], BeforeValidator(_as_tuple)]
+_SomeSizes = Annotated[tuple[Count, ...], Field(min_length=1), BeforeValidator(_as_tuple)]
+_Kernel = Annotated[Count, AfterValidator(_odd)]
+_CountOrNone = Annotated[int, Field(ge=0)]
+_Fraction = Annotated[float, Field(ge=0, lt=1)]
+PoolingName = Literal[
+    "max", "average", "attention", "multi-attention", "feature-attention", "statistics", "ends", "ordered"
+]
+
+
 class NetworkPart(Settings):
     """`reads` holds the forms of features that it takes: "vector", "frames", "tokens".
 
-    An estimator's `fit(X, y, groups)` takes a dense matrix or `Sequences`, and sets `scorer_`, `classes_`,
-    `held_out_` (the rows kept for early stopping), `history_` (a dictionary of numbers an epoch) and
-    `warnings_` (sentences). A scorer has `scores(X)`, `effects(X, directions)` and `state()`.
+    An estimator's `fit(X, y, groups)` takes a matrix or `Sequences`, and sets `scorer_`, `classes_`,
+    `held_out_` (the rows kept for early stopping), `history_` (a dictionary of numbers an epoch),
+    `best_epoch_` and `warnings_` (sentences). A scorer has `scores`, `effects` and `state`.
     """
 
     reads: ClassVar[frozenset[str]]
 
+    name: str
+    dense: _Sizes = ()
+    dropout: _Fraction = 0.2
+    epochs: Count = 40
+    patience: Count = 8
+    held_out: Annotated[float, Field(ge=0, le=0.5)] = 0.15
+    batch_size: Count = 32
+    learning_rate: Positive = 0.002
+    warmup: _CountOrNone = 2
+    schedule: Literal["cosine", "inverse-root"] = "cosine"
+    weight_decay: Share = 0.01
+    label_smoothing: _Fraction = 0.0
+    mixed_precision: bool = True
+
+    @property
+    def window(self) -> int:
+        """The most steps that are read at once."""
+        return 1
+
     def classifier(self, *, balance: bool, seed: int, machine: Machine, on_epoch: OnEpoch | None) -> Any:
-        raise NotImplementedError
+        from nadakata.heads.networks.estimators import NetworkClassifier
+
+        return NetworkClassifier(self, balance=balance, random_state=seed, on_epoch=on_epoch, **vars(machine))
 
     def regressor(self, *, seed: int, machine: Machine, on_epoch: OnEpoch | None) -> Any:
-        raise NotImplementedError
+        from nadakata.heads.networks.estimators import NetworkRegressor
+
+        return NetworkRegressor(self, random_state=seed, on_epoch=on_epoch, **vars(machine))
 
     def restore(self, state: Mapping[str, Any], machine: Machine) -> Any:
         """The scorer whose `state()` this is."""
-        raise NotImplementedError
+        from nadakata.heads.networks.scorer import restore
+
+        return restore(self, state, machine)
 
 
-class Lstm(NetworkPart):
+class SequencePart(NetworkPart):
+    """A network that reads steps, and pools them."""
+
+    reads: ClassVar[frozenset[str]] = frozenset({"frames"})
+    attention_heads: _CountOrNone = 0
+    step_dense: _Sizes = ()
+    pooling: PoolingName = "average"
+    max_steps: Count = 2000
+    time_masks: _CountOrNone = 0
+    frequency_masks: _CountOrNone = 0
+    mask_share: Share = 0.15
+
+    @property
+    def window(self) -> int:
+        return self.max_steps
+
+
+class TokenPart(SequencePart):
+    """A network that can also embed tokens."""
+
+    reads: ClassVar[frozenset[str]] = frozenset({"frames", "tokens"})
+    embedding: Count = 64
+    token_dropout: _Fraction = 0.1
+    stride: Count = 1
+
+
+class Dense(NetworkPart):
+    reads: ClassVar[frozenset[str]] = frozenset({"vector"})
+    name: Literal["dense"]
+    dense: _Sizes = (256,)
+
+
+class Lstm(TokenPart):
+    """A vector is read as one step."""
+
     reads: ClassVar[frozenset[str]] = frozenset({"vector", "frames", "tokens"})
     name: Literal["lstm"]
+    units: Count = 64
+    layers: Count = 1
+    bidirectional: bool = False
+    pooling: PoolingName = "ordered"
 
 
-class Cnn1d(NetworkPart):
-    reads: ClassVar[frozenset[str]] = frozenset({"frames", "tokens"})
+class Cnn1d(TokenPart):
     name: Literal["cnn1d"]
+    channels: _SomeSizes = (48, 64)
+    kernel: _Kernel = 5
+    pool: Count = 2
+    bilstm: _CountOrNone = 0
+    pooling: PoolingName = "ordered"
 
 
-Network = Lstm | Cnn1d
+class Cnn2d(SequencePart):
+    """Frames that are wider than `bands` are averaged down to it."""
+
+    name: Literal["cnn2d"]
+    channels: _SomeSizes = (16, 32, 64)
+    kernel: _Kernel = 3
+    pool: Count = 2
+    stride: Count = 1
+    bands: Count = 128
+    bilstm: _CountOrNone = 0
+
+
+class ResNeXt(SequencePart):
+    """`pretrained` is a timm model on Hugging Face, a folder, or "" for none."""
+
+    name: Literal["resnext"]
+    blocks: Annotated[tuple[Count, ...], Field(min_length=1, max_length=4), BeforeValidator(_as_tuple)] = (
+        3,
+        4,
+        6,
+        3,
+    )
+    cardinality: Count = 32
+    group_width: Count = 4
+    pretrained: str = "timm/resnext50_32x4d.a1h_in1k"
+    freeze: bool = True
+    bilstm: _CountOrNone = 0
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.freeze and bool(self.pretrained)
+
+
+class Pooled(SequencePart):
+    """Only a pooling and a linear layer. With `layers`, a frame holds that many, and their mix is learnt."""
+
+    name: Literal["pooled"]
+    layers: Count = 1
+    pooling: PoolingName = "attention"
+
+
+Network = Dense | Lstm | Cnn1d | Cnn2d | ResNeXt | Pooled
+
+
+def network_part(given: str | Mapping[str, Any] | NetworkPart) -> NetworkPart:
+    """The head that a recipe would mean by this name or table."""
+    if isinstance(given, NetworkPart):
+        return given
+    table = dict(named(given))
+    kinds = {get_args(kind.model_fields["name"].annotation)[0]: kind for kind in get_args(Network)}
+    if table.get("name") not in kinds:
+        raise unknown_choice("network", str(table.get("name")), kinds)
+    return kinds[table["name"]](**table)

@@ -1,0 +1,112 @@
+"""Convolutions over padded rows. Maps are (rows, channels, steps, bands), stored channels last.
+
+Padding is zeroed after every layer, so a row's edge sees the zeros that it would see alone.
+"""
+
+from itertools import groupby
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nadakata.heads.networks.layers import StepLayer, real_steps, shortened
+
+
+class MaskedNorm(nn.Module):
+    """Batch normalisation whose statistics leave padding out, and whose output is zero there."""
+
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(channels))
+        self.bias = nn.Parameter(torch.zeros(channels))
+        self.register_buffer("running_mean", torch.zeros(channels))
+        self.register_buffer("running_var", torch.ones(channels))
+        self._batches = 0
+
+    def forward(self, maps: Tensor, lengths: Tensor) -> Tensor:
+        rows, channels, steps, bands = maps.shape
+        flat = maps.permute(0, 2, 3, 1).reshape(rows * steps, bands * channels)
+        places = real_steps(lengths, steps).flatten().nonzero()[:, 0]
+        padded = len(places) < len(flat)
+        real = (flat.index_select(0, places) if padded else flat).reshape(-1, channels)
+        learning = self.training and len(real) > 1
+        self._batches += learning
+        # The first batches count in full, so that a short training does not end on the initial statistics.
+        momentum = max(0.1, 1 / max(1, self._batches))
+        real = functional.batch_norm(
+            real, self.running_mean, self.running_var, self.weight, self.bias, learning, momentum
+        ).reshape(len(places), -1)
+        flat = real.new_zeros(flat.shape).index_copy_(0, places, real) if padded else real
+        return flat.view(rows, steps, bands, channels).permute(0, 3, 1, 2)
+
+
+def as_steps(maps: Tensor) -> Tensor:
+    return maps.permute(0, 2, 3, 1).flatten(2)
+
+
+def as_image(x: Tensor) -> Tensor:
+    return x[..., None].permute(0, 3, 1, 2)
+
+
+class StepNorm(StepLayer):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = self.cells = width
+        self.norm = MaskedNorm(width)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        return as_steps(self.norm(x[:, :, None].permute(0, 3, 1, 2), lengths)), lengths
+
+
+class Convolutions(StepLayer):
+    """Layers of convolution, batch normalisation and ReLU: over steps, or with `bands` over steps and bands.
+
+    Neighbouring layers with as many channels make a block, and each block ends in a max-pool.
+    """
+
+    def __init__(
+        self, width: int, channels: tuple[int, ...], kernel: int, pool: int, bands: int | None = None
+    ) -> None:
+        super().__init__()
+        self._bands = bands
+        inputs, height = (1, bands) if bands else (width, 1)
+        self.cells = width + height * channels[0] if bands else width + max(channels)
+        self.layers = nn.ModuleList()
+        for size, block in groupby(channels):
+            for pooled in [1] * (len(list(block)) - 1) + [pool]:
+                self.layers.append(_Layer(inputs, size, kernel, pooled, flat=not bands))
+                inputs, height = size, -(-height // pooled)
+        self.width = inputs * height
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        if self._bands and self._bands != x.shape[2]:
+            x = functional.adaptive_avg_pool1d(x, self._bands)
+        maps = as_image(x) if self._bands else x[:, :, None].permute(0, 3, 1, 2)
+        for layer in self.layers:
+            maps, lengths = layer(maps, lengths)
+        return as_steps(maps), lengths
+
+
+class _Layer(nn.Module):
+    def __init__(self, inputs: int, outputs: int, kernel: int, pool: int, *, flat: bool) -> None:
+        super().__init__()
+        across = 1 if flat else kernel
+        self._pool = (pool, 1 if flat else pool)
+        self.conv = nn.Conv2d(
+            inputs, outputs, (kernel, across), padding=(kernel // 2, across // 2), bias=False
+        )
+        self.norm = MaskedNorm(outputs)
+
+    def forward(self, maps: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        pool = self._pool[0]
+        # A row's last pool must be whole, whether or not a longer row is in the batch.
+        if missing := -maps.shape[2] % pool:
+            maps = functional.pad(maps, (0, 0, 0, missing))
+        maps = self.conv(maps)
+        if pool > 1:  # Before the normalisation, which then has a fraction of the work.
+            maps, lengths = functional.max_pool2d(maps, self._pool, ceil_mode=True), shortened(lengths, pool)
+        return self.norm(maps, lengths).relu(), lengths

@@ -1,0 +1,156 @@
+"""Every network as a scikit-learn classifier or regressor."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from nadakata.core.machine import Machine
+from nadakata.heads.networks.batches import Shape
+from nadakata.heads.networks.catalogue import NetworkPart, OnEpoch, network_part
+from nadakata.heads.networks.hardware import Hardware
+from nadakata.heads.networks.holding_out import hold_out
+from nadakata.heads.networks.inputs import as_sequences
+from nadakata.heads.networks.network import Network
+from nadakata.heads.networks.objectives import Classes, Numbers, Objective
+from nadakata.heads.networks.scorer import NetworkScorer
+from nadakata.heads.networks.training import Trainer
+from nadakata.heads.sequences import Sequences
+
+_INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float32, np.float64]}
+
+
+class _NetworkHead(BaseEstimator):
+    """`network` is a head as a recipe names it: `"lstm"`, or `{"name": "lstm", "units": 32}`.
+
+    `X` is a matrix, a list of (steps, width) arrays or `Sequences`. Rows that share one of `groups`, a
+    speaker, never stand on both sides of the split that stops the training.
+    """
+
+    def __init__(
+        self,
+        network: str | Mapping[str, Any] | NetworkPart = "dense",
+        *,
+        random_state: int | None = 0,
+        device: str = "auto",
+        cores: int | None = None,
+        on_epoch: OnEpoch | None = None,
+    ) -> None:
+        self.network = network
+        self.random_state = random_state
+        self.device = device
+        self.cores = cores
+        self.on_epoch = on_epoch
+
+    def _checked(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+        if (sequences := as_sequences(X)) is None:
+            return validate_data(self, X, y, **_INPUT)
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_consistent_length(range(len(sequences)), y)
+        return sequences, y
+
+    def _learn(self, part: NetworkPart, X: Any, objective: Objective, groups: Any) -> Self:
+        shape, rows = Shape.of(X, objective.outputs), np.arange(len(objective.targets))
+        _check_inputs(part, X, shape)
+        check_consistent_length(rows, groups)
+        random = np.random.default_rng(self.random_state)
+        groups = rows if groups is None else np.unique(groups, return_inverse=True)[1]
+        one_speaker = not groups.any()
+        held_out = hold_out(objective.strata, rows if one_speaker else groups, part.held_out, random)
+
+        machine = Machine(self.device, self.cores)
+        # Rows of a matrix are too little work to repay the conversions of mixed precision.
+        hardware = Hardware(machine, mixed=part.mixed_precision and isinstance(X, Sequences))
+        with hardware.in_use(gradients=True):
+            network = Network(part, shape, int(random.integers(2**62)))
+            if pretrained := getattr(part, "pretrained", ""):
+                network.start_from(pretrained)
+            trainer = Trainer(part, network, X, objective, hardware, random)
+            outcome = trainer.run(np.setdiff1d(rows, held_out), held_out, self.on_epoch)
+
+        self.scorer_ = NetworkScorer(part, shape, network, machine)
+        self.held_out_, self.history_, self.warnings_ = held_out, outcome.history, outcome.warnings
+        self.best_epoch_ = outcome.epoch
+        if part.held_out and not len(held_out):
+            self.warnings_.append(
+                f"Too few rows or speakers to hold any out, so the network trained for all {part.epochs} "
+                "epochs without early stopping."
+            )
+        elif part.held_out and one_speaker:
+            self.warnings_.append(
+                "The training rows have one speaker, who also decided when training stopped."
+            )
+        return self
+
+    def _scores(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        sequences = as_sequences(X)
+        return self.scorer_.scores(sequences or validate_data(self, X, reset=False, **_INPUT))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class NetworkClassifier(ClassifierMixin, _NetworkHead):
+    """With `balance`, every class weighs the same however few its rows."""
+
+    def __init__(
+        self,
+        network: str | Mapping[str, Any] | NetworkPart = "dense",
+        *,
+        balance: bool = True,
+        random_state: int | None = 0,
+        device: str = "auto",
+        cores: int | None = None,
+        on_epoch: OnEpoch | None = None,
+    ) -> None:
+        super().__init__(network, random_state=random_state, device=device, cores=cores, on_epoch=on_epoch)
+        self.balance = balance
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        part, (X, y) = network_part(self.network), self._checked(X, y)
+        check_classification_targets(y)
+        self.classes_, y = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("The training rows hold only one class.")
+        return self._learn(
+            part, X, Classes(y, len(self.classes_), self.balance, part.label_smoothing), groups
+        )
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return softmax(self._scores(X), axis=1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class NetworkRegressor(RegressorMixin, _NetworkHead):
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        part, (X, y) = network_part(self.network), self._checked(X, y)
+        y = y.astype(np.float64)
+        has_offset = isinstance(X, Sequences) and X.offset is not None
+        objective = Numbers(y, 0.0 if has_offset else float(y.mean()), float(y.std()) or 1.0)
+        return self._learn(part, X, objective, groups)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._scores(X)[:, 0]
+
+
+def _check_inputs(part: NetworkPart, X: Any, shape: Shape) -> None:
+    given = {"frames": shape.width, "tokens": shape.vocabulary} if isinstance(X, Sequences) else {"vector": 1}
+    for form in (form for form, size in given.items() if size and form not in part.reads):
+        raise ValueError(f"The network '{part.name}' reads {' or '.join(sorted(part.reads))}, not {form}.")
+    if shape.offset not in (0, shape.outputs):
+        raise ValueError(f"The offset has {shape.offset} columns, and the network {shape.outputs} outputs.")

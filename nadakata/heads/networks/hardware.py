@@ -1,0 +1,42 @@
+"""The device, number type and threads of one piece of work. The user's own settings come back after it."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+
+import torch
+
+from nadakata.core.errors import RunError
+from nadakata.core.machine import Machine
+from nadakata.pretrained.numerics import choose_numerics
+
+
+class Hardware:
+    """`mixed` allows float16 on a GPU, and bfloat16 on a CPU that has instructions for it."""
+
+    def __init__(self, machine: Machine, *, mixed: bool = False) -> None:
+        numerics = choose_numerics(machine.device)
+        self.device = numerics.device
+        self.dtype = numerics.attention_dtype if mixed else torch.float32
+        self._cores = machine.cores
+
+    def autocast(self) -> AbstractContextManager:
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+    @contextmanager
+    def in_use(self, *, gradients: bool, cudnn: bool = True) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(torch.inference_mode(False))
+            stack.enter_context(torch.set_grad_enabled(gradients))
+            if self._cores and self._cores != (users_threads := torch.get_num_threads()):
+                torch.set_num_threads(self._cores)
+                stack.callback(torch.set_num_threads, users_threads)
+            if self.device.type == "cuda":
+                stack.enter_context(
+                    torch.backends.cudnn.flags(enabled=cudnn, deterministic=True, allow_tf32=False)
+                )
+            try:
+                yield
+            except torch.OutOfMemoryError:
+                raise RunError(
+                    "The network does not fit in memory. Lower the head's batch_size or max_steps."
+                ) from None

@@ -1,0 +1,121 @@
+"""A trained network: its scores in float32, what moved them, and its weights as plain arrays."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import nn
+
+from nadakata.core.errors import UsageError
+from nadakata.core.machine import Machine
+from nadakata.heads.networks.batches import Batches, Shape
+from nadakata.heads.networks.catalogue import NetworkPart
+from nadakata.heads.networks.hardware import Hardware
+from nadakata.heads.networks.network import Network
+from nadakata.heads.scorers import Matrix
+from nadakata.heads.sequences import Sequences
+
+
+class NetworkScorer:
+    """A row that is longer than the network's window gets the mean of its windows' scores."""
+
+    def __init__(self, part: NetworkPart, shape: Shape, network: Network, machine: Machine) -> None:
+        self._part, self.shape, self._machine = part, shape, machine
+        self._network = network.requires_grad_(False)
+
+    def scores(self, X: Matrix | Sequences) -> np.ndarray:
+        if not (rows := _count(X)):
+            return np.zeros((0, self.shape.outputs), dtype=np.float32)
+        hardware = Hardware(self._machine)
+        with hardware.in_use(gradients=False):
+            return mean_over_windows(self._network, self._batches(X, hardware), np.arange(rows))
+
+    def effects(self, X: Matrix | Sequences, directions: np.ndarray) -> Matrix:
+        """Gradient times input, summed over steps: a column a feature, then a column a token.
+
+        It is a first-order estimate, so unlike a linear head's the parts need not add up to the score.
+        """
+        rows, (width, vocabulary) = _count(X), (self.shape.width, self.shape.vocabulary)
+        stays_sparse = bool(vocabulary) or sparse.issparse(X)
+        blocks, owners = [sparse.csr_matrix((0, width + vocabulary))], [np.zeros(0, dtype=int)]
+        dense = np.zeros((0 if stays_sparse else rows, width))
+        hardware = Hardware(self._machine)
+        # cuDNN gives an LSTM's gradients only in training.
+        with hardware.in_use(gradients=True, cudnn=False):
+            for own, of_frames, of_tokens in self._window_effects(X, directions, hardware) if rows else ():
+                if stays_sparse:
+                    blocks.append(sparse.hstack([sparse.csr_matrix(of_frames), of_tokens], format="csr"))
+                    owners.append(own)
+                else:
+                    np.add.at(dense, own, of_frames)
+        if not stays_sparse:
+            return dense
+        windows = sparse.vstack(blocks, format="coo")
+        return sparse.csr_matrix(
+            (windows.data, (np.concatenate(owners)[windows.row], windows.col)), (rows, width + vocabulary)
+        )
+
+    def state(self) -> dict[str, Any]:
+        weights = {name: own.cpu().contiguous().numpy() for name, own in self._network.state_dict().items()}
+        return {"shape": asdict(self.shape), "weights": weights}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (self._part, self.state(), self._machine)
+
+    def _batches(self, X: Matrix | Sequences, hardware: Hardware) -> Batches:
+        if (given := Shape.of(X, self.shape.outputs)) != self.shape:
+            raise ValueError(f"The network was trained on inputs of {self.shape}, and was given {given}.")
+        self._network.to(hardware.device)
+        return Batches(X, hardware.device, max_steps=self._part.window, step_cells=self._network.cells)
+
+    def _window_effects(self, X: Matrix | Sequences, directions: np.ndarray, hardware: Hardware) -> Any:
+        batches = self._batches(X, hardware)
+        for batch in batches.whole(np.arange(_count(X))):
+            if batch.tokens is not None and batch.weights is None:
+                batch = replace(batch, weights=torch.ones_like(batch.tokens).float())
+            inputs = [own.requires_grad_() for own in (batch.frames, batch.weights) if own is not None]
+            along = directions[batch.rows] / batches.windows(batch.rows)[:, None]
+            total = (self._network(batch) * torch.as_tensor(along, device=hardware.device)).sum()
+            gradients = torch.autograd.grad(total, inputs)
+            parts = [
+                (own.detach() * slope).cpu().numpy() for own, slope in zip(inputs, gradients, strict=True)
+            ]
+            size = len(batch.rows)
+            of_tokens = sparse.csr_matrix((size, self.shape.vocabulary))
+            if batch.tokens is not None:
+                tokens = batch.tokens.cpu().numpy()
+                said = np.nonzero(tokens)
+                of_tokens = sparse.csr_matrix((parts[-1][said], (said[0], tokens[said])), of_tokens.shape)
+            yield batch.rows, parts[0].sum(axis=1) if self.shape.width else np.zeros((size, 0)), of_tokens
+
+
+def restore(part: NetworkPart, state: Mapping[str, Any], machine: Machine) -> NetworkScorer:
+    """Raises KeyError or ValueError unless `state` is that of a network with these settings."""
+    try:
+        shape = Shape(**state["shape"])
+        weights = {name: torch.tensor(own) for name, own in state["weights"].items()}
+        # Checked before anything is built, so that a damaged size cannot ask for all the memory.
+        most = sum(own.numel() for own in weights.values()) + 2**16
+        if not all(type(size) is int and 0 <= size <= most for size in asdict(shape).values()):
+            raise ValueError(f"the sizes of the network '{part.name}' are damaged")
+        network = Network(part, shape)
+        network.load_state_dict(weights)
+    except (AssertionError, AttributeError, RuntimeError, TypeError, UsageError) as error:
+        raise ValueError(f"the weights are not those of the network '{part.name}' in the recipe") from error
+    return NetworkScorer(part, shape, network, machine)
+
+
+def mean_over_windows(network: nn.Module, batches: Batches, rows: np.ndarray) -> np.ndarray:
+    """The scores of `rows`, which are in rising order."""
+    owners, scores = zip(*((batch.rows, network(batch)) for batch in batches.whole(rows)), strict=True)
+    windows = torch.cat(scores).cpu().numpy()
+    sums = np.zeros((len(rows), windows.shape[1]))
+    np.add.at(sums, np.searchsorted(rows, np.concatenate(owners)), windows)
+    return (sums / batches.windows(rows)[:, None]).astype(np.float32)
+
+
+def _count(X: Matrix | Sequences) -> int:
+    return len(X) if isinstance(X, Sequences) else X.shape[0]

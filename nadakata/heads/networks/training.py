@@ -1,0 +1,178 @@
+"""The one loop that trains every network."""
+
+import math
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nadakata.core.errors import RunError
+from nadakata.heads.networks.batches import Batches
+from nadakata.heads.networks.catalogue import NetworkPart, OnEpoch
+from nadakata.heads.networks.hardware import Hardware
+from nadakata.heads.networks.network import Learner, Network
+from nadakata.heads.networks.objectives import Objective
+from nadakata.heads.networks.optimiser import AdamW
+from nadakata.heads.networks.scorer import mean_over_windows
+from nadakata.heads.scorers import Matrix
+from nadakata.heads.sequences import Sequences
+
+# A small corpus gets smaller batches, so that an epoch is never just a step or two.
+_FEWEST_BATCHES, _SMALLEST_BATCH = 8, 4
+_DIVERGED_FACTOR = 5
+_ADVICE = "Try a lower learning_rate."
+
+
+@dataclass
+class Outcome:
+    """`epoch` is the one whose weights were kept."""
+
+    epoch: int = 0
+    history: list[dict[str, float]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Trainer:
+    """AdamW with a warm-up. What is judged and kept is a running mean of the last tenth of the steps."""
+
+    def __init__(
+        self,
+        part: NetworkPart,
+        network: Network,
+        X: Matrix | Sequences,
+        objective: Objective,
+        hardware: Hardware,
+        random: np.random.Generator,
+    ) -> None:
+        self._part, self._objective, self._hardware, self._random = part, objective, hardware, random
+        self._has_offset = isinstance(X, Sequences) and X.offset is not None
+        self._batches = _learners_batches(part, network.to(hardware.device), X, hardware)
+        network.learner.centre.fill_(objective.centre)
+        network.learner.unit.fill_(objective.unit)
+        self._mean: Learner = network.learner
+        self._moving = deepcopy(network.learner).to(hardware.device).train()  # `to` joins an LSTM's weights.
+        self._pairs = [list(own.state_dict().values()) for own in (self._mean, self._moving)]
+        float16 = hardware.dtype == torch.float16
+        self._optimiser = AdamW(self._moving.parameters(), part.weight_decay, float16=float16)
+        self._noise = torch.Generator(hardware.device).manual_seed(int(random.integers(2**62)))
+        self._steps = 0
+
+    def run(self, rows: np.ndarray, held_out: np.ndarray, on_epoch: OnEpoch | None) -> Outcome:
+        """Learn from `rows`. The network is left as it was in its best epoch on `held_out`, or its last."""
+        part, outcome, best, kept = self._part, Outcome(), math.inf, None
+        if self._has_offset and len(held_out):  # The offset alone is the answer to beat.
+            best, kept = self._judge(held_out)["loss"], deepcopy(self._mean.state_dict())
+        for epoch in range(1, part.epochs + 1):
+            record = {"epoch": epoch, **self._epoch(rows, epoch)}
+            if len(held_out):
+                record |= {f"held_out_{name}": value for name, value in self._judge(held_out).items()}
+            if not all(map(math.isfinite, record.values())) or not self._is_finite():
+                problem = f"Training diverged in epoch {epoch}: the loss is no longer a number."
+                if kept is None:
+                    raise RunError(f"{problem} {_ADVICE}")
+                outcome.warnings.append(f"{problem} The weights of epoch {outcome.epoch} are kept. {_ADVICE}")
+                break
+            outcome.history.append(record)
+            loss = record.get("held_out_loss", record["loss"])
+            if loss < best or not len(held_out):
+                best, kept, outcome.epoch = loss, deepcopy(self._mean.state_dict()), epoch
+            if on_epoch:
+                on_epoch(epoch, loss)
+            if epoch - max(outcome.epoch, part.warmup) >= part.patience:
+                break
+        assert kept is not None
+        self._mean.load_state_dict(kept)
+        outcome.warnings += self._faults(outcome.history, rows, held_out)
+        return outcome
+
+    def _epoch(self, rows: np.ndarray, epoch: int) -> dict[str, float]:
+        part, objective, device = self._part, self._objective, self._hardware.device
+        weights = np.zeros(len(objective.targets), dtype=np.float32)
+        weights[rows] = objective.weights(rows)
+        size = min(part.batch_size, max(_SMALLEST_BATCH, len(rows) // _FEWEST_BATCHES))
+        plan = self._batches.shuffled(rows, size, self._random)
+        total, answers = torch.zeros((), device=device), []
+        for place, windows in enumerate(plan):
+            batch = replace(self._batches.take(*windows), noise=self._noise)
+            with self._hardware.autocast():
+                scores = self._moving(batch)
+            losses = objective.losses(scores, batch.rows) * torch.as_tensor(
+                weights[batch.rows], device=device
+            )
+            rate = learning_rate(part, epoch - 1 + (place + 0.5) / len(plan))
+            self._step(losses.sum() / size, rate)
+            total += losses.detach().sum()
+            answers.append(scores.detach())
+        seen = np.concatenate([windows[0] for windows in plan])
+        measures = objective.measures(torch.cat(answers).cpu().numpy(), seen)
+        return {"loss": total.item() / len(rows), **measures, "learning_rate": rate}
+
+    def _step(self, loss: Tensor, rate: float) -> None:
+        self._optimiser.step(loss, rate)
+        self._steps += 1
+        torch._foreach_lerp_(self._pairs[0], self._pairs[1], min(1.0, 10 / self._steps))
+
+    def _is_finite(self) -> bool:
+        return bool(torch.stack([own.sum() for own in self._pairs[0]]).isfinite().all())
+
+    def _scores(self, rows: np.ndarray) -> np.ndarray:
+        with torch.no_grad(), self._hardware.autocast():
+            return mean_over_windows(self._mean, self._batches, rows)
+
+    def _judge(self, rows: np.ndarray) -> dict[str, float]:
+        scores = self._scores(rows)
+        losses = self._objective.losses(torch.from_numpy(scores), rows).numpy()
+        return {
+            "loss": float(np.mean(losses * self._objective.weights(rows))),
+            **self._objective.measures(scores, rows),
+        }
+
+    def _faults(self, history: list[dict[str, float]], rows: np.ndarray, held_out: np.ndarray) -> list[str]:
+        faults = []
+        guess = math.log(self._objective.outputs) or 1.0
+        if history and (loss := history[-1]["loss"]) > _DIVERGED_FACTOR * guess:
+            faults.append(
+                f"Training diverged: its loss ended at {loss:.3g}, where a guess has {guess:.2g}. {_ADVICE}"
+            )
+        # Training rows are asked only when the held-out ones, which may be few, all get one answer.
+        sample = np.sort(self._random.permutation(rows)[:256])
+        for asked in filter(len, (held_out, sample)):
+            if not (collapse := self._objective.collapse(self._scores(asked), asked)):
+                return faults
+        if not self._has_offset:
+            faults.append(
+                f"The network {collapse}: it gives every row the same answer. The features may not carry "
+                "the label; otherwise try more epochs or another learning_rate."
+            )
+        return faults
+
+
+def learning_rate(part: NetworkPart, epochs_done: float) -> float:
+    if epochs_done < part.warmup:
+        return part.learning_rate * epochs_done / part.warmup
+    if part.schedule == "inverse-root":
+        return part.learning_rate * math.sqrt(max(1, part.warmup) / max(1, epochs_done))
+    done = (epochs_done - part.warmup) / (part.epochs - part.warmup)
+    return part.learning_rate * (1 + math.cos(math.pi * done)) / 2
+
+
+def _learners_batches(
+    part: NetworkPart, network: Network, X: Matrix | Sequences, hardware: Hardware
+) -> Batches:
+    """Frozen layers give the same steps in every epoch, so they read the rows once."""
+    max_steps = part.window
+    if network.frozen:
+        batches = Batches(X, hardware.device, max_steps=max_steps, step_cells=network.cells)
+        pieces: list[list[np.ndarray]] = [[] for _ in range(len(X))]
+        for batch in batches.whole(np.arange(len(X))):
+            with torch.no_grad(), hardware.autocast():
+                steps, lengths = network.frozen(batch.frames, batch.lengths)
+            for row, own, length in zip(
+                batch.rows, steps.float().cpu().numpy(), lengths.tolist(), strict=True
+            ):
+                pieces[row].append(own[:length])
+        X = replace(X, frames=[np.concatenate(own) for own in pieces])
+        max_steps = -(-max_steps // network.frozen.stride)
+    return Batches(X, hardware.device, max_steps=max_steps, step_cells=network.learner.cells, resident=True)
