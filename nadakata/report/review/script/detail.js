@@ -1,0 +1,100 @@
+// The chosen row: its player, words, sound and scores.
+
+const MOST_CLASSES_LISTED = 8;
+
+function drawDetail() {
+  const row = current.row;
+  $("chosen").hidden = !row;
+  $("nothing").hidden = Boolean(row);
+  if (!row) return fill($("body"));
+  const { audio, notes } = details(row);
+  fill(
+    $("heading"),
+    html("bdi", { class: "name" }, row.name),
+    row.part && html("small", {}, row.part),
+    verdictChip(row),
+    row.score != null && html("span", { class: "figure" }, html("small", {}, `${job.scoreName} `), figure(row.score)),
+  );
+  $("transport").hidden = !audio;
+  fill(
+    $("body"),
+    row.error && html("p", { class: "callout caution" }, row.error),
+    notes.map((note) => html("p", { class: "callout" }, note)),
+    isCall(row) && [html("div", { id: "timeline" }), html("div", { id: "stretch-bar" })],
+    html("p", { id: "said", dir: "auto" }),
+    html("div", { id: "contours" }),
+    html("div", { class: "panes" }, html("section", { id: "why" }), scoresPane(row), cellsPane(row)),
+    isCall(row) && html("section", { id: "talk" }, html("h3", {}, "The whole call"), conversation(row)),
+  );
+  $("detail").scrollTop = 0;
+  drawStretch();
+}
+
+function drawStretch() {
+  const { row, stretch } = current;
+  const words = stretch ? wordsOf(stretch) : [row.text ?? ""];
+  fill($("said"), words.length ? words : html("small", {}, "No words."));
+  fill(
+    $("contours"),
+    stretch?.contours && contourPlot(row, stretch, $("contours").clientWidth),
+    stretch?.caveats.map((caveat) => html("p", { class: "aside" }, caveat)),
+  );
+  fill($("why"), stretch && reasonsPane(row, stretch));
+  showReviews();
+  showPosition();
+}
+
+const barLine = (name, bar, value) => html("div", { class: "line" }, html("bdi", { title: name }, name), bar, value);
+
+function reasonsPane(row, stretch) {
+  if (!stretch.effects.length) return stretch.reasons && [html("h3", {}, "Why"), html("p", {}, stretch.reasons)];
+  const largest = Math.max(...stretch.effects.map(([, effect]) => Math.abs(effect)));
+  const lines = stretch.effects.map(([name, effect]) => {
+    const bar = html("span", { class: leaning(effect), style: `width: ${(50 * Math.abs(effect)) / largest}%` });
+    return barLine(name, html("span", { class: "balance" }, bar), html("span", {}, signed(effect)));
+  });
+  const toward = job.positive ?? (proposed(stretch) && job.classes ? stretch.verdict : null);
+  const [up, down] = toward == null ? ["raises the score", "lowers it"] : [`for ${toward}`, "against"];
+  const key = [html("mark", { class: "raises" }, up), " ", html("mark", { class: "lowers" }, down)];
+  return [
+    html("h3", {}, isCall(row) ? "Why, in this stretch " : "Why ", html("small", {}, key)),
+    lines,
+    stretch.reasons && html("p", { class: "aside reasons" }, stretch.reasons),
+  ];
+}
+
+function scoresPane(row) {
+  if (row.score == null) return null;
+  const line = (name, score, kind = "plain") => barLine(name, meter(score, kind), html("span", {}, figure(score)));
+  const classes = (job.classes?.length > 2 ? job.classes : [])
+    .map((name, place) => [name, row.scores[place]])
+    .sort((one, other) => other[1] - one[1])
+    .slice(0, MOST_CLASSES_LISTED);
+  const branches = job.branches.map((name, place) => line(name, details(row).branches[place]));
+  const what = job.classes && job.positive == null && proposed(row) ? `p(${row.verdict})` : job.scoreName;
+  return html(
+    "section",
+    { id: "scores" },
+    html("h3", {}, isCall(row) ? "The call’s branches " : "Branches ", html("small", {}, what)),
+    branches,
+    branches.length !== 1 && line("together", row.score, tone(row)),
+    classes.length > 0 && [html("h3", {}, "Classes"), classes.map(([name, score]) => line(name, score))],
+  );
+}
+
+function cellsPane(row) {
+  const pairs = job.columns
+    .map((header, place) => row.cells[place]?.trim() && [html("dt", {}, header), html("dd", {}, row.cells[place])])
+    .filter(Boolean);
+  return pairs.length > 0 && html("section", { id: "cells" }, html("h3", {}, "Your columns"), html("dl", {}, pairs));
+}
+
+function showPosition() {
+  const { audio, position } = player;
+  if (!audio) return;
+  $("play").setAttribute("aria-label", isPlaying() ? "Pause" : "Play");
+  $("clock").textContent = `${clock(position, 1)} / ${clock(audio.end, 1)}`;
+  Object.assign($("position"), { min: audio.start, max: audio.end, value: position });
+  for (const plot of document.querySelectorAll(".time-plot")) plot.movePlayhead(position);
+  markSpokenWords();
+}

@@ -1,0 +1,114 @@
+// Which rows the list shows, and in what order.
+
+const FILTERS = ["search", "verdict", "status", "column", "value"];
+let shown = [];
+
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+/** The words to find, all of them. Double quotes keep a phrase together. */
+function searchTerms() {
+  return [...folded($("search").value).matchAll(/"([^"]+)"?|[^\s"]+/g)].map((match) => match[1] ?? match[0]);
+}
+
+const option = (value, words, number) =>
+  html("option", { value }, number == null ? words : `${words} (${number.toLocaleString("en")})`);
+
+const VERDICTS = [
+  ...(job.classes ?? []).map((name) => [name, (row) => row.verdict === name]),
+  ["unsure", (row) => tone(row) === "unsure"],
+  ["no score", (row) => tone(row) === "unscored"],
+  ["error", (row) => tone(row) === "failed"],
+  ["differs from its given label", (row) => job.classes && row.given && proposed(row) && row.given !== row.verdict],
+];
+
+const isReviewed = (row, stretchCounts) => labelOf(row) != null || stretchCounts.has(row.key);
+const STATUSES = {
+  "not reviewed": (row, stretchCounts) => row.usable && !isReviewed(row, stretchCounts),
+  reviewed: isReviewed,
+  confirmed: (row) => outcome(row) === "confirmed",
+  corrected: (row) => outcome(row) === "corrected",
+  "with a note": (row) => noteOf(row) !== "",
+};
+
+/** How far a row is from getting another verdict. */
+function sureness(row) {
+  if (tone(row) === "unsure") return -1;
+  const own = row.scores[job.classes.indexOf(row.verdict)];
+  return own - Math.max(...row.scores.filter((_, place) => job.classes[place] !== row.verdict));
+}
+
+const ORDERS = [
+  ["Highest score first", (row) => -row.score],
+  ["Lowest score first", (row) => row.score],
+  ...(job.classes ? [["Least sure first", sureness]] : []),
+  ...(job.classes && (job.classes.length > 2 || job.positive == null) ? job.classes : []).map((name, place) => [
+    `Most like ${name} first`,
+    (row) => -row.scores[place],
+  ]),
+  ["In the input’s order", null],
+];
+
+/** Cells that differ only in letter case or spaces are one value. */
+const valueKey = (cell) => (cell ?? "").normalize("NFKC").trim().replace(/\s+/g, " ").toLowerCase();
+const cellOf = (row, column) => (+column === job.by?.column ? row.group : row.cells[column]);
+
+function buildFilters() {
+  const counted = VERDICTS.map(([words, test], place) => [place, words, rows.filter(test).length]);
+  const offered = counted.filter(([place, , number]) => number || place < (job.classes?.length ?? 0));
+  fill($("verdict"), option("", "Any verdict"), offered.map((one) => option(...one)));
+  $("verdict").hidden = !offered.length;
+  fill($("status"), option("", "Reviewed or not"), Object.keys(STATUSES).map((name) => option(name, name)));
+  fill($("column"), option("", "Any column"), job.columns.map((header, place) => option(place, header)));
+  $("column").hidden = !job.columns.length;
+  fill($("order"), ORDERS.map(([words], place) => option(place, words)));
+  buildValues();
+}
+
+function buildValues() {
+  const column = $("column").value, values = new Map();
+  for (const row of column === "" ? [] : rows) {
+    const cell = cellOf(row, column), key = valueKey(cell);
+    if (!values.has(key)) values.set(key, [(cell ?? "").trim().slice(0, 60) || "(empty)", 0]);
+    values.get(key)[1]++;
+  }
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  const sorted = [...values].sort(([one], [other]) => compare(one, other));
+  fill($("value"), option("", "Any value"), sorted.map(([key, found]) => option(`=${key}`, ...found)));
+  $("value").hidden = column === "";
+}
+
+/** Labelling does not call this, so that a row never leaves the list from under the analyst. */
+function applyFilters() {
+  const terms = searchTerms(), stretchCounts = labelledStretches();
+  const [verdict, status, column, value] = FILTERS.slice(1).map((id) => $(id).value);
+  const says = (row) => {
+    row.searched ??= folded([row.name, row.text, row.error, ...row.cells].join("\n"));
+    return terms.every((term) => row.searched.includes(term) || folded(noteOf(row)).includes(term));
+  };
+  shown = rows.filter(
+    (row) =>
+      (!verdict || VERDICTS[verdict][1](row)) &&
+      (!status || STATUSES[status](row, stretchCounts)) &&
+      (!value || `=${valueKey(cellOf(row, column))}` === value) &&
+      (!terms.length || says(row)),
+  );
+  const rank = ORDERS[$("order").value][1];
+  if (rank) {
+    const ranks = new Map(shown.map((row) => [row, row.score == null ? Number.MAX_VALUE : rank(row)]));
+    shown.sort((one, other) => ranks.get(one) - ranks.get(other));
+  }
+  const narrowed = Boolean(terms.length || verdict || status || value);
+  $("clear").hidden = !narrowed;
+  fill($("shown"), narrowed && `${shown.length.toLocaleString("en")} of `, count(rows.length, job.noun));
+  select(shown.includes(current.row) ? current.row : shown[0]);
+}
+
+function setFilters(values) {
+  for (const id of [...FILTERS, "order"].filter((name) => name in values)) {
+    $(id).value = values[id];
+    if ($(id).selectedIndex < 0) $(id).selectedIndex = 0;
+    if (id === "column") buildValues();
+  }
+}
+
+const NO_FILTERS = Object.fromEntries(FILTERS.map((id) => [id, ""]));

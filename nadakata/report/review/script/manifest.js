@@ -1,0 +1,56 @@
+// The reviewed labels as a manifest for `train`. A prediction that nobody confirmed is never a label.
+
+// The rule of io/formulas.py, with Python's \s and \d.
+const SPACE = "[\\t-\\r\\x1c-\\x20\\x85\\p{Z}]", DIGITS = "\\p{Nd}+";
+const FORMULA = new RegExp(`^'*${SPACE}*[=+\\-@]`, "u");
+const SIGNED = `[+-](?:${DIGITS}(?:[.,]${DIGITS})*|[.,]${DIGITS})(?:[eE][+-]?${DIGITS})?%?`;
+const HARMLESS = new RegExp(`^'*${SPACE}*(?:${SIGNED}|-+|[=+@])${SPACE}*$`, "u");
+
+function csvCell(value) {
+  const text = String(value ?? "");
+  const safe = FORMULA.test(text) && !HARMLESS.test(text) ? `'${text}` : text;
+  return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+}
+
+function manifestRecords() {
+  const records = [], stretchCounts = labelledStretches();
+  const add = (row, item, fields) =>
+    records.push({
+      ...Object.fromEntries(job.kept.map(([header, column]) => [header, row.cells[column]])),
+      ...details(row).fields,
+      ...fields,
+      review: outcome(item) ?? "given",
+      review_note: noteOf(item),
+    });
+  for (const row of rows.filter((one) => one.usable)) {
+    const label = labelOf(row) ?? row.given;
+    if (label != null) add(row, row, { label });
+    for (const stretch of stretchCounts.has(row.key) ? details(row).stretches : []) {
+      const { start, end, channel, language } = stretch, own = { start, end, channel, language };
+      if (labelOf(stretch) != null) add(row, stretch, { ...own, label: labelOf(stretch), text: textOf(stretch) });
+    }
+  }
+  return records;
+}
+
+function exportManifest() {
+  const records = manifestRecords();
+  if (!records.length) return say("There is nothing to export yet: confirm or correct a label first.");
+  const ours = job.manifest.filter((header) => records.some((record) => (record[header] ?? "") !== ""));
+  const headers = [...ours, ...job.kept.map(([header]) => header)];
+  // `train` refuses a split with a gap or with one side alone, as when only a test set was scored.
+  const splits = new Set(records.map((record) => record.split));
+  const isSplit = splits.size === 2 && splits.has("train") && splits.has("test");
+  const titles = headers.map((header) => (header === "split" && !isSplit ? job.spareSplit : header));
+  const lines = [titles, ...records.map((record) => headers.map((header) => record[header]))];
+  const name = `${job.name}.manifest.csv`;
+  download(name, lines.map((cells) => cells.map(csvCell).join(",") + "\n").join(""), "text/csv");
+  const given = records.filter((record) => record.review === "given").length;
+  const word = /^[\w.][\w.-]*$/.test(name) ? name : "FILE.csv";
+  say(
+    `Exported ${count(records.length - given, "reviewed label")}`,
+    given > 0 && ` and ${count(given, "label")} that came with the recordings`,
+    ". Next: ",
+    html("code", {}, `nadakata train ${word} --out model${job.classes ? "" : " --task regression"}`),
+  );
+}

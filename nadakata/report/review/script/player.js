@@ -1,0 +1,79 @@
+// One player for the page. Its times are those of the scored file, even when it plays an excerpt.
+
+const sound = $("sound");
+const player = { row: null, audio: null, sources: null, position: 0, until: 0, timer: null };
+const isPlaying = () => player.timer !== null;
+
+function loadSound(row) {
+  pause();
+  if (sound.src.startsWith("blob:")) URL.revokeObjectURL(sound.src);
+  sound.removeAttribute("src");
+  sound.load();
+  Object.assign(player, { row, audio: row && details(row).audio, sources: null });
+  player.position = player.audio?.start ?? 0;
+}
+
+function sourcesOf(row) {
+  const embedded = $(`sound-${row.place}`);
+  if (!embedded) return [...details(row).audio.links];
+  return [URL.createObjectURL(new Blob([bytesOf(embedded.textContent)], { type: "audio/ogg" }))];
+}
+
+function play(from = player.position, until = player.audio?.end) {
+  const audio = player.audio;
+  if (!audio) return;
+  if (!player.sources) {
+    player.sources = sourcesOf(player.row);
+    sound.src = player.sources.shift();
+  }
+  player.position = from >= audio.end - 0.02 ? audio.start : Math.max(from, audio.start);
+  player.until = Math.min(until, audio.end);
+  sound.currentTime = player.position - audio.offset;
+  sound.play().catch((error) => error.name === "NotAllowedError" && pause());
+  // A timer, since animation frames stop in a hidden tab and the sound would run past its end.
+  player.timer ??= setInterval(tick, 25);
+  showPosition();
+}
+
+function tick() {
+  if (sound.readyState) player.position = Math.min(sound.currentTime + player.audio.offset, player.until);
+  if (sound.ended) player.position = player.until;
+  if (player.position >= player.until) pause();
+  else followPosition();
+}
+
+function pause() {
+  if (!isPlaying()) return;
+  sound.pause();
+  clearInterval(player.timer);
+  player.timer = null;
+  showPosition();
+}
+
+const togglePlay = () => (isPlaying() ? pause() : play());
+
+function seek(time) {
+  if (!player.audio) return;
+  player.position = clamp(time, player.audio.start, player.audio.end);
+  if (isPlaying() && player.position < player.audio.end - 0.02) play();
+  else pause();
+  followPosition();
+}
+
+function setSpeed() {
+  sound.defaultPlaybackRate = sound.playbackRate = +$("speed").value;
+}
+
+sound.addEventListener("error", () => {
+  if (!player.sources) return;
+  if (player.sources.length) {
+    sound.src = player.sources.shift();
+    return play(player.position, player.until);
+  }
+  pause();
+  player.sources = null;
+  const cause = player.audio.links
+    ? `Has it moved? The page looks for ${player.audio.where}.`
+    : "This browser does not play Opus.";
+  say(`The recording cannot be played. ${cause}`);
+});

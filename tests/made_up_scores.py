@@ -1,0 +1,56 @@
+"""A `Scored` whose scores a test chooses."""
+
+import numpy as np
+import pandas as pd
+
+from nadakata.core.clip import Clip
+from nadakata.core.options import Options
+from nadakata.core.transcript import Segment, Transcript, Word
+from nadakata.io.manifest import read_inputs
+from nadakata.recipes.task import Task
+from nadakata.workflows.scoring import Scored, Stretch
+
+TOXIC = Task(("clean", "toxic"), "toxic")
+
+
+def stretch(span, text, score, task=TOXIC, *, seconds=2.0, effects=None, agitation=None):
+    """Its words are evenly timed. Above 0.6 the verdict is the last class, and below 0.4 the first."""
+    segments, words = (), text.split()
+    if span and words:
+        seconds = span.end - span.start if span.end else seconds
+        edges = np.linspace(span.start, span.start + seconds, len(words) + 1)
+        timed = tuple(Word(word, *edges[at : at + 2], 1.0) for at, word in enumerate(words))
+        segments = (Segment(text, edges[0], edges[-1], span.channel, timed),)
+    verdict = score
+    if task.classes:
+        verdict = task.classes[-1] if score > 0.6 else task.classes[0] if score < 0.4 else "unsure"
+    clip = Clip(Transcript(text, "en", segments), duration=seconds)
+    return Stretch(span, clip, verdict, score, "some reasons", effects or {}, agitation)
+
+
+def made_up(table, scores, task=TOXIC, *, effects=None, options=None):
+    """A score is a number, None for a row that failed, or the stretches of a long row."""
+    manifest, lines, stretches = read_inputs(table, Options(**options or {})), [], []
+    for row, score in zip(manifest.rows, scores, strict=True):
+        line = {"text": row.text, "predicted": None, "reasons": None, "error": None}
+        own = score if isinstance(score, list) else []
+        if score is None:
+            line["error"] = row.error or "the file is damaged"
+        else:
+            own = own or [stretch(next(iter(row.spans), None), row.text or "", score, task, effects=effects)]
+            worst = max(own, key=lambda one: one.score)
+            line |= {"text": " ".join(one.clip.transcript.text for one in own), "predicted": worst.predicted}
+            line |= _numbers(task, worst.score, "") | _numbers(task, worst.score / 2, "words_")
+            if len(own) > 1:
+                line |= {"worst_start": worst.span.start, "worst_channel": worst.span.channel}
+        lines.append(_numbers(task, np.nan, "") | line)
+        stretches.append(own)
+    results = pd.DataFrame(lines)
+    return Scored(manifest, task, ["words"], "made-up", results, results, stretches)
+
+
+def _numbers(task, score, branch):
+    if task.classes is None:
+        return {f"{branch}predicted": score}
+    others = dict.fromkeys(task.classes[:-1], (1 - score) / (len(task.classes) - 1))
+    return {f"{branch}p_{name}": chance for name, chance in (others | {task.classes[-1]: score}).items()}

@@ -1,0 +1,87 @@
+"""Real recordings with scores that the tests choose, and the page on them in a real browser."""
+
+import shutil
+from urllib.parse import urlparse
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from nadakata.core.audio import RATE
+from nadakata.core.options import Options
+from nadakata.workflows.review import write_review
+from tests.conftest import unavailable
+
+SETTINGS = Options(asr="openai/whisper-tiny", jobs=1)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        unavailable("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--mute-audio"])
+
+
+@pytest.fixture
+def context(browser):
+    """Fails if a page asks for anything that is not on disk or in itself, or logs anything."""
+    context, events = browser.new_context(viewport={"width": 1280, "height": 720}, offline=True), []
+    context.set_default_timeout(20_000)
+    context.on(
+        "request", lambda asked: urlparse(asked.url).scheme in ("file", "blob") or events.append(asked.url)
+    )
+    context.on("console", lambda message: events.append(message.text))
+    context.on("weberror", lambda error: events.append(error.error))
+    context.events = events
+    yield context
+    context.close()
+    assert events == []
+
+
+@pytest.fixture
+def visit(context):
+    def visit(file):
+        page = context.new_page()
+        page.goto(file.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    return visit
+
+
+@pytest.fixture
+def show(visit, tmp_path):
+    def show(scored, name="review.html", rates=None):
+        write_review(scored, tmp_path / name, SETTINGS, rates)
+        return visit(tmp_path / name)
+
+    return show
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Presses a button, and gives the file that it downloads, in a folder far from the recordings."""
+
+    def saved(page, button):
+        with page.expect_download() as waiting:
+            page.click(button)
+        waiting.value.save_as(file := tmp_path / "my downloads" / waiting.value.suggested_filename)
+        return file
+
+    return saved
+
+
+@pytest.fixture
+def calls(examples):
+    table = pd.read_csv(examples / "manifest.csv", keep_default_na=False)
+    return table.assign(file=[str(examples / file) for file in table.file])
+
+
+@pytest.fixture
+def two_tones(write_wav, tmp_path):
+    """Six seconds: the left channel steps through 200, 300 and 400 Hz, and the right holds 1,000 Hz."""
+    times = np.arange(6 * RATE) / RATE
+    left, right = np.sin(2 * np.pi * (200 + 100 * (times // 2)) * times), np.sin(2 * np.pi * 1000 * times)
+    return write_wav(tmp_path / "tones.wav", 0.3 * np.stack([left, right], axis=1))
