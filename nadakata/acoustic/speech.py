@@ -22,11 +22,12 @@ _DEPTH_DB = 50.0  # a noise gate's or a synthesiser's gaps would otherwise set t
 
 @dataclass(frozen=True, eq=False)
 class Speech:
-    """One side's frames from its first sound to its last.
+    """One side's frames from its first sound, at `start` seconds, to its last.
 
     Intensity is NaN in pauses; pitch and harmonicity are NaN wherever there is no voice.
     """
 
+    start: float
     pitch_hz: Values
     intensity_db: Values
     harmonicity_db: Values
@@ -35,7 +36,7 @@ class Speech:
 
 def find_speech(windows: Sequence[Contours]) -> list[Speech]:
     """The speech of each side in which a voice is heard."""
-    found = (_speech(*_timeline(side)) for side in _sides(windows))
+    found = (_speech(side[0].start, *_timeline(side)) for side in _sides(windows))
     return [speech for speech in found if speech is not None]
 
 
@@ -62,7 +63,7 @@ def _timeline(side: Sequence[Contours]) -> Values:
     return frames
 
 
-def _speech(pitch_hz: Values, intensity_db: Values, harmonicity_db: Values) -> Speech | None:
+def _speech(start: float, pitch_hz: Values, intensity_db: Values, harmonicity_db: Values) -> Speech | None:
     voiced = true_voicing(pitch_hz, harmonicity_db) & np.isfinite(intensity_db)
     if not voiced.any():
         return None
@@ -77,6 +78,7 @@ def _speech(pitch_hz: Values, intensity_db: Values, harmonicity_db: Values) -> S
     phrases = runs(talking)
     spoken = slice(phrases[0, 0], phrases[-1, 1])
     return Speech(
+        start=start + spoken.start * STEP,
         pitch_hz=np.where(voiced, pitch_hz, np.nan)[spoken],
         intensity_db=np.where(talking, np.maximum(intensity_db, loud_db - _DEPTH_DB), np.nan)[spoken],
         harmonicity_db=np.where(voiced, harmonicity_db, np.nan)[spoken],

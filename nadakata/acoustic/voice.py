@@ -1,4 +1,4 @@
-"""The voice as a speech model's lower layers hear it: each unit's mean and deviation over time."""
+"""The voice as a speech model's layers hear it: each unit's mean and deviation, or its course in time."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,6 +8,14 @@ from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+
+def pool_chosen(
+    states: "Sequence[Tensor]", layers: Sequence[int] | None, step: float | None, frames_a_second: float
+) -> NDArray[np.float32]:
+    """What one window gives for an extractor's `layers` and `step`."""
+    chosen = [states[layer - 1] for layer in layers] if layers else states
+    return pool_steps(chosen, step * frames_a_second) if step else pool_layers(chosen)
 
 
 def pool_layers(layers: "Sequence[Tensor]") -> NDArray[np.float32]:
@@ -20,9 +28,12 @@ def pool_layers(layers: "Sequence[Tensor]") -> NDArray[np.float32]:
     return np.array(pooled)
 
 
-def join_windows(pooled: Sequence[NDArray[np.float32]], seconds: Sequence[float]) -> NDArray[np.float32]:
-    """What `pool_layers` would give for the windows' frames together."""
-    means, deviations = np.moveaxis(np.array(pooled, np.float64), 2, 0)
-    mean = np.average(means, axis=0, weights=seconds)
-    variance = np.average(deviations**2 + (means - mean) ** 2, axis=0, weights=seconds)
-    return np.stack([mean, np.sqrt(variance)], axis=1).astype(np.float32)
+def pool_steps(layers: "Sequence[Tensor]", frames_a_step: float) -> NDArray[np.float32]:
+    """Shape (steps, layers * width): the mean of the frames around each step."""
+    import torch
+
+    steps = (torch.arange(len(layers[0])) + 0.5) / max(frames_a_step, 1)
+    members = torch.nn.functional.one_hot((steps + 0.499).long()).T.float().to(layers[0].device)
+    members = members[members.any(1)]
+    members /= members.sum(1, keepdim=True)
+    return torch.cat([members @ layer.float() for layer in layers], dim=1).cpu().numpy()

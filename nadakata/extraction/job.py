@@ -1,15 +1,15 @@
 """One row on its way through extraction: what is known of it, and what its windows have given."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
 from typing import Any
 
-from nadakata.acoustic.voice import join_windows
 from nadakata.core.clip import Clip
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Row
-from nadakata.core.transcript import Segment, Transcript
+from nadakata.core.transcript import Transcript
 from nadakata.extraction import results
+from nadakata.extraction.joining import join_measure, join_segments
+from nadakata.extraction.needs import Measure
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.results import SOUND, TRANSCRIPT, Sound
 from nadakata.extraction.script import Script
@@ -28,10 +28,19 @@ class Job:
         self._known: dict[str, Any] = {name: results.from_bytes(name, v) for name, v in stored.items() if v}
         self._missing = self._keys.keys() - self._known.keys()
         self.by_window: dict[str, list[Any]] = defaultdict(list)
+        self.lengths: dict[str, float] = defaultdict(float)  # in seconds, by `Measure.take`
 
     @property
     def needs_audio(self) -> bool:
         return bool(self._missing) and not self.error
+
+    @property
+    def lacks_sound(self) -> bool:
+        return SOUND not in self._known
+
+    @property
+    def missing_measures(self) -> list[Measure]:
+        return [measure for measure in self.plan.measures if measure.key in self._missing]
 
     def wants(self, name: str) -> bool:
         return name in self._missing and not self.error
@@ -43,9 +52,12 @@ class Job:
         """Join the windows' results, and keep them for the next run."""
         if self.error:
             return Clip(error=self.error)
-        for name in self._missing:
-            if name != SOUND:
-                self._known[name] = _JOINERS[name](self.by_window.pop(name, []))
+        if TRANSCRIPT in self._missing:
+            self._known[TRANSCRIPT] = join_segments(self.by_window.pop(TRANSCRIPT, []))
+        for measure in self.missing_measures:
+            given = self.by_window.pop(measure.key)
+            self._known[measure.key] = join_measure(measure.extractor, given, self.lengths[measure.take])
+        for name in self._missing if self.plan.options.cache else ():
             self._cache.put(self._keys[name], results.to_bytes(self._known[name]))
         features = {name: value for name, value in self._known.items() if name not in (SOUND, TRANSCRIPT)}
         if SOUND not in self._known:
@@ -63,27 +75,3 @@ class Job:
             if heard
             else Transcript(given, self.row.language)
         )
-
-
-def _join_segments(heard: Sequence[tuple[Segment, str | None]]) -> Transcript:
-    """In order of time, whichever side spoke. The language is the one spoken for longest."""
-    segments = sorted((segment for segment, _ in heard if segment.text), key=lambda segment: segment.start)
-    seconds: Counter[str] = Counter()
-    for segment, language in heard:
-        if segment.text and language:
-            seconds[language] += round(1000 * (segment.end - segment.start))
-    language = next((code for code, _ in seconds.most_common(1)), None)
-    return Transcript(" ".join(segment.text for segment in segments), language, tuple(segments))
-
-
-def _join_prosody(contours: Sequence[Any]) -> Any:
-    from nadakata.acoustic.prosody import summarise
-
-    return summarise(contours)
-
-
-_JOINERS: dict[str, Any] = {
-    TRANSCRIPT: _join_segments,
-    "prosody": _join_prosody,
-    "voice": lambda windows: join_windows(*zip(*windows, strict=True)),
-}

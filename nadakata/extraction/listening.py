@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nadakata.acoustic.voice import pool_layers
+from nadakata.acoustic.extractors import Voice
+from nadakata.acoustic.grid import Timed
+from nadakata.acoustic.voice import pool_chosen
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Reading, Recognizer, Request
 from nadakata.core.audio import Audio
 from nadakata.core.errors import UsageError
@@ -20,6 +23,13 @@ from nadakata.pretrained.vad import FRAMES_A_SECOND
 
 # Whisper holds about 440 tokens, and some scripts take one for every byte.
 _MOST_TEXT_BYTES = 440
+_FRAMES_A_SECOND = 50  # in Whisper, and in wav2vec2 and its kin
+
+
+class _Sound(NamedTuple):
+    part: Part
+    audio: Audio
+    shift: float
 
 
 class Listener:
@@ -34,34 +44,42 @@ class Listener:
 
     def listen(self, parts: Sequence[Part]) -> None:
         """Add what each window gives to its job."""
-        to_read: list[tuple[Job, Request]] = []
-        to_pool: list[tuple[Job, Audio]] = []
+        to_read: list[tuple[_Sound, Request]] = []
+        to_pool: list[_Sound] = []
+        needs = self._plan.needs
         for number, part in enumerate(parts):
-            job = part.job
-            languages = self._known_languages(job) if job.wants(TRANSCRIPT) else ()
+            languages = self._known_languages(part.job) if part.wants_words else ()
+            script = part.job.script if part.for_words else None
             for window in part.windows:
-                request = Request(window.audio, languages, number, window.speech)
-                for one in _with_text(request, job.script) if job.script else [request]:
-                    if job.wants(TRANSCRIPT) and (one.text if job.script else one.speech.any()):
-                        to_read.append((job, one))
-                    elif job.wants("voice"):
-                        to_pool.append((job, one.audio))
+                request = Request(window.audio, languages, number, window.speech, listen_for=needs.listen_for)
+                for one in _with_text(request, script) if script else [request]:
+                    sound = _Sound(part, one.audio, window.shift)
+                    if part.wants_words and (one.text if script else one.speech.any()):
+                        to_read.append((sound, one))
+                    elif part.wanted("voice"):
+                        to_pool.append(sound)
         self._encode(to_pool, whole=False)
-        outputs = self._encode([(job, request.audio) for job, request in to_read], whole=True)
+        outputs = self._encode([sound for sound, _ in to_read], whole=True)
         if to_read:
             requests = [request for _, request in to_read]
-            readings = self._recognizer.read(requests, outputs, word_times=self._plan.needs.word_times)
-            for (job, request), reading in zip(to_read, readings, strict=True):
-                job.by_window[TRANSCRIPT].append((_segment(request, reading), reading.language))
+            readings = self._recognizer.read(requests, outputs, word_times=needs.word_times)
+            for (sound, request), reading in zip(to_read, readings, strict=True):
+                sound.part.job.by_window[TRANSCRIPT].append(_segment(request, reading))
 
-    def _encode(self, windows: Sequence[tuple[Job, Audio]], *, whole: bool) -> list:
-        if not windows:
+    def _encode(self, sounds: Sequence[_Sound], *, whole: bool) -> list:
+        if not sounds:
             return []
-        pool = pool_layers if any(job.wants("voice") for job, _ in windows) else None
-        encodings = self._recognizer.encode([audio for _, audio in windows], pool=pool, whole=whole)
-        for (job, audio), encoding in zip(windows, encodings, strict=True):
-            if job.wants("voice"):
-                job.by_window["voice"].append((encoding.pooled, audio.duration))
+        wanted = (one.extractor for sound in sounds for one in sound.part.wanted("voice"))
+        voices = {extractor for extractor in wanted if isinstance(extractor, Voice)}
+
+        def pool(states: list) -> Any:
+            return {one: pool_chosen(states, one.layers, one.step, _FRAMES_A_SECOND) for one in voices}
+
+        encodings = self._recognizer.encode([sound.audio for sound in sounds], pool=pool, whole=whole)
+        for (part, audio, shift), encoding in zip(sounds, encodings, strict=True):
+            pooled: Any = encoding.pooled
+            for one in part.wanted("voice"):
+                part.job.by_window[one.key].append(Timed.of(pooled[one.extractor], audio, shift))
         return [encoding.output for encoding in encodings]
 
     def _known_languages(self, job: Job) -> tuple[str, ...]:
@@ -90,4 +108,5 @@ def _segment(request: Request, reading: Reading) -> Segment:
     else:
         speaking = np.flatnonzero(request.speech >= request.speech.max() / 2)
         start, end = (audio.start + int(frame) / FRAMES_A_SECOND for frame in (speaking[0], speaking[-1] + 1))
-    return Segment(reading.text, start, min(end, audio.end), audio.channel, words)
+    end = min(end, audio.end)
+    return Segment(reading.text, start, end, audio.channel, words, reading.language, reading.rivals)

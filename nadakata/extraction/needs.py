@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from nadakata.acoustic.augmentation import Augmentation
 from nadakata.acoustic.extractors import Extractor, Prosody, Voice
 from nadakata.acoustic.preparation import Preparation
+from nadakata.acoustic.spectra.settings import Framed
+from nadakata.acoustic.spectra.spectral_set import Spectral
 from nadakata.io.cache import cache_key
 
 if TYPE_CHECKING:
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 # Raise one whenever the same audio would give another result: caches and saved models go by them.
 WINDOWS_VERSION = 1
 TRANSCRIPT_VERSION = 1
-FEATURE_VERSIONS = {"prosody": 1, "voice": 1}
+RIVALS_VERSION = 1
+ALTERING_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +36,14 @@ class Measure:
         return "prosody" if isinstance(self.extractor, Prosody) else self.extractor.name
 
     @cached_property
+    def is_spectral(self) -> bool:
+        return isinstance(self.extractor, Framed | Spectral)
+
+    @cached_property
     def take(self) -> str:
         """Equal for measures that hear the same samples, and empty for the untouched recording."""
+        if self.extractor.reads_text:
+            return ""
         prepared = self.preparation.model_dump(exclude_defaults=True) if self.preparation else {}
         if self.augmentation and self.copy:
             return cache_key(prepared, self.augmentation.model_dump(exclude={"copies"}), self.copy)
@@ -63,7 +72,8 @@ class Needs:
     """With `word_times`, a given text is aligned to its audio. With `telephone`, only that band is heard.
 
     `languages` are the ones to choose among where neither the row nor the user names any. `checkpoints`
-    pins the `model` that an extractor names.
+    pins the `model` that an extractor names. The recognizer is asked how likely each phrase of
+    `listen_for` is in the place of what it wrote.
     """
 
     transcript: bool = False
@@ -71,8 +81,12 @@ class Needs:
     features: frozenset[Measure] = frozenset()
     telephone: bool = False
     languages: tuple[str, ...] = ()
+    listen_for: tuple[str, ...] = ()
     checkpoints: "Mapping[str, Checkpoint]" = field(default_factory=dict, hash=False)
 
 
 def versions(needs: Needs) -> dict[str, int]:
-    return dict(sorted((measure.family, measure.extractor.version) for measure in needs.features))
+    found = {measure.family: measure.extractor.version for measure in needs.features}
+    if any(measure.take and not measure.copy for measure in needs.features):
+        found["preparation"] = ALTERING_VERSION
+    return dict(sorted(found.items()))

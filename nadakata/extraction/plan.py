@@ -1,17 +1,32 @@
 """Which results each row needs, and the cache key of each."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from threading import Event
 
+from nadakata.acoustic.altering.backgrounds import Backgrounds
+from nadakata.acoustic.extractors import Layered, SpeechEncoder, TextEncoder, Voice
 from nadakata.core.options import DEFAULT_ASR, Options
 from nadakata.core.row import Row
-from nadakata.extraction.needs import FEATURE_VERSIONS, TRANSCRIPT_VERSION, WINDOWS_VERSION, Needs
+from nadakata.extraction.columns import chosen_layers
+from nadakata.extraction.needs import (
+    ALTERING_VERSION,
+    PROSODY,
+    RIVALS_VERSION,
+    TRANSCRIPT_VERSION,
+    VOICE,
+    WINDOWS_VERSION,
+    Measure,
+    Needs,
+)
 from nadakata.extraction.results import SOUND, TRANSCRIPT
 from nadakata.io.cache import cache_key
 from nadakata.io.content import content_key
 from nadakata.io.languages import parse_languages
 from nadakata.io.word_lists import read_word_list
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
+
+_ENCODER_FILES = ["config.json", "preprocessor_config.json", "tokenizer_config.json", "tokenizer.json"]
 
 
 class Plan:
@@ -20,6 +35,11 @@ class Plan:
         self.abandoned = Event()  # Tells the decoding threads to stop, as after Ctrl-C.
         self.languages = parse_languages(options.language)
         self.hints = read_word_list(options.hints, "--hints") if options.hints else ()
+        measures = sorted(needs.features, key=lambda measure: measure.key)
+        self.measures = [measure for measure in measures if not measure.extractor.reads_text]
+        self.text_measures = [measure for measure in measures if measure.extractor.reads_text]
+        self._models, self._backgrounds = dict(needs.checkpoints), dict[str, Backgrounds]()
+        self._described: dict[Measure, list[object]] = {}
         if options.device not in ("auto", "cpu") or options.precision != "auto":
             from nadakata.pretrained.numerics import choose_numerics
 
@@ -39,31 +59,77 @@ class Plan:
     def languages_of(self, row: Row) -> tuple[str, ...]:
         return (row.language,) if row.language else self.languages or self.needs.languages
 
-    def uses_model(self, row: Row) -> bool:
-        return bool({TRANSCRIPT, "voice"} & set(self._wanted(row)))
+    def checkpoint_of(self, measure: Measure) -> Checkpoint:
+        if not isinstance(extractor := measure.extractor, SpeechEncoder | TextEncoder):
+            return self.checkpoint
+        if extractor.model not in self._models:
+            self._models[extractor.model] = find_checkpoint(extractor.model)
+        return self._models[extractor.model]
+
+    def backgrounds(self, measure: Measure) -> Backgrounds | None:
+        folder = measure.augmentation.folder if measure.augmentation and measure.copy else None
+        if folder is not None and folder not in self._backgrounds:
+            self._backgrounds[folder] = Backgrounds(folder)
+        return None if folder is None else self._backgrounds[folder]
+
+    def gather(self, rows: Sequence[Row]) -> None:
+        """Find the models and folders that the rows need, so that downloads and mistakes come first."""
+        audible = [row for row in rows if row.spans and not row.error]
+        if any(map(self._listens, audible)):
+            _ = self.checkpoint
+        for measure in self.text_measures + (self.measures if audible else []):
+            self._describe(measure)
 
     def keys(self, row: Row) -> dict[str, str]:
         """Raises ClipError for a file that cannot be read."""
-        wanted = self._wanted(row)
-        audio = [WINDOWS_VERSION, self.needs.telephone, *map(content_key, row.spans)] if wanted else []
-        return {name: cache_key(name, audio, self._settings(name, row)) for name in wanted}
-
-    def _wanted(self, row: Row) -> list[str]:
         if row.error or not row.spans:
-            return []
-        listens = self.needs.transcript and (self.given_text(row) is None or self.needs.word_times)
-        return [SOUND, *[TRANSCRIPT] * listens, *sorted(measure.key for measure in self.needs.features)]
+            return {}
+        if not self.options.cache:
+            return dict.fromkeys(
+                [SOUND, *[TRANSCRIPT] * self._listens(row), *(m.key for m in self.measures)], ""
+            )
+        audio = [WINDOWS_VERSION, self.needs.telephone, *map(content_key, row.spans)]
+        keys = {SOUND: cache_key(SOUND, audio, [None])}
+        if self._listens(row):
+            keys[TRANSCRIPT] = cache_key(TRANSCRIPT, audio, self._describe_transcript(row))
+        return keys | {one.key: cache_key(one.family, audio, self._describe(one)) for one in self.measures}
 
-    def _settings(self, name: str, row: Row) -> list[object]:
-        if name in (SOUND, "prosody"):
-            return [FEATURE_VERSIONS.get(name)]
-        model = [
-            self.checkpoint.digest,
-            self.options.device,
-            self.options.precision,
-            self.options.full_padding,
-        ]
-        if name != TRANSCRIPT:
-            return [FEATURE_VERSIONS[name], model]
+    def text_key(self, measure: Measure, text: str) -> str:
+        return cache_key(measure.family, text, self._describe(measure))
+
+    def _listens(self, row: Row) -> bool:
+        wanted = self.needs.transcript or bool(self.text_measures)
+        return wanted and (self.given_text(row) is None or self.needs.word_times)
+
+    def _describe_transcript(self, row: Row) -> list[object]:
         asked = [self.languages_of(row), self.hints, self.needs.word_times, self.given_text(row)]
-        return [TRANSCRIPT_VERSION, model, self._generation, asked]
+        rivals = [RIVALS_VERSION, self.needs.listen_for] if self.needs.listen_for else []
+        return [TRANSCRIPT_VERSION, self._model(self.checkpoint), self._generation, asked, *rivals]
+
+    def _describe(self, measure: Measure) -> list[object]:
+        """All that its result depends on, beside the row. Models and folders go by content, not by name."""
+        if measure in self._described:
+            return self._described[measure]
+        extractor = measure.extractor
+        described: list[object] = [extractor.version]
+        if isinstance(extractor, Layered | TextEncoder):
+            checkpoint = self.checkpoint_of(measure)
+            described.append(self._model(checkpoint))
+            if isinstance(extractor, Layered) and (extractor.layers or not isinstance(extractor, Voice)):
+                chosen_layers(extractor, checkpoint)
+            if not isinstance(extractor, Voice):
+                described.append(cache_key([checkpoint.settings(file) for file in _ENCODER_FILES]))
+        if measure not in (PROSODY, VOICE):
+            described.append(extractor.model_dump(exclude={"name", "model"}))
+        if measure.take:
+            described += [ALTERING_VERSION, measure.preparation and measure.preparation.model_dump()]
+        if measure.take and measure.augmentation and measure.copy:
+            amounts = measure.augmentation.or_usual().model_dump(exclude={"copies"})
+            if backgrounds := self.backgrounds(measure):
+                amounts["background"] = backgrounds.key
+            described += [amounts, measure.copy]
+        self._described[measure] = described
+        return described
+
+    def _model(self, checkpoint: Checkpoint) -> list[object]:
+        return [checkpoint.digest, self.options.device, self.options.precision, self.options.full_padding]

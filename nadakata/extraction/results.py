@@ -3,10 +3,11 @@
 import io
 import json
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
-from nadakata.core.transcript import Segment, Transcript, Word
+from nadakata.core.transcript import Rival, Segment, Transcript, Word
 
 SOUND, TRANSCRIPT = "sound", "transcript"
 
@@ -30,14 +31,21 @@ def to_bytes(result: Result) -> bytes:
     return buffer.getvalue()
 
 
+def array_from(stored: bytes) -> np.ndarray:
+    return np.load(io.BytesIO(stored), allow_pickle=False)
+
+
 def from_bytes(name: str, stored: bytes) -> Result:
     if name not in (SOUND, TRANSCRIPT):
-        return np.load(io.BytesIO(stored), allow_pickle=False)
+        return array_from(stored)
     fields = json.loads(stored)
     if name == SOUND:
         return Sound(**fields | {"warnings": tuple(fields["warnings"])})
-    segments = (
-        Segment(**segment | {"words": tuple(Word(**word) for word in segment["words"])})
-        for segment in fields["segments"]
-    )
-    return Transcript(**fields | {"segments": tuple(segments)})
+    segments = tuple(_segment({"language": fields["language"]} | segment) for segment in fields["segments"])
+    return Transcript(**fields | {"segments": segments})
+
+
+def _segment(fields: dict[str, Any]) -> Segment:
+    words = tuple(Word(**word) for word in fields["words"])
+    rivals = tuple(Rival(**rival) for rival in fields.get("rivals", ()))
+    return Segment(**fields | {"words": words, "rivals": rivals})

@@ -8,13 +8,16 @@ from itertools import chain, groupby, repeat, takewhile
 from nadakata.core.clip import Clip
 from nadakata.core.options import Options
 from nadakata.core.row import Row
+from nadakata.extraction.encoding import encode_speech
 from nadakata.extraction.job import Job
 from nadakata.extraction.listening import Listener
 from nadakata.extraction.measuring import measuring_prosody
 from nadakata.extraction.needs import Needs
-from nadakata.extraction.parts import Part, decode_parts
+from nadakata.extraction.parts import PART_SECONDS, Part, decode_parts
 from nadakata.extraction.plan import Plan
+from nadakata.extraction.reading import with_text_measures
 from nadakata.extraction.script import Script
+from nadakata.extraction.spectra import Spectra
 from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.workers.maps import ordered_map
@@ -36,10 +39,10 @@ def extract_here(
     heard: "Heard",
 ) -> Generator[Clip, None, None]:
     plan, cache, cores = Plan(needs, options, checkpoint), Cache(options.cache), count_jobs(options.jobs)
-    if any(map(plan.uses_model, rows)):
-        _ = plan.checkpoint  # Any download comes before the bar and the threads.
+    plan.gather(rows)
     jobs = (Job(row, plan, cache, script) for row, script in zip(rows, scripts or repeat(None), strict=False))
-    return _work(jobs, plan, cores, heard)
+    clips = _work(jobs, plan, cores, heard)
+    return with_text_measures(clips, plan, cache, cores) if plan.text_measures else clips
 
 
 class Heard:
@@ -54,18 +57,23 @@ class Heard:
 def _work(jobs: Iterable[Job], plan: Plan, cores: int, heard: Heard) -> Generator[Clip, None, None]:
     """The next round is decoded while the model works on this one."""
     count, listener = min(cores, _MOST_DECODERS), Listener(plan)
+    spectra = Spectra(plan.options, cores)
     most_parts = _PADDED_ROUND_PARTS if plan.options.full_padding else _ROUND_PARTS
     with ThreadPoolExecutor(count) as decoders, ThreadPoolExecutor(1) as reader:
-        next_round = partial(_next_round, _parts(jobs, decoders, count), most_parts)
+        next_round = partial(_next_parts, _parts(jobs, decoders, count), _ROUND_SECONDS, most_parts)
         coming = reader.submit(next_round)
         try:
             while parts := coming.result():
                 coming = reader.submit(next_round)
-                ready = list(takewhile(lambda part: not part.windows, parts))  # Cached rows need not wait.
+                ready = list(
+                    takewhile(lambda part: not (part.windows or part.pieces), parts)
+                )  # Cached rows need not wait.
                 yield from (part.job.finish() for part in ready)
                 parts = parts[len(ready) :]
                 with measuring_prosody(parts, cores):
                     listener.listen(parts)
+                    encode_speech(parts, plan, cores)
+                    spectra.measure(parts)
                 heard.seconds += sum(part.seconds for part in parts)
                 yield from (part.job.finish() for part in parts if part.last)
         finally:
@@ -73,23 +81,23 @@ def _work(jobs: Iterable[Job], plan: Plan, cores: int, heard: Heard) -> Generato
 
 
 def _parts(jobs: Iterable[Job], decoders: ThreadPoolExecutor, count: int) -> Iterator[Part]:
-    """Most rows are a single part, so decoding each row's first part ahead spreads nearly all the work."""
+    """Most rows are short, so decoding each row's first minutes ahead spreads nearly all the work."""
 
     def begin(job: Job) -> Iterator[Part]:
         parts = decode_parts(job)
-        return chain([next(parts)], parts)
+        return chain(_next_parts(parts, PART_SECONDS, _ROUND_PARTS), parts)
 
     threaded = partial(ordered_map, decoders, ahead=count)
     for uncached, run in groupby(jobs, key=lambda job: job.needs_audio):
         yield from chain.from_iterable((threaded if uncached else map)(begin, run))
 
 
-def _next_round(parts: Iterator[Part], most_parts: int) -> list[Part]:
+def _next_parts(parts: Iterator[Part], most_seconds: float, most_parts: int) -> list[Part]:
     batch: list[Part] = []
     seconds = 0.0
     for part in parts:
         batch.append(part)
         seconds += part.seconds
-        if seconds >= _ROUND_SECONDS or len(batch) >= most_parts:
+        if seconds >= most_seconds or len(batch) >= most_parts:
             break
     return batch

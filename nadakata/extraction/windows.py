@@ -6,22 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from nadakata.core.audio import RATE, Audio, Samples
-from nadakata.pretrained.vad import FRAME, FRAMES_A_SECOND, SpeechDetector, clearest_pause
+from nadakata.pretrained.vad import FRAME, FRAMES_A_SECOND, SpeechDetector, audible, clearest_pause
 
 _LONGEST = int(29.5 * FRAMES_A_SECOND)
 _LONG_PAUSE = int(2.0 * FRAMES_A_SECOND)
 _MARGIN = int(0.5 * FRAMES_A_SECOND)
 # Low, since a missed word is lost for good and the recognizer gets a say on the rest.
 _MAYBE_SPEECH = 0.2
-_USUAL_PEAK = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """`speech` is the probability of speech in each of the detector's frames."""
+    """`speech` is the probability of speech in each of the detector's frames.
+
+    `shift` turns the file's time into the row's.
+    """
 
     audio: Audio
     speech: Samples
+    shift: float = 0.0
 
 
 def cut_windows(blocks: Iterable[Audio]) -> Iterator[Window]:
@@ -74,7 +77,7 @@ class _Stream:
     def _listen(self, ended: bool) -> None:
         last = len(self._samples) if ended else len(self._samples) // FRAME * FRAME
         if len(fresh := self._samples[len(self._speech) * FRAME : last]):
-            self._speech = np.concatenate([self._speech, self._detect(_audible(fresh))])
+            self._speech = np.concatenate([self._speech, self._detect(audible(fresh))])
 
     def _take(self, frames: int) -> Audio:
         taken = Audio(self._samples[: frames * FRAME].copy(), self._first / RATE, self._channel)
@@ -90,9 +93,3 @@ def _window_end(speech: Samples, voiced: np.ndarray) -> int:
     if end <= _LONGEST:
         return end
     return clearest_pause(speech, _LONGEST // 2, min(_LONGEST, end - _LONG_PAUSE))
-
-
-def _audible(samples: Samples) -> Samples:
-    """The detector misses very quiet speech."""
-    peak = float(np.abs(samples).max())
-    return samples * np.float32(_USUAL_PEAK / peak) if 1e-6 < peak < _USUAL_PEAK else samples

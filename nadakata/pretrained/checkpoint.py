@@ -14,7 +14,8 @@ from huggingface_hub.errors import HFValidationError
 from nadakata.core.errors import RunError, UsageError
 from nadakata.core.progress import log
 
-_SETTINGS_FILES = ["*.json", "*.txt"]
+_SETTINGS_FILES = ["*.json", "*.txt", "*.model"]
+_TOKENIZER_FILES = ["tokenizer.json", "vocab.json", "vocab.txt", "*.model"]
 _WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
 
 
@@ -26,6 +27,10 @@ class Checkpoint:
     folder: Path
     revision: str
     digest: str
+
+    @property
+    def has_tokenizer(self) -> bool:
+        return _has_tokenizer(self.folder)
 
     def settings(self, file: str) -> dict[str, Any]:
         """One of the checkpoint's JSON files; empty where it has none."""
@@ -76,9 +81,16 @@ def _downloaded(name: str, revision: str | None) -> Path | None:
             f"The model '{name}' is neither a folder nor a Hugging Face name such as openai/whisper-small."
         ) from None
     folder = Path(config).parent if isinstance(config, str) else None
-    # Another program may have fetched the weights alone.
-    has_tokenizer = folder and any((folder / file).is_file() for file in ("tokenizer.json", "vocab.json"))
-    return folder if folder and has_tokenizer and _is_complete(folder) else None
+    if folder is None or not _is_complete(folder):
+        return None
+    # Another program may have fetched the weights alone. A model that only listens has no tokenizer.
+    writes = re.search(rb'"whisper"|ForCTC"', (folder / "config.json").read_bytes())
+    only_listens = not writes and (folder / "preprocessor_config.json").is_file()
+    return folder if only_listens or _has_tokenizer(folder) else None
+
+
+def _has_tokenizer(folder: Path) -> bool:
+    return any(any(folder.glob(kind)) for kind in _TOKENIZER_FILES)
 
 
 def _download(name: str, revision: str | None) -> Path:
@@ -98,7 +110,7 @@ def _download(name: str, revision: str | None) -> Path:
         raise RunError(
             f"The model '{name}' is not on this machine and could not be downloaded ({cause}). Check its "
             f"name and the connection, or run `hf download {name} --local-dir FOLDER` on another machine, "
-            "copy the folder here and pass --asr FOLDER."
+            "copy the folder here and name it with --asr FOLDER, or as the recipe's model."
         ) from error
     return Path(folder)
 

@@ -14,6 +14,7 @@ FRAMES_A_SECOND = RATE / FRAME
 _CUT_WIDTH = 15
 _CONTEXT = 64
 _FRAMES_A_CALL = 256
+_USUAL_PEAK = 0.5
 
 
 class SpeechDetector:
@@ -38,6 +39,12 @@ class SpeechDetector:
             speech, self._hidden, self._cell = _session().run(["speech_probs", "hn", "cn"], inputs)
             found.append(speech.ravel())
         return np.concatenate(found)
+
+
+def audible(samples: Samples) -> Samples:
+    """The detector misses very quiet speech."""
+    peak = float(np.abs(samples).max())
+    return samples * np.float32(_USUAL_PEAK / peak) if 1e-6 < peak < _USUAL_PEAK else samples
 
 
 def clearest_pause(speech: Samples, first: int, end: int) -> int:

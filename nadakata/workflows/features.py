@@ -60,7 +60,7 @@ def features(
 def _measures(name: str, clips: Sequence[Clip]) -> pd.DataFrame:
     extractor = _EXTRACTORS[name]
     shape = next((clip.features[extractor].shape for clip in clips if clip.features), (0, 0, 0))
-    columns = feature_names(extractor, shape)
+    columns = feature_names((VOICE if name == "voice" else PROSODY).extractor, shape)
     values = np.full((len(clips), len(columns)), np.nan, np.float32)
     for row, clip in zip(values, clips, strict=True):
         if clip.features:

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nadakata.acoustic.voice import join_windows, pool_layers
+from nadakata.acoustic.moments import join_moments
+from nadakata.acoustic.voice import pool_layers
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction import extract as extraction
+from nadakata.extraction import rounds
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import PROSODY, VOICE, Needs
 
@@ -77,7 +78,7 @@ def test_a_cached_warning_names_the_file_at_hand(awkward, tmp_path):
 
 
 def test_an_interrupted_run_continues(rows, decodings, monkeypatch):
-    monkeypatch.setattr(extraction, "_ROUND_PARTS", 4)
+    monkeypatch.setattr(rounds, "_ROUND_PARTS", 4)
     clips = extract(rows[:16], ALL, TINY)
     for _ in range(8):
         next(clips)
@@ -140,7 +141,7 @@ def test_windows_pool_as_their_frames_together():
     import torch
 
     states = torch.randn(2, 90, 5) + torch.arange(90)[:, None] / 20
-    joined = join_windows([pool_layers(states[:, :30]), pool_layers(states[:, 30:])], [0.6, 1.2])
+    joined = join_moments([pool_layers(states[:, :30]), pool_layers(states[:, 30:])], [0.6, 1.2])
     np.testing.assert_allclose(
         joined, torch.stack([states.mean(1), states.std(1, correction=0)], 1), atol=1e-5
     )

@@ -1,0 +1,83 @@
+"""Leaving out parts of a stream. A stream in which nothing is found keeps its beginning."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from nadakata.core.audio import RATE, Samples
+from nadakata.pretrained.vad import FRAME, SpeechDetector, audible
+
+Blocks = Iterator[Samples]
+
+_HOP = RATE // 100
+_SILENT_DB = -120
+_BLOCKS_AHEAD = 5
+_SPEECH = 0.35
+_SPEECH_MARGIN = 2  # of the detector's frames
+_RISE_FRAMES = 5
+_LEAST_RISE_DB = 6.0
+_ONSET_DEPTH_DB = 35.0
+_LONGEST_BLOCK = 60 * RATE
+
+
+def speech_only(blocks: Blocks) -> Blocks:
+    detect, beginning, found = SpeechDetector(), next(blocks), False
+    for block in chain([beginning], blocks):
+        near = np.convolve(detect(audible(block)) >= _SPEECH, np.ones(2 * _SPEECH_MARGIN + 1)) > 0
+        if len(speech := block[near[_SPEECH_MARGIN:].repeat(FRAME)[: len(block)]]):
+            found = True
+            yield speech
+    if not found:
+        yield beginning
+
+
+def trim(blocks: Blocks, silence_db: float) -> Blocks:
+    """Without the silence at both ends. The loudest sound is looked for a few minutes ahead."""
+    head = list(islice(blocks, _BLOCKS_AHEAD))
+    loudest = max(_levels(block).max() for block in head)
+    pause: list[Samples] | None = None
+    for block in chain(head, blocks):
+        levels = _levels(block)
+        loudest = max(loudest, levels.max())
+        sounding = np.flatnonzero(levels > loudest - silence_db)
+        end = (sounding[-1] + 1) * _HOP if len(sounding) else 0
+        if end:
+            yield from filter(len, pause or ())
+            yield block[sounding[0] * _HOP if pause is None else 0 : end]
+            pause = []
+        if pause is not None:
+            pause.append(block[end:])
+
+
+def from_onset(blocks: Blocks) -> Blocks:
+    """From just before the first sharp rise in level. Unlike trimming, this passes over steady noise."""
+    block = next(blocks)
+    levels = _levels(block)
+    levels = np.maximum(levels, levels.max() - _ONSET_DEPTH_DB)
+    # A clip that begins in mid-word rises from its own quiet parts.
+    padded = np.concatenate(
+        [[np.quantile(levels, 0.1)] * 2 * _RISE_FRAMES, levels, [levels.min()] * _RISE_FRAMES]
+    )
+    means = np.convolve(padded, np.full(_RISE_FRAMES, 1 / _RISE_FRAMES), "valid")
+    rises = means[2 * _RISE_FRAMES :] - means[: -2 * _RISE_FRAMES]
+    onset = int(np.argmax(rises >= max(rises.max() / 2, _LEAST_RISE_DB)))
+    yield block[max(min(onset, len(levels) - 1) - _RISE_FRAMES, 0) * _HOP :]
+    yield from blocks
+
+
+def to_length(blocks: Blocks, seconds: float) -> Blocks:
+    """Cut at the end, or filled up with silence."""
+    left = round(seconds * RATE)
+    for block in blocks:
+        yield block[:left]
+        if (left := left - len(block)) <= 0:
+            return
+    for done in range(0, left, _LONGEST_BLOCK):
+        yield np.zeros(min(left - done, _LONGEST_BLOCK), np.float32)
+
+
+def _levels(samples: Samples) -> Samples:
+    """Decibels of every 10 ms, without any constant offset."""
+    frames = np.pad(samples, (0, -len(samples) % _HOP), "edge").reshape(-1, _HOP)
+    return 10 * np.log10(frames.var(axis=1) + 10 ** (_SILENT_DB / 10))

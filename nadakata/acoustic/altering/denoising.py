@@ -1,0 +1,35 @@
+"""Reducing steady noise with a Wiener filter."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from nadakata.core.audio import Samples
+
+_HOP = 256
+_WINDOW = np.sin(np.pi * (np.arange(2 * _HOP) + 0.5) / (2 * _HOP)).astype(np.float32)
+_QUIETEST_SHARE = 0.1
+_OVERESTIMATE = 1.5
+_LEAST_GAIN = 0.1  # Taking out more leaves chirps.
+
+
+def reduce_noise(samples: Samples) -> Samples:
+    """The noise is what the quietest tenth of the frames hold, digital silence apart."""
+    padded = np.pad(samples, (_HOP, _HOP + -len(samples) % _HOP))
+    spectra = np.fft.rfft(sliding_window_view(padded, 2 * _HOP)[::_HOP] * _WINDOW, norm="ortho")
+    power = spectra.real**2 + spectra.imag**2
+    totals = power[1:-2].sum(axis=1)  # The outer frames are partly padding.
+    heard = np.flatnonzero(totals)
+    if len(heard) < 1 / _QUIETEST_SHARE:
+        return samples
+    quietest = 1 + heard[np.argsort(totals[heard])[: round(_QUIETEST_SHARE * len(heard))]]
+    noise = _blurred(power[quietest].mean(axis=0))
+    local = _blurred(_blurred(power).T).T + np.float32(1e-20)
+    spectra *= np.maximum(1 - _OVERESTIMATE * noise / local, _LEAST_GAIN)
+    frames = np.fft.irfft(spectra, norm="ortho") * _WINDOW
+    return (frames[:-1, _HOP:] + frames[1:, :_HOP]).ravel()[: len(samples)]
+
+
+def _blurred(values: Samples) -> Samples:
+    """Each row averaged with its neighbours."""
+    padded = np.concatenate([values[:1], values, values[-1:]])
+    return (padded[:-2] + values + padded[2:]) / 3
