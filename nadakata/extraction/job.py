@@ -17,14 +17,14 @@ from nadakata.io.cache import Cache
 
 
 class Job:
-    def __init__(self, row: Row, plan: Plan, cache: Cache, script: Script | None = None) -> None:
+    def __init__(self, row: Row, plan: Plan, cache: Cache | None, script: Script | None = None) -> None:
         self.row, self.script, self.error = row, script, row.error
         self.plan, self._cache = plan, cache
         try:
-            self._keys = plan.keys(row)
+            self._keys = plan.keys(row) if cache is not None else dict.fromkeys(plan.wanted(row), "")
         except ClipError as error:
             self._keys, self.error = {}, str(error)
-        stored = {name: cache.get(key) for name, key in self._keys.items()}
+        stored = {name: cache.get(key) for name, key in self._keys.items() if cache is not None}
         self._known: dict[str, Any] = {name: results.from_bytes(name, v) for name, v in stored.items() if v}
         self._missing = self._keys.keys() - self._known.keys()
         self.by_window: dict[str, list[Any]] = defaultdict(list)
@@ -57,8 +57,9 @@ class Job:
         for measure in self.missing_measures:
             given = self.by_window.pop(measure.key)
             self._known[measure.key] = join_measure(measure.extractor, given, self.lengths[measure.take])
-        for name in self._missing if self.plan.options.cache else ():
-            self._cache.put(self._keys[name], results.to_bytes(self._known[name]))
+        if self._cache is not None:
+            for name in self._missing:
+                self._cache.put(self._keys[name], results.to_bytes(self._known[name]))
         features = {name: value for name, value in self._known.items() if name not in (SOUND, TRANSCRIPT)}
         if SOUND not in self._known:
             return Clip(self._transcript(), features)

@@ -40,7 +40,7 @@ class Plan:
         self.text_measures = [measure for measure in measures if measure.extractor.reads_text]
         self._models, self._backgrounds = dict(needs.checkpoints), dict[str, Backgrounds]()
         self._described: dict[Measure, list[object]] = {}
-        if options.device not in ("auto", "cpu") or options.precision != "auto":
+        if not options.cluster and (options.device not in ("auto", "cpu") or options.precision != "auto"):
             from nadakata.pretrained.numerics import choose_numerics
 
             choose_numerics(options.device, options.precision)  # Refused now, even if all is cached.
@@ -80,14 +80,21 @@ class Plan:
         for measure in self.text_measures + (self.measures if audible else []):
             self._describe(measure)
 
+    def uses_model(self, row: Row) -> bool:
+        """Whether it needs the recognizer's checkpoint."""
+        wanted = self.wanted(row)
+        return TRANSCRIPT in wanted or (bool(wanted) and any(one.family == "voice" for one in self.measures))
+
+    def wanted(self, row: Row) -> list[str]:
+        """The names of the results that come from its audio."""
+        if row.error or not row.spans:
+            return []
+        return [SOUND, *[TRANSCRIPT] * self._listens(row), *(measure.key for measure in self.measures)]
+
     def keys(self, row: Row) -> dict[str, str]:
         """Raises ClipError for a file that cannot be read."""
-        if row.error or not row.spans:
+        if not self.wanted(row):
             return {}
-        if not self.options.cache:
-            return dict.fromkeys(
-                [SOUND, *[TRANSCRIPT] * self._listens(row), *(m.key for m in self.measures)], ""
-            )
         audio = [WINDOWS_VERSION, self.needs.telephone, *map(content_key, row.spans)]
         keys = {SOUND: cache_key(SOUND, audio, [None])}
         if self._listens(row):

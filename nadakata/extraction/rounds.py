@@ -37,12 +37,19 @@ def extract_here(
     checkpoint: Checkpoint | None,
     scripts: Sequence[Script | None] | None,
     heard: "Heard",
+    cache: Cache | None = None,
 ) -> Generator[Clip, None, None]:
-    plan, cache, cores = Plan(needs, options, checkpoint), Cache(options.cache), count_jobs(options.jobs)
+    plan, cores = Plan(needs, options, checkpoint), count_jobs(options.jobs)
+    if cache is None and options.cache:
+        cache = Cache()
     plan.gather(rows)
     jobs = (Job(row, plan, cache, script) for row, script in zip(rows, scripts or repeat(None), strict=False))
     clips = _work(jobs, plan, cores, heard)
-    return with_text_measures(clips, plan, cache, cores) if plan.text_measures else clips
+    return (
+        with_text_measures(clips, plan, Cache(False) if cache is None else cache, cores)
+        if plan.text_measures
+        else clips
+    )
 
 
 class Heard:

@@ -15,11 +15,16 @@ _ENDS_A_TURN = regex.compile(r"[.?!。？！]\s*$|\n")
 Channel = int | None
 
 
+def pieces_of(text: str) -> list[str]:
+    """Its words, each with the spaces after it."""
+    return _PIECES.findall(text + " ")
+
+
 class Script:
     """The pieces of `text`, each with a channel and a time, from the recognised words that match it."""
 
     def __init__(self, text: str, heard: Sequence[Segment]) -> None:
-        pieces = _PIECES.findall(text + " ")
+        pieces = pieces_of(text)
         sides: dict[Channel, list[Word]] = {}
         for segment in heard:
             if segment.words:
