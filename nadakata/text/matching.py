@@ -1,6 +1,5 @@
 """Find listed words and phrases among written or transcribed words, however they are inflected or hidden."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -54,9 +53,8 @@ class Matcher:
         self._language = language_code(language)
         phrases = [(tuple(parts), entry) for entry in entries if (parts := split_words(entry))]
         phrases += [(("".join(parts),), entry) for parts, entry in phrases if _may_be_one_word(parts)]
-        self._by_first_word: dict[str, list[tuple[tuple[str, ...], str]]] = defaultdict(list)
-        for words, entry in phrases:
-            self._by_first_word[words[0]].append((words[1:], entry))
+        self._entries = dict(reversed(phrases))
+        self._beginnings = {words[:end] for words, _ in phrases for end in range(1, len(words))}
         self._vocabulary = Vocabulary((word for words, _ in phrases for word in words), self._language)
         self._allowed = Matcher(allowed, language) if (allowed := list(allow)) else None
 
@@ -89,12 +87,17 @@ class Matcher:
                 done, how, entry = min(options, key=lambda option: (-option[0], option[1]))
                 yield Match(at, done, entry, how, " ".join(parts[at:done]))
 
-    def _phrases(self, first: Readings, at: int, readings: list[Readings]) -> Iterator[tuple[int, How, str]]:
+    def _phrases(
+        self, first: Readings, at: int, readings: list[Readings], begun: tuple[str, ...] = ()
+    ) -> Iterator[tuple[int, How, str]]:
+        """The entries that go on from `begun` with a word of `first`, and then with the words from `at`."""
         for word, how in first.items():
-            for rest, entry in self._by_first_word.get(word, ()):
-                following = readings[at : at + len(rest)]
-                if len(following) == len(rest) and all(map(dict.__contains__, following, rest)):
-                    yield at + len(rest), max([how, *map(dict.__getitem__, following, rest)]), entry
+            phrase = (*begun, word)
+            if phrase in self._entries:
+                yield at, how, self._entries[phrase]
+            if phrase in self._beginnings and at < len(readings):
+                for end, later, entry in self._phrases(readings[at], at + 1, readings, phrase):
+                    yield end, max(how, later), entry
 
     def _joined(self, parts: list[str]) -> Iterator[tuple[int, tuple[int, Readings]]]:
         """Words heard as two ("mother fucker") or spelt out ("f u c k"): start, end and readings."""

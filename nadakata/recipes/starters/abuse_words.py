@@ -23,46 +23,48 @@ _HARM += "|perkosa|mutilasi|cincang|santet|culik|tembak|bakar|injak|tendang|luda
 OBSCENE = _listed("""
     bangsat bajingan keparat jahanam bedebah brengsek kampret sialan kontol memek ngentot entot kentot ngewe
     ewe pepek peler pler titit itil jembut tempik turuk pukimak kimak puki cukimai cukimay pantek pukima
-    kanjut heunceut henceut tai telek taik tokai berak toket tetek nenen coli colmek sange sangean
-    ngaceng sepong bokep bispak bisyar pejuh peju kenthu ngenthu ngeue bool silit kontil konti
-    jancuk jancok diancuk diancok dancuk ancuk cuk_kowe|koe jiancuk jamput diamput jangkrik_koe|kowe asu asw
-    matamu ndasmu raimu cocote cocotmu cangkemmu lambemu ndiasmu gathel gatel_kowe|koe kirik mbokne_ancuk
-    sundala telaso tailaso kabulamma bujanginam bodat kampang pilat cibai cibay lancau lanjiao butoh
-    anjir anjrit anjrot anjer anjim anying anjeng anjg ajg njing bgst bangke bangkek kehed belegug
-    koplok bagong_sia|maneh goblog bacot congor mampus modar persetan ngehe ngehek kunyuk kampretos
-    sontoloyo semprul sompret kutu_kupret kupret setan_alas haram_jadah anak_haram|jadah kurang_ajar
-    pantat_lu|kamu|kau bapak|emak|mak|nenek|pala|mata|gigi|muke|bibir_lu|kau palalu ndas_mu
+    kanjut heunceut henceut tai telek taik tokai berak toket tetek nenen coli colmek sange sangean ngaceng
+    sepong bokep bispak bisyar pejuh peju kenthu ngenthu ngeue bool silit kontil konti jancuk jancok diancuk
+    diancok dancuk ancuk cuk_kowe|koe jiancuk jamput diamput jangkrik_koe|kowe asu asw matamu ndasmu raimu
+    cocote cocotmu cangkemmu lambemu ndiasmu gathel gatel_kowe|koe kirik mbokne_ancuk sundala telaso tailaso
+    kabulamma bujanginam bodat kampang pilat cibai cibay lancau lanjiao butoh anjir anjrit anjrot anjer anjim
+    anying anjeng anjg ajg njing bgst bangke bangkek kehed belegug koplok bagong_sia|maneh goblog bacot congor
+    mampus modar persetan ngehe ngehek kunyuk kampretos sontoloyo semprul sompret kutu_kupret kupret
+    setan_alas haram_jadah anak_haram|jadah kurang_ajar pantat_lu|kamu|kau
+    bapak|emak|mak|nenek|pala|mata|gigi|muke|bibir_lu|kau palalu ndas_mu
 """)
 
 # Said of a person. A negation takes them back.
 INSULTS = _listed("""
     goblok tolol bodoh bego dungu idiot bloon blo'on oon dongo dongok geblek bebal pandir bahlul bongak pekok
-    gemblung gendeng kenthir edan sinting sarap sableng sedeng_lu|kamu gelo beloon telmi lemot_lu|kamu
-    bolot budek budeg congek conge dodol_lu|kamu koplak kopet imbesil lonte pelacur perek jablay sundal jalang
-    lacur pecun germo ublag bondon murahan kegatelan ganjen pelakor cabe-cabean hidung_belang bejat biadab
-    laknat terkutuk durjana munafik pecundang pengecut penjilat kampungan udik norak katrok ndeso alay
-    gembel kere_lu|kamu jongos kacung cecunguk begundal bangkotan tua_bangka bau_tanah culun cupu songong
-    belagu tengil bangor najis jijik menjijikkan jijay busuk_lu|kamu bobrok mesum cabul bencong banci maho
-    benchong lekong homo lesbong hombreng sampah_masyarakat otak_udang|kosong|dengkul|kopong|miring|selangkangan
-    tidak|tak_punya|ada_otak|akhlak|adab tidak|tak_berotak|waras|becus|beradab tidak|tak_tahu_diri|malu|diuntung
-    muka_tembok|badak|dua mulut_comberan|sampah|busuk|ember sakit_jiwa lintah_darat buaya_darat kurang_waras
-    otak_di_dengkul|pantat otaknya_di_mana|dengkul otak_lu|kamu|kau_di_mana|dengkul mikir_pakai_otak pakai_otak_lu
-    tutup_mulut_lu|kamu|kau tutup_mulutmu|bacotmu enyah minggat_lu|kamu|sana nyinyir nyampah
+    gemblung gendeng kenthir edan sinting sarap sableng sedeng_lu|kamu gelo beloon telmi lemot_lu|kamu bolot
+    budek budeg congek conge dodol_lu|kamu koplak kopet imbesil lonte pelacur perek jablay sundal jalang lacur
+    pecun germo ublag bondon murahan kegatelan ganjen pelakor cabe-cabean hidung_belang bejat biadab laknat
+    terkutuk durjana munafik pecundang pengecut penjilat kampungan udik norak katrok ndeso alay gembel
+    kere_lu|kamu jongos kacung cecunguk begundal bangkotan tua_bangka bau_tanah culun cupu songong belagu
+    tengil bangor najis jijik menjijikkan jijay busuk_lu|kamu bobrok mesum cabul bencong banci maho benchong
+    lekong homo lesbong hombreng sampah_masyarakat otak_udang|kosong|dengkul|kopong|miring|selangkangan
+    tidak|tak_punya|ada_otak|akhlak|adab tidak|tak_berotak|waras|becus|beradab
+    tidak|tak_tahu_diri|malu|diuntung muka_tembok|badak|dua mulut_comberan|sampah|busuk|ember sakit_jiwa
+    lintah_darat buaya_darat kurang_waras otak_di_dengkul|pantat otaknya_di_mana|dengkul
+    otak_lu|kamu|kau_di_mana|dengkul mikir_pakai_otak pakai_otak_lu tutup_mulut_lu|kamu|kau
+    tutup_mulutmu|bacotmu enyah minggat_lu|kamu|sana nyinyir nyampah
 """)
 
 # Names for a people, a faith or a political camp.
 SLURS = _listed("""
-    kafir kapir cina_loleng|babi|bangsat cokin singkek aseng cino sipit_lu|kamu negro indon malingsia
-    jawir inlander kadrun kadal_gurun cebong cebonger kecebong kampreter bani_taplak|serbet|micin
+    kafir kapir cina_loleng|babi|bangsat cokin singkek aseng cino sipit_lu|kamu negro indon malingsia jawir
+    inlander kadrun kadal_gurun cebong cebonger kecebong kampreter bani_taplak|serbet|micin
     bani_daster|kampret|cebong|onta|kotak|datar kaum_bumi_datar kaum_sumbu_pendek sumbu_pendek onta_arab|gurun
     antek antek_asing|aseng|pki|komunis|cina|yahudi|zionis buzzerp dasar_cina|arab|jawa|batak|papua
     dasar_yahudi|pki|komunis|kristen|islam|pribumi|madura dajjal dajal
 """)
 
 THREATS = _listed(f"""
-    {_HARM}_{_YOU} {_I}_{_HARM}_{_YOU}|keluargamu|anakmu {_YOU}_{_I}_{_HARM} {_I}_akan|bakal_bunuh|habisi|bacok
-    {_YOU}_akan|bakal_{_I}_{_HARM} kubunuh kuhabisi kuhajar kubacok kugorok bunuh|habisi|perkosa|culik_anak|istri|keluarga_{_YOU}
-    mati_saja_{_YOU}|sana mati_{_YOU} {_YOU}_mati_saja semoga|moga_{_YOU}|cepat_mati|celaka bunuh_diri_saja|sana
+    {_HARM}_{_YOU} {_I}_{_HARM}_{_YOU}|keluargamu|anakmu {_YOU}_{_I}_{_HARM}
+    {_I}_akan|bakal_bunuh|habisi|bacok {_YOU}_akan|bakal_{_I}_{_HARM} kubunuh kuhabisi kuhajar kubacok kugorok
+    bunuh|habisi|perkosa|culik_anak|istri|keluarga_{_YOU} mati_saja_{_YOU}|sana mati_{_YOU} {_YOU}_mati_saja
+    semoga|moga_{_YOU}|cepat_mati|celaka bunuh_diri_saja|sana
     {_I}_patahkan|patahin|pecahkan|pecahin|robek_kaki|tangan|leher|kepala|mulut {_I}_bakar_rumah_{_YOU}
     {_I}_bakar_rumahmu awas_{_YOU} awas_saja_{_YOU} {_YOU}_cari_mati pergi_ke_neraka membusuk_di_neraka
     ganyang jual_diri_saja|sana jual_saja_anak|istri|ginjal
@@ -83,9 +85,9 @@ IF_AIMED = _listed("""
 
 # They add to a score, and flag nothing alone.
 RUDE = _listed("""
-    anjay anjai njay bjir cuk cok bodo_amat bodoh_amat berisik bawel cerewet lebay gaje sotoy sok_tahu|suci|pintar
-    omong_kosong muak memuakkan memalukan gila sial busuk sampah sesat cacat autis bual bullshit ngaco ngawur
-    penipu pembohong pengkhianat maling komunis pki bani diam_lu|kamu|kau porno bugil
+    anjay anjai njay bjir cuk cok bodo_amat bodoh_amat berisik bawel cerewet lebay gaje sotoy
+    sok_tahu|suci|pintar omong_kosong muak memuakkan memalukan gila sial busuk sampah sesat cacat autis bual
+    bullshit ngaco ngawur penipu pembohong pengkhianat maling komunis pki bani diam_lu|kamu|kau porno bugil
 """)
 
 ENGLISH_SWEARING = _listed("""
@@ -103,9 +105,9 @@ HARMLESS = _listed("""
     cinta_monyet jambu_monyet pintu_monyet topeng_monyet baju_monyet cacar_monyet rumah_monyet flu_babi
     bunga_bangkai tetek_bengek homo_sapiens|erectus masa_bodoh|bodo gila_bola|kerja rawon|mie|sambal_setan
     lingkaran_setan tong_setan setan_merah sakit_sarap urat_sarap rumah_sakit_jiwa pantat_panci|wajan|botol
-    berak_darah mati_lampu|listrik harga_murahan kolam_cebong najis_mughallazah|mukhaffafah|mutawassitah
-    pelat plat pilot kontrol konten kontes peluru tempe tempo perak pelek antik anjungan
-    sepeda asus asuh sanger sangar budak_cinta cupang cinta bonek koplo gendang gendong sedang
+    berak_darah mati_lampu|listrik harga_murahan kolam_cebong najis_mughallazah|mukhaffafah|mutawassitah pelat
+    plat pilot kontrol konten kontes peluru tempe tempo perak pelek antik anjungan sepeda asus asuh sanger
+    sangar budak_cinta cupang cinta bonek koplo gendang gendong sedang
 """)
 
 YOU = words("kamu kmu km lu lo loe elu elo lw kau anda kalian ente situ kowe koe kon maneh sia mu")
@@ -123,9 +125,9 @@ LITERAL = words("""
     ekor seekor pelihara peliharaan piara ternak peternak kandang pakan makanan daging sate masak goreng bakso
     minyak lemak kulit bulu halal haram gonggong menggonggong gigit rabies vaksin dokter hewan satwa kucing
     ayam sapi kambing burung ikan tikus kelinci ras jenis lucu imut menggemaskan jinak liar hutan kebun taman
-    pohon pisang tulang adopsi melahirkan tetangga jalan-jalan dimandikan mandi latih berburu boneka shio
-    film horor hantu cerita godaan goda bisikan doa berlindung malaikat neraka ibadah puasa kesurupan ruqyah
-    kapal pesawat mobil ditemukan bayi popok suntik pegal duduk beli jual harga hilang sakit kesayangan
+    pohon pisang tulang adopsi melahirkan tetangga jalan-jalan dimandikan mandi latih berburu boneka shio film
+    horor hantu cerita godaan goda bisikan doa berlindung malaikat neraka ibadah puasa kesurupan ruqyah kapal
+    pesawat mobil ditemukan bayi popok suntik pegal duduk beli jual harga hilang sakit kesayangan
 """)
 OWNERS = words("saya aku gue gw gua kami kita dia mereka ku nya")
 

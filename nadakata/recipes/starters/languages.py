@@ -17,6 +17,7 @@ _ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<![\w*])@(?!ss(?:es|holes?)?\b)
 # What Whisper may call Indonesian that has a regional word or accent in it, and what it calls mixed speech.
 _OFTEN_INDONESIAN = ("jv", "jw", "su", "en")
 _LEAST_SHARE = 0.34
+_ENOUGH_VOTES = 3
 _ENGLISH_ROOTS = {
     *english.STOP_WORDS,
     *english.COMMON_WORDS,
@@ -54,15 +55,16 @@ def language_to_judge(text: str, stated: str | None) -> str | None:
     best = max(("id", "en"), key=votes.__getitem__)
     # Mixed speech counts toward both, and goes to the language that has more of it.
     known = votes["id"] + votes["en"] if votes[best] >= 2 else votes[best]
-    return best if known > 3 * votes[None] and known >= _LEAST_SHARE * len(words) else None
+    enough = min(_LEAST_SHARE * len(words), _ENOUGH_VOTES + len(words) / 10)
+    return best if known > 3 * votes[None] and known >= enough else None
 
 
 @lru_cache(maxsize=1 << 17)
 def _vote(word: str) -> tuple[str | None, float]:
     """Words of two letters belong to many languages, and count for little."""
-    if word in telling_words.NEITHER or not word.isascii():
-        return None, 1
     weight = 1 if len(word) > 2 else 0.5
+    if not word.isascii() or (word in telling_words.NEITHER and word not in _INDONESIAN):
+        return None, weight
     if unstretch(word, "en") in _ENGLISH or expand_contraction(word) != word:
         return "en", weight
     if (plain := unstretch(word, "id")) in _INDONESIAN:

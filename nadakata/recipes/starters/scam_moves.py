@@ -14,8 +14,8 @@ MOVES: dict[str, dict[float, list[str]]] = {
             "|ke rumah)",
         ],
         2.4: [
-            "WE (WILL )?(datangi|datangin|mendatangi|samperin|cari|lacak|kejar) (ke )?(rumah|kantor"
-            r"|alamat|YOU)\w*",
+            r"WE (WILL )?(datangi|datangin|mendatangi|samperin|lacak|kejar) (ke )?(rumah|kantor|alamat)\w*",
+            "WE (WILL )?(datangi|datangin|cari|lacak|kejar) YOU",
             "(lapor|laporkan|laporin|dilaporkan|melaporkan|bawa|dibawa|proses|diproses|tempuh) ~ (polisi"
             "|hukum|pengadilan|berwajib)",
             r"tanggung (sendiri )?(akibat|risiko|resiko)\w*",

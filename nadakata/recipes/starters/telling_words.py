@@ -46,7 +46,7 @@ INDONESIAN = words("""
     dasar banget kayak emang bikin cuma doang nggak kok loh lho wkwk haha yuk ayo nyari ngapain ngomong kasih
     punya tahu lihat pakai dapat buat sini sana situ sekarang nanti tadi kemarin baru lebih sampai terus
     rumah makan kerja baik bagus benar salah banyak anak teman nomor rekening pulsa hadiah pinjaman anjing
-    babi gila tai asu maaf mohon silakan segera hubungi kirim cukup jadi pasti biar mah atuh teh euy
+    babi gila maaf mohon silakan segera hubungi kirim cukup jadi pasti biar mah atuh teh euy
 """)
 
 # Function words of the languages most easily taken for those two: those in Latin letters without accents.
