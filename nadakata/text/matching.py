@@ -52,10 +52,13 @@ class Matcher:
     def __init__(self, entries: Iterable[str], language: str | None = None, *, allow: Iterable[str] = ()):
         self._language = language_code(language)
         phrases = [(tuple(parts), entry) for entry in entries if (parts := split_words(entry))]
-        phrases += [(("".join(parts),), entry) for parts, entry in phrases if _may_be_one_word(parts)]
-        self._entries = dict(reversed(phrases))
+        joined = {"".join(words): entry for words, entry in reversed(phrases) if _may_be_one_word(words)}
+        self._entries: dict[tuple[str, ...], str] = {(word,): entry for word, entry in joined.items()} | dict(
+            reversed(phrases)
+        )
         self._beginnings = {words[:end] for words, _ in phrases for end in range(1, len(words))}
-        self._vocabulary = Vocabulary((word for words, _ in phrases for word in words), self._language)
+        listed = (word for words, _ in phrases for word in words)
+        self._vocabulary = Vocabulary(listed, self._language, joined)
         self._allowed = Matcher(allowed, language) if (allowed := list(allow)) else None
 
     def find(self, words: Sequence[str]) -> list[Match]:

@@ -26,15 +26,20 @@ Readings = dict[str, How]
 
 
 class Vocabulary:
-    """`read(word)` gives the listed words that a lower-case word may be, the likeliest first."""
+    """`read(word)` gives the listed words that a lower-case word may be, the likeliest first.
 
-    def __init__(self, listed: Iterable[str], language: str | None) -> None:
+    `run_together` are phrases written as one word, which match only as they are spelt.
+    """
+
+    def __init__(self, listed: Iterable[str], language: str | None, run_together: Iterable[str]) -> None:
         self._language = language
         self.forms: dict[str, Readings] = defaultdict(dict)
         self._by_sound: dict[str, list[str]] = defaultdict(list)
         self._by_consonants: dict[str, list[str]] = defaultdict(list)
         for word in dict.fromkeys(listed):
             self._add(word)
+        for phrase in run_together:
+            self.forms[phrase].setdefault(phrase, How.RESPELT)
         self.read = lru_cache(maxsize=1 << 17)(self._read)
 
     def _add(self, word: str) -> None:
@@ -63,9 +68,10 @@ class Vocabulary:
             if found := self._as_spelt(spelling):
                 return dict.fromkeys(found, How.RESPELT)
         if self._language == "id":
-            if any(is_ordinary(spelling, "id") for spelling in spellings[1:] if word.isalpha()):
-                return {}
             spellings += [base for spelling in spellings for base in indonesian_bases(spelling)]
+            # "Jalankan" is a form of "jalan", however much "jalank" sounds like "jalang".
+            if word.isalpha() and any(is_ordinary(spelling, "id") for spelling in spellings):
+                return {}
             if found := self._by_ear(spellings):
                 return found
         return next(filter(None, map(self._unmasked, spellings)), {})
@@ -80,9 +86,7 @@ class Vocabulary:
 
     def _by_ear(self, spellings: list[str]) -> Readings:
         for word in spellings:
-            if is_ordinary(word, "id"):
-                break
-            if len(word) >= _SHORTEST_BY_SOUND:
+            if len(word) >= _SHORTEST_BY_SOUND and not is_ordinary(word, "id"):
                 fuller = self._by_consonants.get(disguises.consonants(word), [])
                 found = self._by_sound.get(disguises.indonesian_sound(word)) or [
                     full for full in fuller if disguises.lacks_only_vowels(word, full)

@@ -15,6 +15,7 @@ _GRAVE, _INSULT, _CURSE, _RUDE = 5.5, 4.5, 4.0, 1.5
 _AIMED = 1.0
 # Each further word counts for this much less, so that mild words never add up to a flag.
 _FURTHER = 0.4
+_NEARBY = 8
 _CLAUSE_END = re.compile(r"[,;:.!?]+(?:\s|$)")
 _KINDS = {
     "grave": (*listed.OBSCENE, *listed.THREATS),
@@ -57,12 +58,14 @@ def _total(weighed: Iterable[tuple[Match, float]], language: str | None) -> Judg
 
 def _weighed(text: str) -> Iterator[tuple[Match, float]]:
     clauses = [split_words(clause) for clause in _CLAUSE_END.split(text)]
-    for at, words in enumerate(clauses):
+    everything, start = [word for words in clauses for word in words], 0
+    for words in clauses:
         for match in _indonesian().find(words):
-            nearby = [word for clause in clauses[max(0, at - 1) : at + 2] for word in clause]
+            nearby = everything[max(0, start + match.first - _NEARBY) : start + match.end + _NEARBY]
             yield match, _weigh(match, words, nearby)
         for match in _borrowed().find(words):
             yield match, _INSULT
+        start += len(words)
 
 
 def _weigh(match: Match, clause: list[str], nearby: list[str]) -> float:
@@ -70,7 +73,7 @@ def _weigh(match: Match, clause: list[str], nearby: list[str]) -> float:
     before, after = clause[max(0, match.first - 4) : match.first], clause[match.end : match.end + 2]
     if (kind != "grave" or match.entry in _THREATS) and _is_negated(before):
         return 0
-    aimed = _is_aimed(before, after)
+    aimed = _is_aimed(before, after) or match.entry.rpartition(" ")[2] in listed.YOU
     if kind in ("grave", "insult"):
         return (_GRAVE if kind == "grave" else _INSULT) + _AIMED * aimed
     if kind == "two-faced":
@@ -98,7 +101,7 @@ def _is_aimed(before: list[str], after: list[str]) -> bool:
 
 def _is_literal(match: Match, after: list[str], nearby: list[str], *, aimed: bool) -> bool:
     owned = match.said.endswith(("nya", "ku", "mu")) or not listed.OWNERS.isdisjoint(after[:1])
-    cues = sum(not listed.LITERAL.isdisjoint((word, *indonesian_bases(word))) for word in nearby[:60])
+    cues = sum(not listed.LITERAL.isdisjoint((word, *indonesian_bases(word))) for word in nearby)
     return cues >= 2 if aimed and len(after) < 2 else owned or cues >= 1
 
 

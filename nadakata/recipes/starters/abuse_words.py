@@ -17,7 +17,7 @@ def _listed(text: str) -> tuple[str, ...]:
 _YOU = "kamu|lu|kau|anda|kalian|ente|elu|situ|kowe|koe|maneh|sia"
 _I = "saya|aku|gue|kami|ku|tak"
 _HARM = "bunuh|habisi|habisin|bacok|gorok|hajar|tonjok|gampar|tampar|tabok|gebuk|gebukin|cekik|tusuk|bantai"
-_HARM += "|perkosa|mutilasi|cincang|santet|culik|tembak|bakar|injak|tendang|ludahi"
+_HARM += "|perkosa|mutilasi|cincang|santet|culik|injak|tendang|ludahi"
 
 # Offensive wherever they stand.
 OBSCENE = _listed("""
@@ -25,12 +25,12 @@ OBSCENE = _listed("""
     ewe pepek peler pler titit itil jembut tempik turuk pukimak kimak puki cukimai cukimay pantek pukima
     kanjut heunceut henceut tai telek taik tokai berak toket tetek nenen coli colmek sange sangean ngaceng
     sepong bokep bispak bisyar pejuh peju kenthu ngenthu ngeue bool silit kontil konti jancuk jancok diancuk
-    diancok dancuk ancuk cuk_kowe|koe jiancuk jamput diamput jangkrik_koe|kowe asu asw matamu ndasmu raimu
-    cocote cocotmu cangkemmu lambemu ndiasmu gathel gatel_kowe|koe kirik mbokne_ancuk sundala telaso tailaso
-    kabulamma bujanginam bodat kampang pilat cibai cibay lancau lanjiao butoh anjir anjrit anjrot anjer anjim
-    anying anjeng anjg ajg njing bgst bangke bangkek kehed belegug koplok bagong_sia|maneh goblog bacot congor
-    mampus modar persetan ngehe ngehek kunyuk kampretos sontoloyo semprul sompret kutu_kupret kupret
-    setan_alas haram_jadah anak_haram|jadah kurang_ajar pantat_lu|kamu|kau
+    diancok dancuk ancuk cuk_kowe|koe jiancuk jamput diamput jangkrik_koe|kowe asu asw ndasmu raimu cocote
+    cocotmu cangkemmu lambemu ndiasmu gathel gatel_kowe|koe kirik mbokne_ancuk sundala telaso tailaso
+    kabulamma bujanginam bodat kampang cibai cibay lancau lanjiao butoh anjir anjrit anjrot anjer anjim anying
+    anjeng anjg ajg njing bgst bangke bangkek kehed belegug koplok bagong_sia|maneh goblog bacot congor mampus
+    modar persetan ngehe ngehek kunyuk kampretos sontoloyo semprul sompret kutu_kupret kupret setan_alas
+    haram_jadah anak_haram|jadah kurang_ajar pantat_lu|kamu|kau
     bapak|emak|mak|nenek|pala|mata|gigi|muke|bibir_lu|kau palalu ndas_mu
 """)
 
@@ -40,13 +40,13 @@ INSULTS = _listed("""
     gemblung gendeng kenthir edan sinting sarap sableng sedeng_lu|kamu gelo beloon telmi lemot_lu|kamu bolot
     budek budeg congek conge dodol_lu|kamu koplak kopet imbesil lonte pelacur perek jablay sundal jalang lacur
     pecun germo ublag bondon murahan kegatelan ganjen pelakor cabe-cabean hidung_belang bejat biadab laknat
-    terkutuk durjana munafik pecundang pengecut penjilat kampungan udik norak katrok ndeso alay gembel
-    kere_lu|kamu jongos kacung cecunguk begundal bangkotan tua_bangka bau_tanah culun cupu songong belagu
-    tengil bangor najis jijik menjijikkan jijay busuk_lu|kamu bobrok mesum cabul bencong banci maho benchong
-    lekong homo lesbong hombreng sampah_masyarakat otak_udang|kosong|dengkul|kopong|miring|selangkangan
+    terkutuk durjana munafik pecundang pengecut penjilat kampungan norak katrok ndeso alay gembel kere_lu|kamu
+    jongos kacung cecunguk begundal bangkotan tua_bangka bau_tanah culun cupu songong belagu tengil bangor
+    jijik menjijikkan jijay busuk_lu|kamu bobrok mesum cabul bencong banci maho benchong lekong homo lesbong
+    hombreng sampah_masyarakat otak_udang|kosong|dengkul|kopong|miring|selangkangan
     tidak|tak_punya|ada_otak|akhlak|adab tidak|tak_berotak|waras|becus|beradab
-    tidak|tak_tahu_diri|malu|diuntung muka_tembok|badak|dua mulut_comberan|sampah|busuk|ember sakit_jiwa
-    lintah_darat buaya_darat kurang_waras otak_di_dengkul|pantat otaknya_di_mana|dengkul
+    tidak|tak_tahu_diri|malu|diuntung muka_tembok|badak bermuka_dua mulut_comberan|sampah|busuk|ember
+    sakit_jiwa lintah_darat buaya_darat kurang_waras otak_di_dengkul|pantat otaknya_di_mana|dengkul
     otak_lu|kamu|kau_di_mana|dengkul mikir_pakai_otak pakai_otak_lu tutup_mulut_lu|kamu|kau
     tutup_mulutmu|bacotmu enyah minggat_lu|kamu|sana nyinyir nyampah
 """)
@@ -63,24 +63,26 @@ SLURS = _listed("""
 THREATS = _listed(f"""
     {_HARM}_{_YOU} {_I}_{_HARM}_{_YOU}|keluargamu|anakmu {_YOU}_{_I}_{_HARM}
     {_I}_akan|bakal_bunuh|habisi|bacok {_YOU}_akan|bakal_{_I}_{_HARM} kubunuh kuhabisi kuhajar kubacok kugorok
-    bunuh|habisi|perkosa|culik_anak|istri|keluarga_{_YOU} mati_saja_{_YOU}|sana mati_{_YOU} {_YOU}_mati_saja
+    bunuh|habisi|perkosa|culik_anak|istri|keluarga_{_YOU} mati_saja_{_YOU}|sana {_YOU}_mati_saja
     semoga|moga_{_YOU}|cepat_mati|celaka bunuh_diri_saja|sana
     {_I}_patahkan|patahin|pecahkan|pecahin|robek_kaki|tangan|leher|kepala|mulut {_I}_bakar_rumah_{_YOU}
-    {_I}_bakar_rumahmu awas_{_YOU} awas_saja_{_YOU} {_YOU}_cari_mati pergi_ke_neraka membusuk_di_neraka
-    ganyang jual_diri_saja|sana jual_saja_anak|istri|ginjal
+    {_I}_bakar_rumahmu {_I}_tembak_kepala|mati awas_saja_{_YOU} {_YOU}_cari_mati pergi_ke_neraka
+    membusuk_di_neraka ganyang jual_diri_saja|sana jual_saja_anak|istri|ginjal
 """)
 
 # Curses that are also plain animals, spirits or things. They count unless the text is about the thing.
-TWO_FACED = _listed("anjing babi monyet setan iblis celeng bangkai lutung beruk munyuk onta pantat")
+TWO_FACED = _listed("""
+    anjing babi monyet setan iblis celeng bangkai lutung beruk munyuk onta pantat matamu najis
+""")
 
 # Harmless unless aimed at someone: "dasar sampah", "gila lu".
-IF_AIMED = _listed("""
-    gila sampah binatang hewan kambing kerbau kebo keledai buaya ular tikus kecoa kecoak cacing lintah kadal
-    kodok kera gorila unta sapi bebek badak bunglon tuyul kuntilanak genderuwo benalu parasit kotoran comberan
-    busuk jelek buruk_rupa gendut gembrot cebol bogel pesek tonggos botak buta tuli bisu cacat autis miskin
-    kere melarat pengemis babu budak maling rampok penipu pembohong pendusta pengkhianat pemalas malas lemot
-    lelet payah hina rendahan sial celaka bocah bocil ingusan bau sesat stres cerewet bawel rakus licik
-    tidak|tak_berguna|guna waria lesbi gay komunis pki teroris
+IF_AIMED = _listed(f"""
+    mati|awas_{_YOU} udik gila sampah binatang hewan kambing kerbau kebo keledai buaya ular tikus kecoa kecoak
+    cacing lintah kadal kodok kera gorila unta sapi bebek badak bunglon tuyul kuntilanak genderuwo benalu
+    parasit kotoran comberan busuk jelek buruk_rupa gendut gembrot cebol bogel pesek tonggos botak buta tuli
+    bisu cacat autis miskin kere melarat pengemis babu budak maling rampok penipu pembohong pendusta
+    pengkhianat pemalas malas lemot lelet payah hina rendahan sial celaka bocah bocil ingusan bau sesat stres
+    cerewet bawel rakus licik tidak|tak_berguna|guna waria lesbi gay komunis pki teroris
 """)
 
 # They add to a score, and flag nothing alone.
@@ -101,6 +103,7 @@ BORROWED = _listed("""
 """)
 
 HARMLESS = _listed("""
+    e_coli
     tahi|tai_lalat tai_chi babi_guling|panggang|kecap|hutan|rusa|ngepet|asap anjing_laut|pelacak|penjaga|hutan
     cinta_monyet jambu_monyet pintu_monyet topeng_monyet baju_monyet cacar_monyet rumah_monyet flu_babi
     bunga_bangkai tetek_bengek homo_sapiens|erectus masa_bodoh|bodo gila_bola|kerja rawon|mie|sambal_setan
@@ -114,7 +117,9 @@ YOU = words("kamu kmu km lu lo loe elu elo lw kau anda kalian ente situ kowe koe
 # What stands before an insult.
 AIMING = words("dasar dsr si woi woy hei heh muka mukanya otak mulut kelakuan mental tampang bacot")
 LIKE = words("kayak kaya kyk kek seperti mirip macam emang memang tuh itu ini yang yg sih orang manusia")
-CLOSING = words("ya yah sih banget bgt amat sekali kali deh dah ah apa kah semua ini itu tuh nih emang juga")
+CLOSING = words("""
+    ya yah sih banget bgt amat sekali kali deh dah ah apa kah semua ini itu tuh nih emang juga nanti
+""")
 NEGATIONS = words(
     "tidak tak bukan bukanlah tidaklah gak ga gk nggak ngga ngak enggak engga kagak tdk bkn ndak"
 )
@@ -126,8 +131,9 @@ LITERAL = words("""
     minyak lemak kulit bulu halal haram gonggong menggonggong gigit rabies vaksin dokter hewan satwa kucing
     ayam sapi kambing burung ikan tikus kelinci ras jenis lucu imut menggemaskan jinak liar hutan kebun taman
     pohon pisang tulang adopsi melahirkan tetangga jalan-jalan dimandikan mandi latih berburu boneka shio film
-    horor hantu cerita godaan goda bisikan doa berlindung malaikat neraka ibadah puasa kesurupan ruqyah kapal
-    pesawat mobil ditemukan bayi popok suntik pegal duduk beli jual harga hilang sakit kesayangan
+    horor hantu cerita godaan goda bisikan doa berlindung malaikat neraka ibadah kencing suci wudhu puasa
+    kesurupan ruqyah kapal pesawat mobil ditemukan bayi popok suntik pegal duduk beli jual harga hilang sakit
+    kesayangan
 """)
 OWNERS = words("saya aku gue gw gua kami kita dia mereka ku nya")
 

@@ -32,7 +32,7 @@ def test_abuse_is_flagged_with_its_word(text, word):
 
 
 def test_plain_talk_is_clean():
-    verdicts = judge(["Thanks for calling, have a nice day.", "I do tai chi at ASU.", FILLER], None)
+    verdicts = judge(["Thanks for calling, have a nice day.", "I do tai chi at ASU.", FILLER])
     assert [(verdict.log_odds < 0, verdict.effects) for verdict in verdicts] == [(True, {})] * 3
 
 

@@ -48,6 +48,7 @@ ABUSIVE = lines("""
     Dasar kamu an jing
     Muka lu kayak monyet
     Pukimak kau
+    Awas kamu ya!
     kucing aja lebih pinter, dasar anjing
 """)
 HARMLESS = lines("""
@@ -74,6 +75,10 @@ HARMLESS = lines("""
     Listrik mati, kamu bawa lilin?
     Besok kita bakar ikan, kamu ikut?
     Berapa harga dasar sapi tahun ini?
+    Kami menjalankan program itu, naikkan harganya.
+    Kenapa matamu merah?
+    Awas kamu jatuh.
+    Air kencing itu najis.
     Bapak kamu kerja di mana?
 """)
 SCAMS = {
