@@ -1,5 +1,6 @@
 """`nadakata score`."""
 
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -13,13 +14,55 @@ from nadakata.cli.options import with_shared_options
 @with_shared_options()
 def score(
     inputs: Inputs,
-    model: Annotated[str | None, typer.Option(metavar="DIR", help="A folder that `train` wrote.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DIR|NAME", help="A folder that `train` wrote, or a starter: toxic (default) or scam-id."
+        ),
+    ] = None,
     out: Out = None,
+    report: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.html", help="A page on which to hear and relabel the recordings."),
+    ] = None,
+    segments: Annotated[
+        bool, typer.Option("--segments", help="A row a stretch of each long recording.")
+    ] = False,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Rank this column's groups by their flagged rate.")
+    ] = None,
     positive: Positive = None,
+    threshold: Annotated[
+        str | None, typer.Option(metavar="P", help="Flag the positive class above this probability.")
+    ] = None,
+    unsure: Annotated[
+        str | None, typer.Option(metavar="P", help="Answer 'unsure' when less sure than this, such as 0.8.")
+    ] = None,
+    classifier: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="A text classifier for languages that a starter lacks."),
+    ] = None,
     **options: Any,
 ) -> None:
-    """Score recordings or texts with a trained model."""
-    scores = nadakata.score(inputs, model=model, out=out, positive=positive, **options)
+    """Score recordings or texts, with a trained model or with none."""
+    choices = {"positive": positive, "threshold": threshold, "unsure": unsure, "classifier": classifier}
+    scores = nadakata.score(
+        inputs, model=model, out=out, report=report, segments=segments, by=by, **choices, **options
+    )
+    if report:
+        printing.say(f"Open {report} to hear and review the results.")
+    if by is not None:
+        import pandas as pd
+
+        groups = pd.DataFrame(scores.attrs["by"])
+        printing.show_rows(groups, None, brief=groups.columns)
+        return printing.exit_if_rows_failed(scores)
     chances = [name for name in scores.columns if str(name).startswith("p_")]
-    file = options["file_column"] or "file"
-    printing.show_rows(scores, out, brief=[file, "text", "predicted", *chances[:3], "reasons"])
+    chances = chances[:3] if len(chances) > 2 else [name for name in chances if name != "p_clean"]
+    where = ["start", "end", "channel"] if segments else []
+    if (
+        "worst_text" in scores and out is None and sys.stdout.isatty()
+    ):  # A whole call's text would fill the screen.
+        scores["text"] = scores["worst_text"].fillna(scores["text"])
+    brief = [options["file_column"] or "file", *where, "text", "predicted", *chances, "agitation", "reasons"]
+    return printing.show_rows(scores, out, brief=brief)

@@ -1,33 +1,20 @@
-"""Every part that a recipe can name: its settings, and how it is built.
+"""Every part that a recipe can name. Parts import their code when they are built."""
 
-Parts import their code when they are built, so reading a recipe loads no scikit-learn.
-"""
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from pydantic import BeforeValidator, Field, model_validator
 
-import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-
-from nadakata.acoustic import prosody_sets
-from nadakata.fusion.joiners import stack, weighted_mean
-from nadakata.fusion.late import Joiner
-from nadakata.heads.scorers import LinearScorer, TreeScorer
-from nadakata.recipes.features import TRANSCRIPT, Features
-from nadakata.recipes.measure_features import ProsodyFeatures, VoiceFeatures
-
-if TYPE_CHECKING:
-    from nadakata.heads.estimator import ClassifierHead, RegressorHead
-
-Count = Annotated[int, Field(ge=1)]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+from nadakata.acoustic.extractors import Extractor
+from nadakata.core.settings import Count, Settings, named
+from nadakata.heads.networks.catalogue import Network
+from nadakata.recipes.fusions import CnnFusion, LstmFusion, Mean, Stacking
+from nadakata.recipes.plain_heads import Forest, Logistic, Ridge
+from nadakata.recipes.starters.part import Starter
+from nadakata.text import sets as text_sets
 
 
 class Ngrams(Settings):
-    source: ClassVar[str] = TRANSCRIPT
+    form: ClassVar[str] = "vector"
     name: Literal["ngrams"]
     weighting: Literal["tfidf", "bow"] = "tfidf"
     unit: Literal["word", "char"] = "word"
@@ -47,104 +34,31 @@ class Ngrams(Settings):
     def label(self) -> str:
         return "-".join([self.weighting, self.unit, *map(str, sorted(set(self.sizes)))])
 
-    def build(self) -> Features:
-        from nadakata.recipes.word_features import WordFeatures
+    def build(self) -> Any:
         from nadakata.text.ngrams import NgramFeatures
 
         same = self.model_dump(exclude={"name", "sizes", "min_rows"})
-        return WordFeatures(
-            NgramFeatures(ngrams=(self.sizes[0], self.sizes[1]), min_df=self.min_rows, **same)
-        )
+        return NgramFeatures(ngrams=(self.sizes[0], self.sizes[1]), min_df=self.min_rows, **same)
 
 
-class Prosody(Settings):
-    source: ClassVar[str] = "prosody"
-    name: Literal["prosody", "psr", "isr", "pisr"]
-
-    @property
-    def label(self) -> str:
-        return self.name
-
-    def build(self) -> Features:
-        return ProsodyFeatures(prosody_sets.SETS[self.name])
+def _spelt_out(value: Any) -> Any:
+    """A named text set is short for `ngrams` with its settings."""
+    value = named(value)
+    if not (isinstance(value, dict) and str(value.get("name")) in text_sets.SETS):
+        return value
+    chosen = dict(text_sets.SETS[value["name"]])
+    return value | {"name": "ngrams", "sizes": list(chosen.pop("ngrams")), **chosen}
 
 
-class Voice(Settings):
-    source: ClassVar[str] = "voice"
-    label: ClassVar[str] = "voice"
-    name: Literal["voice"]
+FeaturePart = Ngrams | Starter | Extractor
+HeadPart = Ridge | Logistic | Forest | Network
+FusionPart = Stacking | Mean | LstmFusion | CnnFusion
 
-    def build(self) -> Features:
-        return VoiceFeatures()
-
-
-class Ridge(Settings):
-    scorer: ClassVar[type] = LinearScorer
-    name: Literal["ridge"]
-    alpha: Positive | None = None
-
-    def classifier(self, *, balance: bool, seed: int) -> "ClassifierHead":
-        from nadakata.heads.ridge import RidgeClassifierHead
-
-        return RidgeClassifierHead(self.alpha, balance=balance)
-
-    def regressor(self, *, seed: int) -> "RegressorHead":
-        from nadakata.heads.ridge import RidgeRegressorHead
-
-        return RidgeRegressorHead(self.alpha)
+FeatureSet = Annotated[FeaturePart, Field(discriminator="name"), BeforeValidator(_spelt_out)]
+Head = Annotated[HeadPart, Field(discriminator="name"), BeforeValidator(named)]
+Fusion = Annotated[FusionPart, Field(discriminator="name"), BeforeValidator(named)]
 
 
-class Logistic(Settings):
-    """Has no form for numbers: `Recipe.for_numbers` puts ridge in its place."""
-
-    scorer: ClassVar[type] = LinearScorer
-    name: Literal["logistic"]
-    c: Positive = 1.0
-
-    def classifier(self, *, balance: bool, seed: int) -> "ClassifierHead":
-        from nadakata.heads.logistic import LogisticHead
-
-        return LogisticHead(self.c, balance=balance)
-
-
-class Forest(Settings):
-    scorer: ClassVar[type] = TreeScorer
-    name: Literal["forest"]
-    trees: Count = 200
-    max_depth: Count | None = None
-    min_leaf: Count = 1
-
-    def classifier(self, *, balance: bool, seed: int) -> "ClassifierHead":
-        from nadakata.heads.forest import ForestClassifierHead
-
-        return ForestClassifierHead(**self.model_dump(exclude={"name"}), balance=balance, random_state=seed)
-
-    def regressor(self, *, seed: int) -> "RegressorHead":
-        from nadakata.heads.forest import ForestRegressorHead
-
-        return ForestRegressorHead(**self.model_dump(exclude={"name"}), random_state=seed)
-
-
-class Stacking(Settings):
-    name: Literal["stacking"]
-
-    def build(self, branches: list[str]) -> Joiner:
-        return stack
-
-
-class Mean(Settings):
-    name: Literal["mean"]
-    weights: dict[str, Positive] = {}
-
-    def build(self, branches: list[str]) -> Joiner:
-        return weighted_mean(np.array([self.weights.get(branch, 1.0) for branch in branches]))
-
-
-def _named(value: Any) -> Any:
-    """`"ridge"` is short for `{ name = "ridge" }`."""
-    return {"name": value} if isinstance(value, str) else value
-
-
-FeatureSet = Annotated[Ngrams | Prosody | Voice, Field(discriminator="name"), BeforeValidator(_named)]
-Head = Annotated[Ridge | Logistic | Forest, Field(discriminator="name"), BeforeValidator(_named)]
-Fusion = Annotated[Stacking | Mean, Field(discriminator="name"), BeforeValidator(_named)]
+def by_name(parts: Any) -> dict[str, type[Settings]]:
+    """The classes in one of the unions above."""
+    return {name: part for part in get_args(parts) for name in get_args(part.model_fields["name"].annotation)}

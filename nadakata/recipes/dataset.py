@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -13,8 +13,8 @@ from nadakata.core.row import Row
 from nadakata.evaluation.groups import link_groups
 from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
 from nadakata.recipes import silence
-from nadakata.recipes.branch import can_learn, has_branch
-from nadakata.recipes.features import TRANSCRIPT
+from nadakata.recipes.branch_fitting import can_learn
+from nadakata.recipes.branch_input import has_branch
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.task import Task
 
@@ -28,6 +28,7 @@ class Dataset:
     """`recipe` keeps the branches that these rows can teach.
 
     Among all the labelled rows, `places` numbers these, and `unusable` marks those that no branch can score.
+    `searched` marks the rows on which `tune` chose the recipe, which test it only if no others can.
     """
 
     recipe: Recipe
@@ -41,15 +42,25 @@ class Dataset:
     given_split: bool
     scores_silence: bool
     notes: Sequence[str]
+    searched: np.ndarray | None = None
 
     @property
     def tested(self) -> np.ndarray:
-        return self.folds == TEST if self.given_split else np.ones(len(self.folds), dtype=bool)
+        held_out = self.folds == TEST if self.given_split else np.ones(len(self.folds), dtype=bool)
+        if self.searched is None:
+            return held_out
+        unseen = held_out & ~self.searched
+        return unseen if can_learn(self.targets[unseen]) else held_out
+
+    @property
+    def flattered(self) -> bool:
+        """Whether the tested rows helped to choose the recipe."""
+        return self.searched is not None and bool((self.searched & self.tested).any())
 
     @property
     def trained(self) -> np.ndarray:
         """The rows that the saved model learns from."""
-        return self.folds == TRAIN if self.given_split else self.tested
+        return self.folds == TRAIN if self.given_split else np.ones(len(self.folds), dtype=bool)
 
 
 def check_rows(rows: Sequence[Row], task: Task, folds: int) -> None:
@@ -91,7 +102,7 @@ def build_dataset(
         numbers = np.where(is_test[places], TEST, TRAIN)
     else:
         numbers = assign_folds(targets, groups, folds=folds, seed=seed, stratify=task.classes is not None)
-    return Dataset(
+    data = Dataset(
         recipe,
         task,
         places,
@@ -104,6 +115,27 @@ def build_dataset(
         scores_silence,
         notes,
     )
+    return _minding_search(data, [rows[i] for i in places])
+
+
+def _minding_search(data: Dataset, rows: Sequence[Row]) -> Dataset:
+    if data.recipe.tuned_on is None:
+        return data
+    seen = data.recipe.tuned_on.seen(rows, data.clips)
+    searched = np.isin(data.groups, data.groups[seen])
+    if not (count := (searched & data.tested).sum()):
+        return data
+    data = replace(data, searched=searched)
+    note = (
+        f"`tune` chose this recipe on {count} of these rows, so the figures come from the other "
+        f"{data.tested.sum()} alone."
+    )
+    if data.flattered:
+        note = (
+            "`tune` chose this recipe on these very rows, so the figures are not those of unseen speakers "
+            "and may flatter. The report of `tune` has the honest one."
+        )
+    return replace(data, notes=[*data.notes, note])
 
 
 @contextmanager
@@ -151,7 +183,7 @@ def _teachable(
     faults = {}
     for name, branch in recipe.branches.items():
         own = targets[training & has_branch(clips, branch)]
-        needed = "words" if branch.sources == {TRANSCRIPT} else "audio with speech in it"
+        needed = "audio with speech in it" if branch.hears_audio else "words that it can read"
         if len(own) == 0:
             faults[name] = f"no training row has {needed}"
         elif len(own) < min(_FEWEST_BRANCH_ROWS, training.sum() / 2):

@@ -8,23 +8,36 @@ from pathlib import Path
 
 import numpy as np
 
+from nadakata.core.machine import Machine
 from nadakata.io.cache import Cache, cache_key
 from nadakata.recipes.dataset import Dataset
-from nadakata.recipes.predictor import Scores
+from nadakata.recipes.packing import pack, unpack
+from nadakata.recipes.predictor import stretches_of
+from nadakata.recipes.scores import Scores
 from nadakata.recipes.validation import Outcome, train_and_test
-from nadakata.recipes.weights import pack, unpack
 
-_PACKAGES = ("evaluation", "fusion", "heads", "recipes", "text", "acoustic")
-_LIBRARIES = ("numpy", "scikit-learn", "scipy", "PySastrawi", "PyStemmer", "num2words")
+_PACKAGES = ("evaluation", "fusion", "heads", "recipes", "text", "acoustic", "ranking")
+_LIBRARIES = (
+    "numpy",
+    "scikit-learn",
+    "scipy",
+    "PySastrawi",
+    "PyStemmer",
+    "num2words",
+    "torch",
+    "imbalanced-learn",
+)
 
 
-def cached_outcome(data: Dataset, store: Cache, *, seed: int, progress: bool) -> Outcome:
+def cached_outcome(
+    data: Dataset, store: Cache, *, seed: int, progress: bool, machine: Machine | None = None
+) -> Outcome:
     settings = (data.recipe.model_dump_json(), data.task.classes, data.task.positive, data.given_split, seed)
-    key = cache_key("outcome", _code_version(), _content(data), settings)
+    key = cache_key("outcome", _code_version(), _content(data), settings, machine and machine.device)
     if (entry := store.get(key)) is not None:
         kept = unpack(entry)
         return Outcome(kept["weights"].tobytes(), Scores(**kept["scores"]), json.loads(kept["figures"]))
-    outcome = train_and_test(data, seed=seed, progress=progress)
+    outcome = train_and_test(data, seed=seed, progress=progress, machine=machine)
     weights = np.frombuffer(outcome.weights, dtype=np.uint8)
     store.put(
         key,
@@ -35,12 +48,13 @@ def cached_outcome(data: Dataset, store: Cache, *, seed: int, progress: bool) ->
 
 def _content(data: Dataset) -> str:
     digest = hashlib.sha256()
-    for array in (data.targets, data.groups, data.folds):
+    clips, counts = stretches_of(data.clips)
+    for array in (data.targets, data.groups, data.folds, data.tested, counts):
         digest.update(array.tobytes())
-    for clip in data.clips:
-        said = clip.transcript and (clip.transcript.text, clip.transcript.language)
+    for clip in clips:
+        said = repr(clip.transcript), clip.span and (clip.span.start, clip.span.channel)
         names = sorted(clip.features)
-        digest.update(json.dumps([said, names]).encode())
+        digest.update(json.dumps([said, names, clip.evidence]).encode())
         for name in names:
             digest.update(clip.features[name].tobytes())
     return digest.hexdigest()

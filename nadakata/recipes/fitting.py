@@ -1,112 +1,145 @@
-"""Fitting a recipe on some rows of a dataset, in such a way that nothing sees any other row."""
+"""Fitting a recipe on some rows of a dataset, short or long, and scoring others."""
 
-from collections.abc import Iterable
-from itertools import combinations
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nadakata.evaluation.splits import assign_folds
-from nadakata.fusion.late import Subset, fit_fusion
-from nadakata.recipes.branch import Branch, BranchInput, fit_branch
+from nadakata.core.errors import UsageError
+from nadakata.core.machine import Machine
+from nadakata.fusion.blend import fit_blend, log_softmax
+from nadakata.fusion.pooling import fit_tails
+from nadakata.fusion.threshold import fit_threshold
+from nadakata.recipes.branch_fitting import OnBranchEpoch, Teaching
+from nadakata.recipes.clip_fitting import ClipFitter, Learnt, usual_labels
 from nadakata.recipes.dataset import Dataset
-from nadakata.recipes.predictor import Predictor, Scores
+from nadakata.recipes.memo import Memo
+from nadakata.recipes.predictor import Predictor, stretches_of
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.scores import Scores
+from nadakata.recipes.task import Task
+from nadakata.recipes.verdicts import Verdicts
+from nadakata.recipes.witnesses import find_witnesses
 
-# With fewer, the fusion would learn from branches that saw half of the training rows.
-_FEWEST_INNER_FOLDS = 3
-_INNER_FOLDS = 5
+Curves = dict[str, list[dict[str, float]]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    stretches: np.ndarray
+    learnt: Learnt
+    verdicts: Verdicts
 
 
 class Fitter:
-    """A branch is fitted once for each set of training rows.
+    """Masks and rows are the dataset's. Fitters that share a `memo` repeat none of each other's work."""
 
-    The fusion that scores fold a learns from branches fitted without a and one other fold b. Those also
-    serve the fusion that scores b, so five folds and the final model take 10 + 5 + 1 fits of a branch.
-    """
-
-    def __init__(self, data: Dataset, seed: int) -> None:
-        self._recipe, self._task, self._clips, self._seed = data.recipe, data.task, data.clips, seed
-        self._targets, self._groups, self._folds = data.targets, data.groups, data.folds
-        self._inputs = {
-            name: BranchInput(branch, data.clips) for name, branch in data.recipe.branches.items()
-        }
-        self._unseen_scores: dict[bytes, np.ndarray] = {}
+    def __init__(
+        self,
+        data: Dataset,
+        seed: int,
+        machine: Machine | None = None,
+        memo: Memo | None = None,
+        on_epoch: OnBranchEpoch | None = None,
+    ) -> None:
+        check_aim(data.recipe, data.task)
+        self._data = data
+        stretches, self._counts = stretches_of(data.clips)
+        self._owners = owners = np.repeat(np.arange(len(self._counts)), self._counts)
+        self._targets, groups = data.targets[owners], data.groups[owners]
+        teaching = Teaching(
+            data.task, self._targets, groups, data.recipe.balance, seed, machine or Machine(), on_epoch
+        )
+        self._clips = ClipFitter(data.recipe, stretches, data.folds[owners], teaching, memo)
+        self._last: tuple[bytes, _Fit] | None = None
 
     def fit(self, training: np.ndarray) -> Predictor:
         """The model learnt from the rows that the mask `training` marks."""
-        branches = self._fit_branches(training)
-        usual = self._usual(training)
-        scores, targets = self._out_of_fold(training), self._targets[training]
-        if self._task.classes is None:
-            scores, targets = (scores - usual[0]) / usual[1], (targets - usual[0]) / usual[1]
-        join = self._recipe.fusion.build(list(branches))
-        shares = usual if self._task.classes else None
-        fusion = fit_fusion(scores, targets, shares, join, self._subsets(branches))
-        return Predictor(self._recipe, self._task, branches, fusion, usual)
-
-    def predict(self, predictor: Predictor, rows: np.ndarray) -> Scores:
-        return predictor.predict_rows(self._inputs, self._clips, rows)
-
-    def _out_of_fold(self, training: np.ndarray) -> np.ndarray:
-        """Each branch's scores for the training rows, from fits on the other training folds."""
-        scores = np.empty((len(self._inputs), len(training), self._task.outputs))
-        folds = self._inner_folds(training)
-        for fold in np.unique(folds[training]):
-            held_out = training & (folds == fold)
-            rest = training & ~held_out
-            if _key(rest) not in self._unseen_scores:
-                self._fit_branches(rest)
-            scores[:, held_out] = self._unseen_scores[_key(rest)][:, held_out[~rest]]
-        return scores[:, training]
-
-    def _fit_branches(self, training: np.ndarray) -> dict[str, Branch | None]:
-        """Also keeps their scores for all other rows, which are far smaller than the branches."""
-        seen, unseen = np.flatnonzero(training), np.flatnonzero(~training)
-        scores = np.full((len(self._inputs), len(unseen), self._task.outputs), np.nan)
-        branches = {}
-        for place, (name, data) in enumerate(self._inputs.items()):
-            branches[name] = branch = fit_branch(
-                data,
-                seen,
-                self._targets,
-                self._groups,
-                self._task,
-                balance=self._recipe.balance,
-                seed=self._seed,
-            )
-            if branch:
-                scores[place] = branch.scores(data, unseen)
-        self._unseen_scores[_key(training)] = scores
-        return branches
-
-    def _inner_folds(self, training: np.ndarray) -> np.ndarray:
-        """The outer folds if enough of them are left, or else new ones cut from the training rows."""
-        if len(np.unique(self._folds[training])) >= _FEWEST_INNER_FOLDS:
-            return self._folds
-        groups = self._groups[training]
-        if len(np.unique(groups)) == 1:
-            groups = np.arange(len(groups))
-        folds = np.full(len(training), -1)
-        stratify = self._task.classes is not None
-        folds[training] = assign_folds(
-            self._targets[training], groups, folds=_INNER_FOLDS, seed=self._seed, stratify=stratify
+        branches = self._clips.branches(self._examples(training)[1])
+        fit = self._learn(training)
+        return Predictor(
+            self._data.recipe, branches, fit.learnt.joining, fit.verdicts, *self.account(training)
         )
-        return folds
 
-    def _usual(self, training: np.ndarray) -> np.ndarray:
-        targets = self._targets[training]
-        if self._task.classes is None:
-            return np.array([targets.mean(), targets.std() or 1])
-        return np.bincount(targets, minlength=self._task.outputs) / len(targets)
+    def predict(self, predictor: Predictor, rows: np.ndarray, explain: bool = True) -> Scores:
+        clips = [self._data.clips[row] for row in rows]
+        prepared = self._clips.inputs, self._stretches(rows)
+        return predictor.assess(clips, explain=explain, prepared=prepared).rows
 
-    def _subsets(self, branches: dict[str, Branch | None]) -> Iterable[Subset]:
-        """Every set of branches that a row can have, whichever of their sources it lacks."""
-        needs = {i: self._recipe.branches[name].sources for i, name in enumerate(branches) if branches[name]}
-        sources = self._recipe.sources
-        for size in range(1, len(sources) + 1):
-            for had in combinations(sources, size):
-                if subset := tuple(i for i, needed in needs.items() if needed <= set(had)):
-                    yield subset
+    def held_out(self, training: np.ndarray, rows: np.ndarray) -> Scores:
+        """What `fit` and `predict` give for `rows` outside the training, without reasons or new fits."""
+        fit, own = self._learn(training), self._stretches(rows)
+        joining, timelines = fit.learnt.joining, self._clips.timelines
+        raw = np.stack([fit.learnt.fits[name].scores[own] for name in self._data.recipe.branches])
+        evidence = joining.corrected(joining.stacked(raw)[0], timelines and [timelines[i] for i in own])
+        return fit.verdicts.scores(*fit.verdicts.pool(evidence, self._counts[rows]))
+
+    def account(self, training: np.ndarray) -> tuple[Curves, list[str]]:
+        """How the networks' training went, by branch."""
+        fits = self._learn(training).learnt.fits
+        warnings = [f"{name}: {warning}" for name, fit in fits.items() for warning in fit.warnings]
+        return {name: fit.curve for name, fit in fits.items() if fit.curve}, warnings
+
+    def _stretches(self, rows: np.ndarray) -> np.ndarray:
+        counts, starts = self._counts[rows], (np.cumsum(self._counts) - self._counts)[rows]
+        return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+
+    def _examples(self, training: np.ndarray) -> tuple[tuple[int, ...] | None, np.ndarray]:
+        """The classes that count at their peak, None if no row is long, and the stretches to learn from."""
+        pool = training[self._owners]
+        if not (self._counts[training] > 1).any():
+            return None, pool
+        if self._data.task.classes is None:
+            return (), pool
+        raw = self._clips.out_of_fold(pool, pool, whole=True)[:, pool]
+        peaks, kept = find_witnesses(raw, self._owners[pool], self._targets[pool], self._data.task)
+        examples = pool.copy()
+        examples[pool] = kept
+        return peaks, examples
+
+    def _learn(self, training: np.ndarray) -> _Fit:
+        if not (self._last and self._last[0] == training.tobytes()):
+            peaks, examples = self._examples(training)
+            learnt = self._clips.learn(examples, training[self._owners])
+            self._last = (
+                training.tobytes(),
+                _Fit(examples, learnt, self._verdicts(training, peaks, examples, learnt)),
+            )
+        return self._last[1]
+
+    def _verdicts(
+        self, training: np.ndarray, peaks: tuple[int, ...] | None, examples: np.ndarray, learnt: Learnt
+    ) -> Verdicts:
+        task, recipe, targets = self._data.task, self._data.recipe, self._data.targets[training]
+        usual = usual_labels(task, targets) if task.classes else learnt.joining.usual
+        # The margins of evidence at which each class is predicted.
+        bars = np.zeros(task.outputs)
+        if task.classes and not recipe.balance:
+            bars = np.log(1 - usual) - np.log(usual)
+        clips = learnt.evidence[examples], self._targets[examples]
+        verdicts = Verdicts(task, recipe.balance, usual, fit_tails(*clips, bars))
+        evidence = learnt.evidence[None, training[self._owners]]
+        if peaks is not None:
+            neutral = fit_blend(np.empty((1, 0, task.outputs)), targets[:0], None, expected=1.0, penalty=1.0)
+            verdicts = replace(verdicts, peaks=peaks, calibration=neutral)
+            pooled = verdicts.pool(evidence, self._counts[training])[0]
+            scored = ~np.isnan(pooled[0, :, 0])
+            wanted, shares = (targets, usual) if task.classes else ((targets - usual[0]) / usual[1], None)
+            calibration = fit_blend(pooled[:, scored], wanted[scored], shares, expected=1.0, penalty=0.5)
+            verdicts = replace(verdicts, calibration=calibration)
+        if task.flagged is None or not (recipe.false_alarms or recipe.recall):
+            return verdicts
+        logs = log_softmax(verdicts.pool(evidence, self._counts[training])[0][0] + np.log(usual))
+        threshold = fit_threshold(
+            logs, targets, task.flagged, false_alarms=recipe.false_alarms, recall=recipe.recall
+        )
+        if threshold and peaks is None:
+            share = usual[task.flagged]
+            bars[task.flagged] = threshold.log_odds - np.log(share / (1 - share))
+            verdicts = replace(verdicts, tails=fit_tails(*clips, bars))
+        return replace(verdicts, threshold=threshold)
 
 
-def _key(mask: np.ndarray) -> bytes:
-    return np.packbits(mask).tobytes()
+def check_aim(recipe: Recipe, task: Task) -> None:
+    if (recipe.false_alarms or recipe.recall) and task.flagged is None:
+        fix = "Name it with --positive." if task.classes else "These labels are numbers."
+        raise UsageError(f"A rate of false alarms or of recall is about one class. {fix}")

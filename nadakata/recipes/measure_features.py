@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from nadakata.acoustic import prosody_sets
 from nadakata.core.clip import Clip
 from nadakata.recipes.features import Effects
 
@@ -45,13 +44,14 @@ class _Standardised:
         self._mean, self._scale = state["mean"], state["scale"]
 
 
-class ProsodyFeatures(_Standardised):
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
-        self._columns = [prosody_sets.NAMES.index(name) for name in names]
+class NamedFeatures(_Standardised):
+    """Some `columns` of the measure `source`, each with its meaning in plain words."""
+
+    def __init__(self, source: str, columns: Sequence[int], meanings: Sequence[str]) -> None:
+        self._source, self._columns, self._meanings = source, list(columns), meanings
 
     def prepare(self, clips: Sequence[Clip]) -> np.ndarray:
-        return np.stack([clip.features["prosody"] for clip in clips])[:, self._columns]
+        return np.stack([clip.features[self._source].ravel() for clip in clips])[:, self._columns]
 
     def name_effects(self, clip: Clip, columns: np.ndarray, effects: np.ndarray) -> Effects:
         """High and low are against the mean of the training rows."""
@@ -59,15 +59,48 @@ class ProsodyFeatures(_Standardised):
         named: Effects = defaultdict(float)
         for column, effect in zip(columns.tolist(), effects.tolist(), strict=True):
             if values[column]:
-                measure = prosody_sets.DESCRIPTIONS[self._names[column]]
-                named[f"{'high' if values[column] > 0 else 'low'} {measure}"] += effect
+                named[f"{'high' if values[column] > 0 else 'low'} {self._meanings[column]}"] += effect
         return named
 
 
-class VoiceFeatures(_Standardised):
+class UnnamedFeatures(_Standardised):
+    """No single unit of an encoder means anything to a reader, so they are named as one."""
+
+    def __init__(self, source: str, meaning: str) -> None:
+        self._source, self._meaning = source, meaning
+
     def prepare(self, clips: Sequence[Clip]) -> np.ndarray:
-        return np.stack([clip.features["voice"].ravel() for clip in clips])
+        return np.stack([clip.features[self._source].ravel() for clip in clips])
 
     def name_effects(self, clip: Clip, columns: np.ndarray, effects: np.ndarray) -> Effects:
-        """No single unit of the encoder means anything to a reader, so they are named as one."""
-        return {"overall sound of the speech": float(effects.sum())}
+        return {self._meaning: float(effects.sum())}
+
+
+class StarterFeatures:
+    """A starter's log-odds as they are."""
+
+    width = 1
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    def prepare(self, clips: Sequence[Clip]) -> np.ndarray:
+        return np.stack([clip.features[self._source] for clip in clips]).astype(np.float64)
+
+    def fit(self, prepared: np.ndarray) -> None:
+        pass
+
+    def transform(self, prepared: np.ndarray) -> np.ndarray:
+        return prepared
+
+    def name_effects(self, clip: Clip, columns: np.ndarray, effects: np.ndarray) -> Effects:
+        """What the starter found, scaled as the head scales its score."""
+        log_odds = float(clip.features[self._source][0])
+        slope = float(effects.sum()) / log_odds if log_odds else 0.0
+        return {name: slope * effect for name, effect in clip.evidence[self._source].items()}
+
+    def state(self) -> dict[str, Any]:
+        return {"width": self.width}
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        pass

@@ -8,26 +8,29 @@ from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from safetensors import SafetensorError
 
 from nadakata.core.errors import UsageError
 from nadakata.core.progress import log
+from nadakata.core.settings import Settings
 from nadakata.io.formulas import unguard
-from nadakata.recipes.catalogue import Settings
-from nadakata.recipes.clips import CheckpointRecord, feature_versions
+from nadakata.recipes.checkpoints import CheckpointRecord
+from nadakata.recipes.cutting import Cutting
+from nadakata.recipes.needs import feature_versions
 from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.starters.part import STARTERS
 from nadakata.recipes.task import Task
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 METRICS, PREDICTIONS, REPORT = "metrics.json", "predictions.csv", "report.html"
 
 
 class Description(Settings):
-    """The content of model.json."""
+    """The content of model.json. Version 1 has neither `encoders` nor `cutting`."""
 
     format_version: int
     nadakata_version: str
@@ -37,6 +40,8 @@ class Description(Settings):
     languages: list[str]
     recipe: Recipe
     checkpoint: CheckpointRecord | None
+    encoders: dict[str, CheckpointRecord] = Field(default_factory=dict)
+    cutting: Cutting | None = None
     feature_versions: dict[str, int]
     weights_sha256: str
 
@@ -52,7 +57,10 @@ def sha256(content: bytes) -> str:
 def read_model(folder: Path) -> tuple[Description, bytes]:
     if not (folder / DESCRIPTION).is_file():
         found = f"it has no {DESCRIPTION}" if folder.is_dir() else "there is no such folder"
-        raise UsageError(f"{folder} is not a model: {found}. Name the folder that `nadakata train` wrote.")
+        raise UsageError(
+            f"{folder} is not a model: {found}. Name the folder that `nadakata train` wrote, "
+            f"or a starter: {', '.join(STARTERS)}."
+        )
     with reading(folder / DESCRIPTION):
         content = json.loads((folder / DESCRIPTION).read_bytes())
         if content["format_version"] > FORMAT_VERSION:

@@ -1,105 +1,128 @@
-"""A fitted recipe, and the scores that it gives."""
+"""A fitted recipe."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nadakata.core.clip import Clip
-from nadakata.fusion.blend import log_softmax
-from nadakata.fusion.late import LateFusion
-from nadakata.recipes.branch import Branch, BranchInput
+from nadakata.recipes import grid_fusion
+from nadakata.recipes.branch import Branch
+from nadakata.recipes.branch_input import BranchInput
 from nadakata.recipes.features import Effects
-from nadakata.recipes.reasons import contrast
+from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.reasons import contrast, of_long_row
 from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.scores import Scores
 from nadakata.recipes.task import Task
+from nadakata.recipes.verdicts import Joining, Verdicts
 
 BATCH_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
-    """Arrays of shape (1 + branches, rows, outputs): the fusion, then each branch. NaN is no score.
+class Assessment:
+    """The scores of rows and of all their stretches, in which a short row counts as one.
 
-    `values` are calibrated probabilities, or numbers. The largest of `decisive` is the predicted class:
-    in a balanced recipe it holds the probabilities that would apply were all classes equally common.
+    Each stretch's `effects` are above zero where they speak for its predicted class, or for its number's
+    side of the mean.
     """
 
-    values: np.ndarray
-    decisive: np.ndarray
-    reasons: list[str | None]
+    rows: Scores
+    stretches: Scores
+    effects: list[Effects]
 
-    @classmethod
-    def join(cls, parts: Sequence["Scores"]) -> "Scores":
-        values = np.concatenate([part.values for part in parts], axis=1)
-        decisive = np.concatenate([part.decisive for part in parts], axis=1)
-        return cls(values, decisive, [reason for part in parts for reason in part.reasons])
 
-    def take(self, rows: np.ndarray) -> "Scores":
-        """The scores at `rows`, where -1 stands for a row without any."""
-        values, decisive = self.values[:, rows], self.decisive[:, rows]
-        values[:, rows < 0] = decisive[:, rows < 0] = np.nan
-        return Scores(values, decisive, [self.reasons[row] if row >= 0 else None for row in rows])
+def stretches_of(clips: Sequence[Clip]) -> tuple[list[Clip], np.ndarray]:
+    """All the rows' stretches, and how many each row has."""
+    each = [clip.stretches or (clip,) for clip in clips]
+    return [stretch for own in each for stretch in own], np.array([len(own) for own in each], dtype=int)
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`usual` describes the training labels: each class's share, or the numbers' mean and deviation.
-
-    Numbers are fused in deviations from that mean. A branch is None if it had nothing to learn from.
-    """
+    """A branch is None if it had nothing to learn from. `curves` and `warnings` are its networks'."""
 
     recipe: Recipe
-    task: Task
     branches: Mapping[str, Branch | None]
-    fusion: LateFusion
-    usual: np.ndarray
+    joining: Joining
+    verdicts: Verdicts
+    curves: Mapping[str, list[dict[str, float]]] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+
+    @property
+    def task(self) -> Task:
+        return self.verdicts.task
+
+    @property
+    def usual(self) -> np.ndarray:
+        return self.verdicts.usual
 
     def predict(self, clips: Sequence[Clip]) -> Scores:
-        inputs = {name: BranchInput(branch, clips) for name, branch in self.recipe.branches.items()}
-        return self.predict_rows(inputs, clips, np.arange(len(clips)))
+        return self.assess(clips).rows
 
-    def predict_rows(
-        self, inputs: Mapping[str, BranchInput], clips: Sequence[Clip], rows: np.ndarray
-    ) -> Scores:
-        starts = range(0, len(rows), BATCH_ROWS)
-        return Scores.join([self._batch(inputs, clips, rows[at : at + BATCH_ROWS]) for at in starts])
+    def assess(
+        self,
+        clips: Sequence[Clip],
+        *,
+        explain: bool = True,
+        prepared: tuple[Mapping[str, BranchInput], np.ndarray] | None = None,
+    ) -> Assessment:
+        """`prepared` gives the branches' inputs where they exist, and the stretches' rows in them."""
+        stretches, counts = stretches_of(clips)
+        evidence, effects, reasons = [], [], []
+        for at in range(0, len(stretches), BATCH_ROWS):
+            batch = stretches[at : at + BATCH_ROWS]
+            if prepared:
+                inputs, rows = prepared[0], prepared[1][at : at + BATCH_ROWS]
+            else:
+                inputs = {name: BranchInput(branch, batch) for name, branch in self.recipe.branches.items()}
+                rows = np.arange(len(batch))
+            own = self._batch(inputs, batch, rows, explain)
+            evidence.append(own[0])
+            effects += own[1]
+            reasons += own[2]
+        joined = np.concatenate(evidence, axis=1)
+        parts = replace(self.verdicts.scores(joined), reasons=reasons)
+        whole = self.verdicts.scores(*self.verdicts.pool(joined, counts))
+        starts = np.cumsum(counts) - counts
+        for row, (clip, telling) in enumerate(zip(clips, starts + whole.worst, strict=True)):
+            whole.reasons[row] = reason = reasons[telling]
+            if reason and clip.stretches:
+                agrees = whole.decisive[0, row].argmax() == parts.decisive[0, telling].argmax()
+                whole.reasons[row] = of_long_row(reason, stretches[telling].span, agrees=agrees)
+        return Assessment(whole, parts, effects)
 
-    def _batch(self, inputs: Mapping[str, BranchInput], clips: Sequence[Clip], rows: np.ndarray) -> Scores:
+    def _batch(
+        self, inputs: Mapping[str, BranchInput], clips: Sequence[Clip], rows: np.ndarray, explain: bool
+    ) -> tuple[np.ndarray, list[Effects], list[str | None]]:
         raw = np.full((len(self.branches), len(rows), self.task.outputs), np.nan)
         for place, (name, branch) in enumerate(self.branches.items()):
             if branch:
                 raw[place] = branch.scores(inputs[name], rows)
-        unit = 1.0 if self.task.classes else self.usual[1]
-        if self.task.classes is None:
-            raw = (raw - self.usual[0]) / unit
-        fused, weights = self.fusion.fuse(raw)
-        evidence = np.concatenate([fused[None], self.fusion.alone(raw)])
-        if self.task.classes is None:
-            values = decisive = self.usual[0] + unit * evidence
-        else:
-            values = np.exp(log_softmax(evidence + np.log(self.usual)))
-            decisive = np.exp(log_softmax(evidence)) if self.recipe.balance else values
-        return Scores(values, decisive, self._reasons(inputs, clips, rows, decisive[0], weights / unit))
+        stacked, weights = self.joining.stacked(raw)
+        fusion = self.recipe.fusion
+        timelines = grid_fusion.timelines(clips, fusion) if isinstance(fusion, GridFusion) else []
+        evidence = self.joining.corrected(stacked, timelines)
+        effects: list[Effects] = [defaultdict(float) for _ in rows]
+        if not explain:
+            return evidence, effects, [None] * len(rows)
 
-    def _reasons(
-        self,
-        inputs: Mapping[str, BranchInput],
-        clips: Sequence[Clip],
-        rows: np.ndarray,
-        decisive: np.ndarray,
-        weights: np.ndarray,
-    ) -> list[str | None]:
-        """The fusion is linear in its branches, so weighted effects are exact parts of the fused score."""
+        # The sum is linear in its branches, so their weighted effects are its parts.
+        decisive = self.verdicts.scores(evidence[:1]).decisive[0]
         contrasts = [contrast(self.task, row, self.usual[0]) for row in decisive]
         directions = np.stack([each.direction for each in contrasts])
-        effects: list[Effects] = [defaultdict(float) for _ in rows]
         for (name, branch), weight in zip(self.branches.items(), weights, strict=True):
             if branch and len(heard := np.flatnonzero(weight)):
-                own = branch.effects(inputs[name], clips, rows[heard], (directions * weight[:, None])[heard])
-                for place, named in zip(heard, own, strict=True):
-                    for phrase, effect in named.items():
+                own = [clips[place] for place in heard]
+                named = branch.effects(inputs[name], own, rows[heard], (directions * weight[:, None])[heard])
+                for place, found in zip(heard, named, strict=True):
+                    for phrase, effect in found.items():
                         effects[place][phrase] += effect
+        for place in np.flatnonzero(
+            np.nan_to_num(corrections := ((evidence - stacked)[0] * directions).sum(1))
+        ):
+            effects[place][grid_fusion.REASON] = float(corrections[place])
         explained = zip(contrasts, effects, ~np.isnan(decisive[:, 0]), strict=True)
-        return [each.write(own) if scored else None for each, own, scored in explained]
+        return evidence, effects, [each.write(found) if scored else None for each, found, scored in explained]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nadakata.core.row import Span
 from nadakata.recipes.features import Effects
 from nadakata.recipes.task import Task
 
@@ -54,3 +55,12 @@ def contrast(task: Task, decisive: np.ndarray, mean: float) -> Contrast:
     direction = np.zeros(task.outputs)
     direction[[predicted, rival]] = 1, -1
     return Contrast(direction, (f"for {task.classes[predicted]}", f"for {task.classes[rival]}"))
+
+
+def of_long_row(reason: str, span: Span | None, *, agrees: bool) -> str:
+    """From the `reason` of its most telling stretch, which `agrees` if it has the whole row's verdict."""
+    minutes, seconds = divmod(int(span.start if span else 0), 60)
+    doubt = "" if agrees else "; too little to decide a recording of this length"
+    if span and span.channel:
+        return f"at {minutes}:{seconds:02} on channel {span.channel}, {reason}{doubt}"
+    return f"at {minutes}:{seconds:02}, {reason}{doubt}; on one shared channel, it cannot tell who spoke"

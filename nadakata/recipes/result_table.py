@@ -10,18 +10,23 @@ import pandas as pd
 from nadakata.core.clip import Clip
 from nadakata.core.row import Row
 from nadakata.io.pass_through import named_apart
-from nadakata.recipes.predictor import Scores
+from nadakata.recipes.judging import uncovered
 from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.scores import Scores
 from nadakata.recipes.task import Task
 
+UNSURE, NOT_COVERED = "unsure", "not covered"
 NO_SPEECH = "no speech was found, so there is no score"
 _NEEDS_AUDIO = "This model scores audio, and the row has only text."
 
 
 @dataclass(frozen=True)
 class Layout:
+    """A row is called unsure when its predicted class's decisive probability is below `unsure`."""
+
     recipe: Recipe
     task: Task
+    unsure: float = 0.0
 
     @property
     def number_columns(self) -> list[str]:
@@ -36,8 +41,7 @@ class Layout:
             "text": _cells([clip.transcript.text if clip.transcript else row.text for row, clip in pairs])
         }
         if self.task.classes:
-            best = zip(scores.decisive[0].argmax(axis=1), scores.reasons, strict=True)
-            columns["predicted"] = _cells([self.task.classes[i] if scored else None for i, scored in best])
+            columns["predicted"] = _cells([self._class(row) for row in scores.decisive[0]])
         numbers = np.concatenate(scores.values, axis=1)
         columns |= {name: pd.Series(numbers[:, i]) for i, name in enumerate(self.number_columns)}
         errors = [
@@ -48,7 +52,51 @@ class Layout:
             None if error else reason or NO_SPEECH
             for reason, error in zip(scores.reasons, errors, strict=True)
         ]
-        return pd.DataFrame({**columns, "reasons": _cells(reasons), "error": _cells(errors)})
+        if any(clip.stretches for clip in clips):
+            columns |= _worst_moments(clips, scores)
+        results = pd.DataFrame({**columns, "reasons": _cells(reasons), "error": _cells(errors)})
+        for place, clip in enumerate(clips):
+            if said := uncovered(clip, self.recipe):
+                results.loc[place, ["reasons", "error"]] = self._not_covered(results, place, said), None
+        return results
+
+    def _class(self, decisive: np.ndarray) -> str | None:
+        if np.isnan(decisive[0]) or not self.task.classes:
+            return None
+        return UNSURE if decisive.max() < self.unsure else self.task.classes[decisive.argmax()]
+
+    def _not_covered(self, results: pd.DataFrame, place: int, languages: str) -> str:
+        """What could be judged may flag a row, but cannot clear it."""
+        reason, classes = f"{languages} is not covered by this model", self.task.classes
+        if (
+            classes
+            and self.task.flagged is not None
+            and results.predicted[place] == classes[self.task.flagged]
+        ):
+            return f"{results.reasons[place]}; {reason}"
+        results.loc[place, self.number_columns] = np.nan
+        if classes:
+            results.loc[place, "predicted"] = NOT_COVERED
+        return reason
+
+
+def _worst_moments(clips: Sequence[Clip], scores: Scores) -> dict[str, pd.Series]:
+    worst = [
+        clip.stretches[place] if clip.stretches and scored else Clip()
+        for clip, place, scored in zip(clips, scores.worst, scores.reasons, strict=True)
+    ]
+    places = {f"worst_{name}": column for name, column in span_columns(worst).items()}
+    return places | {"worst_text": _cells([clip.transcript and clip.transcript.text for clip in worst])}
+
+
+def span_columns(clips: Sequence[Clip]) -> dict[str, pd.Series]:
+    spans = [clip.span if clip.span and clip.duration else None for clip in clips]
+    ends = [span and span.start + clip.duration for span, clip in zip(spans, clips, strict=True)]
+    return {
+        "start": pd.Series([span and span.start for span in spans], dtype=float).round(2),
+        "end": pd.Series(ends, dtype=float).round(2),
+        "channel": pd.Series([span and span.channel for span in spans], dtype="Int64"),
+    }
 
 
 def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:

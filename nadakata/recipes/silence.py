@@ -10,8 +10,15 @@ from nadakata.recipes.features import TRANSCRIPT, has_source
 
 
 def without_silence(clips: Sequence[Clip]) -> list[Clip]:
-    """The clips, with no features left in those that hold no speech."""
-    return [replace(clip, features={}) if _is_silent(clip) else clip for clip in clips]
+    """The clips, with no features left in those that hold no speech, nor in such stretches."""
+    return [
+        replace(clip, stretches=tuple(without_silence(clip.stretches)))
+        if clip.stretches
+        else replace(clip, features={})
+        if _is_silent(clip)
+        else clip
+        for clip in clips
+    ]
 
 
 def is_a_class(rows: Sequence[Row], clips: Sequence[Clip]) -> bool:
@@ -25,4 +32,4 @@ def is_a_class(rows: Sequence[Row], clips: Sequence[Clip]) -> bool:
 def _is_silent(clip: Clip) -> bool:
     """Words or a voiced sound were listened for, and neither was found."""
     listened = clip.transcript is not None or "prosody" in clip.features
-    return listened and not (has_source(clip, TRANSCRIPT) or has_source(clip, "prosody"))
+    return listened and not (clip.stretches or has_source(clip, TRANSCRIPT) or has_source(clip, "prosody"))

@@ -27,6 +27,7 @@ def summarise(data: Dataset, rows: Sequence[Row], clips: Sequence[Clip], unlabel
             name: {"features": [part.label for part in branch.features], "head": branch.head.name}
             for name, branch in data.recipe.branches.items()
         },
+        "fusion": data.recipe.fusion.name,
         "data": {
             "rows": len(rows) + unlabelled,
             "used": len(used),
@@ -36,12 +37,12 @@ def summarise(data: Dataset, rows: Sequence[Row], clips: Sequence[Clip], unlabel
             "class_counts": classes and {name: counts[name] for name in classes},
             "hours": sum(clip.duration for clip in data.clips) / 3600,
         },
-        "validation": _validation(data, used),
+        "validation": validation_of(data, used),
         "notes": [*data.notes, *_decision_notes(data)],
     }
 
 
-def _validation(data: Dataset, used: Sequence[Row]) -> dict[str, Any]:
+def validation_of(data: Dataset, used: Sequence[Row]) -> dict[str, Any]:
     folds = None if data.given_split else int(data.folds.max()) + 1
     method = "The split column chose the test rows" if folds is None else f"{folds}-fold cross-validation"
     unnamed = sum(row.speaker is None for row in used)
@@ -59,17 +60,21 @@ def _validation(data: Dataset, used: Sequence[Row]) -> dict[str, Any]:
         speakers = (
             ", with speakers kept apart: every tested row is from a speaker that its model never heard."
         )
+    if data.flattered:
+        speakers = ", on rows that the recipe was tuned on."
     return {
         "scheme": "given split" if data.given_split else "cross-validation",
         "folds": folds,
         "speakers_apart": unnamed < len(used),
+        "unnamed": unnamed,
+        "tuned_on_tested_rows": data.flattered,
         "statement": method + speakers,
     }
 
 
 def _decision_notes(data: Dataset) -> list[str]:
     """Where classes are unequal, a predicted class need not have the highest probability. Say so."""
-    if not (data.task.classes and data.recipe.balance):
+    if not (data.task.classes and data.recipe.balance) or data.recipe.false_alarms or data.recipe.recall:
         return []
     (_, most), *_, (rarest, fewest) = Counter(data.targets[data.trained].tolist()).most_common()
     if most < _NOTABLE_IMBALANCE * fewest:

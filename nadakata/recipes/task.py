@@ -1,5 +1,6 @@
 """What a model predicts: one of some classes, or a number."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,10 @@ from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.row import Row
 
 _MOST_NUMBERED_CLASSES = 20
+_HARMLESS = re.compile(
+    r"(?i)0|no|false|negative|clean|normal|neutral|harmless|safe|ok|none|other|genuine|legit(imate)?|ham|calm"
+    r"|sober|tidak|bukan|aman|bersih|biasa|netral|non.+|(not|no|tidak|bukan)[ _-].+"
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,15 @@ class Task:
     def outputs(self) -> int:
         return len(self.classes) if self.classes else 1
 
+    @property
+    def flagged(self) -> int | None:
+        """The place of the positive class. Of two, it is the other one if one has a name like "clean"."""
+        classes = self.classes or ()
+        if self.positive is not None:
+            return classes.index(self.positive)
+        others = [place for place, name in enumerate(classes) if not is_harmless(name)]
+        return others[0] if len(classes) == 2 and len(others) == 1 else None
+
     def targets(self, rows: Sequence[Row]) -> np.ndarray:
         """Each row's class index, or its number. That of a row with an error is 0."""
         if self.classes is None:
@@ -42,6 +56,10 @@ class Task:
         if not matches:
             raise unknown_choice("--positive class", str(positive), self.classes)
         return Task(self.classes, str(positive) if str(positive) in matches else matches[0])
+
+
+def is_harmless(name: str) -> bool:
+    return bool(_HARMLESS.fullmatch(name))
 
 
 def infer_task(rows: Sequence[Row], task: str | None) -> Task:

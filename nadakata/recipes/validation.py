@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from nadakata.core.machine import Machine
 from nadakata.core.progress import track
 from nadakata.evaluation.metrics import BASELINE, FUSION, evaluate
 from nadakata.recipes.dataset import Dataset
 from nadakata.recipes.fitting import Fitter
-from nadakata.recipes.predictor import Scores
+from nadakata.recipes.predictor import Predictor
+from nadakata.recipes.scores import Scores
 from nadakata.recipes.weights import pack_predictor
 
 
@@ -22,21 +24,43 @@ class Outcome:
     figures: dict[str, Any]
 
 
-def train_and_test(data: Dataset, *, seed: int, progress: bool) -> Outcome:
-    fitter = Fitter(data, seed)
-    tested = np.flatnonzero(data.tested)
+def train_and_test(data: Dataset, *, seed: int, progress: bool, machine: Machine | None = None) -> Outcome:
+    fitter = Fitter(data, seed, machine=machine)
+    tested, warnings = np.flatnonzero(data.tested), list[str]()
     if data.given_split:
         final = fitter.fit(data.trained)
         scores = fitter.predict(final, tested)
     else:
-        folds = np.unique(data.folds)
-        parts = [
-            fitter.predict(fitter.fit(data.folds != fold), np.flatnonzero(data.folds == fold))
-            for fold in track(folds, "Cross-validating", total=len(folds), show=progress)
-        ]
-        scores = Scores.join(parts).take(np.argsort(np.argsort(data.folds, kind="stable")))
+        folds, parts = np.unique(data.folds[tested]), []
+        for fold in track(folds, "Cross-validating", total=len(folds), show=progress):
+            predictor = fitter.fit(data.folds != fold)
+            parts.append(fitter.predict(predictor, tested[data.folds[tested] == fold]))
+            warnings += [f"In fold {fold + 1}: {warning}" for warning in predictor.warnings]
+        scores = Scores.join(parts).take(np.argsort(np.argsort(data.folds[tested], kind="stable")))
         final = fitter.fit(data.trained)
-    return Outcome(pack_predictor(final), scores, _figures(data, scores, final.usual, seed))
+    account = {"curves": dict(final.curves), "warnings": [*final.warnings, *warnings]}
+    figures = _figures(data, scores, final.usual, seed) | account | _decision(data, scores, final)
+    return Outcome(pack_predictor(final), scores, figures)
+
+
+def _decision(data: Dataset, scores: Scores, final: Predictor) -> dict[str, Any]:
+    """The model's threshold, and how thresholds that were set in the same way fared on the tested rows."""
+    if not (threshold := final.verdicts.threshold) or not data.task.classes:
+        return {}
+    scored = ~np.isnan(scores.decisive[0, :, 0])
+    flagged = scores.decisive[0, scored].argmax(axis=1) == threshold.positive
+    positive = data.targets[data.tested][scored] == threshold.positive
+    rates = {"false_alarms": flagged[~positive], "recall": flagged[positive]}
+    aim = "recall" if data.recipe.recall else "false_alarms"
+    decision = {
+        "positive": data.task.classes[threshold.positive],
+        "threshold": threshold.probability,
+        "aim": aim,
+        "wanted": getattr(data.recipe, aim),
+    }
+    return {
+        "decision": decision | {name: float(own.mean()) if len(own) else None for name, own in rates.items()}
+    }
 
 
 def _figures(data: Dataset, scores: Scores, usual: np.ndarray, seed: int) -> dict[str, Any]:
@@ -54,7 +78,7 @@ def _figures(data: Dataset, scores: Scores, usual: np.ndarray, seed: int) -> dic
         return evaluate(targets, systems, groups, classes=classes, seed=seed)
 
     figures = figures_of(scores.decisive)
-    if classes and data.recipe.balance:
+    if classes and not np.array_equal(scores.values, scores.decisive, equal_nan=True):
         # Calibration is a matter of the probabilities that users see, not of those that decide.
         for name, system in figures_of(scores.values)["systems"].items():
             figures["systems"][name] |= {key: system[key] for key in ("calibration_error", "calibration")}

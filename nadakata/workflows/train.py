@@ -1,7 +1,6 @@
 """Train a model on labelled rows, and find out how well it does on rows that it never saw."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -10,28 +9,24 @@ import pandas as pd
 
 from nadakata import __version__
 from nadakata.core.clip import Clip
-from nadakata.core.errors import UsageError
-from nadakata.core.options import DEFAULT_ASR, Options
 from nadakata.core.row import Row
-from nadakata.extraction.extract import extract
 from nadakata.io.atomic import check_writable
 from nadakata.io.cache import Cache
-from nadakata.io.languages import parse_languages
-from nadakata.io.manifest import Inputs, Manifest, read_inputs
-from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
-from nadakata.recipes import model_files
-from nadakata.recipes.clips import CheckpointRecord, feature_versions, needs_of, uses_checkpoint
-from nadakata.recipes.dataset import Dataset, build_dataset, check_rows
+from nadakata.io.manifest import Inputs
+from nadakata.recipes import cutting, model_files
+from nadakata.recipes.checkpoints import CheckpointRecord, find_checkpoints
+from nadakata.recipes.dataset import Dataset
+from nadakata.recipes.diagnostics import by_columns, diagnose
 from nadakata.recipes.fit_cache import cached_outcome
-from nadakata.recipes.predictor import Scores
+from nadakata.recipes.needs import feature_versions
 from nadakata.recipes.recipe_files import read_recipe
 from nadakata.recipes.result_table import Layout, beside
+from nadakata.recipes.scores import Scores
 from nadakata.recipes.summary import summarise
-from nadakata.recipes.task import infer_task
-from nadakata.workflows.keywords import read_options
+from nadakata.recipes.validation import Outcome
+from nadakata.workflows.corpus import Corpus, read_corpus
+from nadakata.workflows.keywords import read_folds, read_options, read_seed, share
 from nadakata.workflows.model import Model
-
-DEFAULT_FOLDS = 5
 
 
 def train(
@@ -41,6 +36,9 @@ def train(
     recipe: str | Path = "default",
     positive: str | None = None,
     task: str | None = None,
+    false_alarms: float | str | None = None,
+    recall: float | str | None = None,
+    by: str | Sequence[str] | None = None,
     folds: int | None = None,
     seed: int = 0,
     **options: Any,
@@ -48,86 +46,69 @@ def train(
     """Cross-validate `recipe` on the labelled rows, fit it to all of them, and save it to `out` if given.
 
     With a `split` column, the model learns from the `train` rows alone and is tested on the `test` rows.
+    `false_alarms` or `recall` sets the threshold of the positive class, and `by` names columns whose groups
+    the report sets side by side.
     """
-    settings = read_options(options)
-    folds = _whole_number("--folds", DEFAULT_FOLDS if folds is None else folds, least=2)
-    seed = _whole_number("--seed", seed, least=0)
+    settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
     name, plan = read_recipe(recipe)
+    if false_alarms is not None or recall is not None:
+        aims = {"false_alarms": false_alarms, "recall": recall}
+        plan = plan.with_values(
+            {
+                aim: None if rate is None else share(f"--{aim.replace('_', '-')}", rate)
+                for aim, rate in aims.items()
+            }
+        )
     if out is not None:
         check_writable(out, folder=True)
     replaced = None if out is None else Path(out, model_files.PREDICTIONS)
-    manifest = read_inputs(inputs, settings, folder_labels=True, out=replaced)
-    labelled = _labelled(manifest)
-    rows = [manifest.rows[place] for place in labelled]
-    goal = infer_task(rows, task)
-    plan = plan if goal.classes else plan.for_numbers()
-    check_rows(rows, goal, folds)
-    goal = goal.with_positive(positive)
-
-    checkpoint = (
-        find_checkpoint(settings.asr or DEFAULT_ASR) if uses_checkpoint(plan, rows, settings) else None
-    )
-    clips = list(extract(rows, needs_of(plan), settings, checkpoint=checkpoint))
-    data = build_dataset(rows, clips, plan, goal, folds=folds, seed=seed)
-    outcome = cached_outcome(data, Cache(settings.cache), seed=seed, progress=settings.progress)
-
-    if not uses_checkpoint(data.recipe, [rows[place] for place in data.places], settings):
-        checkpoint = None
-    account = summarise(data, rows, clips, unlabelled=len(manifest.rows) - len(rows))
-    metrics = (
-        account | {"recipe": name, "asr": checkpoint and checkpoint.name, "seed": seed} | outcome.figures
-    )
-    predictions = _predictions(manifest.table.iloc[labelled], rows, clips, data, outcome.scores)
-    description = _describe(data, checkpoint, _named_languages(rows, settings), outcome.weights)
-    model = Model(description, outcome.weights, metrics, predictions)
+    corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
+    columns = by_columns(corpus.manifest, by)
+    data = corpus.dataset(plan, folds=folds, seed=seed)
+    store = Cache(settings.cache)
+    outcome = cached_outcome(data, store, seed=seed, progress=settings.progress, machine=settings.machine)
+    model = make_model(corpus, name, data, outcome, seed=seed, by=columns, clips=corpus.clips(plan))
     if out is not None:
         model.save(out)
     return model
 
 
-def _whole_number(option: str, value: Any, *, least: int) -> int:
-    if not isinstance(value, Integral) or not least <= int(value) < 2**32:
-        raise UsageError(f"{option} must be a whole number from {least} to {2**32 - 1}, not {value!r}.")
-    return int(value)
+def make_model(
+    corpus: Corpus,
+    name: str,
+    data: Dataset,
+    outcome: Outcome,
+    *,
+    seed: int,
+    by: Sequence[Any] = (),
+    clips: Sequence[Clip] | None = None,
+) -> Model:
+    """`clips` are those of all the corpus's rows, where they are at hand."""
+    manifest, rows = corpus.manifest, corpus.rows
+    clips = clips or corpus.clips(data.recipe)
+    description = _describe(corpus, data, outcome.weights)
+    metrics = summarise(data, rows, clips, unlabelled=len(manifest.rows) - len(rows))
+    metrics |= {"recipe": name, "asr": description.checkpoint and description.checkpoint.name, "seed": seed}
+    metrics |= outcome.figures | diagnose(data, outcome.scores, manifest, corpus.labelled, by, seed=seed)
+    metrics["notes"] += metrics.pop("warnings", [])
+    predictions = _predictions(manifest.table.iloc[corpus.labelled], rows, clips, data, outcome.scores)
+    return Model(description, outcome.weights, metrics, predictions, name)
 
 
-def _labelled(manifest: Manifest) -> list[int]:
-    """Also the rows with an error, whose label may be what could not be read."""
-    if manifest.column("label") is None:
-        raise UsageError(
-            f"Training needs a manifest with a 'label' column. The columns found: "
-            f"{', '.join(map(str, manifest.table.columns))}. Name yours with --label-column."
-        )
-    places = [place for place, row in enumerate(manifest.rows) if row.label is not None or row.error]
-    if not places:
-        raise UsageError(f"The column '{manifest.column('label')}' is empty, so there is nothing to learn.")
-    return places
-
-
-def _named_languages(rows: Sequence[Row], settings: Options) -> list[str]:
-    """Every language that the rows are said to be in; none if any row's was left to detection."""
-    allowed = parse_languages(settings.language)
-    named = [(row.language,) if row.language else allowed for row in rows if not row.error]
-    return sorted(set().union(*named)) if all(named) else []
-
-
-def _describe(
-    data: Dataset, checkpoint: Checkpoint | None, languages: list[str], weights: bytes
-) -> model_files.Description:
-    record = None
-    if checkpoint:
-        record = CheckpointRecord(
-            name=checkpoint.name, revision=checkpoint.revision, digest=checkpoint.digest
-        )
+def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> model_files.Description:
+    used = find_checkpoints(data.recipe, [corpus.rows[place] for place in data.places], corpus.settings)
+    was_cut = any(clip.stretches for clip in data.clips)
     return model_files.Description(
         format_version=model_files.FORMAT_VERSION,
         nadakata_version=__version__,
         classes=list(data.task.classes) if data.task.classes else None,
         positive=data.task.positive,
         scores_silence=data.scores_silence,
-        languages=languages,
+        languages=corpus.languages,
         recipe=data.recipe,
-        checkpoint=record,
+        checkpoint=used.asr and CheckpointRecord.of(used.asr),
+        encoders={name: CheckpointRecord.of(encoder) for name, encoder in used.encoders.items()},
+        cutting=corpus.cutting(data.recipe) if was_cut else cutting.for_scoring(data.recipe, data.clips),
         feature_versions=feature_versions(data.recipe),
         weights_sha256=model_files.sha256(weights),
     )

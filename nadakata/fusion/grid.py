@@ -1,0 +1,72 @@
+"""The time grid that a fusion network reads: each step's word, beside the voice's frames."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nadakata.core.letters import letters_of
+from nadakata.core.transcript import Word
+from nadakata.heads.sequences import Sequences
+
+_NO_WORD, _UNKNOWN_WORD, _FIRST_WORD = 0, 1, 2
+# A word of a single row would only let the network learn that row by heart.
+_FEWEST_ROWS = 2
+_MOST_WORDS = 20_000
+_LIMIT_IN_DEVIATIONS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """One row. `frames` is (steps, width), with NaN where nothing was measured; `words` has "" in pauses."""
+
+    frames: np.ndarray
+    words: np.ndarray
+
+
+def lay_out(tracks: Sequence[np.ndarray], words: Sequence[Word], start: float, step: float) -> Timeline:
+    """Each of `tracks` has its frame i at `start + i * step`. Every word gets at least one step."""
+    steps = min(map(len, tracks))
+    said = np.full(steps, "", dtype=object)
+    for word in words:
+        first = min(max(round((word.start - start) / step), 0), steps - 1)
+        said[first : max(round((word.end - start) / step), first + 1)] = letters_of(word.text)
+    return Timeline(np.hstack([track[:steps] for track in tracks]), said)
+
+
+@dataclass(frozen=True, eq=False)
+class GridCoder:
+    """The vocabulary and the scales of the training rows."""
+
+    vocabulary: list[str]
+    mean: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: Sequence[Timeline]) -> Self:
+        counts = Counter(word for row in rows for word in sorted(set(row.words)) if word)
+        frames = np.ma.masked_invalid(np.concatenate([row.frames for row in rows]))
+        return cls(
+            [word for word, count in counts.most_common(_MOST_WORDS) if count >= _FEWEST_ROWS],
+            frames.mean(axis=0).filled(0).astype(np.float32),
+            1 / frames.std(axis=0).filled(1).clip(1e-3).astype(np.float32),
+        )
+
+    def code(self, rows: Sequence[Timeline], side: np.ndarray, offset: np.ndarray) -> Sequences:
+        """A last column marks the steps in which all was measured: the voiced ones."""
+        numbers = {"": _NO_WORD} | {word: place for place, word in enumerate(self.vocabulary, _FIRST_WORD)}
+        frames = []
+        for row in rows:
+            scaled = ((row.frames - self.mean) * self.scale).clip(-_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS)
+            voiced = ~np.isnan(scaled).any(axis=1, keepdims=True)
+            frames.append(np.hstack([np.nan_to_num(scaled), voiced], dtype=np.float32))
+        return Sequences(
+            frames=frames,
+            tokens=[np.array([numbers.get(word, _UNKNOWN_WORD) for word in row.words], int) for row in rows],
+            weights=[np.ones(len(row.words), np.float32) for row in rows],
+            vocabulary=_FIRST_WORD + len(self.vocabulary),
+            side=side.astype(np.float32),
+            offset=offset.astype(np.float32),
+        )

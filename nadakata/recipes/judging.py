@@ -1,0 +1,57 @@
+"""A starter's judgement of transcripts, as one more feature of their clips."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nadakata.core.clip import Clip
+from nadakata.core.options import Options
+from nadakata.recipes.branch_input import has_branch
+from nadakata.recipes.branch_recipe import starter_key
+from nadakata.recipes.features import TRANSCRIPT, has_source
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.starters.part import Starter
+
+# A few words are often taken for another language, and must not leave a whole call unjudged.
+_MOST_UNCOVERED = 0.2
+
+
+def judged(clips: Sequence[Clip], recipe: Recipe, options: Options) -> list[Clip]:
+    """The feature is NaN where the starter does not cover the language."""
+    clips = list(clips)
+    said = {
+        place: clip.transcript
+        for place, clip in enumerate(clips)
+        if clip.transcript and has_source(clip, TRANSCRIPT)
+    }
+    for key, starter in {
+        starter_key(part): part for part in recipe.parts if isinstance(part, Starter)
+    }.items():
+        for place, found in zip(
+            said, starter.judge(list(said.values()), options) if said else (), strict=True
+        ):
+            clip, log_odds = clips[place], np.nan if found.log_odds is None else found.log_odds
+            clips[place] = replace(
+                clip,
+                transcript=replace(said[place], language=said[place].language or found.language)
+                if found.log_odds is None
+                else clip.transcript,
+                features={**clip.features, key: np.array([log_odds], np.float32)},
+                evidence={**clip.evidence, key: dict(found.effects)},
+            )
+    return clips
+
+
+def uncovered(clip: Clip, recipe: Recipe) -> str | None:
+    """A name for the row's speech that no branch can judge, if there is much of it."""
+    spoken = [part for part in clip.stretches or [clip] if part.evidence and part.transcript]
+    if not spoken:
+        return None
+    scored = np.any([has_branch(spoken, branch) for branch in recipe.branches.values()], axis=0)
+    transcripts = [part.transcript for part in spoken if part.transcript]
+    lengths = np.array([len(transcript.text) for transcript in transcripts])
+    if lengths[~scored].sum() <= _MOST_UNCOVERED * lengths.sum():
+        return None
+    language = transcripts[int((lengths * ~scored).argmax())].language
+    return f"the language '{language}'" if language else "the language of this text"

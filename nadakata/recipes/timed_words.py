@@ -1,0 +1,40 @@
+"""Extraction in which some rows have a given text, and the words of the others are timed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from nadakata.core.clip import Clip
+from nadakata.core.options import Options
+from nadakata.core.row import Row
+from nadakata.extraction.align import align_rows
+from nadakata.extraction.extract import extract
+from nadakata.extraction.needs import Needs
+from nadakata.pretrained.checkpoint import Checkpoint
+
+
+def extract_timed(
+    rows: Sequence[Row],
+    needs: Needs,
+    options: Options,
+    asr: Checkpoint | None,
+    *,
+    align: bool,
+    warn: bool = True,
+) -> Iterator[Clip]:
+    """With `align`, given words are timed too. A text that cannot be aligned stays as it is."""
+    given = [place for place, row in enumerate(rows) if needs.word_times and row.text is not None]
+    typed = [rows[place] for place in given]
+    untimed = (
+        extract(typed, replace(needs, word_times=False), options, checkpoint=asr, warn=warn) if typed else []
+    )
+    known = dict(zip(given, list(untimed), strict=True))
+    if align and (spoken := [place for place in given if rows[place].spans and rows[place].text]):
+        pinned = replace(options, asr=asr.folder) if asr else options
+        for place, timed in zip(spoken, align_rows([rows[place] for place in spoken], pinned), strict=True):
+            if timed.transcript and not known[place].error:
+                known[place] = replace(known[place], transcript=timed.transcript)
+    rest = [row for place, row in enumerate(rows) if place not in known]
+    heard = extract(rest, needs, options, checkpoint=asr, warn=warn) if rest else iter(())
+    for place in range(len(rows)):
+        yield known.pop(place) if place in known else next(heard)
+    next(heard, None)  # Lets it close its bar and its threads.

@@ -1,0 +1,124 @@
+"""The labelled rows of a manifest, and what any recipe learns from them."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from nadakata.core.clip import Clip
+from nadakata.core.errors import UsageError
+from nadakata.core.options import Options
+from nadakata.core.row import Row
+from nadakata.extraction.needs import PROSODY, Measure
+from nadakata.io.languages import parse_languages
+from nadakata.io.manifest import Inputs, Manifest, read_inputs
+from nadakata.recipes import cutting
+from nadakata.recipes.checkpoints import Checkpoints, find_checkpoints
+from nadakata.recipes.dataset import Dataset, build_dataset, check_rows
+from nadakata.recipes.fitting import check_aim
+from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.hearing import hear
+from nadakata.recipes.long_rows import stated_lengths
+from nadakata.recipes.needs import needs_of
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.starters.part import Starter
+from nadakata.recipes.task import Task, infer_task
+
+_KEPT_EXTRACTIONS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """`rows` are the manifest's at the places `labelled`."""
+
+    manifest: Manifest
+    labelled: list[int]
+    rows: list[Row]
+    task: Task
+    settings: Options
+    _kept: list[tuple[Hashable, frozenset[Measure], list[Clip]]] = field(default_factory=list, repr=False)
+
+    def clips(self, recipe: Recipe, *, also: Sequence[Recipe] = (), stretches: bool = True) -> list[Clip]:
+        """A clip for each of `rows`, which serves the recipes in `also` too.
+
+        Without `stretches`, a long row's features are pooled over all of it.
+        """
+        joined = _all_branches(recipe, also)
+        needs, cut = needs_of(joined, training=True), self.cutting(recipe) if stretches else None
+        features = needs.features.union(*(needs_of(other).features for other in also))
+        starters = frozenset(part for part in joined.parts if isinstance(part, Starter))
+        # Whether prosody was listened for decides which rows count as silent.
+        kind = (replace(needs, features=features & {PROSODY}), cut, starters, cut and joined.hears_audio)
+        for kept_kind, kept_features, clips in self._kept:
+            if kept_kind == kind and features <= kept_features:
+                return clips
+        needs = replace(needs, features=features)
+        clips = list(hear(self.rows, joined, needs, self.settings, self.checkpoints(joined), cut))
+        self._kept[:] = [*self._kept[1 - _KEPT_EXTRACTIONS :], (kind, features, clips)]
+        return clips
+
+    def dataset(
+        self, recipe: Recipe, *, folds: int, seed: int, also: Sequence[Recipe] = (), stretches: bool = True
+    ) -> Dataset:
+        recipe = recipe if self.task.classes else recipe.for_numbers()
+        check_aim(recipe, self.task)
+        clips = self.clips(recipe, also=also, stretches=stretches)
+        return build_dataset(self.rows, clips, recipe, self.task, folds=folds, seed=seed)
+
+    def checkpoints(self, recipe: Recipe) -> Checkpoints:
+        return find_checkpoints(recipe, self.rows, self.settings)
+
+    def cutting(self, recipe: Recipe) -> cutting.Cutting | None:
+        return cutting.for_training(recipe, self._lengths)
+
+    @cached_property
+    def _lengths(self) -> list[float]:
+        stated = [seconds for seconds, channels in stated_lengths(self.rows) if channels]
+        return [seconds for seconds in stated if math.isfinite(seconds)]
+
+    @property
+    def languages(self) -> list[str]:
+        """Every language that the rows are said to be in; none if any row's was left to detection."""
+        allowed = parse_languages(self.settings.language)
+        named = [(row.language,) if row.language else allowed for row in self.rows if not row.error]
+        return sorted(set().union(*named)) if all(named) else []
+
+
+def read_corpus(
+    inputs: Inputs,
+    settings: Options,
+    *,
+    task: str | None = None,
+    positive: str | None = None,
+    folds: int = 2,
+    out: str | Path | None = None,
+) -> Corpus:
+    """Raises whatever the manifest alone shows to be wrong. `out` is a file that will be written."""
+    manifest = read_inputs(inputs, settings, folder_labels=True, out=out)
+    labelled = _labelled(manifest)
+    rows = [manifest.rows[place] for place in labelled]
+    goal = infer_task(rows, task)
+    check_rows(rows, goal, folds)
+    return Corpus(manifest, labelled, rows, goal.with_positive(positive), settings)
+
+
+def _all_branches(recipe: Recipe, others: Sequence[Recipe]) -> Recipe:
+    """One recipe that reads whatever any of them does."""
+    every = [recipe, *others]
+    branches = {f"{i}-{name}": branch for i, one in enumerate(every) for name, branch in one.branches.items()}
+    fusion = next((one.fusion for one in every if isinstance(one.fusion, GridFusion)), recipe.fusion)
+    return recipe.model_copy(update={"branches": branches, "fusion": fusion})
+
+
+def _labelled(manifest: Manifest) -> list[int]:
+    """Also the rows with an error, whose label may be what could not be read."""
+    if manifest.column("label") is None:
+        raise UsageError(
+            f"Training needs a manifest with a 'label' column. The columns found: "
+            f"{', '.join(map(str, manifest.table.columns))}. Name yours with --label-column."
+        )
+    places = [place for place, row in enumerate(manifest.rows) if row.label is not None or row.error]
+    if not places:
+        raise UsageError(f"The column '{manifest.column('label')}' is empty, so there is nothing to learn.")
+    return places

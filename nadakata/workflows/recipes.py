@@ -1,0 +1,20 @@
+"""The built-in recipes."""
+
+import tomllib
+
+import pandas as pd
+
+from nadakata.core.errors import unknown_choice
+from nadakata.recipes.recipe_files import built_in
+
+
+def list_recipes() -> pd.DataFrame:
+    about = {name: tomllib.loads(recipe_text(name))["description"] for name in built_in()}
+    return pd.DataFrame({"recipe": list(about), "description": list(about.values())})
+
+
+def recipe_text(name: str) -> str:
+    """The TOML file, to save and edit."""
+    if name not in (files := built_in()):
+        raise unknown_choice("recipe", name, files)
+    return files[name].read_text(encoding="utf-8")
