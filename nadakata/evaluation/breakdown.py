@@ -12,11 +12,11 @@ from nadakata.evaluation.metrics import Judge
 _MOST_VALUES = 30
 _MOST_NUMBERS = 12
 _RANGES = 5
-GROUP_MEASURES = ("uar", "accuracy", "rmse", "mae")
+_MEASURES = ("rows", "uar", "accuracy", "rmse", "mae")
 
 
 class Breakdown:
-    """Of one system's scores, as `Judge` takes them. `positive` is a class."""
+    """Of one system's scores, as `Judge` takes them. `positive` is the index of the class that is flagged."""
 
     def __init__(
         self,
@@ -25,7 +25,7 @@ class Breakdown:
         groups: NDArray,
         *,
         classes: Sequence[str] | None,
-        positive: str | None,
+        positive: int | None,
         seed: int,
     ) -> None:
         self._targets, self._scores, self._groups = targets, scores, groups
@@ -71,15 +71,13 @@ class Breakdown:
 
     def _figures(self, rows: NDArray[np.bool_]) -> dict[str, Any]:
         figures = self._judge.figures(self._scores, rows)
-        kept = {key: figures[key] for key in ("rows", *GROUP_MEASURES) if key in figures}
+        kept = {key: figures[key] for key in _MEASURES if key in figures}
         kept["groups"] = len(np.unique(self._groups[rows]))
         if self._classes:
             kept["classes"] = len(np.unique(self._targets[rows]))
-        if self._classes and self._positive:
-            kept["recall"] = figures["classes"][self._positive]["recall"]
-            kept["false_alarms"] = self._judge.false_alarms(
-                self._scores, self._classes.index(self._positive), rows
-            )
+        if self._classes and self._positive is not None:
+            kept["recall"] = figures["classes"][self._classes[self._positive]]["recall"]
+            kept["false_alarms"] = self._judge.false_alarms(self._scores, self._positive, rows)
         return kept
 
 

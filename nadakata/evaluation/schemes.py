@@ -71,7 +71,10 @@ class Cutter:
     def cut(self, name: str) -> Scheme:
         """Raises UsageError if these rows do not allow the scheme."""
         method, made = SCHEMES[name](self)
-        splits = [split for split in made if split.tested.any() and self.teaches(split.trained)]
+        made = [split for split in made if split.tested.any()]
+        splits = [split for split in made if self.teaches(split.trained)]
+        if not made:
+            raise UsageError(f"Every row that {name} validation could test was used to tune a recipe.")
         if not splits:
             wanted = "every class" if self.classes else "two different labels"
             hint = " Without a time column, the rows' order counts as their time." * (name == BY_TIME)
@@ -97,8 +100,10 @@ class Cutter:
         return f"{len(splits)} folds, each with its share of every {spread}.", splits
 
     def k_fold(self) -> tuple[str, list[Split]]:
-        for attempt in range(_ATTEMPTS):
-            splits = self._each_fold(self._dealt(self.seed + attempt, stratify=False))
+        # With a stratified deal's seed, a few speakers would fall into the very same folds.
+        first = self.seed + (_REPEATS if self.classes else 0)
+        for seed in range(first, first + _ATTEMPTS):
+            splits = self._each_fold(self._dealt(seed, stratify=False))
             if all(self.teaches(split.trained) for split in splits):
                 break
         return f"{len(splits)} folds of about equal size, cut without regard to the labels.", splits
@@ -113,6 +118,8 @@ class Cutter:
             split = Split(~self.reserved, self.reserved & ~self.spent, self.reserved.astype(np.intp))
             return "The split column chose the test rows.", [split]
         splits = self.stratified()[1]
+        if not splits:
+            return "", []
         split = max(splits, key=lambda one: len(np.unique(self.targets[one.tested])) if self.classes else 0)
         return f"One stratified fold, {split.tested.mean():.0%} of the rows, is tested.", [split]
 
@@ -138,20 +145,20 @@ class Cutter:
         splits = [
             Split(trained, tested & ~self.spent, np.zeros_like(self.groups)) for trained, tested in sides
         ]
+        order = "the manifest" if self.times is None else "the time column"
         method = (
-            f"The rows, in the order of {'the manifest' if self.times is None else 'the time column'}, are cut into "
-            f"up to {self.folds + 1} periods. Each but the first is scored by models of earlier rows from other speakers."
+            f"The rows, in the order of {order}, are cut into up to {self.folds + 1} periods. Each but the "
+            "first is scored by models of earlier rows from other speakers."
         )
         return method + f" Rows without a time were left out: {unknown:,}." * (unknown > 0), splits
 
     def portions(self, scheme: Scheme, share: float) -> Iterator[Split]:
-        """The splits with about `share` of each training side: whole groups, and more of them where it takes that to teach."""
+        """The splits, trained on about `share` of the groups, or on as many more as it takes to teach."""
         order = np.random.default_rng(self.seed).permutation(self.groups.max() + 1)[self.groups]
+        limits = np.unique(np.sort(order)[int(share * (len(order) - 1)) :])
         for split in scheme.splits:
-            ranked = np.sort(order[split.trained])
-            limits = np.unique(ranked[int(share * (len(ranked) - 1)) :])
             sides = (split.trained & (order <= limit) for limit in limits)
-            yield replace(split, trained=next(filter(self.teaches, sides)), folds=np.zeros_like(self.groups))
+            yield replace(split, trained=next(filter(self.teaches, sides)))
 
     @property
     def _free(self) -> Mask:

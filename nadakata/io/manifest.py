@@ -71,7 +71,7 @@ def read_inputs(
         raise UsageError(f"--channel {options.channel} is not a channel: they count 1, 2, …")
     sources, parts = list(_sources(inputs)), []
     if out is not None:
-        check_not_inputs([out], (source for source in sources if isinstance(source, Path)))
+        check_not_inputs([out], input_paths(sources))
     for are_recordings, run in groupby(sources, key=_is_recording):
         if are_recordings:
             parts.append(_from_recordings(list(run), options, folder_labels))
@@ -81,6 +81,10 @@ def read_inputs(
         raise UsageError("No input was given. Name a recording, a folder or a manifest.")
     joined = parts[0] if len(parts) == 1 else _join(parts)
     return replace(joined, rows=_one_spelling(joined.rows))
+
+
+def input_paths(inputs: Inputs) -> list[Path]:
+    return [source for source in _sources(inputs) if isinstance(source, Path)]
 
 
 def check_not_inputs(outputs: Iterable[str | Path], inputs: Iterable[Path]) -> None:

@@ -41,7 +41,7 @@ def diagnose(
         decisive if classes else decisive[:, 0],
         data.groups[rows],
         classes=classes,
-        positive=data.task.positive,
+        positive=data.task.flagged,
         seed=seed,
     )
     speakers, files = [manifest.rows[place].speaker for place in places], manifest.files

@@ -3,17 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nadakata.evaluation.breakdown import GROUP_MEASURES
 from nadakata.evaluation.intervals import MIN_GROUPS
 from nadakata.evaluation.metrics import BASELINE, FUSION
 from nadakata.report.measures import FLAGGING, Measure, measures_of
 from nadakata.report.page import Report, report
 from nadakata.report.speakers import Apart, hedged
 from nadakata.report.training_plots import training_plots
-
-
-def training_report(metrics: Mapping[str, Any]) -> str:
-    return training_page(metrics).html
 
 
 def training_page(metrics: Mapping[str, Any]) -> Report:
@@ -27,9 +22,10 @@ def training_page(metrics: Mapping[str, Any]) -> Report:
         systems=systems,
         plots=training_plots(metrics, systems, key, headline),
         measures=measures_of(metrics),
-        group_measures=_group_measures(metrics),
+        group_measures=measures_of(metrics) | FLAGGING,
         fewest_groups=MIN_GROUPS,
-        apart=_apart(metrics["validation"]),
+        trusted=_apart(metrics["validation"]) == "all"
+        and not metrics["validation"].get("tuned_on_tested_rows"),
         headline=headline,
         baseline_meaning=_baseline_meaning(metrics),
     )
@@ -52,6 +48,8 @@ def finding(metrics: Mapping[str, Any]) -> str:
     difference = metrics["fusion_minus"][BASELINE]
     doubt = ", which is no clear difference" if measure.verdict(difference) == "unclear" else ""
     claim = f"the model {result} for {_baseline_meaning(metrics)}{doubt}"
+    if metrics["validation"].get("tuned_on_tested_rows"):
+        return f"On the rows that its recipe was tuned on, {claim}; so the figures flatter it."
     return hedged(claim, _apart(metrics["validation"]))
 
 
@@ -63,11 +61,6 @@ def _apart(validation: Mapping[str, Any]) -> Apart:
 
 def _headline(metrics: Mapping[str, Any]) -> tuple[str, Measure]:
     return next(iter(measures_of(metrics).items()))
-
-
-def _group_measures(metrics: Mapping[str, Any]) -> dict[str, Measure]:
-    measures = {key: one for key, one in measures_of(metrics).items() if key in GROUP_MEASURES}
-    return measures | FLAGGING if metrics["positive"] else measures
 
 
 def _baseline_meaning(metrics: Mapping[str, Any]) -> str:

@@ -11,7 +11,8 @@ from nadakata.io.moments import time_ranks
 
 FORMS = [
     "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M+07:00", "%Y/%m/%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p",
-    "%d.%m.%Y %H:%M", "%d/%m/%Y %H.%M", "%d-%m-%y %H:%M", "%d-%b-%y %H:%M", "%A, %B %d, %Y %H:%M", "%Y%m%d%H%M",
+    "%d.%m.%Y %H:%M", "%d/%m/%Y %H.%M", "%d-%m-%y %H:%M", "%d-%b-%y %H:%M", "%A, %B %d, %Y %H:%M",
+    "%Y%m%d%H%M",
 ]  # fmt: skip
 
 

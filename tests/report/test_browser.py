@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from nadakata.report.training import training_report
+from nadakata.report.training import training_page
 from tests.conftest import unavailable
 
 AWKWARD = ["<b>bold</b>", "\"a\" & 'b'", "</table><script>alert(1)</script>", "x" * 90, "{{ 1 + 1 }}", "غاضب"]
@@ -36,7 +36,7 @@ def show(browser, tmp_path):
     page.on("pageerror", lambda error: events.append(error))
 
     def show(metrics):
-        file.write_text(training_report(metrics), encoding="utf-8")
+        file.write_text(training_page(metrics).html, encoding="utf-8")
         page.goto(file.as_uri())
         return page
 

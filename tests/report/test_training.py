@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from nadakata.report.training import finding, training_report
+from nadakata.report.training import finding, training_page
 
 
 def test_the_finding_gives_the_figure_its_interval_and_the_baseline(make_metrics):
@@ -29,7 +29,7 @@ def test_the_finding_says_what_limits_it(make_metrics, case, words):
     metrics = make_metrics(**case)
     assert words in finding(metrics)
     assert words not in finding(make_metrics())
-    assert finding(metrics) in training_report(metrics)
+    assert finding(metrics) in training_page(metrics).html
 
 
 @pytest.mark.parametrize(("classes", "verdict"), [(("a", "b"), "worse"), (None, "better")])
@@ -37,11 +37,11 @@ def test_a_negative_difference_is_good_only_for_errors(make_metrics, classes, ve
     metrics = make_metrics(classes)
     for difference in metrics["fusion_minus"].values():
         difference |= {"value": -0.2, "low": -0.3, "high": -0.1}
-    assert training_report(metrics).count(f"The fusion is {verdict}") == 4
+    assert training_page(metrics).html.count(f"The fusion is {verdict}") == 4
 
 
 def test_whispers_layers_are_said_to_carry_the_words(make_metrics):
-    assert "also carry the words. Only the prosody branch" in training_report(make_metrics())
+    assert "also carry the words. Only prosody" in training_page(make_metrics()).html
 
 
 def test_evaluating_and_reporting_import_nothing_slow():

@@ -1,0 +1,92 @@
+"""The report of `compare`, from comparison.json alone."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nadakata.report.comparison_plots import comparison_plots
+from nadakata.report.measures import Measure, measures_for
+from nadakata.report.page import Report, report
+from nadakata.report.speakers import hedged
+
+Figures = Mapping[str, Any]
+
+KINDS = {
+    "words": "the words",
+    "voice": "the voice",
+    "layers": "a speech model's layers",
+    "both": "words and voice together",
+}
+_MOST_NAMED = 3
+
+
+def comparison_page(figures: Figures) -> Report:
+    measures = measures_in(figures)
+    headline = measures[figures["metric"]]
+    return report(
+        "comparison.html",
+        figures=figures,
+        main=figures["validations"][figures["main"]],
+        finding=finding(figures),
+        sources_finding=sources_finding(figures),
+        kinds=KINDS,
+        measures={key: measures[key] for key in list(measures)[:3]},
+        headline=headline,
+        plots=comparison_plots(figures, measures, KINDS),
+    )
+
+
+def measures_in(figures: Figures) -> dict[str, Measure]:
+    results = [result for scheme in figures["validations"].values() for result in scheme["results"].values()]
+    return measures_for(figures["task"], results)
+
+
+def finding(figures: Figures) -> str:
+    """Which recipe did best and whether that is clear, in one sentence."""
+    scheme, key = figures["validations"][figures["main"]], figures["metric"]
+    if not scheme["results"]:
+        return f"No recipe could be trained and tested under {figures['main']} validation."
+    measure = measures_in(figures)[key]
+    (best, result), *others = scheme["results"].items()
+    interval = measure.interval(result[key])
+    doubt = (
+        f"{scheme['intervals']['level']:.0%} interval {interval}"
+        if interval
+        else "too few speakers for an interval"
+    )
+    value = measure.number(result[key]["value"])
+    does = (
+        f"is typically off by {value} (RMSE; {doubt})"
+        if figures["task"] == "regression"
+        else f"finds on average {value}% of each class (UAR; {doubt})"
+    )
+    close = [f"“{name}”" for name, other in others if measure.verdict(other["minus_best"]) != "worse"]
+    count = len(others) + 1
+    if not others:
+        claim = f"“{best}” {does}"
+    elif not close:
+        claim = f"“{best}” is clearly the best of {count} recipes: it {does}"
+    else:
+        rivals = _listed(close) if len(close) < _MOST_NAMED else f"{len(close)} of the others"
+        claim = f"“{best}” does best of {count} recipes, but not clearly better than {rivals}: it {does}"
+    if measure.verdict(scheme["best_minus_baseline"]) in ("unclear", "worse"):
+        claim += ", which does not clearly beat always giving the same answer"
+    if figures["recipes"][best]["tuned_on_tested_rows"]:
+        return f"{claim}; but it was tuned on these rows, so its figure flatters it."
+    return hedged(claim, figures["apart"])
+
+
+def sources_finding(figures: Figures) -> str | None:
+    """Whether words, voice or both did better. None unless two of those were tried."""
+    if len(sources := figures["sources"]) < 2:
+        return None
+    measure = measures_in(figures)[figures["metric"]]
+    best, *others = sources
+    clear = [KINDS[kind] for kind in others if measure.verdict(sources[kind]["minus_best"]) == "worse"]
+    close = [KINDS[kind] for kind in others if KINDS[kind] not in clear]
+    parts = [f"clearly better than {_listed(clear)}"] if clear else []
+    parts += [f"not clearly better than {_listed(close)}"] if close else []
+    return f"{KINDS[best].capitalize()} {'does' if best == 'voice' else 'do'} best: {', but '.join(parts)}."
+
+
+def _listed(names: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
