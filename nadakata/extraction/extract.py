@@ -8,8 +8,10 @@ from nadakata.core.options import Options
 from nadakata.core.progress import log, track
 from nadakata.core.row import Row
 from nadakata.extraction.needs import Needs
+from nadakata.extraction.plan import Plan
 from nadakata.extraction.rounds import Heard, extract_here
 from nadakata.extraction.script import Script
+from nadakata.extraction.spread import extract_on, pool_for
 from nadakata.pretrained.checkpoint import Checkpoint
 
 
@@ -26,8 +28,11 @@ def extract(
 
     `scripts` share out the rows' given words among their windows, for alignment.
     """
-    heard = Heard()
-    clips = extract_here(rows, needs, options, checkpoint, scripts, heard)
+    heard, plan = Heard(), Plan(needs, options, checkpoint)
+    if pool := pool_for(rows, plan):
+        clips = extract_on(pool, rows, plan, scripts, heard)
+    else:
+        clips = extract_here(rows, needs, options, checkpoint, scripts, heard)
     with closing(clips):
         for clip in track(clips, heard, total=len(rows), show=options.progress):
             for warning in clip.warnings if warn else ():

@@ -10,7 +10,7 @@ import loky
 
 from nadakata.core.errors import UsageError
 
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 def count_jobs(jobs: int | None) -> int:
@@ -23,11 +23,11 @@ def count_jobs(jobs: int | None) -> int:
 def process_pool(jobs: int) -> Executor:
     """Shared between calls. Unlike `multiprocessing`, it needs no main guard in the user's script."""
     return loky.get_reusable_executor(
-        jobs, timeout=20, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+        jobs, timeout=20, initializer=follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
     )
 
 
-def _follow_parent(parent: int) -> None:
+def follow_parent(parent: int) -> None:
     """The parent deals with Ctrl-C, and a worker ends when its parent is killed."""
 
     def watch() -> None:

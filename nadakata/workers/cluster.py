@@ -1,0 +1,188 @@
+"""Workers that belong to a Dask cluster. Dask is imported only on connecting."""
+
+import platform
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from nadakata.core.errors import NadakataError, RunError, UsageError
+from nadakata.core.progress import log
+from nadakata.workers.inside import run_task
+from nadakata.workers.pool import Pool, Shared, WorkerDied
+
+_CONNECT_SECONDS = 4
+_LOOK_SECONDS = 0.5
+WAIT_FOR_WORKERS_SECONDS = 120
+# These decide the results, or how they are sent.
+_PACKAGES = ("nadakata", "numpy", "pydantic", "scikit-learn", "scipy", "torch")
+_own_version = cache(version)
+
+
+class Cluster(Pool):
+    """Follows the scheduler's workers as they come and go."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__()
+        self.address, self.client = address, _connect(address)
+        self._members: dict[str, _Member] = {}
+        self._shared: dict[Shared, Any] = {}
+        self._sharing, self._closed = threading.Lock(), threading.Event()
+        self._look()
+        threading.Thread(target=self._watch, name="nadakata-cluster", daemon=True).start()
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._closed.set()
+        super().shutdown()
+        with suppress(OSError):
+            self.client.close(timeout=_CONNECT_SECONDS)
+
+    def sent(self, shared: Shared) -> Any:
+        """As a task's result, which unlike scattered data is made anew when its holders die."""
+        with self._sharing, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            if shared not in self._shared:
+                self._shared[shared] = self.client.submit(_unwrap, shared, pure=False)
+            return self._shared[shared]
+
+    def _look(self) -> None:
+        threads = self.client.nthreads()
+        for address in self._members.keys() - threads.keys():
+            self._members.pop(address).close()
+        for address in threads.keys() - self._members.keys():
+            self._members[address] = _Member(self, address, threads[address])
+            self.add(self._members[address])
+
+    def _watch(self) -> None:
+        manned, warned = time.monotonic(), False
+        while not self._closed.wait(_LOOK_SECONDS):
+            try:
+                self._look()
+            except Exception:  # Dask has many errors for one broken connection.
+                return self.fail(self.lost())
+            if self._members:
+                manned, warned = time.monotonic(), False
+            elif time.monotonic() - manned > WAIT_FOR_WORKERS_SECONDS:
+                start = f"Start some with: dask worker {self.address}"
+                return self.fail(RunError(f"The cluster at {self.address} has no workers. {start}"))
+            elif time.monotonic() - manned > _CONNECT_SECONDS and not warned:
+                log.warning(
+                    f"Waiting up to {WAIT_FOR_WORKERS_SECONDS} s for a worker to join {self.address}."
+                )
+                warned = True
+        return None
+
+    def lost(self) -> RunError:
+        return RunError(f"The cluster at {self.address} was lost. Run the command again to continue.")
+
+
+class _Member:
+    def __init__(self, cluster: Cluster, address: str, threads: int) -> None:
+        self.gone = False
+        self._cluster, self._address, self._threads = cluster, address, threads
+        self._checked = False
+        self._running: Any = None
+
+    def run(self, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        if not self._checked:
+            self._check_versions()
+            self._checked = True
+        sent = [self._cluster.sent(one) if isinstance(one, Shared) else _Whole(one) for one in arguments]
+        try:
+            return self._call(_run, self._threads, _Whole(work), *sent)
+        except WorkerDied:
+            raise
+        except NadakataError as error:
+            raise type(error)(f"On the worker {self._address}: {error}") from None
+
+    def close(self) -> None:
+        self.gone = True
+        if future := self._running:
+            with suppress(Exception):  # The connection may be gone, and then so is the task.
+                future.cancel()
+
+    def _check_versions(self) -> None:
+        """Asked through the standard library, since the worker may have no nadakata at all."""
+        pythons = (self._call(platform.python_version), platform.python_version())
+        versions = {"Python": [python.rpartition(".")[0] for python in pythons]}
+        for package in _PACKAGES:
+            theirs = "missing"
+            with suppress(PackageNotFoundError):
+                theirs = self._call(version, package)
+            # A build tag such as +cpu marks the same release.
+            versions[package] = [one.partition("+")[0] for one in (theirs, _own_version(package))]
+        found = [
+            f"{name} is {there} there and {here} here"
+            for name, (there, here) in versions.items()
+            if there != here
+        ]
+        if found:
+            raise UsageError(
+                f"The worker {self._address} has other versions than this machine: {'; '.join(found)}. "
+                "Install the same ones on the scheduler and on every worker."
+            )
+
+    def _call(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        from distributed import KilledWorker
+
+        client = self._cluster.client
+        if client.status != "running":
+            raise self._cluster.lost()
+        # Tied to this worker, or Dask would queue it wherever the shared arguments already are.
+        self._running = future = client.submit(work, *arguments, workers=[self._address], pure=False)
+        try:
+            if not self.gone:
+                return future.result()
+        except KilledWorker:
+            pass
+        except CancelledError:
+            if not self.gone:
+                raise self._cluster.lost() from None
+        finally:
+            self._running = None
+            future.release()
+        raise WorkerDied(f"The worker {self._address} died, perhaps for want of memory.")
+
+
+class _Whole:
+    """Keeps Dask from taking an argument apart in search of tasks."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _unwrap(argument: Any) -> Any:
+    return argument.value if isinstance(argument, _Whole | Shared) else argument
+
+
+def _run(cores: int, *parts: Any) -> Any:
+    return run_task(cores, *map(_unwrap, parts))
+
+
+def _connect(address: str) -> Any:
+    if not isinstance(address, str) or not address.strip():
+        raise UsageError("--cluster needs a Dask scheduler's address, such as tcp://HOST:8786.")
+    try:
+        from distributed import Client
+        from distributed.versions import VersionMismatchWarning
+    except ImportError:
+        raise UsageError('--cluster needs Dask. Install it with: pip install "nadakata[dask]"') from None
+    try:
+        with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+            return Client(address.strip(), timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (ValueError, TypeError, AssertionError) as error:
+        raise UsageError(
+            f"--cluster {address} cannot be used: {error}. It takes tcp://HOST:PORT, or tls://HOST:PORT "
+            "with certificates in Dask's configuration."
+        ) from error
+    except (OSError, RuntimeError) as error:
+        cause = error.__cause__ or error
+        raise RunError(
+            f"No Dask scheduler answers at {address} ({cause}). Check the address, that `dask scheduler` "
+            "runs there, and any TLS settings."
+        ) from error

@@ -1,0 +1,65 @@
+"""What runs inside a worker."""
+
+import multiprocessing
+import os
+import pickle
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from nadakata.workers.processes import follow_parent
+
+# Models and random generators belong to the whole process, and a Dask worker may have many threads.
+_one_at_a_time = threading.Lock()
+_cores = 1
+_kept: dict[int, Any] = {}
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Stands for what `keep` was given under this number."""
+
+    number: int
+
+
+def own_cores() -> int:
+    """How many cores the running task may use."""
+    return _cores
+
+
+def run_task(cores: int, work: Callable[..., Any], *arguments: Any) -> Any:
+    global _cores
+    with _one_at_a_time:
+        _cores = cores
+        # Dask makes its workers daemons, which may start no processes. Ours end with their parent.
+        multiprocessing.current_process().daemon = False
+        return work(*(_kept[one.number] if isinstance(one, Kept) else one for one in arguments))
+
+
+def keep(number: int, value: Any) -> None:
+    _kept[number] = value
+
+
+def serve(parent: int) -> None:
+    """The life of a local worker: tasks come on stdin, and their answers go to stdout."""
+    follow_parent(parent)
+    with os.fdopen(os.dup(1), "wb") as answers:
+        os.dup2(2, 1)  # What a library prints must not land among the answers.
+        while True:
+            try:
+                task = pickle.load(sys.stdin.buffer)
+            except (EOFError, pickle.UnpicklingError):
+                os._exit(0)
+            try:
+                answer = pickle.dumps((True, run_task(*task)))
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                answer = pickle.dumps((False, error))
+            try:
+                answers.write(answer)
+                answers.flush()
+            except BrokenPipeError:
+                os._exit(0)

@@ -1,0 +1,126 @@
+import os
+import shutil
+import socket
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from nadakata.core.errors import RunError, UsageError
+from nadakata.core.options import Options
+from nadakata.core.row import Row, Span
+from nadakata.extraction import spread
+from nadakata.extraction.extract import extract
+from nadakata.extraction.needs import PROSODY, VOICE, Needs
+from nadakata.workers import cluster as cluster_module
+from nadakata.workers.cluster import Cluster
+from nadakata.workers.pool import Shared
+from tests.tuning import toys
+from tests.workers.clusters import Loopback
+
+ROOT = Path(__file__).parents[2]
+NEEDS = Needs(transcript=True, features=frozenset({PROSODY, VOICE}))
+OPTIONS = Options(asr="openai/whisper-tiny", precision="float32", language="en", full_padding=True, jobs=1)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Loopback(tmp_path_factory.mktemp("dask")) as loopback:
+        loopback.add_worker()
+        yield loopback
+
+
+@pytest.fixture(scope="module")
+def rows(examples):
+    heard = [Row((Span(file, end=2.0),)) for file in sorted((examples / "new").iterdir())[:3]]
+    return [heard[0], Row(text="typed"), Row((Span(examples / "missing.wav"),)), *heard[1:]]
+
+
+@pytest.fixture(scope="module")
+def local(rows):
+    return list(extract(rows, NEEDS, replace(OPTIONS, cache=False)))
+
+
+def assert_same(clips, expected):
+    for clip, other in zip(clips, expected, strict=True):
+        assert (clip.transcript, clip.fingerprint, clip.error) == (
+            other.transcript,
+            other.fingerprint,
+            other.error,
+        )
+        assert clip.features.keys() == other.features.keys()
+        for name, values in clip.features.items():
+            np.testing.assert_allclose(values, other.features[name], atol=1e-3)
+
+
+def test_a_cluster_gives_the_local_clips_and_fills_the_cache_here(
+    cluster, rows, local, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path))
+    monkeypatch.setattr(spread, "_FEWEST_ROWS", 1)
+    options = replace(OPTIONS, cluster=cluster.address)
+    assert_same(extract(rows, NEEDS, options), local)
+    assert local[0].transcript.text and "file not found" in local[2].error
+    monkeypatch.setattr(Cluster, "submit", lambda *_: pytest.fail("cached rows were sent"))
+    assert_same(extract(rows, NEEDS, options), local)
+
+
+def test_each_gpu_gets_a_process(rows, monkeypatch):
+    """CPU workers stand in: the GPUs that they are given do not exist. Praat needs none."""
+    monkeypatch.setattr(spread, "find_gpus", lambda device: ["GPU-a", "GPU-b"])
+    with spread.pool_for(rows, spread.Plan(NEEDS, OPTIONS, None)) as pool:
+        seen = set()
+        while len(seen) < 2:
+            seen |= set(pool.map(os.getenv, ["CUDA_VISIBLE_DEVICES"] * 4))
+        assert (seen, pool.size) == ({"GPU-a", "GPU-b"}, 2)
+        needs, options = Needs(features=frozenset({PROSODY})), replace(OPTIONS, cache=False, precision="auto")
+        assert spread.pool_for(rows, spread.Plan(needs, options, None)) is None
+        clips = list(spread.extract_on(pool, rows, spread.Plan(needs, options, None), None, spread.Heard()))
+    assert_same(clips, extract(rows, needs, options))
+
+
+def test_a_file_that_workers_cannot_read_stops_the_run(cluster, examples, tmp_path, monkeypatch):
+    shutil.copy(examples / "new" / "new-1.opus", tmp_path / "only-here.opus")
+    monkeypatch.chdir(tmp_path)  # The worker is in another folder.
+    rows, needs = [Row((Span(Path("only-here.opus")),))], Needs(features=frozenset({PROSODY}))
+    with pytest.raises(RunError, match=r"On the worker tcp.*only-here.opus: file not found.*same paths"):
+        list(extract(rows, needs, Options(cluster=cluster.address)))
+
+
+def test_other_versions_are_refused(cluster, monkeypatch):
+    real = cluster_module.version
+    monkeypatch.setattr(cluster_module, "_own_version", lambda name: "9.9" if name == "numpy" else real(name))
+    with (
+        Cluster(cluster.address) as pool,
+        pytest.raises(UsageError, match=r"numpy is 2\.\S+ there and 9.9 here"),
+    ):
+        pool.submit(os.getpid).result()
+
+
+def test_work_outlives_its_worker_but_not_its_scheduler(tmp_path):
+    with Loopback(tmp_path) as loopback, Cluster(loopback.address) as pool:
+        first, calls = loopback.add_worker(PYTHONPATH=str(ROOT)), Shared([])
+        assert [pool.submit(toys.count_calls, calls).result(timeout=100) for _ in range(2)] == [1, 2]
+        task = pool.submit(toys.die_once, tmp_path / "died")
+        first.wait(timeout=100)
+        loopback.add_worker(PYTHONPATH=str(ROOT))
+        assert task.result(timeout=100) == "done"
+        assert pool.submit(toys.count_calls, calls).result(timeout=100) == 1
+        task = pool.submit(time.sleep, 600)
+        loopback.scheduler.kill()
+        with pytest.raises(RunError, match="was lost"):
+            task.result(timeout=100)
+
+
+def test_an_unreachable_cluster_is_an_error(monkeypatch):
+    monkeypatch.setattr(cluster_module, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+    with pytest.raises(RunError, match="No Dask scheduler answers"):
+        list(extract([Row(text="typed")], Needs(transcript=True), Options(cluster=address)))
+    for wrong in ("", address.replace("tcp", "http")):
+        with pytest.raises(UsageError, match="tcp://HOST"):
+            Cluster(wrong)

@@ -1,0 +1,54 @@
+import os
+import time
+
+import pytest
+
+from nadakata.core.errors import RunError
+from nadakata.workers.inside import own_cores
+from nadakata.workers.local import local_pool
+from nadakata.workers.placement import Place, find_gpus, share_out
+from nadakata.workers.pool import Shared, WorkerDied
+from tests.tuning import toys
+
+
+def test_a_worker_keeps_what_is_shared_and_outlives_errors_and_deaths(tmp_path):
+    with local_pool([Place()]) as pool:
+        calls = Shared([])
+        assert [pool.submit(toys.count_calls, calls).result() for _ in range(3)] == [1, 2, 3]
+        assert pool.submit(print, "not an answer").result() is None
+        with pytest.raises(ValueError, match="no good"):
+            pool.submit(toys.broken, {}, None).result()
+        assert pool.submit(toys.die_once, tmp_path / "died").result() == "done"
+        with pytest.raises(WorkerDied):
+            pool.submit(toys.die).result()
+        assert pool.submit(toys.count_calls, calls).result() == 1
+
+
+def test_shutting_down_breaks_off_tasks_and_leaves_no_process():
+    with local_pool([Place()]) as pool:
+        process = pool.submit(os.getpid).result()
+        tasks = [pool.submit(time.sleep, 600) for _ in range(2)]
+    assert all(isinstance(task.exception(timeout=30), RunError) for task in tasks)
+    with pytest.raises(ProcessLookupError):
+        os.kill(process, 0)
+
+
+def test_a_worker_sees_only_its_own_gpu_and_cores():
+    with local_pool([Place(3, "GPU-b")]) as pool:
+        assert pool.submit(os.getenv, "CUDA_VISIBLE_DEVICES").result() == "GPU-b"
+        assert pool.submit(own_cores).result() == 3
+
+
+def test_cores_and_gpus_are_shared_out_evenly():
+    assert share_out([], 3, most_to_a_gpu=4) == [Place()] * 3
+    assert share_out(["0", "1"], 16, most_to_a_gpu=1) == [Place(8, "0"), Place(8, "1")]
+    assert share_out(["0", "1"], 16, most_to_a_gpu=4) == [Place(2, "0"), Place(2, "1")] * 4
+    assert share_out(["0", "1", "2"], 2, most_to_a_gpu=4) == [Place(1, gpu) for gpu in "012"]
+
+
+def test_gpus_keep_the_names_that_the_user_gave_them(monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, 3")
+    assert (find_gpus("cuda"), find_gpus("cuda:1"), find_gpus("cpu")) == (["5", "3"], ["3"], [])
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    assert find_gpus("cuda") == ["0", "1"]
