@@ -2,7 +2,7 @@
 
 from typing import Any
 
-__all__ = ["ForestSampler"]  # noqa: F822
+__all__ = ["ForestSampler"]
 
 
 def __getattr__(name: str) -> Any:

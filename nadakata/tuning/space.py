@@ -22,7 +22,7 @@ class Space(Settings):
     log: bool = False
     step: Number | None = None
     choices: list[JsonValue] | None = None
-    when: dict[str, list[JsonValue]] = {}
+    when: dict[str, list[JsonValue]] = Field(default_factory=dict)
 
     @field_validator("when", mode="before")
     @classmethod

@@ -1,0 +1,27 @@
+"""Lengths of time as users type them."""
+
+import re
+from datetime import timedelta
+
+from nadakata.core.errors import UsageError
+
+_UNITS = {"d|days?": 86_400, "h|hrs?|hours?": 3600, "m|mins?|minutes?": 60, "s|secs?|seconds?": 1}
+_NUMBER = r"(\d+(?:[.,]\d+)?|\.\d+)"
+_DURATION = re.compile("".join(rf"(?:{_NUMBER}\s*(?:{unit})\s*)?" for unit in _UNITS), re.IGNORECASE)
+
+
+def parse_duration(given: str | float | timedelta) -> float:
+    """Seconds. As text it needs a unit, since `--time 8` could mean any."""
+    seconds = 0.0
+    if isinstance(given, timedelta):
+        seconds = given.total_seconds()
+    elif isinstance(given, int | float):
+        seconds = given
+    elif match := _DURATION.fullmatch(str(given).strip()):
+        amounts = (float(amount.replace(",", ".")) for amount in match.groups("0"))
+        seconds = sum(amount * unit for amount, unit in zip(amounts, _UNITS.values(), strict=True))
+    if not seconds > 0:
+        raise UsageError(
+            f"--time must be a length of time with its unit, such as 90s, 45m, 8h or 1h30m, not '{given}'."
+        )
+    return seconds

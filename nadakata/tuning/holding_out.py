@@ -1,0 +1,54 @@
+"""Setting speakers aside before a search, for the one test that it cannot flatter."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nadakata.core.errors import UsageError
+from nadakata.evaluation.intervals import MIN_GROUPS
+from nadakata.evaluation.splits import assign_folds
+
+_DEALS = 5
+
+
+def hold_out(
+    targets: np.ndarray, groups: np.ndarray, testable: np.ndarray, *, stratify: bool, seed: int
+) -> np.ndarray:
+    """Marks whole groups of `testable` rows: a quarter of them, or a third where a quarter gives no interval.
+
+    The rest can be cross-validated. Of several deals, the first is taken that tests the most classes and has
+    groups enough for an interval, so the choice goes by counts alone.
+    """
+
+    def count(values: np.ndarray) -> int:
+        return len(np.unique(values))
+
+    def merit(held: np.ndarray) -> tuple[int, int]:
+        return count(targets[held]) * stratify, min(count(groups[held]), MIN_GROUPS)
+
+    def leaves_enough(held: np.ndarray) -> bool:
+        rest = ~held
+        parts = [rest & (targets == one) for one in np.unique(targets)] if stratify else [rest]
+        return count(targets[rest]) > 1 and all(count(groups[part]) > 1 for part in parts)
+
+    def candidates(parts: int) -> Iterator[np.ndarray]:
+        for deal in range(_DEALS):
+            folds = np.full(len(groups), -1)
+            folds[testable] = assign_folds(
+                targets[testable], groups[testable], folds=parts, seed=seed + deal, stratify=stratify
+            )
+            yield from (folds == fold for fold in range(folds.max() + 1))
+
+    if not testable.any():
+        raise UsageError(
+            "This recipe was tuned on all of these rows, so none is left for an honest test. Add rows of new "
+            "speakers, or start from the untuned recipe."
+        )
+    # Few speakers of one class may forbid a large share.
+    for parts in (4 if count(groups[testable]) >= 4 * MIN_GROUPS else 3, 10):
+        if sound := list(filter(leaves_enough, candidates(parts))):
+            return max(sound, key=merit)
+    raise UsageError(
+        f"Tuning needs at least three speakers{' in each class' * stratify}: two to search with, and one "
+        f"that the search never sees. These rows have {count(groups)} in all. Add speakers, or use train."
+    )
