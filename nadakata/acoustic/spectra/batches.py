@@ -15,7 +15,7 @@ from nadakata.core.audio import Samples
 from nadakata.workers.lanes import Lanes
 
 # Samples in all the frames of a batch. On a CPU they should stay in the cache; a GPU wants many.
-_BATCH_SAMPLES = {"cpu": 1 << 19, "cuda": 1 << 25}
+_BATCH_SAMPLES = {"cpu": 1 << 18, "cuda": 1 << 25}
 _FEWEST_FRAMES = 256
 
 

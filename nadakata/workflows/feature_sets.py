@@ -1,0 +1,99 @@
+"""Feature sets as `--set` names them, and their numbers as a table."""
+
+import tomllib
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar, get_args
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from nadakata.acoustic import prosody_sets
+from nadakata.acoustic.extractors import Contours, Extractor, Layered, Prosody
+from nadakata.acoustic.preparation import Preparation
+from nadakata.acoustic.spectra.settings import STATISTICS, Framed
+from nadakata.core.clip import Clip
+from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.settings import Settings
+from nadakata.extraction.columns import feature_names
+from nadakata.extraction.needs import Measure
+
+S = TypeVar("S", bound=Settings)
+Table = str | Mapping[str, Any]
+
+EXTRACTORS: dict[str, type[Extractor]] = {
+    name: kind for kind in get_args(Extractor) for name in get_args(kind.model_fields["name"].annotation)
+}
+
+
+def read_extractor(given: Table, others: Sequence[str] = ()) -> Extractor:
+    """From a name, or a table of settings as in a recipe. `others` are further names that the caller takes."""
+    is_name = isinstance(given, str) and "=" not in given
+    table = {"name": given} if is_name else _table(given)
+    if "name" not in table:
+        raise UsageError(f'The feature set {given} needs a name, as in {{ name = "mfcc", deltas = 2 }}.')
+    name = str(table["name"]).strip().replace("-", "_")
+    if name not in EXTRACTORS:
+        raise unknown_choice("feature set", str(table["name"]), [*EXTRACTORS, *others])
+    return _checked(EXTRACTORS[name], table | {"name": name}, f"The feature set {name}")
+
+
+def read_preparation(given: Table | None) -> Preparation | None:
+    return None if given is None else _checked(Preparation, _table(given), "The preparation")
+
+
+def as_vector(extractor: Extractor) -> Extractor:
+    """Frames give way to their mean and deviation. `measure_table` takes those of contours itself."""
+    if isinstance(extractor, Framed) and not extractor.summary:
+        return extractor.model_copy(update={"summary": "statistics"})
+    return extractor.model_copy(update={"step": None}) if isinstance(extractor, Layered) else extractor
+
+
+def measure_table(measure: Measure, clips: Sequence[Clip]) -> pd.DataFrame:
+    """A row a clip, for an extractor from `as_vector`. A clip without the measure is NaN."""
+    extractor, arrays = measure.extractor, [clip.features.get(measure.key) for clip in clips]
+    columns = feature_names(extractor, next((one.shape for one in arrays if one is not None), (0,)))
+    if isinstance(extractor, Contours):
+        columns = [f"contours_{name}_{of}" for of in STATISTICS["statistics"] for name in columns]
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a clip without a voice
+            arrays = [x if x is None else np.array([np.nanmean(x, 0), np.nanstd(x, 0)]) for x in arrays]
+    places = (
+        [prosody_sets.NAMES.index(name) for name in columns]
+        if isinstance(extractor, Prosody)
+        else slice(None)
+    )
+    values = np.full((len(clips), len(columns)), np.nan, np.float32)
+    for row, array in zip(values, arrays, strict=True):
+        if array is not None:
+            row[:] = array.ravel()[places]
+    return pd.DataFrame(values, columns=columns, copy=False)
+
+
+def _table(given: Table) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    try:
+        return dict(
+            tomllib.loads(f"table = {{{str(given).strip().removeprefix('{').removesuffix('}')}}}")["table"]
+        )
+    except tomllib.TOMLDecodeError:
+        raise UsageError(
+            f"Cannot read the settings {given}. Write them as in a recipe, inside single quotes in a shell: "
+            """'{ name = "mfcc", deltas = 2 }' or '{ trim = true, seconds = 4 }'."""
+        ) from None
+
+
+def _checked(kind: type[S], table: dict[str, Any], subject: str) -> S:
+    for key in table:
+        if key not in kind.model_fields:
+            raise UsageError(f"{subject} is wrong: {unknown_choice('key', str(key), kind.model_fields)}")
+    try:
+        return kind.model_validate(table)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = "".join(f" at {key}" for key in fault["loc"][:1])
+        cause = fault.get("ctx", {}).get("error", fault["msg"])
+        if fault["type"] == "missing":
+            cause = f'it is missing. Write {{ name = "{table["name"]}", {fault["loc"][0]} = "..." }}'
+        raise UsageError(f"{subject} is wrong{place}: {cause}.") from None
