@@ -80,7 +80,7 @@ class Decoding:
         kind = ByteMemory if numerics.precision == "int8" else DenseMemory
         self._memory = kind([block.cross_pairs for block in decoder.blocks], clips)
         self._frames = max(len(clip) for clip in clips)
-        self._bias = numerics.place(_frame_bias([len(clip) for clip in clips], tail_pairs is not None))
+        self._bias = numerics.place(frame_bias([len(clip) for clip in clips], tail_pairs is not None))
         shape = (len(decoder.blocks), 2, len(clips), decoder.heads, most_tokens, HEAD_WIDTH)
         # Fixed shapes read places not yet written. Otherwise those are never touched, and cost no memory.
         self._past = clips[0].new_zeros(shape) if fixed else clips[0].new_empty(shape)
@@ -138,7 +138,7 @@ class Decoding:
         return mixed, own
 
 
-def _frame_bias(lengths: list[int], with_tail: bool) -> Tensor:
+def frame_bias(lengths: list[int], with_tail: bool) -> Tensor:
     """Hides each row's padding, and the part of the tail that its own frames cover."""
     ends = torch.tensor(lengths)[:, None]
     parts = [torch.where(torch.arange(max(lengths)) < ends, 0.0, -math.inf)]

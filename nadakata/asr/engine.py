@@ -11,6 +11,7 @@ from nadakata.asr import batches
 from nadakata.asr.decoder import WhisperDecoder
 from nadakata.asr.recognizer import Encoding, Pool, Request, lower_depth
 from nadakata.asr.search import Hypothesis, Search
+from nadakata.asr.token_tree import TokenTree
 from nadakata.asr.vocabulary import Vocabulary
 from nadakata.core.audio import Audio
 from nadakata.core.errors import RunError
@@ -93,9 +94,7 @@ class Engine:
     ) -> list[Hypothesis]:
         if not requests:
             return []
-        if tail is not None and tail not in self._tail_pairs:
-            self._tail_pairs[tail] = self.decoder.tail_pairs(tail)
-        search, pairs, device = self.search, self._tail_pairs[tail], self.numerics.device.type
+        search, pairs, device = self.search, self._pairs_of(tail), self.numerics.device.type
 
         def run(batch: list[int]) -> list[Hypothesis]:
             return search([requests[i] for i in batch], [outputs[i] for i in batch], pairs)
@@ -105,6 +104,15 @@ class Engine:
         lanes, lengths = self.lanes.count, [len(output) for output in outputs]
         frames, rows = int(_MEMORY_BYTES[device] / frame_bytes / lanes), _MOST_ROWS[device] // lanes
         return self._spread(run, batches.of_like_length(lengths, frames, rows, lanes))
+
+    def tree(self, output: Tensor, tail: SilenceTail | None) -> TokenTree:
+        """For weighing texts against each other, on one clip that has been decoded."""
+        return TokenTree(self.decoder, output, self._pairs_of(tail), self.vocabulary.end)
+
+    def _pairs_of(self, tail: SilenceTail | None) -> Tensor | None:
+        if tail is not None and tail not in self._tail_pairs:
+            self._tail_pairs[tail] = self.decoder.tail_pairs(tail)
+        return self._tail_pairs[tail]
 
     def _spread(self, run: Callable[[list[int]], list[T]], groups: list[list[int]]) -> list[T]:
         """Every clip's result, in the clips' order."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from nadakata.core.audio import Audio, Samples
-from nadakata.core.transcript import Word
+from nadakata.core.transcript import Rival, Word
 from nadakata.pretrained.vad import FRAME, clearest_pause
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class Request:
     `languages` are the ones to choose among; empty means any. Windows with the same `recording`
     settle their language together. `speech` is the voice detector's probability for each of its frames.
     With `text`, those words are timed instead of recognised. `context` is tokens that Whisper takes to
-    have come just before.
+    have come just before. Each phrase of `listen_for` is tried in the place of every word written.
     """
 
     audio: Audio
@@ -32,6 +32,7 @@ class Request:
     speech: Samples = field(default_factory=lambda: np.ones(1, np.float32))
     text: str | None = None
     context: tuple[int, ...] = ()
+    listen_for: tuple[str, ...] = ()
 
     def halves(self) -> "list[Request]":
         """The same request for the audio before and after the clearest pause near its middle."""
@@ -50,6 +51,7 @@ class Reading:
     text: str = ""
     language: str | None = None
     words: tuple[Word, ...] = ()
+    rivals: tuple[Rival, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from nadakata.asr.hints import Hints, respell
 from nadakata.asr.lag import attention_lag
 from nadakata.asr.languages import settle_languages
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Encoding, Pool, Reading, Request
+from nadakata.asr.rivals import find_rivals
 from nadakata.asr.search import Hypothesis
 from nadakata.asr.word_times import time_words
 from nadakata.core.audio import RATE, Audio
@@ -66,6 +67,7 @@ class Whisper:
         if self._hints:
             self._respell(whole, self._hints)
         readings |= {one: self._reading(one, word_times) for one in given + whole}
+        readings |= self._with_rivals({one: readings[one] for one in whole if one.request.listen_for})
         return [readings.get(one, Reading()) for one in attempts]
 
     def _is_speech(self, one: _Attempt) -> bool:
@@ -93,7 +95,10 @@ class Whisper:
         readings = self.read(halves, self._engine.outputs(halves, self._tail), word_times=word_times)
         return [
             Reading(
-                f"{first.text} {second.text}".strip(), one.hypothesis.language, first.words + second.words
+                f"{first.text} {second.text}".strip(),
+                one.hypothesis.language,
+                first.words + second.words,
+                first.rivals + second.rivals,
             )
             for one, first, second in zip(attempts, readings[::2], readings[1::2], strict=True)
         ]
@@ -128,6 +133,16 @@ class Whisper:
         for one, changes in accepted.items():
             one.request = replace(one.request, text=respell(heard[one], changes))
         self._read_again(list(accepted))
+
+    def _with_rivals(self, readings: dict[_Attempt, Reading]) -> dict[_Attempt, Reading]:
+        engine, timed = self._engine, [one for one, reading in readings.items() if reading.words]
+
+        def run(one: _Attempt) -> Reading:
+            tree, reading = engine.tree(one.output, self._tail), readings[one]
+            rivals = find_rivals(tree, engine.vocabulary, one.request, one.hypothesis, reading.words)
+            return replace(reading, rivals=rivals)
+
+        return dict(zip(timed, engine.lanes.map(run, timed), strict=True)) if timed else {}
 
     def _decode_with(self, changes: Sequence[tuple[_Attempt, dict[str, Any]]]) -> list[Hypothesis]:
         """Decode windows again from the encoder's output, with some fields of their requests changed."""

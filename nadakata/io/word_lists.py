@@ -9,12 +9,17 @@ from nadakata.io.cells import exists
 from nadakata.io.text_files import read_text
 
 
-def read_word_list(source: str | Path | Sequence[str], option: str) -> tuple[str, ...]:
-    """The entries of a file, or of the text itself, parted by lines, commas, semicolons or tabs."""
+def read_word_list(
+    source: str | Path | Sequence[str], option: str, *, comments: bool = False
+) -> tuple[str, ...]:
+    """The entries of a file, or of the text itself, parted by lines, commas, semicolons or tabs.
+
+    With `comments`, a file's lines that begin with # are left out.
+    """
     if isinstance(source, str | Path):
         path = Path(source)
         if exists(path) and path.is_file():
-            source = read_text(path)
+            source = re.sub(r"(?m)^ *#.*", "", read_text(path)) if comments else read_text(path)
         elif isinstance(source, Path) or path.suffix.lower() in (".txt", ".csv", ".tsv"):
             raise UsageError(f"{option}: there is no file '{source}'.")
         source = re.split(r"[\r\n,;\t]", str(source))

@@ -1,0 +1,94 @@
+"""Listening for phrases that Whisper is reluctant to write, such as swear words.
+
+Each phrase is tried in place of the written words that sound like it, and is followed by the same next
+word. Where the sentence explains what was written, as "the ship sailed" does, the phrase is far less
+likely. Where Whisper could hardly tell, the phrase gets the benefit of the doubt.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nadakata.asr.recognizer import Request
+from nadakata.asr.search import Hypothesis
+from nadakata.asr.sounds import likeness
+from nadakata.asr.token_tree import Tokens, TokenTree
+from nadakata.asr.vocabulary import Vocabulary
+from nadakata.core.letters import letters_of
+from nadakata.core.transcript import Rival, Word
+
+_LEAST_LIKENESS = 0.6
+_MORE_WORDS = 2  # Than its own, that a phrase may have been heard as.
+# In nats: what a phrase is granted if it sounds just like the written words, and loses if not at all.
+_BENEFIT, _UNLIKE = 5.0, 6.0
+_LEAST_ODDS = -3.0
+# A strange name is unlikely however it is spelt, which is no evidence for a phrase that is unlikely too.
+_NATS_A_LETTER = 1.0
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """`spelling` for the `words`, whose tokens are `replaced`. The tokens `after` them stay."""
+
+    phrase: str
+    spelling: Tokens
+    words: slice
+    replaced: slice
+    after: slice
+    benefit: float
+
+
+def find_rivals(
+    tree: TokenTree, vocabulary: Vocabulary, request: Request, hypothesis: Hypothesis, words: Sequence[Word]
+) -> tuple[Rival, ...]:
+    """`words` are the hypothesis's own. Rivals may overlap, since whoever asked may rule some out."""
+    prompt, text = tuple(vocabulary.prompt(hypothesis.language)), (*hypothesis.tokens, vocabulary.end)
+    room = tree.longest - len(prompt)
+    trials = [
+        trial
+        for trial in _trials(vocabulary, hypothesis.tokens, request.listen_for)
+        if trial.after.stop + len(trial.spelling) <= room
+    ]
+    if not trials:
+        return ()
+    reach = max(trial.after.stop for trial in trials)
+    openings = [(prompt + text[: trial.replaced.start], trial.spelling[:1]) for trial in trials]
+    written, *opened = tree.log_probs([(prompt, text[:reach]), *openings])
+
+    def odds(trial: _Trial, log_probs: Sequence[float]) -> float:
+        own = max(sum(written[trial.replaced]), -_NATS_A_LETTER * len(trial.phrase))
+        return sum(log_probs) - own - sum(written[trial.after]) + trial.benefit
+
+    # Further tokens can only lower the odds, and the first rules out nearly every trial.
+    trials = [trial for trial, first in zip(trials, opened, strict=True) if odds(trial, first) >= _LEAST_ODDS]
+    wholes = [(prompt + text[: trial.replaced.start], trial.spelling + text[trial.after]) for trial in trials]
+    scored = [(odds(*pair), pair[0]) for pair in zip(trials, tree.log_probs(wholes), strict=True)]
+    best = {}
+    for score, trial in sorted(scored, key=lambda pair: pair[0]):
+        run = words[trial.words]
+        if score >= _LEAST_ODDS:
+            heard = " ".join(word.text for word in run)
+            place = (trial.words.start, trial.words.stop, trial.phrase)
+            best[place] = Rival(trial.phrase, heard, run[0].start, run[-1].end, score)
+    return tuple(best[place] for place in sorted(best))
+
+
+def _trials(vocabulary: Vocabulary, tokens: Sequence[int], phrases: Sequence[str]) -> Iterator[_Trial]:
+    words = vocabulary.words(tokens)
+    longest = max(len(phrase.split()) for phrase in phrases) + _MORE_WORDS
+    runs = [slice(a, b) for a in range(len(words)) for b in range(a + 1, min(a + longest, len(words)) + 1)]
+    texts = [" ".join(text for text, _, _ in words[run]) for run in runs]
+    alike = likeness(texts, phrases)
+    for row, column in np.argwhere(alike >= _LEAST_LIKENESS).tolist():
+        run, phrase = runs[row], phrases[column]
+        if letters_of(phrase) in letters_of(texts[row]):
+            continue  # It was written already, or is only a part of what was: "pass".
+        first, end = words[run][0][1], words[run][-1][2]
+        after = end + 1
+        while end > first + 1 and not letters_of(vocabulary.decode(tokens[end - 1 : end])):
+            end -= 1
+        benefit = _BENEFIT - _UNLIKE * (1 - float(alike[row, column]))
+        for spelling in dict.fromkeys([phrase, phrase.lower(), phrase.capitalize()]):
+            spelt = tuple(vocabulary.encode(spelling))
+            yield _Trial(phrase, spelt, run, slice(first, end), slice(end, after), benefit)

@@ -1,0 +1,88 @@
+"""The likelihood of many texts for one window, in one pass of the decoder over the tokens that they share."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nadakata.asr.decoder import WhisperDecoder, frame_bias
+from nadakata.asr.memory import keys_and_values
+from nadakata.pretrained.whisper_layers import HEAD_WIDTH
+
+Tokens = tuple[int, ...]
+
+_NODES_AT_ONCE = 256
+
+
+class TokenTree:
+    """Each node is a text, and attends to its own beginnings alone. Tokens above `end` are never scored."""
+
+    def __init__(self, decoder: WhisperDecoder, output: Tensor, tail_pairs: Tensor | None, end: int) -> None:
+        self._decoder, self._end = decoder, end
+        self._heard = [keys_and_values(block.cross_pairs, output) for block in decoder.blocks]
+        if tail_pairs is not None:
+            self._heard = [
+                torch.cat([own, tail.to(own.dtype)], dim=2)
+                for own, tail in zip(self._heard, tail_pairs, strict=True)
+            ]
+        self._bias = decoder.numerics.place(frame_bias([len(output)], tail_pairs is not None))
+        self._past = [pairs[:, :, :0] for pairs in self._heard]
+        self._lines: dict[Tokens, list[int]] = {(): []}  # The numbers of each text's nodes.
+        self._states: list[Tensor] = []
+
+    @property
+    def longest(self) -> int:
+        return len(self._decoder.positions)
+
+    def log_probs(self, texts: Sequence[tuple[Tokens, Tokens]]) -> list[list[float]]:
+        """For each beginning and ending, the log-probability of every token of the ending."""
+        questions = [(start + rest[:at], token) for start, rest in texts for at, token in enumerate(rest)]
+        answers = iter(self._next_tokens(questions) if questions else ())
+        return [list(islice(answers, len(rest))) for _, rest in texts]
+
+    def _next_tokens(self, questions: Sequence[tuple[Tokens, int]]) -> list[float]:
+        texts = {text: None for text, _ in questions}
+        self._grow(texts)
+        places = {text: place for place, text in enumerate(texts)}
+        states = torch.stack([self._states[self._lines[text][-1]] for text in texts])
+        rows, tokens = torch.tensor([(places[text], token) for text, token in questions]).T.to(states.device)
+        found = torch.empty(len(questions), device=states.device)
+        for first in range(0, len(states), _NODES_AT_ONCE):
+            logits = self._decoder.logits(states[first : first + _NODES_AT_ONCE]).float()[:, : self._end + 1]
+            asked = (first <= rows) & (rows < first + _NODES_AT_ONCE)
+            found[asked] = logits.log_softmax(-1)[rows[asked] - first, tokens[asked]]
+        return found.tolist()
+
+    def _grow(self, texts: Iterable[Tokens]) -> None:
+        new = []
+        for text in texts:
+            known = next(length for length in range(len(text), -1, -1) if text[:length] in self._lines)
+            for length in range(known + 1, len(text) + 1):
+                self._lines[text[:length]] = [*self._lines[text[: length - 1]], len(self._lines) - 1]
+                new.append(text[:length])
+        for first in range(0, len(new), _NODES_AT_ONCE):
+            self._states += self._feed(new[first : first + _NODES_AT_ONCE])
+
+    def _feed(self, texts: Sequence[Tokens]) -> Tensor:
+        decoder, count = self._decoder, len(texts)
+        x = decoder.embeddings[[text[-1] for text in texts]] + decoder.positions[[len(t) - 1 for t in texts]]
+        hidden = torch.full((count, len(self._states) + count), -math.inf)
+        for row, text in zip(hidden, texts, strict=True):
+            row[self._lines[text]] = 0
+        hidden = decoder.numerics.place(hidden)
+        for number, block in enumerate(decoder.blocks):
+            qkv = block.qkv(block.attention_norm(x)).view(count, 3, -1, HEAD_WIDTH).permute(1, 2, 0, 3)
+            self._past[number] = torch.cat([self._past[number], qkv[1:]], dim=2)
+            x += block.attention_out(_attend(qkv[0], self._past[number], hidden))
+            queries = block.cross_query(block.cross_norm(x)).view(count, -1, HEAD_WIDTH).transpose(0, 1)
+            x += block.cross_out(_attend(queries, self._heard[number], self._bias))
+            x += block.feed_forward(x)
+        return decoder.final_norm(x)
+
+
+def _attend(queries: Tensor, pairs: Tensor, bias: Tensor) -> Tensor:
+    mixed = functional.scaled_dot_product_attention(queries[None], pairs[:1], pairs[1:], bias, scale=1.0)
+    return mixed[0].transpose(0, 1).flatten(1)

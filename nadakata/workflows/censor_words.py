@@ -1,0 +1,89 @@
+"""Which of a transcript's words are listed, or were probably a listed word."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from nadakata.censoring.cuts import Cut, widened
+from nadakata.censoring.word_lists import LANGUAGES, built_in, is_name, is_rude_compound
+from nadakata.core.letters import letters_of
+from nadakata.core.transcript import Segment, Word
+from nadakata.text.affixes import is_ordinary
+from nadakata.text.matching import Matcher, split_words
+
+# In nats. Whisper is less sure of Indonesian, where swear words lie close to everyday ones: kontrol, tolong.
+_ORDINARY_INDONESIAN = 4.0
+
+Found = tuple[str, int, int]  # An entry, and the range of words that hold it.
+
+
+class Listed:
+    """The user's `own` words, the built-in lists, or both. A guess needs a confidence above `threshold`."""
+
+    def __init__(self, own: Sequence[str], allow: Sequence[str], *, builtin: bool, threshold: float) -> None:
+        self.own, self.builtin = tuple(own), builtin
+        self._allow, self._threshold = tuple(allow), threshold
+        self._matchers = cache(self._make_matchers)
+
+    @property
+    def listen_for(self) -> tuple[str, ...]:
+        """Not narrowed by the allow list or the threshold, so that changing those needs no new hearing."""
+        guessed = [word for code in LANGUAGES if self.builtin for word in built_in(code).guessed]
+        return tuple(sorted({*guessed, *(word for word in self.own if "*" not in word)}))
+
+    def cuts(self, segment: Segment) -> Iterator[Cut]:
+        """The surest first. They may overlap."""
+        words, texts = segment.words, [word.text for word in segment.words]
+        for entry, first, end in self._written(texts, segment.language):
+            edges = widened(words[first].start, words[end - 1].end, words)
+            yield Cut(entry, *edges, segment.channel, heard=" ".join(texts[first:end]), confidence=1.0)
+        if not segment.rivals:
+            return
+        guessed = built_in(segment.language).guessed if self.builtin and segment.language in LANGUAGES else ()
+        kept, taken = self.allowed(words, segment.language), self._written(texts, segment.language)
+        kept += [word for _, first, end in taken for word in words[first:end]]
+        for rival in sorted(segment.rivals, key=lambda rival: -rival.odds):
+            run = [word for word in words if rival.start <= word.start < rival.end]
+            everyday = segment.language == "id" and all(
+                is_ordinary(w, "id") for w in split_words(rival.heard)
+            )
+            confidence = 1 / (1 + math.exp(everyday * _ORDINARY_INDONESIAN - rival.odds))
+            wanted = (rival.text in self.own or rival.text in guessed) and not any(w in kept for w in run)
+            if wanted and confidence > self._threshold and self._written([rival.text], segment.language):
+                kept += run
+                edges = widened(rival.start, rival.end, words)
+                yield Cut(
+                    rival.text, *edges, segment.channel, None, rival.heard, min(round(confidence, 2), 0.99)
+                )
+
+    def allowed(self, words: Sequence[Word], language: str | None) -> list[Word]:
+        """The words that the user allows."""
+        matches = self._matchers(language)[2].find([word.text for word in words])
+        return [word for match in matches for word in words[match.first : match.end]]
+
+    def _written(self, texts: Sequence[str], language: str | None) -> list[Found]:
+        own, ours, allowed = self._matchers(language)
+        found = [(match.entry, match.first, match.end) for match in own.find(texts)]
+        if not self.builtin:
+            return found
+        for match in (match for matcher in ours for match in matcher.find(texts)):
+            if not is_name(texts[match.first], texts[match.first - 1] if match.first else None):
+                found.append((match.entry, match.first, match.end))
+        for at, text in enumerate(texts):
+            if any(map(is_rude_compound, split_words(text))) and not allowed.find([text]):
+                found.append((letters_of(text), at, at + 1))
+        return found
+
+    def _make_matchers(self, language: str | None) -> tuple[Matcher, list[Matcher], Matcher]:
+        """For the user's words, each built-in list and the allowed words, in speech of that language.
+
+        People borrow swear words, so another language's plainest count too, but not those like "tai".
+        """
+        ours = []
+        for code in LANGUAGES if self.builtin else ():
+            listed, at_home = built_in(code), language in (code, None)
+            # Indonesian's loose spelling rules would find its words in English ones.
+            rules = code if at_home or code == "en" else None
+            words = listed.words if at_home else listed.guessed
+            ours.append(Matcher(words, rules, allow=[*self._allow, *listed.harmless]))
+        return Matcher(self.own, language, allow=self._allow), ours, Matcher(self._allow, language)

@@ -1,0 +1,49 @@
+"""Weighing phrases against what was written."""
+
+import numpy as np
+import pytest
+import torch
+
+from nadakata.asr.engine import Engine
+from nadakata.asr.loading import load_recognizer
+from nadakata.asr.recognizer import Request
+from nadakata.asr.sounds import likeness
+from nadakata.core.audio import Audio
+from nadakata.core.options import Options
+from nadakata.pretrained.checkpoint import find_checkpoint
+from nadakata.pretrained.numerics import choose_numerics
+
+
+@pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
+def test_the_tree_gives_each_text_the_likelihood_that_transformers_gives_it(random_whisper, device):
+    oracle, folder = random_whisper()
+    engine = Engine(find_checkpoint(folder), choose_numerics(device, "float32"), 1)
+    [output] = engine.outputs([Request(Audio(np.random.default_rng(0).random(8000, np.float32)))], None)
+    prompt, end = tuple(engine.vocabulary.prompt("en")), engine.vocabulary.end
+    texts = [(prompt, (5, 6, 7, end)), ((*prompt, 5), (9, 7)), (prompt, tuple(range(250)) + tuple(range(30)))]
+    with torch.inference_mode():
+        tree = engine.tree(output, None)
+        found = tree.log_probs(texts[:1]) + tree.log_probs(texts[1:])
+        for (start, rest), ours in zip(texts, found, strict=True):
+            logits = oracle(
+                encoder_outputs=(output[None].cpu(),), decoder_input_ids=torch.tensor([start + rest])
+            ).logits
+            theirs = logits[0, len(start) - 1 : -1, : end + 1].log_softmax(-1)[range(len(rest)), rest]
+            assert ours == pytest.approx(theirs.tolist(), abs=2e-2)
+
+
+def test_listening_changes_no_word_and_a_sentence_explains_its_own(awkward, decoded):
+    whisper = load_recognizer(find_checkpoint("openai/whisper-tiny"), Options(jobs=1))
+    audio = decoded(awkward / "audio" / "clean.flac")
+    outputs = [one.output for one in whisper.encode([audio], pool=None, whole=True)]
+    plain, listening = (
+        whisper.read([Request(audio, ("en",), listen_for=phrases)], outputs, word_times=True)[0]
+        for phrases in ((), ("knight", "neat", "brick", "sand", "still", "banana"))
+    )
+    assert (listening.text, listening.words) == (plain.text, plain.words)
+    assert {rival.text for rival in listening.rivals if rival.odds > 0} <= {"knight"}
+
+
+def test_spellings_of_one_sound_are_alike():
+    alike = likeness(["phuck", "Wright.", "gunt", "table"], ["fuck", "write", "cunt", "cunt"]).diagonal()
+    assert alike[0] == alike[1] == 1 > alike[2] > 0.8 and alike[3] < 0.5
