@@ -40,7 +40,8 @@ class Wording:
         self._text = text
         self._tokens = tokenize(_LEET_WORD.sub(lambda word: _without_leet(word[0]), text), "id", _STEPS)
         self._offsets: list[int] = []
-        parts, length, done = [], 0, 0
+        parts: list[str] = []
+        length = done = 0
         for token in self._tokens:
             gap = text[done : token.start]
             ends = _SENTENCE_END.search(gap) and len(parts) > 0 and len(parts[-1]) > 4  # Not "no. rek".

@@ -90,8 +90,9 @@ def _weigh(match: Match, clause: list[str], nearby: list[str]) -> float:
 
 
 def _is_negated(before: list[str]) -> bool:
-    nearest = next((word for word in reversed(before) if word not in listed.NEGATED_THROUGH), None)
-    return nearest in listed.NEGATIONS
+    # "Kalau tidak" is "or else", and takes nothing back.
+    earlier, nearest = ["", "", *(word for word in before if word not in listed.NEGATED_THROUGH)][-2:]
+    return nearest in listed.NEGATIONS and earlier not in ("kalau", "kalo", "klo", "jika")
 
 
 def _is_aimed(before: list[str], after: list[str]) -> bool:

@@ -18,6 +18,8 @@ _YOU = "kamu|lu|kau|anda|kalian|ente|elu|situ|kowe|koe|maneh|sia"
 _I = "saya|aku|gue|kami|ku|tak"
 _HARM = "bunuh|habisi|habisin|bacok|gorok|hajar|tonjok|gampar|tampar|tabok|gebuk|gebukin|cekik|tusuk|bantai"
 _HARM += "|perkosa|mutilasi|cincang|santet|culik|injak|tendang|ludahi"
+_SPREAD = "sebar|viralkan|viralin"
+_PRIVATE = "data|foto|ktp|aib"
 
 # Offensive wherever they stand.
 OBSCENE = _listed("""
@@ -61,6 +63,8 @@ SLURS = _listed("""
 """)
 
 THREATS = _listed(f"""
+    {_I}|akan_{_SPREAD}_{_PRIVATE}_{_YOU} {_PRIVATE}_{_YOU}_{_I}_{_SPREAD} {_I}_{_SPREAD}_datamu|fotomu|aibmu
+    {_PRIVATE}_{_YOU}_akan|bakal_kami|saya|gue_{_SPREAD} {_I}_permalukan|viralkan|viralin_{_YOU}
     {_HARM}_{_YOU} {_I}_{_HARM}_{_YOU}|keluargamu|anakmu {_YOU}_{_I}_{_HARM}
     {_I}_akan|bakal_bunuh|habisi|bacok {_YOU}_akan|bakal_{_I}_{_HARM} kubunuh kuhabisi kuhajar kubacok kugorok
     bunuh|habisi|perkosa|culik_anak|istri|keluarga_{_YOU} mati_saja_{_YOU}|sana {_YOU}_mati_saja

@@ -48,6 +48,8 @@ ABUSIVE = lines("""
     Dasar kamu an jing
     Muka lu kayak monyet
     Pukimak kau
+    Bayar, kalau tidak saya hajar kamu
+    Bayar sekarang atau data kamu kami sebarkan
     Awas kamu ya!
     kucing aja lebih pinter, dasar anjing
 """)
