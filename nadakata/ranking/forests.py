@@ -37,16 +37,21 @@ def grow_forest(X: Matrix, labels: Labels, trees: int, random: np.random.Generat
         X.sort_indices()
     kind = DecisionTreeClassifier if labels.classes else DecisionTreeRegressor
     weights, draws, grown = labels.weights, _draws(labels), []
+    # scikit-learn takes a node for pure below a fixed variance, whatever the labels' unit.
+    centre, unit = (0, 1) if labels.classes else (labels.targets.mean(), labels.targets.std() or 1)
+    targets = (labels.targets - centre) / unit
     state = np.random.RandomState(random.integers(2**32))
     with config_context(skip_parameter_validation=True):
         for _ in range(trees):
             tree = kind(max_features="sqrt", min_samples_leaf=MIN_LEAF, random_state=state)
-            grown.append(tree.fit(X, labels.targets, random.multinomial(draws, weights), check_input=False))
+            grown.append(tree.fit(X, targets, random.multinomial(draws, weights), check_input=False))
     scorer = as_arrays(SimpleNamespace(estimators_=grown))
     if labels.classes:
-        scorer = replace(scorer, value=scorer.value @ np.eye(labels.classes)[grown[0].classes_])
+        value = scorer.value @ np.eye(labels.classes)[grown[0].classes_.astype(np.intp)]
+    else:
+        value = scorer.value * unit + centre
     impurity = np.sum([tree.tree_.compute_feature_importances() for tree in grown], axis=0)
-    return Forest(scorer, impurity / (impurity.sum() or 1))
+    return Forest(replace(scorer, value=value), impurity / (impurity.sum() or 1))
 
 
 def _draws(labels: Labels) -> int:

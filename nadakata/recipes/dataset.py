@@ -71,9 +71,19 @@ def check_rows(rows: Sequence[Row], task: Task, folds: int) -> None:
 
 
 def build_dataset(
-    rows: Sequence[Row], clips: Sequence[Clip], recipe: Recipe, task: Task, *, folds: int, seed: int
+    rows: Sequence[Row],
+    clips: Sequence[Clip],
+    recipe: Recipe,
+    task: Task,
+    *,
+    folds: int,
+    seed: int,
+    need_branch: bool = True,
 ) -> Dataset:
-    """Leave out the `rows` that failed, have no usable branch or would leak into the test."""
+    """Leave out the `rows` that failed, have no usable branch or would leak into the test.
+
+    Without `need_branch`, the rows have features besides the recipe's, and are usable with none of those.
+    """
     targets = task.targets(rows)
     scores_silence = task.classes is not None and silence.is_a_class(rows, clips)
     clips = clips if scores_silence else silence.without_silence(clips)
@@ -81,8 +91,10 @@ def build_dataset(
     is_test = np.array([row.split == "test" for row in rows])
     read = np.array([clip.error is None for clip in clips])
     with _blaming([clip.error for clip in clips]):
-        recipe, notes = _teachable(recipe, clips, targets, read & ~is_test)
-        usable = np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
+        usable, notes = read, list[str]()
+        if need_branch:
+            recipe, notes = _teachable(recipe, clips, targets, read & ~is_test)
+            usable = np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
         places = np.flatnonzero(usable)
         groups, leaking = _check_split(
             list(compress(rows, usable)), list(compress(clips, usable)), task, folds

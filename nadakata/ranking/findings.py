@@ -1,0 +1,148 @@
+"""A ranking's tables: features, groups, sets and the curve."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nadakata.evaluation.metrics import Judge
+from nadakata.ranking.directions import direction
+from nadakata.ranking.importance import Importances, importances
+from nadakata.ranking.inventory import Inventory
+from nadakata.ranking.study import Results, Study
+
+_FIGURES = ["importance", "low", "high", "gini", "claimed", "rank", "rank_low", "rank_high", "top5_share"]
+_WHOLE = dict.fromkeys(["rank", "rank_low", "rank_high"], "Int64")
+_ALL = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`scores` holds the `metric` of the forest on "all" features and of "guessing"."""
+
+    features: pd.DataFrame
+    groups: pd.DataFrame
+    sets: pd.DataFrame
+    curve: pd.DataFrame
+    line: float
+    metric: str
+    scores: dict[str, Any]
+    intervals: dict[str, Any]
+
+
+def find(
+    study: Study,
+    inventory: Inventory,
+    classes: Sequence[str] | None,
+    positive: str | None,
+    *,
+    cores: int,
+    progress: bool,
+) -> Findings:
+    masks, everything = inventory.masks(), np.ones(len(inventory.features), dtype=bool)
+    subsets: dict[Hashable, NDArray[np.bool_]] = {_ALL: everything}
+    for name, mask in masks.items():
+        subsets |= {(name, "alone"): mask} | ({} if mask.all() else {(name, "without"): ~mask})
+    results = study.run(subsets, cores=cores, progress=progress)
+    found, judge = importances(study, results), _Scores(study, classes, results)
+    features, groups = _named(found, study, results, inventory, classes, positive)
+    curve = pd.DataFrame(
+        {"features": size, "metric": judge.metric, **_ends("score", judge.score(predicted))}
+        for size, predicted in (results.curve | {study.room: results.predictions[_ALL]}).items()
+    )
+    scores = {"all": judge.score(results.predictions[_ALL]), "guessing": judge.score(judge.guess)["value"]}
+    sets = _sets(masks, results, judge, found.features["gini"])
+    return Findings(features, groups, sets, curve, found.line, judge.metric, scores, judge.intervals)
+
+
+def _named(
+    found: Importances,
+    study: Study,
+    results: Results,
+    inventory: Inventory,
+    classes: Sequence[str] | None,
+    positive: str | None,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A group is named after its first feature, which unlike its best does not change with the seed."""
+    own = [inventory.features[place] for place in found.features.index]
+    starts, ends = (
+        study.layout.feature_of.searchsorted(found.features.index, side) for side in ("left", "right")
+    )
+    directions = [
+        direction(feature, results.correlations[start:end], classes, positive, len(study.labels))
+        for feature, start, end in zip(own, starts, ends, strict=True)
+    ]
+    features = found.features.assign(
+        feature=[feature.name for feature in own],
+        set=[feature.set for feature in own],
+        meaning=[feature.meaning for feature in own],
+        direction=[words for words, _ in directions],
+        correlation=[value for _, value in directions],
+    )
+    members = features.groupby("group")
+    groups = found.groups.assign(
+        group=members["feature"].first(), size=members.size(), members=members["feature"].agg(" | ".join)
+    )
+    features = features.assign(
+        **{
+            name: groups[name.removeprefix("group_")].to_numpy()[features["group"]]
+            for name in ("group", "group_importance", "group_claimed")
+        }
+    )
+    described = ["direction", "correlation", "group", "group_importance", "group_claimed", "meaning"]
+    return (
+        _best_first(features[["feature", "set", *_FIGURES, *described]]),
+        _best_first(groups[["group", "size", *_FIGURES, "members"]]),
+    )
+
+
+def _best_first(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(_WHOLE).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+class _Scores:
+    """UAR or RMSE of predictions for the tested rows."""
+
+    def __init__(self, study: Study, classes: Sequence[str] | None, results: Results) -> None:
+        targets = study.labels.targets[study.tested]
+        self._judge = Judge(targets, study.speakers[study.tested], classes=classes, seed=study.seed)
+        self._outputs = slice(None) if classes else 0
+        self._all = results.predictions[_ALL][:, self._outputs]
+        self.metric, self.intervals = self._judge.metric, self._judge.intervals
+        guess = study.labels.truth[study.tested[0]] if classes else [targets.mean()]
+        self.guess = np.tile(guess, (len(targets), 1))
+
+    def score(self, predicted: NDArray) -> dict[str, Any]:
+        return self._judge.figures(predicted[:, self._outputs])[self.metric]
+
+    def lost(self, predicted: NDArray) -> dict[str, Any]:
+        """Positive where `predicted` is worse than what all features give."""
+        pair = self._all, predicted[:, self._outputs]
+        return self._judge.difference(*(pair if self.metric == "uar" else pair[::-1]))
+
+
+def _sets(masks: Mapping[str, NDArray], results: Results, judge: _Scores, gini: pd.Series) -> pd.DataFrame:
+    rows = []
+    for name, mask in masks.items():
+        alone, without = (
+            results.predictions[name, "alone"],
+            results.predictions.get((name, "without"), judge.guess),
+        )
+        sharing = [other for other, theirs in masks.items() if other != name and (theirs & mask).any()]
+        rows.append(
+            {"set": name, "features": int(mask.sum()), "metric": judge.metric}
+            | _ends("alone", judge.score(alone))
+            | {"without": judge.score(without)["value"]}
+            | _ends("lost", judge.lost(without))
+            | {"gini": gini[mask[gini.index]].sum(), "overlaps": " | ".join(sharing)}
+        )
+    table = pd.DataFrame(rows)
+    return table.sort_values("alone", ascending=judge.metric != "uar", kind="stable", ignore_index=True)
+
+
+def _ends(name: str, figure: Mapping[str, Any]) -> dict[str, float]:
+    keys = {name: "value", f"{name}_low": "low", f"{name}_high": "high"}
+    return {column: np.nan if figure[key] is None else figure[key] for column, key in keys.items()}

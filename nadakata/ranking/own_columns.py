@@ -1,0 +1,73 @@
+"""The user's own columns as features, and the reasons why one cannot be."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from nadakata.io.cells import stated
+from nadakata.ranking.labels import Labels
+from nadakata.ranking.quantities import read_quantities
+from nadakata.ranking.sources import Category, Numbers
+
+EMPTY, CONSTANT = "is empty", "is the same in every row"
+THE_LABEL = "is the label itself"
+_NO_VALUE = "(empty)"
+_ID_HEADER = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|index|unnamed: \d+)$|^id[\W_]|^(?:no|nr|row|#)\.?$)|[a-z]I[Dd]$"
+)
+
+
+def read_column(
+    header: str, cells: Sequence[object], names: Sequence[str | None], labels: Labels, speakers: NDArray
+) -> tuple[Numbers | Category, list[str]]:
+    """The feature, and remarks on how it was read. `names` are the cells in one spelling each.
+
+    Raises ValueError with the end of a sentence about a column that must be left out.
+    """
+    codes, levels = pd.factorize(np.array([name if stated(name) else _NO_VALUE for name in names], object))
+    if len(levels) == 1:
+        raise ValueError(EMPTY if levels[0] == _NO_VALUE else CONSTANT)
+    numbers = read_quantities(cells)
+    # One number and gaps, as in a column that is ticked with 1, are two categories.
+    if numbers is None or pd.Series(numbers.values).nunique() < 2:
+        _check_categories(codes, labels, speakers)
+        return Category(codes, levels.tolist()), []
+    known = ~np.isnan(numbers.values)
+    if _is_label(numbers.values[known], labels[known]):
+        raise ValueError(f"{THE_LABEL}, in other numbers")
+    if _is_id(header, numbers.values[known]):
+        raise ValueError("looks like an id")
+    return Numbers(numbers.values[:, None]), numbers.remarks
+
+
+def _check_categories(codes: NDArray, labels: Labels, speakers: NDArray) -> None:
+    if _one_to_one(codes, labels.targets) and labels.classes:
+        raise ValueError(f"{THE_LABEL}, under other names")
+    speakers_with = pd.Series(speakers).groupby(codes).nunique().to_numpy()
+    if np.mean(speakers_with > 1) < 0.1 or np.mean(speakers_with[codes] > 1) < 0.5:
+        raise ValueError("looks like an id: few of its values are shared by two speakers")
+
+
+def _is_label(values: NDArray, labels: Labels) -> bool:
+    if labels.classes:
+        return _one_to_one(values, labels.targets) and len(np.unique(values)) == labels.classes
+    ranks = rankdata(labels.targets)
+    return np.ptp(ranks) > 0 and abs(np.corrcoef(rankdata(values), ranks)[0, 1]) > 0.9999
+
+
+def _one_to_one(one: NDArray, other: NDArray) -> bool:
+    pairs = np.unique(np.column_stack([one, other]), axis=0)
+    return len(pairs) == len(np.unique(one)) == len(np.unique(other))
+
+
+def _is_id(header: str, values: NDArray) -> bool:
+    """Whole numbers that hardly repeat, and that count the rows off or are called an id."""
+    if (values != values.round()).any() or len(np.unique(values)) < 0.9 * len(values):
+        return False
+    steps = np.diff(values)
+    counts_off = np.ptp(values) < 1.5 * len(values) or (steps > 0).all()
+    return bool(_ID_HEADER.search(header) or (counts_off and len(values) >= 10))
