@@ -11,6 +11,7 @@ import numpy as np
 from nadakata.core.audio import RATE, Samples
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
+from nadakata.io.plain_files import read_plain
 from nadakata.io.track import open_track
 
 _BLOCK = 60 * RATE
@@ -30,6 +31,9 @@ class Block:
 
 def decode(span: Span, warn: Callable[[str], None]) -> Iterator[Block]:
     """At least one block of the span, each of 60 s at most. The number of channels may change."""
+    if not span.start and span.end is None and (whole := read_plain(span.file)):
+        yield from _gathered(_pieces(_resampled([whole]), 0, span, warn))
+        return
     empty = True
     # A whole second lies on the grid of every sample rate, so a part has the very samples of the whole.
     with open_track(span.file, int(span.start - _LEAD_IN_SECONDS), warn) as track:
