@@ -1,6 +1,5 @@
 """`score --by`: a column's groups, ranked by how often their recordings are flagged."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 from scipy.special import betaincinv, stdtrit
 
 from nadakata.core.errors import UsageError
-from nadakata.core.row import Span
+from nadakata.core.row import Row, Span
 from nadakata.evaluation.intervals import LEVEL
 from nadakata.io.manifest import Manifest
 from nadakata.io.pass_through import named_apart
@@ -36,8 +35,8 @@ def group_rates(scored: Scored, column: str) -> pd.DataFrame:
     """A row a group, as `group_method` ranks them. `attrs["column"]` is the header of the user's column."""
     header, task = check_groups(scored.manifest, scored.task, column), scored.task
     scores, verdicts = row_scores(scored), scored.results["predicted"].to_numpy(dtype=object)
-    names, worst = row_names(scored.manifest), worst_places(scored, header)
-    rows = scored.manifest.rows
+    rows, worst = scored.manifest.rows, worst_places(scored, header)
+    names = row_names(rows, scored.manifest.files)
     sources = pd.factorize(
         pd.Series([row.spans[0].file if row.spans else at for at, row in enumerate(rows)])
     )[0]
@@ -98,14 +97,11 @@ def worst_places(scored: Scored, header: Any) -> dict[str | None, list[int]]:
     }
 
 
-def row_names(manifest: Manifest, *, short: bool = False) -> list[tuple[str, str | None]]:
-    """Each row's file or number, and which part of the file it is. `short` drops a folder that all share."""
-    files = manifest.files
-    shared = os.path.commonprefix([file for file in files if file and short])  # noqa: RUF071
-    cut = max(shared.rfind("/"), shared.rfind("\\")) + 1
+def row_names(rows: Sequence[Row], files: Sequence[str | None]) -> list[tuple[str, str | None]]:
+    """Each row's file or number, and which part of the file it is."""
     return [
-        (file[cut:] if file else f"row {place}", _part(row.spans[0]) if row.spans else None)
-        for place, (file, row) in enumerate(zip(files, manifest.rows, strict=True), start=1)
+        (file or f"row {place}", _part(row.spans[0]) if row.spans else None)
+        for place, (file, row) in enumerate(zip(files, rows, strict=True), start=1)
     ]
 
 

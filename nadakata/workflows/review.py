@@ -1,5 +1,6 @@
 """The review page of `score --report`."""
 
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,7 @@ def write_review(
         "agitated": AGITATED,
         "contours": SCALE,
         "columns": columns.names,
+        "searched": columns.searched,
         "manifest": MANIFEST_HEADERS,
         "kept": columns.kept,
         "spareSplit": columns.spare_split,
@@ -129,5 +131,7 @@ def _groups(scored: Scored, rates: pd.DataFrame, columns: Columns) -> dict[str, 
         for name, line in zip(rates.iloc[:, 0], rates.to_dict("records"), strict=True)
     ]
     ends = [group[end] for group in groups for end in ("value", "low", "high") if group[end] is not None]
-    scale = [0, 1] if scored.task.classes or not ends else [min(ends), max(ends)]
+    scale = [min(ends, default=0), max(ends, default=1)]
+    if scored.task.classes:
+        scale = [0, math.ceil(10 * scale[1]) / 10]
     return {"column": columns.headers.index(columns.by), "scale": scale, "groups": groups}

@@ -1,5 +1,6 @@
 """Where the review page gets its sound: from inside itself, from the user's files, or from copies."""
 
+import math
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -48,9 +49,10 @@ class Sounds:
 
 
 def stretch_end(stretch: Stretch) -> float:
+    """A row's `end` may be missing, or lie past the file's."""
     assert stretch.span is not None
-    heard = stretch.span.start + stretch.clip.duration
-    return heard if stretch.span.end is None else stretch.span.end
+    heard, given = stretch.span.start + stretch.clip.duration, stretch.span.end
+    return heard if given is None or (stretch.clip.duration and heard < given - 0.01) else given
 
 
 def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
@@ -64,10 +66,9 @@ def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
         except ClipError as error:
             sounds.faults[place] = str(error)
             continue
-        # A header may state too little, and a row's `end` may lie past the file's.
-        heard = max(map(stretch_end, stretches))
-        whole = len(stretches) == 1 and stretches[0].span == span and stretches[0].clip.duration
-        end = span.start + whole if whole else span.end or max(recording.seconds or 0, heard)
+        end = max(map(stretch_end, stretches))
+        if stretches[0].span != span:  # What follows the last speech can be played too.
+            end = max(end, min(recording.seconds or end, span.end or math.inf))
         spans[place], sounds.players[place] = span, {"start": span.start, "end": round(end, 3), "offset": 0}
         # A page on disk may play a file but not look into it, so it cannot pick one channel out.
         if recording.playable and (span.channel is None or recording.channels == 1):

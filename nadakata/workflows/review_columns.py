@@ -16,9 +16,11 @@ class Columns:
 
     def __init__(self, manifest: Manifest, by: Any = None) -> None:
         content = {manifest.column(role) for role in CONTENT_ROLES}
-        self.by = by
-        self.headers = [header for header in manifest.table.columns if header not in content or header == by]
+        self.by, texts = by, content - {manifest.column("file")}
+        self.headers = [header for header in manifest.table.columns if header not in texts or header == by]
         self.names = [as_text(header) or "" for header in self.headers]
+        # A folder's name would make a search for that word find every row.
+        self.searched = [place for place, header in enumerate(self.headers) if header not in content]
         self._taken = {*ROLES, *MANIFEST_HEADERS}
         rewritten = {manifest.column(role) for role in _REWRITTEN if role != "label"}
         self.kept = [

@@ -16,7 +16,7 @@ from nadakata.core.transcript import Transcript
 from nadakata.extraction.align import align_rows
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Measure, Needs
-from nadakata.extraction.script import _PIECES
+from nadakata.extraction.script import pieces_of
 from nadakata.report.review.contours import STEP, pack_contours
 from nadakata.workflows.review_audio import stretch_end
 from nadakata.workflows.scoring import Scored, Stretch
@@ -61,7 +61,7 @@ def gather_evidence(scored: Scored, settings: Options) -> dict[Stretch, Evidence
 
 
 def _within(hours: float, stretches: Sequence[Stretch]) -> list[Stretch]:
-    totals = accumulate(stretch.clip.duration for stretch in stretches)
+    totals = accumulate(stretch_end(one) - one.span.start for one in stretches if one.span)
     return [stretch for stretch, total in zip(stretches, totals, strict=True) if total <= 3600 * hours]
 
 
@@ -103,12 +103,13 @@ def _timed(transcript: Transcript) -> list[TimedWord] | None:
             at = max(found + len(written), at) if found >= 0 else at
             spaced = found < 0 or text[at : at + 1].isspace()
             words.append((written + " " * spaced, word.start, word.end, segment.channel))
-    return words
+    whole = len(letters_of("".join(word[0] for word in words))) >= len(letters_of(transcript.text))
+    return words if whole else None
 
 
 def _estimated(text: str, stretch: Stretch, frames: np.ndarray | None) -> list[TimedWord]:
     """The words share out the time in which something is heard, by their length."""
-    pieces = _PIECES.findall(text + " ")
+    pieces = pieces_of(text)
     if stretch.span is None or not pieces:
         return [(piece, None, None, None) for piece in pieces]
     times = np.array([stretch.span.start, stretch_end(stretch)])

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import count
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -34,7 +36,8 @@ def row_summaries(scored: Scored, columns: Columns) -> list[Record]:
     manifest, task = scored.manifest, scored.task
     cells = manifest.table[columns.headers].astype(object).to_numpy()
     groups = [None] * len(cells) if columns.by is None else manifest.categories(columns.by)
-    keys, names, scores = _keys(manifest.rows), row_names(manifest, short=True), row_scores(scored)
+    keys, scores = _keys(manifest.rows), row_scores(scored)
+    names = row_names(manifest.rows, _shortened(manifest.files))
     summaries = []
     for place, result in enumerate(scored.results.to_dict("records")):
         row, stretches, error = manifest.rows[place], scored.stretches[place], cell_text(result["error"])
@@ -70,7 +73,6 @@ def row_details(scored: Scored, evidence: Mapping[Stretch, Evidence], sounds: So
         )
         own, long = [_stretch(one, evidence[one], scored.task) for one in stretches], len(stretches) > 1
         notes = [
-            cell_text(result["reasons"]) if long or not stretches else None,
             *(warning for stretch in stretches for warning in stretch.clip.warnings),
             sounds.faults.get(place),
         ]
@@ -82,6 +84,7 @@ def row_details(scored: Scored, evidence: Mapping[Stretch, Evidence], sounds: So
                 and [row.spans[0].start, audio["end"] if audio else max(one["end"] for one in own)],
                 "worst": _worst(stretches, result) if long else None,
                 "branches": _branch_scores(scored, result),
+                "reasons": cell_text(result["reasons"]),
                 "notes": list(dict.fromkeys(filter(None, notes))),
                 "stretches": own,
             }
@@ -112,6 +115,14 @@ def _stretch(stretch: Stretch, evidence: Evidence, task: Task) -> Record:
         "contours": evidence.contours,
         "caveats": evidence.caveats,
     }
+
+
+def _shortened(files: Sequence[str | None]) -> list[str | None]:
+    """Without as many of their folders as can go while different files keep different names."""
+    parts = {file: PureWindowsPath(file).parts for file in set(files) if file}  # Splits at either slash.
+    distinct = len(set(parts.values()))
+    depth = next(kept for kept in count(1) if len({own[-kept:] for own in parts.values()}) == distinct)
+    return [file and PureWindowsPath(*parts[file][-depth:]).as_posix() for file in files]
 
 
 def _keys(rows: Sequence[Row]) -> list[str]:

@@ -10,7 +10,7 @@ from nadakata.core.letters import UNSPACED
 
 _SPACED_LETTER = regex.compile(rf"(?![{UNSPACED}])[\p{{L}}\p{{N}}]")
 _SMALLEST_EFFECT = 0.05  # in log-odds, or in deviations of a numeric label
-_SMALLEST_MARKED, _SMALLEST_LISTED = 0.25, 0.05  # as shares of the largest
+_SMALLEST_MARKED, _SMALLEST_LISTED = 0.4, 0.05  # as shares of the largest
 _MOST_LISTED = 6
 
 

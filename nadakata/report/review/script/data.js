@@ -17,7 +17,11 @@ function details(row) {
 }
 
 const isCall = (row) => row.stretches > 1;
-const textOf = (stretch) => stretch.words.map(([text]) => text).join("").trim();
+const textOf = (stretch) =>
+  stretch.words
+    .map(([text]) => text)
+    .join("")
+    .trim();
 const figure = (score) => (score == null ? "–" : score.toFixed(job.decimals));
 
 /** Where a score lies on the page's scale, from 0 to 1. */

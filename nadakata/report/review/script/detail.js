@@ -13,18 +13,26 @@ function drawDetail() {
     html("bdi", { class: "name" }, row.name),
     row.part && html("small", {}, row.part),
     verdictChip(row),
-    row.score != null && html("span", { class: "figure" }, html("small", {}, `${job.scoreName} `), figure(row.score)),
+    html("span", { id: "outcome", class: "chips" }),
+    row.score != null &&
+      html("span", { class: "figure" }, html("small", {}, `${job.scoreName} `), figure(row.score)),
   );
   $("transport").hidden = !audio;
   fill(
     $("body"),
     row.error && html("p", { class: "callout caution" }, row.error),
+    !row.error &&
+      row.score == null &&
+      details(row).reasons &&
+      html("p", { class: "callout" }, details(row).reasons),
     notes.map((note) => html("p", { class: "callout" }, note)),
     isCall(row) && [html("div", { id: "timeline" }), html("div", { id: "stretch-bar" })],
     html("p", { id: "said", dir: "auto" }),
     html("div", { id: "contours" }),
     html("div", { class: "panes" }, html("section", { id: "why" }), scoresPane(row), cellsPane(row)),
-    isCall(row) && html("section", { id: "talk" }, html("h3", {}, "The whole call"), conversation(row)),
+    html("p", { id: "reasons", class: "aside" }),
+    isCall(row) &&
+      html("section", { id: "talk" }, html("h3", {}, "The whole call"), callSummary(row), conversation(row)),
   );
   $("detail").scrollTop = 0;
   drawStretch();
@@ -40,32 +48,34 @@ function drawStretch() {
     stretch?.caveats.map((caveat) => html("p", { class: "aside" }, caveat)),
   );
   fill($("why"), stretch && reasonsPane(row, stretch));
+  fill($("reasons"), row.score != null && stretch?.reasons);
   showReviews();
   showPosition();
 }
 
-const barLine = (name, bar, value) => html("div", { class: "line" }, html("bdi", { title: name }, name), bar, value);
+const barLine = (name, bar, value) =>
+  html("div", { class: "line" }, html("bdi", { title: name }, name), bar, value);
 
 function reasonsPane(row, stretch) {
-  if (!stretch.effects.length) return stretch.reasons && [html("h3", {}, "Why"), html("p", {}, stretch.reasons)];
+  if (!stretch.effects.length) return null;
   const largest = Math.max(...stretch.effects.map(([, effect]) => Math.abs(effect)));
   const lines = stretch.effects.map(([name, effect]) => {
-    const bar = html("span", { class: leaning(effect), style: `width: ${(50 * Math.abs(effect)) / largest}%` });
+    const bar = html("span", {
+      class: leaning(effect),
+      style: `width: ${(50 * Math.abs(effect)) / largest}%`,
+    });
     return barLine(name, html("span", { class: "balance" }, bar), html("span", {}, signed(effect)));
   });
   const toward = job.positive ?? (proposed(stretch) && job.classes ? stretch.verdict : null);
   const [up, down] = toward == null ? ["raises the score", "lowers it"] : [`for ${toward}`, "against"];
   const key = [html("mark", { class: "raises" }, up), " ", html("mark", { class: "lowers" }, down)];
-  return [
-    html("h3", {}, isCall(row) ? "Why, in this stretch " : "Why ", html("small", {}, key)),
-    lines,
-    stretch.reasons && html("p", { class: "aside reasons" }, stretch.reasons),
-  ];
+  return [html("h3", {}, isCall(row) ? "Why, in this stretch " : "Why ", html("small", {}, key)), lines];
 }
 
 function scoresPane(row) {
   if (row.score == null) return null;
-  const line = (name, score, kind = "plain") => barLine(name, meter(score, kind), html("span", {}, figure(score)));
+  const line = (name, score, kind = "plain") =>
+    barLine(name, meter(score, kind), html("span", {}, figure(score)));
   const classes = (job.classes?.length > 2 ? job.classes : [])
     .map((name, place) => [name, row.scores[place]])
     .sort((one, other) => other[1] - one[1])
@@ -84,9 +94,15 @@ function scoresPane(row) {
 
 function cellsPane(row) {
   const pairs = job.columns
-    .map((header, place) => row.cells[place]?.trim() && [html("dt", {}, header), html("dd", {}, row.cells[place])])
+    .map(
+      (header, place) =>
+        row.cells[place]?.trim() && [html("dt", {}, header), html("dd", {}, row.cells[place])],
+    )
     .filter(Boolean);
-  return pairs.length > 0 && html("section", { id: "cells" }, html("h3", {}, "Your columns"), html("dl", {}, pairs));
+  return (
+    pairs.length > 0 &&
+    html("section", { id: "cells" }, html("h3", {}, "Your columns"), html("dl", {}, pairs))
+  );
 }
 
 function showPosition() {

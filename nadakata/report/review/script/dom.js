@@ -22,17 +22,20 @@ const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+const count = (number, one, many = `${one}s`) =>
+  `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 
 function clock(seconds, decimals = 0) {
   const rounded = Math.floor(seconds * 10 ** decimals + 1e-6) / 10 ** decimals;
-  const hours = Math.floor(rounded / 3600), minutes = Math.floor((rounded % 3600) / 60);
+  const hours = Math.floor(rounded / 3600),
+    minutes = Math.floor((rounded % 3600) / 60);
   const rest = (rounded % 60).toFixed(decimals).padStart(decimals ? 3 + decimals : 2, "0");
   return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${rest}` : `${minutes}:${rest}`;
 }
 
 function bytesOf(base64) {
-  const text = atob(base64), bytes = new Uint8Array(text.length);
+  const text = atob(base64),
+    bytes = new Uint8Array(text.length);
   for (let place = 0; place < text.length; place++) bytes[place] = text.charCodeAt(place);
   return bytes;
 }

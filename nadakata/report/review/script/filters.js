@@ -18,7 +18,10 @@ const VERDICTS = [
   ["unsure", (row) => tone(row) === "unsure"],
   ["no score", (row) => tone(row) === "unscored"],
   ["error", (row) => tone(row) === "failed"],
-  ["differs from its given label", (row) => job.classes && row.given && proposed(row) && row.given !== row.verdict],
+  [
+    "differs from its given label",
+    (row) => job.classes && row.given && proposed(row) && row.given !== row.verdict,
+  ],
 ];
 
 const isReviewed = (row, stretchCounts) => labelOf(row) != null || stretchCounts.has(row.key);
@@ -41,10 +44,9 @@ const ORDERS = [
   ["Highest score first", (row) => -row.score],
   ["Lowest score first", (row) => row.score],
   ...(job.classes ? [["Least sure first", sureness]] : []),
-  ...(job.classes && (job.classes.length > 2 || job.positive == null) ? job.classes : []).map((name, place) => [
-    `Most like ${name} first`,
-    (row) => -row.scores[place],
-  ]),
+  ...(job.classes && (job.classes.length > 2 || job.positive == null) ? job.classes : []).map(
+    (name, place) => [`Most like ${name} first`, (row) => -row.scores[place]],
+  ),
   ["In the input’s order", null],
 ];
 
@@ -55,34 +57,59 @@ const cellOf = (row, column) => (+column === job.by?.column ? row.group : row.ce
 function buildFilters() {
   const counted = VERDICTS.map(([words, test], place) => [place, words, rows.filter(test).length]);
   const offered = counted.filter(([place, , number]) => number || place < (job.classes?.length ?? 0));
-  fill($("verdict"), option("", "Any verdict"), offered.map((one) => option(...one)));
+  fill(
+    $("verdict"),
+    option("", "Any verdict"),
+    offered.map((one) => option(...one)),
+  );
   $("verdict").hidden = !offered.length;
-  fill($("status"), option("", "Reviewed or not"), Object.keys(STATUSES).map((name) => option(name, name)));
-  fill($("column"), option("", "Any column"), job.columns.map((header, place) => option(place, header)));
+  fill(
+    $("status"),
+    option("", "Reviewed or not"),
+    Object.keys(STATUSES).map((name) => option(name, name)),
+  );
+  fill(
+    $("column"),
+    option("", "Any column"),
+    job.columns.map((header, place) => option(place, header)),
+  );
   $("column").hidden = !job.columns.length;
-  fill($("order"), ORDERS.map(([words], place) => option(place, words)));
+  fill(
+    $("order"),
+    ORDERS.map(([words], place) => option(place, words)),
+  );
   buildValues();
 }
 
 function buildValues() {
-  const column = $("column").value, values = new Map();
+  const column = $("column").value,
+    values = new Map();
   for (const row of column === "" ? [] : rows) {
-    const cell = cellOf(row, column), key = valueKey(cell);
-    if (!values.has(key)) values.set(key, [(cell ?? "").trim().slice(0, 60) || "(empty)", 0]);
+    const cell = cellOf(row, column),
+      key = valueKey(cell);
+    if (!values.has(key))
+      values.set(key, [(cell ?? "").trim().replace(/^(.{20}).{4,}(.{36})$/su, "$1…$2") || "(empty)", 0]);
     values.get(key)[1]++;
   }
   const { compare } = new Intl.Collator("en", { numeric: true });
   const sorted = [...values].sort(([one], [other]) => compare(one, other));
-  fill($("value"), option("", "Any value"), sorted.map(([key, found]) => option(`=${key}`, ...found)));
+  fill(
+    $("value"),
+    option("", "Any value"),
+    sorted.map(([key, found]) => option(`=${key}`, ...found)),
+  );
   $("value").hidden = column === "";
 }
 
 /** Labelling does not call this, so that a row never leaves the list from under the analyst. */
 function applyFilters() {
-  const terms = searchTerms(), stretchCounts = labelledStretches();
+  const terms = searchTerms(),
+    stretchCounts = labelledStretches();
   const [verdict, status, column, value] = FILTERS.slice(1).map((id) => $(id).value);
   const says = (row) => {
-    row.searched ??= folded([row.name, row.text, row.error, ...row.cells].join("\n"));
+    row.searched ??= folded(
+      [row.name, row.text, row.error, ...job.searched.map((at) => row.cells[at])].join("\n"),
+    );
     return terms.every((term) => row.searched.includes(term) || folded(noteOf(row)).includes(term));
   };
   shown = rows.filter(

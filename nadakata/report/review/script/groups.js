@@ -22,21 +22,30 @@ function openGroup(group, row) {
 
 function drawGroups() {
   if ($("group-rows").childElementCount) return;
-  const { groups, scale } = job.by, place = (value) => 100 * clamp((value - scale[0]) / (scale[1] - scale[0] || 1), 0, 1);
-  const amount = (value) => (value == null ? "–" : job.classes ? `${(100 * value).toFixed(0)}%` : figure(value));
+  const { groups, scale } = job.by,
+    place = (value) => 100 * clamp((value - scale[0]) / (scale[1] - scale[0] || 1), 0, 1);
+  const amount = (value) =>
+    value == null ? "–" : job.classes ? `${(100 * value).toFixed(scale[1] <= 0.2 ? 1 : 0)}%` : figure(value);
   const lines = groups.map((group) => {
     const { value, low, high } = group;
-    const range = low != null && html("span", { style: `left: ${place(low)}%; right: ${100 - place(high)}%` });
+    const range =
+      low != null && html("span", { style: `left: ${place(low)}%; right: ${100 - place(high)}%` });
     const dot = value != null && html("i", { style: `left: ${place(value)}%` });
     const worst = group.worst.map((at) => {
-      const row = rows[at], onclick = (event) => (event.stopPropagation(), openGroup(group, row));
+      const row = rows[at],
+        onclick = (event) => (event.stopPropagation(), openGroup(group, row));
       return html("button", { class: "link", onclick }, html("bdi", {}, row.name), ` ${figure(row.score)}`);
     });
     return html(
       "tr",
       { onclick: () => openGroup(group) },
       html("th", { scope: "row" }, html("button", { class: "link name" }, group.name ?? "(empty)")),
-      html("td", {}, group.flagged != null && `${group.flagged.toLocaleString("en")} of `, group.scored.toLocaleString("en")),
+      html(
+        "td",
+        {},
+        group.flagged != null && `${group.flagged.toLocaleString("en")} of `,
+        group.scored.toLocaleString("en"),
+      ),
       html("td", {}, html("b", {}, amount(value))),
       html("td", {}, low == null ? "too few" : `${amount(low)} to ${amount(high)}`),
       html("td", { class: "wide" }, html("span", { class: "interval" }, range, dot)),
@@ -44,5 +53,8 @@ function drawGroups() {
     );
   });
   fill($("group-rows"), lines);
-  fill($("group-scale"), scale.map((value) => html("span", {}, amount(value))));
+  fill(
+    $("group-scale"),
+    scale.map((value) => html("span", {}, amount(value))),
+  );
 }

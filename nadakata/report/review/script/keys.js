@@ -1,11 +1,16 @@
 // The keyboard. The list of keys in the page's template, and docs/review.md, say the same.
 
-const SKIP_SECONDS = 3, PAGE_ROWS = 10;
+const SKIP_SECONDS = 3;
 
 function changeSpeed(steps) {
   $("speed").selectedIndex = clamp($("speed").selectedIndex + steps, 0, $("speed").length - 1);
   setSpeed();
   keepView();
+}
+
+function scrollDetail(pages) {
+  const scrolled = $("detail").scrollHeight > $("detail").clientHeight ? $("detail") : window;
+  scrolled.scrollBy(0, (pages * innerHeight) / 2);
 }
 
 const fieldOf = (onStretch) => $(onStretch && isCall(current.row) ? "stretch-label" : "row-label");
@@ -23,8 +28,8 @@ const ROW_KEYS = {
   k: () => move(-1),
   arrowdown: () => move(1),
   arrowup: () => move(-1),
-  pagedown: () => move(PAGE_ROWS),
-  pageup: () => move(-PAGE_ROWS),
+  pagedown: () => scrollDetail(1),
+  pageup: () => scrollDetail(-1),
   home: () => move(-Infinity),
   end: () => move(Infinity),
   n: moveToUnreviewed,
@@ -34,7 +39,8 @@ const ROW_KEYS = {
   arrowright: () => seek(player.position + SKIP_SECONDS),
   h: (shift) => moveStretch(-1, shift ? isTelling : undefined),
   l: (shift) => moveStretch(1, shift ? isTelling : undefined),
-  w: () => isCall(current.row) && goToStretch(details(current.row).stretches[details(current.row).worst ?? 0]),
+  w: () =>
+    isCall(current.row) && goToStretch(details(current.row).stretches[details(current.row).worst ?? 0]),
   s: (shift) => changeSpeed(shift ? -1 : 1),
   m: () => $("note").focus(),
   e: (shift) => fieldOf(shift)?.focus(),
@@ -48,21 +54,25 @@ const LABEL_KEYS = {
 
 /** By the key's place, since Shift turns a digit into a sign. */
 function classKey(event) {
-  const digit = /^(?:Digit|Numpad)([1-9])$/.exec(event.code), name = digit && job.classes?.[digit[1] - 1];
+  const digit = /^(?:Digit|Numpad)([1-9])$/.exec(event.code),
+    name = digit && job.classes?.[digit[1] - 1];
   return name ? (shift) => setLabel(targetOf(shift), name) : null;
 }
 
 function onKey(event) {
-  const key = event.key.toLowerCase(), { target, shiftKey } = event;
+  const key = event.key.toLowerCase(),
+    { target, shiftKey } = event;
   if ($("help").open || event.isComposing || event.altKey) return;
   if (target.matches("input:not([type=checkbox], [type=range])")) {
-    if (key === "escape" || key === "enter") $("list").focus({ preventScroll: true });
-    return;
+    if (key !== "escape" && key !== "enter") return;
+    event.preventDefault();
+    return $("list").focus({ preventScroll: true });
   }
   // A control that was reached with Tab keeps the keys that work it.
   if (target.matches("button, input, select") && (key === " " || key === "enter")) return;
   if (target.matches("select, [type=range]") && key.length > 1) return;
-  const onRow = current.row && !$("work").hidden, commanded = event.ctrlKey || event.metaKey;
+  const onRow = current.row && !$("work").hidden,
+    commanded = event.ctrlKey || event.metaKey;
   if (commanded && key !== "z") return;
   // A number is typed straight into its field.
   if (onRow && !job.classes && /^[\d.,+-]$/.test(key)) return fieldOf(false)?.focus();

@@ -7,13 +7,18 @@ const targetOf = (onStretch) => (onStretch && isCall(current.row) ? current.stre
 const nameOf = (row, item) => (item === row ? row.name : `${row.name} at ${whereIs(item)}`);
 
 function setLabel(item, text) {
-  const row = current.row, what = `${text ?? "no label"} for ${nameOf(row, item)}`;
+  const row = current.row,
+    what = `${text ?? "no label"} for ${nameOf(row, item)}`;
   if (!row.usable) return say("This row could not be read, so a label for it could not be trained on.");
   if (text == null && labelOf(item) == null) return;
   commit([revised(item, { label: text })], { what, row, stretch: item === row ? null : item });
   if (item === row && text != null && shown.at(-1) !== row) move(1);
   else showReviews();
-  say(text == null ? `Removed the label of ${nameOf(row, item)}.` : [html("b", {}, text), ` for ${nameOf(row, item)}.`]);
+  say(
+    text == null
+      ? `Removed the label of ${nameOf(row, item)}.`
+      : [html("b", {}, text), ` for ${nameOf(row, item)}.`],
+  );
 }
 
 /** A row that has a label keeps it, so that passing over it again does not undo a correction. */
@@ -34,25 +39,37 @@ function undo(back) {
 }
 
 function setNote() {
-  const row = current.row, note = $("note").value.trim();
+  const row = current.row,
+    note = $("note").value.trim();
   if (!row || note === noteOf(row)) return;
   commit([revised(row, { note })], { what: `the note on ${row.name}`, row });
   showProgress();
 }
 
+/** Always the same buttons in the same places, so that a pointer can rest on one from row to row. */
 function labelButtons(item, prefix) {
   const button = (keys, words, onclick, attributes = {}) =>
-    html("button", { onclick, ...attributes }, keys && html("kbd", {}, prefix + keys), html("bdi", {}, words));
-  const classes = (job.classes ?? []).slice(0, KEYED_CLASSES).map((name, place) =>
-    button(`${place + 1}`, name, () => setLabel(item, name), { "aria-pressed": String(labelOf(item) === name) }),
-  );
+    html(
+      "button",
+      { onclick, ...attributes },
+      keys && html("kbd", {}, prefix + keys),
+      html("bdi", {}, words),
+    );
+  const classes = (job.classes ?? [])
+    .slice(0, KEYED_CLASSES)
+    .map((name, place) =>
+      button(`${place + 1}`, name, () => setLabel(item, name), {
+        "aria-pressed": String(labelOf(item) === name),
+      }),
+    );
   return [
-    labelOf(item) == null && proposed(item) != null
-      ? button("↵", `Confirm ${proposed(item)}`, () => confirmLabel(item), { class: "confirm" })
-      : reviewChip(item),
+    button("↵", "Confirm", () => confirmLabel(item), {
+      class: "confirm",
+      disabled: (labelOf(item) ?? proposed(item)) == null,
+    }),
     classes,
     (job.classes?.length ?? Infinity) > KEYED_CLASSES && labelField(item, prefix),
-    labelOf(item) != null && button("⌫", "Remove", () => setLabel(item, null), { class: "quiet" }),
+    button("⌫", "Remove", () => setLabel(item, null), { class: "quiet", disabled: labelOf(item) == null }),
   ];
 }
 
@@ -60,8 +77,10 @@ function labelField(item, prefix) {
   const onkeydown = (event) => {
     if (event.key !== "Enter") return;
     event.stopPropagation();
-    const typed = event.target.value, text = parseLabel(typed);
-    if (text == null) return say(`“${typed}” is not ${job.classes ? "one class’s name" : "a number, such as 2.5"}.`);
+    const typed = event.target.value,
+      text = parseLabel(typed);
+    if (text == null)
+      return say(`“${typed}” is not ${job.classes ? "one class’s name" : "a number, such as 2.5"}.`);
     $("list").focus({ preventScroll: true });
     setLabel(item, text);
   };
@@ -74,7 +93,8 @@ function labelField(item, prefix) {
 
 function stretchBar(stretch) {
   const agitation = stretch.agitation != null && `agitation ${signed(stretch.agitation)}`;
-  const tip = "How agitated the voice is, in deviations from the rest of the recording. It is not part of the score.";
+  const tip =
+    "How agitated the voice is, in deviations from the rest of the recording. It is not part of the score.";
   return [
     html(
       "h3",
@@ -82,14 +102,21 @@ function stretchBar(stretch) {
       whereIs(stretch),
       verdictChip(stretch),
       html("span", { class: "figure" }, figure(stretch.score)),
-      agitation && html("span", { class: `chip${isAgitated(stretch) ? " agitated" : ""}`, title: tip }, agitation),
+      agitation &&
+        html("span", { class: `chip${isAgitated(stretch) ? " agitated" : ""}`, title: tip }, agitation),
+      reviewChip(stretch),
     ),
-    html("div", { class: "labels", role: "group", "aria-label": "This stretch’s label" }, labelButtons(stretch, "⇧")),
+    html(
+      "div",
+      { class: "labels", role: "group", "aria-label": "This stretch’s label" },
+      labelButtons(stretch, "⇧"),
+    ),
   ];
 }
 
 function showProgress() {
-  const stretchCounts = labelledStretches(), usable = rows.filter((row) => row.usable);
+  const stretchCounts = labelledStretches(),
+    usable = rows.filter((row) => row.usable);
   const reviewed = usable.filter((row) => isReviewed(row, stretchCounts)).length;
   const corrected = usable.filter((row) => outcome(row) === "corrected").length;
   Object.assign($("progress"), { max: usable.length || 1, value: reviewed });
@@ -105,6 +132,7 @@ function showReviews() {
   drawList();
   if (!row) return;
   $("judgement").hidden = !row.usable;
+  fill($("outcome"), reviewChip(row));
   fill($("labels"), labelButtons(row, ""));
   if (document.activeElement !== $("note")) $("note").value = noteOf(row);
   if (isCall(row)) fill($("stretch-bar"), stretchBar(stretch));

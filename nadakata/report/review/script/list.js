@@ -1,6 +1,8 @@
 // The list of rows. Only those in view are in the document.
 
-const ROW_HEIGHT = 56, ROWS_BEYOND_VIEW = 8, SNIPPET_LENGTH = 140;
+const ROW_HEIGHT = 56,
+  ROWS_BEYOND_VIEW = 8,
+  SNIPPET_LENGTH = 140;
 let drawnRange = "";
 
 function drawList({ force = true } = {}) {
@@ -10,8 +12,12 @@ function drawList({ force = true } = {}) {
   const last = first + Math.ceil(list.clientHeight / ROW_HEIGHT) + 2 * ROWS_BEYOND_VIEW;
   if (!force && drawnRange === `${first} ${last}`) return;
   drawnRange = `${first} ${last}`;
-  const terms = searchTerms(), stretchCounts = labelledStretches();
-  fill($("rows"), shown.slice(first, last).map((row, at) => listItem(row, first + at, terms, stretchCounts)));
+  const terms = searchTerms(),
+    stretchCounts = labelledStretches();
+  fill(
+    $("rows"),
+    shown.slice(first, last).map((row, at) => listItem(row, first + at, terms, stretchCounts)),
+  );
   if (current.row) list.setAttribute("aria-activedescendant", `row-${current.row.place}`);
   else list.removeAttribute("aria-activedescendant");
 }
@@ -52,17 +58,26 @@ function reviewChip(item) {
 
 /** Around the first word searched for, else from the worst moment of a call, else from the beginning. */
 function snippet(row, terms) {
-  const text = row.error ?? row.text ?? "", lower = text.toLowerCase();
+  const text = row.error ?? row.text ?? "",
+    lower = text.toLowerCase();
   const term = terms.find((one) => lower.includes(one));
   if (!term) return (row.worst ?? text).slice(0, SNIPPET_LENGTH);
-  const at = lower.indexOf(term), end = at + term.length, from = at < 24 ? 0 : text.lastIndexOf(" ", at - 12) + 1;
+  const at = lower.indexOf(term),
+    end = at + term.length,
+    from = at < 24 ? 0 : text.lastIndexOf(" ", at - 12) + 1;
   const before = text.slice(Math.max(from, at - 30), at);
-  return [from > 0 && "… ", before, html("mark", {}, text.slice(at, end)), text.slice(end, end + SNIPPET_LENGTH)];
+  return [
+    from > 0 && "… ",
+    before,
+    html("mark", {}, text.slice(at, end)),
+    text.slice(end, end + SNIPPET_LENGTH),
+  ];
 }
 
 /** Scrolls so that the row is in view with, where there is room, a neighbour on each side. */
 function reveal(row) {
-  const list = $("list"), top = shown.indexOf(row) * ROW_HEIGHT;
+  const list = $("list"),
+    top = shown.indexOf(row) * ROW_HEIGHT;
   const margin = list.clientHeight >= 3 * ROW_HEIGHT ? ROW_HEIGHT : 0;
   $("rows").style.height = `${shown.length * ROW_HEIGHT}px`;
   list.scrollTop = clamp(list.scrollTop, top + ROW_HEIGHT + margin - list.clientHeight, top - margin);

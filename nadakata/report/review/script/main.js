@@ -2,6 +2,7 @@
 
 const on = (id, type, listener) => $(id)?.addEventListener(type, listener);
 let byPointer = false;
+let drawnWidth = innerWidth;
 
 for (const id of ["verdict", "status", "value", "order"]) on(id, "change", applyFilters);
 on("order", "change", () => select(shown[0]));
@@ -17,7 +18,9 @@ on("note", "change", setNote);
 on("undo", "click", () => (showGroups(false), undo(true)));
 on("save", "click", saveReviewFile);
 on("load", "click", () => $("review-file").click());
-on("review-file", "change", ({ target }) => loadReviewFile(target.files[0]).finally(() => (target.value = "")));
+on("review-file", "change", ({ target }) =>
+  loadReviewFile(target.files[0]).finally(() => (target.value = "")),
+);
 on("export", "click", exportManifest);
 on("keys", "click", () => $("help").showModal());
 on("help", "click", ({ target }) => (target === $("help") || target.matches("button")) && $("help").close());
@@ -27,7 +30,8 @@ on("groups-tab", "click", () => showGroups(true));
 
 // After the mouse has worked a control, Space and Enter must play and confirm again, not work it twice.
 function releaseFocus({ target, type }) {
-  const worked = type === "click" ? target.closest("button") : target.matches("select, [type=checkbox], [type=range]");
+  const worked =
+    type === "click" ? target.closest("button") : target.matches("select, [type=checkbox], [type=range]");
   if (byPointer && worked && !$("help").open) $("list").focus({ preventScroll: true });
 }
 addEventListener("pointerdown", () => (byPointer = true));
@@ -36,7 +40,12 @@ addEventListener("click", releaseFocus);
 addEventListener("change", releaseFocus);
 addEventListener("keydown", onKey);
 
-addEventListener("resize", () => (current.row && !$("work").hidden ? drawStretch() : drawList()));
+addEventListener("resize", () => {
+  // A keyboard that slides in changes only the height, and must not take away the field that called it.
+  if (current.row && !$("work").hidden && innerWidth !== drawnWidth) drawStretch();
+  else drawList();
+  drawnWidth = innerWidth;
+});
 addEventListener("storage", ({ key }) => {
   if (key !== null && !key.startsWith(STORED)) return;
   readStoredReviews();
@@ -47,7 +56,10 @@ addEventListener("beforeunload", (event) => {
   if (storageFailed && unsaved) event.preventDefault();
 });
 
-fill($("classes"), (job.classes ?? []).map((name) => html("option", { value: name })));
+fill(
+  $("classes"),
+  (job.classes ?? []).map((name) => html("option", { value: name })),
+);
 readStoredReviews();
 buildFilters();
 restoreView();

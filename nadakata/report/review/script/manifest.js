@@ -1,7 +1,8 @@
 // The reviewed labels as a manifest for `train`. A prediction that nobody confirmed is never a label.
 
 // The rule of io/formulas.py, with Python's \s and \d.
-const SPACE = "[\\t-\\r\\x1c-\\x20\\x85\\p{Z}]", DIGITS = "\\p{Nd}+";
+const SPACE = "[\\t-\\r\\x1c-\\x20\\x85\\p{Z}]",
+  DIGITS = "\\p{Nd}+";
 const FORMULA = new RegExp(`^'*${SPACE}*[=+\\-@]`, "u");
 const SIGNED = `[+-](?:${DIGITS}(?:[.,]${DIGITS})*|[.,]${DIGITS})(?:[eE][+-]?${DIGITS})?%?`;
 const HARMLESS = new RegExp(`^'*${SPACE}*(?:${SIGNED}|-+|[=+@])${SPACE}*$`, "u");
@@ -13,7 +14,8 @@ function csvCell(value) {
 }
 
 function manifestRecords() {
-  const records = [], stretchCounts = labelledStretches();
+  const records = [],
+    stretchCounts = labelledStretches();
   const add = (row, item, fields) =>
     records.push({
       ...Object.fromEntries(job.kept.map(([header, column]) => [header, row.cells[column]])),
@@ -26,8 +28,10 @@ function manifestRecords() {
     const label = labelOf(row) ?? row.given;
     if (label != null) add(row, row, { label });
     for (const stretch of stretchCounts.has(row.key) ? details(row).stretches : []) {
-      const { start, end, channel, language } = stretch, own = { start, end, channel, language };
-      if (labelOf(stretch) != null) add(row, stretch, { ...own, label: labelOf(stretch), text: textOf(stretch) });
+      const { start, end, channel, language } = stretch,
+        own = { start, end, channel, language };
+      if (labelOf(stretch) != null)
+        add(row, stretch, { ...own, label: labelOf(stretch), text: textOf(stretch) });
     }
   }
   return records;

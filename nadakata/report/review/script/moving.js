@@ -1,12 +1,15 @@
 // Which row and stretch are in view, and the ways to get to others.
 
 const current = { row: null, stretch: null };
-const VIEW = `nadakata-view-1:${job.id}`, KEPT_CONTROLS = [...FILTERS, "order", "speed"];
+const VIEW = `nadakata-view-1:${job.id}`,
+  KEPT_CONTROLS = [...FILTERS, "order", "speed"];
 
 /** The first stretch with a word that is searched for, else the worst. */
 function openingStretch(row) {
-  const { stretches, worst } = details(row), terms = searchTerms();
-  const sought = terms.length && stretches.find((one) => terms.some((term) => folded(textOf(one)).includes(term)));
+  const { stretches, worst } = details(row),
+    terms = searchTerms();
+  const sought =
+    terms.length && stretches.find((one) => terms.some((term) => folded(textOf(one)).includes(term)));
   return sought || stretches[worst ?? 0];
 }
 
@@ -41,7 +44,8 @@ function move(steps) {
 }
 
 function moveToUnreviewed() {
-  const stretchCounts = labelledStretches(), place = shown.indexOf(current.row);
+  const stretchCounts = labelledStretches(),
+    place = shown.indexOf(current.row);
   const onward = [...shown.slice(place + 1), ...shown.slice(0, place + 1)];
   const next = onward.find((row) => STATUSES["not reviewed"](row, stretchCounts));
   if (next) visit(next);
@@ -69,7 +73,8 @@ function goToStretch(stretch, { playing = isPlaying() || $("autoplay").checked }
 
 /** To a neighbouring stretch, or to the nearest that way that passes `test`. */
 function moveStretch(steps, test = () => true) {
-  const { stretches } = details(current.row), place = stretches.indexOf(current.stretch);
+  const { stretches } = details(current.row),
+    place = stretches.indexOf(current.stretch);
   const next = (steps > 0 ? stretches.slice(place + 1) : stretches.slice(0, place).reverse()).find(test);
   if (next) goToStretch(next);
 }

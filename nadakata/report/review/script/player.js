@@ -28,15 +28,21 @@ function play(from = player.position, until = player.audio?.end) {
   }
   player.position = from >= audio.end - 0.02 ? audio.start : Math.max(from, audio.start);
   player.until = Math.min(until, audio.end);
-  sound.currentTime = player.position - audio.offset;
-  sound.play().catch((error) => error.name === "NotAllowedError" && pause());
   // A timer, since animation frames stop in a hidden tab and the sound would run past its end.
   player.timer ??= setInterval(tick, 25);
+  if (sound.readyState) startSound();
   showPosition();
 }
 
+/** Only once the sound can seek, so that nothing before the wanted place is heard. */
+function startSound() {
+  sound.currentTime = player.position - player.audio.offset;
+  sound.play().catch((error) => error.name === "NotAllowedError" && pause());
+}
+
 function tick() {
-  if (sound.readyState) player.position = Math.min(sound.currentTime + player.audio.offset, player.until);
+  if (sound.paused && !sound.ended) return;
+  player.position = Math.min(sound.currentTime + player.audio.offset, player.until);
   if (sound.ended) player.position = player.until;
   if (player.position >= player.until) pause();
   else followPosition();
@@ -64,12 +70,13 @@ function setSpeed() {
   sound.defaultPlaybackRate = sound.playbackRate = +$("speed").value;
 }
 
+sound.addEventListener("loadedmetadata", () => isPlaying() && startSound());
+// A headset's button works the sound directly.
+sound.addEventListener("pause", () => sound.paused && !sound.ended && sound.readyState && pause());
+sound.addEventListener("play", () => !sound.paused && !isPlaying() && play());
 sound.addEventListener("error", () => {
   if (!player.sources) return;
-  if (player.sources.length) {
-    sound.src = player.sources.shift();
-    return play(player.position, player.until);
-  }
+  if (player.sources.length) return sound.setAttribute("src", player.sources.shift());
   pause();
   player.sources = null;
   const cause = player.audio.links

@@ -1,6 +1,7 @@
 // The review as a file, to keep, to carry to another computer, or to join with a colleague's.
 
-const REVIEW_FORMAT = "nadakata-review", REVIEW_VERSION = 1;
+const REVIEW_FORMAT = "nadakata-review",
+  REVIEW_VERSION = 1;
 const rowsByKey = new Map(rows.map((row) => [row.key, row]));
 
 /** The row or stretch of this page that a key names. */

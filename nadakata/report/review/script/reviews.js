@@ -3,8 +3,10 @@
 
 const STORED = `nadakata-review-1:${job.id}:`;
 const reviews = new Map();
-const undone = [], done = [];
-let storageFailed = false, unsaved = false;
+const undone = [],
+  done = [];
+let storageFailed = false,
+  unsaved = false;
 
 function withStorage(work) {
   try {
@@ -61,7 +63,8 @@ function travel(back) {
 function labelledStretches() {
   const counts = new Map();
   for (const [key, review] of reviews) {
-    if (key.includes("@") && review.label != null) counts.set(rowKeyOf(key), (counts.get(rowKeyOf(key)) ?? 0) + 1);
+    if (key.includes("@") && review.label != null)
+      counts.set(rowKeyOf(key), (counts.get(rowKeyOf(key)) ?? 0) + 1);
   }
   return counts;
 }

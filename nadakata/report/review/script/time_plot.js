@@ -1,6 +1,8 @@
 // What the plots over time share: an axis, a playhead, and seeking by a click.
 
-const GUTTER = 108, RIGHT_EDGE = 14, AXIS_HEIGHT = 24;
+const GUTTER = 108,
+  RIGHT_EDGE = 14,
+  AXIS_HEIGHT = 24;
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 36000];
 
 function timeScale(start, end, width) {
@@ -15,9 +17,11 @@ const rule = (scale, y, kind = "grid") =>
   svg("line", { class: kind, x1: GUTTER, x2: scale.x(scale.end), y1: y, y2: y });
 
 function timeAxis(scale, y) {
-  const step = TICK_SECONDS.find((seconds) => seconds * scale.perSecond >= 64) ?? scale.end, ticks = [];
+  const step = TICK_SECONDS.find((seconds) => seconds * scale.perSecond >= 64) ?? scale.end,
+    ticks = [];
   for (let number = Math.ceil(scale.start / step); number * step <= scale.end; number++) {
-    const x = scale.x(number * step), words = clock(number * step, step < 1 ? 1 : 0);
+    const x = scale.x(number * step),
+      words = clock(number * step, step < 1 ? 1 : 0);
     ticks.push(svg("line", { class: "grid", x1: x, x2: x, y1: y, y2: y + 5 }));
     if (x < scale.width - 20) ticks.push(label(x, y + 17, words, { class: "soft", "text-anchor": "middle" }));
   }
@@ -32,7 +36,11 @@ function timePlot(name, scale, height, onPoint, ...marks) {
     onPoint(clamp(scale.time(event.clientX - box.left), scale.start, scale.end), event.clientY - box.top);
   };
   const attributes = { class: "time-plot", role: "img", "aria-label": name, onclick };
-  const size = { width: scale.width, height: height + AXIS_HEIGHT, viewBox: `0 0 ${scale.width} ${height + AXIS_HEIGHT}` };
+  const size = {
+    width: scale.width,
+    height: height + AXIS_HEIGHT,
+    viewBox: `0 0 ${scale.width} ${height + AXIS_HEIGHT}`,
+  };
   const plot = svg("svg", { ...attributes, ...size }, marks, timeAxis(scale, height), head);
   plot.movePlayhead = (time) => {
     head.setAttribute("transform", `translate(${scale.x(time)})`);

@@ -3,9 +3,11 @@
 /** Weights lie between -1 and 1; above zero, the word raised the score. */
 const leaning = (weight) => (weight > 0 ? "raises" : "lowers");
 
-function wordsOf(stretch) {
-  return stretch.words.map(([text, start, end, weight], place) => {
-    const word = text.trim(), timed = start != null && player.audio;
+function wordsOf(stretch, { marked = true } = {}) {
+  return stretch.words.map(([text, start, end, own], place) => {
+    const weight = marked ? own : 0;
+    const word = text.trim(),
+      timed = start != null && player.audio;
     const attributes = {
       class: ["word", timed && "timed", weight && leaning(weight)].filter(Boolean).join(" "),
       style: weight !== 0 && `--weight: ${Math.abs(weight)}`,
