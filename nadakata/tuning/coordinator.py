@@ -46,6 +46,14 @@ class Coordinator:
         self._begun, self._waiting = len(trials), sum(trial.state == TrialState.WAITING for trial in trials)
         self._failures = 0
 
+    @property
+    def best_value(self) -> float | None:
+        return (max if self._maximize else min)((trial.values[0] for trial in self._complete), default=None)
+
+    def left(self, budget: Budget) -> int | None:
+        """How many trials `run` will end, unless the time runs out."""
+        return None if budget.trials is None else self._waiting + max(budget.trials - self._begun, 0)
+
     def run(
         self, pool: Pool, objective: Objective, budget: Budget, *, sampler: str, seed: int
     ) -> Iterator[FrozenTrial]:

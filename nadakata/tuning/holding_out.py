@@ -20,16 +20,11 @@ def hold_out(
     groups enough for an interval, so the choice goes by counts alone.
     """
 
-    def count(values: np.ndarray) -> int:
-        return len(np.unique(values))
-
     def merit(held: np.ndarray) -> tuple[int, int]:
-        return count(targets[held]) * stratify, min(count(groups[held]), MIN_GROUPS)
+        return _count(targets[held]) * stratify, _count(groups[held]) >= MIN_GROUPS
 
     def leaves_enough(held: np.ndarray) -> bool:
-        rest = ~held
-        parts = [rest & (targets == one) for one in np.unique(targets)] if stratify else [rest]
-        return count(targets[rest]) > 1 and all(count(groups[part]) > 1 for part in parts)
+        return _count(targets[held]) > 1 and can_search(targets, groups, ~held, stratify=stratify)
 
     def candidates(parts: int) -> Iterator[np.ndarray]:
         for deal in range(_DEALS):
@@ -39,16 +34,21 @@ def hold_out(
             )
             yield from (folds == fold for fold in range(folds.max() + 1))
 
-    if not testable.any():
-        raise UsageError(
-            "This recipe was tuned on all of these rows, so none is left for an honest test. Add rows of new "
-            "speakers, or start from the untuned recipe."
-        )
     # Few speakers of one class may forbid a large share.
-    for parts in (4 if count(groups[testable]) >= 4 * MIN_GROUPS else 3, 10):
+    for parts in (4 if _count(groups[testable]) >= 4 * MIN_GROUPS else 3, 10):
         if sound := list(filter(leaves_enough, candidates(parts))):
             return max(sound, key=merit)
     raise UsageError(
         f"Tuning needs at least three speakers{' in each class' * stratify}: two to search with, and one "
-        f"that the search never sees. These rows have {count(groups)} in all. Add speakers, or use train."
+        f"that the search never sees. These rows have {_count(groups)} in all. Add speakers, or use train."
     )
+
+
+def can_search(targets: np.ndarray, groups: np.ndarray, rows: np.ndarray, *, stratify: bool) -> bool:
+    """Whether the mask `rows` can be cross-validated with its groups apart."""
+    parts = [rows & (targets == one) for one in np.unique(targets)] if stratify else [rows]
+    return _count(targets[rows]) > 1 and all(_count(groups[part]) > 1 for part in parts)
+
+
+def _count(values: np.ndarray) -> int:
+    return len(np.unique(values))
