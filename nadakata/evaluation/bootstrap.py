@@ -39,7 +39,11 @@ class Bootstrap:
         cells = self._bundles[rows] * width + np.asarray(columns)
         bundles = self._weights.shape[1]
         table = np.bincount(cells, np.broadcast_to(values, cells.shape), minlength=bundles * width)
-        return self._weights @ table.reshape(bundles, width)
+        table = table.reshape(bundles, width)
+        # One speaker among a thousand touches few of the weights.
+        if len(used := np.flatnonzero(table.any(axis=1))) < bundles // 8:
+            return self._weights[:, used] @ table[used]
+        return self._weights @ table
 
     def means(self, rows: NDArray[np.bool_], *values: ArrayLike) -> list[Series]:
         """The mean over the chosen rows of each of `values`."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nadakata.evaluation.metrics import Judge
 
 _MOST_VALUES = 30
-_MOST_NUMBERS = 12
+_FEWEST_IDS = 12
 _RANGES = 5
 _MEASURES = ("rows", "uar", "accuracy", "rmse", "mae")
 
@@ -47,14 +47,18 @@ class Breakdown:
         """Many numbers are cut into ranges. Of many names, the commonest are kept."""
         rows = Counter(value for value in values if value is not None)
         numbers = _numbers(rows)
-        if numbers and len(rows) > _MOST_NUMBERS:
+        serial = len(rows) == rows.total() and all(number.is_integer() for number in numbers.values())
+        if numbers and len(rows) > _MOST_VALUES and not serial:
             ranges = _ranges(numbers, rows)
             return self._table([ranges.get(value) for value in values], list(dict.fromkeys(ranges.values())))
         if len(rows) < 2:
             return {"left_out": "it has only one value" if rows else "it is empty"}
-        if len(rows) > _MOST_NUMBERS and len(rows) > 0.9 * rows.total():
+        if len(rows) > _FEWEST_IDS and len(rows) > 0.9 * rows.total():
             return {"left_out": "nearly every row has a value of its own"}
-        return self._table(values, list(numbers) if numbers else [value for value, _ in rows.most_common()])
+        commonest = [value for value, _ in rows.most_common()]
+        return self._table(
+            values, list(numbers) or sorted(commonest[:_MOST_VALUES]) + commonest[_MOST_VALUES:]
+        )
 
     def _table(self, values: Sequence[str | None], order: Sequence[str]) -> dict[str, Any]:
         shown = order[:_MOST_VALUES]

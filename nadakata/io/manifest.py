@@ -93,7 +93,8 @@ def check_not_inputs(outputs: Iterable[str | Path], inputs: Iterable[Path]) -> N
     def identity(path: Path) -> tuple[int, int]:
         return path.stat().st_dev, path.stat().st_ino
 
-    replaced = {identity(path) for output in outputs if exists(path := Path(output).expanduser())}
+    targets = (Path(os.path.realpath(Path(output).expanduser())) for output in outputs)
+    replaced = {identity(path) for path in targets if exists(path)}
     for source in inputs if replaced else ():
         if exists(source) and identity(source) in replaced:
             raise UsageError(f"{source} is an input, and would be overwritten. Choose another --out.")

@@ -123,7 +123,7 @@ def _by_epoch(recipes: Figures) -> Iterator[tuple[str, list[Plot]]]:
 def _by_amount(amounts: Figures, measure: Measure) -> Plot | None:
     lines = [
         Line(name, *([point[key] for point in points] for key in ("rows", "value", "low", "high")))
-        for name, points in list(amounts.items())[:_MOST_LINES]
+        for name, points in amounts.items()
     ]
     rows = Axis("Training rows", include=(0,), whole=True)
     return chart("Learning curve", lines, rows, measure.axis) if lines else None

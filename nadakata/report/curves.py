@@ -16,7 +16,7 @@ def training_curves(name: str, history: History) -> list[Plot]:
     """One network, on the rows that it learnt from and on those that told it when to stop."""
     plots = []
     for key, axis in _MEASURES.items():
-        sides = {"training rows": key, "held-out speakers": HELD_OUT + key}
+        sides = {"training rows": key, "held-out rows": HELD_OUT + key}
         if lines := [_line(side, history, column) for side, column in sides.items() if column in history[0]]:
             plots.append(chart(f"{axis.name} by epoch of {name}", lines, _EPOCH, axis, size=_SIZE))
     return plots

@@ -71,5 +71,5 @@ def _calibration(name: str, bins: Sequence[Mapping[str, Any]]) -> Plot:
         ],
         Axis("Probability given", "%"),
         Axis("Proved right", "%"),
-        size=(210, 210),
+        size=(210, 195),
     )

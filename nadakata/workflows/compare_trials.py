@@ -115,7 +115,9 @@ class Trial:
         said = [warning for one in fitted for warning in one.warnings]
         for warning in dict.fromkeys(said):
             yield (
-                f"In {said.count(warning)} of {len(fitted)} splits, {warning}" if len(fitted) > 1 else warning
+                f"{warning} (In {said.count(warning)} of {len(fitted)} splits.)"
+                if len(fitted) > 1
+                else warning
             )
 
 
