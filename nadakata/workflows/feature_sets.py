@@ -28,7 +28,7 @@ EXTRACTORS: dict[str, type[Extractor]] = {
 
 
 def read_extractor(given: Table, others: Sequence[str] = ()) -> Extractor:
-    """From a name, or a table of settings as in a recipe. `others` are further names that the caller takes."""
+    """From a name, or from settings as in a recipe. `others` are names that the caller also takes."""
     is_name = isinstance(given, str) and "=" not in given
     table = {"name": given} if is_name else _table(given)
     if "name" not in table:
