@@ -70,8 +70,9 @@ def listed(folder, asr):
             ):
                 covered, wanted, lost, other, changed = np.array(totals)[files.speaker.isin(who)].sum(0)
                 print(
-                    f"  {part}: {covered / wanted:.1%} covered, {lost / other:.1%} of other speech lost; the list "
-                    f"is {wanted / (wanted + other):.0%} of the speech; {changed} samples changed outside cuts",
+                    f"  {part}: {covered / wanted:.1%} covered, {lost / other:.1%} of other speech lost; "
+                    f"the list is {wanted / (wanted + other):.0%} of the speech; "
+                    f"{changed} samples changed outside cuts",
                     flush=True,
                 )
 
@@ -97,13 +98,11 @@ def swearing(folder, asr):
     recall(corpus("tapad"), folder, asr, (1, 0.5))
 
 
-def false_cuts(table, folder, asr, **options):
+def false_cuts(table, folder, asr):
     minutes = sum(len(samples(file)) for file in table.file) / RATE / 60
     for threshold in THRESHOLDS:
-        cuts = censor(table.file, folder, asr=asr, threshold=threshold, **options)
-        print(
-            f"threshold {threshold}: {len(cuts)} cuts in {minutes:.1f} min {cuts[['word', 'heard']].values.tolist()}"
-        )
+        cuts = censor(table.file, folder, asr=asr, threshold=threshold)[["word", "heard"]]
+        print(f"threshold {threshold}: {len(cuts)} cuts in {minutes:.1f} min {cuts.values.tolist()}")
 
 
 def clean(folder, asr):

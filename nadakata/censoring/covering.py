@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import av
 import numpy as np
@@ -56,9 +57,10 @@ class Cover:
 def _channels(frame: av.AudioFrame) -> list[np.ndarray]:
     """Views, through which the frame can be changed."""
     kind, count = _TYPES[frame.format.packed.name], frame.layout.nb_channels
+    planes: Sequence[Any] = frame.planes
     if frame.format.is_planar:
-        return [np.frombuffer(plane, kind, frame.samples) for plane in frame.planes]
-    return list(np.frombuffer(frame.planes[0], kind, frame.samples * count).reshape(-1, count).T)
+        return [np.frombuffer(plane, kind, frame.samples) for plane in planes]
+    return list(np.frombuffer(planes[0], kind, frame.samples * count).reshape(-1, count).T)
 
 
 def _merged(cuts: Iterable[Cut]) -> list[Stretch]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from nadakata.core.transcript import Word
 
 # Word edges are off by about 35 ms. Covering a pause costs nothing, so a cut reaches further there.
-_INTO_SPEECH = 0.04
+_INTO_PREVIOUS, _INTO_NEXT = 0.05, 0.06
 _INTO_PAUSE = 0.15
 
 
@@ -31,6 +31,6 @@ def widened(start: float, end: float, words: Sequence[Word]) -> tuple[float, flo
     """
     before = max((word.end for word in words if word.end <= start), default=-math.inf)
     after = min((word.start for word in words if word.start >= end), default=math.inf)
-    start = max(start - _INTO_PAUSE, min(before, start - _INTO_SPEECH), 0.0)
-    end = min(end + _INTO_PAUSE, max(after, end + _INTO_SPEECH))
+    start = max(start - _INTO_PAUSE, min(before, start - _INTO_PREVIOUS), 0.0)
+    end = min(end + _INTO_PAUSE, max(after, end + _INTO_NEXT))
     return round(start, 2), round(end, 2)

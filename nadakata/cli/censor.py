@@ -1,5 +1,6 @@
 """`nadakata censor`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -52,6 +53,7 @@ def censor(
         one_track=one_track,
         **options,
     )
+    where = "Each recording has a .cuts.csv beside it." if Path(out).is_dir() else f"See {out}.cuts.csv."
     count = table["start"].count()
-    printing.say(f"{count} {'cut' if count == 1 else 'cuts'} in {out}, listed in its .cuts.csv.")
+    printing.say(f"{count} {'cut' if count == 1 else 'cuts'} in {out}. {where}")
     printing.exit_if_rows_failed(table)

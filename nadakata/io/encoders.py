@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import cast
+from typing import Any, cast
 
 import av
 from av.container import OutputContainer
@@ -26,7 +26,7 @@ class Encoder:
     options: dict[str, str] = field(default_factory=dict)
 
     def add_to(self, container: OutputContainer) -> av.AudioStream:
-        settings = {"layout": self.layout, "format": self.format, "bit_rate": self.bit_rate}
+        settings: dict[str, Any] = {"layout": self.layout, "format": self.format, "bit_rate": self.bit_rate}
         return cast(av.AudioStream, container.add_stream(self.codec, self.rate, self.options, **settings))
 
 

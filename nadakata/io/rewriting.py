@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import av
 from av.container import InputContainer, OutputContainer
@@ -99,7 +100,7 @@ def _write(
             new.disposition = stream.disposition
             flows.append(recode(sound.frames, sound.edit, new, origin))
         elif carrying.is_cover(stream) and kind.reader in ("matroska", "ogg"):
-            covers.append(stream)
+            covers.append(cast(av.VideoStream, stream))
         elif carrying.can_carry(stream, kind, add_audio):
             copies[stream.index] = carrying.add_copy(target, stream)
         elif stream.type == "video" and kind.video and not carrying.is_cover(stream):

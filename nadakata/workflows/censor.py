@@ -55,6 +55,7 @@ def censor(
     A recording that fails is not written. If `out` is a file that raises RunError; otherwise the recording
     has one row with its `error`, and the others finish.
     """
+    into_folder = str(out).endswith(("/", os.sep))
     settings, out = replace(read_options(options), retranscribe=not align), Path(out).expanduser()
     if with_ not in FILLERS:
         raise unknown_choice("--with", with_, FILLERS)
@@ -69,7 +70,7 @@ def censor(
     sources = [inputs] if isinstance(inputs, str | os.PathLike | pd.DataFrame) else inputs
     paths = [Path(one).expanduser() for one in (*sources, list, allow) if isinstance(one, str | os.PathLike)]
     manifest = read_inputs(inputs, replace(settings, sidecars=settings.sidecars or align))
-    targets = plan_targets(manifest, out, many=_may_be_many(sources), inputs=paths)
+    targets = plan_targets(manifest, out, many=into_folder or _may_be_many(sources), inputs=paths)
     source: GivenCuts | Finder
     if cuts is not None:
         source = GivenCuts(cuts, targets, out)

@@ -19,6 +19,8 @@ from nadakata.workflows.censor_words import Listed
 if TYPE_CHECKING:
     from nadakata.workflows.censor_detector import Detector
 
+_SAME_EDGE_SECONDS = 0.05
+
 
 class Finder:
     """Hears the first tracks of all `targets` at once, so that short recordings share batches."""
@@ -49,13 +51,15 @@ class Finder:
         return cuts
 
     def _further_cuts(self, target: Target, track: int, channels: int) -> list[Cut]:
-        """The track is heard from a copy. The rows' text and language are the first track's."""
+        """The track is heard from a copy. It may be a dub, so no given text or language is taken for it."""
         with TemporaryDirectory(prefix="nadakata-") as folder:
             copy = Path(folder, "track.wav")
             rewrite(target.file, copy, {track: lambda _, frame: frame}, check_whole)
             rows = [Row(tuple(replace(span, file=copy) for span in row.spans)) for row in target.rows]
             try:
-                heard = hear(rows, self._listed.listen_for, replace(self._settings, cluster=None))
+                heard = hear(
+                    rows, self._listed.listen_for, replace(self._settings, cluster=None, language=None)
+                )
                 return self._track_cuts(rows, heard, channels, f"{target.file}, track {track}")
             except ClipError as error:
                 cause = str(error).replace(str(copy), f"{target.file}, track {track}")
@@ -78,9 +82,14 @@ class Finder:
 
 
 def _distinct(cuts: Iterable[Cut]) -> Iterator[Cut]:
-    """Without those that an earlier one covers: two lists, or two hearings, often find the same word."""
+    """Without those that repeat an earlier one: two lists, or two hearings, often find the same word."""
     kept: list[Cut] = []
     for cut in cuts:
-        if not any(k.channel == cut.channel and k.start <= cut.start and cut.end <= k.end for k in kept):
+        if not any(_repeats(cut, other) for other in kept):
             kept.append(cut)
             yield cut
+
+
+def _repeats(cut: Cut, other: Cut) -> bool:
+    slack = _SAME_EDGE_SECONDS if cut.word == other.word else 0
+    return cut.channel == other.channel and other.start - slack <= cut.start and cut.end <= other.end + slack

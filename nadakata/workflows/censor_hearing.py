@@ -55,15 +55,21 @@ class Heard:
 
 def hear(rows: Sequence[Row], listen_for: tuple[str, ...], settings: Options) -> list[Heard]:
     """Rows keep their own text unless `settings.retranscribe` is set."""
+    first = _clips(rows, listen_for, settings)
+    detected = [at for at, row in enumerate(rows) if not (row.language or settings.language)]
+    unsure = [at for at in detected if _is_doubtful(first[at])]
+    again = _clips([rows[at] for at in unsure], listen_for, replace(settings, language=LANGUAGES))
+    second = dict(zip(unsure, again, strict=True))
+    return [Heard(clip, second.get(at)) for at, clip in enumerate(first)]
+
+
+def _clips(rows: Sequence[Row], listen_for: tuple[str, ...], settings: Options) -> list[Clip]:
     needs = Needs(transcript=True, word_times=True, listen_for=listen_for)
     given = [at for at, row in enumerate(rows) if row.text is not None and not settings.retranscribe]
     free = sorted(set(range(len(rows))) - set(given))
-    first = dict(zip(given, align_rows([rows[at] for at in given], settings), strict=True)) if given else {}
-    first |= zip(free, extract([rows[at] for at in free], needs, settings, warn=False), strict=True)
-    unsure = [at for at in free if not (rows[at].language or settings.language) and _is_doubtful(first[at])]
-    again = extract([rows[at] for at in unsure], replace(needs, languages=LANGUAGES), settings, warn=False)
-    second = dict(zip(unsure, again, strict=True))
-    return [Heard(first[at], second.get(at)) for at in range(len(rows))]
+    clips = dict(zip(given, align_rows([rows[at] for at in given], settings), strict=True)) if given else {}
+    clips |= zip(free, extract([rows[at] for at in free], needs, settings, warn=False), strict=True)
+    return [clips[at] for at in range(len(rows))]
 
 
 def heed(warning: str) -> None:

@@ -29,13 +29,13 @@ def names(folder):
 def test_listed_words_are_covered_where_timit_has_them(data, media):
     file = data / "timit" / "audio" / "dr2-faem0_sa1.flac"
     truth = pd.read_csv(data / "timit" / "words.csv").query("file == 'audio/dr2-faem0_sa1.flac'")
-    (listed := media.folder / "list.txt").write_text("# mine, not yours\r\nDark suit\r\nwater\r\n", "utf-16")
+    (listed := media.folder / "list.txt").write_text("# mine, not yours\r\nDark suit\r\nyear\r\n", "utf-16")
     cuts = nadakata.censor(file, out=media.folder / "out.flac", list=listed, **TINY)
-    assert cuts.word.tolist() == ["Dark suit", "water"]
+    assert cuts.word.tolist() == ["Dark suit", "year"]
     after = media.samples(media.folder / "out.flac")[:, 0]
     for word, start, end in truth[["word", "start", "end"]].itertuples(index=False):
         silent = np.mean(after[int(start * 16_000) : int(end * 16_000)] == 0)
-        assert silent > 0.8 if word in ("dark", "suit", "water") else silent < 0.7, word
+        assert silent > 0.8 if word in ("dark", "suit", "year") else silent < 0.7, word
     again = media.folder / "again.flac"
     nadakata.censor(file, out=again, cuts=media.folder / "out.flac.cuts.csv")
     assert again.read_bytes() == (media.folder / "out.flac").read_bytes()
@@ -96,7 +96,9 @@ def test_a_trained_detector_finds_its_word(data, media, decoded, write_wav):
     recipe.write_text('format_version = 1\n[branches.voice]\nfeatures = ["voice"]\nhead = "ridge"\n')
     model = nadakata.train(clips[["file", "label", "speaker"]], recipe=recipe, folds=2, **TINY)
     new = table[~table.speaker.isin(clips.speaker)].groupby("label").file.first()
-    said = [np.resize(decoded(data / new[label]).samples, 16_000) for label in ("yes", "stop", "left", "down")]
+    said = [
+        np.resize(decoded(data / new[label]).samples, 16_000) for label in ("yes", "stop", "left", "down")
+    ]
     file = write_wav(media.folder / "in.wav", np.concatenate([np.pad(one, (0, 16_000)) for one in said]))
     cuts = nadakata.censor(file, out=media.folder / "out.wav", model=model, positive="stop", **TINY)
     assert cuts.word.tolist() == ["stop"] and 1.7 < cuts.start[0] < cuts.end[0] < 3.5
