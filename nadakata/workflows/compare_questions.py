@@ -24,7 +24,10 @@ _MOST_CURVES = 4
 def by_source(main: Trial) -> dict[str, Any]:
     """The best recipe or branch of each kind, the best kind first."""
     systems: dict[str, dict[str, np.ndarray]] = {kind: {} for kind in _KINDS}
-    for name in main.figures["results"]:
+    # In a tie the first wins, so a recipe of one branch stands before that branch of another.
+    for name in sorted(
+        main.figures["results"], key=lambda name: len(main.field.datasets[name].recipe.branches)
+    ):
         recipe, (whole, *branches) = main.field.datasets[name].recipe, main.scores(name)[:, main.tested]
         joins_on_grid = isinstance(recipe.fusion, GridFusion)
         systems["both" if joins_on_grid else _kind(recipe.parts)][name] = whole

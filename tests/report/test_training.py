@@ -44,6 +44,24 @@ def test_whispers_layers_are_said_to_carry_the_words(make_metrics):
     assert "also carry the words. Only prosody" in training_page(make_metrics()).html
 
 
+@pytest.mark.parametrize(
+    "validation",
+    [{"unnamed": 3}, {"statement": "3 of 500 rows name no speaker."}, {"tuned_on_tested_rows": True}],
+)
+def test_the_finding_claims_new_speakers_only_when_all_were(make_metrics, validation):
+    metrics = make_metrics()
+    metrics["validation"] |= validation
+    assert "kept apart" not in finding(metrics)
+    assert "flatter" in finding(metrics)
+
+
+def test_a_threshold_and_curves_are_shown_where_there_are_any(make_metrics):
+    plain, full = (training_page(make_metrics(diagnosed=diagnosed)) for diagnosed in (False, True))
+    for words in ("above 0.62", "flag 5% of the other rows", "4.3%", "Loss by epoch of words"):
+        assert words in full.html
+        assert words not in plain.html
+
+
 def test_evaluating_and_reporting_import_nothing_slow():
     code = (
         "import sys, nadakata.report.training, nadakata.evaluation.splits, nadakata.evaluation.groups;"

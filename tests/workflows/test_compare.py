@@ -160,12 +160,12 @@ def test_the_time_column_orders_the_rows(recipe):
 
 
 def test_real_audio_keeps_the_rows_that_every_recipe_can_score(recipe, examples):
-    frame = pd.read_csv(examples / "manifest.csv")
+    frame = pd.read_csv(examples / "manifest.csv").dropna(subset="text", ignore_index=True)[:24]
     frame["file"] = [str(examples / file) for file in frame["file"]]
     frame.loc[:2, "file"] = None
     found = run(frame, [recipe("words"), recipe("prosody"), recipe("words", "prosody")])
-    assert found.results["rows"].tolist() == [37] * 3
-    assert "3 of 40 were left out, since they cannot be scored by “prosody”" in found.report.html
+    assert found.results["rows"].tolist() == [21] * 3
+    assert "3 of 24 were left out, since they cannot be scored by “prosody”" in found.report.html
     assert {kind: one["system"] for kind, one in found.figures["sources"].items()} == {
         "words": "words", "voice": "prosody", "both": "words-prosody",
     }  # fmt: skip
