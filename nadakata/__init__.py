@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `import nadakata` and `nadakata --help` stay quick.
 _HOMES = {
@@ -21,6 +21,8 @@ _HOMES = {
     "recipe_text": "workflows.recipes",
     "Comparison": "workflows.comparison",
     "Ranking": "workflows.ranking",
+    "AudioFeatures": "workflows.feature_transformers",
+    "TextEmbeddings": "workflows.feature_transformers",
     "Model": "workflows.model",
     "NadakataError": "core.errors",
     "UsageError": "core.errors",

@@ -44,8 +44,10 @@ class BranchRecipe(Settings):
             raise ValueError("frames that stand side by side need the same step")
         if self.form != "vector" and (key := "keep" if self.keep else self.oversample and "oversample"):
             raise ValueError(f"{key} needs one vector a row, and these features are {self.form}. Remove it")
-        if not self.hears_audio and (key := "prepare" if self.prepare else self.augment and "augment"):
-            raise ValueError(f"{key} alters audio, and this branch reads only words. Remove it")
+        if not self.hears_audio and (self.prepare or self.augment):
+            raise ValueError(
+                f"{'prepare' if self.prepare else 'augment'} alters audio, and this branch reads only words. Remove it"
+            )
         return self
 
     def _unreadable(self, part: FeaturePart, form: str) -> str:

@@ -33,6 +33,10 @@ class Checkpoints:
     encoders: Mapping[str, Checkpoint] = field(default_factory=dict)
 
 
+def may_use_asr(recipe: Recipe) -> bool:
+    return needs_of(recipe).transcript or any(isinstance(part, Voice) for part in recipe.parts)
+
+
 def uses_asr(recipe: Recipe, rows: Sequence[Row], options: Options) -> bool:
     heard, needs = [row for row in rows if row.spans and not row.error], needs_of(recipe)
     transcribes = needs.transcript and any(row.text is None or options.retranscribe for row in heard)

@@ -76,7 +76,7 @@ def fit_grid(
     # Evidence is what holds for equally common classes, so they always weigh the same here.
     head = replace(teaching, balance=True).estimator(fusion, FUSION).fit(X, targets, teaching.groups[own])
     held_out = head.held_out_
-    parts = _parts(head.scorer_, X[held_out]) if len(held_out) else np.empty((2, 0, scores.shape[1]))
+    parts = _parts(head.scorer_, X[held_out]) if len(held_out) else np.empty((2, 0, teaching.task.outputs))
     blend = fit_blend(parts, targets[held_out], shares, expected=1.0, penalty=1.0)
     scores[own[held_out]] = blend.apply(parts)
     return Grid(coder, head.scorer_, blend), BranchFit(

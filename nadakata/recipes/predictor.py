@@ -115,14 +115,14 @@ class Predictor:
         directions = np.stack([each.direction for each in contrasts])
         for (name, branch), weight in zip(self.branches.items(), weights, strict=True):
             if branch and len(heard := np.flatnonzero(weight)):
-                own = [clips[place] for place in heard]
+                own = [clips[place] for place in heard.tolist()]
                 named = branch.effects(inputs[name], own, rows[heard], (directions * weight[:, None])[heard])
-                for place, found in zip(heard, named, strict=True):
+                for place, found in zip(heard.tolist(), named, strict=True):
                     for phrase, effect in found.items():
                         effects[place][phrase] += effect
-        for place in np.flatnonzero(
-            np.nan_to_num(corrections := ((evidence - stacked)[0] * directions).sum(1))
-        ):
-            effects[place][grid_fusion.REASON] = float(corrections[place])
+        corrections = np.nan_to_num(((evidence - stacked)[0] * directions).sum(axis=1))
+        for found, correction in zip(effects, corrections.tolist(), strict=True):
+            if correction:
+                found[grid_fusion.REASON] = correction
         explained = zip(contrasts, effects, ~np.isnan(decisive[:, 0]), strict=True)
         return evidence, effects, [each.write(found) if scored else None for each, found, scored in explained]

@@ -31,5 +31,6 @@ def is_a_class(rows: Sequence[Row], clips: Sequence[Clip]) -> bool:
 
 def _is_silent(clip: Clip) -> bool:
     """Words or a voiced sound were listened for, and neither was found."""
-    listened = clip.transcript is not None or "prosody" in clip.features
-    return listened and not (clip.stretches or has_source(clip, TRANSCRIPT) or has_source(clip, "prosody"))
+    prosody = [key for key in clip.features if key.startswith("prosody")]
+    listened = clip.transcript is not None or bool(prosody)
+    return listened and not (clip.stretches or any(has_source(clip, key) for key in [TRANSCRIPT, *prosody]))

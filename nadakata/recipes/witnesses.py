@@ -29,10 +29,7 @@ def find_witnesses(
     long = counts > 1
     candidates = []
     for background in _backgrounds(task):
-        for scores in raw:
-            above = np.nan_to_num(
-                scores - scores[:, [background]], nan=np.nan_to_num(np.nanmin(scores, initial=0)) - 1
-            )
+        for above in _views(raw - raw[:, :, [background]], targets == background):
             in_long = np.repeat(long, counts)
             spread = _auc(above[in_long], targets[in_long], background)
             mean = _auc((np.add.reduceat(above, starts) / counts[:, None])[long], labels[long], background)
@@ -49,6 +46,14 @@ def find_witnesses(
         [start + own[start : start + count].argmax() for start, count in zip(starts, counts, strict=True)]
     ] = True
     return tuple(c for c in range(task.outputs) if c != background), kept
+
+
+def _views(margins: np.ndarray, harmless: np.ndarray) -> list[np.ndarray]:
+    """Each branch by itself, all together, and whichever stands out: in deviations of the `harmless` ones."""
+    known = np.ma.masked_invalid(margins)
+    usual = known[:, harmless]
+    scaled = ((known - usual.mean(axis=1)[:, None]) / usual.std(axis=1)[:, None]).filled(0)
+    return [*scaled, scaled.mean(axis=0), scaled.max(axis=0)]
 
 
 def _backgrounds(task: Task) -> list[int]:

@@ -49,7 +49,8 @@ class Corpus:
         features = needs.features.union(*(needs_of(other).features for other in also))
         starters = frozenset(part for part in joined.parts if isinstance(part, Starter))
         # Whether prosody was listened for decides which rows count as silent.
-        kind = (replace(needs, features=features & {PROSODY}), cut, starters, cut and joined.hears_audio)
+        prosody = frozenset(measure for measure in features if measure.family == PROSODY.family)
+        kind = (replace(needs, features=prosody), cut, starters, cut and joined.hears_audio)
         for kept_kind, kept_features, clips in self._kept:
             if kept_kind == kind and features <= kept_features:
                 return clips

@@ -1,6 +1,6 @@
 """Train a model on labelled rows, and find out how well it does on rows that it never saw."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +80,7 @@ def make_model(
     outcome: Outcome,
     *,
     seed: int,
-    by: Sequence[Any] = (),
+    by: Mapping[str, Sequence[str | None]] | None = None,
     clips: Sequence[Clip] | None = None,
 ) -> Model:
     """`clips` are those of all the corpus's rows, where they are at hand."""
@@ -89,7 +89,9 @@ def make_model(
     description = _describe(corpus, data, outcome.weights)
     metrics = summarise(data, rows, clips, unlabelled=len(manifest.rows) - len(rows))
     metrics |= {"recipe": name, "asr": description.checkpoint and description.checkpoint.name, "seed": seed}
-    metrics |= outcome.figures | diagnose(data, outcome.scores, manifest, corpus.labelled, by, seed=seed)
+    metrics |= outcome.figures | diagnose(
+        data, outcome.scores, manifest, corpus.labelled, by or {}, seed=seed
+    )
     metrics["notes"] += metrics.pop("warnings", [])
     predictions = _predictions(manifest.table.iloc[corpus.labelled], rows, clips, data, outcome.scores)
     return Model(description, outcome.weights, metrics, predictions, name)
@@ -106,7 +108,7 @@ def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> model_files.Desc
         scores_silence=data.scores_silence,
         languages=corpus.languages,
         recipe=data.recipe,
-        checkpoint=used.asr and CheckpointRecord.of(used.asr),
+        checkpoint=CheckpointRecord.of(used.asr) if used.asr else None,
         encoders={name: CheckpointRecord.of(encoder) for name, encoder in used.encoders.items()},
         cutting=corpus.cutting(data.recipe) if was_cut else cutting.for_scoring(data.recipe, data.clips),
         feature_versions=feature_versions(data.recipe),

@@ -7,8 +7,9 @@ from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.heads.estimator import ClassifierHead
 from nadakata.io.cache import Cache
-from nadakata.recipes import fit_cache, fitting, predictor
-from nadakata.recipes.branch import BranchInput, fit_branch
+from nadakata.recipes import clip_fitting, fit_cache, predictor
+from nadakata.recipes.branch_fitting import Teaching, fit_branch
+from nadakata.recipes.branch_input import BranchInput
 from nadakata.recipes.fitting import Fitter
 from nadakata.recipes.validation import train_and_test
 from nadakata.recipes.weights import unpack_predictor
@@ -81,7 +82,7 @@ def test_the_fusion_learns_only_from_unheard_speakers(corpus, dataset):
 
 def test_five_folds_take_sixteen_fits_of_a_branch(corpus, dataset, monkeypatch):
     fits = []
-    monkeypatch.setattr(fitting, "fit_branch", lambda *a, **k: fits.append(a) or fit_branch(*a, **k))
+    monkeypatch.setattr(clip_fitting, "fit_branch", lambda *a, **k: fits.append(a) or fit_branch(*a, **k))
     run(dataset(*corpus(60)))
     assert len(fits) == 3 * 16
 
@@ -89,8 +90,11 @@ def test_five_folds_take_sixteen_fits_of_a_branch(corpus, dataset, monkeypatch):
 def test_one_branch_fits_one_fold_by_itself(corpus, dataset):
     data = dataset(*corpus())
     prepared = BranchInput(data.recipe.branches["words"], data.clips)
-    training, tested = np.flatnonzero(data.folds != 0), np.flatnonzero(data.folds == 0)
-    branch = fit_branch(prepared, training, data.targets, data.groups, data.task, balance=True, seed=0)
+    tested, teaching = (
+        np.flatnonzero(data.folds == 0),
+        Teaching(data.task, data.targets, data.groups, True, 0),
+    )
+    branch, _ = fit_branch("words", prepared, data.folds != 0, teaching)
     rude = ["Idiot" in data.clips[row].transcript.text for row in tested]
     assert (branch.scores(prepared, tested)[rude].argmax(axis=1) == 1).all()
 

@@ -1,0 +1,92 @@
+"""Gather the checkpoints that recipes and models need, for a machine without a network."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+from huggingface_hub.file_download import repo_folder_name
+
+from nadakata.core.options import DEFAULT_ASR
+from nadakata.io.atomic import atomic_file, check_writable
+from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
+from nadakata.recipes.checkpoints import encoder_names, find_encoder, find_recorded, may_use_asr
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.recipe_files import read_recipe
+from nadakata.recipes.starters.part import Starter
+from nadakata.workflows.model import Model, load
+
+Names = str | Path | Sequence[str | Path]
+
+
+def fetch(
+    out: str | Path, *, recipes: Names = (), models: Names | Model = (), asr: str | Path | None = None
+) -> pd.DataFrame:
+    """Copy them into `out`, laid out as a Hugging Face cache: `HF_HUB_CACHE` names it on the other machine.
+
+    Without `recipes` or `models`, it gathers what the defaults of every command need. The result has a row a
+    checkpoint. One that is a local folder already is listed and not copied.
+    """
+    check_writable(out, folder=True)
+    plans = [read_recipe(name)[1] for name in _listed(recipes if recipes or models else "default")]
+    trained = [
+        one if isinstance(one, Model) else load(one)
+        for one in _listed(models if recipes or models else "toxic")
+    ]
+    needed = [one for plan in plans for one in _to_train(plan, asr)]
+    needed += [one for model in trained for one in _to_score(model, asr)]
+    rows = []
+    for checkpoint in dict.fromkeys(needed):
+        folder = _copy(checkpoint, Path(out).expanduser()) if checkpoint.revision else checkpoint.folder
+        size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+        rows.append((checkpoint.name, checkpoint.revision or None, round(size / 1e6), str(folder)))
+    return pd.DataFrame(rows, columns=["checkpoint", "revision", "megabytes", "folder"])
+
+
+def _listed(names: object) -> list:
+    return list(names) if isinstance(names, list | tuple) else [names]
+
+
+def _to_train(recipe: Recipe, asr: str | Path | None) -> Iterator[Checkpoint]:
+    if may_use_asr(recipe):
+        yield find_checkpoint(asr or DEFAULT_ASR)
+    pretrained = (getattr(branch.head, "pretrained", None) for branch in recipe.branches.values())
+    yield from map(
+        find_checkpoint, [*encoder_names(recipe), *filter(None, pretrained), *_classifiers(recipe)]
+    )
+
+
+def _to_score(model: Model, asr: str | Path | None) -> Iterator[Checkpoint]:
+    description = model.description
+    if description.checkpoint:
+        yield find_recorded(description.checkpoint, asr)
+    elif may_use_asr(description.recipe):
+        yield find_checkpoint(asr or DEFAULT_ASR)
+    yield from (find_encoder(name, record) for name, record in description.encoders.items())
+    yield from map(find_checkpoint, _classifiers(description.recipe))
+
+
+def _classifiers(recipe: Recipe) -> list[str]:
+    return [name for part in recipe.parts if isinstance(part, Starter) for name in part.models]
+
+
+def _copy(checkpoint: Checkpoint, out: Path) -> Path:
+    """Real files in place of the cache's links, so that any disk or archive can carry them."""
+    home = out / repo_folder_name(repo_id=checkpoint.name, repo_type="model")
+    folder = home / "snapshots" / checkpoint.revision
+    # The weights come last, since a folder that has them counts as whole.
+    for file in sorted(
+        filter(Path.is_file, checkpoint.folder.rglob("*")), key=lambda one: one.stat().st_size
+    ):
+        copy = folder / file.relative_to(checkpoint.folder)
+        if not (copy.is_file() and copy.stat().st_size == file.stat().st_size):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_file(copy) as draft:
+                shutil.copyfile(file, draft)
+    # An older revision that a model is bound to must not displace the one that its bare name stands for.
+    named, current = home / "refs" / "main", checkpoint.folder.parent.parent / "refs" / "main"
+    if not named.exists() or (current.is_file() and current.read_text() == checkpoint.revision):
+        named.parent.mkdir(exist_ok=True)
+        with atomic_file(named) as draft:
+            draft.write_text(checkpoint.revision)
+    return folder

@@ -1,0 +1,113 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nadakata.core.clip import Clip
+from nadakata.core.row import Span
+from nadakata.core.transcript import Segment, Transcript, Word
+from nadakata.extraction.stretches import cut_at_sentences
+from nadakata.fusion.pooling import Pooling, fit_tails
+from nadakata.recipes.fitting import Fitter
+from nadakata.recipes.validation import train_and_test
+from nadakata.recipes.weights import pack_predictor, unpack_predictor
+
+
+def call(stretches, number=0):
+    placed = [
+        replace(one, span=Span(Path("call.wav"), 2, 5.0 * i, 5.0 * i + 4)) for i, one in enumerate(stretches)
+    ]
+    return Clip(fingerprint=f"call-{number}", duration=5.0 * len(placed), stretches=tuple(placed))
+
+
+@pytest.fixture
+def calls(corpus):
+    """Calls of 8 stretches. In a toxic one, the stretch at `places` is toxic, or `everywhere` all are."""
+
+    def make(count=60, seed=0, everywhere=False):
+        rows, clips = corpus(24 * count, seed=seed)
+        kinds = {
+            label: iter([c for r, c in zip(rows, clips, strict=True) if r.label == label])
+            for label in ("clean", "toxic")
+        }
+        places, made = np.random.default_rng(seed).integers(8, size=count), []
+        labels = ["toxic" if number // 10 % 2 else "clean" for number in range(count)]
+        for number, (label, place) in enumerate(zip(labels, places, strict=True)):
+            made.append(
+                call([next(kinds[label if everywhere or i == place else "clean"]) for i in range(8)], number)
+            )
+        return [replace(row, label=label) for row, label in zip(rows, labels, strict=False)], made, places
+
+    return make
+
+
+def test_one_label_a_call_teaches_the_moment(calls, dataset):
+    data = dataset(*calls()[:2])
+    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.trained)), data.recipe, data.task)
+    rows, clips, places = calls(40, seed=1)
+    scores, toxic = model.predict(clips), np.array([row.label == "toxic" for row in rows])
+    assert model.verdicts.peaks == (1,)
+    assert (scores.decisive[0].argmax(axis=1) == toxic).mean() >= 0.85
+    assert (scores.worst == places)[toxic].mean() >= 0.85
+    assert all("on channel 2" in reason for reason in scores.reasons)
+
+
+def test_a_label_that_holds_throughout_is_pooled_by_the_mean(calls, dataset):
+    data = dataset(*calls(40, everywhere=True)[:2])
+    assert Fitter(data, 0).fit(data.trained).verdicts.peaks == ()
+
+
+def test_tested_calls_choose_no_witness(calls, dataset):
+    data = dataset(*calls(40)[:2], folds=2)
+    training, others = data.folds == 0, calls(40, seed=1)[1]
+    clips = [clip if kept else other for clip, other, kept in zip(data.clips, others, training, strict=True)]
+    spoiled = replace(data, clips=clips, targets=np.where(training, data.targets, 1 - data.targets))
+    assert pack_predictor(Fitter(data, 0).fit(training)) == pack_predictor(Fitter(spoiled, 0).fit(training))
+
+
+def test_numbers_are_learnt_from_long_rows(calls, dataset):
+    rows, clips, _ = calls(40, everywhere=True)
+    rows = [replace(row, label="7.5" if row.label == "toxic" else "1.5") for row in rows]
+    outcome = train_and_test(dataset(rows, clips, folds=2), seed=0, progress=False)
+    assert outcome.figures["systems"]["fusion"]["rmse"]["value"] < 1.5
+
+
+@pytest.mark.parametrize("separation", [2.0, 4.0])
+def test_a_harmless_call_is_not_flagged_for_its_length(separation):
+    random = np.random.default_rng(0)
+
+    def evidence(count, sign=-1):
+        odds = random.normal(sign * separation**2 / 2, separation, count)
+        return np.stack([np.zeros(count), odds], axis=1)
+
+    clips = evidence(1000)
+    pooling = Pooling((1,), fit_tails(clips, np.zeros(1000, int), np.zeros(2)))
+    for length in (10, 100, 1000):
+        flagged = np.mean([pooling.pool(evidence(length))[0].argmax() for _ in range(200)])
+        assert flagged <= max(0.05, (clips[:, 1] > 0).mean()) + 0.06
+    assert pooling.pool(np.vstack([evidence(90), evidence(10, sign=1)]))[0].argmax() == 1
+
+
+@given(
+    st.lists(
+        st.tuples(st.floats(0, 3), st.floats(0.05, 1), st.sampled_from(["a", "b,", "c."]), st.integers(1, 2)),
+        min_size=1,
+    ),
+    st.floats(1, 30),
+)
+def test_cutting_keeps_every_word_once_and_on_its_side(said, seconds):
+    time, sides = 0.0, {1: [], 2: []}
+    for pause, length, text, channel in said:
+        sides[channel].append(Word(text, time + pause, time := time + pause + length, 1.0))
+    segments = tuple(Segment("", 0, time, channel, tuple(words)) for channel, words in sides.items())
+    pieces = cut_at_sentences(Span(Path("a.wav")), Transcript("", "en", segments), seconds, time)
+    for channel, words in sides.items():
+        own = [(span, text.segments[0].words) for span, text in pieces if span.channel == channel]
+        assert [word for _, held in own for word in held] == words
+        assert all(
+            span.start <= held[0].start + 1e-3 and held[-1].end <= span.end + 1e-3 for span, held in own
+        )
+        assert all(held[-1].end - held[0].start <= 2.5 * seconds for _, held in own)
