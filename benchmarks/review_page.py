@@ -22,7 +22,8 @@ from nadakata.workflows.review_audio import EMBEDDED_SECONDS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OPTIONS = {"asr": "openai/whisper-tiny", "progress": False}
-MEAN_SECONDS, TURNS = 3.5, 5
+SIZES = (5000, EMBEDDED_SECONDS // 3)  # An example lasts a little under 3 s.
+TURNS = 5
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -31,7 +32,7 @@ def write_pages(folder):
     calls = pd.read_csv(EXAMPLES / "manifest.csv").drop(columns="text")
     calls["file"] = [EXAMPLES / file for file in calls.file]
     model.score(calls, report=folder / "first.html", **OPTIONS)  # Fills the cache.
-    for rows in (5000, int(0.95 * EMBEDDED_SECONDS / MEAN_SECONDS)):
+    for rows in SIZES:
         table = calls.sample(rows, replace=True, random_state=0).reset_index(drop=True)
         table["agent"] = [f"agent {number % 60}" for number in range(rows)]
         model.score(table, report=folder / f"{rows}.html", by="agent", **OPTIONS)

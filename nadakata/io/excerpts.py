@@ -2,10 +2,12 @@
 
 import io
 from dataclasses import dataclass
+from itertools import groupby, islice
 from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.stream import Disposition
 
 from nadakata.core.audio import RATE, Samples
@@ -39,7 +41,7 @@ class Recording:
 
 
 def inspect_recording(file: Path) -> Recording:
-    """Reads only the file's header. Raises ClipError."""
+    """Decodes nothing. Raises ClipError."""
     with open_media(file) as container:
         form, codec = container.format.name.split(",")[0], readable_tracks(container, file)[0].codec_context
         films = [one for one in container.streams.video if not one.disposition & Disposition.attached_pic]
@@ -49,8 +51,20 @@ def inspect_recording(file: Path) -> Recording:
             and codec.channels <= 2
             and not films  # A browser may refuse a whole file for a picture that it cannot show.
             and not (form == "ogg" and is_chained(file))
+            and (form != "mp3" or _is_steady_mp3(container))
         )
         return Recording(container.duration and container.duration / av.time_base, codec.channels, playable)
+
+
+def _is_steady_mp3(container: InputContainer) -> bool:
+    """Browsers seek by guesswork where the bit rate varies, and stop where the sample rate changes."""
+    headers = (bytes(packet)[:4] for packet in container.demux(audio=0) if packet.size >= 4)
+    # The version and layer, the two rates, and whether it is mono.
+    kinds = groupby((header[1], header[2] >> 2, header[3] >> 6 == 3) for header in headers)
+    try:
+        return len(list(islice(kinds, 2))) == 1
+    except av.FFmpegError:
+        return False
 
 
 def opus_excerpt(span: Span) -> bytes:

@@ -61,6 +61,7 @@ def test_rows_are_sorted_searched_and_filtered(show, texts):
     ]:
         page.fill("#search", search)
         assert listed(page) == [TEXTS[place] for place in found]
+    press(page, "Escape", "j", "Enter")
     assert page.is_visible("#nothing")
     page.click("#clear")
     for verdict, found in [("unsure (1)", [TEXTS[3]]), ("error (1)", ["the file is damaged"])]:

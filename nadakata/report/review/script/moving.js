@@ -17,6 +17,7 @@ function select(row = null) {
   if (row) reveal(row);
   if (row !== current.row || !row) {
     $("note").blur();
+    say();
     Object.assign(current, { row, stretch: row && openingStretch(row) });
     loadSound(row);
     if (player.audio) player.position = current.stretch.start;

@@ -79,8 +79,8 @@ sound.addEventListener("error", () => {
   if (player.sources.length) return sound.setAttribute("src", player.sources.shift());
   pause();
   player.sources = null;
-  const cause = player.audio.links
-    ? `Has it moved? The page looks for ${player.audio.where}.`
-    : "This browser does not play Opus.";
-  say(`The recording cannot be played. ${cause}`);
+  const { links, where } = player.audio;
+  if (!links) say("This browser cannot play the page’s sound, which is Opus.");
+  else if (sound.error.code === MediaError.MEDIA_ERR_DECODE) say(`This browser cannot play all of ${where}.`);
+  else say(`The recording cannot be played. Has it moved? The page looks for ${where}.`);
 });
