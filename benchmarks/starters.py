@@ -76,8 +76,8 @@ def heard(rows, **options):
 
 def count_flags(title, table, **options):
     found = probabilities(table, "toxic", **options)
-    flagged, uncovered = (found > 0.5).sum(), np.isnan(found).sum()
-    print(f"toxic on {title}: {flagged} of {len(found)} flagged, {uncovered} not covered")
+    flagged, unscored = (found > 0.5).sum(), np.isnan(found).sum()
+    print(f"toxic on {title}: {flagged} of {len(found)} flagged, {unscored} without a score")
 
 
 def agitated(rows, **options):
