@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nadakata.evaluation.metrics import Judge
-from nadakata.ranking.directions import direction
+from nadakata.ranking.directions import Directions
 from nadakata.ranking.importance import Importances, importances
 from nadakata.ranking.inventory import Inventory
 from nadakata.ranking.study import Results, Study
@@ -48,7 +48,7 @@ def find(
         subsets |= {(name, "alone"): mask} | ({} if mask.all() else {(name, "without"): ~mask})
     results = study.run(subsets, cores=cores, progress=progress)
     found, judge = importances(study, results), _Scores(study, classes, results)
-    features, groups = _named(found, study, results, inventory, classes, positive)
+    features, groups = _named(found, study, results, inventory, Directions(study.labels, classes, positive))
     curve = pd.DataFrame(
         {"features": size, "metric": judge.metric, **_ends("score", judge.score(predicted))}
         for size, predicted in (results.curve | {study.room: results.predictions[_ALL]}).items()
@@ -59,12 +59,7 @@ def find(
 
 
 def _named(
-    found: Importances,
-    study: Study,
-    results: Results,
-    inventory: Inventory,
-    classes: Sequence[str] | None,
-    positive: str | None,
+    found: Importances, study: Study, results: Results, inventory: Inventory, pointing: Directions
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A group is named after its first feature, which unlike its best does not change with the seed."""
     own = [inventory.features[place] for place in found.features.index]
@@ -72,7 +67,7 @@ def _named(
         study.layout.feature_of.searchsorted(found.features.index, side) for side in ("left", "right")
     )
     directions = [
-        direction(feature, results.correlations[start:end], classes, positive, len(study.labels))
+        pointing.of(feature, results.correlations[start:end])
         for feature, start, end in zip(own, starts, ends, strict=True)
     ]
     features = found.features.assign(

@@ -44,6 +44,15 @@ class _Paths(NamedTuple):
     above: NDArray[np.bool_]
 
 
+class _Turns(NamedTuple):
+    """The splits on those paths where the donor's value leads to the child `instead`."""
+
+    pairs: Indices
+    rows: Indices
+    nodes: Indices
+    instead: Indices
+
+
 def added_losses(forest: TreeScorer, X: Matrix, test: HeldOut, groupings: Sequence[Indices]) -> list[NDArray]:
     """The weighted squared error that permuting each unit adds, of shape (bins, units) for each grouping.
 
@@ -63,10 +72,9 @@ def added_losses(forest: TreeScorer, X: Matrix, test: HeldOut, groupings: Sequen
         errors = forest.value[leaves].reshape(len(own), trees.count, -1).mean(axis=1) - test.truth[block]
         for donors in test.donors[:, block]:
             other = dense(X[donors])
-            turns = np.flatnonzero((other.ravel()[paths.cells] > paths.thresholds) != paths.above)
-            both = np.hstack([own, other])
+            both, turns = np.hstack([own, other]), trees.turns(paths, other)
             for units, table in zip(node_units, tables, strict=True):
-                rows, moved, shifts = trees.shifts(both, leaves, paths, turns, units)
+                rows, moved, shifts = trees.shifts(both, leaves, turns, units)
                 added = np.einsum("ij,ij->i", shifts, shifts + 2 * errors[rows]) * test.weights[block][rows]
                 np.add.at(table.ravel(), test.bins[block][rows] * table.shape[1] + moved, added)
     return [table / len(test.donors) for table in tables]
@@ -96,38 +104,43 @@ class _Trees:
         pairs = np.flatnonzero(~self.is_leaf[leaves])
         nodes, starts = leaves[pairs], pairs // self.count * own.shape[1]
         while len(pairs):
-            cells, thresholds = starts + self.column[nodes], self._threshold[nodes]
-            above = values[cells] > thresholds
+            cells, thresholds = starts + _at(self.column, nodes), _at(self._threshold, nodes)
+            above = _at(values, cells) > thresholds
             steps.append((pairs, nodes, cells, thresholds, above))
-            leaves[pairs] = nodes = self._next[2 * nodes + above]
-            going = np.flatnonzero(~self.is_leaf[nodes])
-            pairs, nodes, starts = pairs[going], nodes[going], starts[going]
+            nodes = _at(self._next, 2 * nodes + above)
+            arrived = _at(self.is_leaf, nodes)
+            ended, going = arrived.nonzero()[0], (~arrived).nonzero()[0]
+            leaves[pairs[ended]] = nodes[ended]
+            pairs, nodes, starts = _at(pairs, going), _at(nodes, going), _at(starts, going)
         return leaves, _Paths(*map(np.concatenate, zip(*steps, strict=True)))
 
     def shifts(
-        self, both: NDArray[np.float32], leaves: Indices, paths: _Paths, turns: Indices, units: Indices
+        self, both: NDArray[np.float32], leaves: Indices, turns: _Turns, units: Indices
     ) -> tuple[Indices, Indices, NDArray]:
         """Each (row, unit) whose permutation changes the forest's answer, and by how much.
 
-        `turns` are the places in `paths` where the donor goes the other way, and `units` is by node.
+        `units` has each node's unit.
         """
-        turns = turns[units[paths.nodes[turns]] != UNMOVED]
-        if not len(turns):
-            return turns, turns, self._value[:0]
-        rows, tree = np.divmod(paths.pairs[turns], self.count)
-        moved = units[paths.nodes[turns]]
-        span = moved.max() + 1
+        moved = _at(units, turns.nodes)
+        if not len(places := np.flatnonzero(moved != UNMOVED)):
+            return places, places, self._value[:0]
         # One plain sort, with each turn's place in the low bits: a triple's first turn is its shallowest.
-        bits = len(turns).bit_length()
-        packed = np.sort(((rows * span + moved) * self.count + tree) << bits | np.arange(len(turns)))
-        first = packed[_run_starts(packed >> bits)] & ((1 << bits) - 1)
-        turns, rows, moved = turns[first], rows[first], moved[first]
-        reached = self._walk_on(
-            both, self._next[2 * paths.nodes[turns] + ~paths.above[turns]], rows, moved, units
-        )
-        changes = self._value.take(reached, axis=0) - self._value.take(leaves[paths.pairs[turns]], axis=0)
+        span, bits = moved.max() + 1, len(moved).bit_length()
+        triples = (turns.rows * span + moved) * self.count + turns.pairs - turns.rows * self.count
+        packed = np.sort(_at(triples, places) << bits | places)
+        first = _at(packed, _run_starts(packed >> bits)) & ((1 << bits) - 1)
+        rows, moved = _at(turns.rows, first), _at(moved, first)
+        reached = self._walk_on(both, _at(turns.instead, first), rows, moved, units)
+        changes = _at(self._value, reached) - _at(self._value, _at(leaves, _at(turns.pairs, first)))
         runs = _run_starts(rows * span + moved)
         return rows[runs], moved[runs], np.add.reduceat(changes, runs) / self.count
+
+    def turns(self, paths: _Paths, other: NDArray[np.float32]) -> _Turns:
+        places = np.flatnonzero((_at(other.ravel(), paths.cells) > paths.thresholds) != paths.above)
+        pairs, nodes = _at(paths.pairs, places), _at(paths.nodes, places)
+        return _Turns(
+            pairs, pairs // self.count, nodes, _at(self._next, 2 * nodes + ~_at(paths.above, places))
+        )
 
     def _walk_on(
         self, both: NDArray[np.float32], nodes: Indices, rows: Indices, moved: Indices, units: Indices
@@ -135,18 +148,23 @@ class _Trees:
         """The leaves below `nodes`. A row of `both` is its own values and then its donor's."""
         reached, values, width = nodes.copy(), both.ravel(), both.shape[1] // 2
         walkers, starts = np.arange(len(nodes)), rows * 2 * width
-        while len(going := np.flatnonzero(~self.is_leaf[nodes])):
-            walkers, nodes, starts, moved = walkers[going], nodes[going], starts[going], moved[going]
+        while len(going := (~_at(self.is_leaf, nodes)).nonzero()[0]):
+            walkers, nodes, starts, moved = (_at(one, going) for one in (walkers, nodes, starts, moved))
             for _ in range(_STEPS_BETWEEN_SWEEPS):
-                cells = self.column[nodes]
+                cells = _at(self.column, nodes)
                 cells += starts
-                cells[np.flatnonzero(units[nodes] == moved)] += width
-                above = values[cells] > self._threshold[nodes]
+                cells[(_at(units, nodes) == moved).nonzero()] += width
+                above = _at(values, cells) > _at(self._threshold, nodes)
                 nodes += nodes
                 nodes += above
-                nodes = self._next[nodes]
+                nodes = _at(self._next, nodes)
             reached[walkers] = nodes
         return reached
+
+
+def _at(values: NDArray, places: Indices) -> NDArray:
+    """`values[places]`, a third quicker for not checking the bounds."""
+    return values.take(places, axis=0, mode="clip")
 
 
 def _run_starts(keys: Indices) -> Indices:

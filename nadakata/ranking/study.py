@@ -52,7 +52,7 @@ class Effort:
     def of(cls, rows: int, trees: int | None, shuffles: int) -> Self:
         small = rows <= _SMALL_CORPUS
         trees = trees or (300 if small else 100)
-        compared, chance = (max(trees // part, min(trees, 10)) for part in ((5, 10) if small else (3, 5)))
+        compared, chance = (max(trees // part, min(trees, 10)) for part in (3, 10 if small else 5))
         return cls(trees, compared, chance, 10 if small else 2, 3 if small else 1, shuffles)
 
 

@@ -13,6 +13,8 @@ from nadakata.heads.scorers import Matrix
 from nadakata.ranking.matrices import dense, moments
 
 TOGETHER_FROM = 0.7
+# Of a category's many rare values, one would match some other rare column by chance.
+_FEWEST_ROWS_OF_A_VALUE = 10
 Indices = NDArray[np.intp]
 
 
@@ -22,6 +24,7 @@ def correlated_groups(X: Matrix, features: Indices) -> Indices:
     `features` rise from 0 and give each column's feature. Two features are as alike as their closest columns.
     """
     mean, scale = moments(X)
+    scale[(np.bincount(features)[features] > 1) & (mean * X.shape[0] < _FEWEST_ROWS_OF_A_VALUE)] = 0
     centre, scale = (mean * scale).astype(np.float32), scale.astype(np.float32)
     scaled = X * scale if isinstance(X, np.ndarray) else X @ sparse.diags(scale)
     alike = dense(scaled.T @ scaled) / np.float32(X.shape[0])

@@ -64,17 +64,19 @@ def ranking_page(findings: Findings, account: Mapping[str, Any]) -> Report:
 
 def finding(findings: Findings, account: Mapping[str, Any]) -> str:
     """What matters most, in one plain sentence."""
-    validation, labels = account["validation"], _labels(findings)
+    validation = account["validation"]
     where = "On speakers that the forest never heard" if validation["speakers_apart"] else "On held-out rows"
-    names = [labels[group] for group in findings.groups.query("claimed")["group"]]
-    names = names or [_label(feature) for feature in _records(findings.features.query("claimed"))]
+    claimed = findings.groups.query("claimed")["group"].head(_NAMED_IN_FINDING)
+    if not len(claimed):
+        claimed = findings.features.query("claimed")["feature"].head(_NAMED_IN_FINDING)
+    names = findings.features.set_index("feature")["meaning"][claimed].tolist()
     if not names:
         return f"{where}, no feature matters more than the best does when the labels are shuffled."
-    *first, last = names[:_NAMED_IN_FINDING]
-    listed = f"{'; '.join(first)}; and {last}" if len(first) > 1 else " and ".join([*first, last])
     if len(names) == 1:
-        return f"{where}, only {listed} matters more than chance would allow."
-    return f"{where}, {len(names):,} features or groups beat shuffled labels. What matters most: {listed}."
+        alone = findings.groups["size"][findings.groups["claimed"]].sum() <= 1
+        kin = "" if alone else ", with the features that go with it,"
+        return f"{where}, only {names[0]}{kin} matters more than chance would allow."
+    return f"{where}, what matters most is {', then '.join(names)}."
 
 
 def _label(feature: Mapping[str, Any]) -> str:
@@ -87,7 +89,7 @@ def _labels(findings: Findings) -> dict[str, str]:
     """Each group in words, by its name."""
     meanings = findings.features.set_index("feature")["meaning"]
     return {
-        name: meanings[name] + (f" with {size - 1} like it" if size > 1 else "")
+        name: meanings[name] + (f" (+{size - 1})" if size > 1 else "")
         for name, size in zip(findings.groups["group"], findings.groups["size"], strict=True)
     }
 
@@ -100,7 +102,7 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 def _rows(table: pd.DataFrame, labels: Any) -> list[Row]:
     return [
-        Row(label, row["importance"], row["low"], row["high"], tone="ink" if row["claimed"] else "soft")
+        Row(label, row["importance"], row["low"], row["high"], tone="accent" if row["claimed"] else "soft")
         for label, row in zip(labels, _records(table), strict=True)
     ]
 
@@ -109,7 +111,7 @@ def _impurity(findings: Findings) -> Plot:
     """In the paper's order, so that what only impurity favours shows."""
     top = findings.features.nlargest(_MOST_GROUPS, "gini")
     rows = [
-        Row(_label(row), row["gini"], second=row["importance"], tone="ink" if row["claimed"] else "soft")
+        Row(_label(row), row["gini"], second=row["importance"], tone="accent" if row["claimed"] else "soft")
         for row in _records(top)
     ]
     legend = "Impurity decrease on training rows", "Permutation importance on held-out rows"
