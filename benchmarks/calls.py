@@ -33,7 +33,7 @@ def insult(folder):
         row = nadakata.score(file).iloc[0]
         print(f"{name}: {row.predicted}, p {row.p_toxic:.2f}; {row.reasons}")
         print(
-            f"  worst: {row.worst_start} to {row.worst_end} s on channel {row.worst_channel}: {row.worst_text}"
+            f"worst: {row.worst_start} to {row.worst_end} s on channel {row.worst_channel}: {row.worst_text}"
         )
     print(f"the insult: {sides[1][1][place]:.2f} s on channel 2, {len(said) / RATE:.2f} s long")
 

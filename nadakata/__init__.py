@@ -20,6 +20,7 @@ _HOMES = {
     "list_recipes": "workflows.recipes",
     "recipe_text": "workflows.recipes",
     "Comparison": "workflows.comparison",
+    "Tuning": "workflows.tune_result",
     "Ranking": "workflows.ranking",
     "AudioFeatures": "workflows.feature_transformers",
     "TextEmbeddings": "workflows.feature_transformers",

@@ -13,7 +13,7 @@ log = logging.getLogger("nadakata")
 stderr = Console(stderr=True)
 
 
-def track(items: Iterable[T], description: object, *, total: int, show: bool) -> Iterator[T]:
+def track(items: Iterable[T], description: object, *, total: int | None, show: bool) -> Iterator[T]:
     """Yield `items` under a bar that is drawn only in a terminal or a notebook.
 
     `description` is turned into text anew at each redraw.

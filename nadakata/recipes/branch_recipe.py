@@ -45,9 +45,7 @@ class BranchRecipe(Settings):
         if self.form != "vector" and (key := "keep" if self.keep else self.oversample and "oversample"):
             raise ValueError(f"{key} needs one vector a row, and these features are {self.form}. Remove it")
         if not self.hears_audio and (self.prepare or self.augment):
-            raise ValueError(
-                f"{'prepare' if self.prepare else 'augment'} alters audio, and this branch reads only words. Remove it"
-            )
+            raise ValueError("prepare and augment alter audio, and this branch reads only words")
         return self
 
     def _unreadable(self, part: FeaturePart, form: str) -> str:
