@@ -10,7 +10,8 @@ __all__ = ["Search", "Space"]
 
 
 def _is_space(table: dict[str, Any]) -> bool:
-    return not table or not all(isinstance(value, dict) for value in table.values())
+    """A feature set has a `step` too, but in a dotted key that leads on to a table."""
+    return not table or any(key in Space.model_fields and not isinstance(table[key], dict) for key in table)
 
 
 def _dotted(given: Any) -> Any:

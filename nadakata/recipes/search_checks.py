@@ -1,6 +1,7 @@
 """A search space tried against its recipe before any work."""
 
 from collections.abc import Mapping
+from functools import reduce
 from graphlib import CycleError
 from typing import Any
 
@@ -51,14 +52,7 @@ def own_values(recipe: Recipe, spaces: Mapping[str, Space]) -> dict[str, Any]:
     content, values = recipe.model_dump(mode="json"), {}
     for key, space in spaces.items():
         if space.applies(values):
-            value: Any = content
-            for step in key.split("."):
-                listed = dict(enumerate(value)) if isinstance(value, list) else {}
-                value = (
-                    value.get(step)
-                    if isinstance(value, dict)
-                    else listed.get(int(step) if step.isdecimal() else -1)
-                )
+            value = reduce(_inside, key.split("."), content)
             # A part may be named in short.
             short = isinstance(value, dict) and space.holds(value.get("name"))
             values[key] = value["name"] if short else value
@@ -74,6 +68,13 @@ def probes(recipe: Recipe, key: str, spaces: Mapping[str, Space]) -> list[Recipe
         except UsageError as error:
             raise UsageError(f"In [search]: {error}") from None
     return found
+
+
+def _inside(node: Any, step: str) -> Any:
+    """As in `Recipe.with_values`, a list of one needs no number."""
+    if isinstance(node, list):
+        return dict(enumerate(node)).get(int(step)) if step.isdecimal() else _inside(node[0], step)
+    return node.get(step) if isinstance(node, dict) else None
 
 
 def _check_key(key: str, space: Space, spaces: Mapping[str, Space]) -> None:

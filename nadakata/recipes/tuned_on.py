@@ -79,8 +79,7 @@ def _facts(row: Row, clip: Clip) -> Iterator[str]:
     """What is remembered of a row. One without a speaker could be anyone in its file."""
     if row.speaker:
         yield f"speaker {row.speaker}"
-    if clip.fingerprint:
-        yield f"audio {clip.fingerprint}"
+    yield from _audio(row, clip)
     if row.text:
         yield f"{'said' if row.spans else 'written'} {folded(row.text)}"
     if not row.speaker:
@@ -89,13 +88,21 @@ def _facts(row: Row, clip: Clip) -> Iterator[str]:
 
 def _clues(row: Row, clip: Clip) -> Iterator[str]:
     """The facts that would show a row to be known. Two recordings of one sentence are different rows."""
-    if clip.fingerprint:
-        yield f"audio {clip.fingerprint}"
+    yield from _audio(row, clip)
     if row.text:
         yield f"written {folded(row.text)}"
     if row.text and not row.spans:
         yield f"said {folded(row.text)}"
     yield from _files(row)
+
+
+def _audio(row: Row, clip: Clip) -> Iterator[str]:
+    """By its samples, which outlast a new container, and by its bytes, which outlast a new decoder."""
+    if clip.fingerprint:
+        yield f"audio {clip.fingerprint}"
+    for span in row.spans:
+        with suppress(ClipError):
+            yield f"audio {content_key(span)}"
 
 
 def _files(row: Row) -> Iterator[str]:

@@ -23,7 +23,11 @@ def tuning_page(summary: Mapping[str, Any], trials: Trials) -> Report:
         finding=finding(summary),
         caveat=caveat(summary),
         headline=measure,
-        measures=measures_for(summary["task"], summary["unseen"]["systems"].values()),
+        measures={
+            key: one
+            for key, one in _measures(summary).items()
+            if key in summary["unseen"]["systems"]["tuned"]
+        },
         unseen=_unseen(summary, measure),
         history=_history(trials, measure),
         importance=importance and _importance(importance),
@@ -66,7 +70,11 @@ def caveat(summary: Mapping[str, Any]) -> str:
 
 
 def _headline(summary: Mapping[str, Any]) -> Measure:
-    return measures_for(summary["task"], summary["unseen"]["systems"].values())[summary["metric"]]
+    return _measures(summary)[summary["metric"]]
+
+
+def _measures(summary: Mapping[str, Any]) -> dict[str, Measure]:
+    return measures_for(summary["task"], summary["unseen"]["systems"].values())
 
 
 def _amount(measure: Measure, value: float | None) -> str:

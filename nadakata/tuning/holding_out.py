@@ -16,12 +16,16 @@ def hold_out(
 ) -> np.ndarray:
     """Marks whole groups of `testable` rows: a quarter of them, or a third where a quarter gives no interval.
 
-    The rest can be cross-validated. Of several deals, the first is taken that tests the most classes and has
-    groups enough for an interval, so the choice goes by counts alone.
+    The rest can be cross-validated. Of several deals, the best tests the most classes, has groups enough
+    for an interval, and is nearest to that share. So the choice goes by counts alone.
     """
 
-    def merit(held: np.ndarray) -> tuple[int, int]:
-        return _count(targets[held]) * stratify, _count(groups[held]) >= MIN_GROUPS
+    def merit(held: np.ndarray) -> tuple[int, bool, float]:
+        return (
+            _count(targets[held]) * stratify,
+            _count(groups[held]) >= MIN_GROUPS,
+            -abs(held.sum() / testable.sum() - 1 / parts),
+        )
 
     def leaves_enough(held: np.ndarray) -> bool:
         return _count(targets[held]) > 1 and can_search(targets, groups, ~held, stratify=stratify)

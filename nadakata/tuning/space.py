@@ -24,6 +24,13 @@ class Space(Settings):
     choices: list[JsonValue] | None = None
     when: dict[str, list[JsonValue]] = Field(default_factory=dict)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_table(cls, given: Any) -> Any:
+        if not isinstance(given, dict | Space):
+            raise ValueError("write a table, as in { choices = [1, 2] } or { low = 0.1, high = 10.0 }")
+        return given
+
     @field_validator("when", mode="before")
     @classmethod
     def _listed(cls, given: Any) -> Any:

@@ -106,11 +106,16 @@ def compare_unseen(data: Dataset, tuned: Outcome, untuned: np.ndarray, seed: int
     classes, tested = data.task.classes, data.tested
     judge = Judge(data.targets[tested], data.groups[tested], classes=classes, seed=seed)
     one, other = (scores if classes else scores[:, 0] for scores in (tuned.scores.decisive[0], untuned))
+    systems = {
+        "tuned": judge.figures(one),
+        "untuned": judge.figures(other),
+        BASELINE: tuned.figures["systems"][BASELINE],
+    }
     return {
+        # These are the scores that decide, whose calibration is not that of the probabilities.
         "systems": {
-            "tuned": judge.figures(one),
-            "untuned": judge.figures(other),
-            BASELINE: tuned.figures["systems"][BASELINE],
+            name: {key: value for key, value in figures.items() if "calibration" not in key}
+            for name, figures in systems.items()
         },
         "difference": judge.difference(one, other),
         "intervals": judge.intervals,

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.loopback import Loopback
 from nadakata.core.errors import RunError, UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
@@ -18,7 +19,6 @@ from nadakata.workers import cluster as cluster_module
 from nadakata.workers.cluster import Cluster
 from nadakata.workers.pool import Shared
 from tests.tuning import toys
-from tests.workers.clusters import Loopback
 
 ROOT = Path(__file__).parents[2]
 NEEDS = Needs(transcript=True, features=frozenset({PROSODY, VOICE}))

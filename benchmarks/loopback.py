@@ -1,4 +1,4 @@
-"""A Dask cluster on loopback, started as users start one. The benchmarks use it too."""
+"""A Dask cluster on loopback, started as users start one."""
 
 import json
 import os
