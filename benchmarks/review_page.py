@@ -18,11 +18,10 @@ from corpora import describe_machine
 from playwright.sync_api import sync_playwright
 
 import nadakata
-from nadakata.workflows.review_audio import EMBEDDED_SECONDS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OPTIONS = {"asr": "openai/whisper-tiny", "progress": False}
-SIZES = (5000, EMBEDDED_SECONDS // 3)  # An example lasts a little under 3 s.
+SIZES = (5000, 1000)  # An example lasts 3.5 s, so the second is just under an hour.
 TURNS = 5
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 

@@ -82,7 +82,7 @@ def row_scores(scored: Scored) -> np.ndarray:
     chances = results[[f"p_{name}" for name in task.classes]].to_numpy(dtype=float, na_value=np.nan)
     if task.positive:
         return chances[:, task.classes.index(task.positive)]
-    predicted = results["predicted"].to_numpy(dtype=object, na_value=None)[:, None] == np.array(
+    predicted = results["predicted"].to_numpy(dtype=object, na_value="")[:, None] == np.array(
         task.classes, object
     )
     return np.where(predicted.any(axis=1), (chances * predicted).sum(axis=1), chances.max(axis=1))
@@ -107,7 +107,7 @@ def row_names(rows: Sequence[Row], files: Sequence[str | None]) -> list[tuple[st
 
 def _part(span: Span) -> str | None:
     times = f"{span.start:g}–{span.end:g} s" if span.end else f"from {span.start:g} s" if span.start else None
-    said = ", ".join(filter(None, [times, span.channel and f"channel {span.channel}"]))
+    said = ", ".join(filter(None, [times, f"channel {span.channel}" if span.channel else None]))
     return f"({said})" if said else None
 
 
