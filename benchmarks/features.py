@@ -33,14 +33,15 @@ MODELS = {
 }
 
 
-def seconds(work, clips, runs=3):
-    work(clips[:3])
+def seconds(works, clips, runs=3):
+    """They take turns, so that a busy spell does not fall on one alone."""
     times = []
-    for _ in range(runs):
-        started = time.process_time()
-        work(clips)
-        times.append(time.process_time() - started)
-    return min(times)
+    for some in [clips[:3], *[clips] * runs]:
+        for work in works:
+            started = time.process_time()
+            work(some)
+            times.append(time.process_time() - started)
+    return np.reshape(times, (-1, len(works)))[1:].min(axis=0)
 
 
 def ours(feature_set, clips):
@@ -130,21 +131,20 @@ def against_librosa(folder, count=200):
     for title, clips in corpora(folder, count).items():
         print(f"{title}, {len(clips)} clips")
         for name, measure in LIBROSA.items():
-            show(
-                name,
-                clips,
-                seconds(partial(ours, name), clips),
-                seconds(partial(with_librosa, measure), clips),
-            )
+            show(name, clips, *seconds([partial(ours, name), partial(with_librosa, measure)], clips))
 
 
 def against_opensmile(folder, count=100):
     import opensmile
 
     smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.Functionals)
+
+    def with_opensmile(clips):  # Its own reader needs other programs for Opus.
+        return pd.concat(smile.process_signal(*soundfile.read(file, dtype="float32")) for file in clips.file)
+
     for title, clips in corpora(folder, count).items():
-        peer = seconds(lambda some: smile.process_files(list(some.file)), clips)
-        show(f"{title}, {len(clips)} clips", clips, seconds(partial(ours, "prosody"), clips), peer)
+        works = [partial(ours, "prosody"), with_opensmile]
+        show(f"{title}, {len(clips)} clips", clips, *seconds(works, clips))
 
 
 def every_set(_folder, count=100):
@@ -153,7 +153,7 @@ def every_set(_folder, count=100):
     print(f"EmoDB, FLAC, {len(clips)} clips, {audio:.0f} s, transcripts given")
     for name in [*EXTRACTORS, *NGRAM_SETS]:
         feature_set = {"name": name, "model": MODELS[name]} if name in MODELS else name
-        took = seconds(partial(ours, feature_set), clips, runs=1 if name in (*MODELS, "voice") else 3)
+        (took,) = seconds([partial(ours, feature_set)], clips, runs=1 if name in (*MODELS, "voice") else 3)
         print(
             f"  {name}: {1000 * took / len(clips):.2f} ms a clip, {audio / took:.0f}x real time", flush=True
         )
