@@ -83,9 +83,9 @@ def sources_finding(figures: Figures) -> str | None:
     best, *others = sources
     clear = [KINDS[kind] for kind in others if measure.verdict(sources[kind]["minus_best"]) == "worse"]
     close = [KINDS[kind] for kind in others if KINDS[kind] not in clear]
-    parts = [f"clearly better than {_listed(clear)}"] if clear else []
-    parts += [f"not clearly better than {_listed(close)}"] if close else []
-    return f"{KINDS[best].capitalize()} {'does' if best == 'voice' else 'do'} best: {', but '.join(parts)}."
+    parts = [f": clearly better than {_listed(clear)}"] if clear else []
+    parts += [f", but not clearly better than {_listed(close)}"] if close else []
+    return f"{KINDS[best].capitalize()} {'does' if best == 'voice' else 'do'} best{''.join(parts)}."
 
 
 def _listed(names: list[str]) -> str:

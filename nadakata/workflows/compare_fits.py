@@ -53,7 +53,7 @@ class Fits:
             if expected >= WORTH_SPREADING_SECONDS and (workers := self._workers(len(bundles))) > 1:
                 yield from self._spread(bundles, workers)
                 return
-            bundle, costs = bundles.popleft(), {}
+            bundle, costs = bundles.popleft(), dict[bytes, float]()
             for fit, fitted in zip(bundle, self._bench.run(bundle), strict=True):
                 costs |= fitted.costs
                 yield fit, fitted
@@ -74,7 +74,7 @@ class Fits:
         with local_pool([Place()] * workers) as pool:
             running = {
                 pool.submit(Bench.run_all, bench, bundle): bundle for bundle in sorted(bundles, key=len)[::-1]
-            }  # type: ignore[arg-type]
+            }
             for future in as_completed(running):
                 bundle = running[future]
                 try:

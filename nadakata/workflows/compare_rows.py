@@ -108,7 +108,7 @@ def _datasets(
     recipes: Mapping[str, Recipe], cutters: Cutters
 ) -> tuple[dict[str, Dataset], dict[str, NadakataError], list[str]]:
     """Recipes that hear and cut the audio alike share one pass over it, unless that pass fails."""
-    corpus, datasets, errors, failures = cutters.corpus, {}, {}, {}
+    corpus, datasets, errors, failures = cutters.corpus, {}, dict[str, NadakataError](), dict[int, str]()
     passes: dict[Hashable, dict[str, Recipe]] = defaultdict(dict)
     for name, recipe in recipes.items():
         cut = corpus.cutting(recipe)

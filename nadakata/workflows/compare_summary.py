@@ -103,7 +103,7 @@ def _cautions(main: Trial, validations: Mapping[str, Any]) -> Iterator[str]:
         yield f"{listed(flattered)} was tuned on these very rows, so its figures flatter it."
     if failures := main.field.failures:
         yield f"Rows that failed were left out: {len(failures):,}. The first: {failures[0]}"
-    failed, warned = {}, {}
+    failed, warned = dict[str, str](), dict[str, str]()
     for name, scheme in reversed(list(validations.items())):
         where = f" under {name} validation" if len(validations) > 1 else ""
         failed |= {recipe: f" failed{where}: {error}" for recipe, error in scheme["errors"].items()}
