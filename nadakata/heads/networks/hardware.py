@@ -10,6 +10,10 @@ from nadakata.core.machine import Machine
 from nadakata.pretrained.numerics import choose_numerics
 
 
+class OutOfMemory(RunError, MemoryError):
+    """A message for the user, which a search can also tell from other failures."""
+
+
 class Hardware:
     """`mixed` allows float16 on a GPU, and bfloat16 on a CPU that has instructions for it."""
 
@@ -37,6 +41,6 @@ class Hardware:
             try:
                 yield
             except torch.OutOfMemoryError:
-                raise RunError(
+                raise OutOfMemory(
                     "The network does not fit in memory. Lower the head's batch_size or max_steps."
                 ) from None

@@ -31,7 +31,7 @@ _building = threading.Lock()
 
 
 class Learner(nn.Module):
-    """The layers that are trained. A number is learnt as `centre` plus a multiple of `unit`."""
+    """The layers that are trained. A score is `centre` plus `unit` times the last layer's output."""
 
     centre: Tensor
     unit: Tensor

@@ -18,6 +18,7 @@ class Classes:
     smoothing: float
     centre = 0.0
     unit = 1.0
+    softenings = tuple(0.85**power for power in range(9))
 
     @property
     def strata(self) -> np.ndarray:
@@ -58,6 +59,7 @@ class Numbers:
     centre: float
     unit: float
     outputs = 1
+    softenings = (1.0,)
 
     @property
     def strata(self) -> np.ndarray:

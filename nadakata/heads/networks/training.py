@@ -63,11 +63,11 @@ class Trainer:
         """Learn from `rows`. The network is left as it was in its best epoch on `held_out`, or its last."""
         part, outcome, best, kept = self._part, Outcome(), math.inf, None
         if self._has_offset and len(held_out):  # The offset alone is the answer to beat.
-            best, kept = self._judge(held_out)["loss"], deepcopy(self._mean.state_dict())
+            best, kept = self._judge(held_out)[0]["loss"], self._weights(1.0)
         for epoch in range(1, part.epochs + 1):
             record = {"epoch": epoch, **self._epoch(rows, epoch)}
-            if len(held_out):
-                record |= {f"held_out_{name}": value for name, value in self._judge(held_out).items()}
+            judged, softening = self._judge(held_out) if len(held_out) else ({}, 1.0)
+            record |= {f"held_out_{name}": value for name, value in judged.items()}
             if not all(map(math.isfinite, record.values())) or not self._is_finite():
                 problem = f"Training diverged in epoch {epoch}: the loss is no longer a number."
                 if kept is None:
@@ -77,7 +77,7 @@ class Trainer:
             outcome.history.append(record)
             loss = record.get("held_out_loss", record["loss"])
             if loss < best or not len(held_out):
-                best, kept, outcome.epoch = loss, deepcopy(self._mean.state_dict()), epoch
+                best, kept, outcome.epoch = loss, self._weights(softening), epoch
             if on_epoch:
                 on_epoch(epoch, loss)
             if epoch - max(outcome.epoch, part.warmup) >= part.patience:
@@ -121,13 +121,24 @@ class Trainer:
         with torch.no_grad(), self._hardware.autocast():
             return mean_over_windows(self._mean, self._batches, rows)
 
-    def _judge(self, rows: np.ndarray) -> dict[str, float]:
-        scores = self._scores(rows)
-        losses = self._objective.losses(torch.from_numpy(scores), rows).numpy()
-        return {
-            "loss": float(np.mean(losses * self._objective.weights(rows))),
-            **self._objective.measures(scores, rows),
-        }
+    def _judge(self, rows: np.ndarray) -> tuple[dict[str, float], float]:
+        """The figures of `rows`, and the factor on the scores that gave the least loss.
+
+        On new speakers a network grows too sure of itself while its answers are still improving. Softening
+        cures that, so it is no reason to stop.
+        """
+        objective, scores = self._objective, self._scores(rows)
+        weights, factors = objective.weights(rows), (1.0,) if self._has_offset else objective.softenings
+        loss, factor = min(
+            (float(np.mean(objective.losses(torch.from_numpy(scores * own), rows).numpy() * weights)), own)
+            for own in factors
+        )
+        return {"loss": loss, **objective.measures(scores, rows)}, factor
+
+    def _weights(self, softening: float) -> dict[str, Tensor]:
+        weights = {name: own.clone() for name, own in self._mean.state_dict().items()}
+        weights["unit"] *= softening
+        return weights
 
     def _faults(self, history: list[dict[str, float]], rows: np.ndarray, held_out: np.ndarray) -> list[str]:
         faults = []
