@@ -14,6 +14,7 @@ from nadakata.asr.engine import Engine
 from nadakata.asr.hints import Hints, respell
 from nadakata.asr.lag import attention_lag
 from nadakata.asr.languages import settle_languages
+from nadakata.asr.omissions import joined, omitted
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Encoding, Pool, Reading, Request
 from nadakata.asr.rivals import find_rivals
 from nadakata.asr.search import Hypothesis
@@ -67,7 +68,9 @@ class Whisper:
         if self._hints:
             self._respell(whole, self._hints)
         readings |= {one: self._reading(one, word_times) for one in given + whole}
-        readings |= self._with_rivals({one: readings[one] for one in whole if one.request.listen_for})
+        listening = {one: readings[one] for one in whole if one.request.listen_for and readings[one].words}
+        if listening:
+            readings |= self._with_omissions(self._with_rivals(listening))
         return [readings.get(one, Reading()) for one in attempts]
 
     def _is_speech(self, one: _Attempt) -> bool:
@@ -135,14 +138,23 @@ class Whisper:
         self._read_again(list(accepted))
 
     def _with_rivals(self, readings: dict[_Attempt, Reading]) -> dict[_Attempt, Reading]:
-        engine, timed = self._engine, [one for one, reading in readings.items() if reading.words]
+        engine = self._engine
 
         def run(one: _Attempt) -> Reading:
             tree, reading = engine.tree(one.output, self._tail), readings[one]
             rivals = find_rivals(tree, engine.vocabulary, one.request, one.hypothesis, reading.words)
             return replace(reading, rivals=rivals)
 
-        return dict(zip(timed, engine.lanes.map(run, timed), strict=True)) if timed else {}
+        return dict(zip(readings, engine.lanes.map(run, list(readings)), strict=True))
+
+    def _with_omissions(self, readings: dict[_Attempt, Reading]) -> dict[_Attempt, Reading]:
+        """Whoever listens for a word must hear every one, so what was passed over is read by itself."""
+        pieces = [(one, piece) for one in readings for piece in omitted(one.request, readings[one].words)]
+        if requests := [piece for _, piece in pieces]:
+            found = self.read(requests, self._engine.outputs(requests, self._tail), word_times=True)
+            for (one, _), reading in zip(pieces, found, strict=True):
+                readings[one] = joined(readings[one], reading)
+        return readings
 
     def _decode_with(self, changes: Sequence[tuple[_Attempt, dict[str, Any]]]) -> list[Hypothesis]:
         """Decode windows again from the encoder's output, with some fields of their requests changed."""

@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 import pandas as pd
 
+from nadakata.asr.omissions import unwritten
 from nadakata.censoring.cuts import Cut, widened
 from nadakata.core.audio import Audio
 from nadakata.core.errors import ClipError, UsageError
@@ -16,13 +17,11 @@ from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Word
 from nadakata.extraction.windows import cut_windows
 from nadakata.io.audio import stream_audio
-from nadakata.pretrained.vad import FRAMES_A_SECOND
 from nadakata.workflows.censor_words import Listed
 from nadakata.workflows.model import Model
 
 _CLIP_SECONDS = 1.0
-_SHORTEST_SOUND, _SHORTEST_CLIP = 0.2, 0.1
-_SURE_SPEECH = 0.5
+_SHORTEST_CLIP = 0.1
 _PASSED_ON = ("language", "device", "precision", "jobs", "cluster", "cache", "progress")
 
 
@@ -80,11 +79,7 @@ class Detector:
 
 def _unwritten(side: Iterator[Audio], written: Sequence[Word]) -> Iterator[Word]:
     """Speech that holds no written word, in pieces of a second at most: Whisper passes over some words."""
-    starts, ends = np.array([[word.start, word.end] for word in written]).reshape(-1, 2).T
     for window in cut_windows(side):
-        times = window.audio.start + np.arange(len(window.speech) + 1) / FRAMES_A_SECOND
-        speaking = np.pad(window.speech >= _SURE_SPEECH, 1)
-        for start, end in times[np.flatnonzero(np.diff(speaking))].reshape(-1, 2):
-            if end - start >= _SHORTEST_SOUND and not ((starts < end) & (ends > start)).any():
-                edges = np.linspace(start, end, math.ceil((end - start) / _CLIP_SECONDS) + 1).tolist()
-                yield from (Word("", first, last, 0.0) for first, last in pairwise(edges))
+        for start, end in unwritten(window.speech, window.audio.start, written):
+            edges = np.linspace(start, end, math.ceil((end - start) / _CLIP_SECONDS) + 1).tolist()
+            yield from (Word("", first, last, 0.0) for first, last in pairwise(edges))

@@ -51,6 +51,14 @@ def test_guessing_catches_swear_words_that_whisper_does_not_write(data, tmp_path
     assert guessed >= written + 2
 
 
+def test_a_word_said_again_and_again_is_cut_every_time(data, tmp_path, decoded, write_wav):
+    word = np.pad(decoded(data / "tapad" / "audio" / "en-gb" / "fucking.mp3").samples, (0, 32_000))[:24_000]
+    file = write_wav(tmp_path / "in.wav", np.tile(word, 12))
+    nadakata.censor(file, out=tmp_path / "out.wav", language="en", **TINY)
+    left = decoded(tmp_path / "out.wav").samples.reshape(12, -1)
+    assert left.std(axis=1).max() < 0.1 * word.std()
+
+
 def test_clean_speech_is_copied_as_it_is(clean, tmp_path):
     assert nadakata.censor(clean, out=tmp_path / "out.flac", **TINY).empty
     assert (tmp_path / "out.flac").read_bytes() == clean.read_bytes()
