@@ -23,8 +23,9 @@ _CUTTING = {
     "toxic": Cutting(seconds=4.0, longest=15.0, by_side=True),
     "scam-id": Cutting(seconds=40.0, longest=50.0, by_side=True),
 }
-# Harmless speech seldom scores near 0, so a plain insult still flags an hour's call. Chosen, not fitted.
-_TAIL = (0.4, 5.0)
+# How the bar rises in a long call. The English classifier strays more than rules do, but a plain insult
+# must still flag half an hour. Chosen, not fitted.
+_TAILS = {"toxic": (0.6, 3.0), "scam-id": (0.25, 5.0)}
 
 
 def starter_model(starter: Starter) -> tuple[model_files.Description, bytes]:
@@ -35,7 +36,7 @@ def starter_model(starter: Starter) -> tuple[model_files.Description, bytes]:
     columns = Columns([build_features(recipe.branches["words"], starter)])
     branch = Branch(columns, LinearScorer(np.array([[-0.5, 0.5]]), np.zeros(2)), np.eye(2))
     joining = Joining(task, LateFusion({(0,): Blend(np.ones(1), np.zeros(2))}), even)
-    verdicts = Verdicts(task, True, even, np.tile(_TAIL, (2, 1)))
+    verdicts = Verdicts(task, True, even, np.tile(_TAILS[starter.name], (2, 1)))
     weights = pack_predictor(Predictor(recipe, {"words": branch}, joining, verdicts))
     description = model_files.Description(
         format_version=model_files.FORMAT_VERSION,

@@ -11,7 +11,7 @@ from nadakata.text.matching import How, Match, Matcher, split_words
 
 # In log-odds, set by judgement and fitted to nothing. A word flags a text when it outweighs `_PLAIN_TEXT`.
 _PLAIN_TEXT = -3.0
-_GRAVE, _INSULT, _CURSE, _RUDE = 5.5, 4.5, 4.0, 1.5
+_GRAVE, _INSULT, _CURSE, _RUDE = 7.5, 6.5, 6.0, 1.5
 _AIMED = 1.0
 # Each further word counts for this much less, so that mild words never add up to a flag.
 _FURTHER = 0.4
