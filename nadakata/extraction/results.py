@@ -46,6 +46,6 @@ def from_bytes(name: str, stored: bytes) -> Result:
 
 
 def _segment(fields: dict[str, Any]) -> Segment:
-    words = tuple(Word(**word) for word in fields["words"])
-    rivals = tuple(Rival(**rival) for rival in fields.get("rivals", ()))
-    return Segment(**fields | {"words": words, "rivals": rivals})
+    fields["words"] = tuple(Word(**word) for word in fields["words"])
+    fields["rivals"] = tuple(Rival(**rival) for rival in fields.get("rivals", ()))
+    return Segment(**fields)

@@ -1,4 +1,4 @@
-"""The spectral measures of parts, all clips of a round together."""
+"""The spectral measures of parts, many clips at a time."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from nadakata.acoustic.spectra.frames import condense
 from nadakata.acoustic.spectra.pieces import Piece
+from nadakata.core.audio import RATE
 from nadakata.core.options import Options
 from nadakata.extraction.parts import Part
 
 if TYPE_CHECKING:
     from nadakata.workers.lanes import Lanes
+
+# On a CPU, frames should be condensed while they are still in the cache.
+_SECONDS_A_LANE = {"cpu": 20, "cuda": 1000}
 
 
 class Spectra:
@@ -26,10 +30,14 @@ class Spectra:
                 wanted[measure.extractor] += [(part.job.by_window[measure.key], one) for one in part.pieces]
         for extractor, places in wanted.items():
             from nadakata.acoustic.spectra.batches import measure_pieces
+            from nadakata.asr.batches import in_order
 
-            measured = measure_pieces(extractor, [piece for _, piece in places], *self._machine)
-            for (results, _), frames in zip(places, measured, strict=True):
-                results.append(condense(extractor, frames))
+            device, lanes = self._machine
+            lengths = [len(piece.samples) for _, piece in places]
+            for group in in_order(lengths, _SECONDS_A_LANE[device.type] * RATE * lanes.count):
+                measured = measure_pieces(extractor, [places[place][1] for place in group], device, lanes)
+                for place, frames in zip(group, measured, strict=True):
+                    places[place][0].append(condense(extractor, frames))
 
     @cached_property
     def _machine(self) -> "tuple[Any, Lanes]":
