@@ -34,7 +34,11 @@ def read_column(
     numbers = read_quantities(cells)
     # One number and gaps, as in a column that is ticked with 1, are two categories.
     if numbers is None or pd.Series(numbers.values).nunique() < 2:
-        _check_categories(codes, labels, speakers)
+        filled = levels[codes] != _NO_VALUE
+        if labels.classes and (_is_label(codes, labels) or _is_label(codes[filled], labels[filled])):
+            raise ValueError(f"{THE_LABEL}, under other names")
+        if _is_private(codes, speakers):
+            raise ValueError("looks like an id: few of its values are shared by two speakers")
         return Category(codes, levels.tolist()), []
     known = ~np.isnan(numbers.values)
     if _is_label(numbers.values[known], labels[known]):
@@ -44,24 +48,17 @@ def read_column(
     return Numbers(numbers.values[:, None]), numbers.remarks
 
 
-def _check_categories(codes: NDArray, labels: Labels, speakers: NDArray) -> None:
-    if _one_to_one(codes, labels.targets) and labels.classes:
-        raise ValueError(f"{THE_LABEL}, under other names")
-    speakers_with = pd.Series(speakers).groupby(codes).nunique().to_numpy()
-    if np.mean(speakers_with > 1) < 0.1 or np.mean(speakers_with[codes] > 1) < 0.5:
-        raise ValueError("looks like an id: few of its values are shared by two speakers")
+def _is_private(codes: NDArray, speakers: NDArray) -> bool:
+    shared = pd.Series(speakers).groupby(codes).nunique().to_numpy() > 1
+    return bool(shared.mean() < 0.1 or shared[codes].mean() < 0.5)
 
 
 def _is_label(values: NDArray, labels: Labels) -> bool:
     if labels.classes:
-        return _one_to_one(values, labels.targets) and len(np.unique(values)) == labels.classes
+        pairs = np.unique(np.column_stack([values, labels.targets]), axis=0)
+        return len(pairs) == len(np.unique(values)) == len(np.unique(labels.targets)) == labels.classes
     ranks = rankdata(labels.targets)
     return np.ptp(ranks) > 0 and abs(np.corrcoef(rankdata(values), ranks)[0, 1]) > 0.9999
-
-
-def _one_to_one(one: NDArray, other: NDArray) -> bool:
-    pairs = np.unique(np.column_stack([one, other]), axis=0)
-    return len(pairs) == len(np.unique(one)) == len(np.unique(other))
 
 
 def _is_id(header: str, values: NDArray) -> bool:

@@ -38,7 +38,7 @@ def read_quantities(cells: Sequence[object]) -> Quantities | None:
     values = np.array([_stored(cell) for cell in cells], dtype=float)
     texts = {
         row: text.casefold().replace("\u2212", "-").replace("\u2019", "'")
-        for row in np.flatnonzero(np.isnan(values))
+        for row in np.flatnonzero(np.isnan(values)).tolist()
         if (text := stated(cells[row]))
     }
     if any(re.fullmatch(r"0\d{2,}", text) for text in texts.values()):
@@ -128,7 +128,7 @@ def _dates(texts: Sequence[str]) -> dict[str, float]:
         raise ValueError(
             f"has dates such as {local[0][0]}, whose day and month are unclear. Write 2024-01-31"
         )
-    dates = {}
+    dates: dict[str, float] = {}
     for own, dayfirst in (
         ([found[0] for found in local], day_first),
         (filter(_ISO_DATE.fullmatch, texts), False),

@@ -92,7 +92,7 @@ class Study:
         names, members = np.unique(speakers[self.tested], return_inverse=True)
         self.bins = (random.permutation(len(names)) % _MOST_BINS)[members]
         self._shuffled = [shuffled(labels, speakers, random) for _ in range(effort.shuffles)]
-        self.room = min(len(layout.feature_of), room_for(min(len(train) for train, _ in splits)))
+        self.room = min(layout.features, room_for(min(len(train) for train, _ in splits)))
         sizes = (1, 2, 4, 8, 16, 32) if self.room <= 64 else (1, 3, 10, 30, 100, 300)
         self._sizes = [size for size in sizes if size < self.room]
 
@@ -156,8 +156,10 @@ class Study:
         return trials.predict(fold, X, self.labels, self.effort.compared_trees, random)
 
     def _curve(self, fold: Fold) -> list[NDArray]:
-        X, trees = fold.design(self.labels).matrix, self.effort.compared_trees
-        return trials.predict_from_best(fold, X, self.labels, self.speakers, self._sizes, trees, self.seed)
+        design, trees = fold.design(self.labels), self.effort.compared_trees
+        return trials.predict_from_best(
+            fold, design, self.labels, self.speakers, self._sizes, trees, self.seed
+        )
 
     def _held_out(
         self, places: Indices, labels: Labels, repeats: int, bins: Indices, random: np.random.Generator

@@ -51,9 +51,11 @@ def predict(fold: Fold, X: Matrix, labels: Labels, trees: int, random: np.random
 
 
 def predict_from_best(
-    fold: Fold, X: Matrix, labels: Labels, speakers: Indices, sizes: list[int], trees: int, seed: int
+    fold: Fold, design: Design, labels: Labels, speakers: Indices, sizes: list[int], trees: int, seed: int
 ) -> list[NDArray]:
-    """For each of `sizes`, from that many columns as the training rows choose them."""
-    order = best_first(X[fold.train], labels[fold.train], speakers[fold.train], seed=seed)
-    random = np.random.default_rng(seed)
-    return [predict(fold, side_by_side([X[:, order[:size]]]), labels, trees, random) for size in sizes]
+    """For each of `sizes`, from that many features as the training rows choose them."""
+    X, random = design.matrix, np.random.default_rng(seed)
+    columns = best_first(X[fold.train], labels[fold.train], speakers[fold.train], seed=seed)
+    best = list(dict.fromkeys(design.features[columns].tolist()))
+    kept = (np.flatnonzero(np.isin(design.features, best[:size])) for size in sizes)
+    return [predict(fold, side_by_side([X[:, own]]), labels, trees, random) for own in kept]

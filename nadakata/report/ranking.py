@@ -75,7 +75,7 @@ def finding(findings: Findings, account: Mapping[str, Any]) -> str:
     if len(names) == 1:
         alone = findings.groups["size"][findings.groups["claimed"]].sum() <= 1
         kin = "" if alone else ", with the features that go with it,"
-        return f"{where}, only {names[0]}{kin} matters more than chance would allow."
+        return f"{where}, only {names[0]}{kin} is shown to matter more than chance."
     return f"{where}, what matters most is {', then '.join(names)}."
 
 
@@ -132,7 +132,8 @@ def _set_plots(findings: Findings, measure: Measure) -> dict[str, Plot]:
         measure.difference_unit,
         decimals=measure.decimals,
     )
-    scores = Line("", *(curve[name].tolist() for name in ("features", "score", "score_low", "score_high")))
+    kept, score, low, high = (curve[key].tolist() for key in ("features", "score", "score_low", "score_high"))
+    scores = Line("", kept, score, low, high)
     together = Row.of("all features", findings.scores["all"], tone="accent")
     return {
         "alone": dots("Each set alone", [together, *alone], measure.axis, reference=guessing),

@@ -83,6 +83,7 @@ def read(cells, header="mine", labels=Labels(CLASSES, 2)):  # noqa: B008
         ([f"call-{row}" for row in ROWS], "like an id"),
         ([f"agent {speaker}" for speaker in SPEAKERS], "like an id"),
         (np.where(CLASSES, "bad", "fine"), "the label itself"),
+        ([None, *np.where(CLASSES[1:], "bad", "fine")], "the label itself"),
         (np.where(CLASSES, "x", None), "the label itself"),
         ([None, *(5 - CLASSES[1:])], "the label itself"),
         (["01/02/2024", "03/04/2024"] * 30, "day and month"),

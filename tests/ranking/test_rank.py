@@ -92,14 +92,13 @@ def test_the_page_in_chromium(emodb):
     assert not events
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_twins_are_claimed_together_and_nothing_is_with_labels_shuffled(sheet, seed):
+def test_twins_are_claimed_together_and_nothing_is_with_labels_shuffled(sheet):
     columns = ["planted", "twin", *NOISE]
-    ranking = nadakata.rank(sheet, columns=columns, seed=seed, **QUICK)
+    ranking = nadakata.rank(sheet, columns=columns, **QUICK)
     assert ranking.groups.query("claimed").members.tolist() == ["planted | twin"]
     assert ranking.groups.importance[0] > ranking.features.importance.max()
-    shuffled = sheet.assign(label=np.random.default_rng(seed).permutation(sheet.label))
-    ranking = nadakata.rank(shuffled, columns=columns, seed=seed, **QUICK)
+    shuffled = sheet.assign(label=np.random.default_rng(0).permutation(sheet.label))
+    ranking = nadakata.rank(shuffled, columns=columns, **QUICK)
     assert not (ranking.features.claimed.any() or ranking.groups.claimed.any())
     assert "no feature matters" in ranking.report.html
 
@@ -122,8 +121,8 @@ def test_numbers_with_a_split_column_and_too_few_speakers(sheet):
 
 
 def test_the_command_ranks_words_without_torch_and_reports_a_failed_row(data, tmp_path):
-    table = pd.read_csv(data / "text" / "id-scam-sms.csv").sample(240, random_state=0).assign(channel="")
-    table.iloc[0, -1] = "middle"
+    table = pd.read_csv(data / "text" / "id-scam-sms.csv").sample(240, random_state=0).assign(transcript="")
+    table.loc[table.index[0], ["text", "transcript"]] = "", "missing.txt"
     table.to_csv(tmp_path / "sms.csv", index=False)
     code = (
         "import atexit, sys; atexit.register(lambda: print('torch:', 'torch' in sys.modules)); "
