@@ -11,16 +11,18 @@ _PARTS = 5
 
 
 class DualRidge:
-    """Weighted least squares with a free intercept, for `targets` of shape (rows, outputs)."""
+    """Weighted least squares with a free intercept, for `targets` of shape (rows, outputs).
+
+    It does not hold `X`, so it is small enough to keep for another alpha.
+    """
 
     def __init__(self, X: Matrix, targets: np.ndarray, weights: np.ndarray) -> None:
         self._shares = weights / weights.sum()
         self._roots = np.sqrt(weights)
         self._target_mean = self._shares @ targets
         self._mean = X.T @ self._shares.astype(X.dtype)
-        # Dense rows are centred first to save precision. Centring the kernel serves sparse ones.
-        self._X = X - self._mean if isinstance(X, np.ndarray) else X
-        kernel = safe_sparse_dot(self._X, self._X.T, dense_output=True).astype(np.float64)
+        X = self._centred(X)
+        kernel = safe_sparse_dot(X, X.T, dense_output=True).astype(np.float64)
         means = kernel @ self._shares
         kernel += means @ self._shares - means - means[:, None]
         kernel *= np.outer(self._roots, self._roots)
@@ -40,10 +42,14 @@ class DualRidge:
             return self._unit
         return float(min(_ALPHAS * self._unit, key=lambda alpha: self._held_out_error(alpha, parts)))
 
-    def solve(self, alpha: float) -> LinearScorer:
+    def solve(self, X: Matrix, alpha: float) -> LinearScorer:
         duals = self._roots[:, None] * self._duals(alpha)
-        weights = self._X.T @ duals.astype(self._X.dtype)
+        weights = self._centred(X).T @ duals.astype(X.dtype)
         return LinearScorer(weights, self._target_mean - self._mean @ weights)
+
+    def _centred(self, X: Matrix) -> Matrix:
+        """Dense rows are centred first to save precision. Centring the kernel serves sparse ones."""
+        return X - self._mean if isinstance(X, np.ndarray) else X
 
     def _duals(self, alpha: float) -> np.ndarray:
         return self._vectors @ (self._projected / (self._values + alpha)[:, None])

@@ -1,5 +1,8 @@
 """Ridge regression, on numbers or on classes coded as +1 and -1."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import Ridge
@@ -13,8 +16,15 @@ _DUAL_ROWS = 1500
 # Beyond this, the matrix that a direct solution factors would pass 1 GB.
 _CHOLESKY_SIZE = 16_000
 
+Reuse = Callable[[Callable[[], DualRidge]], DualRidge]
 
-class RidgeClassifierHead(ClassifierHead):
+
+class _Reusing:
+    # Set by a caller that fits the same rows with many alphas. It gives their decomposition, or makes it.
+    reuse: Reuse | None = None
+
+
+class RidgeClassifierHead(_Reusing, ClassifierHead):
     """Without `alpha`, it is chosen inside the training rows with their groups kept apart."""
 
     def __init__(self, alpha: float | None = None, *, balance: bool = True) -> None:
@@ -25,11 +35,11 @@ class RidgeClassifierHead(ClassifierHead):
         self, X: Matrix, y: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
     ) -> LinearScorer:
         signs = 2 * np.eye(len(self.classes_))[y] - 1
-        scorer, self.alpha_ = _fit(X, signs, weights, groups, self.alpha)
+        scorer, self.alpha_ = _fit(X, signs, weights, groups, self.alpha, self.reuse)
         return scorer
 
 
-class RidgeRegressorHead(RegressorHead):
+class RidgeRegressorHead(_Reusing, RegressorHead):
     """Without `alpha`, it is chosen inside the training rows with their groups kept apart."""
 
     def __init__(self, alpha: float | None = None) -> None:
@@ -38,19 +48,25 @@ class RidgeRegressorHead(RegressorHead):
     def _learn(
         self, X: Matrix, y: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
     ) -> LinearScorer:
-        scorer, self.alpha_ = _fit(X, y[:, None], weights, groups, self.alpha)
+        scorer, self.alpha_ = _fit(X, y[:, None], weights, groups, self.alpha, self.reuse)
         return scorer
 
 
 def _fit(
-    X: Matrix, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray | None, alpha: float | None
+    X: Matrix,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray | None,
+    alpha: float | None,
+    reuse: Reuse | None,
 ) -> tuple[LinearScorer, float]:
     rows = X.shape[0]
     groups = np.arange(rows) if groups is None else np.asarray(groups)
     if rows <= _DUAL_ROWS:
-        dual = DualRidge(X, targets, weights)
+        decompose = partial(DualRidge, X, targets, weights)
+        dual = reuse(decompose) if reuse else decompose()
         alpha = alpha or dual.choose_alpha(groups)
-        return dual.solve(alpha), alpha
+        return dual.solve(X, alpha), alpha
     if alpha is None:
         some = np.sort(np.random.default_rng(0).choice(rows, _DUAL_ROWS, replace=False))
         alpha = DualRidge(X[some], targets[some], weights[some]).choose_alpha(groups[some])

@@ -18,7 +18,7 @@ from nadakata.workers.pool import Pool, Shared, WorkerDied
 
 _CONNECT_SECONDS = 4
 _LOOK_SECONDS = 0.5
-WAIT_FOR_WORKERS_SECONDS = 120
+_PATIENCE_SECONDS = 120
 # These decide the results, or how they are sent.
 _PACKAGES = ("nadakata", "numpy", "pydantic", "scikit-learn", "scipy", "torch")
 _own_version = cache(version)
@@ -33,7 +33,12 @@ class Cluster(Pool):
         self._members: dict[str, _Member] = {}
         self._shared: dict[Shared, Any] = {}
         self._sharing, self._closed = threading.Lock(), threading.Event()
-        self._look()
+        try:
+            _check_versions(f"The scheduler {address}", self.client.run_on_scheduler)
+            self._look()
+        except BaseException:
+            self.shutdown()
+            raise
         threading.Thread(target=self._watch, name="nadakata-cluster", daemon=True).start()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -46,6 +51,8 @@ class Cluster(Pool):
         """As a task's result, which unlike scattered data is made anew when its holders die."""
         with self._sharing, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
+            if self.client.status != "running":
+                raise self.lost()
             if shared not in self._shared:
                 self._shared[shared] = self.client.submit(_unwrap, shared, pure=False)
             return self._shared[shared]
@@ -64,16 +71,17 @@ class Cluster(Pool):
             try:
                 self._look()
             except Exception:  # Dask has many errors for one broken connection.
-                return self.fail(self.lost())
+                # A busy scheduler may miss a call.
+                if self.client.status != "running" or time.monotonic() - manned > _PATIENCE_SECONDS:
+                    return self.fail(self.lost())
+                continue
             if self._members:
                 manned, warned = time.monotonic(), False
-            elif time.monotonic() - manned > WAIT_FOR_WORKERS_SECONDS:
+            elif time.monotonic() - manned > _PATIENCE_SECONDS:
                 start = f"Start some with: dask worker {self.address}"
                 return self.fail(RunError(f"The cluster at {self.address} has no workers. {start}"))
             elif time.monotonic() - manned > _CONNECT_SECONDS and not warned:
-                log.warning(
-                    f"Waiting up to {WAIT_FOR_WORKERS_SECONDS} s for a worker to join {self.address}."
-                )
+                log.warning(f"Waiting up to {_PATIENCE_SECONDS} s for a worker to join {self.address}.")
                 warned = True
         return None
 
@@ -90,7 +98,7 @@ class _Member:
 
     def run(self, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         if not self._checked:
-            self._check_versions()
+            _check_versions(f"The worker {self._address}", self._call)
             self._checked = True
         sent = [self._cluster.sent(one) if isinstance(one, Shared) else _Whole(one) for one in arguments]
         try:
@@ -105,27 +113,6 @@ class _Member:
         if future := self._running:
             with suppress(Exception):  # The connection may be gone, and then so is the task.
                 future.cancel()
-
-    def _check_versions(self) -> None:
-        """Asked through the standard library, since the worker may have no nadakata at all."""
-        pythons = (self._call(platform.python_version), platform.python_version())
-        versions = {"Python": [python.rpartition(".")[0] for python in pythons]}
-        for package in _PACKAGES:
-            theirs = "missing"
-            with suppress(PackageNotFoundError):
-                theirs = self._call(version, package)
-            # A build tag such as +cpu marks the same release.
-            versions[package] = [one.partition("+")[0] for one in (theirs, _own_version(package))]
-        found = [
-            f"{name} is {there} there and {here} here"
-            for name, (there, here) in versions.items()
-            if there != here
-        ]
-        if found:
-            raise UsageError(
-                f"The worker {self._address} has other versions than this machine: {'; '.join(found)}. "
-                "Install the same ones on the scheduler and on every worker."
-            )
 
     def _call(self, work: Callable[..., Any], *arguments: Any) -> Any:
         from distributed import KilledWorker
@@ -162,6 +149,28 @@ def _unwrap(argument: Any) -> Any:
 
 def _run(cores: int, *parts: Any) -> Any:
     return run_task(cores, *map(_unwrap, parts))
+
+
+def _check_versions(who: str, ask: Callable[..., Any]) -> None:
+    """Asked through the standard library, since the other side may have no nadakata at all."""
+    pythons = (ask(platform.python_version), platform.python_version())
+    versions = {"Python": [python.rpartition(".")[0] for python in pythons]}
+    for package in _PACKAGES:
+        theirs = "missing"
+        with suppress(PackageNotFoundError):
+            theirs = ask(version, package)
+        # A build tag such as +cpu marks the same release.
+        versions[package] = [one.partition("+")[0] for one in (theirs, _own_version(package))]
+    found = [
+        f"{name} is {there} there and {here} here"
+        for name, (there, here) in versions.items()
+        if there != here
+    ]
+    if found:
+        raise UsageError(
+            f"{who} has other versions than this machine: {'; '.join(found)}. Install the same ones on the "
+            "scheduler and on every worker."
+        )
 
 
 def _connect(address: str) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState
 
 from nadakata.core.clip import Clip
 from nadakata.core.progress import log, track
@@ -42,8 +42,8 @@ class Run:
         label, left = _Label(coordinator, self._maximize), coordinator.left(budget)
         try:
             for trial in track(ending, label, total=left, show=self.corpus.settings.progress):
-                if error := trial.user_attrs.get("error"):
-                    log.warning(f"Trial {trial.number} failed. {error}")
+                if trial.state == TrialState.FAIL:
+                    log.warning(f"Trial {trial.number} failed. {trial.user_attrs['error']}")
         except KeyboardInterrupt:
             log.warning("Stopped. The finished trials are kept, and the same command continues the study.")
             raise

@@ -90,13 +90,15 @@ def test_a_file_that_workers_cannot_read_stops_the_run(cluster, examples, tmp_pa
 
 
 def test_other_versions_are_refused(cluster, monkeypatch):
-    real = cluster_module.version
-    monkeypatch.setattr(cluster_module, "_own_version", lambda name: "9.9" if name == "numpy" else real(name))
-    with (
-        Cluster(cluster.address) as pool,
-        pytest.raises(UsageError, match=r"numpy is 2\.\S+ there and 9.9 here"),
-    ):
-        pool.submit(os.getpid).result()
+    real, differs = cluster_module.version, r"has other versions.*numpy is 2\.\S+ there and 9.9 here"
+    with Cluster(cluster.address) as pool:
+        monkeypatch.setattr(
+            cluster_module, "_own_version", lambda name: "9.9" if name == "numpy" else real(name)
+        )
+        with pytest.raises(UsageError, match=f"The worker .*{differs}"):
+            pool.submit(os.getpid).result()
+    with pytest.raises(UsageError, match=f"The scheduler .*{differs}"):
+        Cluster(cluster.address)
 
 
 def test_work_outlives_its_worker_but_not_its_scheduler(tmp_path):

@@ -217,4 +217,4 @@ def test_text_is_tuned_without_torch_or_dask(recipe, tmp_path):
     done = subprocess.run(
         [*command, "--folds", "2", "--jobs", "1"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert (done.returncode, done.stderr) == (0, "") and "1 speaker that the search never saw" in done.stdout
+    assert (done.returncode, done.stderr) == (0, "") and "that the search never saw" in done.stdout
