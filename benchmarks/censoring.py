@@ -1,6 +1,6 @@
 """How much `censor` catches, and how much else it cuts.
 
-python benchmarks/censoring.py listed|common|swearing|clean|indonesian [MODEL]
+python benchmarks/censoring.py listed|common|swearing|swearing_sample|clean|indonesian|speed [MODEL]
 """
 
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from corpora import corpus, describe_machine
+from corpora import corpus, describe_machine, timed, transcribe, warm_up
 
 import nadakata
 from nadakata.core.options import DEFAULT_ASR
@@ -98,6 +98,10 @@ def swearing(folder, asr):
     recall(corpus("tapad"), folder, asr, (1, 0.5))
 
 
+def swearing_sample(folder, asr):
+    recall(corpus("tapad").sample(200, random_state=0), folder, asr, (1, 0.5))
+
+
 def false_cuts(table, folder, asr):
     minutes = sum(len(samples(file)) for file in table.file) / RATE / 60
     for threshold in THRESHOLDS:
@@ -117,8 +121,22 @@ def indonesian(folder, asr):
     false_cuts(corpus("indowave")[::5], folder, asr)
 
 
+def speed(folder, asr):
+    """Beside the transcription with word times that it rests on."""
+    table, options = corpus("librispeech")[::8], {"asr": asr, "language": "en", "cache": False}
+    warm_up(asr=asr, words=True)
+    for name, work in {
+        "transcribe --words": lambda: transcribe(table.file, words=True, **options),
+        "censor": lambda: censor(table.file, folder, **options),
+    }.items():
+        print(f"{name}: {table.duration.sum() / timed(work)[1]:.1f} × real time", flush=True)
+
+
 if __name__ == "__main__":
     print(describe_machine())
-    checks = {check.__name__: check for check in (listed, common, swearing, clean, indonesian)}
+    checks = {
+        check.__name__: check
+        for check in (listed, common, swearing, swearing_sample, clean, indonesian, speed)
+    }
     with tempfile.TemporaryDirectory() as scratch:
         checks[sys.argv[1]](Path(scratch), sys.argv[2] if len(sys.argv) > 2 else DEFAULT_ASR)
