@@ -63,8 +63,8 @@ def finding(summary: Mapping[str, Any]) -> str:
 def caveat(summary: Mapping[str, Any]) -> str:
     measure, best = _headline(summary), summary["best"]
     return (
-        f"The best of {sum(summary['trials'].values()):,} trials was number {best['number']}, with a "
-        f"{measure.name} of {_amount(measure, best['value'])} on the rows that chose it. That figure "
+        f"The best of {sum(summary['trials'].values()):,} trials was number {best['number']}, whose "
+        f"{measure.name} is {_amount(measure, best['value'])} on the rows that chose it. That figure "
         "flatters: do not quote it."
     )
 

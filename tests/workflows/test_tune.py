@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import optuna
@@ -161,6 +162,12 @@ def test_the_finding_claims_no_more_than_the_interval(tuned):
     assert said(0.1, None, None).startswith("There are too few speakers to tell")
     assert said(0.1, -0.01, 0.2).startswith("Tuning made no clear difference")
     assert said(-0.1, -0.2, -0.01).startswith("Tuning did harm")
+
+
+def test_the_report_keeps_users_text_as_text(tuned):
+    trials = tuned.trials.assign(error=[None] * 12 + ["<script>bad</script>"])
+    page = replace(tuned, trials=trials, summary=tuned.summary | {"recipe": "<b>mine</b>"}).report.html
+    assert "&lt;script&gt;bad" in page and "&lt;b&gt;mine" in page and "<script" not in page
 
 
 def test_too_few_speakers_are_refused(recipe):
