@@ -6,6 +6,7 @@ python benchmarks/tuning.py speed|shuffles|kills|agreement|scaling
 import os
 import random
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -117,6 +118,7 @@ def scaling(folder):
     times = []
     with Loopback(folder) as cluster:
         for count in (1, 2):
+            shutil.rmtree(f"{folder}/cache", ignore_errors=True)  # It may hold the final model.
             os.sched_setaffinity(cluster.add_worker().pid, cores[count - 1 : count])
             with Cluster(cluster.address) as pool:
                 pool.client.wait_for_workers(count)

@@ -49,7 +49,7 @@ def within(spaces: Mapping[str, Space], recipe: Recipe, dropped: set[str]) -> di
 
 def own_values(recipe: Recipe, spaces: Mapping[str, Space]) -> dict[str, Any]:
     """What the recipe has at each key that applies to it; None where it leaves the setting open."""
-    content, values = recipe.model_dump(mode="json"), {}
+    content, values = recipe.model_dump(mode="json"), dict[str, Any]()
     for key, space in spaces.items():
         if space.applies(values):
             value = reduce(_inside, key.split("."), content)

@@ -12,7 +12,7 @@ from nadakata.tuning.space import Space
 
 
 def default_spaces(recipe: Recipe) -> dict[str, Space]:
-    content, spaces = recipe.model_dump(mode="json"), {}
+    content, spaces = recipe.model_dump(mode="json"), dict[str, Space]()
     for name, branch in content["branches"].items():
         beside = [part["name"] for part in branch["features"]]
         for number, part in enumerate(branch["features"]):

@@ -100,7 +100,7 @@ def _history(trials: Trials, measure: Measure) -> Plot:
     for value in values[1:]:
         best.append(best[-1] if value is None else better(best[-1], value))
     numbers = [trial["number"] for trial in trials]
-    series = [*_points(trials, numbers), Line("best so far", numbers, best, steps=True)]
+    series: list[Line | Points] = [*_points(trials, numbers), Line("best so far", numbers, best, steps=True)]
     return chart(
         "History", series, Axis("Trial", whole=True), measure.axis, reference=Reference(values[0], "untuned")
     )

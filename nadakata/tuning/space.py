@@ -91,7 +91,7 @@ def tidy(number: float) -> float:
 
 def flattened(table: Mapping[str, Any], is_leaf: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
     """TOML reads a dotted key without quotes as tables within tables."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, dict) and not is_leaf(value):
             flat |= {f"{key}.{rest}": leaf for rest, leaf in flattened(value, is_leaf).items()}

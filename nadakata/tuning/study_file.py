@@ -10,6 +10,7 @@ import optuna
 from filelock import FileLock, Timeout
 from optuna.exceptions import StorageInternalError
 from optuna.storages import RDBStorage
+from optuna.study import StudyDirection
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -55,7 +56,7 @@ class StudyFile:
         """As a draft, since a kill amid the making of its tables leaves a file that cannot be read."""
         with atomic_file(self._path) as draft:
             storage = _connect(draft)
-            direction = "maximize" if self._maximize else "minimize"
+            direction = StudyDirection.MAXIMIZE if self._maximize else StudyDirection.MINIMIZE
             study = optuna.create_study(storage=storage, study_name=STUDY_NAME, direction=direction)
             study.set_user_attr("format_version", FORMAT_VERSION)
             study.set_user_attr("facts", dict(facts))

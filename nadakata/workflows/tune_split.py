@@ -33,7 +33,7 @@ def split_corpus(corpus: Corpus, recipe: Recipe, also: Sequence[Recipe], *, fold
             f"{' in each class' * stratify}. Change the split column, or remove it."
         )
     own = np.flatnonzero(searched)
-    clips, targets, groups = [data.clips[row] for row in own], data.targets[own], data.groups[own]
+    clips, targets, groups = [data.clips[row] for row in own.tolist()], data.targets[own], data.groups[own]
     search = replace(
         data,
         recipe=data.recipe.model_copy(update={"search": {}, "tuned_on": None}),
