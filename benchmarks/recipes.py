@@ -60,9 +60,9 @@ def run(study, table, recipe, jobs):
     metrics = nadakata.train(table, recipe=recipe, jobs=jobs, cache=hears_words, progress=False).metrics
     minutes = (sum(os.times()[:4]) - started) / 60
     system = metrics["systems"]["fusion"]
-    uar = "{value:.1f} ({low:.1f}–{high:.1f})".format(
-        **{end: 100 * own for end, own in system["uar"].items()}
-    )
+    value, low, high = (system["uar"][end] for end in ("value", "low", "high"))
+    # A test of two speakers has no interval.
+    uar = f"{100 * value:.1f}" + ("" if low is None else f" ({100 * low:.1f}–{100 * high:.1f})")
     epochs = ", ".join(str(len(curve)) for curve in metrics["curves"].values())
     cells = [
         study,

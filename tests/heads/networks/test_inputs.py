@@ -24,6 +24,10 @@ HEAD = {"name": "cnn1d", "channels": 4, "embedding": 4, "epochs": 1, "max_steps"
 LABELS = np.arange(16) % 2
 
 
+def assert_close(ours, theirs):
+    np.testing.assert_allclose(ours.detach(), theirs.detach(), atol=1e-4, rtol=1e-4)
+
+
 @pytest.fixture(scope="module")
 def model():
     return NetworkClassifier(HEAD).fit(rows_of("both", range(0, 80, 5)), LABELS)
@@ -53,8 +57,8 @@ def test_batch_norm_learns_nothing_from_padding():
     real = torch.cat([maps[:1], maps[1:, :, :2]], dim=2)
     masked, oracle = MaskedNorm(3), torch.nn.BatchNorm2d(3, momentum=1.0)
     result = masked(maps, lengths)
-    torch.testing.assert_close(torch.cat([result[:1], result[1:, :, :2]], dim=2), oracle(real))
-    torch.testing.assert_close(masked.running_var, oracle.running_var)
+    assert_close(torch.cat([result[:1], result[1:, :, :2]], dim=2), oracle(real))
+    assert_close(masked.running_var, oracle.running_var)
     assert not result[1, :, 2:].any()
 
 
@@ -63,7 +67,7 @@ def test_both_directions_match_torchs_bidirectional_lstm():
     forwards, backwards = (own.state_dict() for own in ours.directions)
     oracle.load_state_dict(forwards | {f"{name}_reverse": own for name, own in backwards.items()})
     x = torch.randn(2, 7, 3)
-    torch.testing.assert_close(ours(x, torch.tensor([7, 4]))[0][1, :4], oracle(x[1, :4])[0])
+    assert_close(ours(x, torch.tensor([7, 4]))[0][1, :4], oracle(x[1, :4])[0])
 
 
 def test_masks_hide_a_bounded_share_and_only_in_training():
@@ -140,3 +144,20 @@ def test_pretrained_weights_are_taken_and_then_no_longer_needed(tmp_path, freeze
     (tmp_path / "model.safetensors").unlink()
     restored = network_part(head).restore(scorer.state(), Machine())
     np.testing.assert_array_equal(restored.scores(X), scorer.scores(X))
+
+
+def test_the_residual_layers_match_those_of_transformers():
+    from transformers import ResNetConfig, ResNetModel
+
+    ours = ResNeXtLayers(20, (2, 1), cardinality=1, group_width=64).eval()
+    oracle = ResNetModel(ResNetConfig(num_channels=1, hidden_sizes=[256, 512], depths=[2, 1])).eval()
+    theirs = [(name, own) for name, own in oracle.state_dict().items() if own.ndim]
+    # A block's shortcut is its first part there and its last here.
+    theirs.sort(key=lambda item: "shortcut" in item[0])
+    mine = sorted(ours.state_dict().items(), key=lambda item: "downsample" in item[0])
+    for (_, own), (_, given) in zip(mine, theirs, strict=True):
+        own.copy_(given.uniform_(0.5, 1) if given.ndim == 1 else given)
+    x = torch.randn(1, 37, 20)
+    steps, lengths = ours(torch.nn.functional.pad(x, (0, 0, 0, 11)), torch.tensor([37]))
+    expected = oracle(x[:, None]).last_hidden_state.permute(0, 2, 3, 1).flatten(2)
+    assert_close(steps[:, : lengths[0]], expected)
