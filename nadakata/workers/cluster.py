@@ -32,7 +32,7 @@ class Cluster(Pool):
         self.address, self.client = address, _connect(address)
         self._members: dict[str, _Member] = {}
         self._shared: dict[Shared, Any] = {}
-        self._sharing, self._closed = threading.Lock(), threading.Event()
+        self._sending, self._closed = threading.RLock(), threading.Event()
         try:
             _check_versions(f"The scheduler {address}", self.client.run_on_scheduler)
             self._look()
@@ -47,14 +47,19 @@ class Cluster(Pool):
         with suppress(OSError):
             self.client.close(timeout=_CONNECT_SECONDS)
 
-    def sent(self, shared: Shared) -> Any:
-        """As a task's result, which unlike scattered data is made anew when its holders die."""
-        with self._sharing, warnings.catch_warnings():
+    def send(self, work: Callable[..., Any], *arguments: Any, **placing: Any) -> Any:
+        """Dask's future. Dask warns of large arguments, but features must reach the workers somehow."""
+        with self._sending, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             if self.client.status != "running":
                 raise self.lost()
+            return self.client.submit(work, *arguments, pure=False, **placing)
+
+    def sent(self, shared: Shared) -> Any:
+        """As a task's result, which unlike scattered data is made anew when its holders die."""
+        with self._sending:
             if shared not in self._shared:
-                self._shared[shared] = self.client.submit(_unwrap, shared, pure=False)
+                self._shared[shared] = self.send(_unwrap, shared)
             return self._shared[shared]
 
     def _look(self) -> None:
@@ -117,11 +122,8 @@ class _Member:
     def _call(self, work: Callable[..., Any], *arguments: Any) -> Any:
         from distributed import KilledWorker
 
-        client = self._cluster.client
-        if client.status != "running":
-            raise self._cluster.lost()
         # Tied to this worker, or Dask would queue it wherever the shared arguments already are.
-        self._running = future = client.submit(work, *arguments, workers=[self._address], pure=False)
+        self._running = future = self._cluster.send(work, *arguments, workers=[self._address])
         try:
             if not self.gone:
                 return future.result()

@@ -89,6 +89,12 @@ def test_a_file_that_workers_cannot_read_stops_the_run(cluster, examples, tmp_pa
         list(extract(rows, needs, Options(cluster=cluster.address)))
 
 
+def test_large_arguments_travel_without_a_warning(cluster, recwarn):
+    with Cluster(cluster.address) as pool:
+        assert pool.submit(len, bytes(11_000_000)).result() == 11_000_000
+    assert not [warning for warning in recwarn if "large graph" in str(warning.message)]
+
+
 def test_other_versions_are_refused(cluster, monkeypatch):
     real, differs = cluster_module.version, r"has other versions.*numpy is 2\.\S+ there and 9.9 here"
     with Cluster(cluster.address) as pool:
