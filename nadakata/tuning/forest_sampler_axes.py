@@ -39,6 +39,9 @@ def to_number(distribution: BaseDistribution, value: Any) -> float:
 
 def to_value(distribution: BaseDistribution, number: float) -> Any:
     axis = Axis.of(distribution)
+    if isinstance(distribution, FloatDistribution):
+        # Else a 10 taken over from another trial would return from the unit cube as 9.999999999999993.
+        number = float(f"{number:.14g}")
     return distribution.to_external_repr(float(min(max(number, axis.low), axis.high)))
 
 

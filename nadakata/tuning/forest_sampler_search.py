@@ -12,7 +12,8 @@ _INITIAL_TRIALS = 8
 _RANDOM_CANDIDATES = 100
 _LOCAL_CANDIDATES = 300
 _PARENTS = 5
-_MOVES = (0.02, 0.4)
+# The least and the greatest usual step, as shares of a range.
+_LOG_STEPS = np.log(0.02), np.log(0.4)
 
 
 class Search:
@@ -51,7 +52,7 @@ class Search:
         unit = axes.to_unit(self._history.rows[best])[rng.integers(len(best), size=shape[0])].clip(0, 1)
         chances = rng.random(shape)
         moved = chances <= np.maximum(rng.random((shape[0], 1)) ** 2, chances.min(axis=1, keepdims=True))
-        spread = np.maximum(np.exp(rng.uniform(*np.log(_MOVES), (shape[0], 1))), 1 / axes.sizes)
+        spread = np.maximum(np.exp(rng.uniform(*_LOG_STEPS, (shape[0], 1))), 1 / axes.sizes)
         anew = np.isnan(unit) | (moved & ~axes.ordered)
         unit = np.where(anew, rng.random(shape), unit + moved * spread * rng.standard_normal(shape))
         # A step past an end is reflected, or trials would pile up there.

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from optuna.samplers import BaseSampler
 
 SAMPLERS = ("forest", "tpe", "random")
-DEFAULT_SAMPLER = "tpe"
+DEFAULT_SAMPLER = "forest"
 
 
 def check_sampler(name: str) -> None:

@@ -7,6 +7,7 @@ import optuna
 import pytest
 from optuna.testing import pytest_samplers as contract
 from optuna.trial import TrialState
+from scipy.spatial.distance import pdist
 
 from nadakata.tuning import ForestSampler
 
@@ -98,13 +99,22 @@ def test_workers_with_one_seed_do_not_repeat_running_trials(objective, size, ahe
     assert distinct(study) == size
 
 
-def test_trials_asked_ahead_keep_apart():
-    study = searched(bowl, 12)
-    ahead = [study.ask() for _ in range(6)]
-    for trial in ahead:
-        bowl(trial)
-    points = [(trial.params["x"], trial.params["y"]) for trial in ahead]
-    assert min(itertools.starmap(math.dist, itertools.combinations(points, 2))) > 0.02
+def test_trials_asked_ahead_keep_further_apart_than_trials_that_cannot_see_each_other():
+    def after(trials, seed):
+        study = optuna.create_study(sampler=ForestSampler(seed))
+        study.add_trials(trials)
+        return study
+
+    def least_gap(studies):
+        trials = [study.ask() for study in studies]
+        for trial in trials:
+            bowl(trial)
+        return pdist([list(trial.params.values()) for trial in trials]).min()
+
+    histories = [searched(bowl, 12, seed).trials for seed in range(5)]
+    seeing = [least_gap([after(trials, 0)] * 6) for trials in histories]
+    blind = [least_gap([after(trials, seed) for seed in range(6)]) for trials in histories]
+    assert np.mean(seeing) > 2 * np.mean(blind)
 
 
 def test_threads_do_not_repeat_each_other():
