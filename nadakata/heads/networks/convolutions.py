@@ -80,7 +80,7 @@ class Convolutions(StepLayer):
                 self.layers.append(_Layer(inputs, size, kernel, pooled, flat=not bands))
                 inputs, height = size, -(-height // pooled)
         self.width = inputs * height
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         if self._bands and self._bands != x.shape[2]:

@@ -33,7 +33,7 @@ class ResNeXtLayers(StepLayer):
             self._blocks += layer
         self.stride = 2 ** (len(blocks) + 1)
         self.width, self.cells = inputs * -(-width // self.stride), 64 * width
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         lengths = shortened(lengths, 2)
