@@ -4,11 +4,10 @@ import numpy as np
 from parselmouth import Pitch, Sound
 from parselmouth.praat import call
 
-from nadakata.acoustic.contours import PITCH_FLOOR, STEP, Values
-from nadakata.acoustic.pitch import LOW_RATE, find_pitch
+from nadakata.acoustic.contours import PITCH_CEILING, PITCH_FLOOR, STEP, Values
 from nadakata.core.audio import RATE
 
-_DECIMATION = RATE // LOW_RATE
+_DECIMATION = 4
 _LOW_PASS_HZ = (800, 2000)
 _FFT_BLOCK = 2048
 
@@ -22,10 +21,12 @@ def track_pitch(sound: Sound) -> Pitch:
     low = _low_band(sound.values[0])
     # Praat judges silence against the largest sample, so one click would unvoice quiet speech.
     peak, speech_peak = np.quantile(np.abs(low), [1, 0.995])
-    hertz = find_pitch(low, silence=max(0.03 * speech_peak / peak, 1e-6))
-    middle = sound.x1 + (len(low) - 1) / LOW_RATE / 2
-    track = Sound(hertz, 1 / STEP, start_time=middle - len(hertz) * STEP / 2)
-    return call(call(track, "Down to Matrix"), "To Pitch")
+    return Sound(low, RATE / _DECIMATION, start_time=sound.x1 - _DECIMATION / RATE / 2).to_pitch_ac(
+        time_step=STEP,
+        pitch_floor=PITCH_FLOOR,
+        pitch_ceiling=PITCH_CEILING,
+        silence_threshold=max(0.03 * speech_peak / peak, 1e-6),
+    )
 
 
 def _low_band(samples: Values) -> Values:

@@ -15,8 +15,8 @@ from nadakata.core.audio import RATE, Audio
 from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Word
 from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.lanes import Lanes
 from nadakata.pretrained.numerics import Numerics
-from nadakata.workers.lanes import Lanes
 
 _SHORTEST_SAMPLES = RATE // 10
 

@@ -16,10 +16,10 @@ from nadakata.asr.vocabulary import Vocabulary
 from nadakata.core.audio import Audio
 from nadakata.core.errors import RunError
 from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.lanes import Lanes
 from nadakata.pretrained.numerics import Numerics
 from nadakata.pretrained.weights import Weights
 from nadakata.pretrained.whisper_encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
-from nadakata.workers.lanes import Lanes
 
 T = TypeVar("T")
 

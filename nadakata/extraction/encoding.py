@@ -41,8 +41,8 @@ def encode_speech(parts: Sequence[Part], plan: Plan, cores: int) -> None:
 
 
 def _encode(windows: "dict[tuple[Part, Window], list[Measure]]", plan: Plan, cores: int) -> None:
+    from nadakata.pretrained.lanes import Lanes
     from nadakata.pretrained.numerics import choose_numerics
-    from nadakata.workers.lanes import Lanes
 
     checkpoint = plan.checkpoint_of(next(iter(windows.values()))[0])
     settings = {

@@ -12,7 +12,7 @@ from nadakata.core.options import Options
 from nadakata.extraction.parts import Part
 
 if TYPE_CHECKING:
-    from nadakata.workers.lanes import Lanes
+    from nadakata.pretrained.lanes import Lanes
 
 # On a CPU, frames should be condensed while they are still in the cache.
 _SECONDS_A_LANE = {"cpu": 20, "cuda": 1000}
@@ -41,8 +41,8 @@ class Spectra:
 
     @cached_property
     def _machine(self) -> "tuple[Any, Lanes]":
+        from nadakata.pretrained.lanes import Lanes
         from nadakata.pretrained.numerics import choose_numerics
-        from nadakata.workers.lanes import Lanes
 
         numerics = choose_numerics(self._options.device, self._options.precision)
         return numerics.device, Lanes(self._cores, on_cpu=numerics.on_cpu)

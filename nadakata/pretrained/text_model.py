@@ -10,8 +10,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.frozen import check_finite, load_encoder, loading
+from nadakata.pretrained.lanes import Lanes
 from nadakata.pretrained.numerics import Numerics
-from nadakata.workers.lanes import Lanes
 
 _MOST_TOKENS = 512
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}

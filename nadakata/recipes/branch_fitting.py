@@ -12,6 +12,7 @@ from nadakata.heads.networks.catalogue import NetworkPart
 from nadakata.heads.scorers import Matrix
 from nadakata.recipes.branch import Branch, Columns
 from nadakata.recipes.branch_input import BranchInput, Keep, build_features
+from nadakata.recipes.plain_heads import Ridge
 from nadakata.recipes.task import Task
 
 # Takes a branch's name, an epoch and its loss on held-out speakers. It may raise, to stop a trial.
@@ -73,7 +74,10 @@ def fit_branch(
         from nadakata.heads.oversampling import oversample
 
         X, targets, groups = oversample(recipe.oversample, X, targets, groups, teaching.seed)
-    head = teaching.estimator(recipe.head, name).fit(X, targets, groups)
+    head = teaching.estimator(recipe.head, name)
+    if keep and isinstance(recipe.head, Ridge):
+        head.reuse = partial(keep, ("decomposition", key, recipe.oversample))
+    head.fit(X, targets, groups)
     spread = np.eye(1)
     if task.classes:
         placing = np.eye(task.outputs)[head.classes_]

@@ -34,7 +34,11 @@ def build_features(recipe: BranchRecipe, part: FeaturePart) -> Features:
     if form != "vector":
         from nadakata.recipes.sequence_features import FrameFeatures, TokenFeatures
 
-        return TokenFeatures(part.build()) if isinstance(part, Ngrams) else FrameFeatures(source, part.label)
+        return (
+            TokenFeatures(part.build())
+            if isinstance(part, Ngrams)
+            else FrameFeatures(source, f"course of the sound ({part.label})")
+        )
     if isinstance(part, Ngrams):
         from nadakata.recipes.word_features import WordFeatures
 

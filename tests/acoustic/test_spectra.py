@@ -10,7 +10,7 @@ from nadakata.acoustic.spectra.batches import measure_pieces
 from nadakata.acoustic.spectra.frames import condense, join_pieces
 from nadakata.acoustic.spectra.pieces import cut_pieces
 from nadakata.core.audio import RATE
-from nadakata.workers.lanes import Lanes
+from nadakata.pretrained.lanes import Lanes
 
 FRAMING = {"n_fft": 512, "win_length": 400, "hop_length": 160}
 FRAMED = [

@@ -6,9 +6,9 @@ import transformers
 
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import find_checkpoint
+from nadakata.pretrained.lanes import Lanes
 from nadakata.pretrained.numerics import choose_numerics, cpu_has_onednn
 from nadakata.pretrained.text_classifier import TextClassifier
-from nadakata.workers.lanes import Lanes
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "du", "bist", "nett", "doof", "sehr", "##er"]
 TEXTS = ["Du bist doof", "sehr nett", "du bist sehr sehr netter xyz", "nett du bist", ""]

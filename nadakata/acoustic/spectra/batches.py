@@ -12,7 +12,7 @@ from nadakata.acoustic.spectra.pieces import Piece
 from nadakata.acoustic.spectra.settings import Framed
 from nadakata.acoustic.spectra.spectral_set import Spectral
 from nadakata.core.audio import Samples
-from nadakata.workers.lanes import Lanes
+from nadakata.pretrained.lanes import Lanes
 
 # Samples in all the frames of a batch. On a CPU they should stay in the cache; a GPU wants many.
 _BATCH_SAMPLES = {"cpu": 1 << 18, "cuda": 1 << 25}

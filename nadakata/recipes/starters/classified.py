@@ -45,9 +45,9 @@ def classify(name: str, texts: Sequence[str], options: Options, respell: Respell
 
 @lru_cache(maxsize=2)
 def _load(checkpoint: Checkpoint, device: str, precision: str, cores: int) -> "TextClassifier":
+    from nadakata.pretrained.lanes import Lanes
     from nadakata.pretrained.numerics import choose_numerics
     from nadakata.pretrained.text_classifier import TextClassifier
-    from nadakata.workers.lanes import Lanes
 
     numerics = choose_numerics(device, precision)
     return TextClassifier(checkpoint, numerics, Lanes(cores, on_cpu=numerics.on_cpu).map)
