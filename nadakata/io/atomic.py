@@ -20,6 +20,14 @@ _WRONG_PATH = {
     errno.EPERM,
     errno.EROFS,
 }
+# The files that together show which command filled a folder. One common name alone may be the user's own.
+_RESULT_MARKS = (
+    ("train", ("model.json", "weights.safetensors")),
+    ("compare", ("comparison.json", "results.csv")),
+    ("rank", ("summary.json", "features.csv", "report.html")),
+    ("tune", ("best.toml", "trials.csv")),
+    ("tune", ("study.db",)),
+)
 
 
 def check_writable(path: str | Path, *, folder: bool = False) -> None:
@@ -35,6 +43,18 @@ def check_writable(path: str | Path, *, folder: bool = False) -> None:
             raise UsageError(f"Cannot write {path}: {nearest} is a file, not a folder.")
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise UsageError(f"Cannot write {path}: no permission to write in {nearest}.")
+
+
+def check_result_folder(path: str | Path, command: str) -> None:
+    """Raise UsageError unless `command` can write its report to `path` without replacing another's."""
+    check_writable(path, folder=True)
+    with _explained(path):
+        for owner, marks in _RESULT_MARKS:
+            if owner != command and all(Path(path, mark).expanduser().is_file() for mark in marks):
+                raise UsageError(
+                    f"Cannot write {path}: it holds a result of `{owner}` ({marks[0]}), whose report and "
+                    "other files would be replaced. Name another folder."
+                )
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def read_column(
     known = ~np.isnan(numbers.values)
     if _is_label(numbers.values[known], labels[known]):
         raise ValueError(f"{THE_LABEL}, in other numbers")
-    if _is_id(header, numbers.values[known]):
+    if not numbers.timed and _is_id(header, numbers.values[known]):
         raise ValueError("looks like an id")
     return Numbers(numbers.values[:, None]), numbers.remarks
 

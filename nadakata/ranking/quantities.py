@@ -27,10 +27,11 @@ _FACTORS = {"k": 1e3, "rb": 1e3, "ribu": 1e3, "jt": 1e6, "juta": 1e6}
 
 @dataclass(frozen=True, eq=False)
 class Quantities:
-    """NaN is a gap. `remarks` end a sentence about the column."""
+    """NaN is a gap. `remarks` end a sentence about the column. `timed` is for dates and clock times."""
 
     values: NDArray[np.float64]
     remarks: list[str]
+    timed: bool
 
 
 def read_quantities(cells: Sequence[object]) -> Quantities | None:
@@ -60,7 +61,9 @@ def read_quantities(cells: Sequence[object]) -> Quantities | None:
             f"has cells that are not numbers, such as '{stated(cells[unread[0]])}', and they count as "
             f"empty: {len(unread)}"
         )
-    return Quantities(np.where(np.isfinite(values), values, np.nan), remarks)
+    stored_times = (isinstance(cell, dt.date | dt.time | dt.timedelta) for cell in cells)
+    timed = bool(dates or clocks) or any(stored_times)
+    return Quantities(np.where(np.isfinite(values), values, np.nan), remarks, timed)
 
 
 def _stored(cell: object) -> float:

@@ -135,9 +135,13 @@ def _minding_search(data: Dataset, rows: Sequence[Row]) -> Dataset:
         return data
     seen = data.recipe.tuned_on.seen(rows, data.clips)
     searched = np.isin(data.groups, data.groups[seen])
-    if not (count := (searched & data.tested).sum()):
+    if not searched.any():
         return data
+    count = (searched & data.tested).sum()
+    # Marked even if none is tested here, since `compare` may cut the training rows anew.
     data = replace(data, searched=searched)
+    if not count:
+        return data
     note = (
         f"`tune` chose this recipe on {count} of these rows, so the figures come from the other "
         f"{data.tested.sum()} alone."

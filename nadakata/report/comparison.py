@@ -1,6 +1,7 @@
 """The report of `compare`, from comparison.json alone."""
 
 from collections.abc import Mapping
+from math import isclose
 from typing import Any
 
 from nadakata.report.comparison_plots import comparison_plots
@@ -60,9 +61,13 @@ def finding(figures: Figures) -> str:
         else f"finds on average {value}% of each class (UAR; {doubt})"
     )
     close = [f"“{name}”" for name, other in others if measure.verdict(other["minus_best"]) != "worse"]
+    tied = [f"“{name}”" for name, other in others if _tie(other[key], result[key])]
     count = len(others) + 1
     if not others:
         claim = f"“{best}” {does}"
+    elif tied:
+        rivals = _listed(tied, "and") if len(tied) < _MOST_NAMED else f"{len(tied)} of the others"
+        claim = f"“{best}” ties with {rivals} for the best figure of {count} recipes: it {does}"
     elif not close:
         claim = f"“{best}” is clearly the best of {count} recipes: it {does}"
     else:
@@ -81,12 +86,21 @@ def sources_finding(figures: Figures) -> str | None:
         return None
     measure = measures_in(figures)[figures["metric"]]
     best, *others = sources
+    tied = [kind for kind in others if _tie(sources[kind]["figure"], sources[best]["figure"])]
+    others = [kind for kind in others if kind not in tied]
     clear = [KINDS[kind] for kind in others if measure.verdict(sources[kind]["minus_best"]) == "worse"]
     close = [KINDS[kind] for kind in others if KINDS[kind] not in clear]
     parts = [f": clearly better than {_listed(clear)}"] if clear else []
     parts += [f", but not clearly better than {_listed(close)}"] if close else []
-    return f"{KINDS[best].capitalize()} {'does' if best == 'voice' else 'do'} best{''.join(parts)}."
+    claim, tie = ("does best", "ties") if best == "voice" else ("do best", "tie")
+    if tied:
+        claim = f"{tie} with {_listed([KINDS[kind] for kind in tied], 'and')}"
+    return f"{KINDS[best].capitalize()} {claim}{''.join(parts)}."
 
 
-def _listed(names: list[str]) -> str:
-    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def _tie(one: Figures, other: Figures) -> bool:
+    return isclose(one["value"], other["value"])
+
+
+def _listed(names: list[str], word: str = "or") -> str:
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

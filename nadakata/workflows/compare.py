@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from nadakata.io.atomic import check_writable
+from nadakata.io.atomic import check_result_folder
 from nadakata.io.manifest import Inputs, check_not_inputs, input_paths
 from nadakata.recipes.fitting import check_aim
 from nadakata.workflows.compare_fits import Fits
@@ -42,7 +42,7 @@ def compare(
     settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
     variants, wanted = read_variants(recipes, vary), Wanted.read(validation)
     if out is not None:
-        check_writable(out, folder=True)
+        check_result_folder(out, "compare")
         check_not_inputs((Path(out, file) for file in TABLES.values()), input_paths(inputs))
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
     for variant in variants:

@@ -197,7 +197,8 @@ def _minding_searches(
     if not tuned:
         return cutter, []
     spent = np.any(list(tuned.values()), axis=0)
-    if not can_learn(cutter.targets[~spent & (cutter.reserved | ~cutter.reserved.any())]):
+    testable = cutter.reserved | ~cutter.reserved.any()
+    if (spent & testable).any() and not can_learn(cutter.targets[~spent & testable]):
         return cutter, list(tuned)
     notes.append(f"No recipe is tested on the {spent.sum():,} rows that {listed(list(tuned))} was tuned on.")
     return replace(cutter, spent=spent), []

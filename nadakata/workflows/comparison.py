@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.io.atomic import atomic_folder
+from nadakata.io.atomic import atomic_folder, check_result_folder
 from nadakata.io.tables import write_table
 from nadakata.report.comparison import comparison_page, finding
 from nadakata.report.page import Report, earlier_files
@@ -83,6 +83,7 @@ class Comparison:
 
     def save(self, folder: str | Path) -> None:
         """Write all the files at one instant. Other files in `folder` are left alone."""
+        check_result_folder(folder, "compare")
         with atomic_folder(folder, replaces=[*TABLES.values(), *earlier_files(folder)]) as draft:
             for name, file in TABLES.items():
                 if len(table := getattr(self, name)):

@@ -11,7 +11,7 @@ import pandas as pd
 from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.core.progress import log
-from nadakata.io.atomic import check_writable
+from nadakata.io.atomic import check_result_folder
 from nadakata.io.manifest import Inputs, check_not_inputs
 from nadakata.io.pass_through import named_apart
 from nadakata.ranking.findings import find
@@ -53,7 +53,7 @@ def rank(
     shuffles, cores = whole_number("--shuffles", shuffles, least=FEWEST_SHUFFLES), count_jobs(settings.jobs)
     recipe = rank_sets.recipe_of(_listed(sets))
     if out is not None:
-        check_writable(out, folder=True)
+        check_result_folder(out, "rank")
         given = [Path(one).expanduser() for one in _listed(inputs) if isinstance(one, str | Path)]
         check_not_inputs([Path(out, file) for file in TABLES.values()], given)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.io.atomic import atomic_folder
+from nadakata.io.atomic import atomic_folder, check_result_folder
 from nadakata.io.tables import write_table
 from nadakata.ranking.findings import Findings
 from nadakata.report import page
@@ -68,6 +68,7 @@ class Ranking:
         return ranking_page(self._findings, self._account)
 
     def save(self, folder: str | Path) -> None:
+        check_result_folder(folder, "rank")
         with atomic_folder(folder, replaces=page.earlier_files(folder)) as draft:
             for name, file in TABLES.items():
                 write_table(getattr(self, name), draft / file)

@@ -10,7 +10,7 @@ import pandas as pd
 from nadakata import __version__
 from nadakata.core.clip import Clip
 from nadakata.core.row import Row
-from nadakata.io.atomic import check_writable
+from nadakata.io.atomic import check_result_folder
 from nadakata.io.cache import Cache
 from nadakata.io.manifest import Inputs
 from nadakata.recipes import cutting, model_files
@@ -60,7 +60,7 @@ def train(
             }
         )
     if out is not None:
-        check_writable(out, folder=True)
+        check_result_folder(out, "train")
     replaced = None if out is None else Path(out, model_files.PREDICTIONS)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
     columns = by_columns(corpus.manifest, by)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from nadakata.core.options import Options
-from nadakata.io.atomic import check_writable
+from nadakata.io.atomic import check_result_folder
 from nadakata.io.manifest import Inputs
 from nadakata.recipes import model_files
 from nadakata.recipes.recipe_files import read_recipe
@@ -59,8 +59,8 @@ def tune(
     name, plan = read_recipe(recipe)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out).expanduser()
-        check_writable(folder, folder=True)
-        check_writable(folder / result.MODEL, folder=True)
+        check_result_folder(folder, "tune")
+        check_result_folder(folder / result.MODEL, "train")
         replaced = folder / result.MODEL / model_files.PREDICTIONS
         corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
         plan = plan if corpus.task.classes else plan.for_numbers()

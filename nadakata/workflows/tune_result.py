@@ -12,7 +12,7 @@ import pandas as pd
 from optuna.trial import FrozenTrial, TrialState
 
 from nadakata.evaluation.metrics import BASELINE, Judge
-from nadakata.io.atomic import atomic_folder
+from nadakata.io.atomic import atomic_folder, check_result_folder
 from nadakata.io.tables import write_table
 from nadakata.recipes.dataset import Dataset
 from nadakata.recipes.recipe import Recipe
@@ -57,6 +57,8 @@ class Tuning:
 
     def save(self, folder: str | Path) -> None:
         """Write all but the study, at one instant."""
+        check_result_folder(folder, "tune")
+        check_result_folder(Path(folder, MODEL), "train")
         earlier = [
             *page.earlier_files(folder),
             *(f"{MODEL}/{name}" for name in page.earlier_files(Path(folder, MODEL))),

@@ -88,7 +88,8 @@ class Run:
             else "some"
             if validation["unnamed"]
             else "all",
-            "notes": list(search.notes),
+            # A note on an earlier search counts the test rows as they were before this one took its share.
+            "notes": [note for note in search.notes if note in whole.notes],
         }
         return result.Tuning(model, data.recipe, result.trial_table(trials, list(self.spaces)), summary)
 

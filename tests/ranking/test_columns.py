@@ -115,3 +115,10 @@ def test_encoding_learns_from_training_rows_alone():
     values = np.array([[10.0], [30], [nan], [20], [nan], [1e12], [25]])
     assert Numbers(values).encode(train).matrix[:, 0] * 3 == pytest.approx([-2, 2, 0, 0, 0, 3, 1])
     assert Category(np.array([0, 0, 1, 0, 2, 2, 1]), "abc").encode(train).columns.tolist() == [0]
+
+
+@pytest.mark.parametrize("written", [str, pd.Timestamp])
+def test_dates_in_order_are_no_id(written):
+    cells = [written(day) for day in pd.date_range("2024-01-01", periods=len(ROWS))]
+    feature, _ = read_column("time", cells, list(map(cell_name, cells)), Labels(CLASSES, 2), SPEAKERS)
+    assert isinstance(feature, Numbers)

@@ -15,6 +15,7 @@ from nadakata.core.row import Row
 from nadakata.evaluation.schemes import SCHEMES
 from nadakata.recipes import clip_fitting
 from nadakata.recipes.tuned_on import TunedOn
+from nadakata.report.comparison import sources_finding
 from nadakata.workflows import compare_fits, compare_rows
 from nadakata.workflows.compare_variants import read_variants
 
@@ -272,3 +273,38 @@ def test_the_manifest_is_never_overwritten(recipe, tmp_path):
     messages().to_csv(tmp_path / "results.csv", index=False)
     with pytest.raises(UsageError, match="would be overwritten"):
         run(tmp_path / "results.csv", recipe("words"), out=tmp_path / "new" / "..")
+
+
+def test_a_recipe_tuned_on_the_train_rows_of_a_split_is_never_tested_on_them(recipe):
+    frame = messages().assign(split=lambda table: np.where(table["speaker"] < "s6", "train", "test"))
+    seen = [Row(text=row.text, speaker=row.speaker) for row in frame.query("split == 'train'").itertuples()]
+    record = TunedOn.of(seen, [Clip()] * len(seen))
+    table = f"[tuned_on]\nrows = {record.rows}\nsalt = '{record.salt}'\nmarks = '''{record.marks}'''"
+    recipes = [recipe("letters"), recipe("words", more=table)]
+    with pytest.raises(UsageError, match="was used to tune a recipe"):
+        run(frame, recipes, validation="stratified")
+    found = run(frame, recipes, validation="all", quick=False)
+    assert list(found.figures["validations"]) == ["hold-out"] and "flatters" not in repr(found)
+
+
+def test_equal_figures_are_said_to_tie(recipe):
+    found = run(messages(), [recipe("words"), recipe("words", more="\n")])
+    assert "ties with" in repr(found) and "does best" not in repr(found)
+    same = {"figure": {"value": 0.8}}
+    figures = found.figures | {"sources": {"words": same, "voice": same}}
+    assert sources_finding(figures) == "The words tie with the voice."
+
+
+def test_a_result_replaces_only_one_of_its_own_kind(recipe, tmp_path):
+    frame, words, out = messages(), recipe("words"), tmp_path / "out"
+    run(frame, [words], out=out).save(out)
+    before = (out / "report.html").read_bytes()
+    for command in (nadakata.train, nadakata.tune, nadakata.rank):
+        with pytest.raises(UsageError, match="holds a result of `compare`"):
+            command("never-read.csv", out=out)
+    model = nadakata.train(frame, recipe=words, folds=3, jobs=1, out=tmp_path / "model")
+    with pytest.raises(UsageError, match="holds a result of `compare`"):
+        model.save(out)
+    with pytest.raises(UsageError, match="holds a result of `train`"):
+        run(frame, [words], out=tmp_path / "model")
+    assert (out / "report.html").read_bytes() == before

@@ -225,3 +225,9 @@ def test_text_is_tuned_without_torch_or_dask(recipe, tmp_path):
         [*command, "--folds", "2", "--jobs", "1"], cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "") and "that the search never saw" in done.stdout
+
+
+def test_tuning_again_gives_one_count_of_test_rows(tuned, call):
+    again = nadakata.tune(sheet(), trials=1, **call | {"out": None, "recipe": call["out"] / "best.toml"})
+    assert again.summary["unseen"]["rows"] < 40
+    assert not any("other 40" in note for note in again.summary["notes"])
