@@ -3,19 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rapidfuzz.distance import LCSseq
+
 from nadakata.core.clip import Clip
 from nadakata.core.letters import letters_of
 from nadakata.core.options import Options
+from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Needs
 from nadakata.extraction.script import Script
 
+MISFIT = "the text does not fit the speech"
 
-def align_rows(rows: Sequence[Row], options: Options) -> list[Clip]:
+# Whisper mishears, drops and invents words, so only a gap of a long sentence or more counts.
+_SHORT_SECONDS = 10
+_SENTENCE_LETTERS = 60
+_LEAST_LENGTH_RATIO = 0.75
+_LEAST_SHARED = 0.5  # Unrelated texts share about 0.4 of their letters, in order.
+
+
+def align_rows(rows: Sequence[Row], options: Options, *, must_fit: bool = False) -> list[Clip]:
     """Each row with word times: for its own text where it has one, else for what is recognised.
 
-    A first pass hears what each window holds, which tells where the given words belong.
+    A first pass hears what each window holds, which tells where the given words belong. A text that is
+    far from what was heard gets a warning, or with `must_fit` fails its row.
     """
     given = [place for place, row in enumerate(rows) if row.text is not None]
     needs, afresh = Needs(transcript=True, word_times=True), replace(options, retranscribe=True)
@@ -26,11 +38,32 @@ def align_rows(rows: Sequence[Row], options: Options) -> list[Clip]:
         if clip.transcript and any(segment.words for segment in clip.transcript.segments):
             scripts[place] = Script(row.text or "", clip.transcript.segments)
             rows[place] = replace(row, language=row.language or clip.transcript.language)
+            if cause := misfit(row.text or "", clip.transcript.text, clip.duration):
+                problem = f"{row.spans[0].file}: {MISFIT}: {cause}"
+                if must_fit:
+                    rows[place], scripts[place] = replace(row, error=problem), None
+                else:
+                    log.warning(f"{problem}. Its word times may be wrong.")
         else:
             silent = f"{row.spans[0].file}: no speech was found to align the text to" if row.spans else None
             rows[place] = replace(row, error=clip.error or silent)
     clips = extract(rows, needs, options, scripts=scripts)
     return [_checked(clip, row) for clip, row in zip(clips, rows, strict=True)]
+
+
+def misfit(text: str, heard: str, seconds: float) -> str | None:
+    """Why `text` cannot be the transcript of so many `seconds` in which `heard` was recognised."""
+    given, spoken = letters_of(text), letters_of(heard)
+    shorter, longer = sorted((len(given), len(spoken)))
+    if seconds <= _SHORT_SECONDS:
+        return None
+    if longer - shorter >= _SENTENCE_LETTERS and shorter < _LEAST_LENGTH_RATIO * longer:
+        guess = "only an excerpt" if len(given) == shorter else "the words of another channel or part too"
+        return f"it has {len(given)} letters where {len(spoken)} were heard, so it may hold {guess}"
+    shared = LCSseq.similarity(given, spoken)
+    if longer - shared >= _SENTENCE_LETTERS and shared < _LEAST_SHARED * longer:
+        return "other words were heard, so it may belong to another recording"
+    return None
 
 
 def _checked(clip: Clip, row: Row) -> Clip:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from nadakata.core.clip import Clip
 from nadakata.core.options import Options
+from nadakata.core.progress import log
 from nadakata.core.row import Row
-from nadakata.extraction.align import align_rows
+from nadakata.extraction.align import MISFIT, align_rows
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Needs
 from nadakata.pretrained.checkpoint import Checkpoint
@@ -30,9 +31,12 @@ def extract_timed(
     known = dict(zip(given, list(untimed), strict=True))
     if align and (spoken := [place for place in given if rows[place].spans and rows[place].text]):
         pinned = replace(options, asr=asr.folder) if asr else options
-        for place, timed in zip(spoken, align_rows([rows[place] for place in spoken], pinned), strict=True):
+        aligned = align_rows([rows[place] for place in spoken], pinned, must_fit=True)
+        for place, timed in zip(spoken, aligned, strict=True):
             if timed.transcript and not known[place].error:
                 known[place] = replace(known[place], transcript=timed.transcript)
+            elif MISFIT in (timed.error or ""):
+                log.warning(f"{timed.error}. Its words are not timed.")
     rest = [row for place, row in enumerate(rows) if place not in known]
     heard = extract(rest, needs, options, checkpoint=asr, warn=warn) if rest else iter(())
     for place in range(len(rows)):

@@ -67,7 +67,8 @@ def _clips(rows: Sequence[Row], listen_for: tuple[str, ...], settings: Options) 
     needs = Needs(transcript=True, word_times=True, listen_for=listen_for)
     given = [at for at, row in enumerate(rows) if row.text is not None and not settings.retranscribe]
     free = sorted(set(range(len(rows))) - set(given))
-    clips = dict(zip(given, align_rows([rows[at] for at in given], settings), strict=True)) if given else {}
+    aligned = align_rows([rows[at] for at in given], settings, must_fit=True) if given else []
+    clips = dict(zip(given, aligned, strict=True))
     clips |= zip(free, extract([rows[at] for at in free], needs, settings, warn=False), strict=True)
     return [clips[at] for at in range(len(rows))]
 
