@@ -11,7 +11,7 @@ import pandas as pd
 
 from nadakata.censoring.cuts import Cut
 from nadakata.censoring.fillers import FILLERS
-from nadakata.censoring.sheet import cuts_table
+from nadakata.censoring.sheet import cuts_file, cuts_table
 from nadakata.core.errors import ClipError, RunError, UsageError, unknown_choice
 from nadakata.core.letters import letters_of
 from nadakata.core.options import Options
@@ -22,9 +22,9 @@ from nadakata.io.sheets import SHEET_SUFFIXES
 from nadakata.io.word_lists import read_word_list
 from nadakata.workflows.censor_finding import Finder
 from nadakata.workflows.censor_given import GivenCuts
-from nadakata.workflows.censor_targets import Target, plan_targets
+from nadakata.workflows.censor_targets import Target, plan_targets, without_outputs
 from nadakata.workflows.censor_words import Listed
-from nadakata.workflows.censor_writing import write_censored
+from nadakata.workflows.censor_writing import MisplacedCutError, write_censored
 from nadakata.workflows.keywords import read_options
 
 if TYPE_CHECKING:
@@ -69,7 +69,8 @@ def censor(
         )
     sources = [inputs] if isinstance(inputs, str | os.PathLike | pd.DataFrame) else inputs
     paths = [Path(one).expanduser() for one in (*sources, list, allow) if isinstance(one, str | os.PathLike)]
-    manifest = read_inputs(inputs, replace(settings, sidecars=settings.sidecars or align))
+    originals = tuple(without_outputs(sources, out))
+    manifest = read_inputs(originals, replace(settings, sidecars=settings.sidecars or align))
     targets = plan_targets(manifest, out, many=into_folder or _may_be_many(sources), inputs=paths)
     source: GivenCuts | Finder
     if cuts is not None:
@@ -87,12 +88,15 @@ def censor(
     rows: builtins.list[tuple[Target, Cut | None, str | None]] = []
     for target in track(targets, "Writing", total=len(targets), show=settings.progress):
         try:
-            found, edited = source.cuts(target), isinstance(source, GivenCuts) and source.is_beside(target)
-            write_censored(target, found, FILLERS[with_], one_track=one_track, sheet=not edited)
+            found, kept = source.cuts(target), cuts is not None and exists(cuts_file(target.out))
+            write_censored(target, found, FILLERS[with_], one_track=one_track, sheet=not kept)
+            if kept and isinstance(source, GivenCuts):
+                source.warn_of_other_sheet(target)
             rows += [(target, cut, None) for cut in found]
         except ClipError as error:
             if target.out == out:
-                raise RunError(f"{error}.") from error
+                mistyped = cuts is not None and isinstance(error, MisplacedCutError)
+                raise (UsageError if mistyped else RunError)(f"{error}.") from error
             rows.append((target, None, str(error)))
             if exists(target.out):
                 log.warning(f"{target.out} is from an earlier run.")

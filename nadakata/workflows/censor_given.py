@@ -8,6 +8,7 @@ import pandas as pd
 from nadakata.censoring.cuts import Cut
 from nadakata.censoring.sheet import cuts_file, read_cuts
 from nadakata.core.errors import ClipError, UsageError
+from nadakata.core.progress import log
 from nadakata.io.cells import exists
 from nadakata.io.manifest import check_not_inputs
 from nadakata.workflows.censor_targets import Target
@@ -34,7 +35,8 @@ class GivenCuts:
             raise ClipError(f"{target.file}: there is no {self._files[target]}")
         return self._cuts[target]
 
-    def is_beside(self, target: Target) -> bool:
-        """Whether they come from the output's own cuts file, which then stays as it was edited."""
+    def warn_of_other_sheet(self, target: Target) -> None:
+        """The output's own cuts file may have been edited, so it stays even if other cuts were applied."""
         own = cuts_file(target.out)
-        return target in self._files and exists(own) and own.samefile(self._files[target])
+        if not (target in self._files and own.samefile(self._files[target])):
+            log.warning(f"{own} is left as it was, and does not list the cuts of this run.")

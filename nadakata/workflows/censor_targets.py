@@ -1,7 +1,7 @@
 """Which file each recording is written to."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,8 +9,10 @@ from nadakata.censoring.sheet import cuts_file
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.io.atomic import check_writable
+from nadakata.io.cells import exists
 from nadakata.io.containers import KINDS, kind_of
-from nadakata.io.manifest import Manifest, check_not_inputs
+from nadakata.io.folders import find_recordings
+from nadakata.io.manifest import Input, Manifest, check_not_inputs
 
 
 @dataclass(eq=False)
@@ -25,6 +27,22 @@ class Target:
     def tracks(self, count: int, *, one_track: bool) -> int:
         """How many of the recording's audio tracks the output gets."""
         return count if kind_of(self.out).many_tracks and not one_track else 1
+
+
+def without_outputs(sources: Iterable[Input], out: Path) -> Iterator[Input]:
+    """A folder that holds `out` gives way to its recordings, less those that an earlier run wrote there.
+
+    Those are known by their cuts files. Any other recording in `out` stays an input, and so is safe.
+    """
+    home = out.resolve()
+    for source in sources:
+        folder = Path(source).expanduser() if isinstance(source, str | os.PathLike) and source else None
+        if folder and home.is_dir() and folder.resolve() in home.parents:
+            for file in find_recordings(folder):
+                if not (home in file.resolve().parents and exists(cuts_file(file))):
+                    yield file
+        else:
+            yield source
 
 
 def plan_targets(manifest: Manifest, out: Path, *, many: bool, inputs: Iterable[Path]) -> list[Target]:

@@ -18,6 +18,10 @@ from nadakata.workflows.censor_hearing import heed
 from nadakata.workflows.censor_targets import Target
 
 
+class MisplacedCutError(ClipError):
+    """A cut names a time, channel or track that the recording does not have."""
+
+
 def write_censored(
     target: Target, cuts: Sequence[Cut], filler: Filler, *, one_track: bool, sheet: bool
 ) -> None:
@@ -42,7 +46,9 @@ def write_censored(
             rewrite(file, draft, covers, cache(heed))
             end = max(cover.reached for cover in covers.values())
             if late := [cut for cut in cuts if cut.start > end and (cut.track or 1) <= tracks]:
-                raise ClipError(f"{file}: a cut starts at {late[0].start:g} s, but it ends at {end:.2f} s")
+                raise MisplacedCutError(
+                    f"{file}: a cut starts at {late[0].start:g} s, but it ends at {end:.2f} s"
+                )
         if sheet:
             write_table(cuts_table(cuts), cuts_file(target.out))
 
@@ -51,7 +57,7 @@ def _check_places(target: Target, cuts: Sequence[Cut], channels: Sequence[int]) 
     for cut in cuts:
         where = f"{target.file}: the cut at {cut.start:g} s is on"
         if cut.track and cut.track > len(channels):
-            raise ClipError(f"{where} track {cut.track}, but the file has {len(channels)}")
+            raise MisplacedCutError(f"{where} track {cut.track}, but the file has {len(channels)}")
         count = channels[cut.track - 1] if cut.track else min(channels)
         if cut.channel and cut.channel > count:
-            raise ClipError(f"{where} channel {cut.channel}, but the file has {count}")
+            raise MisplacedCutError(f"{where} channel {cut.channel}, but the file has {count}")

@@ -92,6 +92,21 @@ def test_align_finds_the_words_of_a_given_transcript(clean, tmp_path):
     assert cuts.word.tolist() == ["shit"] and 1 < cuts.start[0] < cuts.end[0] < 2.6
 
 
+def test_other_cuts_leave_the_outputs_cuts_file_alone(clean, media):
+    (sheet := media.folder / "out.wav.cuts.csv").write_text(edited := "start,end,note\n2,3,mine\n")
+    out = media.censor(clean, "out.wav", (1, 2))
+    assert sheet.read_text() == edited and not media.samples(out)[17_000:31_000].any()
+
+
+def test_an_output_folder_inside_the_input_is_not_read_again(clean, tmp_path):
+    cuts, out = pd.DataFrame({"start": [1], "end": [2]}), tmp_path / "done"
+    for _ in range(2):
+        assert nadakata.censor(tmp_path, out=out, cuts=cuts).file.tolist() == [str(clean)]
+    (out / "clean.flac.cuts.csv").unlink()
+    with pytest.raises(UsageError, match="would be overwritten"):
+        nadakata.censor(tmp_path, out=out, cuts=cuts)
+
+
 def test_a_trained_detector_finds_its_word(data, media, decoded, write_wav):
     table = pd.read_csv(data / "commands" / "manifest.csv").assign(
         file=lambda t: f"{data}/commands/" + t.file
@@ -186,7 +201,7 @@ def test_a_cuts_file_as_excel_saves_it_is_applied_and_left_alone(clean, media):
 )
 def test_an_unclear_cut_stops_the_run(clean, tmp_path, sheet, message):
     (tmp_path / "cuts.csv").write_text(sheet)
-    with pytest.raises((UsageError, RunError), match=message):
+    with pytest.raises(UsageError, match=message):
         nadakata.censor(clean, out=tmp_path / "out.wav", cuts=tmp_path / "cuts.csv")
     assert names(tmp_path) == ["clean.flac", "cuts.csv"]
 
