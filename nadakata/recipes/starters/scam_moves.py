@@ -188,10 +188,13 @@ MOVES: dict[str, dict[float, list[str]]] = {
         3.2: [
             "(isi|beli|kirim)(kan|in)? ~ RELATIVE ~ pulsa",
             "RELATIVE ~ (isikan|isiin|belikan|beliin|kirimin|minta) ~ pulsa",
+            "ini (aku|saya|gue|anakmu|cucumu) ~ TROUBLE ~ (transfer|kirim|butuh|perlu|pinjam)(kan|in)? MONEY",
         ],
         2.4: [
             "RELATIVE ~ (kecelakaan|ditangkap|ditahan|tertangkap|kritis|kantor polisi|ada masalah"
-            "|kena tilang)"
+            "|kena tilang)",
+            "(aku|saya|gue|anakmu|cucumu) ((lagi|sedang|baru|saja|habis|barusan|tadi|sekarang|kena|mengalami"
+            "|ada|di) ){0,3}TROUBLE",
         ],
         2.0: [
             "(isi|beli|kirim)(kan|in)? ~ pulsa ~ nomor",

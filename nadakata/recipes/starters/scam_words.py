@@ -64,6 +64,10 @@ CLASSES = {
         "(utang|tagihan|tunggakan|pinjaman|cicilan|angsuran|denda)(mu|nya)?|jatuh tempo|menunggak|nunggak"
     ),
     "RELATIVE": "mama|papa|mamah|papah|ayah|ibu|bapak|bunda|om|tante|anak|adik|kakak|suami|istri|cucu",
+    "TROUBLE": (
+        "kecelakaan|tabrakan|(me)?nabrak|(di|ke|ter)tabrak|(di|ke|ter)tangkap|ditahan|diculik|disekap"
+        "|(di)?tilang|kena razia|kantor polisi|dirampok|kecopetan|(di)?begal"
+    ),
     "ACCOUNT": "(rekening|akun|kartu|atm|nomor|m ?banking|sim card)(nya|mu)?",
     "POST": "(di|mem|meng)?(posting|publikasi|unggah|upload|pajang|blast|broadcast)(kan|in)?",
 }
