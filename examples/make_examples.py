@@ -70,6 +70,7 @@ NEW_CALLS = [
     (CALM, "id", "Selamat pagi, terima kasih sudah menghubungi kami."),
     (HEATED, "en", "Pay the money now, you stupid idiot!"),
     (CALM, "en", "Thank you for calling, I am happy to help."),
+    (CALM, "id", "Kamu orang bodoh, tidak punya otak!"),
 ]
 
 

@@ -50,6 +50,11 @@ def show_training(metrics: Mapping[str, Any], out: str) -> None:
     console = Console(soft_wrap=True)
     for line in (finding(metrics), metrics["validation"]["statement"], *metrics["notes"]):
         console.print(plain(line))
+    if (made := metrics.get("decision")) and None not in (made["false_alarms"], made["recall"]):
+        rates = f"{made['recall']:.1%} of it was found, with {made['false_alarms']:.1%} false alarms"
+        console.print(
+            plain(f"'{made['positive']}' is flagged above {made['threshold']:.3g}. In the test, {rates}.")
+        )
     console.print(plain(f"The model is in {out}. Open {Path(out, 'report.html')} for each branch and class."))
 
 

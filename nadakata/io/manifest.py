@@ -71,7 +71,8 @@ def read_inputs(
         raise UsageError(f"--channel {options.channel} is not a channel: they count 1, 2, …")
     sources, parts = list(_sources(inputs)), []
     if out is not None:
-        check_not_inputs([out], input_paths(sources))
+        hints = [Path(options.hints)] if isinstance(options.hints, str | Path) else []
+        check_not_inputs([out], [*input_paths(sources), *hints])
     for are_recordings, run in groupby(sources, key=_is_recording):
         if are_recordings:
             parts.append(_from_recordings(list(run), options, folder_labels))
@@ -97,7 +98,7 @@ def check_not_inputs(outputs: Iterable[str | Path], inputs: Iterable[Path]) -> N
     replaced = {identity(path) for path in targets if exists(path)}
     for source in inputs if replaced else ():
         if exists(source) and identity(source) in replaced:
-            raise UsageError(f"{source} is an input, and would be overwritten. Choose another --out.")
+            raise UsageError(f"{source} is an input, and would be overwritten. Choose another name for the output.")
 
 
 def _sources(inputs: Inputs) -> Iterable[Any]:

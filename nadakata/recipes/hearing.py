@@ -52,7 +52,7 @@ def hear(
     unknown: list[Row] = []
     for place, row in enumerate(rows):
         pieces = (
-            [replace(row, spans=(span,)) for span, said in cuts[place].pieces if not said]
+            [replace(row, spans=(span,), text=None) for span, said in cuts[place].pieces if not said]
             if place in cuts
             else [row]
         )

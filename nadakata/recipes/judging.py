@@ -43,13 +43,19 @@ def judged(clips: Sequence[Clip], recipe: Recipe, options: Options) -> list[Clip
     return clips
 
 
-def uncovered(clip: Clip, recipe: Recipe) -> str | None:
-    """A name for the row's speech that no branch can judge, if there is much of it."""
+def uncovered(clip: Clip, recipe: Recipe, learnt: Sequence[str]) -> str | None:
+    """A name for the row's speech that no branch can judge, if there is much of it.
+
+    Branches beside a starter judge only the `learnt` languages, where those are known.
+    """
     spoken = [part for part in clip.stretches or [clip] if part.evidence and part.transcript]
     if not spoken:
         return None
     scored = np.any([has_branch(spoken, branch) for branch in recipe.branches.values()], axis=0)
     transcripts = [part.transcript for part in spoken if part.transcript]
+    for place, (part, said) in enumerate(zip(spoken, transcripts, strict=True)):
+        if learnt and said.language not in (None, *learnt):
+            scored[place] = any(has_source(part, key) for key in part.evidence)
     lengths = np.array([len(transcript.text) for transcript in transcripts])
     if lengths[~scored].sum() <= _MOST_UNCOVERED * lengths.sum():
         return None

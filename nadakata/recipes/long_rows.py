@@ -74,8 +74,9 @@ def cut_long_rows(
         except ClipError as error:
             return Cut(Clip(error=str(error)))
         spans = [Span(span.file, *stretch) for stretch in pauses.stretches]
-        texts = share_words(whole.transcript, spans) if whole.transcript and spans else [None] * len(spans)
-        return Cut(whole, list(zip(spans, texts, strict=True)))
+        if spans and whole.transcript and whole.transcript.segments:
+            return Cut(whole, list(zip(spans, share_words(whole.transcript, spans), strict=True)))
+        return Cut(whole, [(span, None) for span in spans])
 
     with ThreadPoolExecutor(count_jobs(options.jobs)) as threads:
         found = track(

@@ -43,8 +43,18 @@ def _explain(fault: Any) -> str:
         cause = f"The key '{key}' is missing.{example}"
     else:
         cause = str(context.get("error", fault["msg"])).rstrip(".") + "."
-    place = ".".join(str(step) for step in path if not isinstance(step, int))
+    place = ".".join(step for step in _keys(path) if isinstance(step, str))
     return f" at {place}: {cause}" if place else f": {cause}"
+
+
+def _keys(path: list[Any]) -> list[Any]:
+    """Without the name of the part, which follows its key in the path but not in the file."""
+    match path:
+        case ["branches", _, "features", _, _, *rest] | ["branches", _, "head", _, *rest]:
+            return [*path[:3], *rest]
+        case ["fusion", _, *rest]:
+            return ["fusion", *rest]
+    return path
 
 
 def _owner(path: list[Any]) -> type[Settings]:

@@ -22,11 +22,15 @@ _NEEDS_AUDIO = "This model scores audio, and the row has only text."
 
 @dataclass(frozen=True)
 class Layout:
-    """A row is called unsure when its predicted class's decisive probability is below `unsure`."""
+    """A row is called unsure when its predicted class's decisive probability is below `unsure`.
+
+    `languages` are those of the training rows, if all were named.
+    """
 
     recipe: Recipe
     task: Task
     unsure: float = 0.0
+    languages: tuple[str, ...] = ()
 
     @property
     def number_columns(self) -> list[str]:
@@ -56,7 +60,7 @@ class Layout:
             columns |= _worst_moments(clips, scores)
         results = pd.DataFrame({**columns, "reasons": _cells(reasons), "error": _cells(errors)})
         for place, clip in enumerate(clips):
-            if said := uncovered(clip, self.recipe):
+            if said := uncovered(clip, self.recipe, self.languages):
                 results.loc[place, ["reasons", "error"]] = self._not_covered(results, place, said), None
         return results
 

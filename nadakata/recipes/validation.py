@@ -35,12 +35,27 @@ def train_and_test(data: Dataset, *, seed: int, progress: bool, machine: Machine
         for fold in track(folds, "Cross-validating", total=len(folds), show=progress):
             predictor = fitter.fit(data.folds != fold)
             parts.append(fitter.predict(predictor, tested[data.folds[tested] == fold]))
-            warnings += [f"In fold {fold + 1}: {warning}" for warning in predictor.warnings]
+            warnings += predictor.warnings
         scores = Scores.join(parts).take(np.argsort(np.argsort(data.folds[tested], kind="stable")))
         final = fitter.fit(data.trained)
-    account = {"curves": dict(final.curves), "warnings": [*final.warnings, *warnings]}
+    in_folds = [
+        f"In a fold, {warning}" for warning in dict.fromkeys(warnings) if warning not in final.warnings
+    ]
+    account = {
+        "curves": dict(final.curves),
+        "warnings": [*final.warnings, *in_folds, *_collapse(data, scores)],
+    }
     figures = _figures(data, scores, final.usual, seed) | account | _decision(data, scores, final)
     return Outcome(pack_predictor(final), scores, figures)
+
+
+def _collapse(data: Dataset, scores: Scores) -> list[str]:
+    answers = np.unique(scores.decisive[0, ~np.isnan(scores.decisive[0, :, 0])].argmax(axis=1))
+    if not data.task.classes or len(answers) != 1:
+        return []
+    return [
+        f"Every tested row was predicted '{data.task.classes[answers[0]]}': the model has learnt nothing."
+    ]
 
 
 def _decision(data: Dataset, scores: Scores, final: Predictor) -> dict[str, Any]:

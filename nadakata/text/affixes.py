@@ -12,7 +12,8 @@ from nadakata.text.word_lists import words
 LOOKALIKES = words("""
     cocked cocking pricked pricking cumin muffin hoed hoeing craps dicing butted butting japed japing spiced
     spices spicing tarted herring earring inning pudding evening morning ceiling during news wicked naked
-    sarapan celengan pecahan rampasan cabutan bangkitan kerean cacatan babakan sampahan sialang faks kirikan kepler
+    sarapan celengan pecahan rampasan cabutan bangkitan kerean cacatan babakan sampahan sialang faks
+    kirikan kepler
 """)
 _ENGLISH = english.STOP_WORDS | english.COMMON_WORDS
 _INDONESIAN = indonesian.STOP_WORDS | indonesian.COMMON_WORDS | indonesian.SLANG.keys()

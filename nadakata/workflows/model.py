@@ -8,7 +8,7 @@ import pandas as pd
 
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
-from nadakata.io.atomic import atomic_folder
+from nadakata.io.atomic import atomic_folder, check_result_folder
 from nadakata.io.manifest import Inputs
 from nadakata.io.tables import write_table
 from nadakata.recipes import cutting
@@ -41,6 +41,7 @@ class Model:
         self.metrics = metrics
         self.predictions = predictions
         self.name = name
+        self.files: list[Path] = []  # Those that it was loaded from.
         self._weights = weights
         self._predictors: dict[Machine, Predictor] = {}
 
@@ -59,6 +60,7 @@ class Model:
 
     def save(self, folder: str | Path) -> None:
         """Write all the files at one instant. Other files in `folder` are left alone."""
+        check_result_folder(folder, "train")
         replaced = (files.METRICS, files.REPORT, files.PREDICTIONS, *page.earlier_files(folder))
         with atomic_folder(folder, replaces=replaced) as draft:
             _write_json(draft / files.DESCRIPTION, self.description.model_dump())
@@ -96,6 +98,9 @@ def load(folder: str | Path, *, classifier: str | Path | None = None) -> Model:
     with files.reading(folder / files.DESCRIPTION):
         model = Model(description, weights, name=folder.resolve().name)
         model.predictor(Machine())
+    model.files = [
+        folder / name for name in (files.DESCRIPTION, files.METRICS, files.REPORT, files.PREDICTIONS)
+    ]
     columns = Layout(description.recipe, description.task).number_columns
     model.predictions = files.read_account(
         folder / files.PREDICTIONS, lambda path: files.parse_predictions(path, columns)

@@ -13,7 +13,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.fusion.threshold import Threshold
-from nadakata.io.manifest import Inputs, read_inputs
+from nadakata.io.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.io.tables import check_output, write_table
 from nadakata.recipes.checkpoints import Checkpoints, find_encoder, find_recorded, uses_asr
 from nadakata.recipes.model_files import Description
@@ -54,10 +54,12 @@ def score(
     if task.classes and task.flagged is not None:
         task = task.with_positive(task.classes[task.flagged])
     predictor = _deciding(trained.predictor(settings.machine), task, threshold)
-    layout = Layout(description.recipe, task, _least_sureness(task, unsure))
+    layout = Layout(description.recipe, task, _least_sureness(task, unsure), tuple(description.languages))
     if out is not None:
         check_output(out)
     manifest = read_inputs(inputs, settings, out=out)
+    outputs = [out, report, None if out is None or by is None else groups_file(out, by)]
+    check_not_inputs(filter(None, outputs), [*input_paths(inputs), *trained.files])
     if report is not None:
         from nadakata.workflows.review import check_review, write_review
 

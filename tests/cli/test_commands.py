@@ -42,7 +42,7 @@ def test_help_imports_neither_torch_nor_pandas():
 
 
 def test_train_writes_its_files_and_a_repeat_needs_no_torch(model, examples):
-    names = {"model.json", "weights.safetensors", "metrics.json", "report.html", "predictions.csv"}
+    names = {"model.json", "weights.safetensors", "metrics.json", "report.html", "predictions.csv", "plots"}
     assert {file.name for file in model.iterdir()} == names
     assert json.loads((model / "metrics.json").read_text())["validation"]["speakers_apart"]
     assert "torch" not in imported("train", examples / "manifest.csv", "--out", model, *TINY)
@@ -53,14 +53,14 @@ def test_a_pipe_gets_csv_and_a_failed_row_gives_status_1(model, examples, tmp_pa
     result = run("score", examples / "new", tmp_path / "empty.wav", "--model", model)
     scores = pd.read_csv(io.StringIO(result.stdout))
     assert result.returncode == 1
-    assert scores.p_toxic.notna().tolist() == [True] * 4 + [False]
+    assert scores.p_toxic.notna().tolist() == [True] * 5 + [False]
     assert "empty.wav" in scores.error[4]
     assert "1 row failed" in result.stderr
 
 
 def test_a_model_listens_for_the_languages_that_it_was_trained_on(model, examples):
     assert nadakata.load(model).description.languages == ["en", "id"]
-    given = pd.DataFrame({"file": sorted((examples / "new").iterdir())}, index=[9, 2, 5, 4])
+    given = pd.DataFrame({"file": sorted((examples / "new").iterdir())}, index=[9, 2, 5, 4, 7])
     scores = nadakata.score(given, model=model)
     assert scores.text.equals(nadakata.transcribe(given, asr=TINY[1], language="id,en").text)
 

@@ -79,6 +79,27 @@ def test_a_model_of_clips_scores_a_call_in_stretches(call, examples, tmp_path):
     assert counts.iloc[0] >= 8 and list(counts[1:]) == [1, 1]
     assert (segments.end - segments.start).max() <= model.description.cutting.seconds * 1.25 + 0.5
     assert segments.p_toxic.iloc[-2] == rows.p_toxic[1]
+    assert model.score(inputs[:1].assign(text="As typed")).filter(like="text").text[0] == "As typed"
+
+
+def test_no_output_replaces_an_input_or_the_models_files(texts, tmp_path):
+    texts.to_csv(sheet := tmp_path / "s.by-language.csv")
+    (hints := tmp_path / "hints.csv").write_text("goblok")
+    nadakata.load("toxic").save(tmp_path)
+    (report := tmp_path / "report.html").write_text("the model's own")
+    for keywords in (
+        {"out": tmp_path / "s.csv", "by": "language"},
+        {"out": hints, "hints": hints},
+        {"model": tmp_path, "report": report},
+    ):
+        with pytest.raises(nadakata.UsageError, match="would be overwritten"):
+            nadakata.score(sheet, **keywords)
+
+
+def test_branches_beside_a_starter_clear_no_language_that_they_never_learnt(texts, examples):
+    taught = pd.read_csv(examples / "manifest.csv").query("language == 'id'").dropna().drop(columns="file")
+    model = nadakata.train(taught, recipe="toxic-plus", folds=2)
+    assert list(model.score(texts).predicted) == ["toxic", "clean", "not covered"]
 
 
 def test_a_damaged_recording_is_an_error_and_not_clean(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 
 import nadakata
 from nadakata import UsageError
-from nadakata.workflows import train as train_module
+from nadakata.workflows import corpus
 
 TINY = "openai/whisper-tiny"
 OURS = ["predicted", "p_clean", "p_toxic", "words_p_clean", "words_p_toxic", "reasons", "error"]
@@ -46,7 +46,7 @@ def saved(model, tmp_path):
 
 
 def test_training_on_text_gives_the_promised_files_and_columns(model, saved):
-    names = {"model.json", "weights.safetensors", "metrics.json", "report.html", "predictions.csv"}
+    names = {"model.json", "weights.safetensors", "metrics.json", "report.html", "predictions.csv", "plots"}
     assert {file.name for file in saved.iterdir()} == names
     assert list(model.predictions) == ["text", "label", "speaker", *OURS, "fold"]
     assert model.predictions.predicted.tolist() == sheet().label.tolist()
@@ -137,15 +137,13 @@ def test_regression_has_no_probabilities(tmp_path):
     ],
 )
 def test_a_mistake_is_named_before_any_audio_is_read(table, arguments, message, monkeypatch):
-    monkeypatch.setattr(train_module, "extract", None)
-    monkeypatch.setattr(train_module, "find_checkpoint", None)
+    monkeypatch.setattr(corpus, "hear", None)
+    monkeypatch.setattr(corpus, "find_checkpoints", None)
     with pytest.raises(UsageError, match=re.escape(message)):
         nadakata.train(table.assign(file=[f"{i}.wav" for i in range(40)]), **arguments)
 
 
-def test_scoring_without_a_model_says_to_train_one(tmp_path):
-    with pytest.raises(UsageError, match="nadakata train"):
-        nadakata.score(sheet())
+def test_a_folder_that_is_no_model_is_named(tmp_path):
     with pytest.raises(UsageError, match="is not a model"):
         nadakata.score(sheet(), model=tmp_path)
 
@@ -153,7 +151,7 @@ def test_scoring_without_a_model_says_to_train_one(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2, "new": 1}, "Upgrade nadakata"),
+        ({"format_version": 3, "new": 1}, "Upgrade nadakata"),
         ({"feature_versions": {"text": 0}}, "version 0 of the text features"),
         ({"classes": ["a", "b", "c"]}, "another number of classes"),
         ({"recipe": None}, "model.json is damaged"),
