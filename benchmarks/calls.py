@@ -2,6 +2,7 @@
 
 python benchmarks/calls.py insult     the toxic starter, on ten minutes of LibriSpeech on two channels
 python benchmarks/calls.py anger      a model that learns from long recordings of EmoDB with one label each
+python benchmarks/calls.py calm       the same, where all the other clips are calm
 """
 
 import argparse
@@ -38,14 +39,14 @@ def insult(folder):
     print(f"the insult: {sides[1][1][place]:.2f} s on channel 2, {len(said) / RATE:.2f} s long")
 
 
-def anger(folder):
-    """Each recording is one speaker's clips of any emotion but anger. Half have one angry clip too."""
+def anger(folder, others=("neutral", "boredom", "sadness", "happiness", "fear", "disgust")):
+    """Each recording is one speaker's clips of `others`. Half have one angry clip too."""
     random, clips, rows = np.random.default_rng(0), corpus("emodb"), []
     speakers = random.permutation(clips.speaker.unique())
     for speaker in speakers:
         own = clips[clips.speaker == speaker]
         for number in range(CALLS_A_SPEAKER):
-            files = list(random.choice(own.file[own.label != "anger"], CLIPS_A_CALL, replace=False))
+            files = list(random.choice(own.file[own.label.isin(others)], CLIPS_A_CALL, replace=False))
             place = int(random.integers(CLIPS_A_CALL))
             if number % 2:
                 files[place] = random.choice(own.file[own.label == "anger"])
@@ -64,8 +65,12 @@ def anger(folder):
     print(f"their middles are within 2 s in {((middle - (tested.begins + tested.ends) / 2).abs() < 2).sum()}")
 
 
+def calm(folder):
+    anger(folder, ("neutral", "boredom", "sadness"))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("study", choices=["insult", "anger"])
+    parser.add_argument("study", choices=["insult", "anger", "calm"])
     with tempfile.TemporaryDirectory() as scratch:
         globals()[parser.parse_args().study](Path(scratch))

@@ -60,7 +60,9 @@ def _peak_correlation(power: Values, lags: Values, widths: Values) -> Values:
     cosines, sines = power * np.cos(angles), power * np.sin(angles)
     even, odd = cosines @ _HALF_LAG[0], sines @ _HALF_LAG[1]
     windowed = np.array([even + odd, cosines.sum(axis=1), even - odd]) / total
-    before, middle, after = windowed / _hann_correlation((lags + np.float32([[-0.5], [0], [0.5]])) / widths)
+    before, middle, after = windowed / _hann_correlation(
+        (lags + np.array([[-0.5], [0], [0.5]], np.float32)) / widths
+    )
     slope, bend = (after - before) / 2, np.minimum(before - 2 * middle + after, -1e-9)
     step = np.clip(-slope / bend, -2, 2)
     return middle + slope * step + bend * step**2 / 2

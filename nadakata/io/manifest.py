@@ -98,7 +98,9 @@ def check_not_inputs(outputs: Iterable[str | Path], inputs: Iterable[Path]) -> N
     replaced = {identity(path) for path in targets if exists(path)}
     for source in inputs if replaced else ():
         if exists(source) and identity(source) in replaced:
-            raise UsageError(f"{source} is an input, and would be overwritten. Choose another name for the output.")
+            raise UsageError(
+                f"{source} is an input, and would be overwritten. Choose another name for the output."
+            )
 
 
 def _sources(inputs: Inputs) -> Iterable[Any]:

@@ -66,7 +66,9 @@ def _flac(content: bytes) -> tuple[np.ndarray, int]:
     frames = decoder.decode(av.Packet(content[place:]))
     if sum(frame.samples for frame in frames) != count or any(frame.sample_rate != rate for frame in frames):
         raise ValueError
-    return np.concatenate([np.frombuffer(frame.planes[0], np.int16, frame.samples) for frame in frames]), rate
+    return np.concatenate(
+        [np.frombuffer(bytes(frame.planes[0]), np.int16, frame.samples) for frame in frames]
+    ), rate
 
 
 _READERS = {".wav": _wav, ".flac": _flac}

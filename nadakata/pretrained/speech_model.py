@@ -22,7 +22,7 @@ class SpeechModel:
         layers = checkpoint.settings("config.json").get("num_hidden_layers", 0)
         shortened = {"num_hidden_layers": depth + 1} if depth + 1 < layers else {}
         with loading(checkpoint, "speech encoder"):
-            self._model = load_encoder(checkpoint, *self._place, **shortened)
+            self._model = load_encoder(checkpoint, numerics.device, numerics.attention_dtype, **shortened)
             if self._model.main_input_name not in ("input_values", "input_features"):
                 raise ValueError("it does not listen to audio")
             if checkpoint.settings("preprocessor_config.json") or checkpoint.settings(

@@ -10,8 +10,10 @@ import numpy as np
 from nadakata.core.machine import Machine
 from nadakata.heads.networks.catalogue import NetworkPart
 from nadakata.heads.scorers import Matrix
+from nadakata.heads.sequences import Sequences
 from nadakata.recipes.branch import Branch, Columns
 from nadakata.recipes.branch_input import BranchInput, Keep, build_features
+from nadakata.recipes.branch_recipe import BranchRecipe
 from nadakata.recipes.plain_heads import Ridge
 from nadakata.recipes.task import Task
 
@@ -92,15 +94,36 @@ def fit_branch(
     return branch, BranchFit(scores, True, list(head.history_), list(head.warnings_))
 
 
+def as_vectors(data: BranchInput, rows: np.ndarray) -> Matrix:
+    """The features of `rows`, fitted on them, with sequences reduced to their statistics or their counts."""
+    prepared = data.take(rows)
+    X = _fitted(data.recipe, prepared).of(prepared)
+    if not isinstance(X, Sequences):
+        return X
+    if X.frames:
+        return np.array([np.r_[frames.mean(axis=0), frames.std(axis=0)] for frames in X.frames])
+    from scipy import sparse
+
+    ends = np.cumsum([0, *map(len, X.tokens or ())])
+    return sparse.csr_matrix(
+        (np.ones(ends[-1]), np.concatenate(X.tokens or ()), ends), (len(X), X.vocabulary)
+    )
+
+
+def _fitted(recipe: BranchRecipe, prepared: list[Any]) -> Columns:
+    columns = Columns([build_features(recipe, part) for part in recipe.features])
+    for part, own in zip(columns.features, prepared, strict=True):
+        part.fit(own)
+    return columns
+
+
 def _fit_columns(
     data: BranchInput, rows: np.ndarray, others: np.ndarray, teaching: Teaching
 ) -> tuple[Columns, Matrix, np.ndarray, Matrix]:
     """The features fitted on `rows`, their matrix and the row of each of its lines, and that of `others`."""
     recipe = data.recipe
     prepared, origins = data.take_with_copies(rows)
-    columns = Columns([build_features(recipe, part) for part in recipe.features])
-    for part, own in zip(columns.features, prepared, strict=True):
-        part.fit(own)
+    columns = _fitted(recipe, prepared)
     X, kept = columns.of(prepared), None
     if recipe.keep and recipe.keep < X.shape[1]:
         from nadakata.ranking.selection import top_columns

@@ -14,8 +14,9 @@ from nadakata.evaluation.metrics import FUSION
 from nadakata.evaluation.splits import assign_folds
 from nadakata.fusion.grid import Timeline
 from nadakata.fusion.late import Subset, fit_fusion
+from nadakata.heads.scorers import Matrix
 from nadakata.recipes.branch import Branch
-from nadakata.recipes.branch_fitting import BranchFit, Teaching, fit_branch
+from nadakata.recipes.branch_fitting import BranchFit, Teaching, as_vectors, fit_branch
 from nadakata.recipes.branch_input import BranchInput
 from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.grid_fusion import fit_grid, timelines
@@ -80,7 +81,7 @@ class ClipFitter:
         usual = usual_labels(task, self._teaching.targets[training])
         centre, unit = (0, 1) if task.classes else usual
         targets = (self._teaching.targets - centre) / unit if task.classes is None else self._teaching.targets
-        shares, raw = usual if task.classes else None, self.out_of_fold(training, pool)
+        shares, raw = usual if task.classes else None, self._out_of_fold(training, pool)
         join = self._recipe.fusion.build(list(fits))
         fusion = fit_fusion(
             (raw[:, training] - centre) / unit, targets[training], shares, join, self._subsets(fits)
@@ -103,13 +104,18 @@ class ClipFitter:
 
         return {name: fit(name) for name in self._recipe.branches}
 
-    def out_of_fold(self, training: np.ndarray, pool: np.ndarray, *, whole: bool = False) -> np.ndarray:
+    def vectors(self, training: np.ndarray) -> list[tuple[Matrix, np.ndarray]]:
+        """Each branch's features of the `training` clips that have it, and which of them those are."""
+        had = ((data, training & data.present) for data in self.inputs.values())
+        return [(as_vectors(data, np.flatnonzero(own)), own[training]) for data, own in had if own.any()]
+
+    def _out_of_fold(self, training: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """Each branch's scores for the pool, from fits on the training clips of other folds.
 
-        Without `whole`, a lone network scores only the speakers that it kept for early stopping.
+        A lone network scores only the speakers that it kept for early stopping.
         """
         (_, first), *others = self._recipe.branches.items()
-        if first.is_network and not (others or whole or isinstance(self._recipe.fusion, GridFusion)):
+        if first.is_network and not (others or isinstance(self._recipe.fusion, GridFusion)):
             (fit,) = self.fits(training).values()
             if (unlearnt := self._unlearnt(fit.scores, training, pool)).any():
                 return np.where(unlearnt[:, None], fit.scores, np.nan)[None]

@@ -21,11 +21,12 @@ from nadakata.recipes.verdicts import Verdicts
 from nadakata.recipes.witnesses import find_witnesses
 
 Curves = dict[str, list[dict[str, float]]]
+# The classes that count at their peak, None if no row is long, and a mask of the stretches to learn from.
+Examples = tuple[tuple[int, ...] | None, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    stretches: np.ndarray
     learnt: Learnt
     verdicts: Verdicts
 
@@ -54,8 +55,9 @@ class Fitter:
 
     def fit(self, training: np.ndarray) -> Predictor:
         """The model learnt from the rows that the mask `training` marks."""
-        branches = self._clips.branches(self._examples(training)[1])
-        fit = self._learn(training)
+        chosen = self._examples(training)
+        branches = self._clips.branches(chosen[1])
+        fit = self._learn(training, chosen)
         return Predictor(
             self._data.recipe, branches, fit.learnt.joining, fit.verdicts, *self.account(training)
         )
@@ -83,26 +85,30 @@ class Fitter:
         counts, starts = self._counts[rows], (np.cumsum(self._counts) - self._counts)[rows]
         return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
 
-    def _examples(self, training: np.ndarray) -> tuple[tuple[int, ...] | None, np.ndarray]:
-        """The classes that count at their peak, None if no row is long, and the stretches to learn from."""
+    def _examples(self, training: np.ndarray) -> Examples:
         pool = training[self._owners]
         if not (self._counts[training] > 1).any():
             return None, pool
         if self._data.task.classes is None:
             return (), pool
-        raw = self._clips.out_of_fold(pool, pool, whole=True)[:, pool]
-        peaks, kept = find_witnesses(raw, self._owners[pool], self._targets[pool], self._data.task)
+        peaks, kept = find_witnesses(
+            self._clips.vectors(pool),
+            self._owners[pool],
+            self._targets[pool],
+            self._data.groups[self._owners[pool]],
+            self._data.task,
+        )
         examples = pool.copy()
         examples[pool] = kept
         return peaks, examples
 
-    def _learn(self, training: np.ndarray) -> _Fit:
+    def _learn(self, training: np.ndarray, chosen: Examples | None = None) -> _Fit:
         if not (self._last and self._last[0] == training.tobytes()):
-            peaks, examples = self._examples(training)
+            peaks, examples = chosen or self._examples(training)
             learnt = self._clips.learn(examples, training[self._owners])
             self._last = (
                 training.tobytes(),
-                _Fit(examples, learnt, self._verdicts(training, peaks, examples, learnt)),
+                _Fit(learnt, self._verdicts(training, peaks, examples, learnt)),
             )
         return self._last[1]
 

@@ -1,12 +1,14 @@
 """Which stretches of labelled long rows to learn from.
 
 A label can hold all through a recording, as a language does, or be earned in one moment, as abuse is. Then
-only that moment, the **witness**, is an example of its class. Scores from fits in which every stretch had its
-row's label show which is the case, and where the witnesses are.
+only that moment, the **witness**, is an example of its class.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from nadakata.heads.scorers import Matrix
 from nadakata.recipes.task import Task, is_harmless
 
 # Stretches that tell their row's label this well each carry it.
@@ -15,45 +17,48 @@ _PEAK_ALLOWANCE = 0.02
 
 
 def find_witnesses(
-    raw: np.ndarray, owners: np.ndarray, targets: np.ndarray, task: Task
+    branches: Sequence[tuple[Matrix, np.ndarray]],
+    owners: np.ndarray,
+    targets: np.ndarray,
+    groups: np.ndarray,
+    task: Task,
 ) -> tuple[tuple[int, ...], np.ndarray]:
     """The classes that count at their peak, and a mask of the stretches to learn from.
 
-    `raw` holds each branch's out-of-fold scores of the training stretches, and `owners` their rows, in order.
+    `branches` hold the features of the training stretches that have them, and a mask of those stretches.
+    `owners` are the stretches' rows, in order.
     """
-    everything = np.ones(len(owners), dtype=bool)
-    if task.classes is None:
-        return (), everything
+    from nadakata.heads.blame import Blamer
+
     starts = np.flatnonzero(np.diff(owners, prepend=-1))
     counts, labels = np.diff(starts, append=len(owners)), targets[starts]
     long = counts > 1
-    candidates = []
+    in_long = np.repeat(long, counts)
+    blamers = [(Blamer(X, owners[present], groups[present]), present) for X, present in branches]
+    peaks, spread, mean = [], 0.5, 0.5
     for background in _backgrounds(task):
-        for above in _views(raw - raw[:, :, [background]], targets == background):
-            in_long = np.repeat(long, counts)
-            spread = _auc(above[in_long], targets[in_long], background)
-            mean = _auc((np.add.reduceat(above, starts) / counts[:, None])[long], labels[long], background)
+        # Before and after the blame has settled on single stretches.
+        first, last = np.zeros((2, len(blamers), len(owners), task.outputs))
+        for place, (blamer, present) in enumerate(blamers):
+            first[place, present], last[place, present] = blamer.scores(
+                targets[present], background, task.outputs
+            )
+        for above in first:
+            spread = max(spread, _auc(above[in_long], targets[in_long], background))
+            means = np.add.reduceat(above, starts) / counts[:, None]
+            mean = max(mean, _auc(means[long], labels[long], background))
+        for above in [*last, last.mean(axis=0), last.max(axis=0)]:
             peak = _auc(np.maximum.reduceat(above, starts)[long], labels[long], background)
             # Short rows are examples as they stand, and choose the branch where long ones cannot.
-            short = _auc(above[~in_long], targets[~in_long], background)
-            candidates.append((peak, short, mean, spread, background, above))
-    peak, _, _, _, background, above = max(candidates, key=lambda candidate: candidate[:2])
-    best_mean, best_spread = (max(candidate[i] for candidate in candidates) for i in (2, 3))
-    if best_spread >= _SPREAD_AUC or peak < best_mean - _PEAK_ALLOWANCE:
-        return (), everything
+            peaks.append((peak, _auc(above[~in_long], targets[~in_long], background), background, above))
+    peak, _, background, above = max(peaks, key=lambda candidate: candidate[:2])
+    if spread >= _SPREAD_AUC or peak < mean - _PEAK_ALLOWANCE:
+        return (), np.ones(len(owners), dtype=bool)
     kept, own = targets == background, above[np.arange(len(owners)), targets]
     kept[
         [start + own[start : start + count].argmax() for start, count in zip(starts, counts, strict=True)]
     ] = True
     return tuple(c for c in range(task.outputs) if c != background), kept
-
-
-def _views(margins: np.ndarray, harmless: np.ndarray) -> list[np.ndarray]:
-    """Each branch by itself, all together, and whichever stands out: in deviations of the `harmless` ones."""
-    known = np.ma.masked_invalid(margins)
-    usual = known[:, harmless]
-    scaled = ((known - usual.mean(axis=1)[:, None]) / usual.std(axis=1)[:, None]).filled(0)
-    return [*scaled, scaled.mean(axis=0), scaled.max(axis=0)]
 
 
 def _backgrounds(task: Task) -> list[int]:

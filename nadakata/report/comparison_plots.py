@@ -122,8 +122,11 @@ def _by_epoch(recipes: Figures) -> Iterator[tuple[str, list[Plot]]]:
 
 def _by_amount(amounts: Figures, measure: Measure) -> Plot | None:
     lines = [
-        Line(name, *([point[key] for point in points] for key in ("rows", "value", "low", "high")))
+        Line(name, rows, values, low, high)
         for name, points in amounts.items()
+        for rows, values, low, high in [
+            [[one[key] for one in points] for key in ("rows", "value", "low", "high")]
+        ]
     ]
     rows = Axis("Training rows", include=(0,), whole=True)
     return chart("Learning curve", lines, rows, measure.axis) if lines else None

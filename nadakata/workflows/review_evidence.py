@@ -80,7 +80,7 @@ def _aligned(stretches: Sequence[Stretch], settings: Options) -> dict[Stretch, T
     """The scores stand without it, so a recogniser that cannot be had costs only exact times."""
     try:
         rows = [_row(stretch) for stretch in stretches]
-        clips = align_rows(rows, replace(settings, retranscribe=False)) if rows else []
+        clips = align_rows(rows, replace(settings, retranscribe=False), must_fit=True) if rows else []
     except NadakataError as error:
         log.warning(f"The review page estimates the words' times, since they could not be aligned: {error}")
         return {}

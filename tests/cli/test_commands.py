@@ -54,7 +54,7 @@ def test_a_pipe_gets_csv_and_a_failed_row_gives_status_1(model, examples, tmp_pa
     scores = pd.read_csv(io.StringIO(result.stdout))
     assert result.returncode == 1
     assert scores.p_toxic.notna().tolist() == [True] * 5 + [False]
-    assert "empty.wav" in scores.error[4]
+    assert "empty.wav" in scores.error[5]
     assert "1 row failed" in result.stderr
 
 

@@ -11,7 +11,11 @@ from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.stretches import cut_at_sentences
 from nadakata.fusion.pooling import Pooling, fit_tails
+from nadakata.heads.blame import Blamer
+from nadakata.recipes.dataset import build_dataset
 from nadakata.recipes.fitting import Fitter
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.task import infer_task
 from nadakata.recipes.validation import train_and_test
 from nadakata.recipes.weights import pack_predictor, unpack_predictor
 
@@ -111,3 +115,34 @@ def test_cutting_keeps_every_word_once_and_on_its_side(said, seconds):
             span.start <= held[0].start + 1e-3 and held[-1].end <= span.end + 1e-3 for span, held in own
         )
         assert all(held[-1].end - held[0].start <= 2.5 * seconds for _, held in own)
+
+
+def test_blame_settles_on_a_faint_moment_among_many_features():
+    random, owners = np.random.default_rng(0), np.repeat(np.arange(80), 10)
+    X, targets = random.normal(size=(800, 200)), owners // 10 % 2
+    places = random.integers(10, size=80)
+    X[(10 * np.arange(80) + places)[targets[::10] == 1], :50] += 1.0
+    first, last = Blamer(X, owners, owners % 10).scores(targets, 0, 2)
+    before, after = (
+        (s[:, 1].reshape(80, 10).argmax(axis=1) == places)[targets[::10] == 1] for s in (first, last)
+    )
+    assert after.mean() >= 0.8 > before.mean()
+
+
+@pytest.mark.parametrize("features", ["bow-word-1", "contours"])
+def test_a_network_learns_from_long_rows(calls, features):
+    rows, clips, _ = calls(20)
+    frames = np.random.default_rng(0).normal(size=(20, 8, 5, 3)).astype(np.float32)
+    clips = [
+        replace(
+            clip,
+            stretches=tuple(
+                replace(s, features={"contours": f}) for s, f in zip(clip.stretches, own, strict=True)
+            ),
+        )
+        for clip, own in zip(clips, frames, strict=True)
+    ]
+    branch = {"features": features, "head": {"name": "lstm", "epochs": 1, "units": 4}}
+    recipe = Recipe.model_validate({"format_version": 1, "branches": {"b": branch}})
+    data = build_dataset(rows, clips, recipe, infer_task(rows, None), folds=2, seed=0)
+    assert np.isfinite(Fitter(data, 0).fit(data.trained).predict(clips).values).all()

@@ -35,7 +35,11 @@ def test_a_file_saved_by_notepad_is_the_same_recipe(tmp_path, encoding):
         ('"ridge"', '"rigde"', "Unknown head 'rigde'. Did you mean 'ridge'"),
         ('"ridge"', '{ name = "ridge", alfa = 1 }', "Did you mean 'alpha'"),
         ('"ridge"', "{ alpha = 1 }", "'name' is missing"),
-        ('"ridge"', '{ name = "ridge", alpha = -1 }', "branches.voice.head.alpha: Input should be greater than 0"),
+        (
+            '"ridge"',
+            '{ name = "ridge", alpha = -1 }',
+            "branches.voice.head.alpha: Input should be greater than 0",
+        ),
         ('["prosody"]', '["prosodi"]', "Unknown feature set 'prosodi'. Did you mean 'prosody'"),
         ('["prosody"]', "[]", "at least 1 item"),
         ('"char"', '"chars"', "Unknown unit 'chars'. Did you mean 'char'"),

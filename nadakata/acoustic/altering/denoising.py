@@ -12,7 +12,7 @@ _OVERESTIMATE = 1.5
 _LEAST_GAIN = 0.1  # Taking out more leaves chirps.
 
 
-def reduce_noise(samples: Samples) -> Samples:
+def reduce_noise(samples: Samples) -> np.ndarray:
     """The noise is what the quietest tenth of the frames hold, digital silence apart."""
     padded = np.pad(samples, (_HOP, _HOP + -len(samples) % _HOP))
     spectra = np.fft.rfft(sliding_window_view(padded, 2 * _HOP)[::_HOP] * _WINDOW, norm="ortho")
@@ -29,7 +29,7 @@ def reduce_noise(samples: Samples) -> Samples:
     return (frames[:-1, _HOP:] + frames[1:, :_HOP]).ravel()[: len(samples)]
 
 
-def _blurred(values: Samples) -> Samples:
+def _blurred(values: np.ndarray) -> np.ndarray:
     """Each row averaged with its neighbours."""
     padded = np.concatenate([values[:1], values, values[-1:]])
     return (padded[:-2] + values + padded[2:]) / 3
