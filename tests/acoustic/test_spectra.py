@@ -50,11 +50,9 @@ def hiss(samples, seed=0):
 
 @pytest.fixture(scope="module")
 def librosa():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling would take longer than all these tests.
-        import librosa.feature
+    import librosa.feature
 
-        yield librosa
+    return librosa
 
 
 @pytest.fixture(scope="module")
