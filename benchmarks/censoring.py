@@ -1,6 +1,6 @@
 """How much `censor` catches, and how much else it cuts.
 
-python benchmarks/censoring.py listed|common|swearing|swearing_sample|clean|indonesian|speed [MODEL]
+python benchmarks/censoring.py listed|common|swearing|clean|indonesian|speed [MODEL]
 """
 
 import sys
@@ -98,10 +98,6 @@ def swearing(folder, asr):
     recall(corpus("tapad"), folder, asr, (1, 0.5))
 
 
-def swearing_sample(folder, asr):
-    recall(corpus("tapad").sample(200, random_state=0), folder, asr, (1, 0.5))
-
-
 def false_cuts(table, folder, asr):
     minutes = sum(len(samples(file)) for file in table.file) / RATE / 60
     for threshold in THRESHOLDS:
@@ -134,9 +130,6 @@ def speed(folder, asr):
 
 if __name__ == "__main__":
     print(describe_machine())
-    checks = {
-        check.__name__: check
-        for check in (listed, common, swearing, swearing_sample, clean, indonesian, speed)
-    }
+    checks = {check.__name__: check for check in (listed, common, swearing, clean, indonesian, speed)}
     with tempfile.TemporaryDirectory() as scratch:
         checks[sys.argv[1]](Path(scratch), sys.argv[2] if len(sys.argv) > 2 else DEFAULT_ASR)
