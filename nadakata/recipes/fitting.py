@@ -6,7 +6,7 @@ import numpy as np
 
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
-from nadakata.fusion.blend import fit_blend, log_softmax
+from nadakata.fusion.blend import Blend, fit_blend, log_softmax
 from nadakata.fusion.pooling import fit_tails
 from nadakata.fusion.threshold import fit_threshold
 from nadakata.recipes.branch_fitting import OnBranchEpoch, Teaching
@@ -125,7 +125,7 @@ class Fitter:
         verdicts = Verdicts(task, recipe.balance, usual, fit_tails(*clips, bars))
         evidence = learnt.evidence[None, training[self._owners]]
         if peaks is not None:
-            neutral = fit_blend(np.empty((1, 0, task.outputs)), targets[:0], None, expected=1.0, penalty=1.0)
+            neutral = Blend(np.ones(1), np.zeros(task.outputs))
             verdicts = replace(verdicts, peaks=peaks, calibration=neutral)
             pooled = verdicts.pool(evidence, self._counts[training])[0]
             scored = ~np.isnan(pooled[0, :, 0])

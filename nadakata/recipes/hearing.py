@@ -17,7 +17,6 @@ from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.judging import judged
 from nadakata.recipes.long_rows import Cut, cut_long_rows
 from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.starters.part import Starter
 from nadakata.recipes.timed_words import extract_timed
 
 _JUDGED_AT_ONCE = 2000
@@ -70,11 +69,7 @@ def hear(
             yield clip if clip.error or not row.spans else replace(clip, span=row.spans[0])
         next(heard, None)
 
-    return (
-        _with_starters(clips(), recipe, options)
-        if any(isinstance(p, Starter) for p in recipe.parts)
-        else clips()
-    )
+    return _with_starters(clips(), recipe, options) if recipe.starters else clips()
 
 
 def _joined(cut: Cut, row: Row, heard: Iterator[Clip], measured: Iterator[Clip]) -> Clip:

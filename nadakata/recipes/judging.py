@@ -11,7 +11,6 @@ from nadakata.recipes.branch_input import has_branch
 from nadakata.recipes.branch_recipe import starter_key
 from nadakata.recipes.features import TRANSCRIPT, has_source
 from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.starters.part import Starter
 
 # A few words are often taken for another language, and must not leave a whole call unjudged.
 _MOST_UNCOVERED = 0.2
@@ -25,12 +24,9 @@ def judged(clips: Sequence[Clip], recipe: Recipe, options: Options) -> list[Clip
         for place, clip in enumerate(clips)
         if clip.transcript and has_source(clip, TRANSCRIPT)
     }
-    for key, starter in {
-        starter_key(part): part for part in recipe.parts if isinstance(part, Starter)
-    }.items():
-        for place, found in zip(
-            said, starter.judge(list(said.values()), options) if said else (), strict=True
-        ):
+    for starter in recipe.starters if said else ():
+        key = starter_key(starter)
+        for place, found in zip(said, starter.judge(list(said.values()), options), strict=True):
             clip, log_odds = clips[place], np.nan if found.log_odds is None else found.log_odds
             clips[place] = replace(
                 clip,

@@ -7,7 +7,6 @@ from nadakata.recipes.catalogue import Ngrams
 from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.grid_fusion import grid_measures
 from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.starters.part import Starter
 from nadakata.text import sets as text_sets
 
 
@@ -32,5 +31,5 @@ def needs_of(recipe: Recipe, *, training: bool = False) -> Needs:
 def feature_versions(recipe: Recipe) -> dict[str, int]:
     """The versions of whatever defines a column of the model. A better transcript changes none."""
     text = {"text": text_sets.VERSION} if any(isinstance(part, Ngrams) for part in recipe.parts) else {}
-    starters = {part.name: part.version for part in recipe.parts if isinstance(part, Starter)}
+    starters = {part.name: part.version for part in recipe.starters}
     return versions(needs_of(recipe)) | text | starters

@@ -13,6 +13,7 @@ from nadakata.recipes.catalogue import FeaturePart, Fusion
 from nadakata.recipes.fusions import GridFusion, Mean, Stacking
 from nadakata.recipes.plain_heads import Logistic, Ridge
 from nadakata.recipes.search import Search
+from nadakata.recipes.starters.part import Starter
 from nadakata.recipes.tuned_on import TunedOn
 
 FORMAT_VERSION = 1
@@ -57,6 +58,10 @@ class Recipe(Settings):
     @property
     def parts(self) -> list[FeaturePart]:
         return [part for branch in self.branches.values() for part in branch.features]
+
+    @property
+    def starters(self) -> list[Starter]:
+        return list(dict.fromkeys(part for part in self.parts if isinstance(part, Starter)))
 
     @property
     def hears_audio(self) -> bool:

@@ -20,7 +20,6 @@ from nadakata.recipes.needs import needs_of
 from nadakata.recipes.predictor import BATCH_ROWS, Assessment, Predictor, stretches_of
 from nadakata.recipes.result_table import Layout, span_columns
 from nadakata.recipes.silence import without_silence
-from nadakata.recipes.starters.part import Starter
 from nadakata.workflows.scoring import Stretch
 
 
@@ -48,27 +47,24 @@ def assess(
     needs = replace(needs_of(recipe), languages=tuple(description.languages))
     needs = replace(needs, word_times=needs.word_times or (word_times and needs.transcript))
     heard, waiting = hear(rows, recipe, needs, settings, checkpoints, description.cutting), iter(rows)
-    shows_voice = any(isinstance(part, Starter) for part in recipe.parts)
     for clips in _batches(heard):
         own = list(islice(waiting, len(clips)))
         found = predictor.assess(clips if description.scores_silence else without_silence(clips))
         results, (parts, counts) = layout.results(own, clips, found.rows), stretches_of(clips)
-        starts = np.cumsum(counts) - counts
-        agitated = _agitation(parts, counts, settings) if shows_voice and counts.max() > 1 else None
+        starts, owners = np.cumsum(counts) - counts, np.repeat(np.arange(len(own)), counts)
+        agitated = _agitation(parts, counts, settings) if recipe.starters and counts.max() > 1 else None
         if agitated is not None:
             results.insert(len(results.columns) - 2, "agitation", agitated[starts + found.rows.worst])
         if not detailed:
             yield Batch(results, None, [])
             continue
-        segments = layout.results(
-            [own[i] for i in np.repeat(np.arange(len(own)), counts)], parts, found.stretches
-        )
+        segments = layout.results([own[i] for i in owners], parts, found.stretches)
         if agitated is not None:
             segments.insert(len(segments.columns) - 2, "agitation", agitated)
         stretches = iter(_stretches(parts, segments, found, layout, predictor.usual[0]))
         each = [list(islice(stretches, count)) for count in counts]
         segments = pd.concat([pd.DataFrame(span_columns(parts)), segments], axis=1)
-        segments.index = pd.Index(np.repeat(np.arange(len(own)), counts))
+        segments.index = pd.Index(owners)
         yield Batch(
             results, segments, [[] if clip.error else own for clip, own in zip(clips, each, strict=True)]
         )

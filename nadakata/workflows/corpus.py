@@ -22,7 +22,6 @@ from nadakata.recipes.hearing import hear
 from nadakata.recipes.long_rows import stated_lengths
 from nadakata.recipes.needs import needs_of
 from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.starters.part import Starter
 from nadakata.recipes.task import Task, infer_task
 
 _KEPT_EXTRACTIONS = 4
@@ -47,7 +46,7 @@ class Corpus:
         joined = _all_branches(recipe, also)
         needs, cut = needs_of(joined, training=True), self.cutting(recipe) if stretches else None
         features = needs.features.union(*(needs_of(other).features for other in also))
-        starters = frozenset(part for part in joined.parts if isinstance(part, Starter))
+        starters = frozenset(joined.starters)
         # Whether prosody was listened for decides which rows count as silent.
         prosody = frozenset(measure for measure in features if measure.family == PROSODY.family)
         kind = (replace(needs, features=prosody), cut, starters, cut and joined.hears_audio)

@@ -13,7 +13,6 @@ from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.recipes.checkpoints import encoder_names, find_encoder, find_recorded, may_use_asr
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.recipe_files import read_recipe
-from nadakata.recipes.starters.part import Starter
 from nadakata.workflows.model import Model, load
 
 Names = str | Path | Sequence[str | Path]
@@ -67,7 +66,7 @@ def _to_score(model: Model, asr: str | Path | None) -> Iterator[Checkpoint]:
 
 
 def _classifiers(recipe: Recipe) -> list[str]:
-    return [name for part in recipe.parts if isinstance(part, Starter) for name in part.models]
+    return [name for part in recipe.starters for name in part.models]
 
 
 def _copy(checkpoint: Checkpoint, out: Path) -> Path:
