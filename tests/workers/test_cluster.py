@@ -86,7 +86,7 @@ def test_a_file_that_workers_cannot_read_stops_the_run(cluster, examples, tmp_pa
     monkeypatch.chdir(tmp_path)  # The worker is in another folder.
     rows, needs = [Row((Span(Path("only-here.opus")),))], Needs(features=frozenset({PROSODY}))
     with pytest.raises(RunError, match=r"On the worker tcp.*only-here.opus: file not found.*same paths"):
-        list(extract(rows, needs, Options(cluster=cluster.address)))
+        list(extract(rows, needs, Options(cluster=cluster.address, cache=False)))
 
 
 def test_large_arguments_travel_without_a_warning(cluster, recwarn):
