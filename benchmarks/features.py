@@ -23,7 +23,7 @@ from corpora import corpus, describe_machine
 
 import nadakata
 from nadakata.text.sets import SETS as NGRAM_SETS
-from nadakata.workflows.feature_sets import EXTRACTORS
+from nadakata.workflows.features.sets import EXTRACTORS
 
 RATE = 16_000
 FRAMING = {"n_fft": 512, "win_length": 400, "hop_length": 160}

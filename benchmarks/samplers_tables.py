@@ -71,9 +71,9 @@ class Table:
         from corpora import DATA
 
         from nadakata.core.options import Options
-        from nadakata.recipes.recipe_checking import check_recipe
+        from nadakata.recipes.definition.checking import check_recipe
         from nadakata.workflows.corpus import read_corpus
-        from nadakata.workflows.tune_objective import CrossValidation
+        from nadakata.workflows.tune.objective import CrossValidation
 
         recipe = check_recipe({"format_version": 1, "branches": self.branches}, self.name)
         data = read_corpus(DATA / self.manifest, Options(jobs=1)).dataset(recipe, folds=FOLDS, seed=0)

@@ -30,13 +30,13 @@ def plain_loop(_):
     import optuna
 
     from nadakata.core.options import Options
-    from nadakata.recipes.recipe_files import read_recipe
-    from nadakata.recipes.search_checks import spaces_of
+    from nadakata.recipes.definition.files import read_recipe
+    from nadakata.recipes.search.checks import spaces_of
     from nadakata.tuning.parameters import suggest
     from nadakata.tuning.samplers import DEFAULT_SAMPLER, make_sampler
     from nadakata.workflows.corpus import read_corpus
-    from nadakata.workflows.tune_objective import CrossValidation
-    from nadakata.workflows.tune_split import split_corpus
+    from nadakata.workflows.tune.objective import CrossValidation
+    from nadakata.workflows.tune.split import split_corpus
 
     recipe = read_recipe("default")[1]
     data = split_corpus(read_corpus(EMODB, Options()), recipe, [], folds=5, seed=0).search

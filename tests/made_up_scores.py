@@ -6,9 +6,9 @@ import pandas as pd
 from nadakata.core.clip import Clip
 from nadakata.core.options import Options
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.io.manifest import read_inputs
+from nadakata.io.sheets.manifest import read_inputs
 from nadakata.recipes.task import Task
-from nadakata.workflows.scoring import Scored, Stretch
+from nadakata.workflows.score.scored import Scored, Stretch
 
 TOXIC = Task(("clean", "toxic"), "toxic")
 

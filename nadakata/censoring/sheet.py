@@ -9,9 +9,9 @@ import pandas as pd
 
 from nadakata.censoring.cuts import Cut
 from nadakata.core.errors import UsageError
-from nadakata.io.cells import Notation, cell_text, channel_number, exists, stated
-from nadakata.io.columns import header_key
-from nadakata.io.sheets import SHEET_SUFFIXES, Sheet, read_sheet, sheet_from_frame
+from nadakata.io.sheets.cells import Notation, cell_text, channel_number, exists, stated
+from nadakata.io.sheets.columns import header_key
+from nadakata.io.sheets.sheet import SHEET_SUFFIXES, Sheet, read_sheet, sheet_from_frame
 
 T = TypeVar("T")
 

@@ -38,7 +38,7 @@ def show_rows(rows: "pd.DataFrame", out: str | None, *, brief: Iterable[str]) ->
         if len(shown) < len(rows.columns):
             say("Some columns are not shown. Use --out FILE for all of them.", "dim")
     elif out is None:
-        from nadakata.io.tables import write_csv
+        from nadakata.io.results.tables import write_csv
 
         write_csv(rows, sys.stdout)
     exit_if_rows_failed(rows)

@@ -21,8 +21,8 @@ from nadakata.extraction.needs import (
 )
 from nadakata.extraction.results import SOUND, TRANSCRIPT
 from nadakata.io.cache import cache_key
-from nadakata.io.content import content_key
 from nadakata.io.languages import parse_languages
+from nadakata.io.media.content import content_key
 from nadakata.io.word_lists import read_word_list
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 

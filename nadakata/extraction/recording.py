@@ -11,10 +11,10 @@ from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.extraction.job import Job
 from nadakata.extraction.needs import Measure
 from nadakata.extraction.results import SOUND, Sound
-from nadakata.io import audio
 from nadakata.io.cache import cache_key
-from nadakata.io.content import content_key
-from nadakata.io.decoding import decode
+from nadakata.io.media import audio
+from nadakata.io.media.content import content_key
+from nadakata.io.media.decoding import decode
 
 _HELD_SECONDS = 1800
 

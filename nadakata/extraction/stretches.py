@@ -11,7 +11,7 @@ from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.needs import WINDOWS_VERSION
 from nadakata.io.cache import Cache, cache_key
-from nadakata.io.content import content_key
+from nadakata.io.media.content import content_key
 from nadakata.pretrained.vad import FRAMES_A_SECOND, clearest_pause
 
 _VERSION = 1
@@ -45,7 +45,7 @@ def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> Pauses:
 
 def _listen_for_pauses(span: Span, seconds: float) -> Pauses:
     from nadakata.extraction.windows import cut_windows
-    from nadakata.io.audio import stream_audio
+    from nadakata.io.media.audio import stream_audio
 
     warnings: list[str] = []
     stretches, end = [], span.start

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nadakata.core.errors import UsageError
-from nadakata.io.cells import exists
+from nadakata.io.sheets.cells import exists
 from nadakata.io.text_files import read_text
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from nadakata.io.cells import stated
+from nadakata.io.sheets.cells import stated
 from nadakata.ranking.labels import Labels
 from nadakata.ranking.quantities import read_quantities
 from nadakata.ranking.sources import Category, Numbers

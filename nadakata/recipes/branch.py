@@ -10,8 +10,8 @@ import numpy as np
 from nadakata.core.clip import Clip
 from nadakata.heads.scorers import Matrix, Scorer
 from nadakata.heads.sequences import Sequences
-from nadakata.recipes.branch_input import BranchInput
-from nadakata.recipes.features import Effects, Features
+from nadakata.recipes.features.branch_input import BranchInput
+from nadakata.recipes.features.protocol import Effects, Features
 
 
 @dataclass(frozen=True, eq=False)

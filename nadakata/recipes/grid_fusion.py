@@ -14,8 +14,8 @@ from nadakata.extraction.needs import Measure
 from nadakata.fusion.blend import Blend, fit_blend
 from nadakata.fusion.grid import GridCoder, Timeline, lay_out
 from nadakata.heads.sequences import Sequences
-from nadakata.recipes.branch_fitting import BranchFit, Teaching
-from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.definition.fusions import GridFusion
+from nadakata.recipes.fitting.branch_fitting import BranchFit, Teaching
 
 REASON = "order of the words and course of the voice"
 # Brings log-odds to about the size of the network's other inputs.

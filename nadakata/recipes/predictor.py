@@ -9,11 +9,11 @@ import numpy as np
 from nadakata.core.clip import Clip
 from nadakata.recipes import grid_fusion
 from nadakata.recipes.branch import Branch
-from nadakata.recipes.branch_input import BranchInput
-from nadakata.recipes.features import Effects
-from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.definition.fusions import GridFusion
+from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.features.branch_input import BranchInput
+from nadakata.recipes.features.protocol import Effects
 from nadakata.recipes.reasons import contrast, of_long_row
-from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.scores import Scores
 from nadakata.recipes.task import Task
 from nadakata.recipes.verdicts import Joining, Verdicts

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nadakata.core.row import Span
-from nadakata.recipes.features import Effects
+from nadakata.recipes.features.protocol import Effects
 from nadakata.recipes.task import Task
 
 # In log-odds, or in deviations of a numeric label.

@@ -9,9 +9,9 @@ import pandas as pd
 
 from nadakata.core.clip import Clip
 from nadakata.core.row import Row
-from nadakata.io.pass_through import named_apart
-from nadakata.recipes.judging import uncovered
-from nadakata.recipes.recipe import Recipe
+from nadakata.io.results.pass_through import named_apart
+from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.hearing.judging import uncovered
 from nadakata.recipes.scores import Scores
 from nadakata.recipes.task import Task
 

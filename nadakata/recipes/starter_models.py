@@ -6,17 +6,17 @@ from nadakata import __version__
 from nadakata.fusion.blend import Blend
 from nadakata.fusion.late import LateFusion
 from nadakata.heads.scorers import LinearScorer
-from nadakata.recipes import model_files
 from nadakata.recipes.branch import Branch, Columns
-from nadakata.recipes.branch_input import build_features
-from nadakata.recipes.cutting import Cutting
-from nadakata.recipes.needs import feature_versions
+from nadakata.recipes.definition.recipe import FORMAT_VERSION, Recipe
+from nadakata.recipes.features.branch_input import build_features
+from nadakata.recipes.hearing.cutting import Cutting
+from nadakata.recipes.hearing.needs import feature_versions
 from nadakata.recipes.predictor import Predictor
-from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
 from nadakata.recipes.starters.part import Starter
+from nadakata.recipes.storage import model_files
+from nadakata.recipes.storage.weights import pack_predictor
 from nadakata.recipes.task import Task
 from nadakata.recipes.verdicts import Joining, Verdicts
-from nadakata.recipes.weights import pack_predictor
 
 # An insult takes a sentence, and a scam makes its moves over several.
 _CUTTING = {

@@ -12,16 +12,16 @@ from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.extraction.needs import PROSODY, Measure
 from nadakata.io.languages import parse_languages
-from nadakata.io.manifest import Inputs, Manifest, read_inputs
-from nadakata.recipes import cutting
-from nadakata.recipes.checkpoints import Checkpoints, find_checkpoints
-from nadakata.recipes.dataset import Dataset, build_dataset, check_rows
-from nadakata.recipes.fitting import check_aim
-from nadakata.recipes.fusions import GridFusion
-from nadakata.recipes.hearing import hear
-from nadakata.recipes.long_rows import stated_lengths
-from nadakata.recipes.needs import needs_of
-from nadakata.recipes.recipe import Recipe
+from nadakata.io.sheets.manifest import Inputs, Manifest, read_inputs
+from nadakata.recipes.definition.fusions import GridFusion
+from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.fitting.dataset import Dataset, build_dataset, check_rows
+from nadakata.recipes.fitting.fitter import check_aim
+from nadakata.recipes.hearing import cutting
+from nadakata.recipes.hearing.checkpoints import Checkpoints, find_checkpoints
+from nadakata.recipes.hearing.hear import hear
+from nadakata.recipes.hearing.long_rows import stated_lengths
+from nadakata.recipes.hearing.needs import needs_of
 from nadakata.recipes.task import Task, infer_task
 
 _KEPT_EXTRACTIONS = 4

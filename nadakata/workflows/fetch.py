@@ -10,9 +10,9 @@ from huggingface_hub.file_download import repo_folder_name
 from nadakata.core.options import DEFAULT_ASR
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
-from nadakata.recipes.checkpoints import encoder_names, find_encoder, find_recorded, may_use_asr
-from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.recipe_files import read_recipe
+from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.hearing.checkpoints import encoder_names, find_encoder, find_recorded, may_use_asr
 from nadakata.workflows.model import Model, load
 
 Names = str | Path | Sequence[str | Path]

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from nadakata.io.manifest import Manifest
-from nadakata.io.pass_through import named_apart
+from nadakata.io.results.pass_through import named_apart
+from nadakata.io.sheets.manifest import Manifest
 
 
 def listing(

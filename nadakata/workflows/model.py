@@ -9,15 +9,15 @@ import pandas as pd
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
 from nadakata.io.atomic import atomic_folder, check_result_folder
-from nadakata.io.manifest import Inputs
-from nadakata.io.tables import write_table
-from nadakata.recipes import cutting
-from nadakata.recipes import model_files as files
+from nadakata.io.results.tables import write_table
+from nadakata.io.sheets.manifest import Inputs
+from nadakata.recipes.hearing import cutting
 from nadakata.recipes.predictor import Predictor
 from nadakata.recipes.result_table import Layout
 from nadakata.recipes.starter_models import starter_model
 from nadakata.recipes.starters.part import STARTERS, Starter
-from nadakata.recipes.weights import unpack_predictor
+from nadakata.recipes.storage import model_files as files
+from nadakata.recipes.storage.weights import unpack_predictor
 from nadakata.report import page
 from nadakata.report.training import training_page
 
@@ -54,7 +54,7 @@ class Model:
 
     def score(self, inputs: Inputs, **keywords: Any) -> pd.DataFrame:
         """`nadakata.score` with this model."""
-        from nadakata.workflows.score import score
+        from nadakata.workflows.score.command import score
 
         return score(inputs, model=self, **keywords)
 

@@ -12,18 +12,19 @@ from nadakata.core.clip import Clip
 from nadakata.core.row import Row
 from nadakata.io.atomic import check_result_folder
 from nadakata.io.cache import Cache
-from nadakata.io.manifest import Inputs
-from nadakata.recipes import cutting, model_files
-from nadakata.recipes.checkpoints import CheckpointRecord, find_checkpoints
-from nadakata.recipes.dataset import Dataset
-from nadakata.recipes.diagnostics import by_columns, diagnose
-from nadakata.recipes.fit_cache import cached_outcome
-from nadakata.recipes.needs import feature_versions
-from nadakata.recipes.recipe_files import read_recipe
+from nadakata.io.sheets.manifest import Inputs
+from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.fitting.dataset import Dataset
+from nadakata.recipes.fitting.diagnostics import by_columns, diagnose
+from nadakata.recipes.fitting.fit_cache import cached_outcome
+from nadakata.recipes.fitting.summary import summarise
+from nadakata.recipes.fitting.validation import Outcome
+from nadakata.recipes.hearing import cutting
+from nadakata.recipes.hearing.checkpoints import CheckpointRecord, find_checkpoints
+from nadakata.recipes.hearing.needs import feature_versions
 from nadakata.recipes.result_table import Layout, beside
 from nadakata.recipes.scores import Scores
-from nadakata.recipes.summary import summarise
-from nadakata.recipes.validation import Outcome
+from nadakata.recipes.storage import model_files
 from nadakata.workflows.corpus import Corpus, read_corpus
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, share
 from nadakata.workflows.model import Model

@@ -9,7 +9,7 @@ from nadakata.core.progress import log
 from nadakata.core.row import Row, Span
 from nadakata.extraction.align import MISFIT, misfit
 from nadakata.extraction.needs import Needs
-from nadakata.recipes.timed_words import extract_timed
+from nadakata.recipes.hearing.timed_words import extract_timed
 
 TINY = {"asr": "openai/whisper-tiny", "jobs": 1}
 AGENT = "Good morning, this is the billing office. I am calling about your account, which was due on Monday. "

@@ -19,7 +19,7 @@ from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Measure, Needs
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.text_model import TextModel
-from nadakata.workflows.feature_transformers import TextEmbeddings
+from nadakata.workflows.features.transformers import TextEmbeddings
 
 EXACT = Options(asr="openai/whisper-tiny", precision="float32", device="cpu", jobs=1, progress=False)
 SIZES = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32}

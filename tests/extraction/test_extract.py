@@ -32,7 +32,7 @@ def rows(data):
 @pytest.fixture
 def decodings(monkeypatch):
     """The files that are decoded during a test."""
-    from nadakata.io import audio
+    from nadakata.io.media import audio
 
     files, stream = [], audio.stream_audio
 

@@ -18,7 +18,7 @@ from nadakata.core.row import Row, Span
 from nadakata.extraction import recording, rounds, windows
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import PROSODY, VOICE, Measure, Needs
-from nadakata.io import audio
+from nadakata.io.media import audio
 
 TINY = Options(asr="openai/whisper-tiny", jobs=1, progress=False)
 MEL, CONTOURS = Measure(ex.LogMel()), Measure(ex.Contours(pitch="hz"))

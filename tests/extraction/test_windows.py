@@ -9,7 +9,7 @@ from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Word
 from nadakata.extraction.script import Script
 from nadakata.extraction.windows import cut_windows
-from nadakata.io.audio import stream_audio
+from nadakata.io.media.audio import stream_audio
 
 
 def blocks(samples, size, start=0.0):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.recipes.recipe_files import read_recipe
+from nadakata.recipes.definition.files import read_recipe
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])

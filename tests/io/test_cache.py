@@ -11,7 +11,7 @@ import pytest
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
 from nadakata.io.cache import Cache, cache_key
-from nadakata.io.content import content_key
+from nadakata.io.media.content import content_key
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.io.languages import parse_languages
-from nadakata.io.manifest import read_inputs
+from nadakata.io.sheets.manifest import read_inputs
 from nadakata.io.text_files import read_text
 
 SRT = "1\n00:00:01,000 --> 00:00:02,000\n<i>Halo</i>\nibu\n\n2\n00:00:05,000 --> 00:00:07,000\n2 < 3\n\n"

@@ -3,8 +3,8 @@ import pytest
 
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
-from nadakata.io import decoding
-from nadakata.io.plain_files import read_plain
+from nadakata.io.media import decoding
+from nadakata.io.media.plain_files import read_plain
 
 
 def outcome(file):

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from nadakata.core.errors import RunError, UsageError
 from nadakata.core.options import Options
 from nadakata.io.formulas import guard, unguard
-from nadakata.io.manifest import read_inputs
-from nadakata.io.tables import check_output, write_csv, write_table
+from nadakata.io.results.tables import check_output, write_csv, write_table
+from nadakata.io.sheets.manifest import read_inputs
 
 SUFFIXES = [".csv", ".jsonl", ".parquet", ".xlsx"]
 TEXTS = [

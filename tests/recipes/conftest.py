@@ -5,8 +5,8 @@ from nadakata.acoustic.prosody_sets import NAMES
 from nadakata.core.clip import Clip
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Transcript
-from nadakata.recipes.dataset import build_dataset
-from nadakata.recipes.recipe_files import read_recipe
+from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.fitting.dataset import build_dataset
 from nadakata.recipes.task import infer_task
 
 FILLERS = ["table", "window", "garden", "river", "letter", "market", "yellow", "morning", "station", "pencil"]

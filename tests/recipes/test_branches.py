@@ -7,15 +7,15 @@ import pytest
 from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.heads.estimator import ClassifierHead
-from nadakata.recipes import clip_fitting
-from nadakata.recipes.dataset import build_dataset
-from nadakata.recipes.fitting import Fitter
+from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.fitting import clip_fitting
+from nadakata.recipes.fitting.dataset import build_dataset
+from nadakata.recipes.fitting.fitter import Fitter
+from nadakata.recipes.fitting.memo import Memo
+from nadakata.recipes.fitting.validation import train_and_test
 from nadakata.recipes.grid_fusion import REASON, grid_measures
-from nadakata.recipes.memo import Memo
-from nadakata.recipes.recipe_files import read_recipe
+from nadakata.recipes.storage.weights import pack_predictor, unpack_predictor
 from nadakata.recipes.task import infer_task
-from nadakata.recipes.validation import train_and_test
-from nadakata.recipes.weights import pack_predictor, unpack_predictor
 
 DEFAULT = read_recipe("default")[1]
 

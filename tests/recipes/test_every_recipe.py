@@ -8,10 +8,10 @@ import nadakata
 from nadakata.core.machine import Machine
 from nadakata.core.options import Options
 from nadakata.heads.networks.catalogue import NetworkPart
-from nadakata.recipes.branch_fitting import Teaching, fit_branch
-from nadakata.recipes.branch_input import BranchInput
-from nadakata.recipes.recipe_files import built_in, read_recipe
-from nadakata.recipes.recipe_writing import recipe_text
+from nadakata.recipes.definition.files import built_in, read_recipe
+from nadakata.recipes.definition.writing import recipe_text
+from nadakata.recipes.features.branch_input import BranchInput
+from nadakata.recipes.fitting.branch_fitting import Teaching, fit_branch
 from nadakata.workflows.corpus import read_corpus
 
 PAPERS = [

@@ -12,12 +12,12 @@ from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.stretches import cut_at_sentences
 from nadakata.fusion.pooling import Pooling, fit_tails
 from nadakata.heads.blame import Blamer
-from nadakata.recipes.dataset import build_dataset
-from nadakata.recipes.fitting import Fitter
-from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.fitting.dataset import build_dataset
+from nadakata.recipes.fitting.fitter import Fitter
+from nadakata.recipes.fitting.validation import train_and_test
+from nadakata.recipes.storage.weights import pack_predictor, unpack_predictor
 from nadakata.recipes.task import infer_task
-from nadakata.recipes.validation import train_and_test
-from nadakata.recipes.weights import pack_predictor, unpack_predictor
 
 
 def call(stretches, number=0):

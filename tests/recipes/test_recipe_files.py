@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nadakata.core.errors import UsageError
-from nadakata.recipes import recipe_files
-from nadakata.recipes.recipe_files import read_recipe
+from nadakata.recipes.definition import files as recipe_files
+from nadakata.recipes.definition.files import read_recipe
 
-DEFAULT = (Path(recipe_files.__file__).parent / "builtin" / "default.toml").read_text()
+DEFAULT = (Path(recipe_files.__file__).parents[1] / "builtin" / "default.toml").read_text()
 
 
 def read(folder, text, encoding="utf-8"):

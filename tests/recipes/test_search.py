@@ -7,15 +7,15 @@ import pytest
 from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row, Span
-from nadakata.recipes.catalogue import FeaturePart, FusionPart, HeadPart, by_name
-from nadakata.recipes.needs import needs_of
-from nadakata.recipes.recipe_checking import check_recipe
-from nadakata.recipes.recipe_files import built_in, read_recipe
-from nadakata.recipes.recipe_writing import recipe_text
-from nadakata.recipes.search_checks import own_values, spaces_of
-from nadakata.recipes.search_defaults import _rules
-from nadakata.recipes.search_needs import trains_networks, variants
-from nadakata.recipes.tuned_on import TunedOn
+from nadakata.recipes.definition.catalogue import FeaturePart, FusionPart, HeadPart, by_name
+from nadakata.recipes.definition.checking import check_recipe
+from nadakata.recipes.definition.files import built_in, read_recipe
+from nadakata.recipes.definition.tuned_on import TunedOn
+from nadakata.recipes.definition.writing import recipe_text
+from nadakata.recipes.hearing.needs import needs_of
+from nadakata.recipes.search.checks import own_values, spaces_of
+from nadakata.recipes.search.defaults import _rules
+from nadakata.recipes.search.needs import trains_networks, variants
 from nadakata.tuning.parameters import suggest
 
 VOICE = 'format_version = 1\n[branches.v]\nfeatures = [{ name = "mfcc", summary = "mean" }]\nhead = "ridge"\n'

@@ -4,8 +4,8 @@ import pytest
 from nadakata.core.clip import Clip
 from nadakata.core.transcript import Transcript
 from nadakata.heads.networks.estimators import NetworkClassifier
-from nadakata.recipes.sequence_features import FrameFeatures, TokenFeatures
-from nadakata.recipes.weights import pack, unpack
+from nadakata.recipes.features.sequences import FrameFeatures, TokenFeatures
+from nadakata.recipes.storage.weights import pack, unpack
 from nadakata.text.ngrams import NgramFeatures
 
 TEXTS = ["Kamu bodoh sekali, bodoh!", "kamu sangat menyenangkan", "", "bodoh kamu", "terima kasih banyak"]

@@ -7,12 +7,13 @@ from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.heads.estimator import ClassifierHead
 from nadakata.io.cache import Cache
-from nadakata.recipes import clip_fitting, fit_cache, predictor
-from nadakata.recipes.branch_fitting import Teaching, fit_branch
-from nadakata.recipes.branch_input import BranchInput
-from nadakata.recipes.fitting import Fitter
-from nadakata.recipes.validation import train_and_test
-from nadakata.recipes.weights import unpack_predictor
+from nadakata.recipes import predictor
+from nadakata.recipes.features.branch_input import BranchInput
+from nadakata.recipes.fitting import clip_fitting, fit_cache
+from nadakata.recipes.fitting.branch_fitting import Teaching, fit_branch
+from nadakata.recipes.fitting.fitter import Fitter
+from nadakata.recipes.fitting.validation import train_and_test
+from nadakata.recipes.storage.weights import unpack_predictor
 
 
 def run(data):

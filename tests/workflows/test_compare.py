@@ -13,11 +13,12 @@ from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.evaluation.schemes import SCHEMES
-from nadakata.recipes import clip_fitting
-from nadakata.recipes.tuned_on import TunedOn
+from nadakata.recipes.definition.tuned_on import TunedOn
+from nadakata.recipes.fitting import clip_fitting
 from nadakata.report.comparison import sources_finding
-from nadakata.workflows import compare_fits, compare_rows
-from nadakata.workflows.compare_variants import read_variants
+from nadakata.workflows.compare import fits as compare_fits
+from nadakata.workflows.compare import rows as compare_rows
+from nadakata.workflows.compare.variants import read_variants
 
 BRANCHES = {
     "words": ("tfidf-word-1", '"logistic"'),

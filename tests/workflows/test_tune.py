@@ -13,11 +13,11 @@ from benchmarks.kills import survive
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.heads.logistic import LogisticHead
-from nadakata.recipes.recipe_files import read_recipe
+from nadakata.recipes.definition.files import read_recipe
 from nadakata.report.tuning import finding
 from nadakata.workflows.corpus import read_corpus
-from nadakata.workflows.tune_objective import CrossValidation, _first_fits
-from nadakata.workflows.tune_split import split_corpus
+from nadakata.workflows.tune.objective import CrossValidation, _first_fits
+from nadakata.workflows.tune.split import split_corpus
 
 FILLERS = ["table", "window", "garden", "river", "letter", "market", "yellow", "morning", "station", "pencil"]
 # Only the order of two words tells the classes apart, so the untuned recipe is blind.

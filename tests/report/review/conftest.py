@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from nadakata.core.audio import RATE
 from nadakata.core.options import Options
-from nadakata.workflows.review import write_review
+from nadakata.workflows.review.page import write_review
 from tests.conftest import unavailable
 
 SETTINGS = Options(asr="openai/whisper-tiny", jobs=1)

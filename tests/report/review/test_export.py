@@ -8,9 +8,9 @@ import pandas as pd
 
 from nadakata.core.options import Options
 from nadakata.io.formulas import guard
-from nadakata.io.manifest import read_inputs
+from nadakata.io.sheets.manifest import read_inputs
 from nadakata.recipes.task import Task
-from nadakata.workflows.group_rates import group_rates
+from nadakata.workflows.score.group_rates import group_rates
 from tests.made_up_scores import made_up
 
 MARKUP = ["</script><script>alert(1)</script>", "<!--<script>", "<img src=x onerror=alert(1)>", "{{ 1 + 1 }}"]

@@ -10,7 +10,7 @@ import pytest
 import nadakata
 from nadakata.core.audio import RATE
 from nadakata.core.errors import UsageError
-from nadakata.workflows import review_evidence
+from nadakata.workflows.review import evidence as review_evidence
 
 RECIPE = """format_version = 1
 [branches.words]

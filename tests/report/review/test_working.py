@@ -8,7 +8,7 @@ import pytest
 
 from nadakata.core.row import Span
 from nadakata.recipes.task import Task
-from nadakata.workflows.group_rates import group_rates
+from nadakata.workflows.score.group_rates import group_rates
 from tests.made_up_scores import made_up, stretch
 
 TEXTS = ["you are an idiot", "thank you kindly", "pay or else", "the café is open", "unreadable"]

@@ -1,4 +1,4 @@
-// What scoring found. workflows/review_rows.py writes the fields.
+// What scoring found. workflows/review/rows.py writes the fields.
 
 const job = JSON.parse($("job").textContent);
 const rows = job.rows;

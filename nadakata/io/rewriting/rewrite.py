@@ -1,0 +1,166 @@
+"""A recording written again with its sound edited and all else as it was, a frame at a time."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import cast
+
+import av
+from av.container import InputContainer, OutputContainer
+from av.stream import Stream
+
+from nadakata.core.errors import ClipError
+from nadakata.io.media.track import Track, open_media, readable_tracks
+from nadakata.io.rewriting import carrying
+from nadakata.io.rewriting.containers import KINDS, Kind, kind_of
+from nadakata.io.rewriting.encoders import Encoder, choose_encoder, encoder_name
+from nadakata.io.rewriting.recoding import Edit, Placed, recode, without_padding
+
+Warn = Callable[[str], None]
+
+_TIMED_READERS = {kind.reader for kind in KINDS.values() if kind.timed}
+_BYTES_KEPT = "surrogateescape"
+
+
+@dataclass(frozen=True)
+class Contents:
+    """`channels` has an entry for each readable audio track. `tracks` counts the others too."""
+
+    reader: str
+    channels: tuple[int, ...]
+    tracks: int
+    subtitles: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Sound:
+    frames: Iterator[Placed]
+    edit: Edit
+    encoder: Encoder
+
+
+def contents_of(file: Path) -> Contents:
+    with open_media(file) as source:
+        channels = tuple(track.channels for track in readable_tracks(source, file))
+        return Contents(_reader(source), channels, len(source.streams.audio), bool(source.streams.subtitles))
+
+
+def rewrite(file: Path, draft: Path, edits: Mapping[int, Edit], warn: Warn) -> None:
+    """Write the audio tracks that `edits` names, counted from 1, and no other. Raises ClipError."""
+    kind = kind_of(draft)
+    with ExitStack() as stack:
+        source = stack.enter_context(open_media(file, odd_tags=_BYTES_KEPT))
+        tracks, origin, sounds = readable_tracks(source, file), _origin(source, kind), {}
+        for number, edit in edits.items():
+            # A reader of its own gives each track the very clock on which its words were timed.
+            track = Track(stack.enter_context(open_media(file)), file, warn, number)
+            frames, stream = track.frames(fill_gaps=origin is None), tracks[number - 1]
+            if _reader(source) == "mov" and not stream.codec_context.codec.lossless:
+                frames = without_padding(frames, stream)
+            if (first := next(frames, None)) is None:
+                raise ClipError(f"{file}: the file holds no audio that can be decoded")
+            if (encoder := choose_encoder(stream, first[1], kind)) is None:
+                raise ClipError(
+                    f"{file}: a {draft.suffix} file cannot hold its {first[1].layout.nb_channels} channels "
+                    f"at {first[1].sample_rate} Hz. Write .wav or .mkv"
+                )
+            if change := _change(stream, first[1], encoder, _reader(source) == kind.reader):
+                warn(f"{file}: {change}")
+            sounds[stream.index] = _Sound(chain([first], frames), edit, encoder)
+        options = carrying.muxer_options(source, kind)
+        try:
+            with av.open(
+                str(draft.absolute()), "w", kind.muxer, container_options=options, metadata_errors=_BYTES_KEPT
+            ) as target:
+                _write(source, target, sounds, kind, origin, lambda text: warn(f"{file}: {text}"))
+        except OSError:
+            raise  # A full disk is not the recording's fault.
+        except (av.FFmpegError, ValueError) as error:
+            raise ClipError(f"{file}: it cannot be written as {draft.suffix} ({error}). Try .mkv") from error
+
+
+def _write(
+    source: InputContainer,
+    target: OutputContainer,
+    sounds: Mapping[int, _Sound],
+    kind: Kind,
+    origin: float | None,
+    warn: Warn,
+) -> None:
+    flows, copies, covers = [], {}, []
+    add_audio = next(iter(sounds.values())).encoder.add_to
+    for stream in source.streams:
+        if sound := sounds.get(stream.index):
+            new = sound.encoder.add_to(target)
+            new.metadata.update(carrying.fresh(stream.metadata))
+            new.disposition = stream.disposition
+            flows.append(recode(sound.frames, sound.edit, new, origin))
+        elif carrying.is_cover(stream) and kind.reader in ("matroska", "ogg"):
+            covers.append(cast(av.VideoStream, stream))
+        elif carrying.can_carry(stream, kind, add_audio):
+            copies[stream.index] = carrying.add_copy(target, stream)
+        elif stream.type == "video" and kind.video and not carrying.is_cover(stream):
+            raise ValueError(f"that cannot hold {stream.name or 'its'} video")
+        elif stream.type in ("subtitle", "attachment") or carrying.is_cover(stream):
+            warn(f"the output cannot hold its {'cover' if stream.type == 'video' else stream.type + 's'}")
+    packets = _packets(source)
+    for cover in covers:  # Covers come first, in order, whatever their place in the file.
+        picture = next(packet for packet in packets if packet.stream.index == cover.index)
+        if not carrying.attach_cover(target, target.streams.audio[0], cover, bytes(picture)):
+            warn("the output cannot hold its cover")
+    carrying.carry_tags(source, target, kind)
+    if copies:
+        flows.append(_copied(packets, copies, origin or 0.0))
+    for packet in heapq.merge(*flows, key=_time):
+        target.mux_one(packet)
+
+
+def _packets(source: InputContainer) -> Iterator[av.Packet]:
+    try:
+        yield from (packet for packet in source.demux() if packet.size)
+    except IndexError:  # PyAV raises it after the last packet, when a stream has appeared midway.
+        return
+
+
+def _copied(packets: Iterator[av.Packet], copies: Mapping[int, Stream], origin: float) -> Iterator[av.Packet]:
+    for packet in packets:
+        if (copy := copies.get(packet.stream.index)) is not None:
+            shift = round(origin / packet.time_base)
+            packet.pts, packet.dts = (
+                None if time is None else time - shift for time in (packet.pts, packet.dts)
+            )
+            packet.stream = copy
+            yield packet
+
+
+def _time(packet: av.Packet) -> float:
+    return -math.inf if packet.dts is None else packet.dts * float(packet.time_base)
+
+
+def _reader(source: InputContainer) -> str:
+    return source.format.name.split(",")[0]
+
+
+def _origin(source: InputContainer, kind: Kind) -> float | None:
+    """What to take off every time. None where the source or the output keeps no times."""
+    if (
+        not kind.timed
+        or _reader(source) not in _TIMED_READERS
+        or (_reader(source) == "ogg" and not kind.video)
+    ):
+        return None
+    return 0.0 if _reader(source) == kind.reader else max(source.start_time or 0, 0) / av.time_base
+
+
+def _change(stream: av.AudioStream, first: av.AudioFrame, encoder: Encoder, same_kind: bool) -> str | None:
+    own = encoder_name(stream)
+    if encoder.rate != first.sample_rate and not own == encoder.codec == "libopus":
+        return f"the output cannot hold {first.sample_rate} Hz, so it has {encoder.rate} Hz"
+    if same_kind and encoder.codec != own:
+        names = (name.removeprefix("lib") for name in (own, encoder.codec))
+        return "its {} audio is written as {}".format(*names)
+    return None

@@ -1,0 +1,58 @@
+"""Which of a table's headers plays which role."""
+
+from collections.abc import Hashable, Sequence
+
+from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.options import Options
+from nadakata.io.sheets.cells import tidy
+
+CONTENT_ROLES = ("file", "text", "transcript")
+ROLES = (*CONTENT_ROLES, "label", "speaker", "start", "end", "channel", "language", "time", "split")
+
+
+def header_key(header: object) -> str:
+    """Equal for headers that differ only in letter case and spaces."""
+    return (tidy(header) or "").casefold()
+
+
+def named_columns(options: Options) -> dict[str, str]:
+    named = {
+        "file": options.file_column,
+        "text": options.text_column,
+        "label": options.label_column,
+        "speaker": options.speaker_column,
+    }
+    return {role: name for role, name in named.items() if name is not None}
+
+
+def expected_headers(options: Options) -> frozenset[str]:
+    return frozenset(map(header_key, (*ROLES, *named_columns(options).values())))
+
+
+def find_roles(headers: Sequence[Hashable], options: Options, where: str) -> dict[str, Hashable]:
+    """Each role's header. `where` names the header's place in errors."""
+    named = named_columns(options)
+    keys = [header_key(header) for header in headers]
+    # With --label-column language, that column must not also tell the recogniser what it will hear.
+    taken = {header_key(name) for role, name in named.items() if role != "speaker"}
+    roles = {}
+    for role in ROLES:
+        name = named.get(role, role)
+        if role not in named and role in taken:
+            continue
+        wanted = header_key(name)
+        similar = [header for header, key in zip(headers, keys, strict=True) if key == wanted]
+        found = [header for header in similar if header == name] or similar
+        if len(found) > 1:
+            raise UsageError(f"{where}: {len(found)} columns are called '{name}'. Rename all but one.")
+        if found:
+            roles[role] = found[0]
+        elif role in named:
+            raise UsageError(f"{where}: {unknown_choice(f'--{role}-column', name, map(str, headers))}")
+    if not any(role in roles for role in CONTENT_ROLES):
+        shown = ", ".join(str(header)[:40] for header in headers[:20])
+        raise UsageError(
+            f"{where}: there is no 'file' or 'text' column among: {shown}. "
+            "Add a header row, or name yours with --file-column or --text-column."
+        )
+    return roles

@@ -1,0 +1,32 @@
+"""Finding the header among the first lines of a sheet."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from nadakata.io.sheets.cells import cell_text
+from nadakata.io.sheets.columns import header_key
+
+HEADER_WITHIN = 50
+
+Record = tuple[int, list[Any]]  # the line's number, from 1, and its cells
+
+
+class Header(NamedTuple):
+    """The likelier header is the greater in `known` (expected names), then in `filled` (cells)."""
+
+    known: int
+    filled: int
+    line: int
+
+
+def find_header(records: Sequence[Record], expected: frozenset[str]) -> Header | None:
+    """The first line with the most expected names or, without any, the most cells. None if all are blank."""
+    candidates = []
+    for line, cells in records[:HEADER_WITHIN]:
+        if keys := [key for key in map(header_key, cells) if key]:
+            candidates.append(Header(len(expected.intersection(keys)), len(keys), line))
+    return max(candidates, key=lambda found: (found.known, found.filled), default=None)
+
+
+def is_blank(cells: Sequence[object]) -> bool:
+    return not any(map(cell_text, cells))

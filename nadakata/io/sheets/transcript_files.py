@@ -1,0 +1,82 @@
+"""Transcripts that users keep in .txt, .srt and .vtt files."""
+
+import html
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from nadakata.core.errors import UsageError
+from nadakata.core.row import Span
+from nadakata.core.transcript import Segment
+from nadakata.io.sheets.cells import clock_seconds, exists
+from nadakata.io.text_files import read_text
+
+TRANSCRIPT_SUFFIXES = (".txt", ".srt", ".vtt")
+
+_TIME = r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)"
+_TIMING = re.compile(rf"^[ \t]*{_TIME}[ \t]*-+>[ \t]*{_TIME}.*$", re.MULTILINE)
+_TAG = re.compile(r"</?(?:[biusvc]|font|lang|ruby|rt|\d[\d:.]+)(?:[ .][^<>]*)?>", re.IGNORECASE)
+_SUBRIP_STYLE = re.compile(r"\{\\[^{}]*\}")
+_SIDE = re.compile(r"\[Channel (\d{1,4})\]")
+
+
+@dataclass(frozen=True)
+class TranscriptFile:
+    """Text without times has no `cues`."""
+
+    text: str
+    cues: tuple[Segment, ...] = ()
+
+    def during(self, span: Span) -> str:
+        """The cues whose middle lies in the span, so that neighbouring spans never share one."""
+        if not self.cues:
+            return self.text
+        end = float("inf") if span.end is None else span.end
+        cues = (cue for cue in self.cues if span.start <= (cue.start + cue.end) / 2 < end)
+        return " ".join(
+            cue.text for cue in cues if span.channel is None or cue.channel in (None, span.channel)
+        )
+
+
+def read_transcript(path: Path) -> TranscriptFile:
+    """Raises UsageError."""
+    if path.suffix.lower() not in TRANSCRIPT_SUFFIXES:
+        raise UsageError(f"Cannot read {path}: a transcript must be a .txt, .srt or .vtt file.")
+    text = read_text(path)
+    timings = list(_TIMING.finditer(text))
+    if path.suffix.lower() == ".txt" and not timings:
+        return TranscriptFile(" ".join(text.split()))
+    if not timings and text.strip() and not text.startswith("WEBVTT"):
+        raise UsageError(f"Cannot read {path}: no line has times like 00:00:01,000 --> 00:00:02,000.")
+    ends = [after for _, after in pairwise([*(timing.start() for timing in timings), len(text)])]
+    cues = (
+        _cue(timing, text[timing.end() : end], end < len(text))
+        for timing, end in zip(timings, ends, strict=True)
+    )
+    spoken = tuple(sorted((cue for cue in cues if cue.text), key=lambda cue: cue.start))
+    return TranscriptFile(" ".join(cue.text for cue in spoken), spoken)
+
+
+def find_sidecar(span: Span) -> Path | None:
+    """`call.srt` or `call.wav.srt` beside `call.wav`. A .txt has no times, so it serves only a whole file."""
+    whole = span == Span(span.file)
+    for suffix in TRANSCRIPT_SUFFIXES[0 if whole else 1 :]:
+        for stem in (span.file.stem, span.file.name):
+            for name in (stem + suffix, stem + suffix.upper()):
+                if exists(span.file.parent / name):
+                    return span.file.parent / name
+    return None
+
+
+def _cue(timing: re.Match[str], after: str, followed: bool) -> Segment:
+    """`after` runs up to the next cue's times, so it may end with that cue's number or name."""
+    subrip = "," in timing[3]
+    text, *rest = re.split(r"\n[ \t]*\n" if subrip else r"\n\n", after, maxsplit=1)
+    if followed and not rest:
+        text = re.sub(r"\n\d+[ \t]*\n$", "", text)
+    text = _TAG.sub("", _SUBRIP_STYLE.sub("", text) if subrip else text).strip()
+    side = _SIDE.match(text)
+    text = html.unescape(text[side.end() if side else 0 :]).replace("\u2060", "")
+    start, end = clock_seconds(*timing.groups()[:3]), clock_seconds(*timing.groups()[3:])
+    return Segment(" ".join(text.split()), start, end, int(side[1]) if side else None)

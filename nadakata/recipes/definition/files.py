@@ -1,0 +1,37 @@
+"""Finding and reading a recipe's TOML file."""
+
+import tomllib
+from pathlib import Path
+
+from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.io.text_files import read_text
+from nadakata.recipes.definition.checking import check_recipe
+from nadakata.recipes.definition.recipe import FORMAT_VERSION, Recipe
+
+
+def built_in() -> dict[str, Path]:
+    return {file.stem: file for file in sorted((Path(__file__).parents[1] / "builtin").glob("*.toml"))}
+
+
+def find_recipe(recipe: str | Path) -> Path:
+    path = built_in().get(str(recipe)) or Path(recipe).expanduser()
+    if path.suffix.lower() != ".toml" and not path.is_file():
+        raise UsageError(f"{unknown_choice('recipe', str(recipe), built_in())} Or name a .toml file.")
+    if not path.is_file():
+        raise UsageError(f"The recipe file {recipe} does not exist.")
+    return path
+
+
+def read_recipe(recipe: str | Path) -> tuple[str, Recipe]:
+    """The name and the content of a built-in recipe, or of a TOML file."""
+    path = find_recipe(recipe)
+    try:
+        content = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"The recipe {recipe} is not valid TOML: {error}.") from error
+    if isinstance(version := content.get("format_version"), int) and version > FORMAT_VERSION:
+        raise UsageError(
+            f"The recipe {recipe} has format version {version}, and this nadakata reads up to "
+            f"{FORMAT_VERSION}. Upgrade nadakata."
+        )
+    return path.stem, check_recipe(content, f"The recipe {recipe}")

@@ -1,0 +1,1 @@
+"""A branch's features, fitted on its training rows."""

@@ -1,0 +1,1 @@
+"""Fitting a recipe, and testing it on rows that it never saw."""

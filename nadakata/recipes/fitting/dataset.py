@@ -1,0 +1,212 @@
+"""From a manifest's rows to what a recipe learns from: usable clips, their targets, groups and folds."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+
+from nadakata.core.clip import Clip
+from nadakata.core.errors import UsageError
+from nadakata.core.row import Row
+from nadakata.evaluation.groups import link_groups
+from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
+from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.features.branch_input import has_branch
+from nadakata.recipes.fitting.branch_fitting import can_learn
+from nadakata.recipes.hearing import silence
+from nadakata.recipes.task import Task
+
+# A user's split has two folds, of which one is tested.
+TRAIN, TEST = 0, 1
+_FEWEST_BRANCH_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`recipe` keeps the branches that these rows can teach.
+
+    Among all the labelled rows, `places` numbers these, and `unusable` marks those that no branch can score.
+    `searched` marks the rows on which `tune` chose the recipe, which test it only if no others can.
+    """
+
+    recipe: Recipe
+    task: Task
+    places: np.ndarray
+    unusable: np.ndarray
+    clips: Sequence[Clip]
+    targets: np.ndarray
+    groups: np.ndarray
+    folds: np.ndarray
+    given_split: bool
+    scores_silence: bool
+    notes: Sequence[str]
+    searched: np.ndarray | None = None
+
+    @property
+    def tested(self) -> np.ndarray:
+        held_out = self.folds == TEST if self.given_split else np.ones(len(self.folds), dtype=bool)
+        if self.searched is None:
+            return held_out
+        unseen = held_out & ~self.searched
+        return unseen if can_learn(self.targets[unseen]) else held_out
+
+    @property
+    def flattered(self) -> bool:
+        """Whether the tested rows helped to choose the recipe."""
+        return self.searched is not None and bool((self.searched & self.tested).any())
+
+    @property
+    def trained(self) -> np.ndarray:
+        """The rows that the saved model learns from."""
+        return self.folds == TRAIN if self.given_split else np.ones(len(self.folds), dtype=bool)
+
+
+def check_rows(rows: Sequence[Row], task: Task, folds: int) -> None:
+    """Raise whatever the manifest alone shows to be wrong, before any audio is read."""
+    sound = [row for row in rows if not row.error]
+    with _blaming([row.error for row in rows]):
+        _check_split(sound, [Clip()] * len(sound), task, folds)
+
+
+def build_dataset(
+    rows: Sequence[Row],
+    clips: Sequence[Clip],
+    recipe: Recipe,
+    task: Task,
+    *,
+    folds: int,
+    seed: int,
+    need_branch: bool = True,
+) -> Dataset:
+    """Leave out the `rows` that failed, have no usable branch or would leak into the test.
+
+    Without `need_branch`, the rows have features besides the recipe's, and are usable with none of those.
+    """
+    targets = task.targets(rows)
+    scores_silence = task.classes is not None and silence.is_a_class(rows, clips)
+    clips = clips if scores_silence else silence.without_silence(clips)
+    given_split = any(row.split for row in rows)
+    is_test = np.array([row.split == "test" for row in rows])
+    read = np.array([clip.error is None for clip in clips])
+    with _blaming([clip.error for clip in clips]):
+        usable, notes = read, list[str]()
+        if need_branch:
+            recipe, notes = _teachable(recipe, clips, targets, read & ~is_test)
+            usable = np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
+        places = np.flatnonzero(usable)
+        groups, leaking = _check_split(
+            list(compress(rows, usable)), list(compress(clips, usable)), task, folds
+        )
+        if task.classes and (lost := set(range(task.outputs)) - set(targets[places].tolist())):
+            raise UsageError(f"No usable row is left in the class '{task.classes[min(lost)]}'.")
+    if silent := read.sum() - len(places):
+        notes.append(f"Rows in which no branch found speech to score were left out: {silent}.")
+    if leaking.any():
+        notes.append(
+            "Training rows that share a speaker, identical audio or identical text with a test row were "
+            f"left out: {leaking.sum()}."
+        )
+    places, groups = places[~leaking], groups[~leaking]
+    targets = targets[places]
+    if given_split:
+        numbers = np.where(is_test[places], TEST, TRAIN)
+    else:
+        numbers = assign_folds(targets, groups, folds=folds, seed=seed, stratify=task.classes is not None)
+    data = Dataset(
+        recipe,
+        task,
+        places,
+        ~usable,
+        [clips[i] for i in places],
+        targets,
+        groups,
+        numbers,
+        given_split,
+        scores_silence,
+        notes,
+    )
+    return _minding_search(data, [rows[i] for i in places])
+
+
+def _minding_search(data: Dataset, rows: Sequence[Row]) -> Dataset:
+    if data.recipe.tuned_on is None:
+        return data
+    seen = data.recipe.tuned_on.seen(rows, data.clips)
+    searched = np.isin(data.groups, data.groups[seen])
+    if not searched.any():
+        return data
+    count = (searched & data.tested).sum()
+    # Marked even if none is tested here, since `compare` may cut the training rows anew.
+    data = replace(data, searched=searched)
+    if not count:
+        return data
+    note = (
+        f"`tune` chose this recipe on {count} of these rows, so the figures come from the other "
+        f"{data.tested.sum()} alone."
+    )
+    if data.flattered:
+        note = (
+            "`tune` chose this recipe on these very rows, so the figures are not those of unseen speakers "
+            "and may flatter. The report of `tune` has the honest one."
+        )
+    return replace(data, notes=[*data.notes, note])
+
+
+@contextmanager
+def _blaming(errors: Sequence[str | None]) -> Iterator[None]:
+    """Failed rows may be why too little is left to train on, so the complaint names them."""
+    failures = [error for error in errors if error]
+    if len(failures) == len(errors):
+        raise UsageError(f"No row could be read. The first failed with: {failures[0]}")
+    try:
+        yield
+    except UsageError as error:
+        if not failures:
+            raise
+        count = f"{len(failures)} of {len(errors)} rows failed"
+        raise UsageError(f"{error} Note that {count}, the first with: {failures[0]}") from None
+
+
+def _check_split(
+    rows: Sequence[Row], clips: Sequence[Clip], task: Task, folds: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's group, and whether it is a training row whose group is also in the user's test split."""
+    groups = link_groups(
+        [row.speaker for row in rows],
+        [row.spans[0].file if row.spans else None for row in rows],
+        [clip.fingerprint for clip in clips],
+        [row.text for row in rows],
+    )
+    targets, stratify = task.targets(rows), task.classes is not None
+    if not any(row.split for row in rows):
+        check_splittable(targets, groups, folds=folds, stratify=stratify, classes=task.classes)
+        return groups, np.zeros(len(rows), dtype=bool)
+    if unplaced := sum(row.split is None for row in rows):
+        raise UsageError(
+            f"The split column is empty in {unplaced} of {len(rows)} labelled rows. Write train or test in "
+            "each, or remove the column to cross-validate."
+        )
+    is_test = [row.split == "test" for row in rows]
+    return groups, leaking_rows(targets, groups, is_test, stratify=stratify, classes=task.classes)
+
+
+def _teachable(
+    recipe: Recipe, clips: Sequence[Clip], targets: np.ndarray, training: np.ndarray
+) -> tuple[Recipe, list[str]]:
+    """The recipe without the branches that too few training rows have, and a note on each of those."""
+    faults = {}
+    for name, branch in recipe.branches.items():
+        own = targets[training & has_branch(clips, branch)]
+        needed = "audio with speech in it" if branch.hears_audio else "words that it can read"
+        if len(own) == 0:
+            faults[name] = f"no training row has {needed}"
+        elif len(own) < min(_FEWEST_BRANCH_ROWS, training.sum() / 2):
+            faults[name] = f"too few training rows have {needed} ({len(own)})"
+        elif not can_learn(own):
+            faults[name] = f"all the training rows that have {needed} have the same label"
+    notes = [f"The branch '{name}' was left out: {fault}." for name, fault in faults.items()]
+    if len(faults) == len(recipe.branches):
+        raise UsageError(f"The recipe has no branch that these rows can train. {' '.join(notes)}")
+    return recipe.only(recipe.branches.keys() - faults.keys()), notes

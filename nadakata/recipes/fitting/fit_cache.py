@@ -1,0 +1,71 @@
+"""Outcomes kept by everything that decides them, so that a repeated `train` fits nothing."""
+
+import hashlib
+import json
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from nadakata.core.machine import Machine
+from nadakata.io.cache import Cache, cache_key
+from nadakata.recipes.fitting.dataset import Dataset
+from nadakata.recipes.fitting.validation import Outcome, train_and_test
+from nadakata.recipes.predictor import stretches_of
+from nadakata.recipes.scores import Scores
+from nadakata.recipes.storage.packing import pack, unpack
+
+_PACKAGES = ("evaluation", "fusion", "heads", "recipes", "text", "acoustic", "ranking")
+_LIBRARIES = (
+    "numpy",
+    "scikit-learn",
+    "scipy",
+    "PySastrawi",
+    "PyStemmer",
+    "num2words",
+    "torch",
+    "imbalanced-learn",
+)
+
+
+def cached_outcome(
+    data: Dataset, store: Cache, *, seed: int, progress: bool, machine: Machine | None = None
+) -> Outcome:
+    settings = (data.recipe.model_dump_json(), data.task.classes, data.task.positive, data.given_split, seed)
+    key = cache_key("outcome", _code_version(), _content(data), settings, machine and machine.device)
+    if (entry := store.get(key)) is not None:
+        kept = unpack(entry)
+        return Outcome(kept["weights"].tobytes(), Scores(**kept["scores"]), json.loads(kept["figures"]))
+    outcome = train_and_test(data, seed=seed, progress=progress, machine=machine)
+    weights = np.frombuffer(outcome.weights, dtype=np.uint8)
+    store.put(
+        key,
+        pack({"weights": weights, "scores": vars(outcome.scores), "figures": json.dumps(outcome.figures)}),
+    )
+    return outcome
+
+
+def _content(data: Dataset) -> str:
+    digest = hashlib.sha256()
+    clips, counts = stretches_of(data.clips)
+    for array in (data.targets, data.groups, data.folds, data.tested, counts):
+        digest.update(array.tobytes())
+    for clip in clips:
+        said = repr(clip.transcript), clip.span and (clip.span.start, clip.span.channel)
+        names = sorted(clip.features)
+        digest.update(json.dumps([said, names, clip.evidence]).encode())
+        for name in names:
+            digest.update(clip.features[name].tobytes())
+    return digest.hexdigest()
+
+
+@cache
+def _code_version() -> str:
+    """A hash of the code and word lists themselves, which no one can forget to raise."""
+    digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
+    for package in _PACKAGES:
+        for file in sorted((Path(__file__).parents[2] / package).rglob("*")):
+            if file.is_file() and "__pycache__" not in file.parts:
+                digest.update(file.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,151 @@
+"""Fitting a recipe on some rows of a dataset, short or long, and scoring others."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nadakata.core.errors import UsageError
+from nadakata.core.machine import Machine
+from nadakata.fusion.blend import Blend, fit_blend, log_softmax
+from nadakata.fusion.pooling import fit_tails
+from nadakata.fusion.threshold import fit_threshold
+from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.fitting.branch_fitting import OnBranchEpoch, Teaching
+from nadakata.recipes.fitting.clip_fitting import ClipFitter, Learnt, usual_labels
+from nadakata.recipes.fitting.dataset import Dataset
+from nadakata.recipes.fitting.memo import Memo
+from nadakata.recipes.fitting.witnesses import find_witnesses
+from nadakata.recipes.predictor import Predictor, stretches_of
+from nadakata.recipes.scores import Scores
+from nadakata.recipes.task import Task
+from nadakata.recipes.verdicts import Verdicts
+
+Curves = dict[str, list[dict[str, float]]]
+# The classes that count at their peak, None if no row is long, and a mask of the stretches to learn from.
+Examples = tuple[tuple[int, ...] | None, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    learnt: Learnt
+    verdicts: Verdicts
+
+
+class Fitter:
+    """Masks and rows are the dataset's. Fitters that share a `memo` repeat none of each other's work."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        seed: int,
+        machine: Machine | None = None,
+        memo: Memo | None = None,
+        on_epoch: OnBranchEpoch | None = None,
+    ) -> None:
+        check_aim(data.recipe, data.task)
+        self._data = data
+        stretches, self._counts = stretches_of(data.clips)
+        self._owners = owners = np.repeat(np.arange(len(self._counts)), self._counts)
+        self._targets, groups = data.targets[owners], data.groups[owners]
+        teaching = Teaching(
+            data.task, self._targets, groups, data.recipe.balance, seed, machine or Machine(), on_epoch
+        )
+        self._clips = ClipFitter(data.recipe, stretches, data.folds[owners], teaching, memo)
+        self._last: tuple[bytes, _Fit] | None = None
+
+    def fit(self, training: np.ndarray) -> Predictor:
+        """The model learnt from the rows that the mask `training` marks."""
+        chosen = self._examples(training)
+        branches = self._clips.branches(chosen[1])
+        fit = self._learn(training, chosen)
+        return Predictor(
+            self._data.recipe, branches, fit.learnt.joining, fit.verdicts, *self.account(training)
+        )
+
+    def predict(self, predictor: Predictor, rows: np.ndarray, explain: bool = True) -> Scores:
+        clips = [self._data.clips[row] for row in rows]
+        prepared = self._clips.inputs, self._stretches(rows)
+        return predictor.assess(clips, explain=explain, prepared=prepared).rows
+
+    def held_out(self, training: np.ndarray, rows: np.ndarray) -> Scores:
+        """What `fit` and `predict` give for `rows` outside the training, without reasons or new fits."""
+        fit, own = self._learn(training), self._stretches(rows)
+        joining, timelines = fit.learnt.joining, self._clips.timelines
+        raw = np.stack([fit.learnt.fits[name].scores[own] for name in self._data.recipe.branches])
+        evidence = joining.corrected(joining.stacked(raw)[0], timelines and [timelines[i] for i in own])
+        return fit.verdicts.scores(*fit.verdicts.pool(evidence, self._counts[rows]))
+
+    def account(self, training: np.ndarray) -> tuple[Curves, list[str]]:
+        """How the networks' training went, by branch."""
+        fits = self._learn(training).learnt.fits
+        warnings = [f"{name}: {warning}" for name, fit in fits.items() for warning in fit.warnings]
+        return {name: fit.curve for name, fit in fits.items() if fit.curve}, warnings
+
+    def _stretches(self, rows: np.ndarray) -> np.ndarray:
+        counts, starts = self._counts[rows], (np.cumsum(self._counts) - self._counts)[rows]
+        return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+
+    def _examples(self, training: np.ndarray) -> Examples:
+        pool = training[self._owners]
+        if not (self._counts[training] > 1).any():
+            return None, pool
+        if self._data.task.classes is None:
+            return (), pool
+        peaks, kept = find_witnesses(
+            self._clips.vectors(pool),
+            self._owners[pool],
+            self._targets[pool],
+            self._data.groups[self._owners[pool]],
+            self._data.task,
+        )
+        examples = pool.copy()
+        examples[pool] = kept
+        return peaks, examples
+
+    def _learn(self, training: np.ndarray, chosen: Examples | None = None) -> _Fit:
+        if not (self._last and self._last[0] == training.tobytes()):
+            peaks, examples = chosen or self._examples(training)
+            learnt = self._clips.learn(examples, training[self._owners])
+            self._last = (
+                training.tobytes(),
+                _Fit(learnt, self._verdicts(training, peaks, examples, learnt)),
+            )
+        return self._last[1]
+
+    def _verdicts(
+        self, training: np.ndarray, peaks: tuple[int, ...] | None, examples: np.ndarray, learnt: Learnt
+    ) -> Verdicts:
+        task, recipe, targets = self._data.task, self._data.recipe, self._data.targets[training]
+        usual = usual_labels(task, targets) if task.classes else learnt.joining.usual
+        # The margins of evidence at which each class is predicted.
+        bars = np.zeros(task.outputs)
+        if task.classes and not recipe.balance:
+            bars = np.log(1 - usual) - np.log(usual)
+        clips = learnt.evidence[examples], self._targets[examples]
+        verdicts = Verdicts(task, recipe.balance, usual, fit_tails(*clips, bars))
+        evidence = learnt.evidence[None, training[self._owners]]
+        if peaks is not None:
+            neutral = Blend(np.ones(1), np.zeros(task.outputs))
+            verdicts = replace(verdicts, peaks=peaks, calibration=neutral)
+            pooled = verdicts.pool(evidence, self._counts[training])[0]
+            scored = ~np.isnan(pooled[0, :, 0])
+            wanted, shares = (targets, usual) if task.classes else ((targets - usual[0]) / usual[1], None)
+            calibration = fit_blend(pooled[:, scored], wanted[scored], shares, expected=1.0, penalty=0.5)
+            verdicts = replace(verdicts, calibration=calibration)
+        if task.flagged is None or not (recipe.false_alarms or recipe.recall):
+            return verdicts
+        logs = log_softmax(verdicts.pool(evidence, self._counts[training])[0][0] + np.log(usual))
+        threshold = fit_threshold(
+            logs, targets, task.flagged, false_alarms=recipe.false_alarms, recall=recipe.recall
+        )
+        if threshold and peaks is None:
+            share = usual[task.flagged]
+            bars[task.flagged] = threshold.log_odds - np.log(share / (1 - share))
+            verdicts = replace(verdicts, tails=fit_tails(*clips, bars))
+        return replace(verdicts, threshold=threshold)
+
+
+def check_aim(recipe: Recipe, task: Task) -> None:
+    if (recipe.false_alarms or recipe.recall) and task.flagged is None:
+        fix = "Name it with --positive." if task.classes else "These labels are numbers."
+        raise UsageError(f"A rate of false alarms or of recall is about one class. {fix}")

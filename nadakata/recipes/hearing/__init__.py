@@ -1,0 +1,1 @@
+"""From rows to clips that hold what a recipe reads."""

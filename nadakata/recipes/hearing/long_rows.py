@@ -1,0 +1,96 @@
+"""Finding the rows that are too long to score whole, and cutting them up."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from nadakata.core.clip import Clip
+from nadakata.core.errors import ClipError
+from nadakata.core.options import Options
+from nadakata.core.progress import log, track
+from nadakata.core.row import Row, Span
+from nadakata.core.transcript import Transcript
+from nadakata.extraction.needs import Needs
+from nadakata.extraction.stretches import cut_at_pauses, cut_at_sentences, share_words
+from nadakata.io.cache import Cache
+from nadakata.io.media.content import content_key
+from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.recipes.hearing.cutting import Cutting
+from nadakata.recipes.hearing.timed_words import extract_timed
+from nadakata.workers.processes import count_jobs
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """`whole` is what is known of the row. A piece has its transcript if the cutting gave one."""
+
+    whole: Clip
+    pieces: Sequence[tuple[Span, Transcript | None]] = ()
+
+
+def stated_lengths(rows: Sequence[Row]) -> list[tuple[float, int]]:
+    """Each row's seconds and channels. A row of several spans is as the user cut it, and counts as short."""
+    if not any(row.spans for row in rows):
+        return [(0.0, 0)] * len(rows)
+    from nadakata.io.media.lengths import stated_length
+
+    once = lru_cache(stated_length)
+    return [once(row.spans[0]) if len(row.spans) == 1 and not row.error else (0.0, 0) for row in rows]
+
+
+def cut_long_rows(
+    rows: Sequence[Row],
+    needs: Needs,
+    cutting: Cutting,
+    options: Options,
+    asr: Checkpoint | None,
+    *,
+    by_words: bool,
+) -> dict[int, Cut]:
+    """By place. With `by_words`, a recording is transcribed whole, which is more exact, and then cut."""
+    long = {
+        place: rows[place]
+        for place, (seconds, channels) in enumerate(stated_lengths(rows))
+        if seconds > cutting.longest or (cutting.by_side and channels > 1)
+    }
+    to_time = {place: row for place, row in long.items() if needs.transcript and (by_words or row.text)}
+    words = replace(needs, features=frozenset(), word_times=True)
+    timed = dict(
+        zip(to_time, extract_timed(list(to_time.values()), words, options, asr, align=True), strict=True)
+    )
+    cache = Cache(options.cache)
+
+    def cut(place: int) -> Cut:
+        span, heard = long[place].spans[0], timed.get(place)
+        if heard and heard.error:
+            return Cut(heard)
+        if by_words and heard and heard.transcript:
+            end = span.start + heard.duration
+            return Cut(heard, cut_at_sentences(span, heard.transcript, cutting.seconds, end))
+        try:
+            pauses = cut_at_pauses(span, cutting.seconds, cache)
+            whole = heard or Clip(None, {}, content_key(span), pauses.duration, tuple(pauses.warnings))
+        except ClipError as error:
+            return Cut(Clip(error=str(error)))
+        spans = [Span(span.file, *stretch) for stretch in pauses.stretches]
+        if spans and whole.transcript and whole.transcript.segments:
+            return Cut(whole, list(zip(spans, share_words(whole.transcript, spans), strict=True)))
+        return Cut(whole, [(span, None) for span in spans])
+
+    with ThreadPoolExecutor(count_jobs(options.jobs)) as threads:
+        found = track(
+            threads.map(cut, long), "Finding pauses", total=len(long), show=options.progress and bool(long)
+        )
+        cuts = dict(zip(long, list(found), strict=True))
+    kept = {place: one for place, one in cuts.items() if one.whole.error or _is_long(one, cutting)}
+    for place in kept.keys() - timed.keys():
+        for warning in kept[place].whole.warnings:
+            log.warning(warning)
+    return kept
+
+
+def _is_long(cut: Cut, cutting: Cutting) -> bool:
+    """A header can be wrong, and two channels often hold the same speech."""
+    sides = {span.channel for span, _ in cut.pieces}
+    return bool(sides) and (cut.whole.duration > cutting.longest or (cutting.by_side and len(sides) > 1))

@@ -1,0 +1,95 @@
+"""A fitted recipe as named arrays. Reading them runs no code."""
+
+from typing import Any
+
+import numpy as np
+
+from nadakata.core.machine import Machine
+from nadakata.fusion.blend import Blend
+from nadakata.fusion.grid import GridCoder
+from nadakata.fusion.late import LateFusion
+from nadakata.fusion.pooling import UNKNOWN_TAIL
+from nadakata.fusion.threshold import Threshold
+from nadakata.recipes.branch import Branch, Columns
+from nadakata.recipes.definition.branch import BranchRecipe
+from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.features.branch_input import build_features
+from nadakata.recipes.grid_fusion import Grid
+from nadakata.recipes.predictor import Predictor
+from nadakata.recipes.storage.packing import pack, unpack
+from nadakata.recipes.task import Task
+from nadakata.recipes.verdicts import Joining, Verdicts
+
+
+def pack_predictor(predictor: Predictor) -> bytes:
+    joining, verdicts, grid = predictor.joining, predictor.verdicts, predictor.joining.grid
+    branches = {
+        name: {
+            "features": {str(place): part.state() for place, part in enumerate(branch.columns.features)},
+            "kept": branch.columns.kept,
+            "head": _state(branch.scorer),
+            "spread": branch.spread,
+        }
+        for name, branch in predictor.branches.items()
+        if branch
+    }
+    return pack(
+        {
+            "branches": branches,
+            "fusion": {
+                "+".join(map(str, subset)): vars(one) for subset, one in joining.fusion.blends.items()
+            },
+            "grid": grid
+            and {"coder": vars(grid.coder), "head": _state(grid.scorer), "blend": vars(grid.blend)},
+            "usual": verdicts.usual,
+            "tails": verdicts.tails,
+            "peaks": list(verdicts.peaks),
+            "calibration": verdicts.calibration and vars(verdicts.calibration),
+            "threshold": verdicts.threshold and vars(verdicts.threshold),
+        }
+    )
+
+
+def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machine | None = None) -> Predictor:
+    """Raises LookupError, TypeError or ValueError if the arrays are not those of this recipe and task.
+
+    Format version 1 has only `branches`, `fusion` and `usual`.
+    """
+    tree, machine = unpack(content), machine or Machine()
+    branches = {name: _branch(tree["branches"][name], own, machine) for name, own in recipe.branches.items()}
+    if len(branches) != len(tree["branches"]):
+        raise ValueError("the recipe lacks a branch that was trained")
+    for name, branch in branches.items():
+        if branch.spread.shape[1] != task.outputs:
+            raise ValueError(f"the branch '{name}' was trained for another number of classes")
+    blends = {tuple(map(int, key.split("+"))): Blend(**blend) for key, blend in tree["fusion"].items()}
+    grid = None
+    if stored := tree.get("grid"):
+        scorer = recipe.fusion.restore(stored["head"], machine)  # type: ignore[union-attr]
+        grid = Grid(GridCoder(**stored["coder"]), scorer, Blend(**stored["blend"]))
+    verdicts = Verdicts(
+        task,
+        recipe.balance,
+        tree["usual"],
+        tree.get("tails", np.tile(UNKNOWN_TAIL, (task.outputs, 1))),
+        tuple(tree.get("peaks", ())),
+        Blend(**stored) if (stored := tree.get("calibration")) else None,
+        Threshold(**stored) if (stored := tree.get("threshold")) else None,
+    )
+    return Predictor(recipe, branches, Joining(task, LateFusion(blends), tree["usual"], grid), verdicts)
+
+
+def _state(scorer: Any) -> dict[str, Any]:
+    return scorer.state() if hasattr(scorer, "state") else vars(scorer)
+
+
+def _branch(stored: dict[str, Any], recipe: BranchRecipe, machine: Machine) -> Branch:
+    features = [build_features(recipe, part) for part in recipe.features]
+    for place, part in enumerate(features):
+        part.load_state(stored["features"][str(place)])
+    columns = Columns(features, stored.get("kept"))
+    branch = Branch(columns, recipe.head.restore(stored["head"], machine), stored["spread"])
+    if not recipe.is_network:
+        blank = columns.narrow(np.zeros((1, sum(part.width for part in features))))
+        _ = branch.scorer.scores(blank) @ branch.spread  # Raises if the arrays do not fit together.
+    return branch

@@ -1,0 +1,131 @@
+"""Cover swear words, or any listed words, in recordings."""
+
+import builtins
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from nadakata.censoring.cuts import Cut
+from nadakata.censoring.fillers import FILLERS
+from nadakata.censoring.sheet import cuts_file, cuts_table
+from nadakata.core.errors import ClipError, RunError, UsageError, unknown_choice
+from nadakata.core.letters import letters_of
+from nadakata.core.options import Options
+from nadakata.core.progress import log, track
+from nadakata.io.sheets.cells import exists
+from nadakata.io.sheets.manifest import Inputs, read_inputs
+from nadakata.io.sheets.sheet import SHEET_SUFFIXES
+from nadakata.io.word_lists import read_word_list
+from nadakata.workflows.censor.finding import Finder
+from nadakata.workflows.censor.given import GivenCuts
+from nadakata.workflows.censor.targets import Target, plan_targets, without_outputs
+from nadakata.workflows.censor.words import Listed
+from nadakata.workflows.censor.writing import MisplacedCutError, write_censored
+from nadakata.workflows.keywords import read_options
+
+if TYPE_CHECKING:
+    from nadakata.workflows.censor.detector import Detector
+    from nadakata.workflows.model import Model
+
+Words = str | Path | Sequence[str]
+
+
+def censor(
+    inputs: Inputs,
+    *,
+    out: str | Path,
+    with_: str = "mute",
+    list: Words | None = None,
+    builtin: bool = False,
+    allow: Words | None = None,
+    threshold: float = 0.5,
+    model: "Model | str | Path | None" = None,
+    positive: str | None = None,
+    align: bool = False,
+    cuts: str | Path | pd.DataFrame | None = None,
+    one_track: bool = False,
+    **options: Any,
+) -> pd.DataFrame:
+    """Write the recording to `out`, or each of many into that folder, and return a row a cut.
+
+    A recording that fails is not written. If `out` is a file that raises RunError; otherwise the recording
+    has one row with its `error`, and the others finish.
+    """
+    into_folder = str(out).endswith(("/", os.sep))
+    settings, out = replace(read_options(options), retranscribe=not align), Path(out).expanduser()
+    if with_ not in FILLERS:
+        raise unknown_choice("--with", with_, FILLERS)
+    if not 0 <= threshold <= 1:
+        raise UsageError(f"--threshold {threshold:g} is not between 0 and 1.")
+    if positive is not None and model is None:
+        raise UsageError("--positive names a class of --model, which was not given.")
+    if cuts is not None and (builtin or align or any(one is not None for one in (list, allow, model))):
+        raise UsageError(
+            "--cuts says what to cut. Leave out --list, --builtin, --allow, --model and --align."
+        )
+    sources = [inputs] if isinstance(inputs, str | os.PathLike | pd.DataFrame) else inputs
+    paths = [Path(one).expanduser() for one in (*sources, list, allow) if isinstance(one, str | os.PathLike)]
+    originals = tuple(without_outputs(sources, out))
+    manifest = read_inputs(originals, replace(settings, sidecars=settings.sidecars or align))
+    targets = plan_targets(manifest, out, many=into_folder or _may_be_many(sources), inputs=paths)
+    source: GivenCuts | Finder
+    if cuts is not None:
+        source = GivenCuts(cuts, targets, out)
+    else:
+        if align and not any(row.text is not None or row.error for row in manifest.rows):
+            raise UsageError(
+                "--align needs a text column, or a .txt, .srt or .vtt file beside the recording."
+            )
+        own = () if list is None else _read_list(list)
+        allowed = read_word_list(allow or (), "--allow", comments=True)
+        listed = Listed(own, allowed, builtin=builtin or (not own and model is None), threshold=threshold)
+        detector = _detector(model, positive, threshold, settings)
+        source = Finder(targets, listed, detector, settings, one_track=one_track)
+    rows: builtins.list[tuple[Target, Cut | None, str | None]] = []
+    for target in track(targets, "Writing", total=len(targets), show=settings.progress):
+        try:
+            found, kept = source.cuts(target), cuts is not None and exists(cuts_file(target.out))
+            write_censored(target, found, FILLERS[with_], one_track=one_track, sheet=not kept)
+            if kept and isinstance(source, GivenCuts):
+                source.warn_of_other_sheet(target)
+            rows += [(target, cut, None) for cut in found]
+        except ClipError as error:
+            if target.out == out:
+                mistyped = cuts is not None and isinstance(error, MisplacedCutError)
+                raise (UsageError if mistyped else RunError)(f"{error}.") from error
+            rows.append((target, None, str(error)))
+            if exists(target.out):
+                log.warning(f"{target.out} is from an earlier run.")
+    table = cuts_table([cut for _, cut, _ in rows])
+    table.insert(0, "file", pd.Series([target.name for target, _, _ in rows], dtype=object))
+    return table.assign(error=pd.Series([error for _, _, error in rows], dtype=object))
+
+
+def _may_be_many(sources: Sequence[Any]) -> bool:
+    if len(sources) > 1 or isinstance(sources[0], pd.DataFrame):
+        return True
+    path = Path(sources[0]).expanduser()
+    return path.is_dir() or path.suffix.lower() in SHEET_SUFFIXES
+
+
+def _read_list(source: Words) -> tuple[str, ...]:
+    """A string is always a file here: a mistyped name must not become a word that is never said."""
+    source = Path(source).expanduser() if isinstance(source, str | Path) else source
+    if not (entries := tuple(filter(letters_of, read_word_list(source, "--list", comments=True)))):
+        raise UsageError("--list: there are no words in it.")
+    return entries
+
+
+def _detector(
+    model: "Model | str | Path | None", positive: str | None, threshold: float, settings: Options
+) -> "Detector | None":
+    if model is None:
+        return None
+    from nadakata.workflows.censor.detector import Detector
+    from nadakata.workflows.model import Model, load
+
+    return Detector(model if isinstance(model, Model) else load(model), positive, threshold, settings)

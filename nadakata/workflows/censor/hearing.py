@@ -1,0 +1,99 @@
+"""Hearing rows for censoring, where whatever could not be heard is an error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from nadakata.censoring.word_lists import LANGUAGES
+from nadakata.core.clip import Clip
+from nadakata.core.errors import ClipError
+from nadakata.core.options import Options
+from nadakata.core.progress import log
+from nadakata.core.row import Row
+from nadakata.core.transcript import Segment
+from nadakata.extraction.align import align_rows
+from nadakata.extraction.extract import extract
+from nadakata.extraction.needs import Needs
+from nadakata.io.media.track import CUT_SHORT, DAMAGED, FIRST_TRACK
+
+# Whisper cannot tell the language of so few words, and takes Indonesian for its neighbours.
+_FEW_WORDS = 3
+_LIKE_INDONESIAN = {"ms", "jv", "su"}
+
+
+@dataclass(frozen=True)
+class Heard:
+    """`second` is a hearing in the built-in languages, where the first one's language was in doubt."""
+
+    first: Clip
+    second: Clip | None = None
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [*_segments(self.second), *_segments(self.first)]
+
+    @property
+    def last_segments(self) -> tuple[Segment, ...]:
+        return _segments(self.second or self.first)
+
+    def check(self, file: str, *, any_language: bool) -> None:
+        """Raises ClipError unless all of the row was heard, in a language that can be censored."""
+        last = self.second or self.first
+        if last.error:
+            raise ClipError(last.error)
+        for warning in last.warnings:
+            heed(warning)
+        if any(not segment.words for segment in self.segments):
+            raise ClipError(f"{file}: some of its words could not be timed")
+        if not any_language and (strange := list(filter(_is_strange, self.last_segments))):
+            raise ClipError(
+                f"{file}: the speech at {strange[0].start:.0f} s is in '{strange[0].language}', for which "
+                "there is no built-in list. Give yours with --list, or the right language with --language"
+            )
+        if not self.segments:
+            log.warning(f"{file}: no speech was found")
+
+
+def hear(rows: Sequence[Row], listen_for: tuple[str, ...], settings: Options) -> list[Heard]:
+    """Rows keep their own text unless `settings.retranscribe` is set."""
+    first = _clips(rows, listen_for, settings)
+    detected = [at for at, row in enumerate(rows) if not (row.language or settings.language)]
+    unsure = [at for at in detected if _is_doubtful(first[at])]
+    again = _clips([rows[at] for at in unsure], listen_for, replace(settings, language=LANGUAGES))
+    second = dict(zip(unsure, again, strict=True))
+    return [Heard(clip, second.get(at)) for at, clip in enumerate(first)]
+
+
+def _clips(rows: Sequence[Row], listen_for: tuple[str, ...], settings: Options) -> list[Clip]:
+    needs = Needs(transcript=True, word_times=True, listen_for=listen_for)
+    given = [at for at, row in enumerate(rows) if row.text is not None and not settings.retranscribe]
+    free = sorted(set(range(len(rows))) - set(given))
+    aligned = align_rows([rows[at] for at in given], settings, must_fit=True) if given else []
+    clips = dict(zip(given, aligned, strict=True))
+    clips |= zip(free, extract([rows[at] for at in free], needs, settings, warn=False), strict=True)
+    return [clips[at] for at in range(len(rows))]
+
+
+def heed(warning: str) -> None:
+    check_whole(warning)
+    if FIRST_TRACK not in warning:
+        log.warning(warning)
+
+
+def check_whole(warning: str) -> None:
+    """Another program may play what could not be decoded here, so damage raises ClipError."""
+    if DAMAGED in warning or CUT_SHORT in warning:
+        raise ClipError(f"{warning}. To censor what is left, save it as a new file first")
+
+
+def _segments(clip: Clip | None) -> tuple[Segment, ...]:
+    return clip.transcript.segments if clip and clip.transcript else ()
+
+
+def _is_strange(segment: Segment) -> bool:
+    return segment.language not in (*LANGUAGES, None)
+
+
+def _is_doubtful(clip: Clip) -> bool:
+    strange = [segment for segment in _segments(clip) if _is_strange(segment)]
+    foreign = [segment for segment in strange if segment.language not in _LIKE_INDONESIAN]
+    return bool(strange) and sum(len(segment.words) for segment in foreign) <= _FEW_WORDS

@@ -1,0 +1,63 @@
+"""Writing a recording with its cuts covered."""
+
+import shutil
+from collections.abc import Sequence
+from functools import cache
+
+from nadakata.censoring.covering import Cover
+from nadakata.censoring.cuts import Cut
+from nadakata.censoring.fillers import Filler
+from nadakata.censoring.sheet import cuts_file, cuts_table
+from nadakata.core.errors import ClipError
+from nadakata.core.progress import log
+from nadakata.io.atomic import atomic_file
+from nadakata.io.results.tables import write_table
+from nadakata.io.rewriting.containers import kind_of
+from nadakata.io.rewriting.rewrite import contents_of, rewrite
+from nadakata.workflows.censor.hearing import heed
+from nadakata.workflows.censor.targets import Target
+
+
+class MisplacedCutError(ClipError):
+    """A cut names a time, channel or track that the recording does not have."""
+
+
+def write_censored(
+    target: Target, cuts: Sequence[Cut], filler: Filler, *, one_track: bool, sheet: bool
+) -> None:
+    """The recording, and with `sheet` its cuts file. Neither appears unless both are whole."""
+    file, contents = target.file, contents_of(target.file)
+    _check_places(target, cuts, contents.channels)
+    tracks = target.tracks(len(contents.channels), one_track=one_track)
+    covers = {
+        track: Cover([cut for cut in cuts if cut.track in (None, track)], channels, filler)
+        for track, channels in enumerate(contents.channels[:tracks], start=1)
+    }
+    kind = kind_of(target.out)
+    if left_out := contents.tracks - tracks:
+        log.warning(f"{file}: the output has {tracks} of its {contents.tracks} audio tracks")
+    if contents.subtitles and kind.video:
+        log.warning(f"{file}: its subtitles are not censored")
+    same_form = target.out.suffix.lower() == file.suffix.lower() and kind.reader == contents.reader
+    with atomic_file(target.out) as draft:
+        if same_form and not cuts and not left_out:
+            shutil.copyfile(file, draft)  # Encoding again could only lose.
+        else:
+            rewrite(file, draft, covers, cache(heed))
+            end = max(cover.reached for cover in covers.values())
+            if late := [cut for cut in cuts if cut.start > end and (cut.track or 1) <= tracks]:
+                raise MisplacedCutError(
+                    f"{file}: a cut starts at {late[0].start:g} s, but it ends at {end:.2f} s"
+                )
+        if sheet:
+            write_table(cuts_table(cuts), cuts_file(target.out))
+
+
+def _check_places(target: Target, cuts: Sequence[Cut], channels: Sequence[int]) -> None:
+    for cut in cuts:
+        where = f"{target.file}: the cut at {cut.start:g} s is on"
+        if cut.track and cut.track > len(channels):
+            raise MisplacedCutError(f"{where} track {cut.track}, but the file has {len(channels)}")
+        count = channels[cut.track - 1] if cut.track else min(channels)
+        if cut.channel and cut.channel > count:
+            raise MisplacedCutError(f"{where} channel {cut.channel}, but the file has {count}")

@@ -1,0 +1,72 @@
+"""Test several recipes on the same rows and folds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from nadakata.io.atomic import check_result_folder
+from nadakata.io.sheets.manifest import Inputs, check_not_inputs, input_paths
+from nadakata.recipes.fitting.fitter import check_aim
+from nadakata.workflows.compare.fits import Fits
+from nadakata.workflows.compare.questions import by_amount, by_source, flattery, mixed_trial, why_not_mixed
+from nadakata.workflows.compare.result import TABLES, Comparison
+from nadakata.workflows.compare.rows import Cutters, gather
+from nadakata.workflows.compare.schemes import Wanted
+from nadakata.workflows.compare.summary import predictions, summarise
+from nadakata.workflows.compare.trials import Trial
+from nadakata.workflows.compare.variants import Vary, read_variants
+from nadakata.workflows.corpus import read_corpus
+from nadakata.workflows.keywords import read_folds, read_options, read_seed
+
+
+def compare(
+    inputs: Inputs,
+    recipes: str | Path | Sequence[str | Path] = (),
+    *,
+    out: str | Path | None = None,
+    vary: Vary = None,
+    validation: str | Sequence[str] | None = None,
+    quick: bool = False,
+    positive: str | None = None,
+    task: str | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Comparison:
+    """Test each of `recipes` under each scheme of `validation`, and save the result to `out` if given.
+
+    `vary` maps dotted keys to their values, or lists them as "KEY=a,b". `quick` leaves out the extra fits
+    that ignore speakers or learn from fewer rows. A recipe that fails says why in its rows' `error`.
+    """
+    recipes = options.pop("recipe", recipes)  # As the command line and `train` spell it.
+    settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
+    variants, wanted = read_variants(recipes, vary), Wanted.read(validation)
+    if out is not None:
+        check_result_folder(out, "compare")
+        check_not_inputs((Path(out, file) for file in TABLES.values()), input_paths(inputs))
+    corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
+    for variant in variants:
+        check_aim(variant.recipe, corpus.task)
+    cutters = Cutters.of(corpus, by_time=wanted.by_time, folds=folds, seed=seed)
+    wanted.cut(cutters.of_manifest())  # A scheme that the manifest rules out stops the run before any work.
+
+    field = gather({variant.name: variant.recipe for variant in variants}, cutters)
+    schemes, notes = wanted.cut(field.cutter)
+    fits = Fits(field, settings, seed)
+    main, *others = trials = [Trial(scheme, field, fits) for scheme in schemes]
+    unmixed = "--quick leaves it out" if quick else why_not_mixed(main)
+    mixed = [] if unmixed else [mixed_trial(main)]
+    fits.run(
+        (fit for name in field.datasets for trial in (main, *others, *mixed) for fit in trial.wanted(name)),
+        "Fitting",
+    )
+    figures = summarise(corpus, variants, trials, notes) | {
+        "sources": by_source(main),
+        "ignoring_speakers": flattery(main, *mixed) if mixed else {},
+        "speakers_not_ignored": unmixed,
+        "amounts": {} if quick else by_amount(main),
+    }
+    comparison = Comparison(figures, predictions(corpus, trials))
+    if out is not None:
+        comparison.save(out)
+    return comparison

@@ -1,0 +1,1 @@
+"""`nadakata features`, and its sets as scikit-learn transformers."""

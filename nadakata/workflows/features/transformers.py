@@ -1,0 +1,196 @@
+"""Feature sets as scikit-learn transformers. They learn nothing, so no row can leak into another."""
+
+import struct
+import tempfile
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import validate_data
+
+from nadakata.core.audio import RATE
+from nadakata.core.clip import Clip
+from nadakata.core.errors import ClipError, UsageError
+from nadakata.core.options import Options
+from nadakata.core.row import Row, Span
+from nadakata.extraction.extract import extract
+from nadakata.extraction.needs import Measure, Needs
+from nadakata.workflows.features.sets import Table, as_vector, measure_table, read_extractor, read_preparation
+
+
+class _Measuring(TransformerMixin, BaseEstimator):
+    device: str
+    jobs: int | None
+    cache: bool
+
+    def _measure(self) -> Measure:
+        raise NotImplementedError
+
+    def _clips(self, rows: Sequence[Row], **options: Any) -> list[Clip]:
+        settings = Options(device=self.device, jobs=self.jobs, cache=self.cache, progress=False, **options)
+        clips = list(extract(rows, Needs(features=frozenset({self._measure()})), settings))
+        for place, clip in enumerate(clips):
+            if clip.error:
+                raise ClipError(f"Row {place}: {clip.error}")
+        return clips
+
+    def _probe(self) -> Any:
+        """The least input that shows how wide a model's output is."""
+        raise NotImplementedError
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        measure = self._measure()
+        if measure.extractor.columns is None:
+            clips = self._probe()
+        elif getattr(self, "frames", False):
+            return np.array(measure.extractor.columns, object)
+        else:
+            clips = []
+        return measure_table(measure, clips).columns.to_numpy(object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit, tags.input_tags.string = False, True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+class AudioFeatures(_Measuring):
+    """`features` is a set as a recipe names it: `"spectral"`, or `{"name": "mfcc", "deltas": 2}`.
+
+    `X` holds paths, arrays of mono samples at `rate`, or is a matrix with a clip in each row. The result is a
+    matrix, or with `frames` a list of (steps, width) arrays for a network. What cannot be measured is NaN.
+    """
+
+    def __init__(
+        self,
+        features: Table = "spectral",
+        *,
+        prepare: Table | None = None,
+        frames: bool = False,
+        rate: int = RATE,
+        asr: str | Path | None = None,
+        device: str = "auto",
+        jobs: int | None = None,
+        cache: bool = True,
+    ) -> None:
+        self.features = features
+        self.prepare = prepare
+        self.frames = frames
+        self.rate = rate
+        self.asr = asr
+        self.device = device
+        self.jobs = jobs
+        self.cache = cache
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._measure()
+        self._sounds(X, reset=True)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray | list[np.ndarray]:
+        measure, clips = self._measure(), self._heard(self._sounds(X, reset=False))
+        if self.frames:
+            return [clip.features[measure.key] for clip in clips]
+        return measure_table(measure, clips).to_numpy(copy=True)
+
+    def _measure(self) -> Measure:
+        extractor = read_extractor(self.features)
+        if self.frames and extractor.form != "frames":
+            raise UsageError(
+                f"frames=True needs a set that gives frames, and this {extractor.label} gives a vector."
+            )
+        return Measure(extractor if self.frames else as_vector(extractor), read_preparation(self.prepare))
+
+    def _probe(self) -> list[Clip]:
+        if self.frames:
+            raise UsageError("The columns of a model's frames have no names.")
+        return self._heard([np.zeros(self.rate // 10, np.float32)])
+
+    def _sounds(self, X: Any, *, reset: bool) -> Sequence[Any]:
+        if isinstance(X, str | PathLike):
+            raise ValueError("X must hold several recordings. Put a single path in a list.")
+        if (items := _one_column(X)) and all(isinstance(one, str | PathLike | np.ndarray) for one in items):
+            return [_samples(one) if isinstance(one, np.ndarray) else one for one in items]
+        matrix = validate_data(self, X, reset=reset)
+        return [_samples(row) for row in matrix]
+
+    def _heard(self, sounds: Sequence[Any]) -> list[Clip]:
+        """Arrays go through files, so that they are resampled, measured and cached as any recording is."""
+        with tempfile.TemporaryDirectory(prefix="nadakata-") as folder:
+            files = [
+                _saved(one, self.rate, Path(folder, f"{place}.wav")) if isinstance(one, np.ndarray) else one
+                for place, one in enumerate(sounds)
+            ]
+            return self._clips([Row((Span(Path(file).expanduser()),)) for file in files], asr=self.asr)
+
+
+class TextEmbeddings(_Measuring):
+    """Texts through any transformers encoder, as the set `text_encoder`. An empty text is NaN."""
+
+    def __init__(
+        self,
+        model: str | Path,
+        *,
+        pooling: str = "mean",
+        prefix: str = "",
+        device: str = "auto",
+        jobs: int | None = None,
+        cache: bool = True,
+    ) -> None:
+        self.model = model
+        self.pooling = pooling
+        self.prefix = prefix
+        self.device = device
+        self.jobs = jobs
+        self.cache = cache
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._measure()
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        if not (texts := _one_column(X)) or not all(isinstance(text, str) for text in texts):
+            raise ValueError("X must be a list or a column of texts.")
+        clips = self._clips([Row(text=text) for text in texts])
+        return measure_table(self._measure(), clips).to_numpy(copy=True)
+
+    def _measure(self) -> Measure:
+        settings = {"model": str(self.model), "pooling": self.pooling, "prefix": self.prefix}
+        return Measure(read_extractor({"name": "text_encoder", **settings}))
+
+    def _probe(self) -> list[Clip]:
+        return self._clips([Row(text="")])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _one_column(X: Any) -> list[Any]:
+    """The items of a list, a series or a table of one column. Nothing for anything else."""
+    shape = getattr(X, "shape", ())
+    if isinstance(X, list | tuple):
+        return list(X)
+    return np.asarray(X).ravel().tolist() if shape and shape[1:] in ((), (1,)) else []
+
+
+def _samples(array: np.ndarray) -> np.ndarray:
+    """16-bit and 32-bit integers are taken as a WAV file holds them."""
+    if array.ndim != 1:
+        raise ValueError(f"Each clip must be mono, with one dimension, and one has the shape {array.shape}.")
+    full_scale = -float(np.iinfo(array.dtype).min) if array.dtype in (np.int16, np.int32) else 1.0
+    return check_array(array, ensure_2d=False, dtype=np.float32, input_name="X") / full_scale
+
+
+def _saved(samples: np.ndarray, rate: int, file: Path) -> Path:
+    content = samples.astype("<f4").tobytes()
+    form = struct.pack("<4sIHHIIHH", b"fmt ", 16, 3, 1, rate, 4 * rate, 4, 32)  # 3 is floating point.
+    body = b"WAVE" + form + struct.pack("<4sI", b"data", len(content)) + content
+    file.write_bytes(struct.pack("<4sI", b"RIFF", len(body)) + body)
+    return file

@@ -1,0 +1,82 @@
+"""What `rank` returns."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nadakata.io.atomic import atomic_folder, check_result_folder
+from nadakata.io.results.tables import write_table
+from nadakata.ranking.findings import Findings
+from nadakata.report import page
+from nadakata.report.ranking import finding, ranking_page
+
+FORMAT_VERSION = 1
+TABLES = {name: f"{name}.csv" for name in ("features", "groups", "sets", "curve")}
+_MOST_NAMED = 10
+
+
+def left_out_lines(left_out: Mapping[str, str]) -> list[str]:
+    """The last ones, since the user's own columns come after the sets."""
+    lines = [f"Left out: '{name}' {reason}." for name, reason in left_out.items()]
+    more = len(lines) - _MOST_NAMED
+    return lines if more <= 0 else [*lines[-_MOST_NAMED:], f"{more} more were left out."]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking:
+    """The tables that `save` writes, each as a DataFrame. `failed` holds the rows with an `error`."""
+
+    _findings: Findings
+    _account: dict[str, Any]
+    failed: pd.DataFrame
+
+    @property
+    def features(self) -> pd.DataFrame:
+        return self._findings.features
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        return self._findings.groups
+
+    @property
+    def sets(self) -> pd.DataFrame:
+        return self._findings.sets
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        return self._findings.curve
+
+    @property
+    def line(self) -> float:
+        """The importance that shuffled labels reach. Nothing below it is claimed."""
+        return self._findings.line
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        figures = {name: getattr(self._findings, name) for name in ("line", "metric", "scores", "intervals")}
+        sentence = finding(self._findings, self._account)
+        return {"format_version": FORMAT_VERSION, "finding": sentence, **figures, **self._account}
+
+    @cached_property
+    def report(self) -> page.Report:
+        return ranking_page(self._findings, self._account)
+
+    def save(self, folder: str | Path) -> None:
+        check_result_folder(folder, "rank")
+        with atomic_folder(folder, replaces=page.earlier_files(folder)) as draft:
+            for name, file in TABLES.items():
+                write_table(getattr(self, name), draft / file)
+            (draft / "summary.json").write_text(json.dumps(self.summary, indent=2) + "\n", encoding="utf-8")
+            self.report.write(draft)
+
+    def __repr__(self) -> str:
+        return f"<Ranking: {self.summary['finding']}>"
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()

@@ -1,0 +1,155 @@
+"""Score recordings or texts with a trained model or a starter."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nadakata.core.errors import UsageError
+from nadakata.core.options import Options
+from nadakata.core.row import Row
+from nadakata.fusion.threshold import Threshold
+from nadakata.io.results.tables import check_output, write_table
+from nadakata.io.sheets.manifest import Inputs, check_not_inputs, input_paths, read_inputs
+from nadakata.recipes.hearing.checkpoints import Checkpoints, find_encoder, find_recorded, uses_asr
+from nadakata.recipes.predictor import Predictor
+from nadakata.recipes.result_table import Layout, beside
+from nadakata.recipes.storage.model_files import Description
+from nadakata.recipes.task import Task
+from nadakata.workflows.keywords import read_options, share
+from nadakata.workflows.model import Model, load
+from nadakata.workflows.score.assessing import assess
+from nadakata.workflows.score.scored import Scored
+
+DEFAULT_MODEL = "toxic"
+
+
+def score(
+    inputs: Inputs,
+    *,
+    model: Model | str | Path | None = None,
+    out: str | Path | None = None,
+    report: str | Path | None = None,
+    segments: bool = False,
+    by: str | None = None,
+    positive: str | None = None,
+    threshold: float | str | None = None,
+    unsure: float | str | None = None,
+    classifier: str | Path | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """A row for each input row, in order, or with `segments` for each stretch of one.
+
+    A row that fails says why in `error`, and the rest finish. `model` is a model, its folder or a starter's
+    name. With `by`, the ranking of that column's groups is in the result's `attrs["by"]`.
+    """
+    settings = read_options(options)
+    trained = model if isinstance(model, Model) else load(model or DEFAULT_MODEL, classifier=classifier)
+    description = trained.description
+    task = description.task.with_positive(positive)
+    if task.classes and task.flagged is not None:
+        task = task.with_positive(task.classes[task.flagged])
+    predictor = _deciding(trained.predictor(settings.machine), task, threshold)
+    layout = Layout(description.recipe, task, _least_sureness(task, unsure), tuple(description.languages))
+    if out is not None:
+        check_output(out)
+    manifest = read_inputs(inputs, settings, out=out)
+    outputs = [out, report, None if out is None or by is None else groups_file(out, by)]
+    check_not_inputs(filter(None, outputs), [*input_paths(inputs), *trained.files])
+    if report is not None:
+        from nadakata.workflows.review.page import check_review, write_review
+
+        check_review(report, manifest)
+    if by is not None:
+        from nadakata.workflows.score.group_rates import check_groups, group_rates
+
+        check_groups(manifest, task, by)
+    checkpoints, detailed = _checkpoints(description, manifest.rows, settings), segments or bool(report or by)
+    batches = list(
+        assess(
+            manifest.rows,
+            description,
+            predictor,
+            layout,
+            settings,
+            checkpoints,
+            detailed=detailed,
+            word_times=bool(report),
+        )
+    )
+    results = _joined([batch.results for batch in batches])
+    table = scores = beside(manifest.table, results)
+    stretches = [own for batch in batches for own in batch.stretches]
+    scored = Scored(
+        manifest, task, list(description.recipe.branches), trained.name, results, table, stretches
+    )
+    if segments:
+        parts = [batch.segments for batch in batches if batch.segments is not None]
+        firsts = np.cumsum([0, *(len(batch.results) for batch in batches)])
+        owners = np.concatenate([part.index + first for part, first in zip(parts, firsts, strict=False)])
+        scores = beside(manifest.table.iloc[owners].reset_index(drop=True), _joined(parts))
+    if out is not None:
+        write_table(scores, out)
+    rates = None if by is None else group_rates(scored, by)
+    if rates is not None:
+        scores.attrs["by"] = rates.astype(object).where(rates.notna(), None).to_dict("records")
+        if out is not None:
+            write_table(rates, groups_file(out, by))
+    if report is not None:
+        write_review(
+            scored,
+            report,
+            replace(settings, asr=checkpoints.asr.folder) if checkpoints.asr else settings,
+            rates,
+        )
+    return scores
+
+
+def groups_file(out: str | Path, column: object) -> Path:
+    return Path(out).with_suffix(
+        f".by-{re.sub(r'[^0-9A-Za-z_-]+', '-', str(column).strip())}{Path(out).suffix}"
+    )
+
+
+def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Only batches with long rows have the columns about them."""
+    return pd.concat(parts, ignore_index=True)[max((part.columns for part in parts), key=len)]
+
+
+def _deciding(predictor: Predictor, task: Task, threshold: float | str | None) -> Predictor:
+    verdicts = replace(predictor.verdicts, task=task)
+    if threshold is not None:
+        if task.flagged is None:
+            raise UsageError(
+                "--threshold is the probability above which one class is flagged. Name it with --positive."
+            )
+        probability = share("--threshold", threshold)
+        verdicts = replace(
+            verdicts, threshold=Threshold(task.flagged, float(np.log(probability / (1 - probability))))
+        )
+    return replace(predictor, verdicts=verdicts)
+
+
+def _least_sureness(task: Task, unsure: float | str | None) -> float:
+    if unsure is None:
+        return 0.0
+    if task.classes is None:
+        raise UsageError("--unsure is for classes, and this model predicts a number.")
+    if (least := share("--unsure", unsure)) <= 1 / task.outputs:
+        raise UsageError(
+            f"--unsure is how sure an answer must be, and one of {task.outputs} classes is always at least "
+            f"{1 / task.outputs:.2f} sure. Try 0.8."
+        )
+    return least
+
+
+def _checkpoints(description: Description, rows: Sequence[Row], settings: Options) -> Checkpoints:
+    """A model that never heard a checkpoint's words or voice may use any."""
+    record, asr = description.checkpoint, None
+    if record and (settings.asr or uses_asr(description.recipe, rows, settings)):
+        asr = find_recorded(record, settings.asr)
+    return Checkpoints(asr, {name: find_encoder(name, one) for name, one in description.encoders.items()})

@@ -1,0 +1,143 @@
+"""`score --by`: a column's groups, ranked by how often their recordings are flagged."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv, stdtrit
+
+from nadakata.core.errors import UsageError
+from nadakata.core.row import Row, Span
+from nadakata.evaluation.intervals import LEVEL
+from nadakata.io.results.pass_through import named_apart
+from nadakata.io.sheets.manifest import Manifest
+from nadakata.recipes.task import Task
+from nadakata.workflows.score.scored import Scored
+
+_WORST = 3
+_TAIL = (1 - LEVEL) / 2
+
+
+def check_groups(manifest: Manifest, task: Task, column: str) -> Any:
+    """The column's header. Raises UsageError, before any work starts, if its groups cannot be ranked."""
+    header = manifest.header(column, "--by")
+    if task.classes and task.positive is None:
+        classes = ", ".join(task.classes)
+        raise UsageError(f"--by counts flagged rows. Say with --positive which class that is: {classes}.")
+    if not any(manifest.categories(header)):
+        raise UsageError(f"The --by column '{header}' is empty in every row.")
+    return header
+
+
+def group_rates(scored: Scored, column: str) -> pd.DataFrame:
+    """A row a group, as `group_method` ranks them. `attrs["column"]` is the header of the user's column."""
+    header, task = check_groups(scored.manifest, scored.task, column), scored.task
+    scores, verdicts = row_scores(scored), scored.results["predicted"].to_numpy(dtype=object)
+    rows, worst = scored.manifest.rows, worst_places(scored, header)
+    names = row_names(rows, scored.manifest.files)
+    sources = pd.factorize(
+        pd.Series([row.spans[0].file if row.spans else at for at, row in enumerate(rows)])
+    )[0]
+    lines, ranks = [], []
+    for name, members in _members(scored.manifest, header).items():
+        own = np.array(members)[np.isfinite(scores[members])]
+        line: dict[str, Any] = {"rows": len(members), "scored": len(own)}
+        if task.classes:
+            flagged = np.array([verdict == task.positive for verdict in verdicts[own]], dtype=bool)
+            value, low, high = _rate(flagged, sources[own])
+            unsure = sum(verdict not in task.classes for verdict in verdicts[own])
+            line |= {"flagged": int(flagged.sum()), "unsure": unsure, "rate": value}
+        else:
+            value, low, high = _mean(scores[own], sources[own])
+            line["mean"] = value
+        listed = "; ".join(" ".join(filter(None, names[place])) for place in worst[name])
+        lines.append((name, line | {"low": low, "high": high, "worst": listed or None}))
+        ranks.append((name is None, len(set(sources[own])) < 2, *np.nan_to_num([-low, -value], nan=np.inf)))
+    lines = [lines[place] for place in sorted(range(len(lines)), key=ranks.__getitem__)]
+    figures = pd.DataFrame([line for _, line in lines])
+    groups = pd.DataFrame({header: pd.Series([name for name, _ in lines], dtype=object)})
+    rates = pd.concat([named_apart(groups, figures.columns), figures], axis=1)
+    rates.attrs["column"] = header
+    return rates
+
+
+def group_method(task: Task) -> str:
+    what = (
+        f"the share of their recordings that is flagged as {task.positive}" if task.classes else "their mean"
+    )
+    return (
+        f"Groups are ranked by the low end of the interval for {what}, so that a few recordings count "
+        "for less than many. Groups of one recording come last. The intervals allow for chance, not for the "
+        "model’s mistakes."
+    )
+
+
+def row_scores(scored: Scored) -> np.ndarray:
+    """Each row's `Stretch.score`, or NaN."""
+    task, results = scored.task, scored.results
+    if task.classes is None:
+        return results["predicted"].to_numpy(dtype=float, na_value=np.nan)
+    chances = results[[f"p_{name}" for name in task.classes]].to_numpy(dtype=float, na_value=np.nan)
+    if task.positive:
+        return chances[:, task.classes.index(task.positive)]
+    predicted = results["predicted"].to_numpy(dtype=object, na_value="")[:, None] == np.array(
+        task.classes, object
+    )
+    return np.where(predicted.any(axis=1), (chances * predicted).sum(axis=1), chances.max(axis=1))
+
+
+def worst_places(scored: Scored, header: Any) -> dict[str | None, list[int]]:
+    """Each group's rows with the highest scores."""
+    scores = row_scores(scored)
+    return {
+        name: sorted((at for at in members if np.isfinite(scores[at])), key=lambda at: -scores[at])[:_WORST]
+        for name, members in _members(scored.manifest, header).items()
+    }
+
+
+def row_names(rows: Sequence[Row], files: Sequence[str | None]) -> list[tuple[str, str | None]]:
+    """Each row's file or number, and which part of the file it is."""
+    return [
+        (file or f"row {place}", _part(row.spans[0]) if row.spans else None)
+        for place, (file, row) in enumerate(zip(files, rows, strict=True), start=1)
+    ]
+
+
+def _part(span: Span) -> str | None:
+    times = f"{span.start:g}–{span.end:g} s" if span.end else f"from {span.start:g} s" if span.start else None
+    said = ", ".join(filter(None, [times, f"channel {span.channel}" if span.channel else None]))
+    return f"({said})" if said else None
+
+
+def _members(manifest: Manifest, header: Any) -> dict[str | None, list[int]]:
+    members = defaultdict(list)
+    for place, name in enumerate(manifest.categories(header)):
+        members[name].append(place)
+    return members
+
+
+def _rate(flagged: np.ndarray, sources: np.ndarray) -> Sequence[float]:
+    """With Clopper and Pearson's interval. Parts of one recording tend to agree, so they count as one."""
+    if not len(flagged):
+        return [np.nan] * 3
+    rate, trials = float(flagged.mean()), _worth(sources)
+    hits, misses = rate * trials, (1 - rate) * trials
+    low = betaincinv(hits, misses + 1, _TAIL) if hits else 0.0
+    return rate, low, betaincinv(hits + 1, misses, 1 - _TAIL) if misses else 1.0
+
+
+def _mean(values: np.ndarray, sources: np.ndarray) -> Sequence[float]:
+    """With Student's interval, of which one recording gives none."""
+    if len(set(sources)) < 2:
+        return float(values.mean()) if len(values) else np.nan, np.nan, np.nan
+    mean, trials = float(values.mean()), _worth(sources)
+    margin = stdtrit(max(trials - 1, 1), 1 - _TAIL) * values.std(ddof=1) / np.sqrt(trials)
+    return mean, mean - margin, mean + margin
+
+
+def _worth(sources: np.ndarray) -> float:
+    """How many recordings of equal weight these rows are worth (Kish's effective size)."""
+    sizes = np.unique(sources, return_counts=True)[1]
+    return float(sizes.sum() ** 2 / (sizes**2).sum())

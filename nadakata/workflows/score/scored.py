@@ -1,0 +1,47 @@
+"""All that `score` knows of its rows. The tables and the review page are views of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from nadakata.core.clip import Clip
+from nadakata.core.row import Span
+from nadakata.io.sheets.manifest import Manifest
+from nadakata.recipes.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """A short row whole, or a piece of a long one. `span` is None for a text.
+
+    `score` is the probability of `Scored.task.positive`, or without one that of the `predicted` class, or the
+    predicted number. `effects` are by phrase, a written word being in double quotes; those above zero raise
+    `score`. `agitation` is in deviations from the rest of the recording.
+    """
+
+    span: Span | None
+    clip: Clip
+    predicted: str | float | None
+    score: float | None
+    reasons: str | None
+    effects: Mapping[str, float]
+    agitation: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """`results` holds our columns alone, and `table` the user's with ours beside them; both a row a row.
+
+    `predicted` may also be "unsure" or "not covered". A row that failed has no stretches. A long row has
+    `worst_start`, `worst_end` and `worst_channel` in `results`. `task.positive` is the class that counts as
+    flagged, if the user or the classes' names tell.
+    """
+
+    manifest: Manifest
+    task: Task
+    branches: Sequence[str]
+    model_name: str
+    results: pd.DataFrame
+    table: pd.DataFrame
+    stretches: Sequence[Sequence[Stretch]]

@@ -1,0 +1,99 @@
+"""Search for a recipe's best settings, and test them on speakers that the search never saw."""
+
+import time as clock
+from contextlib import ExitStack
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from nadakata.core.options import Options
+from nadakata.io.atomic import check_result_folder
+from nadakata.io.sheets.manifest import Inputs
+from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.search.checks import spaces_of, within
+from nadakata.recipes.search.needs import trains_networks, variants
+from nadakata.recipes.storage import model_files
+from nadakata.tuning.coordinator import Budget
+from nadakata.tuning.durations import parse_duration
+from nadakata.tuning.samplers import DEFAULT_SAMPLER, check_sampler
+from nadakata.tuning.study_file import own_study
+from nadakata.workers.cluster import Cluster
+from nadakata.workers.local import local_pool
+from nadakata.workers.placement import find_gpus, share_out
+from nadakata.workers.pool import Pool
+from nadakata.workers.processes import count_jobs
+from nadakata.workflows.corpus import read_corpus
+from nadakata.workflows.keywords import read_folds, read_options, read_seed, whole_number
+from nadakata.workflows.tune import result
+from nadakata.workflows.tune.facts import check_same, found_facts, stated_facts
+from nadakata.workflows.tune.result import Tuning
+from nadakata.workflows.tune.run import Run
+from nadakata.workflows.tune.split import split_corpus
+
+DEFAULT_TRIALS = 50
+_TRIALS_TO_A_GPU = 4
+
+
+def tune(
+    inputs: Inputs,
+    *,
+    out: str | Path | None = None,
+    recipe: str | Path = "default",
+    trials: int | None = None,
+    time: str | float | timedelta | None = None,
+    sampler: str = DEFAULT_SAMPLER,
+    positive: str | None = None,
+    task: str | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Tuning:
+    """Run the study in `out` until it has `trials` trials, or for `time` ("8h", or seconds) from now.
+
+    The same call continues it. Without `out`, nothing is kept.
+    """
+    settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
+    budget = _budget(trials, time)
+    check_sampler(sampler)
+    name, plan = read_recipe(recipe)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out).expanduser()
+        check_result_folder(folder, "tune")
+        check_result_folder(folder / result.MODEL, "train")
+        replaced = folder / result.MODEL / model_files.PREDICTIONS
+        corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
+        plan = plan if corpus.task.classes else plan.for_numbers()
+        spaces = spaces_of(plan)
+        also = variants(plan, spaces)
+        facts = stated_facts(corpus, plan, spaces, folds=folds, seed=seed)
+        file = stack.enter_context(own_study(folder, maximize=bool(corpus.task.classes)))
+        check_same(file.facts, facts, folder)
+
+        split = split_corpus(corpus, plan, also, folds=folds, seed=seed)
+        facts |= found_facts(split)
+        check_same(file.facts, facts, folder)
+        trained = split.search.recipe
+        spaces = within(spaces, trained, plan.branches.keys() - trained.branches.keys())
+        pool, device = _workers(settings, trains_networks(trained, spaces))
+        run = Run(corpus, name, split, spaces, stack.enter_context(pool), device, sampler, seed)
+        tuning = run.conclude(run.search(file, facts, budget), corpus.clips(plan, also=also))
+        if out is not None:
+            tuning.save(folder)
+        return tuning
+
+
+def _budget(trials: int | None, time: str | float | timedelta | None) -> Budget:
+    total = None if trials is None else whole_number("--trials", trials, least=1)
+    if time is None:
+        return Budget(total or DEFAULT_TRIALS)
+    return Budget(total, clock.monotonic() + parse_duration(time))
+
+
+def _workers(settings: Options, networks: bool) -> tuple[Pool, str]:
+    """The pool, and what its workers call their device. A local one sees only its own GPU."""
+    if settings.cluster is not None:
+        return Cluster(settings.cluster), settings.device
+    gpus = find_gpus(settings.device) if networks else []
+    places = share_out(gpus, count_jobs(settings.jobs), most_to_a_gpu=_TRIALS_TO_A_GPU)
+    return local_pool(places), "cuda" if gpus else settings.device

@@ -1,0 +1,129 @@
+"""What a study's trials were run with. Trials with other facts cannot be compared, so it refuses them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from nadakata.core.errors import ClipError, UsageError
+from nadakata.core.row import Row
+from nadakata.io.cache import cache_key
+from nadakata.io.languages import parse_languages
+from nadakata.io.media.content import content_key
+from nadakata.io.word_lists import read_word_list
+from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.hearing.needs import feature_versions
+from nadakata.tuning.space import Space, flattened
+from nadakata.workflows.corpus import Corpus
+from nadakata.workflows.tune.split import Split
+
+Facts = dict[str, dict[str, Any]]
+_MOST_NAMED = 6
+
+
+def stated_facts(
+    corpus: Corpus, recipe: Recipe, spaces: Mapping[str, Space], *, folds: int, seed: int
+) -> Facts:
+    """Those that are known before any audio is decoded. The data is there as hashes alone."""
+    settings, checkpoints = corpus.settings, corpus.checkpoints(recipe)
+    columns = _columns(corpus.rows)
+    content = recipe.model_dump(mode="json", exclude={"description", "search", "tuned_on"})
+    for branch in content["branches"].values():
+        branch["features"] = {str(number): part for number, part in enumerate(branch["features"])}
+    facts = {
+        "size": {"the number of labelled rows": len(corpus.rows)},
+        "data": {name: _hash(cells) for name, cells in columns.items()},
+        "unordered": {"rows": _hash(sorted(map(_hash, zip(*columns.values(), strict=True))))},
+        "options": {
+            "--seed": seed,
+            "--folds": folds,
+            "--task": corpus.task.name,
+            "--positive": corpus.task.positive if recipe.false_alarms or recipe.recall else None,
+            "--language": parse_languages(settings.language),
+            "--retranscribe": settings.retranscribe,
+            "--full-padding": settings.full_padding,
+            "the versions of the features": feature_versions(recipe),
+        },
+        "models": {
+            "the speech model (--asr)": checkpoints.asr and checkpoints.asr.digest,
+            "the encoders": sorted(encoder.digest for encoder in checkpoints.encoders.values()),
+            "the hints": _hash(read_word_list(settings.hints, "--hints") if settings.hints else ()),
+        },
+        "recipe": flattened(content, lambda table: False),
+        "space": {key: space.model_dump(exclude_defaults=True) for key, space in spaces.items()},
+    }
+    return json.loads(json.dumps(facts))
+
+
+def found_facts(split: Split) -> Facts:
+    """A file that fails only on some days changes these."""
+    search = split.search
+    return {
+        "usable": {
+            "which rows are searched, and in which folds": _hash(
+                [search.places.tolist(), search.folds.tolist()]
+            )
+        }
+    }
+
+
+def check_same(kept: Facts, facts: Facts, folder: Path) -> None:
+    if not kept:
+        return
+
+    def changes(kind: str) -> list[tuple[str, Any, Any]]:
+        before, now = (kept.get(kind, {}), facts[kind]) if kind in facts else ({}, {})
+        return [
+            (key, before.get(key), now.get(key)) for key in before | now if before.get(key) != now.get(key)
+        ]
+
+    def valued(kind: str, prefix: str = "") -> list[str]:
+        return [
+            f"{prefix}{key} was {_shown(before)} and is now {_shown(now)}"
+            for key, before, now in changes(kind)
+        ]
+
+    def named(kind: str) -> list[str]:
+        return [f"{key} changed" for key, _, _ in changes(kind)]
+
+    data = named("data") if changes("unordered") or not changes("data") else ["the order of the rows changed"]
+    differences = [
+        *(valued("size") or data),
+        *valued("options"),
+        *named("models"),
+        *valued("recipe", "in the recipe, "),
+        *valued("space", "in the search space, "),
+        *named("usable"),
+    ]
+    if differences:
+        more = f"; and {len(differences) - _MOST_NAMED} more" * (len(differences) > _MOST_NAMED)
+        raise UsageError(
+            f"The study in {folder} cannot be continued, since its trials were run otherwise: "
+            f"{'; '.join(differences[:_MOST_NAMED])}{more}. Put that back, or use another --out."
+        )
+
+
+def _columns(rows: Sequence[Row]) -> dict[str, list[Any]]:
+    return {
+        "the labels": [row.label for row in rows],
+        "the speakers": [row.speaker for row in rows],
+        "the recordings": [_recording(row) for row in rows],
+        "the transcripts": [row.text for row in rows],
+        "the languages": [row.language for row in rows],
+        "the split column": [row.split for row in rows],
+    }
+
+
+def _recording(row: Row) -> list[str] | None:
+    try:
+        return [content_key(span) for span in row.spans]
+    except ClipError:
+        return None
+
+
+def _hash(content: Any) -> str:
+    return cache_key(content)[:16]
+
+
+def _shown(value: Any) -> str:
+    return "not set" if value in (None, []) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,87 @@
+"""What workers do for `tune`. They import this module, so it leaves pandas and Optuna alone."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nadakata.core.machine import Machine
+from nadakata.io.cache import Cache
+from nadakata.recipes.fitting.branch_fitting import OnBranchEpoch
+from nadakata.recipes.fitting.dataset import Dataset
+from nadakata.recipes.fitting.fit_cache import cached_outcome
+from nadakata.recipes.fitting.fitter import Fitter
+from nadakata.recipes.fitting.memo import Memo
+from nadakata.recipes.fitting.validation import Outcome
+from nadakata.tuning.attempt import FOLDS, Note
+from nadakata.workers.inside import own_cores
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """The objective: UAR or RMSE over the folds of `data`, which holds the search's rows and no other."""
+
+    data: Dataset
+    seed: int
+    device: str
+
+    def __call__(self, values: Mapping[str, Any], note: Note) -> float:
+        data = replace(self.data, recipe=self.data.recipe.with_values(values))
+        fitter = Fitter(data, self.seed, Machine(self.device, own_cores()), self._memo, _first_fits(note))
+        scores = np.empty((len(data.folds), data.task.outputs))
+        for fold in range(data.folds.max() + 1):
+            rows, done = np.flatnonzero(data.folds == fold), data.folds <= fold
+            scores[rows] = fitter.held_out(data.folds != fold, rows).decisive[0]
+            value = _headline(data.targets[done], scores[done], classify=bool(data.task.classes))
+            if not done.all():
+                note(FOLDS, value)
+        return value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Dask copies it from worker to worker, and the memo is no part of it."""
+        return type(self), (self.data, self.seed, self.device)
+
+    @cached_property
+    def _memo(self) -> Memo:
+        return Memo()
+
+
+def train_and_test(data: Dataset, seed: int, device: str, cache: bool) -> Outcome:
+    return cached_outcome(data, Cache(cache), seed=seed, progress=False, machine=Machine(device, own_cores()))
+
+
+def tested_scores(data: Dataset, seed: int, device: str) -> np.ndarray:
+    """The fusion's scores as `train_and_test` would give them, without the work of a model."""
+    fitter, tested = Fitter(data, seed, Machine(device, own_cores())), data.tested
+    scores = np.empty((len(tested), data.task.outputs))
+    for fold in np.unique(data.folds[tested]):
+        rows = np.flatnonzero(tested & (data.folds == fold))
+        scores[rows] = fitter.held_out(data.folds != fold, rows).decisive[0]
+    return scores[tested]
+
+
+def _headline(targets: np.ndarray, scores: np.ndarray, *, classify: bool) -> float:
+    """A row without a score counts as a miss, so that no trial gains by leaving hard rows out."""
+    scored = ~np.isnan(scores[:, 0])
+    if not classify:
+        return float(np.sqrt(np.mean((np.where(scored, scores[:, 0], targets.mean()) - targets) ** 2)))
+    right = scored & (scores.argmax(axis=1) == targets)
+    return float(np.mean([right[targets == target].mean() for target in np.unique(targets)]))
+
+
+def _first_fits(note: Note) -> OnBranchEpoch:
+    """Notes the lowest loss so far in each network's first fit, which has the same rows in every trial."""
+    last: dict[str, tuple[float, float]] = {}
+
+    def on_epoch(branch: str, epoch: int, loss: float) -> None:
+        before, lowest = last.get(branch, (-1, math.inf))
+        if epoch > before:
+            last[branch] = epoch, min(lowest, loss)
+            note(f"loss of {branch}", last[branch][1])
+        else:
+            last[branch] = math.inf, lowest
+
+    return on_epoch

@@ -1,0 +1,111 @@
+"""The two halves of `tune` that workers carry out: the search, and then the honest test of its choice."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from optuna.trial import FrozenTrial, TrialState
+
+from nadakata.core.clip import Clip
+from nadakata.core.progress import log, track
+from nadakata.recipes.search.checks import own_values
+from nadakata.tuning.coordinator import Budget, Coordinator, best_first
+from nadakata.tuning.importance import importances
+from nadakata.tuning.parameters import values_of
+from nadakata.tuning.space import Space
+from nadakata.tuning.study_file import StudyFile
+from nadakata.workers.pool import Pool
+from nadakata.workflows.corpus import Corpus
+from nadakata.workflows.train import make_model
+from nadakata.workflows.tune import result
+from nadakata.workflows.tune.facts import Facts
+from nadakata.workflows.tune.objective import CrossValidation, tested_scores, train_and_test
+from nadakata.workflows.tune.split import Split
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    corpus: Corpus
+    name: str
+    split: Split
+    spaces: Mapping[str, Space]
+    pool: Pool
+    device: str
+    sampler: str
+    seed: int
+
+    def search(self, file: StudyFile, facts: Facts, budget: Budget) -> list[FrozenTrial]:
+        """All the study's trials, once the budget is spent."""
+        study = file.open(facts)
+        coordinator = Coordinator(study, self.spaces, own_values(self.split.search.recipe, self.spaces))
+        objective = CrossValidation(self.split.search, self.seed, self.device)
+        ending = coordinator.run(self.pool, objective, budget, sampler=self.sampler, seed=self.seed)
+        label, left = _Label(coordinator, self._maximize), coordinator.left(budget)
+        try:
+            for trial in track(ending, label, total=left, show=self.corpus.settings.progress):
+                if trial.state == TrialState.FAIL:
+                    log.warning(f"Trial {trial.number} failed. {trial.user_attrs['error']}")
+        except KeyboardInterrupt:
+            log.warning("Stopped. The finished trials are kept, and the same command continues the study.")
+            raise
+        finally:
+            file.requeue()
+        return study.get_trials(deepcopy=False)
+
+    def conclude(self, trials: list[FrozenTrial], clips: Sequence[Clip]) -> result.Tuning:
+        """Nothing before this has scored a held-out row."""
+        whole, search = self.split.whole, self.split.search
+        best = best_first(trials, maximize=self._maximize)[0]
+        values = values_of(best.params, self.spaces) if best.number else {}
+        data = replace(whole, recipe=whole.recipe.with_values(values))
+        tuned = self.pool.submit(train_and_test, data, self.seed, self.device, self.corpus.settings.cache)
+        untuned = self.pool.submit(tested_scores, whole, self.seed, self.device) if best.number else None
+        importance = importances(trials, maximize=self._maximize)
+        outcome = tuned.result()
+        model = make_model(self.corpus, f"{self.name}, tuned", data, outcome, seed=self.seed, clips=clips)
+        assert model.metrics is not None
+        validation = model.metrics["validation"]
+        before = untuned.result() if untuned else outcome.scores.decisive[0]
+        own = own_values(whole.recipe, self.spaces)
+        summary = {
+            "recipe": self.name,
+            "task": whole.task.name,
+            "metric": "uar" if self._maximize else "rmse",
+            "sampler": self.sampler,
+            "seed": self.seed,
+            "space": {key: space.model_dump(exclude_defaults=True) for key, space in self.spaces.items()},
+            "trials": result.count_trials(trials),
+            "untuned": {"value": trials[0].value, "values": own},
+            "best": {"number": best.number, "value": best.value, "values": values or own},
+            "importance": importance,
+            "search": {**result.count_rows(self.corpus, search.places), "folds": int(search.folds.max()) + 1},
+            "unseen": {
+                **result.count_rows(self.corpus, whole.places[whole.tested]),
+                **result.compare_unseen(whole, outcome, before, self.seed),
+            },
+            "given_split": whole.given_split,
+            "speakers_apart": "none"
+            if not validation["speakers_apart"]
+            else "some"
+            if validation["unnamed"]
+            else "all",
+            # A note on an earlier search counts the test rows as they were before this one took its share.
+            "notes": [note for note in search.notes if note in whole.notes],
+        }
+        return result.Tuning(model, data.recipe, result.trial_table(trials, list(self.spaces)), summary)
+
+    @property
+    def _maximize(self) -> bool:
+        return bool(self.corpus.task.classes)
+
+
+@dataclass(frozen=True)
+class _Label:
+    """The progress bar's, which is drawn anew as trials end."""
+
+    coordinator: Coordinator
+    maximize: bool
+
+    def __str__(self) -> str:
+        if (value := self.coordinator.best_value) is None:
+            return "Tuning"
+        return f"Tuning (best UAR {value:.1%})" if self.maximize else f"Tuning (best RMSE {value:.3g})"
