@@ -26,7 +26,7 @@ from nadakata.workers.processes import count_jobs
 from nadakata.workflows.corpus import read_corpus
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, whole_number
 from nadakata.workflows.tune import result
-from nadakata.workflows.tune.facts import check_same, found_facts, stated_facts
+from nadakata.workflows.tune.facts import check_same, found_facts, stated_facts, with_newer_settings
 from nadakata.workflows.tune.result import Tuning
 from nadakata.workflows.tune.run import Run
 from nadakata.workflows.tune.split import split_corpus
@@ -68,11 +68,12 @@ def tune(
         also = variants(plan, spaces)
         facts = stated_facts(corpus, plan, spaces, folds=folds, seed=seed)
         file = stack.enter_context(own_study(folder, maximize=bool(corpus.task.classes)))
-        check_same(file.facts, facts, folder)
+        kept = with_newer_settings(file.facts, plan)
+        check_same(kept, facts, folder)
 
         split = split_corpus(corpus, plan, also, folds=folds, seed=seed)
         facts |= found_facts(split)
-        check_same(file.facts, facts, folder)
+        check_same(kept, facts, folder)
         trained = split.search.recipe
         spaces = within(spaces, trained, plan.branches.keys() - trained.branches.keys())
         pool, device = _workers(settings, trains_networks(trained, spaces))

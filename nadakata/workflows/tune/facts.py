@@ -27,9 +27,6 @@ def stated_facts(
     """Those that are known before any audio is decoded. The data is there as hashes alone."""
     settings, checkpoints = corpus.settings, corpus.checkpoints(recipe)
     columns = _columns(corpus.rows)
-    content = recipe.model_dump(mode="json", exclude={"description", "search", "tuned_on"})
-    for branch in content["branches"].values():
-        branch["features"] = {str(number): part for number, part in enumerate(branch["features"])}
     facts = {
         "size": {"the number of labelled rows": len(corpus.rows)},
         "data": {name: _hash(cells) for name, cells in columns.items()},
@@ -49,7 +46,7 @@ def stated_facts(
             "the encoders": sorted(encoder.digest for encoder in checkpoints.encoders.values()),
             "the hints": _hash(read_word_list(settings.hints, "--hints") if settings.hints else ()),
         },
-        "recipe": flattened(content, lambda table: False),
+        "recipe": _settings(recipe),
         "space": {key: space.model_dump(exclude_defaults=True) for key, space in spaces.items()},
     }
     return json.loads(json.dumps(facts))
@@ -65,6 +62,17 @@ def found_facts(split: Split) -> Facts:
             )
         }
     }
+
+
+def with_newer_settings(kept: Facts, recipe: Recipe) -> Facts:
+    """A study has no record of the settings that a later version added. It was run with their defaults."""
+    if not kept:
+        return kept
+    chosen, parts = _settings(recipe, exclude_defaults=True), {_part(key) for key in kept["recipe"]}
+    defaults = {
+        key: value for key, value in _settings(recipe).items() if key not in chosen and _part(key) in parts
+    }
+    return kept | {"recipe": defaults | kept["recipe"]}
 
 
 def check_same(kept: Facts, facts: Facts, folder: Path) -> None:
@@ -101,6 +109,20 @@ def check_same(kept: Facts, facts: Facts, folder: Path) -> None:
             f"The study in {folder} cannot be continued, since its trials were run otherwise: "
             f"{'; '.join(differences[:_MOST_NAMED])}{more}. Put that back, or use another --out."
         )
+
+
+def _settings(recipe: Recipe, *, exclude_defaults: bool = False) -> dict[str, Any]:
+    """By dotted key."""
+    content = recipe.model_dump(
+        mode="json", exclude={"description", "search", "tuned_on"}, exclude_defaults=exclude_defaults
+    )
+    for branch in content["branches"].values():
+        branch["features"] = {str(number): part for number, part in enumerate(branch["features"])}
+    return flattened(content, lambda table: False)
+
+
+def _part(key: str) -> str:
+    return key.rpartition(".")[0]
 
 
 def _columns(rows: Sequence[Row]) -> dict[str, list[Any]]:

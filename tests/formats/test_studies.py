@@ -1,0 +1,63 @@
+"""Studies that an earlier version wrote go on. They are of the synthetic examples, and are never made again."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import nadakata
+from nadakata.core.errors import UsageError
+from nadakata.recipes.definition.files import read_recipe
+
+TEXT, VOICE = (Path(__file__).parent / f"study-v1-{kind}" for kind in ("text", "voice"))
+RECIPES = {TEXT: "default", VOICE: VOICE / "recipe.toml"}
+
+
+def resume(folder, out, trials):
+    return nadakata.tune(folder / "rows.csv", out=out, recipe=RECIPES[folder], trials=trials, folds=2, jobs=1)
+
+
+def forget(study, key):
+    """As if the study were begun before the setting `key` existed."""
+    with closing(sqlite3.connect(study)) as base, base:
+        where = "WHERE key = 'facts'"
+        facts = json.loads(
+            base.execute(f"SELECT value_json FROM study_user_attributes {where}").fetchone()[0]
+        )
+        del facts["recipe"][key]
+        base.execute(f"UPDATE study_user_attributes SET value_json = ? {where}", [json.dumps(facts)])
+
+
+@pytest.mark.parametrize("folder", [TEXT, VOICE], ids=["text", "voice"])
+def test_a_saved_study_keeps_its_trials_and_goes_on(folder, tmp_path):
+    shutil.copy(folder / "study.db", tmp_path)
+    saved, best = pd.read_csv(folder / "trials.csv"), read_recipe(folder / "best.toml")[1]
+    tuning = resume(folder, tmp_path, len(saved) + 1)
+    trials = pd.read_csv(tmp_path / "trials.csv")
+    pd.testing.assert_frame_equal(trials[:-1], saved)
+    assert trials.state.iloc[-1] == "COMPLETE"
+    assert tuning.summary["best"]["value"] >= saved.value.max() - 1e-12
+    assert tuning.best.tuned_on == best.tuned_on
+
+
+@pytest.mark.parametrize("folder", [TEXT, VOICE], ids=["text", "voice"])
+def test_a_saved_best_recipe_trains_and_knows_the_rows_that_chose_it(folder):
+    best, rows = read_recipe(folder / "best.toml")[1], len(pd.read_csv(folder / "rows.csv"))
+    model = nadakata.train(folder / "rows.csv", recipe=folder / "best.toml", folds=2, jobs=1)
+    assert model.description.recipe.branches == best.branches
+    assert model.metrics["data"]["used"] == rows
+    assert len(model.predictions) == rows - best.tuned_on.rows
+
+
+def test_a_setting_that_is_newer_than_a_study_does_not_stop_it_while_at_its_default(tmp_path):
+    forget(shutil.copy(TEXT / "study.db", tmp_path), "balance")
+    assert len(resume(TEXT, tmp_path, 4).trials) == 4
+    (changed := tmp_path / "changed.toml").write_text(
+        "balance = false\n" + (Path(nadakata.__file__).parent / "recipes/builtin/default.toml").read_text()
+    )
+    with pytest.raises(UsageError, match="balance was not set and is now false"):
+        nadakata.tune(TEXT / "rows.csv", out=tmp_path, recipe=changed, folds=2, jobs=1)

@@ -1,0 +1,31 @@
+"""A review file that an earlier version's page saved. It is never made again."""
+
+import json
+
+import pandas as pd
+
+import nadakata
+from tests.conftest import ROOT
+
+FORMATS = ROOT / "tests" / "formats"
+
+
+def test_a_saved_review_file_finds_all_its_rows_on_a_new_page(visit, saved, tmp_path):
+    """The rows are a file, a part of one, and texts with and without a speaker."""
+    folder = FORMATS / "review-v1"
+    model = nadakata.train(FORMATS / "study-v1-text" / "rows.csv", folds=2, jobs=1)
+    model.score(folder / "rows.csv", report=tmp_path / "new.html", asr="openai/whisper-tiny", jobs=1)
+    page = visit(tmp_path / "new.html")
+    page.set_input_files("#review-file", folder / "page.review.json")
+    page.wait_for_selector("#message:text-is('Loaded 4 reviews from page.review.json.')")
+
+    exported = pd.read_csv(saved(page, "#export"), keep_default_na=False)
+    assert exported.text.tolist() == pd.read_csv(folder / "rows.csv").text.tolist()
+    assert exported.label.tolist() == ["clean", "clean", "toxic", "toxic"]
+    assert exported.review_note.tolist() == ["", "", "dengar lagi, “pelan”", ""]
+
+    def reviews(file):
+        entries = json.loads(file.read_text(encoding="utf-8"))["reviews"]
+        return {entry["key"]: (entry["label"], entry["note"], entry["at"]) for entry in entries}
+
+    assert reviews(saved(page, "#save")) == reviews(folder / "page.review.json")
