@@ -9,9 +9,10 @@ import pandas as pd
 
 from nadakata.censoring.cuts import Cut
 from nadakata.core.errors import UsageError
-from nadakata.io.sheets.cells import Notation, cell_text, channel_number, exists, stated
+from nadakata.io.sheets.cells import Notation, cell_text, channel_number, exists, shown, stated
 from nadakata.io.sheets.columns import header_key
-from nadakata.io.sheets.sheet import SHEET_SUFFIXES, Sheet, read_sheet, sheet_from_frame
+from nadakata.io.sheets.sheet import SHEET_SUFFIXES, read_sheet
+from nadakata.io.sheets.tables import Sheet, sheet_from_frame
 
 T = TypeVar("T")
 
@@ -41,14 +42,13 @@ def cuts_table(cuts: Sequence[Cut | None]) -> pd.DataFrame:
 def read_cuts(source: Path | pd.DataFrame) -> list[Cut]:
     """Raises UsageError for any row that is unclear: to skip it would leave a word in."""
     sheet = _sheet(source)
-    keys = [header_key(header) for header in sheet.table.columns]
+    keys = [header_key(header) for header in sheet.headers]
     for name in ("start", "end", "channel", "track"):
         if keys.count(name) > 1 or (name in ("start", "end") and name not in keys):
             raise UsageError(f"{sheet.where}: there must be one column called '{name}'.")
-    rows = [dict(zip(keys, cells, strict=True)) for cells in sheet.table.to_numpy(object)]
-    return list(
-        _cuts(rows, [f"{source if isinstance(source, Path) else 'cuts'}, {at}" for at in sheet.places])
-    )
+    rows = [dict(zip(keys, cells, strict=True)) for cells in sheet.frame(0, len(sheet)).to_numpy(object)]
+    name = str(source) if isinstance(source, Path) else "cuts"
+    return list(_cuts(rows, [f"{name}, {sheet.place(row)}" for row in range(len(sheet))]))
 
 
 def _sheet(source: Path | pd.DataFrame) -> Sheet:
@@ -76,7 +76,7 @@ def _read(row: dict[str, Any], name: str, parse: Callable[[object], T], place: s
     try:
         return parse(row.get(name))
     except ValueError as error:
-        raise UsageError(f"{place}: {name} '{row[name]}' {error}.") from None
+        raise UsageError(f"{place}: {name} '{shown(row[name])}' {error}.") from None
 
 
 def _track(cell: object) -> int | None:

@@ -11,3 +11,16 @@ LONGEST_GAP_SECONDS = 3_600  # A greater leap in the timestamps is a clock that 
 MOST_DESCRIPTION_MEGABYTES = 16
 MOST_WEIGHTS_MEGABYTES = 4_000
 MOST_NESTING = 32
+
+# Sheets and text files
+MOST_SHEET_MEGABYTES = 2_000
+MOST_SHEET_ROWS = 5_000_000
+MOST_SHEET_COLUMNS = 100_000  # A table of a large model's features has tens of thousands.
+MOST_SHEET_CELLS = 200_000_000
+MOST_WORKBOOK_MEGABYTES = 1_000
+MOST_WORKBOOK_CELLS = 25_000_000  # Empty ones too take 32 bytes each while a worksheet is read.
+MOST_LINE_CHARACTERS = 20_000_000
+MOST_CELL_CHARACTERS = 2_000_000  # About 35 hours of speech.
+MOST_TRANSCRIPT_MEGABYTES = 32
+MOST_WORD_LIST_MEGABYTES = 4
+MOST_RECIPE_MEGABYTES = 16  # A tuned recipe holds a digest of each row that it was tuned on.

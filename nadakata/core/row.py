@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Span:
     """A stretch of one file, in seconds. `channel` counts from 1; None means all of them."""
 
@@ -14,7 +14,7 @@ class Span:
     end: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     """One line of a manifest. A text-only row has no spans; None stands for an empty cell."""
 

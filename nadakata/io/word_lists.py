@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nadakata.core.errors import UsageError
+from nadakata.core.limits import MOST_WORD_LIST_MEGABYTES
 from nadakata.io.sheets.cells import exists
 from nadakata.io.text_files import read_text
 
@@ -19,7 +20,8 @@ def read_word_list(
     if isinstance(source, str | Path):
         path = Path(source)
         if exists(path) and path.is_file():
-            source = re.sub(r"(?m)^ *#.*", "", read_text(path)) if comments else read_text(path)
+            text = read_text(path, MOST_WORD_LIST_MEGABYTES)
+            source = re.sub(r"(?m)^ *#.*", "", text) if comments else text
         elif isinstance(source, Path) or path.suffix.lower() in (".txt", ".csv", ".tsv"):
             raise UsageError(f"{option}: there is no file '{source}'.")
         source = re.split(r"[\r\n,;\t]", str(source))

@@ -79,7 +79,7 @@ def test_layouts(sheet, text):
 def test_utf8_is_read_as_utf8_however_odd_it_looks(tmp_path):
     text = SRT.replace("ibu", "ibu, café 钒份酚苦")
     (tmp_path / "a.srt").write_text(text, encoding="utf-8")
-    assert read_text(tmp_path / "a.srt") == text
+    assert read_text(tmp_path / "a.srt", 1) == text
 
 
 def test_a_single_column_keeps_its_commas(sheet):
@@ -223,7 +223,7 @@ def test_a_part_takes_only_its_cues(sheet, tmp_path, name, content):
     assert [row.text for row in sheet(named).rows] == expected
     bare = "file,start,end\n" + "".join(f"a.wav,{part}\n" for part in parts)
     assert [row.text for row in sheet(bare, sidecars=True).rows] == expected
-    assert {row.text for row in sheet(bare).rows + sheet(named, retranscribe=True).rows} == {None}
+    assert {row.text for row in [*sheet(bare).rows, *sheet(named, retranscribe=True).rows]} == {None}
 
 
 def test_a_text_sidecar_serves_only_the_whole_recording(sheet, tmp_path):
@@ -356,7 +356,7 @@ def test_text_in_each_encoding(tmp_path_factory, words, encoding, foreign):
     text = " ".join(words) + ("" if encoding == "cp1252" else foreign)
     file = tmp_path_factory.getbasetemp() / "text.txt"
     file.write_bytes(text.encode(encoding))
-    assert read_text(file) == text
+    assert read_text(file, 1) == text
 
 
 @given(

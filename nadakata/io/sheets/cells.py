@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,10 @@ _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
 _THOUSANDS_OR_FRACTION = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
-_SECONDS_UNIT = re.compile(r"\s*(?:s|secs?|seconds?|detik)$", re.IGNORECASE)
+_PLAIN_SECONDS = re.compile(r"\d{1,7}(?:\.\d+)?")  # Most cells, which need no further thought.
+_SECONDS_UNIT = re.compile(r" ?(?:s|secs?|seconds?|detik)$", re.IGNORECASE)
 _LONGEST_SECONDS = 10**8
+_LONGEST_SHOWN = 200
 _CHANNELS = {"left": 1, "l": 1, "kiri": 1, "right": 2, "r": 2, "kanan": 2}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
 
@@ -34,6 +36,8 @@ def is_missing(cell: object) -> bool:
 
 def cell_text(cell: object) -> str | None:
     """The cell without the spaces around it, and None if that leaves nothing. A stored 1.0 is "1"."""
+    if isinstance(cell, str):
+        return cell.strip() or None
     if is_missing(cell):
         return None
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
@@ -41,9 +45,19 @@ def cell_text(cell: object) -> str | None:
     return str(cell).strip() or None
 
 
+def shown(cell: object) -> str:
+    """The cell, short enough for a message."""
+    text = cell_text(cell) or ""
+    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…"
+
+
 def tidy(cell: object) -> str | None:
     """A short cell, such as a header or a label, with single spaces and without invisible characters."""
-    return " ".join((cell_text(cell) or "").translate(_INVISIBLE).split()) or None
+    return " ".join(visible(cell_text(cell) or "").split()) or None
+
+
+def visible(text: str) -> str:
+    return text if text.isascii() else text.translate(_INVISIBLE)
 
 
 def stated(cell: object) -> str | None:
@@ -91,6 +105,8 @@ class Notation:
         raise ValueError("is not a number of seconds, nor a time such as 1:05")
 
     def seconds(self, cell: object) -> float | None:
+        if isinstance(cell, str) and not self.decimal_comma and _PLAIN_SECONDS.fullmatch(cell):
+            return float(cell)
         if (text := stated(cell)) is None:
             return None
         if isinstance(cell, dt.timedelta):
@@ -127,26 +143,6 @@ def channel_number(cell: object) -> int | None:
     if whole := re.fullmatch(r"0*([1-9]\d{0,3})(?:[.,]0*)?", text):
         return int(whole[1])
     raise ValueError("is not a channel: they count 1, 2, …")
-
-
-def file_path(cell: object, folder: Path) -> Path | None:
-    """The path in a cell, relative to `folder`, whichever way its slashes lean."""
-    if isinstance(cell, Path):
-        return folder / cell
-    if stated(cell) is None:
-        return None
-    text = str(cell_text(cell)).translate(_INVISIBLE)
-    if len(text) > 2 and text[0] == text[-1] == '"':  # Windows' "Copy as path" adds them.
-        text = text[1:-1]
-    if re.match(r"[a-z]+://", text):
-        raise ValueError("is an address, and only files on this computer are read")
-    if "\0" in text:
-        raise ValueError("is not a path")
-    if "\\" in text and not exists(folder / text):
-        if PureWindowsPath(text).drive and not Path(text).drive:
-            raise ValueError("is on a Windows drive: write the path relative to the manifest")
-        text = text.replace("\\", "/")
-    return Path.home() / text[2:] if text.startswith("~/") else folder / text
 
 
 def exists(path: Path) -> bool:

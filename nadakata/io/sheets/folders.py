@@ -14,26 +14,39 @@ _MEDIA = re.compile(
 )
 
 
+def is_media(name: str) -> bool:
+    return bool(_MEDIA.fullmatch(name, max(name.rfind("."), 0)))
+
+
 def find_recordings(folder: Path) -> list[Path]:
     """Audio and video files at any depth, in the order of their paths. Hidden ones are left out."""
-    if not (files := list(_walk(folder, frozenset()))):
+    return [inner / name for inner, name in walk_recordings(folder)]
+
+
+def walk_recordings(folder: Path) -> Iterator[tuple[Path, str]]:
+    """Like `find_recordings`, one by one, each as its folder and its name."""
+    found = _walk(folder, frozenset())
+    if (first := next(found, None)) is None:
         raise UsageError(f"There are no audio or video files in {folder}.")
-    return files
+    yield first
+    yield from found
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[tuple[Path, str]]:
     if (real := folder.resolve()) in above:  # A link that leads back up.
         return
+    names, subfolders = [], set()
     try:
         with os.scandir(folder) as listing:
-            entries = sorted(
-                (entry.name, entry.is_dir()) for entry in listing if not entry.name.startswith(".")
-            )
+            for entry in listing:
+                if not entry.name.startswith("."):
+                    names.append(entry.name)
+                    if entry.is_dir():
+                        subfolders.add(entry.name)
     except OSError as error:
         raise UsageError(f"Cannot read the folder {folder}: {error.strerror}.") from error
-    for name, is_folder in entries:
-        path = folder / name
-        if is_folder:
-            yield from _walk(path, above | {real})
-        elif _MEDIA.fullmatch(path.suffix):
-            yield path
+    for name in sorted(names):
+        if name in subfolders:
+            yield from _walk(folder / name, above | {real})
+        elif is_media(name):
+            yield folder, name

@@ -1,8 +1,9 @@
 """Finding the header among the first lines of a sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from nadakata.core.limits import MOST_SHEET_COLUMNS
 from nadakata.io.sheets.cells import cell_text
 from nadakata.io.sheets.columns import header_key
 
@@ -19,11 +20,11 @@ class Header(NamedTuple):
     line: int
 
 
-def find_header(records: Sequence[Record], expected: frozenset[str]) -> Header | None:
+def find_header(records: Iterable[Record], expected: frozenset[str]) -> Header | None:
     """The first line with the most expected names or, without any, the most cells. None if all are blank."""
     candidates = []
-    for line, cells in records[:HEADER_WITHIN]:
-        if keys := [key for key in map(header_key, cells) if key]:
+    for line, cells in records:
+        if keys := [key for key in map(header_key, cells[:MOST_SHEET_COLUMNS]) if key]:
             candidates.append(Header(len(expected.intersection(keys)), len(keys), line))
     return max(candidates, key=lambda found: (found.known, found.filled), default=None)
 

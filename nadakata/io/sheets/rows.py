@@ -1,86 +1,84 @@
 """From a sheet's cells to rows. A bad cell fails its own row."""
 
-from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 from nadakata.core.errors import ClipError, UsageError
+from nadakata.core.limits import MOST_CELL_CHARACTERS
 from nadakata.core.options import Options
-from nadakata.core.row import Row, Span
 from nadakata.io.languages import language_code, parse_languages
 from nadakata.io.sheets.cells import (
     Notation,
     cell_name,
     cell_text,
     channel_number,
-    exists,
-    file_path,
     looks_numeric,
+    shown,
     stated,
-    tidy,
 )
-from nadakata.io.sheets.sheet import Sheet
+from nadakata.io.sheets.paths import Finder
+from nadakata.io.sheets.plain_rows import PlainRow, PlainSpan, as_span, failed_row
+from nadakata.io.sheets.tables import RecordingSheet, Sheet
 from nadakata.io.sheets.transcript_files import find_sidecar, read_transcript
 
 T = TypeVar("T")
 Cells = Mapping[str, Any]
 
-_SPLITS = {
-    "train": "train",
-    "training": "train",
-    "latih": "train",
-    "test": "test",
-    "testing": "test",
-    "uji": "test",
-}
+_TRAIN = ("train", "training", "latih")
+_TEST = ("test", "testing", "uji")
 _VALIDATION = ("dev", "devel", "development", "val", "valid", "validation", "eval")
+_KEPT_TRANSCRIPTS = 256
 
 
-def read_rows(sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options) -> list[Row]:
+def read_rows(
+    sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options
+) -> Iterator[PlainRow]:
     """A row for each of the sheet's. Paths are relative to `folder`."""
-    columns = {role: list(sheet.table[header].array) for role, header in roles.items()}
-    reader = _RowReader(columns, folder, options)
-    return [
-        reader.row(dict(zip(columns, cells, strict=True)), place)
-        for place, *cells in zip(sheet.places, *columns.values(), strict=True)
-    ]
+    reader = _RowReader(sheet, roles, folder, options)
+    for number, cells in enumerate(sheet.cells(list(roles.values()))):
+        yield reader.row(dict(zip(roles, cells, strict=True)), number)
 
 
 class _RowReader:
     """Holds what only the whole column can tell about a cell."""
 
-    def __init__(self, columns: Mapping[str, list[Any]], folder: Path, options: Options) -> None:
-        self.options = options
-        self.languages = parse_languages(options.language)
-        self.folder = folder
-        self.audio_folder = _audio_folder(columns.get("file", []), folder)
-        self.notation = Notation.of(
-            cell for role in ("start", "end", "label") for cell in columns.get(role, ())
-        )
-        labels = {stated(cell) for cell in columns.get("label", ())} - {None}
-        self.numeric_labels = len(labels) > 1 and all(looks_numeric(str(label)) for label in labels)
-        has_test = any(_SPLITS.get(str(tidy(cell)).lower()) == "test" for cell in columns.get("split", ()))
-        self.splits = _SPLITS | dict.fromkeys(_VALIDATION, "train" if has_test else "test")
-        self.read_transcript = cache(read_transcript)
+    def __init__(self, sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options) -> None:
+        def column(role: str) -> Iterator[Any]:
+            return sheet.column(roles[role]) if role in roles else iter(())
 
-    def row(self, cells: Cells, place: str) -> Row:
-        row = Row(speaker=cell_name(cells.get("speaker")))
+        self.sheet, self.options = sheet, options
+        self.languages = parse_languages(options.language)
+        self.transcripts, audio, here = Finder(folder), Finder(folder), Finder(Path.cwd())
+        if isinstance(sheet, RecordingSheet):
+            self.find_audio = here.as_given
+        else:
+            # A saved result's files are found only from the working folder.
+            moved = not audio.finds_any(column("file")) and here.finds_any(column("file"))
+            self.find_audio = (here if moved else audio).find
+        self.notation = Notation.of(chain(column("start"), column("end"), column("label")))
+        self.numeric_labels = _are_numbers(column("label"))
+        has_test = any(str(stated(cell)).lower() in _TEST for cell in column("split"))
+        self.splits = dict.fromkeys(_TRAIN, "train") | dict.fromkeys(_TEST, "test")
+        self.splits |= dict.fromkeys(_VALIDATION, "train" if has_test else "test")
+        self.read_transcript = lru_cache(_KEPT_TRANSCRIPTS)(read_transcript)
+
+    def row(self, cells: Cells, number: int) -> PlainRow:
+        label = speaker = None
         try:
-            row = replace(row, label=_parse(cells, "label", self._label))
+            speaker = _parse(cells, "speaker", cell_name)
+            label = _parse(cells, "label", self._label)
             split, language = _parse(cells, "split", self._split), self._language(cells)
             span = self._span(cells)
             file = self._transcript_file(cells, span)
             text = self._text(cells, span, file)
+            if span is None and text is None:
+                raise ClipError("the row has neither a file nor a text")
         except (ClipError, UsageError) as error:
-            return replace(row, error=f"{place}: {error}")
-        if span is None and text is None:
-            return replace(row, error=f"{place}: the row has neither a file nor a text")
-        return Row(
-            (span,) if span else (), text, language, row.label, row.speaker, split, transcript_file=file
-        )
+            return failed_row(label, speaker, f"{self.sheet.place(number)}: {error}")
+        return label, speaker, span, text, language, split, None, file
 
     def _label(self, cell: object) -> str | None:
         if not self.numeric_labels:
@@ -102,44 +100,55 @@ class _RowReader:
             return self.languages[0]
         return _parse(cells, "language", lambda cell: language_code(stated(cell) or ""))
 
-    def _span(self, cells: Cells) -> Span | None:
-        if (file := _parse(cells, "file", lambda cell: file_path(cell, self.audio_folder))) is None:
-            return None
-        return self._part(cells, file)
+    def _span(self, cells: Cells) -> PlainSpan | None:
+        file = _parse(cells, "file", self.find_audio)
+        return None if file is None else self._part(cells, file)
 
-    def _part(self, cells: Cells, file: Path) -> Span:
+    def _part(self, cells: Cells, file: str) -> PlainSpan:
         start = _parse(cells, "start", self.notation.seconds) or 0.0
         end = _parse(cells, "end", self.notation.seconds)
         if end is not None and end <= start:
             raise ClipError(f"end ({end:g} s) is not after start ({start:g} s)")
-        return Span(file, self.options.channel or _parse(cells, "channel", channel_number), start, end)
+        return file, self.options.channel or _parse(cells, "channel", channel_number), start, end
 
-    def _transcript_file(self, cells: Cells, span: Span | None) -> Path | None:
-        path = _parse(cells, "transcript", lambda cell: file_path(cell, self.folder))
-        return find_sidecar(span) if path is None and span and self.options.sidecars else path
+    def _transcript_file(self, cells: Cells, span: PlainSpan | None) -> str | None:
+        path = _parse(cells, "transcript", self.transcripts.find)
+        if path is None and span and self.options.sidecars and (sidecar := find_sidecar(as_span(span))):
+            return str(sidecar)
+        return path
 
-    def _text(self, cells: Cells, span: Span | None, path: Path | None) -> str | None:
+    def _text(self, cells: Cells, span: PlainSpan | None, file: str | None) -> str | None:
         if span and self.options.retranscribe:
             return None
-        if text := cell_text(cells.get("text")):
+        if (text := _parse(cells, "text", cell_text)) or not file:
             return text
-        return (self.read_transcript(path).during(span or self._part(cells, path)) or None) if path else None
+        text = self.read_transcript(Path(file)).during(as_span(span or self._part(cells, file)))
+        _check_length("transcript", text)
+        return text or None
 
 
 def _parse(cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
     if role not in cells:
         return None
+    if isinstance(cell := cells[role], str):
+        _check_length(role, cell)
     try:
-        return parse(cells[role])
+        return parse(cell)
     except ValueError as error:
-        raise ClipError(f"{role} '{cell_text(cells[role])}' {error}") from None
+        raise ClipError(f"{role} '{shown(cell)}' {error}") from None
 
 
-def _audio_folder(files: list[Any], folder: Path) -> Path:
-    """The manifest's folder, unless its files are found only from the working one, as in a saved result."""
-    for base in (folder, Path.cwd()):
-        for cell in files:
-            with suppress(ValueError):
-                if (path := file_path(cell, base)) and exists(path):
-                    return base
-    return folder
+def _check_length(role: str, text: str) -> None:
+    if len(text) > MOST_CELL_CHARACTERS:
+        raise ClipError(f"its {role} has {len(text):,} characters, and the limit is {MOST_CELL_CHARACTERS:,}")
+
+
+def _are_numbers(cells: Iterator[object]) -> bool:
+    """Whether every filled cell is a number, and they are not all the same."""
+    first, varied = None, False
+    for text in filter(None, map(stated, cells)):
+        if not looks_numeric(text):
+            return False
+        first = first or text
+        varied |= text != first
+    return varied

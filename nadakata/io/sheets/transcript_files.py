@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from nadakata.core.errors import UsageError
+from nadakata.core.limits import MOST_TRANSCRIPT_MEGABYTES
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment
 from nadakata.io.sheets.cells import clock_seconds, exists
@@ -43,7 +44,7 @@ def read_transcript(path: Path) -> TranscriptFile:
     """Raises UsageError."""
     if path.suffix.lower() not in TRANSCRIPT_SUFFIXES:
         raise UsageError(f"Cannot read {path}: a transcript must be a .txt, .srt or .vtt file.")
-    text = read_text(path)
+    text = read_text(path, MOST_TRANSCRIPT_MEGABYTES)
     timings = list(_TIMING.finditer(text))
     if path.suffix.lower() == ".txt" and not timings:
         return TranscriptFile(" ".join(text.split()))

@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 
 from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.limits import MOST_RECIPE_MEGABYTES
 from nadakata.io.text_files import read_text
 from nadakata.recipes.definition.checking import check_recipe
 from nadakata.recipes.definition.recipe import FORMAT_VERSION, Recipe
@@ -26,7 +27,7 @@ def read_recipe(recipe: str | Path) -> tuple[str, Recipe]:
     """The name and the content of a built-in recipe, or of a TOML file."""
     path = find_recipe(recipe)
     try:
-        content = tomllib.loads(read_text(path))
+        content = tomllib.loads(read_text(path, MOST_RECIPE_MEGABYTES))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"The recipe {recipe} is not valid TOML: {error}.") from error
     if isinstance(version := content.get("format_version"), int) and version > FORMAT_VERSION:

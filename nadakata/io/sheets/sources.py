@@ -1,0 +1,93 @@
+"""Each input as a sheet, with the roles of its columns."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from nadakata.core.errors import UsageError
+from nadakata.core.options import Options
+from nadakata.io.sheets.cells import cell_text
+from nadakata.io.sheets.columns import expected_headers, find_roles
+from nadakata.io.sheets.folders import walk_recordings
+from nadakata.io.sheets.packed import pack
+from nadakata.io.sheets.records import Record
+from nadakata.io.sheets.sheet import read_sheet
+from nadakata.io.sheets.tables import RecordingSheet, Sheet, sheet_from_frame
+
+_ENDS_LIKE_A_FILE = re.compile(r'\w\.[A-Za-z]{3,8}"?$')
+
+
+class Source(NamedTuple):
+    """The sheet's paths are relative to `folder`."""
+
+    sheet: Sheet
+    roles: Mapping[str, Hashable]
+    folder: Path
+
+
+def from_recordings(paths: Iterable[Path], folder_labels: bool) -> Source:
+    """With `folder_labels`, a recording found in a folder is labelled with the subfolder that holds it."""
+
+    def records() -> Iterator[Record]:
+        for path in paths:
+            if not path.is_dir():
+                yield 0, [str(path)]
+                continue
+            depth = len(path.parts)
+            for folder, name in walk_recordings(path):
+                yield 0, [str(folder / name), *(folder.parts[depth : depth + 1] if folder_labels else ())]
+
+    rows = pack(records())
+    headers = ["file", "label"] if folder_labels and any(len(cells) > 1 for _, cells in rows) else ["file"]
+    sheet = RecordingSheet(headers, "", rows, range(len(headers)), "")
+    return Source(sheet, {role: role for role in headers}, Path.cwd())
+
+
+def from_table(table: Path | pd.DataFrame, options: Options) -> Source:
+    if isinstance(table, Path):
+        sheet, folder = read_sheet(table, expected_headers(options)), table.absolute().parent
+    else:
+        sheet, folder = sheet_from_frame(table, "The DataFrame"), Path.cwd()
+    roles = find_roles(sheet.headers, options, sheet.where)
+    if not len(sheet):
+        raise UsageError(f"{sheet.where}: there is a header but no rows.")
+    if "transcript" in roles and _holds_words(sheet.column(roles["transcript"])):
+        roles.setdefault("text", roles.pop("transcript"))
+    return Source(sheet, roles, folder)
+
+
+def joined_table(sources: list[Source], roles: Mapping[str, Hashable], places: range) -> pd.DataFrame:
+    """The cells of the rows at `places`, counted through all the sources.
+
+    Each role takes its header in `roles`. Joined columns are objects, so that a gap makes no 7 a 7.0.
+    """
+    if len(sources) == 1:
+        return _distinct(sources[0].sheet.frame(places.start, places.stop))
+    tables, before = [], 0
+    for sheet, own_roles, _ in sources:
+        table = _distinct(sheet.frame(max(places.start - before, 0), max(places.stop - before, 0)))
+        renamed = table.rename(columns={header: roles[role] for role, header in own_roles.items()})
+        tables.append(_distinct(renamed.astype(object)))
+        before += len(sheet)
+    return (
+        pd.concat(tables, ignore_index=True).astype(object).set_axis(pd.RangeIndex(places.start, places.stop))
+    )
+
+
+def _holds_words(cells: Iterable[object]) -> bool:
+    """Many sheets call their text `transcript`. Then few of its cells end like a file's name."""
+    votes = Counter(bool(_ENDS_LIKE_A_FILE.search(text[-12:])) for text in map(cell_text, cells) if text)
+    return votes[False] > votes[True]
+
+
+def _distinct(table: pd.DataFrame) -> pd.DataFrame:
+    seen: Counter[Hashable] = Counter()
+    names = []
+    for header in table.columns:
+        seen[header] += 1
+        names.append(header if seen[header] == 1 else f"{header} ({seen[header]})")
+    return table.set_axis(pd.Index(names), axis="columns")
