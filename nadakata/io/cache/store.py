@@ -1,0 +1,145 @@
+"""Reading and writing entries. Each is one checksummed file, so neither needs a lock."""
+
+import hashlib
+import json
+import os
+import threading
+import time
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from rich.filesize import decimal
+
+from nadakata.core.progress import log
+from nadakata.io.cache import shelves
+from nadakata.io.cache.privacy import is_trusted, make_private
+from nadakata.io.cache.settings import DEFAULT_LIMIT, cache_folder, cache_limit
+from nadakata.io.cache.tally import BINARY
+from nadakata.io.cache.trimming import hold_to_limit
+
+_CHECKSUM_BYTES = 4
+_ATTEMPTS = 4
+
+
+def cache_key(*parts: object) -> str:
+    """A key that is equal for equal JSON-able parts, whatever the order of their dictionaries."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+class Cache:
+    """Bytes by key, readable by their owner alone. Threads and processes may share it.
+
+    Any entry may be gone at any time, and a damaged one is a miss. When the folder cannot be written, the
+    run goes on after one warning. The environment's settings apply unless a `folder` is given.
+    """
+
+    def __init__(self, enabled: bool = True, folder: Path | None = None) -> None:
+        self._limit = 0 if not enabled else DEFAULT_LIMIT if folder else cache_limit()
+        self._folder = (folder or cache_folder()).absolute() / shelves.FORMAT
+        self._begun, self._prepared = time.time(), False
+        self.enabled = self._limit > 0
+        if self.enabled and not is_trusted(self._folder):
+            self.enabled = False
+            self._warn("cannot be used, since other users can write to it")
+
+    def get(self, key: str) -> bytes | None:
+        if not self.enabled:
+            return None
+        place = shelves.place_of(self._folder, key)
+        try:
+            with open(place, "rb", buffering=0) as file:  # noqa: PTH123
+                entry = file.read()
+        except OSError:
+            return None
+        value = entry[_CHECKSUM_BYTES:]
+        if entry[:_CHECKSUM_BYTES] != _checksum(key, value):
+            return None
+        with suppress(OSError):
+            os.utime(place)
+        return value
+
+    def put(self, key: str, value: bytes) -> None:
+        if not self.enabled:
+            return
+        if len(value) > self._limit / 2:
+            self._warn_of_size()
+            return
+        try:
+            added = self._write(shelves.place_of(self._folder, key), _checksum(key, value) + value)
+            if hold_to_limit(self._folder, added, self._limit).latest_use > self._begun:
+                self._warn_of_size()
+        except OSError as error:
+            self._warn(f"cannot be written: {error.strerror or error}")
+
+    def _write(self, place: str, entry: bytes) -> int:
+        """The disk that was added. Another run may clear or trim the folders at any step."""
+        if not self._prepared:
+            make_private(self._folder)
+            shelves.remove_drafts(self._folder)
+            self._prepared = True
+        added = 0
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return added + _write_whole(self._folder, place, entry)
+            except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                with suppress(FileNotFoundError):
+                    added += _make_way(self._folder, Path(place))
+        return added + _write_whole(self._folder, place, entry)
+
+    def _warn_of_size(self) -> None:
+        _warn_once(
+            f"The cache's limit of {decimal(self._limit)} is too small to keep all of this run's work. The "
+            "results are the same, but a second run will repeat some of it. Raise NADAKATA_CACHE_SIZE."
+        )
+
+    def _warn(self, trouble: str) -> None:
+        _warn_once(
+            f"The cache in {self._folder.parent} {trouble}. The run goes on, but its work will not be kept. "
+            "Set NADAKATA_CACHE to another folder."
+        )
+
+
+def _checksum(key: str, value: bytes) -> bytes:
+    return zlib.crc32(value, zlib.crc32(key.encode())).to_bytes(_CHECKSUM_BYTES)
+
+
+def _write_whole(folder: Path, place: str, entry: bytes) -> int:
+    draft = f"{folder}/{shelves.DRAFTS}/{os.urandom(8).hex()}"
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o600), "wb") as file:
+            file.write(entry)
+            file.flush()
+            size = shelves.disk_bytes(os.fstat(file.fileno()))
+        os.replace(draft, place)  # noqa: PTH105
+    except BaseException:
+        with suppress(OSError):
+            shelves.remove(draft)
+        raise
+    return size
+
+
+def _make_way(folder: Path, place: Path) -> int:
+    """Make the folders that an entry needs, and remove what stands in its way. Returns the disk added."""
+    make_private(folder)
+    added = 0
+    for needed in (folder / shelves.DRAFTS, place.parent):
+        if not needed.is_dir():
+            with suppress(OSError):
+                needed.unlink()
+            needed.mkdir(mode=0o700, exist_ok=True)
+            added += shelves.disk_bytes(needed.stat())
+    if place.is_dir():
+        shelves.remove(place)
+    return added
+
+
+_warned: set[str] = set()
+_warning = threading.Lock()
+
+
+def _warn_once(message: str) -> None:
+    with _warning:
+        if message not in _warned:
+            _warned.add(message)
+            log.warning(message)
