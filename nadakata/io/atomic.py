@@ -2,14 +2,17 @@
 
 import errno
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nadakata.core.errors import RunError, UsageError
+from nadakata.io.drafts import staging, sweep
+from nadakata.io.locks import Lock, locking
+from nadakata.io.switching import NEW, files_in, settle, switch
 
+_TURN, _TURN_SECONDS = ".nadakata-turn", 60
 _WRONG_PATH = {
     errno.EACCES,
     errno.EEXIST,
@@ -62,15 +65,11 @@ def atomic_file(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path with the same extension, which becomes `path` if the block succeeds."""
     check_writable(path)
     target = Path(path).expanduser().resolve()
-    draft = target.with_name(_hidden_name() + Path(path).suffix)
-    with _explained(path):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            _seal(draft, target)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+    with _explained(path), staging(target.parent) as stage:
+        draft = stage / NEW / f"draft{Path(path).suffix}"
+        yield draft
+        _seal(draft, target)
+        draft.replace(target)
 
 
 @contextmanager
@@ -84,68 +83,44 @@ def atomic_folder(path: str | Path, *, replaces: Iterable[str] = ()) -> Iterator
     """
     check_writable(path, folder=True)
     target = Path(path).expanduser().resolve()
-    with _explained(path):
-        stage = (target if target.exists() else target.parent) / _hidden_name()
-        draft = stage / "new"
-        draft.mkdir(parents=True)
-        names: list[Path] = []
-        try:
-            yield draft
-            written = [file.relative_to(draft) for file in draft.rglob("*") if file.is_file()]
-            for name in written:
-                check_writable(target / name)
-                _seal(draft / name, target / name)
-            if target.exists():
-                names = sorted({*written, *(Path(name) for name in replaces if (target / name).is_file())})
-                _switch(stage, target, names)
-            else:
-                draft.rename(target)
-        finally:
-            _settle(stage, target, names)
-            shutil.rmtree(stage, ignore_errors=True)
+    sweep(target.parent)
+    with _explained(path), staging(target if target.exists() else target.parent) as stage:
+        yield stage / NEW
+        for name in files_in(stage / NEW):
+            check_writable(target / name)
+            _seal(stage / NEW / name, target / name)
+        if stage.parent == target:
+            _switch_in_turn(stage, replaces)
+        elif not _became(stage / NEW, target):
+            with staging(target) as inside:
+                shutil.copytree(stage / NEW, inside / NEW, copy_function=shutil.move, dirs_exist_ok=True)
+                _switch_in_turn(inside, replaces)
 
 
-def _switch(stage: Path, target: Path, names: list[Path]) -> None:
-    """Route every name through the link `current`, then turn that link from the old files to the new."""
-    for name in names:
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
+def _became(draft: Path, target: Path) -> bool:
+    """False if another run has made `target` meanwhile."""
     try:
-        (stage / "current").symlink_to("old", target_is_directory=True)
-        for name in names:
-            if (target / name).exists():
-                (stage / "old" / name).parent.mkdir(parents=True, exist_ok=True)
-                (stage / "old" / name).hardlink_to((target / name).resolve())
+        draft.rename(target)
     except OSError:
-        _rename_each(stage / "new", target, names)
-        return
-    for name in names:
-        _put_link(stage, target / name, _route(stage, target, name))
-    _put_link(stage, stage / "current", Path("new"))
+        if not target.is_dir():
+            raise
+        return False
+    return True
 
 
-def _settle(stage: Path, target: Path, names: list[Path]) -> None:
-    """Put in place of each link the file that it shows, whether or not the switch was reached."""
-    for name in names:
-        link = target / name
-        if link.is_symlink() and link.readlink() == _route(stage, target, name):
-            _rename_each(stage / "current", target, [name])
-
-
-def _rename_each(source: Path, target: Path, names: list[Path]) -> None:
-    for name in names:
-        if (source / name).exists():
-            (source / name).replace(target / name)
-        else:
-            (target / name).unlink()
-
-
-def _route(stage: Path, target: Path, name: Path) -> Path:
-    return Path(os.path.relpath(stage / "current" / name, (target / name).parent.resolve()))
-
-
-def _put_link(stage: Path, place: Path, destination: Path) -> None:
-    (stage / "link").symlink_to(destination)
-    (stage / "link").replace(place)
+def _switch_in_turn(stage: Path, replaces: Iterable[str]) -> None:
+    """Two runs that switched at once would mix their files."""
+    target = stage.parent
+    with locking(target / _TURN, wait_seconds=_TURN_SECONDS) as lock:
+        if lock is Lock.BUSY:
+            raise RunError(f"Cannot write {target}: another run is writing there, and seems to be stopped.")
+        try:
+            earlier = [Path(name) for name in replaces if (target / name).is_file()]
+            switch(stage, {*files_in(stage / NEW), *earlier})
+        finally:
+            settle(stage)
+            with suppress(OSError):
+                (target / _TURN).unlink()
 
 
 def _seal(draft: Path, target: Path) -> None:
@@ -154,10 +129,6 @@ def _seal(draft: Path, target: Path) -> None:
         os.fsync(file.fileno())
     with suppress(OSError):
         shutil.copymode(target, draft)
-
-
-def _hidden_name() -> str:
-    return f".nadakata-{secrets.token_hex(6)}"
 
 
 @contextmanager

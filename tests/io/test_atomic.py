@@ -59,14 +59,12 @@ def test_a_kill_at_every_step_leaves_all_the_old_files_or_all_the_new(tmp_path):
     for step in itertools.count():
         folder = tmp_path / str(step)
         fill(folder, OLD)
-        run = subprocess.run(
-            [sys.executable, "-S", "-c", KILLED_SAVE, str(step)], cwd=folder, env=environment
-        )
+        run = subprocess.run([sys.executable, "-c", KILLED_SAVE, str(step)], cwd=folder, env=environment)
         if run.returncode != -signal.SIGKILL:
             break
         seen.append([OLD, NEW].index(view(folder)))
         save(folder)
-        assert view(folder) == NEW
+        assert_only_plain_files(folder, NEW)
     assert (run.returncode, seen, set(seen)) == (0, sorted(seen), {0, 1})
     assert_only_plain_files(folder, NEW)
 

@@ -1,0 +1,30 @@
+"""Locks between processes. The system lifts them when their holder ends, in whatever way."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum, auto
+from pathlib import Path
+
+
+class Lock(Enum):
+    HELD = auto()
+    BUSY = auto()
+    IMPOSSIBLE = auto()  # Some network file systems have no locks.
+
+
+@contextmanager
+def locking(file: Path, *, wait_seconds: float) -> Iterator[Lock]:
+    """The block runs whether or not the lock was had, and is told which."""
+    from filelock import FileLock, Timeout
+
+    lock, state = FileLock(file, mode=0o600), Lock.HELD
+    try:
+        lock.acquire(timeout=wait_seconds)
+    except Timeout:
+        state = Lock.BUSY
+    except (OSError, NotImplementedError):
+        state = Lock.IMPOSSIBLE
+    try:
+        yield state
+    finally:
+        lock.release()
