@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from nadakata.core.imports import collector_paused
+
 __version__ = "0.2.0"
 
 # Loaded on first use, so that `import nadakata` and `nadakata --help` stay quick.
@@ -16,6 +18,7 @@ _HOMES = {
     "tune": "workflows.tune.command",
     "censor": "workflows.censor.command",
     "fetch": "workflows.fetch",
+    "cache": "workflows.cache",
     "load": "workflows.model",
     "list_recipes": "workflows.recipes",
     "recipe_text": "workflows.recipes",
@@ -35,7 +38,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'nadakata' has no attribute {name!r}")
-    return getattr(import_module(f"nadakata.{_HOMES[name]}"), name)
+    with collector_paused():
+        return getattr(import_module(f"nadakata.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -100,6 +100,12 @@ def is_gone(process):
         return True
 
 
+def disk_use(folder):
+    """As `du` counts it, even while files come and go."""
+    counted = subprocess.run(["du", "-sk", folder], capture_output=True, text=True).stdout
+    return int(counted.split()[0]) * 1024 if counted else 0
+
+
 def leftovers(folder):
     return sorted(Path(folder).rglob(".nadakata-*"))
 

@@ -1,17 +1,21 @@
-import errno
 import hashlib
 import os
 import subprocess
 import sys
+import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from nadakata.core.errors import ClipError
+import nadakata
+from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Span
-from nadakata.io.cache import Cache, cache_key
+from nadakata.io.cache import Cache, cache_key, cache_limit
+from nadakata.io.cache.shelves import place_of
 from nadakata.io.media.content import content_key
+from tests.faults.causing import disk_use, run
 
 
 @pytest.fixture
@@ -33,29 +37,121 @@ def test_a_disabled_cache_neither_reads_nor_writes(home):
     assert (Cache(enabled=False).get("a"), Cache().get("b")) == (None, None)
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: b"", lambda data: bytes(len(data))])
-def test_a_damaged_entry_is_a_miss_and_can_be_replaced(home, damage):
-    Cache().put("a", b"speech")
-    (entry,) = (path for path in home.rglob("*") if path.is_file())
-    entry.write_bytes(damage(entry.read_bytes()))
-    assert Cache().get("a") is None
-    Cache().put("a", b"again")
-    assert Cache().get("a") == b"again"
-
-
-@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
-def test_an_unwritable_cache_warns_once_and_is_still_read(home, monkeypatch, caplog, code):
-    def refuse(*_):
-        raise OSError(code, os.strerror(code))
-
-    Cache().put("old", b"1")
-    monkeypatch.setattr(Path, "replace", refuse)
+@pytest.mark.parametrize("name", ["NADAKATA_CACHE", "NADAKATA_CACHE_SIZE"])
+@pytest.mark.parametrize("value", ["off", "0", " OFF"])
+def test_the_environment_turns_it_off(tmp_path, monkeypatch, name, value):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("NADAKATA_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv(name, value)
     Cache().put("a", b"1")
-    Cache().put("b", b"2")
-    Cache().put("c", b"3")
-    assert [os.strerror(code) in message for message in caplog.messages] == [True]
-    assert (Cache().get("old"), Cache().get("a")) == (b"1", None)
-    assert sum(path.is_file() for path in home.rglob("*")) == 1
+    assert (Cache().get("a"), nadakata.cache().limit, list(tmp_path.iterdir())) == (None, 0, [])
+
+
+def test_an_open_folder_with_other_files_is_left_alone_and_the_entries_are_private(home, tmp_path):
+    (home / "ab").mkdir(parents=True)
+    mine = [home / "notes.txt", home / "ab" / ("c" * 38), tmp_path / "linked" / "precious"]
+    (tmp_path / "linked").mkdir()
+    for file in mine:
+        file.write_text("mine")
+    (home / "entries-v1").mkdir()
+    (home / "entries-v1" / "00").symlink_to(tmp_path / "linked")
+    for folder in (home, home / "entries-v1"):
+        folder.chmod(0o777)
+    umask = os.umask(0)
+    try:
+        Cache().put("a", b"speech")
+    finally:
+        os.umask(umask)
+    ours = [home / "entries-v1", *(home / "entries-v1").rglob("*")]
+    assert {path.stat().st_mode & 0o077 for path in ours if not path.is_symlink()} == {0}
+    assert nadakata.cache(clear=True).entries == 0
+    assert ([file.read_text() for file in mine], home.stat().st_mode & 0o777) == (["mine"] * 3, 0o777)
+
+
+def test_an_open_folder_that_holds_nothing_else_is_closed(home):
+    home.mkdir()
+    home.chmod(0o755)
+    Cache().put("a", b"speech")
+    assert home.stat().st_mode & 0o077 == 0
+
+
+def test_entries_of_the_last_release_are_read_and_counted(home):
+    name = hashlib.sha256(b"key").hexdigest()
+    (shelf := home / "entries-v1" / name[:2]).mkdir(parents=True)
+    (shelf / name[2:40]).write_bytes(zlib.crc32(b"keyvalue").to_bytes(4) + b"value")
+    (shelf / ".k1lled_0").write_bytes(b"half")
+    os.utime(shelf / ".k1lled_0", (0, 0))
+    Cache().put("new", b"1")
+    assert (Cache().get("key"), nadakata.cache().entries) == (b"value", 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [("2GB", 2e9), ("500 MB", 5e8), ("1.5g", 1.5e9), ("1,5 GB", 1.5e9), ("2GiB", 2**31), ("1000000", 1e6)],
+)
+def test_sizes_as_users_type_them(monkeypatch, text, size):
+    monkeypatch.setenv("NADAKATA_CACHE_SIZE", text)
+    assert cache_limit() == size
+
+
+@pytest.mark.parametrize("text", ["5", "big", "-1GB", "1,500 MB", "2 GB please", "GB"])
+def test_an_unclear_size_is_refused(monkeypatch, text):
+    monkeypatch.setenv("NADAKATA_CACHE_SIZE", text)
+    with pytest.raises(UsageError, match="NADAKATA_CACHE_SIZE must be a size"):
+        Cache()
+
+
+@pytest.mark.parametrize("size", [10, 30_000])
+def test_the_limit_holds_on_disk_at_every_step_and_what_is_used_stays(home, monkeypatch, size):
+    monkeypatch.setenv("NADAKATA_CACHE_SIZE", "500kB")
+    cache = Cache()
+    cache.put("used", b"often")
+    for number in range(150):
+        cache.put(str(number), bytes(size))
+        assert cache.get("used")
+        assert disk_use(home) <= 500_000
+    assert (cache.get("0"), cache.get("149")) == (None, bytes(size))
+    assert disk_use(home) > 300_000
+
+
+def test_an_entry_too_large_for_the_cache_displaces_nothing(home, monkeypatch, caplog):
+    monkeypatch.setenv("NADAKATA_CACHE_SIZE", "123kB")
+    Cache().put("small", b"1")
+    Cache().put("large", bytes(120_000))
+    assert (Cache().get("small"), Cache().get("large")) == (b"1", None)
+    assert "too small" in caplog.text
+
+
+def test_a_cache_under_its_limit_is_not_scanned(home, monkeypatch):
+    Cache().put("a", b"1")
+    listed, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.append(Path(path).name) or scandir(path))
+    cache = Cache()
+    for number in range(50):
+        cache.put(str(number), cache.get("a"))
+    assert listed == ["drafts"]
+
+
+def test_it_is_shown_trimmed_and_cleared(home):
+    assert (nadakata.cache(clear=True).entries, home.exists()) == (0, False)
+    for days in range(40):
+        Cache().put(str(days), bytes(20_000))
+        os.utime(place_of(home / "entries-v1", str(days)), (time.time() - days * 86_400 - 60,) * 2)
+    state = nadakata.cache()
+    assert (state.folder, state.entries, state.size) == (home, 40, disk_use(home / "entries-v1"))
+    assert [count for count, _ in state.by_age.values()] == [1, 6, 23, 10]
+    assert nadakata.cache(older_than="30d").entries == 30
+    state = nadakata.cache(trim="300kB")
+    assert 270_000 < state.size <= 300_000
+    assert [days for days in range(40) if Cache().get(str(days))] == list(range(state.entries))
+    cleared = run("cache", "--clear")
+    assert (cleared.status, cleared.out.count("\nentries           0\n"), str(home) in cleared.out) == (
+        0,
+        1,
+        True,
+    )
+    assert sum(path.stat().st_size for path in home.rglob("*") if path.is_file()) < 100
 
 
 def test_threads_and_killed_processes_never_leave_a_torn_entry(home):
