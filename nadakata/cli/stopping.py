@@ -1,0 +1,68 @@
+"""Ending promptly on Ctrl-C or a request to terminate. Only the standard library, so it is ready at once.
+
+The run gets a moment to tidy up. Every step survives a kill, so it is never waited for longer.
+"""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from contextlib import suppress
+from types import FrameType
+from typing import NoReturn
+
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_TIDYING_SECONDS = 2
+_SHOW_CURSOR = b"\x1b[?25h\n"
+_received: list[int] = []
+
+
+def stop_on_signals() -> None:
+    """A signal that is ignored, as under `nohup`, stays so."""
+    # Python runs a handler only between two of its own steps, but writes to this socket at once.
+    waking, woken = socket.socketpair()
+    waking.setblocking(False)
+    signal.set_wakeup_fd(waking.detach(), warn_on_full_buffer=False)
+    threading.Thread(target=_end_after_a_moment, args=[woken], name="nadakata-stop", daemon=True).start()
+    for number in _SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+
+
+def leave_if_stopped() -> None:
+    """Python's own exit would wait for the threads that are still at work."""
+    if _received:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+        os._exit(128 + _received[0])
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    # An interrupted import may print tracebacks, swallow the interrupt or abort in a library's C code.
+    if _received or _is_importing(frame):
+        _leave_now(number)
+    _received.append(number)
+    sys.unraisablehook = threading.excepthook = lambda _: None
+    raise KeyboardInterrupt
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    return frame is not None
+
+
+def _end_after_a_moment(woken: socket.socket) -> None:
+    while (number := woken.recv(1)[0]) not in _SIGNALS:
+        pass
+    time.sleep(_TIDYING_SECONDS)
+    _leave_now(number)
+
+
+def _leave_now(number: int) -> NoReturn:
+    with suppress(OSError):
+        if os.isatty(2):
+            os.write(2, _SHOW_CURSOR)  # A progress bar hides it.
+    os._exit(128 + number)
