@@ -1,13 +1,14 @@
 """Praat's measures of parts, on all cores."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
+from nadakata.acoustic.contours import Contours
 from nadakata.acoustic.grid import Timed
-from nadakata.core.errors import RunError
+from nadakata.core.audio import Audio
 from nadakata.extraction.parts import Part
-from nadakata.workers.processes import process_pool
+from nadakata.workers.pool import WorkerDied
+from nadakata.workers.small_tasks import in_processes
 
 # Less audio than this is measured before processes could start.
 _WORTH_PROCESSES_SECONDS = 90
@@ -22,22 +23,21 @@ def measuring_prosody(parts: Sequence[Part], jobs: int) -> Iterator[None]:
     if not windows:
         yield
         return
-    from nadakata.acoustic.prosody import measure
-
-    clips = [window.audio for _, window in windows]
-    try:
-        if jobs == 1 or sum(clip.duration for clip in clips) < _WORTH_PROCESSES_SECONDS:
-            measured: Iterator = map(measure, clips)
-        else:
-            measured = process_pool(jobs).map(
-                measure, clips, chunksize=len(clips) // (jobs * _TASKS_A_PROCESS) + 1
-            )
+    with _measuring([window.audio for _, window in windows], jobs) as measured:
         yield
         for (part, window), contours in zip(windows, measured, strict=True):
+            if isinstance(contours, WorkerDied):
+                file = part.job.row.spans[0].file
+                part.job.error = f"{file}: its prosody could not be measured, at each attempt. {contours}"
+                continue
             for one in part.wanted(*_FAMILIES):
                 part.job.by_window[one.key].append(Timed.of(contours, window.audio, window.shift))
-    except BrokenExecutor as error:
-        raise RunError(
-            "A worker process died, perhaps for want of memory. Run the command again to continue; "
-            "--jobs 1 needs no workers."
-        ) from error
+
+
+def _measuring(clips: list[Audio], jobs: int) -> AbstractContextManager[Iterator[Contours | WorkerDied]]:
+    from nadakata.acoustic.prosody import measure
+
+    if jobs == 1 or sum(clip.duration for clip in clips) < _WORTH_PROCESSES_SECONDS:
+        return nullcontext(map(measure, clips))
+    size = len(clips) // (jobs * _TASKS_A_PROCESS) + 1
+    return in_processes(measure, [clips[at : at + size] for at in range(0, len(clips), size)], jobs)

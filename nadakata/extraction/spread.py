@@ -11,10 +11,11 @@ from nadakata.core.clip import Clip
 from nadakata.core.row import Row
 from nadakata.extraction.job import Job
 from nadakata.extraction.plan import Plan
+from nadakata.extraction.progress import Heard
 from nadakata.extraction.results import array_from
-from nadakata.extraction.rounds import Heard
 from nadakata.extraction.script import Script
 from nadakata.extraction.spread_chunk import Chunk, Done, extract_chunk
+from nadakata.extraction.workload import guess_seconds
 from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.workers.cluster import Cluster
@@ -26,8 +27,6 @@ from nadakata.workers.processes import count_jobs
 # Enough for several rounds of full batches; little enough to send, and to lose with a worker.
 _MOST_ROWS, _MOST_SECONDS = 512, 3600
 _FEWEST_ROWS, _FEWEST_SECONDS = 12, 120
-# Between Opus and WAV. It sizes chunks without opening a file.
-_BYTES_A_SECOND = 10_000
 _CHUNKS_A_WORKER = 2
 
 
@@ -109,7 +108,7 @@ def _batches(items: Iterator[_Item], left: int, pool: Pool) -> Iterator[list[_It
     seconds = 0.0
     for item in items:
         batch.append(item)
-        seconds += 0 if item.clip else _seconds(item.row)
+        seconds += 0 if item.clip else sum(map(guess_seconds, item.row.spans))
         worth_sending = len(batch) >= _FEWEST_ROWS or seconds >= _FEWEST_SECONDS
         fair_share = len(batch) * _CHUNKS_A_WORKER * pool.size >= left
         if (worth_sending and fair_share) or len(batch) >= _MOST_ROWS or seconds >= _MOST_SECONDS:
@@ -117,13 +116,6 @@ def _batches(items: Iterator[_Item], left: int, pool: Pool) -> Iterator[list[_It
             left, batch, seconds = left - len(batch), [], 0.0
     if batch:
         yield batch
-
-
-def _seconds(row: Row) -> float:
-    return sum(
-        span.file.stat().st_size / _BYTES_A_SECOND if span.end is None else span.end - span.start
-        for span in row.spans
-    )
 
 
 def _chunk(items: Sequence[_Item], plan: Plan) -> Chunk:

@@ -9,7 +9,8 @@ from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.extraction.needs import Needs
 from nadakata.extraction.plan import Plan
-from nadakata.extraction.rounds import Heard, extract_here
+from nadakata.extraction.progress import Heard
+from nadakata.extraction.rounds import extract_here
 from nadakata.extraction.script import Script
 from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint

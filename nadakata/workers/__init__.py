@@ -1,1 +1,1 @@
-"""Spreading per-clip work over cores."""
+"""Spreading work over cores, processes and machines."""

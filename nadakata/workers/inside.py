@@ -1,17 +1,17 @@
 """What runs inside a worker."""
 
-import multiprocessing
 import os
 import pickle
+import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from nadakata.workers.processes import follow_parent
-
+_PR_SET_PDEATHSIG = 1
 # Models and random generators belong to the whole process, and a Dask worker may have many threads.
 _one_at_a_time = threading.Lock()
 _cores = 1
@@ -34,8 +34,6 @@ def run_task(cores: int, work: Callable[..., Any], *arguments: Any) -> Any:
     global _cores
     with _one_at_a_time:
         _cores = cores
-        # Dask makes its workers daemons, which may start no processes. Ours end with their parent.
-        multiprocessing.current_process().daemon = False
         return work(*(_kept[one.number] if isinstance(one, Kept) else one for one in arguments))
 
 
@@ -45,7 +43,7 @@ def keep(number: int, value: Any) -> None:
 
 def serve(parent: int) -> None:
     """The life of a local worker: tasks come on stdin, and their answers go to stdout."""
-    follow_parent(parent)
+    _follow_parent(parent)
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # What a library prints must not land among the answers.
         while True:
@@ -63,3 +61,20 @@ def serve(parent: int) -> None:
                 answers.flush()
             except BrokenPipeError:
                 os._exit(0)
+
+
+def _follow_parent(parent: int) -> None:
+    """The parent deals with Ctrl-C, and a worker ends when its parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":
+        import ctypes
+
+        # Unlike the thread, this also ends a worker that is stopped, or stuck in code that holds the GIL.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    threading.Thread(target=watch, daemon=True).start()

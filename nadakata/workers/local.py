@@ -15,24 +15,25 @@ from nadakata.core.errors import RunError
 from nadakata.workers.inside import Kept, keep
 from nadakata.workers.placement import Place
 from nadakata.workers.pool import Pool, Shared, WorkerDied
-from nadakata.workers.processes import ONE_THREAD
+from nadakata.workers.watch import Patience, Watch
 
 _PROGRAM = "import sys; from nadakata.workers.inside import serve; serve(int(sys.argv[1]))"
 _STARTS = 10
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
-def local_pool(places: Sequence[Place]) -> Pool:
+def local_pool(places: Sequence[Place], patience: Patience | None = None) -> Pool:
     """A process for each place, started by its first task."""
     pool = Pool()
     for place in places:
-        pool.add(_Process(place))
+        pool.add(_Process(place, patience or Patience()))
     return pool
 
 
 class _Process:
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Place, patience: Patience) -> None:
         self.gone = False
-        self._place = place
+        self._place, self._patience = place, patience
         self._process: subprocess.Popen[bytes] | None = None
         self._sent: dict[Shared, Kept] = {}
 
@@ -57,6 +58,7 @@ class _Process:
             raise RunError("The workers were stopped.")
         if self._process is None:
             self._process, self._sent = self._start(), {}
+            self._watch = Watch(self._process, self._patience)
         self._call(os.getpid)
         for one in arguments:
             if isinstance(one, Shared) and one not in self._sent:
@@ -65,7 +67,7 @@ class _Process:
         return [self._sent[one] if isinstance(one, Shared) else one for one in arguments]
 
     def _start(self) -> subprocess.Popen[bytes]:
-        settings = ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        settings = _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
         if self._place.gpu is not None:
             settings["CUDA_VISIBLE_DEVICES"] = self._place.gpu
         # -P keeps a user's file such as random.py from standing in for a library. With a session of its
@@ -82,14 +84,16 @@ class _Process:
         process = self._process
         assert process and process.stdin and process.stdout
         try:
-            pickle.dump((self._place.cores, work, *arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
-            process.stdin.flush()
-            succeeded, answer = pickle.load(process.stdout)
+            with self._watch.task():
+                pickle.dump((self._place.cores, work, *arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
+                process.stdin.flush()
+                succeeded, answer = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self._process = None
             with suppress(OSError), process:
                 process.kill()
-            raise WorkerDied("A worker process died, perhaps for want of memory.") from error
+            fate = "hung" if self._watch.hung else "died, perhaps for want of memory"
+            raise WorkerDied(f"A worker process {fate}.") from error
         if not succeeded:
             raise answer
         return answer

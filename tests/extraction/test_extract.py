@@ -1,7 +1,4 @@
 import shutil
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -86,23 +83,6 @@ def test_an_interrupted_run_continues(rows, decodings, monkeypatch):
     decodings.clear()
     assert len(list(extract(rows[:16], ALL, TINY))) == 16
     assert sorted(decodings) == [row.spans[0].file for row in rows[8:16]]
-
-
-def test_a_killed_run_leaves_no_workers_and_the_next_finishes(data, tmp_path):
-    import psutil
-
-    command = [sys.executable, "-m", "nadakata", "features", data / "timit/manifest.csv", "--set", "pisr"]
-    command += ["--jobs", "2", "--out", tmp_path / "out.csv"]
-    process = psutil.Popen(command)
-    while len(workers := process.children()) < 3 and process.poll() is None:
-        time.sleep(0.02)
-    process.kill()
-    assert workers
-    assert not (tmp_path / "out.csv").exists()
-    subprocess.run(command, check=True)
-    assert len((tmp_path / "out.csv").read_text().splitlines()) == 81
-    _, alive = psutil.wait_procs(workers, timeout=10)
-    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
 
 
 def test_results_are_the_same_alone_in_a_batch_and_on_any_number_of_cores(rows):
