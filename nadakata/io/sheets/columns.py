@@ -1,6 +1,6 @@
 """Which of a table's headers plays which role."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.options import Options
@@ -25,14 +25,18 @@ def named_columns(options: Options) -> dict[str, str]:
     return {role: name for role, name in named.items() if name is not None}
 
 
-def expected_headers(options: Options) -> frozenset[str]:
-    return frozenset(map(header_key, (*ROLES, *named_columns(options).values())))
+def expected_headers(options: Options, known: Mapping[str, str]) -> frozenset[str]:
+    return frozenset(map(header_key, (*ROLES, *known.values(), *named_columns(options).values())))
 
 
-def find_roles(headers: Sequence[Hashable], options: Options, where: str) -> dict[str, Hashable]:
-    """Each role's header. `where` names the header's place in errors."""
+def find_roles(
+    headers: Sequence[Hashable], options: Options, known: Mapping[str, str], where: str
+) -> dict[str, Hashable]:
+    """Each role's header. `known` ones are used if they are there. `where` is the header's place."""
     named = named_columns(options)
     keys = [header_key(header) for header in headers]
+    free = set(keys) - set(map(header_key, named.values()))
+    named = {role: name for role, name in known.items() if header_key(name) in free} | named
     # With --label-column language, that column must not also tell the recogniser what it will hear.
     taken = {header_key(name) for role, name in named.items() if role != "speaker"}
     roles = {}

@@ -28,7 +28,7 @@ def read_json_lines(path: Path) -> Sheet:
 
     if not (rows := pack(records())):
         raise UsageError(f"{path} is empty.")
-    return RecordSheet(list(names), f"{path}, line {rows[0][0]}", rows, range(len(names)), "line")
+    return RecordSheet(list(names), str(path), f"{path}, line {rows[0][0]}", rows, range(len(names)), "line")
 
 
 def _parsed(line: str, where: str) -> dict[str, Any]:

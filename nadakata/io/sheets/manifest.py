@@ -21,6 +21,7 @@ from nadakata.io.sheets.rows import read_rows
 from nadakata.io.sheets.sheet import SHEET_SUFFIXES
 from nadakata.io.sheets.sources import Source, from_recordings, from_table, joined_table
 from nadakata.io.sheets.spellings import name_spellings
+from nadakata.io.sheets.tables import Place
 
 Input = str | os.PathLike[str] | pd.DataFrame
 Inputs = Input | Sequence[Input]
@@ -44,6 +45,15 @@ class Manifest:
     def part(self, start: int, stop: int) -> "Manifest":
         """Those rows alone. They keep the index that they have in the whole table."""
         return replace(self, rows=self.rows[start:stop], _places=self._places[start:stop])
+
+    def place(self, index: int) -> Place:
+        """Where the user finds the row, as their sheet numbers it."""
+        row = self._places[index]
+        for source in self._sources:
+            if row < len(source.sheet):
+                break
+            row -= len(source.sheet)
+        return source.sheet.place(row)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -80,12 +90,18 @@ class Manifest:
 
 
 def read_inputs(
-    inputs: Inputs, options: Options, *, folder_labels: bool = False, out: str | Path | None = None
+    inputs: Inputs,
+    options: Options,
+    *,
+    folder_labels: bool = False,
+    out: str | Path | None = None,
+    known_columns: Mapping[str, str] | None = None,
 ) -> Manifest:
     """Join the inputs in order. A bad cell sets its row's `error`; a bad sheet raises UsageError.
 
     With `folder_labels`, a recording found in a folder is labelled with the subfolder that holds it.
     `out` is the file that the results will go to, which must not be one of the inputs.
+    `known_columns` gives a role's header, as a model remembers it, for each sheet that has that header.
     """
     if options.channel is not None and options.channel < 1:
         raise UsageError(f"--channel {options.channel} is not a channel: they count 1, 2, …")
@@ -97,7 +113,7 @@ def read_inputs(
         if are_recordings:
             sources.append(from_recordings(run, folder_labels))
         else:
-            sources.extend(from_table(table, options) for table in run)
+            sources.extend(from_table(table, options, known_columns or {}) for table in run)
     if not sources:
         raise UsageError("No input was given. Name a recording, a folder or a manifest.")
     roles: dict[str, Hashable] = {}

@@ -61,4 +61,4 @@ def _from_records(
     rows = without_totals(pack(body()), free_text, f"{path}, {unit}")
     positions = [at for at in range(len(header)) if at not in unused]
     headers = [names[at] or f"column {at + 1}" for at in positions]
-    return RecordSheet(headers, f"{path}, {unit} {header_line}", rows, positions, unit, empty)
+    return RecordSheet(headers, str(path), f"{path}, {unit} {header_line}", rows, positions, unit, empty)

@@ -43,16 +43,16 @@ def from_recordings(paths: Iterable[Path], folder_labels: bool) -> Source:
 
     rows = pack(records())
     headers = ["file", "label"] if folder_labels and any(len(cells) > 1 for _, cells in rows) else ["file"]
-    sheet = RecordingSheet(headers, "", rows, range(len(headers)), "")
+    sheet = RecordingSheet(headers, "", "", rows, range(len(headers)), "")
     return Source(sheet, {role: role for role in headers}, Path.cwd())
 
 
-def from_table(table: Path | pd.DataFrame, options: Options) -> Source:
+def from_table(table: Path | pd.DataFrame, options: Options, known_columns: Mapping[str, str]) -> Source:
     if isinstance(table, Path):
-        sheet, folder = read_sheet(table, expected_headers(options)), table.absolute().parent
+        sheet, folder = read_sheet(table, expected_headers(options, known_columns)), table.absolute().parent
     else:
         sheet, folder = sheet_from_frame(table, "The DataFrame"), Path.cwd()
-    roles = find_roles(sheet.headers, options, sheet.where)
+    roles = find_roles(sheet.headers, options, known_columns, sheet.where)
     if not len(sheet):
         raise UsageError(f"{sheet.where}: there is a header but no rows.")
     if "transcript" in roles and _holds_words(sheet.column(roles["transcript"])):

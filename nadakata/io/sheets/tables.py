@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,19 +16,30 @@ from nadakata.io.sheets.records import Record
 _ROWS_AT_ONCE = 2048
 
 
+class Place(NamedTuple):
+    """Where the user finds a row. A DataFrame has no `source`, and a recording nothing else."""
+
+    source: str
+    unit: str = ""
+    number: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.unit} {self.number}" if self.unit else self.source
+
+
 @dataclass(frozen=True, eq=False)
 class Sheet(ABC):
     """`where` names the header's place in messages."""
 
     headers: Sequence[Hashable]
+    source: str
     where: str
 
     @abstractmethod
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def place(self, row: int) -> str:
-        """Where the user finds a row, such as "line 12"."""
+    def place(self, row: int) -> Place: ...
 
     @abstractmethod
     def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
@@ -54,8 +65,8 @@ class RecordSheet(Sheet):
     def __len__(self) -> int:
         return len(self.records)
 
-    def place(self, row: int) -> str:
-        return f"{self.unit} {self.records[row][0]}"
+    def place(self, row: int) -> Place:
+        return Place(self.source, self.unit, self.records[row][0])
 
     def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
         return self._picked(self.records, [self.positions[self.headers.index(name)] for name in headers])
@@ -75,8 +86,8 @@ class RecordSheet(Sheet):
 class RecordingSheet(RecordSheet):
     """Recordings that were found or named. Each is known by its path, which is its first cell."""
 
-    def place(self, row: int) -> str:
-        return str(self.records[row][1][0])
+    def place(self, row: int) -> Place:
+        return Place(self.records[row][1][0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +97,8 @@ class FrameSheet(Sheet):
     def __len__(self) -> int:
         return len(self.table)
 
-    def place(self, row: int) -> str:
-        return f"row {row + 1}"
+    def place(self, row: int) -> Place:
+        return Place(self.source, "row", row + 1)
 
     def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
         columns = [self.table.iloc[:, self.headers.index(name)].array for name in headers]
@@ -98,11 +109,11 @@ class FrameSheet(Sheet):
         return self.table.iloc[start:stop]
 
 
-def sheet_from_frame(frame: pd.DataFrame, name: str) -> Sheet:
+def sheet_from_frame(frame: pd.DataFrame, name: str, source: str = "") -> Sheet:
     """A named index, as after `set_index("file")`, becomes columns again."""
     named = all(level is not None and level not in frame.columns for level in frame.index.names)
     table = frame.reset_index() if named else frame.copy(deep=False)
-    return FrameSheet(list(table.columns), name, table)
+    return FrameSheet(list(table.columns), source, name, table)
 
 
 def check_shape(path: Path, rows: int, columns: int) -> None:
