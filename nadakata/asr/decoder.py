@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from nadakata.asr.memory import ByteMemory, DenseMemory, keys_and_values
+from nadakata.pretrained.lanes import Lanes
 from nadakata.pretrained.linear import make_linear
 from nadakata.pretrained.numerics import Numerics
 from nadakata.pretrained.weights import Weights
@@ -32,13 +33,14 @@ class WhisperDecoder:
         config: dict[str, Any],
         weights: Weights,
         numerics: Numerics,
+        lanes: Lanes,
         timing_heads: Sequence[Sequence[int]] | None,
     ) -> None:
         self.numerics = numerics
         depth, self.heads = config["decoder_layers"], config["decoder_attention_heads"]
-        self.blocks = [
-            DecoderBlock(LayerMaker(weights, f"decoder.layers.{n}", numerics)) for n in range(depth)
-        ]
+        self.blocks = lanes.map(
+            DecoderBlock, [LayerMaker(weights, f"decoder.layers.{n}", numerics) for n in range(depth)]
+        )
         embeddings = weights["decoder.embed_tokens.weight"]
         self.embeddings = embeddings.to(numerics.device, numerics.attention_dtype, copy=True)
         self.positions = numerics.place(weights["decoder.embed_positions.weight"])

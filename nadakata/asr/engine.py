@@ -38,7 +38,7 @@ class Engine:
         self.lanes = Lanes(cores, on_cpu=numerics.on_cpu)
         self._config: dict[str, Any] = checkpoint.settings("config.json")
         self._weights = Weights(checkpoint.folder)
-        self.encoder = WhisperEncoder(self._config, self._weights, numerics)
+        self.encoder = WhisperEncoder(self._config, self._weights, numerics, self.lanes)
         self._tail_pairs: dict[SilenceTail | None, Tensor | None] = {None: None}
 
     @cached_property
@@ -48,7 +48,7 @@ class Engine:
     @cached_property
     def decoder(self) -> WhisperDecoder:
         heads = self.checkpoint.settings("generation_config.json").get("alignment_heads")
-        return WhisperDecoder(self._config, self._weights, self.numerics, heads)
+        return WhisperDecoder(self._config, self._weights, self.numerics, self.lanes, heads)
 
     @cached_property
     def search(self) -> Search:

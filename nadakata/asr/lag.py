@@ -6,9 +6,9 @@ from statistics import fmean
 import numpy as np
 
 from nadakata.asr.engine import Engine
-from nadakata.asr.tail import check_requests, tail_store
+from nadakata.asr.remembering import remembered
+from nadakata.asr.tail import check_requests
 from nadakata.asr.token_times import locate_tokens
-from nadakata.io.cache import cache_key
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
 _VERSION = 1
@@ -21,11 +21,11 @@ _MOST_LAG = 0.25
 @lru_cache(maxsize=1)
 def attention_lag(engine: Engine, tail: SilenceTail | None) -> float:
     """In seconds. Measured once for a checkpoint."""
-    checkpoint, store = engine.checkpoint, tail_store()
-    key = cache_key("lag", _VERSION, checkpoint.digest, checkpoint.settings("generation_config.json"))
-    if (stored := store.get(key)) is None:
-        store.put(key, stored := f"{_mean_time(engine, tail) - _ON_TIME:.2f}".encode())
-    return float(stored) if abs(float(stored)) <= _MOST_LAG else 0.0
+    model = engine.checkpoint.digest, engine.checkpoint.settings("generation_config.json")
+    lag = float(
+        remembered(lambda: f"{_mean_time(engine, tail) - _ON_TIME:.2f}".encode(), "lag", _VERSION, *model)
+    )
+    return lag if abs(lag) <= _MOST_LAG else 0.0
 
 
 def _mean_time(engine: Engine, tail: SilenceTail | None) -> float:

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from nadakata.asr.engine import Engine
 from nadakata.asr.recognizer import Recognizer
-from nadakata.asr.tail import tail_store, trusted_tail
-from nadakata.asr.whisper import Whisper
 from nadakata.core.errors import UsageError
+from nadakata.core.imports import collector_paused
 from nadakata.core.options import Options
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.numerics import Numerics, choose_numerics
-from nadakata.pretrained.whisper_encoder import SilenceTail
 from nadakata.workers.processes import count_jobs
+
+with collector_paused():  # This is where most runs first import torch.
+    from nadakata.asr.engine import Engine
+    from nadakata.asr.tail import trusted_tail
+    from nadakata.asr.whisper import Whisper
+    from nadakata.pretrained.numerics import Numerics, choose_numerics
+
+_engine, _tail = lru_cache(maxsize=1)(Engine), lru_cache(maxsize=1)(trusted_tail)
 
 
 def load_recognizer(checkpoint: Checkpoint, options: Options, hints: Sequence[str] = ()) -> Recognizer:
@@ -24,14 +28,6 @@ def load_recognizer(checkpoint: Checkpoint, options: Options, hints: Sequence[st
         return _ctc(checkpoint, numerics, cores)
     engine = _engine(checkpoint, numerics, cores)
     return Whisper(engine, None if options.full_padding else _tail(engine), hints)
-
-
-_engine = lru_cache(maxsize=1)(Engine)
-
-
-@lru_cache(maxsize=1)
-def _tail(engine: Engine) -> SilenceTail | None:
-    return trusted_tail(engine, tail_store())
 
 
 @lru_cache(maxsize=1)

@@ -1,19 +1,17 @@
 """Measuring a checkpoint's silence tail, checking it against full padding, and keeping it."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
 import safetensors.torch
-from huggingface_hub.constants import HF_ASSETS_CACHE, HF_HOME
 
 from nadakata.asr.engine import Engine
 from nadakata.asr.recognizer import Request
+from nadakata.asr.remembering import remembered
 from nadakata.core.audio import Audio
 from nadakata.core.progress import log
 from nadakata.core.row import Span
-from nadakata.io.cache import Cache, cache_key
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
 _VERSION = 3
@@ -25,20 +23,16 @@ _CHECK_TEXTS = (
 _MOST_LOSS = 0.2  # In nats a token.
 
 
-def tail_store() -> Cache:
-    """Tails belong to the models and hold no user's speech, so they stay beside them if they can."""
-    return Cache(folder=Path(HF_ASSETS_CACHE, "nadakata") if os.access(HF_HOME, os.W_OK) else None)
-
-
-def trusted_tail(engine: Engine, cache: Cache) -> SilenceTail | None:
+def trusted_tail(engine: Engine) -> SilenceTail | None:
     """The checkpoint's tail, or None if it changes what the checkpoint writes."""
-    key = cache_key("tail", _VERSION, engine.checkpoint.digest, engine.numerics.precision)
-    stored = cache.get(key)
-    if stored is None:
-        sounds = _sounds("tail")
-        (tail,) = engine.lanes.map(engine.encoder.measure_tail, [[sound.samples for sound in sounds]])
+
+    def measure() -> bytes:
+        sounds = [sound.samples for sound in _sounds("tail")]
+        (tail,) = engine.lanes.map(engine.encoder.measure_tail, [sounds])
         passed = tail_loss(engine, tail, check_requests()) <= _MOST_LOSS
-        cache.put(key, stored := safetensors.torch.save(vars(tail) if passed else {}))
+        return safetensors.torch.save(vars(tail) if passed else {})
+
+    stored = remembered(measure, "tail", _VERSION, engine.checkpoint.digest, engine.numerics.precision)
     tensors = safetensors.torch.load(stored)
     if not tensors:
         log.warning(

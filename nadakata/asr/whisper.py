@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from torch import Tensor
 
 from nadakata.asr import doubts
@@ -18,8 +16,9 @@ from nadakata.asr.omissions import joined, omitted
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Encoding, Pool, Reading, Request
 from nadakata.asr.rivals import find_rivals
 from nadakata.asr.search import Hypothesis
+from nadakata.asr.silence import hears_silence
 from nadakata.asr.word_times import time_words
-from nadakata.core.audio import RATE, Audio
+from nadakata.core.audio import Audio
 from nadakata.core.letters import letters_of
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
@@ -75,8 +74,8 @@ class Whisper:
 
     def _is_speech(self, one: _Attempt) -> bool:
         has_words = bool(letters_of(self._text(one.hypothesis)))  # Not just "♪♪" or "...".
-        hears_silence = _hears_silence(self._engine, self._tail)
-        return has_words and doubts.is_speech(one.hypothesis, one.request, hears_silence=hears_silence)
+        hears = hears_silence(self._engine, self._tail)
+        return has_words and doubts.is_speech(one.hypothesis, one.request, hears_silence=hears)
 
     def _settle_languages(self, attempts: Sequence[_Attempt]) -> None:
         """Fix each window's language, and read again those that strayed from their recording's."""
@@ -175,9 +174,3 @@ class Whisper:
 
     def _text(self, hypothesis: Hypothesis) -> str:
         return self._engine.vocabulary.decode(hypothesis.tokens).strip()
-
-
-@lru_cache(maxsize=1)
-def _hears_silence(engine: Engine, tail: SilenceTail | None) -> bool:
-    hiss = [Request(Audio(np.random.default_rng(0).random(RATE // 2, np.float32) - 0.5), text="")]
-    return engine.decode(hiss, engine.outputs(hiss, tail), tail)[0].no_speech > 0.1

@@ -74,12 +74,12 @@ def _load(checkpoint: Checkpoint, numerics: "Numerics", depth: int, full_padding
 
         return SpeechModel(checkpoint, numerics, depth)
     from nadakata.asr.engine import Engine
-    from nadakata.asr.tail import tail_store, trusted_tail
+    from nadakata.asr.tail import trusted_tail
     from nadakata.pretrained.whisper_encoder import own_frames
 
     engine = Engine(checkpoint, numerics, 1)
     # Without a tokenizer the silence tail cannot be checked.
-    tail = trusted_tail(engine, tail_store()) if checkpoint.has_tokenizer and not full_padding else None
+    tail = trusted_tail(engine) if checkpoint.has_tokenizer and not full_padding else None
     encoder = engine.encoder
     return lambda samples: [
         states[: own_frames(samples)] for (states,) in islice(encoder.layers([samples], tail), depth)

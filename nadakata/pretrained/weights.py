@@ -37,12 +37,18 @@ class Weights:
 
 def _safetensors_readers(path: Path) -> dict[str, Callable[[], Tensor]]:
     def read(name: str) -> Tensor:
-        # Opened anew each time: the pages of a mapping that stays open would stay in memory.
         with safe_open(path, "pt") as file:
             return file.get_tensor(name)
 
+    # Matrices are opened anew each time, since the pages of a mapping that stays open stay in memory.
+    # Opening takes longer than copying a vector.
     with safe_open(path, "pt") as file:
-        return {name: partial(read, name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        return {
+            name: partial(read, name)
+            if len(file.get_slice(name).get_shape()) > 1
+            else file.get_tensor(name).clone().detach
+            for name in file.keys()  # noqa: SIM118 (not a dict)
+        }
 
 
 def _bin_readers(path: Path) -> dict[str, Callable[[], Tensor]]:

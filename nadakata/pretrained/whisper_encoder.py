@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from nadakata.core.audio import Samples
 from nadakata.pretrained.attention import attend
+from nadakata.pretrained.lanes import Lanes
 from nadakata.pretrained.linear import make_linear
 from nadakata.pretrained.log_mel import HOP, LogMel
 from nadakata.pretrained.numerics import Numerics
@@ -51,7 +52,7 @@ def encoded_frames(samples: Samples, tail: SilenceTail | None) -> int:
 
 
 class WhisperEncoder:
-    def __init__(self, config: dict[str, Any], weights: Weights, numerics: Numerics) -> None:
+    def __init__(self, config: dict[str, Any], weights: Weights, numerics: Numerics, lanes: Lanes) -> None:
         self.depth: int = config["encoder_layers"]
         self._numerics = numerics
         self._log_mel = LogMel(config["num_mel_bins"], numerics.device)
@@ -59,9 +60,9 @@ class WhisperEncoder:
         taps = weights["encoder.conv2.weight"].mT.flatten(1)
         self._second_conv = make_linear(taps, weights["encoder.conv2.bias"], numerics)
         self._positions = numerics.place(weights["encoder.embed_positions.weight"])
-        self._blocks = [
-            Block(LayerMaker(weights, f"encoder.layers.{n}", numerics)) for n in range(self.depth)
-        ]
+        self._blocks = lanes.map(
+            Block, [LayerMaker(weights, f"encoder.layers.{n}", numerics) for n in range(self.depth)]
+        )
         self.final_norm = LayerMaker(weights, "encoder", numerics).norm("layer_norm")
 
     def layers(

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
-from huggingface_hub.file_download import repo_folder_name
 
 from nadakata.core.options import DEFAULT_ASR
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
+from nadakata.pretrained.hub import model_home
 from nadakata.recipes.definition.files import read_recipe
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.hearing.checkpoints import encoder_names, find_encoder, find_recorded, may_use_asr
@@ -49,10 +49,10 @@ def _listed(names: object) -> list:
 def _to_train(recipe: Recipe, asr: str | Path | None) -> Iterator[Checkpoint]:
     if may_use_asr(recipe):
         yield find_checkpoint(asr or DEFAULT_ASR)
-    pretrained = (getattr(branch.head, "pretrained", None) for branch in recipe.branches.values())
-    yield from map(
-        find_checkpoint, [*encoder_names(recipe), *filter(None, pretrained), *_classifiers(recipe)]
-    )
+    yield from map(find_checkpoint, [*encoder_names(recipe), *_classifiers(recipe)])
+    for branch in recipe.branches.values():
+        if pretrained := getattr(branch.head, "pretrained", None):
+            yield find_checkpoint(pretrained, weights_alone=True)
 
 
 def _to_score(model: Model, asr: str | Path | None) -> Iterator[Checkpoint]:
@@ -71,7 +71,7 @@ def _classifiers(recipe: Recipe) -> list[str]:
 
 def _copy(checkpoint: Checkpoint, out: Path) -> Path:
     """Real files in place of the cache's links, so that any disk or archive can carry them."""
-    home = out / repo_folder_name(repo_id=checkpoint.name, repo_type="model")
+    home = model_home(out, checkpoint.name)
     folder = home / "snapshots" / checkpoint.revision
     # The weights come last, since a folder that has them counts as whole.
     for file in sorted(

@@ -17,7 +17,6 @@ from nadakata.asr.recognizer import Request
 from nadakata.asr.whisper import Whisper
 from nadakata.core.errors import UsageError
 from nadakata.core.letters import letters_of
-from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.numerics import choose_numerics
 from nadakata.pretrained.vad import SpeechDetector
@@ -37,14 +36,14 @@ def engine():
 
 
 def test_the_tail_stays_close_to_full_padding_on_real_speech(engine, data, decoded):
-    table, tail = pd.read_csv(data / "timit/manifest.csv")[::12], tails.trusted_tail(engine, Cache())
+    table, tail = pd.read_csv(data / "timit/manifest.csv")[::12], tails.trusted_tail(engine)
     assert tail is not None
     pairs = zip(table.file, table.text, strict=True)
     requests = [Request(decoded(data / "timit" / file), ("en",), text=text) for file, text in pairs]
     assert abs(tails.tail_loss(engine, tail, requests)) < 0.08
 
 
-def test_a_tail_that_changes_the_text_is_not_trusted(engine, monkeypatch, caplog):
+def test_a_tail_that_changes_the_text_is_not_trusted(engine, monkeypatch, caplog, tmp_path):
     measure = engine.encoder.measure_tail
 
     def wrong(sounds):
@@ -52,7 +51,8 @@ def test_a_tail_that_changes_the_text_is_not_trusted(engine, monkeypatch, caplog
         return replace(tail, output=5 * torch.randn(tail.output.shape, generator=torch.manual_seed(0)))
 
     monkeypatch.setattr(engine.encoder, "measure_tail", wrong)
-    assert tails.trusted_tail(engine, Cache(False)) is None
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path)
+    assert tails.trusted_tail(engine) is None
     assert "30 s of padding" in caplog.text
 
 
@@ -69,7 +69,7 @@ def test_a_reading_that_loses_its_place_is_redone(engine, clean, decoded, monkey
             found[0].ran_away = True
         return found
 
-    whisper = Whisper(engine, tails.trusted_tail(engine, Cache()))
+    whisper = Whisper(engine, tails.trusted_tail(engine))
     monkeypatch.setattr(engine, "decode", spoil_once)
     request = Request(audio, ("en",), speech=SpeechDetector()(audio.samples))
     (reading,) = whisper.read(

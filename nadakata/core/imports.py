@@ -1,0 +1,21 @@
+"""Importing large libraries without the garbage collector, which would take a quarter of the time."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            # Moves what was made to the oldest generation at once, which would otherwise take two passes.
+            gc.freeze()
+            gc.unfreeze()
+        gc.enable()
