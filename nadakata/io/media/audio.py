@@ -12,7 +12,7 @@ from nadakata.core.row import Span
 from nadakata.io.media.channels import ChannelPlan, plan_channels
 from nadakata.io.media.decoding import Block, decode
 
-_HELD_BLOCKS = 5  # A recording of up to so many minutes is decoded once, whatever its channels hold.
+_HELD_BLOCKS = 5  # A stereo recording of up to so many minutes is decoded once, whatever its channels hold.
 
 
 def stream_audio(span: Span, warn: Callable[[str], None]) -> Iterator[Audio]:
@@ -29,12 +29,13 @@ def stream_audio(span: Span, warn: Callable[[str], None]) -> Iterator[Audio]:
     elif len(head.samples) == 1:
         yield from _mixed(chain([head], blocks), None)
     else:
-        held = [head, *islice(blocks, _HELD_BLOCKS)]
+        most = max(1, 2 * _HELD_BLOCKS // len(head.samples))
+        held = [head, *islice(blocks, most)]
         alike = (block.samples for block in chain(held, blocks) if len(block.samples) == len(head.samples))
         plan = plan_channels(alike, surround=head.surround)
 
         def again() -> Iterable[Block]:
-            return held if len(held) <= _HELD_BLOCKS else decode(span, warn)
+            return held if len(held) <= most else decode(span, warn)
 
         for side in plan.sides:
             yield from _side(again(), side, first=side == plan.sides[0], channels=len(head.samples))

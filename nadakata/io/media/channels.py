@@ -69,7 +69,7 @@ class _Evidence:
 
     def add(self, block: Samples) -> None:
         self.products += block @ block.T
-        spectra = _band_spectra(block)
+        spectra = np.stack([_band_spectra(channel) for channel in block])
         self.band_products += np.einsum("atbk,ctbk->bac", spectra, spectra, optimize=True)
         power = np.einsum("ctbk,ctbk->ctb", spectra, spectra) + np.float32(1e-12)
         levels = 10 * np.log10(power)
@@ -116,12 +116,12 @@ class _Evidence:
         return weights.astype(np.float32)
 
 
-def _band_spectra(block: Samples) -> Samples:
-    """Shape (channels, frames, bands, real and imaginary parts of the band's bins)."""
-    padded = np.pad(block, ((0, 0), (0, -block.shape[1] % _FRAME)))
-    frames = padded.reshape(len(block), -1, _FRAME) * np.hanning(_FRAME).astype(np.float32)
-    bins = np.ascontiguousarray(np.fft.rfft(frames)[..., _SPEECH_BINS])
-    return bins.view(np.float32).reshape(len(block), -1, _BANDS, 2 * _BINS_A_BAND)
+def _band_spectra(channel: Samples) -> Samples:
+    """Shape (frames, bands, real and imaginary parts of the band's bins)."""
+    padded = np.pad(channel, (0, -len(channel) % _FRAME))
+    frames = padded.reshape(-1, _FRAME) * np.hanning(_FRAME).astype(np.float32)
+    bins = np.ascontiguousarray(np.fft.rfft(frames)[:, _SPEECH_BINS])
+    return bins.view(np.float32).reshape(-1, _BANDS, 2 * _BINS_A_BAND)
 
 
 def _noise(levels: Levels) -> Levels:

@@ -7,8 +7,8 @@ import av
 
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
+from nadakata.io.media.opening import open_media, readable_tracks
 from nadakata.io.media.plain_files import read_plain
-from nadakata.io.media.track import open_media, readable_tracks
 
 
 def stated_length(span: Span) -> tuple[float, int]:

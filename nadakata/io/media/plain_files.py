@@ -17,6 +17,7 @@ _MOST_SAMPLES = 4_000_000
 _LOWEST_RATE, _HIGHEST_RATE = 8000, 96_000
 _PCM = 1
 _STREAM_INFO = slice(8, 42)
+_FRAME_MARKS = (b"\xff\xf8", b"\xff\xf9")
 
 
 def read_plain(file: Path) -> av.AudioFrame | None:
@@ -52,9 +53,12 @@ def _wav(content: bytes) -> tuple[np.ndarray, int]:
 
 
 def _flac(content: bytes) -> tuple[np.ndarray, int]:
-    magic, form = struct.unpack_from(">4s14xQ", content)
+    magic, longest_frame, form = struct.unpack_from(">4s6xH6xQ", content)
     rate, channels, bits, count = form >> 44, (form >> 41 & 7) + 1, (form >> 36 & 31) + 1, form & 2**36 - 1
     if (magic, channels, bits) != (b"fLaC", 1, 16) or count > _MOST_SAMPLES:
+        raise ValueError
+    # All frames are decoded at once, and a few bytes can hold a minute, whatever the header says.
+    if longest_frame * sum(map(content.count, _FRAME_MARKS)) > 2 * _MOST_SAMPLES:
         raise ValueError
     place, last = 4, False
     while not last:
@@ -64,11 +68,11 @@ def _flac(content: bytes) -> tuple[np.ndarray, int]:
     decoder.extradata, decoder.thread_count = content[_STREAM_INFO], 1
     decoder.options = {"err_detect": "crccheck+explode"}
     frames = decoder.decode(av.Packet(content[place:]))
-    if sum(frame.samples for frame in frames) != count or any(frame.sample_rate != rate for frame in frames):
+    forms = {(frame.sample_rate, frame.layout.nb_channels) for frame in frames}
+    if sum(frame.samples for frame in frames) != count or forms != {(rate, 1)}:
         raise ValueError
-    return np.concatenate(
-        [np.frombuffer(bytes(frame.planes[0]), np.int16, frame.samples) for frame in frames]
-    ), rate
+    pieces = [np.frombuffer(bytes(frame.planes[0]), np.int16, frame.samples) for frame in frames]
+    return np.concatenate(pieces), rate
 
 
 _READERS = {".wav": _wav, ".flac": _flac}

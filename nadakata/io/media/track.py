@@ -1,5 +1,6 @@
 """One audio track of a file, in the file's own format and true to its clock."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -8,19 +9,16 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from nadakata.core.errors import ClipError
-from nadakata.io.media.content import stat_recording
+from nadakata.core.limits import LONGEST_GAP_SECONDS
 from nadakata.io.media.ogg import is_chained
+from nadakata.io.media.opening import open_media, packets_of, readable_tracks
+from nadakata.io.media.refusals import JITTER_SECONDS, MOST_SECONDS, check_form, check_length, too_long
 from nadakata.io.media.truncation import is_cut_short
 
-# Formats that hold their own sound. Playlists and the like, which open other files or hosts, are left out.
-_FORMATS = (
-    "aac,ac3,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,dss,dts,eac3,flac,flv,g722,g729,gsm,ilbc,loas,matroska,"
-    "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,ogg,qcp,rm,shn,tta,voc,w64,wav,wv"
-)
 _CHUNK_SECONDS = 5
-_JITTER_SECONDS = 0.06  # Timestamps that stray less than this from the count of samples mark no gap.
-_LONGEST_GAP_SECONDS = 3600  # A greater leap is a clock that was set anew.
+_CHUNK_VALUES = 4_000_000  # Five seconds of many channels at a high rate would take a gigabyte.
+_SILENCE_SAMPLES = 48_000
+_UNCHECKED_SECONDS = 55  # Less than a block, so that no work is done on a recording that is too long.
 _NOTABLE_LOSS_SECONDS = 0.15  # A tag between two joined MP3 files reads as a frame or two of damage.
 _SEEK_MARGIN_SECONDS = 0.3
 
@@ -44,28 +42,6 @@ def open_track(file: Path, second: int, warn: Callable[[str], None]) -> Iterator
         yield Track(container, file, warn)
 
 
-def open_media(file: Path, *, odd_tags: str = "ignore") -> InputContainer:
-    """`odd_tags` is the error handler for tags that are not UTF-8. Raises ClipError."""
-    stat_recording(file)
-    try:
-        return av.open(
-            str(file.absolute()), container_options={"format_whitelist": _FORMATS}, metadata_errors=odd_tags
-        )
-    except PermissionError as error:
-        raise ClipError(f"{file}: the file cannot be read ({error.strerror})") from error
-    except av.FFmpegError as error:
-        raise ClipError(f"{file}: not audio or video in a known format, or damaged or cut short") from error
-
-
-def readable_tracks(container: InputContainer, file: Path) -> list[av.AudioStream]:
-    """At least one. Raises ClipError."""
-    if not (tracks := container.streams.audio):
-        raise ClipError(f"{file}: the file has no audio track")
-    if not (readable := [track for track in tracks if track.codec_context and track.time_base]):
-        raise ClipError(f"{file}: the audio is in a codec that cannot be decoded")
-    return readable
-
-
 class Track:
     """`start` is the second at which the chunks begin, and `position` how far decoding has come.
 
@@ -81,9 +57,10 @@ class Track:
         self._container, self._file, self._warn = container, file, warn
         self._stream = readable[(number or 1) - 1]
         self._stream.codec_context.thread_count = 1
+        check_form(file, self._stream.codec_context.sample_rate, self._stream.codec_context.channels)
         self._tick = float(self._stream.time_base or 0)
         self._origin = max(container.start_time or 0, 0) / av.time_base
-        self._frames = self._decode(container.demux(self._stream))
+        self._frames = self._decode(packets_of(container, self._stream))
         self._lost = 0.0
         self.start = 0
         self.position = 0.0
@@ -97,7 +74,7 @@ class Track:
         # Take the clock's zero as decoding from the top would, so that a part agrees with the whole.
         if (offset := self._time(next(self._frames, None))) is None:
             return False
-        self._origin += offset if offset <= _JITTER_SECONDS else 0
+        self._origin += offset if offset <= JITTER_SECONDS else 0
         try:
             packets = self._packets_from(int((self._origin + second - _SEEK_MARGIN_SECONDS) / self._tick))
         except av.FFmpegError:
@@ -115,8 +92,8 @@ class Track:
     def chunks(self, until: float) -> Iterator[av.AudioFrame]:
         """Seconds of sound at a time, so that little is done for each of the file's small frames."""
         fifo = av.AudioFifo()
-        begun = False
-        for frame in self._gapless():
+        full = None
+        for frame in self._within_limits(self._gapless(), until):
             if self.position <= self.start:
                 continue
             frame.pts = None
@@ -126,13 +103,13 @@ class Track:
                 yield from _drain(fifo)
                 fifo = av.AudioFifo()
                 fifo.write(frame)
-            if not begun:
-                begun = True
+            if full is None:
+                full = min(_CHUNK_SECONDS * frame.sample_rate, _CHUNK_VALUES // frame.layout.nb_channels)
                 if (early := frame.samples - round((self.position - self.start) * frame.sample_rate)) > 0:
                     fifo.read(early)
             if self.position > until:
                 break
-            if fifo.samples >= _CHUNK_SECONDS * frame.sample_rate:
+            if fifo.samples >= full:
                 yield from _drain(fifo)
         else:
             self._check_ending()
@@ -141,7 +118,7 @@ class Track:
 
     def frames(self, *, fill_gaps: bool) -> Iterator[tuple[float, av.AudioFrame]]:
         """Every frame as it was decoded, and the second at which it begins."""
-        for frame in self._gapless(fill=fill_gaps):
+        for frame in self._within_limits(self._gapless(fill=fill_gaps), math.inf):
             yield self.position - frame.samples / frame.sample_rate, frame
         self._check_ending()
         self._check_damage()
@@ -156,13 +133,10 @@ class Track:
     def _packets_from(self, pts: int) -> Iterator[av.Packet]:
         if self._container.format.name == "wav" and not self._stream.codec_context.name.startswith("pcm_"):
             # Seeking trusts the header's byte rate, which in ADPCM files is often wrong. Counting is exact.
-            return (
-                p
-                for p in self._container.demux(self._stream)
-                if p.pts is None or p.pts + (p.duration or 0) > pts
-            )
+            packets = packets_of(self._container, self._stream)
+            return (one for one in packets if one.pts is None or one.pts + (one.duration or 0) > pts)
         self._container.seek(pts, stream=self._stream)
-        return self._container.demux(self._stream)
+        return packets_of(self._container, self._stream)
 
     def _decode(self, packets: Iterator[av.Packet]) -> Iterator[av.AudioFrame]:
         decode = self._stream.codec_context.decode
@@ -172,19 +146,21 @@ class Track:
                     yield from decode(packet)
                 except av.FFmpegError:
                     self._lost += (packet.duration or 0) * self._tick
-        except IndexError:  # PyAV raises it after the last packet, when a stream has appeared midway.
-            return
         except av.FFmpegError:
-            self._lost = float("inf")
+            self._lost = math.inf
 
     def _gapless(self, *, fill: bool = True) -> Iterator[av.AudioFrame]:
         """The frames, with silence where their timestamps leap."""
+        checked = None
         for frame in self._frames:
             rate, pts = frame.sample_rate, frame.pts
+            if rate != checked:
+                checked = rate
+                check_form(self._file, rate, frame.layout.nb_channels)
             gap = 0.0 if pts is None else pts * self._tick - self._origin - self.position
-            if not -1 < gap < _LONGEST_GAP_SECONDS:
+            if not -1 < gap < LONGEST_GAP_SECONDS:
                 self._origin += gap
-            elif gap > _JITTER_SECONDS:
+            elif gap > JITTER_SECONDS:
                 if self._container.format.name == "flac":  # It has no pauses; its parser drops bad frames.
                     self._lost += gap
                 for silence in _silence(frame, round(gap * rate)):
@@ -192,6 +168,18 @@ class Track:
                     if fill:
                         yield silence
             self.position += frame.samples / rate
+            yield frame
+
+    def _within_limits(self, frames: Iterator[av.AudioFrame], until: float) -> Iterator[av.AudioFrame]:
+        """A short part of any recording may be read."""
+        unchecked = until - self.start > MOST_SECONDS
+        for frame in frames:
+            seconds = self.position - self.start
+            if unchecked and seconds > _UNCHECKED_SECONDS:
+                unchecked = False
+                check_length(self._file, self._stream.index, self.start)
+            if seconds > MOST_SECONDS:
+                raise too_long(self._file)
             yield frame
 
     def _check_damage(self) -> None:
@@ -215,8 +203,9 @@ def _drain(fifo: av.AudioFifo) -> Iterator[av.AudioFrame]:
 
 def _silence(like: av.AudioFrame, samples: int) -> Iterator[av.AudioFrame]:
     level = b"\x80" if like.format.name.startswith("u8") else b"\0"
-    for done in range(0, samples, like.sample_rate):
-        frame = av.AudioFrame(like.format, like.layout, min(like.sample_rate, samples - done))
+    step = min(like.sample_rate, _SILENCE_SAMPLES)
+    for done in range(0, samples, step):
+        frame = av.AudioFrame(like.format, like.layout, min(step, samples - done))
         frame.sample_rate = like.sample_rate
         for plane in frame.planes:
             plane.update(level * plane.buffer_size)

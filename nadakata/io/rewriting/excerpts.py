@@ -14,7 +14,7 @@ from nadakata.core.audio import RATE, Samples
 from nadakata.core.row import Span
 from nadakata.io.media.decoding import decode
 from nadakata.io.media.ogg import is_chained
-from nadakata.io.media.track import open_media, readable_tracks
+from nadakata.io.media.opening import open_media, readable_tracks
 
 # What current browsers play and seek in exactly, by the first name of the container's format.
 _PLAYABLE = {

@@ -14,7 +14,8 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
 from nadakata.core.errors import ClipError
-from nadakata.io.media.track import Track, open_media, readable_tracks
+from nadakata.io.media.opening import open_media, packets_of, readable_tracks
+from nadakata.io.media.track import Track
 from nadakata.io.rewriting import carrying
 from nadakata.io.rewriting.containers import KINDS, Kind, kind_of
 from nadakata.io.rewriting.encoders import Encoder, choose_encoder, encoder_name
@@ -107,7 +108,7 @@ def _write(
             raise ValueError(f"that cannot hold {stream.name or 'its'} video")
         elif stream.type in ("subtitle", "attachment") or carrying.is_cover(stream):
             warn(f"the output cannot hold its {'cover' if stream.type == 'video' else stream.type + 's'}")
-    packets = _packets(source)
+    packets = (packet for packet in packets_of(source) if packet.size)
     for cover in covers:  # Covers come first, in order, whatever their place in the file.
         picture = next(packet for packet in packets if packet.stream.index == cover.index)
         if not carrying.attach_cover(target, target.streams.audio[0], cover, bytes(picture)):
@@ -117,13 +118,6 @@ def _write(
         flows.append(_copied(packets, copies, origin or 0.0))
     for packet in heapq.merge(*flows, key=_time):
         target.mux_one(packet)
-
-
-def _packets(source: InputContainer) -> Iterator[av.Packet]:
-    try:
-        yield from (packet for packet in source.demux() if packet.size)
-    except IndexError:  # PyAV raises it after the last packet, when a stream has appeared midway.
-        return
 
 
 def _copied(packets: Iterator[av.Packet], copies: Mapping[int, Stream], origin: float) -> Iterator[av.Packet]:

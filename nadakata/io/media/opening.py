@@ -1,0 +1,47 @@
+"""Opening a media file, and no other file that it may name."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Stream
+
+from nadakata.core.errors import ClipError
+from nadakata.io.media.content import stat_recording
+
+# Formats that hold their own sound. Playlists and the like, which open other files or hosts, are left out.
+_FORMATS = (
+    "aac,ac3,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,dss,dts,eac3,flac,flv,g722,g729,gsm,ilbc,loas,matroska,"
+    "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,ogg,qcp,rm,shn,tta,voc,w64,wav,wv"
+)
+
+
+def open_media(file: Path, *, odd_tags: str = "ignore") -> InputContainer:
+    """`odd_tags` is the error handler for tags that are not UTF-8. Raises ClipError."""
+    stat_recording(file)
+    try:
+        return av.open(
+            str(file.absolute()), container_options={"format_whitelist": _FORMATS}, metadata_errors=odd_tags
+        )
+    except PermissionError as error:
+        raise ClipError(f"{file}: the file cannot be read ({error.strerror})") from error
+    except av.FFmpegError as error:
+        raise ClipError(f"{file}: not audio or video in a known format, or damaged or cut short") from error
+
+
+def readable_tracks(container: InputContainer, file: Path) -> list[av.AudioStream]:
+    """At least one. Raises ClipError."""
+    if not (tracks := container.streams.audio):
+        raise ClipError(f"{file}: the file has no audio track")
+    if not (readable := [track for track in tracks if track.codec_context and track.time_base]):
+        raise ClipError(f"{file}: the audio is in a codec that cannot be decoded")
+    return readable
+
+
+def packets_of(container: InputContainer, *streams: Stream) -> Iterator[av.Packet]:
+    """Those of `streams`, or of all. The last of each stream is empty, and flushes its decoder."""
+    try:
+        yield from container.demux(*streams)
+    except IndexError:  # PyAV raises it after the last packet, when a stream has appeared midway.
+        return
