@@ -1,6 +1,7 @@
 """A trained model or a starter: saving it, loading it, and the door to scoring with it."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +18,17 @@ from nadakata.recipes.result_table import Layout
 from nadakata.recipes.starter_models import starter_model
 from nadakata.recipes.starters.part import STARTERS, Starter
 from nadakata.recipes.storage import model_files as files
+from nadakata.recipes.storage.account import Account
+from nadakata.recipes.storage.columns import columns_in
 from nadakata.recipes.storage.weights import unpack_predictor
-from nadakata.report import page
-from nadakata.report.training import training_page
 
 
 class Model:
     """Comes from `train` or `load`.
 
     `metrics` is the content of metrics.json, and `predictions` that of predictions.csv. Scoring needs
-    neither: each is None for a starter, or if its file was removed before loading.
+    neither: each is None for a starter, or if its file was removed before loading. `columns` holds the
+    headers that were named for `file` and `text` in training.
     """
 
     def __init__(
@@ -36,20 +38,34 @@ class Model:
         metrics: dict[str, Any] | None = None,
         predictions: pd.DataFrame | None = None,
         name: str = "model",
+        *,
+        account: Account | None = None,
     ) -> None:
         self.description = description
-        self.metrics = metrics
-        self.predictions = predictions
+        self._account = account
+        if account is None:
+            self.metrics, self.predictions = metrics, predictions
         self.name = name
+        self.columns = columns_in(weights)
         self.files: list[Path] = []  # Those that it was loaded from.
         self._weights = weights
         self._predictors: dict[Machine, Predictor] = {}
+
+    @cached_property
+    def metrics(self) -> dict[str, Any] | None:
+        return self._account.metrics() if self._account else None
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame | None:
+        return self._account.predictions() if self._account else None
 
     def __repr__(self) -> str:
         predicts = ", ".join(self.description.classes or ["a number"])
         return f"<nadakata.Model: {predicts}; from {', '.join(self.description.recipe.branches)}>"
 
     def _repr_html_(self) -> str | None:
+        from nadakata.report.training import training_page
+
         return training_page(self.metrics)._repr_html_() if self.metrics else None
 
     def score(self, inputs: Inputs, **keywords: Any) -> pd.DataFrame:
@@ -60,6 +76,9 @@ class Model:
 
     def save(self, folder: str | Path) -> None:
         """Write all the files at one instant. Other files in `folder` are left alone."""
+        from nadakata.report import page
+        from nadakata.report.training import training_page
+
         check_result_folder(folder, "train")
         replaced = (files.METRICS, files.REPORT, files.PREDICTIONS, *page.earlier_files(folder))
         with atomic_folder(folder, replaces=replaced) as draft:
@@ -96,16 +115,11 @@ def load(folder: str | Path, *, classifier: str | Path | None = None) -> Model:
         folder = folder.parent
     description, weights = files.read_model(folder)
     with files.reading(folder / files.DESCRIPTION):
-        model = Model(description, weights, name=folder.resolve().name)
+        account = Account(folder, Layout(description.recipe, description.task).number_columns)
+        model = Model(description, weights, name=folder.resolve().name, account=account)
         model.predictor(Machine())
-    model.files = [
-        folder / name for name in (files.DESCRIPTION, files.METRICS, files.REPORT, files.PREDICTIONS)
-    ]
-    columns = Layout(description.recipe, description.task).number_columns
-    model.predictions = files.read_account(
-        folder / files.PREDICTIONS, lambda path: files.parse_predictions(path, columns)
-    )
-    model.metrics = files.read_account(folder / files.METRICS, lambda path: json.loads(path.read_bytes()))
+    names = files.DESCRIPTION, files.WEIGHTS, files.METRICS, files.REPORT, files.PREDICTIONS
+    model.files = [folder / name for name in names]
     if description.format_version == 1:
         model.description = description.model_copy(
             update={"format_version": files.FORMAT_VERSION, "cutting": cutting.for_version_1(model.metrics)}

@@ -20,11 +20,12 @@ from nadakata.recipes.fitting.fit_cache import cached_outcome
 from nadakata.recipes.fitting.summary import summarise
 from nadakata.recipes.fitting.validation import Outcome
 from nadakata.recipes.hearing import cutting
-from nadakata.recipes.hearing.checkpoints import CheckpointRecord, find_checkpoints
+from nadakata.recipes.hearing.checkpoints import CheckpointRecord, find_checkpoints, find_classifiers
 from nadakata.recipes.hearing.needs import feature_versions
 from nadakata.recipes.result_table import Layout, beside
 from nadakata.recipes.scores import Scores
 from nadakata.recipes.storage import model_files
+from nadakata.recipes.storage.columns import with_columns
 from nadakata.workflows.corpus import Corpus, read_corpus
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, share
 from nadakata.workflows.model import Model
@@ -87,7 +88,8 @@ def make_model(
     """`clips` are those of all the corpus's rows, where they are at hand."""
     manifest, rows = corpus.manifest, corpus.rows
     clips = clips or corpus.clips(data.recipe)
-    description = _describe(corpus, data, outcome.weights)
+    weights = with_columns(outcome.weights, corpus.settings)
+    description = _describe(corpus, data, weights)
     metrics = summarise(data, rows, clips, unlabelled=len(manifest.rows) - len(rows))
     metrics |= {"recipe": name, "asr": description.checkpoint and description.checkpoint.name, "seed": seed}
     metrics |= outcome.figures | diagnose(
@@ -95,11 +97,12 @@ def make_model(
     )
     metrics["notes"] += metrics.pop("warnings", [])
     predictions = _predictions(manifest.table.iloc[corpus.labelled], rows, clips, data, outcome.scores)
-    return Model(description, outcome.weights, metrics, predictions, name)
+    return Model(description, weights, metrics, predictions, name)
 
 
 def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> model_files.Description:
     used = find_checkpoints(data.recipe, [corpus.rows[place] for place in data.places], corpus.settings)
+    encoders = {**used.encoders, **find_classifiers(data.recipe, data.clips)}
     was_cut = any(clip.stretches for clip in data.clips)
     return model_files.Description(
         format_version=model_files.FORMAT_VERSION,
@@ -110,7 +113,7 @@ def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> model_files.Desc
         languages=corpus.languages,
         recipe=data.recipe,
         checkpoint=CheckpointRecord.of(used.asr) if used.asr else None,
-        encoders={name: CheckpointRecord.of(encoder) for name, encoder in used.encoders.items()},
+        encoders={name: CheckpointRecord.of(encoder) for name, encoder in encoders.items()},
         cutting=corpus.cutting(data.recipe) if was_cut else cutting.for_scoring(data.recipe, data.clips),
         feature_versions=feature_versions(data.recipe),
         weights_sha256=model_files.sha256(weights),

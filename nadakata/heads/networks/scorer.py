@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
@@ -92,16 +93,31 @@ class NetworkScorer:
             yield batch.rows, parts[0].sum(axis=1) if self.shape.width else np.zeros((size, 0)), of_tokens
 
 
+class _NoLargerThan(TorchFunctionMode):
+    """Stops the building of a network that outgrows its stored weights, before it takes all the memory."""
+
+    def __init__(self, weights: Mapping[str, torch.Tensor]) -> None:
+        super().__init__()
+        self._tensors, self._values = len(weights), sum(own.numel() for own in weights.values())
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (torch.empty, torch.zeros, torch.ones):
+            self._tensors -= 1
+            self._values -= torch.empty(*args, device="meta").numel()
+            if min(self._tensors, self._values) < 0:
+                raise RuntimeError("the network is larger than its weights")
+        return func(*args, **(kwargs or {}))
+
+
 def restore(part: NetworkPart, state: Mapping[str, Any], machine: Machine) -> NetworkScorer:
     """Raises KeyError or ValueError unless `state` is that of a network with these settings."""
     try:
         shape = Shape(**state["shape"])
         weights = {name: torch.tensor(own) for name, own in state["weights"].items()}
-        # Checked before anything is built, so that a damaged size cannot ask for all the memory.
-        most = sum(own.numel() for own in weights.values()) + 2**16
-        if not all(type(size) is int and 0 <= size <= most for size in asdict(shape).values()):
+        if not all(type(size) is int and size >= 0 for size in asdict(shape).values()):
             raise ValueError(f"the sizes of the network '{part.name}' are damaged")
-        network = Network(part, shape)
+        with _NoLargerThan(weights):
+            network = Network(part, shape)
         network.load_state_dict(weights)
     except (AssertionError, AttributeError, RuntimeError, TypeError, UsageError) as error:
         raise ValueError(f"the weights are not those of the network '{part.name}' in the recipe") from error

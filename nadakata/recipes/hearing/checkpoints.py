@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from nadakata.acoustic.extractors import SpeechEncoder, TextEncoder, Voice
+from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.core.options import DEFAULT_ASR, Options
 from nadakata.core.row import Row
@@ -27,7 +28,10 @@ class CheckpointRecord(Settings):
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """The speech model, if it is used, and the `encoders` by the names that the recipe gives them."""
+    """The speech model, if it is used, and the `encoders` by the names that the recipe gives them.
+
+    Those of a trained model include the classifiers that its starters used.
+    """
 
     asr: Checkpoint | None = None
     encoders: Mapping[str, Checkpoint] = field(default_factory=dict)
@@ -51,6 +55,13 @@ def encoder_names(recipe: Recipe) -> list[str]:
 def find_checkpoints(recipe: Recipe, rows: Sequence[Row], options: Options) -> Checkpoints:
     asr = find_checkpoint(options.asr or DEFAULT_ASR) if uses_asr(recipe, rows, options) else None
     return Checkpoints(asr, {name: find_checkpoint(name) for name in encoder_names(recipe)})
+
+
+def find_classifiers(recipe: Recipe, clips: Sequence[Clip]) -> dict[str, Checkpoint]:
+    """Those that the recipe's starters gave any of these clips to. Others may never have been downloaded."""
+    said = [part.transcript for clip in clips for part in clip.stretches or [clip] if part.transcript]
+    names = {name for starter in recipe.starters for name in starter.classifiers(said)}
+    return {name: find_checkpoint(name) for name in sorted(names)}
 
 
 def find_encoder(name: str, record: CheckpointRecord) -> Checkpoint:

@@ -27,9 +27,11 @@ Verdict = tuple[float, dict[str, float]]
 Respell = Callable[[str], str]
 
 
-def classify(name: str, texts: Sequence[str], options: Options, respell: Respell | None) -> list[Verdict]:
+def classify(
+    name: str, texts: Sequence[str], options: Options, respell: Respell | None, pinned: Checkpoint | None
+) -> list[Verdict]:
     """Each text's log-odds and effects. `respell` gives what the classifier reads for a written word."""
-    checkpoint, cache = find_checkpoint(name), Cache(options.cache)
+    checkpoint, cache = pinned or find_checkpoint(name), Cache(options.cache)
     model = checkpoint.digest, checkpoint.settings("config.json"), options.device, options.precision
     method = cache_key("text classifier", _VERSION, *model, respell is not None)
     found = {text: tuple(json.loads(kept)) for text in set(texts) if (kept := cache.get(method + text))}

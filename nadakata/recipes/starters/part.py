@@ -1,7 +1,7 @@
 """A starter as a part of a recipe. Imports nothing heavy."""
 
-from collections.abc import Sequence
-from typing import Annotated, Literal, get_args
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -9,6 +9,9 @@ from nadakata.core.options import Options
 from nadakata.core.settings import Settings
 from nadakata.core.transcript import Transcript
 from nadakata.recipes.starters.judgement import Judgement
+
+if TYPE_CHECKING:
+    from nadakata.pretrained.checkpoint import Checkpoint
 
 StarterName = Literal["toxic", "scam-id"]
 STARTERS: tuple[str, ...] = get_args(StarterName)
@@ -41,8 +44,22 @@ class Starter(Settings):
         own = (ENGLISH_CLASSIFIER,) if self.name == "toxic" else ()
         return (*own, self.classifier) if self.classifier else own
 
-    def judge(self, transcripts: Sequence[Transcript], options: Options) -> list[Judgement]:
-        """One judgement for each transcript, which does not depend on the others."""
+    def classifiers(self, transcripts: Sequence[Transcript]) -> set[str]:
+        """Those of its `models` that these transcripts go to."""
+        from nadakata.recipes.starters.routing import classifiers
+
+        return classifiers(self, transcripts) if self.models else set()
+
+    def judge(
+        self,
+        transcripts: Sequence[Transcript],
+        options: Options,
+        pinned: "Mapping[str, Checkpoint] | None" = None,
+    ) -> list[Judgement]:
+        """One judgement for each transcript, which does not depend on the others.
+
+        `pinned` holds the checkpoints that a trained model's classifiers stand for.
+        """
         from nadakata.recipes.starters.routing import judge
 
-        return judge(self, transcripts, options)
+        return judge(self, transcripts, options, pinned or {})

@@ -1,7 +1,8 @@
 """Hand each transcript to the rules or the classifier of its language."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from nadakata.core.options import Options
 from nadakata.core.transcript import Transcript
@@ -11,10 +12,15 @@ from nadakata.recipes.starters.languages import language_to_judge, without_addre
 from nadakata.recipes.starters.part import ENGLISH_CLASSIFIER, Starter
 from nadakata.recipes.starters.scam import judge_scam
 
+if TYPE_CHECKING:
+    from nadakata.pretrained.checkpoint import Checkpoint
+
 _NOTHING_SAID = -7.0
 
 
-def judge(starter: Starter, transcripts: Sequence[Transcript], options: Options) -> list[Judgement]:
+def judge(
+    starter: Starter, transcripts: Sequence[Transcript], options: Options, pinned: "Mapping[str, Checkpoint]"
+) -> list[Judgement]:
     distinct = list(dict.fromkeys((transcript.text, transcript.language) for transcript in transcripts))
     found: dict[tuple[str, str | None], Judgement] = {}
     waiting: dict[str, dict[tuple[str, str | None], str]] = defaultdict(dict)
@@ -22,7 +28,7 @@ def judge(starter: Starter, transcripts: Sequence[Transcript], options: Options)
         text, stated = key
         words = without_addresses(text)
         language = language_to_judge(words, stated)
-        if not any(map(str.isalpha, words if starter.name == "toxic" else text)):
+        if not _says_something(starter, text, words):
             found[key] = Judgement(_NOTHING_SAID, language)
             continue
         if starter.name == "scam-id":
@@ -31,17 +37,38 @@ def judge(starter: Starter, transcripts: Sequence[Transcript], options: Options)
             ruled = judge_abuse(words) if language == "id" else abuse_in_other_language(words, language)
         # Indonesian inside another language can flag a text, but its absence clears none.
         found[key] = ruled if language == "id" or ruled.flagged else Judgement(None, language)
-        if starter.name == "toxic" and language == "en":
-            waiting[ENGLISH_CLASSIFIER][key] = words
-        elif starter.classifier and language != "id":
-            waiting[starter.classifier][key] = words
+        if name := _classifier(starter, language):
+            waiting[name][key] = words
     for name, texts in waiting.items():
         from nadakata.recipes.starters.classified import classify
 
         respell = unmask_english if name == ENGLISH_CLASSIFIER else None
-        for key, verdict in zip(texts, classify(name, list(texts.values()), options, respell), strict=True):
+        verdicts = classify(name, list(texts.values()), options, respell, pinned.get(name))
+        for key, verdict in zip(texts, verdicts, strict=True):
             found[key] = _joined(found[key], *verdict)
     return [found[transcript.text, transcript.language] for transcript in transcripts]
+
+
+def classifiers(starter: Starter, transcripts: Sequence[Transcript]) -> set[str]:
+    used: set[str] = set()
+    for text, stated in {(transcript.text, transcript.language) for transcript in transcripts}:
+        words = without_addresses(text)
+        name = _classifier(starter, language_to_judge(words, stated))
+        if name and _says_something(starter, text, words):
+            used.add(name)
+        if used.issuperset(starter.models):
+            break
+    return used
+
+
+def _says_something(starter: Starter, text: str, words: str) -> bool:
+    return any(map(str.isalpha, words if starter.name == "toxic" else text))
+
+
+def _classifier(starter: Starter, language: str | None) -> str | None:
+    if starter.name == "toxic" and language == "en":
+        return ENGLISH_CLASSIFIER
+    return starter.classifier if language != "id" else None
 
 
 def _joined(ruled: Judgement, log_odds: float, effects: dict[str, float]) -> Judgement:

@@ -1,36 +1,34 @@
-"""A model's folder: model.json and weights.safetensors, and the account of its training beside them."""
+"""A model's folder: model.json and weights.safetensors."""
 
 import hashlib
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
-import pandas as pd
-from pydantic import Field, ValidationError
-from safetensors import SafetensorError
+from pydantic import Field, ValidationError, field_validator
 
+from nadakata.core import limits
 from nadakata.core.errors import UsageError
-from nadakata.core.progress import log
 from nadakata.core.settings import Settings
-from nadakata.io.formulas import unguard
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.hearing.checkpoints import CheckpointRecord
 from nadakata.recipes.hearing.cutting import Cutting
 from nadakata.recipes.hearing.needs import feature_versions
 from nadakata.recipes.starters.part import STARTERS
+from nadakata.recipes.storage.bounds import PastLimitError, check_settings, parse_json, read_within
 from nadakata.recipes.task import Task
-
-T = TypeVar("T")
 
 FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 METRICS, PREDICTIONS, REPORT = "metrics.json", "predictions.csv", "report.html"
+_SHORTEST_STRETCH_SECONDS = 0.5
 
 
 class Description(Settings):
-    """The content of model.json. Version 1 has neither `encoders` nor `cutting`."""
+    """The content of model.json. Version 1 has neither `encoders` nor `cutting`.
+
+    `encoders` also holds the classifiers that the recipe's starters used in training.
+    """
 
     format_version: int
     nadakata_version: str
@@ -44,6 +42,13 @@ class Description(Settings):
     cutting: Cutting | None = None
     feature_versions: dict[str, int]
     weights_sha256: str
+
+    @field_validator("cutting")
+    @classmethod
+    def _long_enough(cls, cutting: Cutting | None) -> Cutting | None:
+        if cutting and cutting.seconds < _SHORTEST_STRETCH_SECONDS:
+            raise ValueError(f"no stretch is as short as {cutting.seconds:g} s")
+        return cutting
 
     @property
     def task(self) -> Task:
@@ -62,15 +67,16 @@ def read_model(folder: Path) -> tuple[Description, bytes]:
             f"or a starter: {', '.join(STARTERS)}."
         )
     with reading(folder / DESCRIPTION):
-        content = json.loads((folder / DESCRIPTION).read_bytes())
+        content = parse_json(read_within(folder / DESCRIPTION, limits.MOST_JSON_MEGABYTES))
         if content["format_version"] > FORMAT_VERSION:
             raise UsageError(
                 f"The model in {folder} has format version {content['format_version']}, and this nadakata "
                 f"reads up to {FORMAT_VERSION}. Upgrade nadakata."
             )
         description = Description.model_validate(content)
+        check_settings(description.recipe)
     with reading(folder / WEIGHTS):
-        weights = (folder / WEIGHTS).read_bytes()
+        weights = read_within(folder / WEIGHTS, limits.MOST_WEIGHTS_MEGABYTES)
         if sha256(weights) != description.weights_sha256:
             raise ValueError(f"it is not the file that was saved with this {DESCRIPTION}")
     for name, current in feature_versions(description.recipe).items():
@@ -83,25 +89,6 @@ def read_model(folder: Path) -> tuple[Description, bytes]:
     return description, weights
 
 
-def read_account(path: Path, parse: Callable[[Path], T]) -> T | None:
-    """A file that scoring can do without is None when it is absent, and with a warning when it is damaged."""
-    try:
-        with reading(path):
-            return parse(path) if path.exists() else None
-    except UsageError as error:
-        log.warning(f"{error} The model still scores.")
-        return None
-
-
-def parse_predictions(path: Path, number_columns: list[str]) -> pd.DataFrame:
-    """The user's columns come back as text, as they do from any CSV file."""
-    cells = pd.read_csv(path, dtype=object, keep_default_na=False).map(unguard)
-    table = cells.astype(object).rename(columns=unguard)
-    for name in ("predicted", "reasons", "error", "fold", *number_columns):
-        table[name] = table[name].where(table[name] != "", None)
-    return table.astype({"fold": "Int64"} | dict.fromkeys(number_columns, "float64"))
-
-
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn whatever a damaged file raises into one clear error."""
@@ -109,7 +96,9 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    except (LookupError, TypeError, ValueError, RecursionError, SafetensorError) as error:
+    except PastLimitError as error:
+        raise UsageError(f"{path} is past a limit on models ({error}).") from error
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         if isinstance(error, ValidationError):
             fault = error.errors()[0]

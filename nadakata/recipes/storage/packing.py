@@ -5,7 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError
 from safetensors.numpy import load, save
+
+from nadakata.core import limits
+from nadakata.recipes.storage.bounds import check_most, parse_json
 
 _JSON = ".json"
 
@@ -28,11 +32,22 @@ def pack(tree: Mapping[str, Any]) -> bytes:
 
 
 def unpack(content: bytes) -> dict[str, Any]:
+    """Raises ValueError."""
+    try:
+        arrays = load(content)
+    except (SafetensorError, KeyError, AttributeError) as error:  # The last two: a type that NumPy lacks.
+        raise ValueError(f"it holds no arrays that can be read: {error}") from error
+    plain = sum(array.nbytes for path, array in arrays.items() if path.endswith(_JSON))
+    check_most("its vocabularies in MB", plain / 1e6, limits.MOST_VOCABULARY_MEGABYTES)
     tree: dict[str, Any] = {}
-    for path, array in load(content).items():
+    for path, array in arrays.items():
+        check_most("its levels of nesting", path.count("/") + 1, limits.MOST_NESTING)
+        if max(array.shape, default=0) > len(content):  # An empty array may claim any other side.
+            raise ValueError(f"the shape of '{path}' is larger than the file")
         *parents, name = path.split("/")
         node = tree
         for parent in parents:
-            node = node.setdefault(parent, {})
-        node[name.removesuffix(_JSON)] = json.loads(array.tobytes()) if name.endswith(_JSON) else array
+            if not isinstance(node := node.setdefault(parent, {}), dict):
+                raise ValueError(f"'{parent}' is both a value and a group of them")
+        node[name.removesuffix(_JSON)] = parse_json(array.tobytes()) if name.endswith(_JSON) else array
     return tree

@@ -10,12 +10,14 @@ from nadakata.fusion.grid import GridCoder
 from nadakata.fusion.late import LateFusion
 from nadakata.fusion.pooling import UNKNOWN_TAIL
 from nadakata.fusion.threshold import Threshold
+from nadakata.heads.scorers import TreeScorer
 from nadakata.recipes.branch import Branch, Columns
 from nadakata.recipes.definition.branch import BranchRecipe
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.features.branch_input import build_features
 from nadakata.recipes.grid_fusion import Grid
 from nadakata.recipes.predictor import Predictor
+from nadakata.recipes.storage.bounds import check_forest
 from nadakata.recipes.storage.packing import pack, unpack
 from nadakata.recipes.task import Task
 from nadakata.recipes.verdicts import Joining, Verdicts
@@ -51,7 +53,7 @@ def pack_predictor(predictor: Predictor) -> bytes:
 
 
 def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machine | None = None) -> Predictor:
-    """Raises LookupError, TypeError or ValueError if the arrays are not those of this recipe and task.
+    """Call it within `model_files.reading`: arrays that do not fit the recipe and task raise in many ways.
 
     Format version 1 has only `branches`, `fusion` and `usual`.
     """
@@ -60,7 +62,7 @@ def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machin
     if len(branches) != len(tree["branches"]):
         raise ValueError("the recipe lacks a branch that was trained")
     for name, branch in branches.items():
-        if branch.spread.shape[1] != task.outputs:
+        if branch.spread.shape[1:] != (task.outputs,):
             raise ValueError(f"the branch '{name}' was trained for another number of classes")
     blends = {tuple(map(int, key.split("+"))): Blend(**blend) for key, blend in tree["fusion"].items()}
     grid = None
@@ -76,7 +78,22 @@ def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machin
         Blend(**stored) if (stored := tree.get("calibration")) else None,
         Threshold(**stored) if (stored := tree.get("threshold")) else None,
     )
-    return Predictor(recipe, branches, Joining(task, LateFusion(blends), tree["usual"], grid), verdicts)
+    joining = Joining(task, LateFusion(blends), tree["usual"], grid)
+    _check_joining(joining, verdicts, len(branches))
+    return Predictor(recipe, branches, joining, verdicts)
+
+
+def _check_joining(joining: Joining, verdicts: Verdicts, branches: int) -> None:
+    """Take a row of two stretches through every step after the branches."""
+    outputs = verdicts.task.outputs
+    for subset, blend in joining.fusion.blends.items():
+        if (blend.weights.shape, blend.bias.shape) != ((len(subset),), (outputs,)):
+            raise ValueError("the fusion's arrays do not fit the branches")
+    if verdicts.usual.shape != (max(outputs, 2),) or verdicts.tails.shape != (outputs, 2):
+        raise ValueError("it was trained for another number of classes")
+    with np.errstate(all="ignore"):
+        evidence, _ = joining.stacked(np.zeros((branches, 2, outputs)))
+        verdicts.scores(*verdicts.pool(evidence, np.array([2])))
 
 
 def _state(scorer: Any) -> dict[str, Any]:
@@ -89,7 +106,27 @@ def _branch(stored: dict[str, Any], recipe: BranchRecipe, machine: Machine) -> B
         part.load_state(stored["features"][str(place)])
     columns = Columns(features, stored.get("kept"))
     branch = Branch(columns, recipe.head.restore(stored["head"], machine), stored["spread"])
-    if not recipe.is_network:
+    for part, fitted in zip(recipe.features, features, strict=True):
+        if (
+            recipe.form == "vector"
+            and (names := getattr(part, "columns", None))
+            and len(names) != fitted.width
+        ):
+            raise ValueError(f"{part.label} has {len(names)} columns, and {fitted.width} were learnt from")
+    if recipe.form == "vector":
         blank = columns.narrow(np.zeros((1, sum(part.width for part in features))))
-        _ = branch.scorer.scores(blank) @ branch.spread  # Raises if the arrays do not fit together.
+        _check_head(branch, blank, is_network=recipe.is_network)
     return branch
+
+
+def _check_head(branch: Branch, blank: np.ndarray, *, is_network: bool) -> None:
+    """`blank` is a row of the branch's features."""
+    scorer: Any = branch.scorer
+    if isinstance(scorer, TreeScorer):
+        check_forest(scorer, blank.shape[1])
+    if is_network:
+        fits = (scorer.shape.width, scorer.shape.outputs) == (blank.shape[1], len(branch.spread))
+    else:
+        fits = scorer.scores(blank).shape == (1, len(branch.spread))
+    if not fits:
+        raise ValueError("a head's arrays do not fit its features")
