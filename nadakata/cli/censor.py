@@ -35,6 +35,9 @@ def censor(
     align: Annotated[bool, _option("--align", None, "Find the words in the given transcript.")] = False,
     cuts: Annotated[str | None, _option("--cuts", "FILE", "Apply this cuts file, and hear nothing.")] = None,
     one_track: Annotated[bool, _option("--one-track", None, "Keep the first audio track alone.")] = False,
+    keep_subtitles: Annotated[
+        bool, _option("--keep-subtitles", None, "Copy subtitles and lyrics, which are not censored.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Cover swear words, or your own list of words, with silence, a beep or a chime."""
@@ -51,6 +54,7 @@ def censor(
         align=align,
         cuts=cuts,
         one_track=one_track,
+        keep_subtitles=keep_subtitles,
         **options,
     )
     where = "Each recording has a .cuts.csv beside it." if Path(out).is_dir() else f"See {out}.cuts.csv."

@@ -135,20 +135,33 @@ def test_tags_and_cover_are_kept(media, name, out):
 
 
 @pytest.mark.parametrize(("name", "subtitles"), [("a.mkv", "srt"), ("a.mp4", "mov_text")])
-def test_chapters_subtitles_and_languages_are_kept(media, name, subtitles, caplog):
+def test_chapters_and_languages_are_kept_and_subtitles_only_on_request(media, name, subtitles, caplog):
     (media.folder / "a.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello\n")
     (media.folder / "a.txt").write_text(
         ";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/10\nSTART=0\nEND=20\ntitle=One\n"
     )
     streams = f"-map 0 -map 1 -map 2 -map_chapters 3 -c:v mpeg4 -c:a aac -c:s {subtitles}"
     file = media.make(name, f"{PICTURE} {TONE} -i a.srt -i a.txt {streams} -metadata:s:a language=ind")
-    result = media.censor(file, f"o{name}", (1, 2))
+    for cuts in ([(1, 2)], []):
+        plain = media.censor(file, f"p{name}", *cuts)
+        assert b"Hello" not in plain.read_bytes()
+        assert len(media.probe(plain)["chapters"]) == 1
+    assert "subtitles are left out" in caplog.text
+    result = media.censor(file, f"o{name}", (1, 2), keep_subtitles=True)
     was, now = media.probe(file), media.probe(result)
     assert [(c["tags"], float(c["end_time"])) for c in now["chapters"]] == [({"title": "One"}, 2.0)]
     assert [s["codec_name"] for s in now["streams"]] == [s["codec_name"] for s in was["streams"]]
     assert now["streams"][1]["tags"]["language"] == "ind"
     assert b"Hello" in media.packets(result, "s")
     assert "subtitles are not censored" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.flac", "a.m4a", "a.opus", "a.mka"])
+def test_lyrics_are_kept_only_on_request(media, name):
+    file = media.make(name, f"{TONE} -metadata lyrics=Balderdash -metadata title=Song")
+    plain, kept = (media.censor(file, f"{keep}{name}", (1, 2), keep_subtitles=keep) for keep in (False, True))
+    assert [b"Balderdash" in one.read_bytes() for one in (plain, kept)] == [False, True]
+    assert tags(media.probe(plain))["title"] == "Song"
 
 
 def test_a_cut_without_a_track_covers_every_track(media):

@@ -12,11 +12,23 @@ from nadakata.io.rewriting.containers import Kind, accepts
 
 # They describe the old encoding, and players would believe them.
 _STALE = ("itunsmpb", "bps", "number_of_", "_statistics_", "duration")
+_LYRICS = ("lyrics", "unsyncedlyrics", "syncedlyrics", "wm/lyrics")
 _FRONT_COVER = 3
 
 
 def is_cover(stream: Stream) -> bool:
     return Disposition.attached_pic in stream.disposition
+
+
+def has_lyrics(source: InputContainer) -> bool:
+    keys = (key for part in (source, *source.streams) for key in part.metadata)
+    return any(key.lower().startswith(_LYRICS) for key in keys)
+
+
+def drop_lyrics(target: OutputContainer) -> None:
+    for tags in (target.metadata, *(stream.metadata for stream in target.streams)):
+        for key in [key for key in tags if key.lower().startswith(_LYRICS)]:
+            del tags[key]
 
 
 def can_carry(stream: Stream, kind: Kind, add_audio: Callable[[OutputContainer], object]) -> bool:

@@ -35,6 +35,7 @@ class Contents:
     channels: tuple[int, ...]
     tracks: int
     subtitles: bool
+    lyrics: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +48,17 @@ class _Sound:
 def contents_of(file: Path) -> Contents:
     with open_media(file) as source:
         channels = tuple(track.channels for track in readable_tracks(source, file))
-        return Contents(_reader(source), channels, len(source.streams.audio), bool(source.streams.subtitles))
+        subtitles, lyrics = bool(source.streams.subtitles), carrying.has_lyrics(source)
+        return Contents(_reader(source), channels, len(source.streams.audio), subtitles, lyrics)
 
 
-def rewrite(file: Path, draft: Path, edits: Mapping[int, Edit], warn: Warn) -> None:
-    """Write the audio tracks that `edits` names, counted from 1, and no other. Raises ClipError."""
+def rewrite(
+    file: Path, draft: Path, edits: Mapping[int, Edit], warn: Warn, *, subtitles: bool = False
+) -> None:
+    """Write the audio tracks that `edits` names, counted from 1, and no other. Raises ClipError.
+
+    Subtitles and lyrics spell out the sound as it was, and are left out unless `subtitles` asks for them.
+    """
     kind = kind_of(draft)
     with ExitStack() as stack:
         source = stack.enter_context(open_media(file, odd_tags=_BYTES_KEPT))
@@ -77,7 +84,7 @@ def rewrite(file: Path, draft: Path, edits: Mapping[int, Edit], warn: Warn) -> N
             with av.open(
                 str(draft.absolute()), "w", kind.muxer, container_options=options, metadata_errors=_BYTES_KEPT
             ) as target:
-                _write(source, target, sounds, kind, origin, lambda text: warn(f"{file}: {text}"))
+                _write(source, target, sounds, kind, origin, lambda text: warn(f"{file}: {text}"), subtitles)
         except OSError:
             raise  # A full disk is not the recording's fault.
         except (av.FFmpegError, ValueError) as error:
@@ -91,6 +98,7 @@ def _write(
     kind: Kind,
     origin: float | None,
     warn: Warn,
+    subtitles: bool,
 ) -> None:
     flows, copies, covers = [], {}, []
     add_audio = next(iter(sounds.values())).encoder.add_to
@@ -100,6 +108,8 @@ def _write(
             new.metadata.update(carrying.fresh(stream.metadata))
             new.disposition = stream.disposition
             flows.append(recode(sound.frames, sound.edit, new, origin))
+        elif stream.type == "subtitle" and not subtitles:
+            continue
         elif carrying.is_cover(stream) and kind.reader in ("matroska", "ogg"):
             covers.append(cast(av.VideoStream, stream))
         elif carrying.can_carry(stream, kind, add_audio):
@@ -114,6 +124,8 @@ def _write(
         if not carrying.attach_cover(target, target.streams.audio[0], cover, bytes(picture)):
             warn("the output cannot hold its cover")
     carrying.carry_tags(source, target, kind)
+    if not subtitles:
+        carrying.drop_lyrics(target)
     if copies:
         flows.append(_copied(packets, copies, origin or 0.0))
     for packet in heapq.merge(*flows, key=_time):

@@ -1,11 +1,11 @@
 """Cover swear words, or any listed words, in recordings."""
 
-import builtins
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -34,6 +34,12 @@ if TYPE_CHECKING:
 Words = str | Path | Sequence[str]
 
 
+class _Line(NamedTuple):
+    file: str
+    cut: Cut | None
+    error: str | None
+
+
 def censor(
     inputs: Inputs,
     *,
@@ -48,6 +54,7 @@ def censor(
     align: bool = False,
     cuts: str | Path | pd.DataFrame | None = None,
     one_track: bool = False,
+    keep_subtitles: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """Write the recording to `out`, or each of many into that folder, and return a row a cut.
@@ -85,24 +92,41 @@ def censor(
         listed = Listed(own, allowed, builtin=builtin or (not own and model is None), threshold=threshold)
         detector = _detector(model, positive, threshold, settings)
         source = Finder(targets, listed, detector, settings, one_track=one_track)
-    rows: builtins.list[tuple[Target, Cut | None, str | None]] = []
-    for target in track(targets, "Writing", total=len(targets), show=settings.progress):
+    write = partial(write_censored, filler=FILLERS[with_], one_track=one_track, keep_subtitles=keep_subtitles)
+    return _table(_write_all(targets, source, write, out, progress=settings.progress))
+
+
+def _write_all(
+    targets: Sequence[Target],
+    source: GivenCuts | Finder,
+    write: Callable[..., None],
+    out: Path,
+    *,
+    progress: bool,
+) -> list[_Line]:
+    given = source if isinstance(source, GivenCuts) else None
+    lines: list[_Line] = []
+    for target in track(targets, "Writing", total=len(targets), show=progress):
         try:
-            found, kept = source.cuts(target), cuts is not None and exists(cuts_file(target.out))
-            write_censored(target, found, FILLERS[with_], one_track=one_track, sheet=not kept)
-            if kept and isinstance(source, GivenCuts):
-                source.warn_of_other_sheet(target)
-            rows += [(target, cut, None) for cut in found]
+            found, keeps_sheet = source.cuts(target), given and exists(cuts_file(target.out))
+            write(target, found, sheet=not keeps_sheet)
+            if given and keeps_sheet:
+                given.warn_of_other_sheet(target)
+            lines += [_Line(target.name, cut, None) for cut in found]
         except ClipError as error:
             if target.out == out:
-                mistyped = cuts is not None and isinstance(error, MisplacedCutError)
+                mistyped = given and isinstance(error, MisplacedCutError)
                 raise (UsageError if mistyped else RunError)(f"{error}.") from error
-            rows.append((target, None, str(error)))
+            lines.append(_Line(target.name, None, str(error)))
             if exists(target.out):
                 log.warning(f"{target.out} is from an earlier run.")
-    table = cuts_table([cut for _, cut, _ in rows])
-    table.insert(0, "file", pd.Series([target.name for target, _, _ in rows], dtype=object))
-    return table.assign(error=pd.Series([error for _, _, error in rows], dtype=object))
+    return lines
+
+
+def _table(lines: Sequence[_Line]) -> pd.DataFrame:
+    table = cuts_table([line.cut for line in lines])
+    table.insert(0, "file", pd.Series([line.file for line in lines], dtype=object))
+    return table.assign(error=pd.Series([line.error for line in lines], dtype=object))
 
 
 def _may_be_many(sources: Sequence[Any]) -> bool:

@@ -79,7 +79,10 @@ class Detector:
 
 def _unwritten(side: Iterator[Audio], written: Sequence[Word]) -> Iterator[Word]:
     """Speech that holds no written word, in pieces of a second at most: Whisper passes over some words."""
+    starts, ends = np.array([word.start for word in written]), np.array([word.end for word in written])
     for window in cut_windows(side):
-        for start, end in unwritten(window.speech, window.audio.start, written):
+        audio = window.audio
+        near = [written[at] for at in np.flatnonzero((ends > audio.start) & (starts < audio.end + 1))]
+        for start, end in unwritten(window.speech, audio.start, near):
             edges = np.linspace(start, end, math.ceil((end - start) / _CLIP_SECONDS) + 1).tolist()
             yield from (Word("", first, last, 0.0) for first, last in pairwise(edges))

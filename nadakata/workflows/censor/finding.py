@@ -1,16 +1,16 @@
 """From recordings to their cuts, on every side of every audio track."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from nadakata.censoring.cuts import Cut
 from nadakata.core.errors import ClipError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
+from nadakata.io.drafts import scratch_folder
 from nadakata.io.rewriting.rewrite import contents_of, rewrite
 from nadakata.workflows.censor.hearing import Heard, check_whole, hear
 from nadakata.workflows.censor.targets import Target
@@ -52,8 +52,8 @@ class Finder:
 
     def _further_cuts(self, target: Target, track: int, channels: int) -> list[Cut]:
         """The track is heard from a copy. It may be a dub, so no given text or language is taken for it."""
-        with TemporaryDirectory(prefix="nadakata-") as folder:
-            copy = Path(folder, "track.wav")
+        with scratch_folder() as folder:
+            copy = folder / "track.wav"
             rewrite(target.file, copy, {track: lambda _, frame: frame}, check_whole)
             rows = [Row(tuple(replace(span, file=copy) for span in row.spans)) for row in target.rows]
             try:
@@ -83,10 +83,11 @@ class Finder:
 
 def _distinct(cuts: Iterable[Cut]) -> Iterator[Cut]:
     """Without those that repeat an earlier one: two lists, or two hearings, often find the same word."""
-    kept: list[Cut] = []
+    near: dict[int, list[Cut]] = defaultdict(list)  # The kept cuts that reach into each second.
     for cut in cuts:
-        if not any(_repeats(cut, other) for other in kept):
-            kept.append(cut)
+        if not any(_repeats(cut, other) for other in near[int(cut.start)]):
+            for second in range(int(cut.start - _SAME_EDGE_SECONDS), int(cut.end + _SAME_EDGE_SECONDS) + 1):
+                near[second].append(cut)
             yield cut
 
 

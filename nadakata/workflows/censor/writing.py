@@ -23,7 +23,7 @@ class MisplacedCutError(ClipError):
 
 
 def write_censored(
-    target: Target, cuts: Sequence[Cut], filler: Filler, *, one_track: bool, sheet: bool
+    target: Target, cuts: Sequence[Cut], filler: Filler, *, one_track: bool, keep_subtitles: bool, sheet: bool
 ) -> None:
     """The recording, and with `sheet` its cuts file. Neither appears unless both are whole."""
     file, contents = target.file, contents_of(target.file)
@@ -36,14 +36,18 @@ def write_censored(
     kind = kind_of(target.out)
     if left_out := contents.tracks - tracks:
         log.warning(f"{file}: the output has {tracks} of its {contents.tracks} audio tracks")
-    if contents.subtitles and kind.video:
-        log.warning(f"{file}: its subtitles are not censored")
+    written = " and ".join(name for name in ("subtitles", "lyrics") if getattr(contents, name))
+    if written and keep_subtitles:
+        log.warning(f"{file}: its {written} are not censored")
+    elif written:
+        log.warning(f"{file}: its {written} are left out. --keep-subtitles copies them, uncensored")
+    unchanged = not cuts and not left_out and (keep_subtitles or not written)
     same_form = target.out.suffix.lower() == file.suffix.lower() and kind.reader == contents.reader
     with atomic_file(target.out) as draft:
-        if same_form and not cuts and not left_out:
+        if same_form and unchanged:
             shutil.copyfile(file, draft)  # Encoding again could only lose.
         else:
-            rewrite(file, draft, covers, cache(heed))
+            rewrite(file, draft, covers, cache(heed), subtitles=keep_subtitles)
             end = max(cover.reached for cover in covers.values())
             if late := [cut for cut in cuts if cut.start > end and (cut.track or 1) <= tracks]:
                 raise MisplacedCutError(
