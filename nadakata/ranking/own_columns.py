@@ -1,6 +1,5 @@
 """The user's own columns as features, and the reasons why one cannot be."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,15 +9,12 @@ from scipy.stats import rankdata
 
 from nadakata.io.sheets.cells import stated
 from nadakata.ranking.labels import Labels
-from nadakata.ranking.quantities import read_quantities
+from nadakata.ranking.quantities import is_id, read_quantities
 from nadakata.ranking.sources import Category, Numbers
 
 EMPTY, CONSTANT = "is empty", "is the same in every row"
 THE_LABEL = "is the label itself"
 _NO_VALUE = "(empty)"
-_ID_HEADER = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|index|unnamed: \d+)$|^id[\W_]|^(?:no|nr|row|#)\.?$)|[a-z]I[Dd]$"
-)
 
 
 def read_column(
@@ -43,7 +39,7 @@ def read_column(
     known = ~np.isnan(numbers.values)
     if _is_label(numbers.values[known], labels[known]):
         raise ValueError(f"{THE_LABEL}, in other numbers")
-    if not numbers.timed and _is_id(header, numbers.values[known]):
+    if not numbers.timed and is_id(header, numbers.values[known]):
         raise ValueError("looks like an id")
     return Numbers(numbers.values[:, None]), numbers.remarks
 
@@ -59,12 +55,3 @@ def _is_label(values: NDArray, labels: Labels) -> bool:
         return len(pairs) == len(np.unique(values)) == len(np.unique(labels.targets)) == labels.classes
     ranks = rankdata(labels.targets)
     return np.ptp(ranks) > 0 and abs(np.corrcoef(rankdata(values), ranks)[0, 1]) > 0.9999
-
-
-def _is_id(header: str, values: NDArray) -> bool:
-    """Whole numbers that hardly repeat, and that count the rows off or are called an id."""
-    if (values != values.round()).any() or len(np.unique(values)) < 0.9 * len(values):
-        return False
-    steps = np.diff(values)
-    counts_off = np.ptp(values) < 1.5 * len(values) or (steps > 0).all()
-    return bool(_ID_HEADER.search(header) or (counts_off and len(values) >= 10))

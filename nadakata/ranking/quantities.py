@@ -22,6 +22,9 @@ _THREE_DIGITS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?(?:[ t].*)?")
 _LOCAL_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(?:\d\d){1,2}(?:,? .*)?")
+_ID_HEADER = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|index|unnamed: \d+)$|^id[\W_]|^(?:no|nr|row|#)\.?$)|[a-z]I[Dd]$"
+)
 _FACTORS = {"k": 1e3, "rb": 1e3, "ribu": 1e3, "jt": 1e6, "juta": 1e6}
 
 
@@ -64,6 +67,15 @@ def read_quantities(cells: Sequence[object]) -> Quantities | None:
     stored_times = (isinstance(cell, dt.date | dt.time | dt.timedelta) for cell in cells)
     timed = bool(dates or clocks) or any(stored_times)
     return Quantities(np.where(np.isfinite(values), values, np.nan), remarks, timed)
+
+
+def is_id(header: str, values: NDArray) -> bool:
+    """Whole numbers that hardly repeat, and that count the rows off or are called an id."""
+    if (values != values.round()).any() or len(np.unique(values)) < 0.9 * len(values):
+        return False
+    steps = np.diff(values)
+    counts_off = np.ptp(values) < 1.5 * len(values) or (steps > 0).all()
+    return bool(_ID_HEADER.search(header) or (counts_off and len(values) >= 10))
 
 
 def _stored(cell: object) -> float:

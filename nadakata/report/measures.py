@@ -17,14 +17,25 @@ class Measure:
     higher_is_better: bool = True
 
     def number(self, value: float | None, *, signed: bool = False) -> str:
-        if value is None:
-            return "–"
-        return f"{self._scaled(value):{'+' * signed}z,.{self.decimals}f}".replace("-", "−")
+        return self.axis.number(value, signed=signed)
+
+    def amount(self, value: float | None) -> str:
+        """For a sentence."""
+        return self.number(value) + "%" * (self.unit == "%")
 
     def interval(self, figure: Mapping[str, Any], *, signed: bool = False) -> str:
-        if figure["low"] is None:
-            return ""
-        return " to ".join(self.number(figure[end], signed=signed) for end in ("low", "high"))
+        return self.axis.interval(figure["low"], figure["high"], signed=signed)
+
+    def performance(self, figure: Mapping[str, Any], level: float | None) -> str:
+        """What a system with this UAR or RMSE does, with the interval of that `level`."""
+        value, interval = self.amount(figure["value"]), self.interval(figure)
+        doubt = f"{level:.0%} interval {interval}" if interval else "too few speakers for an interval"
+        does = (
+            f"finds on average {value} of each class"
+            if self.higher_is_better
+            else f"is typically off by {value}"
+        )
+        return f"{does} ({self.name}; {doubt})"
 
     @property
     def axis(self) -> Axis:
@@ -41,9 +52,6 @@ class Measure:
         if difference["low"] <= 0 <= difference["high"]:
             return "unclear"
         return "better" if (difference["value"] > 0) == self.higher_is_better else "worse"
-
-    def _scaled(self, value: float) -> float:
-        return value * 100 if self.unit == "%" else value
 
 
 _CLASSIFICATION = {

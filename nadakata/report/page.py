@@ -2,17 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from nadakata.report.plots import Plot
 from nadakata.report.plots.palette import COLOURS
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PAGE = "report.html"
 _LONGEST_NAME = 70
@@ -56,7 +60,13 @@ def report(template: str, **context: Any) -> Report:
         heading = Markup("<figcaption>{}</figcaption>").format(caption) if caption else ""
         return _FIGURE.format(name, heading, plot.inline())
 
-    return Report(render(template, figure=figure, **context), plots)
+    return Report("".join(render(template, figure=figure, **context)), plots)
+
+
+def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    """Its rows for a template, with None for what is not known."""
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return [{str(key): value for key, value in row.items()} for row in rows]
 
 
 def earlier_files(folder: str | Path) -> list[str]:
@@ -68,9 +78,9 @@ def earlier_files(folder: str | Path) -> list[str]:
     return [PAGE, *_PLOT_FILE.findall(page)]
 
 
-def render(template: str, **context: Any) -> str:
-    """Everything in `context` is escaped, so users' text stays text."""
-    return _environment().get_template(template).render(context)
+def render(template: str, **context: Any) -> Iterator[str]:
+    """The page in pieces. Everything in `context` is escaped, so users' text stays text."""
+    return _environment().get_template(template).generate(context)
 
 
 def _file_stem(name: str) -> str:

@@ -1,8 +1,16 @@
 """What a finding may claim about new speakers."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 Apart = Literal["all", "some", "none"]
+
+
+def apart_of(validation: Mapping[str, Any]) -> Apart:
+    """From the `validation` of metrics.json."""
+    # Earlier files tell of rows without a speaker only in their statement.
+    some_unnamed = validation.get("unnamed", "name no speaker" in validation["statement"])
+    return "none" if not validation["speakers_apart"] else "some" if some_unnamed else "all"
 
 
 def hedged(claim: str, apart: Apart) -> str:

@@ -1,4 +1,4 @@
-"""Studies that an earlier version wrote go on. They are of the synthetic examples, and are never made again."""
+"""Studies that an earlier version wrote go on. They are of the synthetic examples, and never made again."""
 
 import json
 import shutil

@@ -35,7 +35,7 @@ class Axis:
     def shows(self, value: float | None) -> TypeGuard[float]:
         return known(value) and (value > 0 or not self.log)
 
-    def number(self, value: float | None) -> str:
+    def number(self, value: float | None, *, signed: bool = False) -> str:
         if not known(value):
             return "–"
         if self.categories or self.whole:
@@ -43,10 +43,12 @@ class Axis:
         shown, decimals = self._shown(value), self.decimals
         if decimals is None:
             decimals = 1 if self.unit in _SHARE_UNITS or not shown else 2 - math.floor(math.log10(abs(shown)))
-        return f"{shown:z,.{max(decimals, 0)}f}".replace("-", "−")
+        return f"{shown:{'+' * signed}z,.{max(decimals, 0)}f}".replace("-", "−")
 
-    def interval(self, low: float | None, high: float | None) -> str:
-        return f"{self.number(low)} to {self.number(high)}" if known(low) and known(high) else ""
+    def interval(self, low: float | None, high: float | None, *, signed: bool = False) -> str:
+        if not (known(low) and known(high)):
+            return ""
+        return f"{self.number(low, signed=signed)} to {self.number(high, signed=signed)}"
 
     def tick(self, value: float) -> str:
         if self.categories:

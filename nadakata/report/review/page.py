@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -19,17 +19,20 @@ _SCRIPTS = (
 
 
 def review_page(
-    job: Mapping[str, Any], details: Sequence[object], sounds: Mapping[int, bytes], **context: Any
-) -> str:
-    """`job` is read at once, and each row's `details` and embedded sound only when the row is opened."""
+    job: Mapping[str, Any], details: Iterable[object], sounds: Mapping[int, bytes], **context: Any
+) -> Iterator[str]:
+    """In pieces, so that a large page is never whole in memory.
+
+    The browser reads `job` at once, and a row's `details` and embedded sound only when the row is opened.
+    """
     here = files(__package__)
     script = "\n".join((here / "script" / f"{name}.js").read_text("utf-8") for name in _SCRIPTS.split())
     return render(
         "review.html",
         job=job,
         job_json=_json(job),
-        details_json=Markup("\n").join(map(_json, details)),
-        sounds={place: Markup(as_base64(sound)) for place, sound in sounds.items()},
+        details=map(_json, details),
+        sounds=((place, Markup(as_base64(sound))) for place, sound in sounds.items()),
         script=Markup(script),
         script_hash=Markup(as_base64(hashlib.sha256(script.encode()).digest())),
         style=Markup((here / "review.css").read_text("utf-8")),

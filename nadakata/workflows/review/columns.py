@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nadakata.io.results.tables import as_text
+from nadakata.io.results.cells import as_text
 from nadakata.io.sheets.columns import CONTENT_ROLES, ROLES, header_key
 from nadakata.io.sheets.manifest import Manifest
 

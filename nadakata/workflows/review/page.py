@@ -74,8 +74,11 @@ def write_review(
         model=scored.model_name,
         group_method=group_method(task),
     )
-    with atomic_file(page) as draft:
-        draft.write_text(html, encoding="utf-8", errors="replace", newline="\n")
+    with (
+        atomic_file(page) as draft,
+        draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
+    ):
+        file.writelines(html)
     sounds.remove_earlier_copies()
 
 

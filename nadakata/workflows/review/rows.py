@@ -14,7 +14,7 @@ from nadakata.core.errors import ClipError
 from nadakata.core.row import Row
 from nadakata.io.cache import cache_key
 from nadakata.io.media.content import content_key
-from nadakata.io.results.tables import as_text
+from nadakata.io.results.cells import as_text
 from nadakata.io.sheets.cells import cell_text, is_missing
 from nadakata.recipes.task import Task
 from nadakata.report.review.telling import largest_effects, word_weights

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
-from nadakata.tuning.forest_sampler_axes import Axes
+from nadakata.tuning.forest_sampler.axes import Axes
 
 _TREES = 16
 # A tree reads this many of the best trials, and as many of the others drawn by chance.

@@ -12,10 +12,10 @@ from optuna.samplers import BaseSampler
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from nadakata.tuning.forest_sampler_axes import Axes, Axis, to_number, to_value
-from nadakata.tuning.forest_sampler_history import Asked, History, Reader, asked_of, key_of
-from nadakata.tuning.forest_sampler_repeats import Repeats
-from nadakata.tuning.forest_sampler_search import Search
+from nadakata.tuning.forest_sampler.axes import Axes, Axis, to_number, to_value
+from nadakata.tuning.forest_sampler.history import Asked, History, Reader, asked_of, key_of
+from nadakata.tuning.forest_sampler.repeats import Repeats
+from nadakata.tuning.forest_sampler.search import Search
 
 # Not the sampler's own, so that samplers can be pickled.
 _LOCK = threading.Lock()

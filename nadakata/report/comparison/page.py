@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import isclose
 from typing import Any
 
-from nadakata.report.comparison_plots import comparison_plots
+from nadakata.report.comparison.plots import comparison_plots
 from nadakata.report.measures import Measure, measures_for
 from nadakata.report.page import Report, report
 from nadakata.report.speakers import hedged
@@ -48,18 +48,7 @@ def finding(figures: Figures) -> str:
         return f"No recipe could be trained and tested under {figures['main']} validation."
     measure = measures_in(figures)[key]
     (best, result), *others = scheme["results"].items()
-    interval = measure.interval(result[key])
-    doubt = (
-        f"{scheme['intervals']['level']:.0%} interval {interval}"
-        if interval
-        else "too few speakers for an interval"
-    )
-    value = measure.number(result[key]["value"])
-    does = (
-        f"is typically off by {value} (RMSE; {doubt})"
-        if figures["task"] == "regression"
-        else f"finds on average {value}% of each class (UAR; {doubt})"
-    )
+    does = measure.performance(result[key], scheme["intervals"]["level"])
     close = [f"“{name}”" for name, other in others if measure.verdict(other["minus_best"]) != "worse"]
     tied = [f"“{name}”" for name, other in others if _tie(other[key], result[key])]
     count = len(others) + 1

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from nadakata.tuning.forest_sampler_axes import Axes, Axis
-from nadakata.tuning.forest_sampler_history import History
-from nadakata.tuning.forest_sampler_models import Conditions, Surrogate
+from nadakata.tuning.forest_sampler.axes import Axes, Axis
+from nadakata.tuning.forest_sampler.history import History
+from nadakata.tuning.forest_sampler.models import Conditions, Surrogate
 
 _INITIAL_TRIALS = 8
 _RANDOM_CANDIDATES = 100

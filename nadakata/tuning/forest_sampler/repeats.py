@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from nadakata.tuning.forest_sampler_axes import Axis
-from nadakata.tuning.forest_sampler_history import History
+from nadakata.tuning.forest_sampler.axes import Axis
+from nadakata.tuning.forest_sampler.history import History
 
 
 class Repeats:

@@ -9,7 +9,7 @@ import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from nadakata.tuning.forest_sampler_axes import Axis, to_number
+from nadakata.tuning.forest_sampler.axes import Axis, to_number
 
 Key = tuple[str, Hashable]
 Asked = Mapping[str, tuple[BaseDistribution, Any]]

@@ -7,8 +7,8 @@ from nadakata.evaluation.intervals import MIN_GROUPS
 from nadakata.evaluation.metrics import BASELINE, FUSION
 from nadakata.report.measures import FLAGGING, Measure, measures_of
 from nadakata.report.page import Report, report
-from nadakata.report.speakers import Apart, hedged
-from nadakata.report.training_plots import training_plots
+from nadakata.report.speakers import apart_of, hedged
+from nadakata.report.training.plots import training_plots
 
 
 def training_page(metrics: Mapping[str, Any]) -> Report:
@@ -24,7 +24,7 @@ def training_page(metrics: Mapping[str, Any]) -> Report:
         measures=measures_of(metrics),
         group_measures=measures_of(metrics) | FLAGGING,
         fewest_groups=MIN_GROUPS,
-        trusted=_apart(metrics["validation"]) == "all"
+        trusted=apart_of(metrics["validation"]) == "all"
         and not metrics["validation"].get("tuned_on_tested_rows"),
         headline=headline,
         baseline_meaning=_baseline_meaning(metrics),
@@ -37,26 +37,14 @@ def finding(metrics: Mapping[str, Any]) -> str:
     figure, baseline = (metrics["systems"][name][key] for name in (FUSION, BASELINE))
     if figure["value"] is None:
         return "The model could score none of the tested rows, so how well it does is not known."
-    value, beside = measure.number(figure["value"]), measure.number(baseline["value"])
-    interval = "too few speakers for an interval"
-    if figure["low"] is not None:
-        interval = f"{metrics['intervals']['level']:.0%} interval {measure.interval(figure)}"
-    if metrics["task"] == "regression":
-        result = f"is typically off by {value} (RMSE; {interval}), against {beside}"
-    else:
-        result = f"finds on average {value}% of each class (UAR; {interval}), against {beside}%"
+    does = measure.performance(figure, metrics["intervals"]["level"])
+    beside = measure.amount(baseline["value"])
     difference = metrics["fusion_minus"][BASELINE]
     doubt = ", which is no clear difference" if measure.verdict(difference) == "unclear" else ""
-    claim = f"the model {result} for {_baseline_meaning(metrics)}{doubt}"
+    claim = f"the model {does}, against {beside} for {_baseline_meaning(metrics)}{doubt}"
     if metrics["validation"].get("tuned_on_tested_rows"):
         return f"On the rows that its recipe was tuned on, {claim}; so the figures flatter it."
-    return hedged(claim, _apart(metrics["validation"]))
-
-
-def _apart(validation: Mapping[str, Any]) -> Apart:
-    # Earlier files tell of rows without a speaker only in their statement.
-    some_unnamed = validation.get("unnamed", "name no speaker" in validation["statement"])
-    return "none" if not validation["speakers_apart"] else "some" if some_unnamed else "all"
+    return hedged(claim, apart_of(metrics["validation"]))
 
 
 def _headline(metrics: Mapping[str, Any]) -> tuple[str, Measure]:

@@ -121,12 +121,10 @@ def _by_epoch(recipes: Figures) -> Iterator[tuple[str, list[Plot]]]:
 
 
 def _by_amount(amounts: Figures, measure: Measure) -> Plot | None:
-    lines = [
-        Line(name, rows, values, low, high)
-        for name, points in amounts.items()
-        for rows, values, low, high in [
-            [[one[key] for one in points] for key in ("rows", "value", "low", "high")]
-        ]
-    ]
+    def line(name: str, points: Sequence[Figures]) -> Line:
+        rows, values, low, high = ([one[key] for one in points] for key in ("rows", "value", "low", "high"))
+        return Line(name, rows, values, low, high)
+
+    lines = [line(name, points) for name, points in amounts.items()]
     rows = Axis("Training rows", include=(0,), whole=True)
     return chart("Learning curve", lines, rows, measure.axis) if lines else None

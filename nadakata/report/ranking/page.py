@@ -1,0 +1,86 @@
+"""The report of `rank`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nadakata.ranking import forests, importance, screening, study, twins
+from nadakata.ranking.findings import Findings
+from nadakata.report.measures import Measure, measures_for
+from nadakata.report.page import Report, records, report
+from nadakata.report.ranking.plots import feature_label, ranking_plots
+
+_MOST_FEATURES, _MOST_GROUPS, _MOST_MEMBERS = 25, 12, 12
+_NAMED_IN_FINDING = 3
+_METHOD = {
+    "min_leaf": forests.MIN_LEAF,
+    "most_draws": forests.MOST_DRAWS,
+    "together_from": twins.TOGETHER_FROM,
+    "percentile": importance.LINE_PERCENTILE,
+    "enough_donors": study.ENOUGH_DONORS,
+    "kept_of_every_set": screening.KEPT_OF_EVERY_SET,
+}
+
+
+def ranking_page(findings: Findings, account: Mapping[str, Any]) -> Report:
+    """`account` tells of the rows, the validation and the effort, and holds the notes."""
+    measure, labels = _measure(findings, account), _labels(findings)
+    features, groups = findings.features.head(_MOST_FEATURES), findings.groups.head(_MOST_GROUPS)
+    groups = groups.assign(label=groups["group"].map(labels))
+    share = Measure("Importance", "", decimals=1 if findings.groups["importance"].max() > 0.1 else 2)
+    members = findings.features.groupby("group", sort=False)["feature"]
+    return report(
+        "ranking.html",
+        finding=finding(findings, account),
+        findings=findings,
+        account=account,
+        measure=measure,
+        share=share,
+        method=_METHOD,
+        plots=ranking_plots(findings, features, groups, measure, share),
+        features=[row | {"label": feature_label(row)} for row in records(features)],
+        groups=[
+            row | {"members": members.get_group(row["group"])[:_MOST_MEMBERS]} for row in records(groups)
+        ],
+        sets=records(findings.sets),
+        enough=_enough(findings, measure),
+    )
+
+
+def finding(findings: Findings, account: Mapping[str, Any]) -> str:
+    """What matters most, in one plain sentence."""
+    validation = account["validation"]
+    where = "On speakers that the forest never heard" if validation["speakers_apart"] else "On held-out rows"
+    claimed = findings.groups.query("claimed")["group"].head(_NAMED_IN_FINDING)
+    if not len(claimed):
+        claimed = findings.features.query("claimed")["feature"].head(_NAMED_IN_FINDING)
+    names = findings.features.set_index("feature")["meaning"][claimed].tolist()
+    if not names:
+        return f"{where}, no feature matters more than the best does when the labels are shuffled."
+    if len(names) == 1:
+        alone = findings.groups["size"][findings.groups["claimed"]].sum() <= 1
+        kin = "" if alone else ", with the features that go with it,"
+        return f"{where}, only {names[0]}{kin} is shown to matter more than chance."
+    return f"{where}, what matters most is {', then '.join(names)}."
+
+
+def _labels(findings: Findings) -> dict[str, str]:
+    """Each group in words, by its name."""
+    meanings = findings.features.set_index("feature")["meaning"]
+    return {
+        name: meanings[name] + (f" (+{size - 1})" if size > 1 else "")
+        for name, size in zip(findings.groups["group"], findings.groups["size"], strict=True)
+    }
+
+
+def _measure(findings: Findings, account: Mapping[str, Any]) -> Measure:
+    return measures_for(account["task"], [{"rmse": findings.scores["all"]}])[findings.metric]
+
+
+def _enough(findings: Findings, measure: Measure) -> dict[str, Any] | None:
+    """The first point of the curve that has nine tenths of what all features gain over guessing."""
+    best, guessing = findings.scores["all"], findings.scores["guessing"]
+    ends = [best[end] if best[end] is not None else best["value"] for end in ("low", "high")]
+    if min(ends) <= guessing if measure.higher_is_better else max(ends) >= guessing:
+        return None
+    gains = (findings.curve["score"] - guessing) / (best["value"] - guessing)
+    return records(findings.curve[gains >= 0.9])[0]

@@ -1,0 +1,1 @@
+"""The sampler that `nadakata.tuning.ForestSampler` names."""
