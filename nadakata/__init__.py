@@ -9,6 +9,8 @@ __version__ = "0.2.0"
 
 # Loaded on first use, so that `import nadakata` and `nadakata --help` stay quick.
 _HOMES = {
+    "check": "workflows.check.command",
+    "Checkup": "workflows.check.result",
     "train": "workflows.train",
     "score": "workflows.score.command",
     "transcribe": "workflows.transcribe.command",
@@ -27,6 +29,7 @@ _HOMES = {
     "Ranking": "workflows.rank.result",
     "AudioFeatures": "workflows.features.transformers",
     "TextEmbeddings": "workflows.features.transformers",
+    "Batches": "workflows.streaming.batches",
     "Model": "workflows.model",
     "NadakataError": "core.errors",
     "UsageError": "core.errors",

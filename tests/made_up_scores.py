@@ -46,7 +46,7 @@ def made_up(table, scores, task=TOXIC, *, effects=None, options=None):
         lines.append(_numbers(task, np.nan, "") | line)
         stretches.append(own)
     results = pd.DataFrame(lines)
-    return Scored(manifest, task, ["words"], "made-up", results, results, stretches)
+    return Scored(manifest, task, ["words"], "made-up", results, stretches)
 
 
 def _numbers(task, score, branch):

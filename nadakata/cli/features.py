@@ -27,5 +27,5 @@ def features(
     **options: Any,
 ) -> None:
     """Measure recordings: a row for each, and a column a feature."""
-    table = nadakata.features(inputs, sets, out=out, prepare=prepare, **options)
-    printing.show_rows(table, out, brief=table.columns[:8])
+    batches = nadakata.features(inputs, sets, out=out, prepare=prepare, stream=True, **options)
+    printing.show_batches(batches, out, brief=lambda rows: printing.with_columns(rows, rows.columns[:8]))

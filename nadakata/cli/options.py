@@ -27,7 +27,7 @@ _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "jobs": (int | None, _MACHINE, "N", "How many cores to use. Default: all."),
     "cluster": (str | None, _MACHINE, "ADDRESS", "Spread the work over this Dask scheduler's workers."),
     "cache": (bool, _MACHINE, None, "Keep each clip's results for later runs."),
-    "progress": (bool, _MACHINE, None, "Show progress bars in a terminal."),
+    "progress": (bool, _MACHINE, None, "Show progress: a bar in a terminal, or else a line a minute."),
 }
 
 

@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,10 @@ from nadakata.core.progress import log, stderr
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from nadakata.workflows.streaming.batches import Batches
+
+Brief = Callable[["pd.DataFrame"], "pd.DataFrame"]
 
 _MOST_FAILURES_SHOWN = 10
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -31,17 +36,36 @@ def say(text: object, style: str = "") -> None:
 
 def show_rows(rows: "pd.DataFrame", out: str | None, *, brief: Iterable[str]) -> None:
     """Unless they went to `out`: the `brief` columns as a table in a terminal, or all as CSV in a pipe."""
-    if out is None and sys.stdout.isatty():
-        wanted = {str(name).casefold() for name in [*brief, "error"]}
-        shown = [name for name in rows.columns if str(name).strip().casefold() in wanted]
-        _print_table(rows[shown].dropna(axis=1, how="all"))
-        if len(shown) < len(rows.columns):
-            say("Some columns are not shown. Use --out FILE for all of them.", "dim")
-    elif out is None:
-        from nadakata.io.results.tables import write_csv
-
-        write_csv(rows, sys.stdout)
+    if out is None:
+        _print_parts([rows], lambda part: with_columns(part, brief))
     exit_if_rows_failed(rows)
+
+
+def show_batches(batches: "Batches", out: str | None, *, brief: Brief) -> None:
+    """As `show_rows`. `brief` gives what a terminal shows of a batch."""
+    if out is None:
+        _print_parts(batches, brief)
+    exit_if_failed(batches.failed, batches.errors())
+
+
+def with_columns(rows: "pd.DataFrame", names: Iterable[str]) -> "pd.DataFrame":
+    wanted = {str(name).casefold() for name in [*names, "error"]}
+    return rows[[name for name in rows.columns if str(name).strip().casefold() in wanted]]
+
+
+def _print_parts(parts: Iterable["pd.DataFrame"], brief: Brief) -> None:
+    if not sys.stdout.isatty():
+        from nadakata.io.results.csv import write_csv
+
+        return write_csv(parts, sys.stdout)
+    hides_columns = False
+    for part in parts:
+        shown = brief(part)
+        _print_table(shown.dropna(axis=1, how="all"))
+        hides_columns = shown.shape[1] < part.shape[1]
+    if hides_columns:
+        say("Some columns are not shown. Use --out FILE for all of them.", "dim")
+    return None
 
 
 def show_training(metrics: Mapping[str, Any], out: str) -> None:
@@ -60,11 +84,15 @@ def show_training(metrics: Mapping[str, Any], out: str) -> None:
 
 def exit_if_rows_failed(rows: "pd.DataFrame") -> None:
     failures = rows["error"].dropna().tolist() if "error" in rows else []
-    if not failures:
+    exit_if_failed(len(failures), failures)
+
+
+def exit_if_failed(count: int, errors: Iterable[str]) -> None:
+    if not count:
         return
-    for failure in failures[:_MOST_FAILURES_SHOWN]:
-        log.warning(failure)
-    say(f"{len(failures)} {'row' if len(failures) == 1 else 'rows'} failed.", "red")
+    for error in islice(errors, _MOST_FAILURES_SHOWN):
+        log.warning(error)
+    say(f"{count:,} {'row' if count == 1 else 'rows'} failed.", "red")
     raise typer.Exit(1)
 
 

@@ -1,7 +1,7 @@
 """`nadakata score`."""
 
-import sys
-from typing import Annotated, Any
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +9,9 @@ import nadakata
 from nadakata.cli import printing
 from nadakata.cli.arguments import Inputs, Out, Positive
 from nadakata.cli.options import with_shared_options
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @with_shared_options()
@@ -47,22 +50,32 @@ def score(
     """Score recordings or texts, with a trained model or with none."""
     choices = {"positive": positive, "threshold": threshold, "unsure": unsure, "classifier": classifier}
     scores = nadakata.score(
-        inputs, model=model, out=out, report=report, segments=segments, by=by, **choices, **options
+        inputs,
+        model=model,
+        out=out,
+        report=report,
+        segments=segments,
+        by=by,
+        stream=True,
+        **choices,
+        **options,
     )
     if report:
         printing.say(f"Open {report} to hear and review the results.")
-    if by is not None:
+    if by is None:
+        where = [options["file_column"] or "file", *(["start", "end", "channel"] if segments else [])]
+        printing.show_batches(scores, out, brief=partial(_brief, where))
+    else:
         import pandas as pd
 
         groups = pd.DataFrame(scores.attrs["by"])
         printing.show_rows(groups, None, brief=groups.columns)
-        return printing.exit_if_rows_failed(scores)
+        printing.exit_if_failed(scores.failed, scores.errors())
+
+
+def _brief(where: list[str], scores: "pd.DataFrame") -> "pd.DataFrame":
     chances = [name for name in scores.columns if str(name).startswith("p_")]
     chances = chances[:3] if len(chances) > 2 else [name for name in chances if name != "p_clean"]
-    where = ["start", "end", "channel"] if segments else []
-    if (
-        "worst_text" in scores and out is None and sys.stdout.isatty()
-    ):  # A whole call's text would fill the screen.
-        scores["text"] = scores["worst_text"].fillna(scores["text"])
-    brief = [options["file_column"] or "file", *where, "text", "predicted", *chances, "agitation", "reasons"]
-    return printing.show_rows(scores, out, brief=brief)
+    if "worst_text" in scores:  # A whole call's text would fill the screen.
+        scores = scores.assign(text=scores["worst_text"].fillna(scores["text"]))
+    return printing.with_columns(scores, [*where, "text", "predicted", *chances, "agitation", "reasons"])

@@ -26,5 +26,6 @@ def transcribe(
     **options: Any,
 ) -> None:
     """Write down what is said."""
-    table = nadakata.transcribe(inputs, words=words, segments=segments, align=align, out=out, **options)
-    printing.show_rows(table, out, brief=table.columns[: table.columns.get_loc("error")])
+    shape = {"words": words, "segments": segments, "align": align}
+    batches = nadakata.transcribe(inputs, out=out, stream=True, **shape, **options)
+    printing.show_batches(batches, out, brief=lambda rows: rows.loc[:, :"error"])

@@ -1,16 +1,29 @@
 """Progress bars and warnings, on stderr."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from typing import TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from threading import Event, Thread
+from typing import NamedTuple, TypeVar, cast
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 T = TypeVar("T")
 
 log = logging.getLogger("nadakata")
 stderr = Console(stderr=True)
+
+_REDRAW_SECONDS = 0.5
+_FIRST_LINE_SECONDS, _LINE_SECONDS = 5, 60
+
+
+class Status(NamedTuple):
+    """Without a terminal, only a job that `is_long` reports."""
+
+    text: str
+    share_done: float
+    is_long: bool
 
 
 def track(items: Iterable[T], description: object, *, total: int | None, show: bool) -> Iterator[T]:
@@ -18,9 +31,52 @@ def track(items: Iterable[T], description: object, *, total: int | None, show: b
 
     `description` is turned into text anew at each redraw.
     """
-    if not (show and (stderr.is_terminal or stderr.is_jupyter)):
+    if not (show and _is_watched()):
         yield from items
         return
     columns = (SpinnerColumn(), *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=stderr, transient=True, redirect_stdout=False) as bar:
         yield from bar.track(items, total=total, description=cast(str, description))
+
+
+@contextmanager
+def reporting(status: Callable[[Event], Status], *, show: bool) -> Iterator[None]:
+    """Show `status` as a bar, or in a log file as a line a minute.
+
+    It is asked from another thread, and is handed an event that says when to give up.
+    """
+    if not show:
+        yield
+        return
+    watched, stopped = _is_watched(), Event()
+    columns = (SpinnerColumn(), BarColumn(bar_width=16), "{task.description}")
+    bar = Progress(*columns, console=stderr, transient=True, redirect_stdout=False)
+    task = bar.add_task("Starting", total=None)
+
+    def report() -> None:
+        pause = _REDRAW_SECONDS if watched else _FIRST_LINE_SECONDS
+        while not stopped.wait(pause):
+            text, share_done, is_long = status(stopped)
+            bar.update(task, description=text, total=1, completed=share_done)
+            if is_long and not (watched or stopped.is_set()):
+                stderr.print(text, highlight=False, soft_wrap=True)
+                pause = _LINE_SECONDS
+
+    reporter = Thread(target=report, daemon=True)
+    with bar if watched else nullcontext():
+        reporter.start()
+        try:
+            yield
+        finally:
+            stopped.set()
+            reporter.join()
+
+
+def duration_text(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"
+
+
+def _is_watched() -> bool:
+    return stderr.is_terminal or stderr.is_jupyter

@@ -1,6 +1,6 @@
 """Timing the words of given transcripts."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from rapidfuzz.distance import LCSseq
@@ -12,10 +12,14 @@ from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Needs
+from nadakata.extraction.plan import Plan
+from nadakata.extraction.progress import with_progress
 from nadakata.extraction.script import Script
+from nadakata.extraction.workload import in_chunks, stated_length_of
 
 MISFIT = "the text does not fit the speech"
 
+_TIMED_WORDS = Needs(transcript=True, word_times=True)
 # Whisper mishears, drops and invents words, so only a gap of a long sentence or more counts.
 _SHORT_SECONDS = 10
 _SENTENCE_LETTERS = 60
@@ -30,8 +34,8 @@ def align_rows(rows: Sequence[Row], options: Options, *, must_fit: bool = False)
     far from what was heard gets a warning, or with `must_fit` fails its row.
     """
     given = [place for place, row in enumerate(rows) if row.text is not None]
-    needs, afresh = Needs(transcript=True, word_times=True), replace(options, retranscribe=True)
-    heard = extract([rows[place] for place in given], needs, afresh, warn=False)
+    afresh = replace(options, retranscribe=True)
+    heard = extract([rows[place] for place in given], _TIMED_WORDS, afresh, warn=False)
     rows, scripts = list(rows), list[Script | None]([None] * len(rows))
     for clip, place in zip(heard, given, strict=True):
         row = rows[place]
@@ -47,8 +51,19 @@ def align_rows(rows: Sequence[Row], options: Options, *, must_fit: bool = False)
         else:
             silent = f"{row.spans[0].file}: no speech was found to align the text to" if row.spans else None
             rows[place] = replace(row, error=clip.error or silent)
-    clips = extract(rows, needs, options, scripts=scripts)
+    clips = extract(rows, _TIMED_WORDS, options, scripts=scripts)
     return [_checked(clip, row) for clip, row in zip(clips, rows, strict=True)]
+
+
+def align_in_chunks(rows: Sequence[Row], options: Options) -> Generator[Clip, None, None]:
+    """As `align_rows`, for any number of rows."""
+    quiet = replace(options, progress=False)
+    clips = (
+        clip
+        for chunk in in_chunks(rows, options, lambda row: stated_length_of(row)[0])
+        for clip in align_rows([row if row.spans else Row() for row, _ in chunk], quiet)
+    )
+    return with_progress(clips, rows, Plan(_TIMED_WORDS, options, None))
 
 
 def misfit(text: str, heard: str, seconds: float) -> str | None:

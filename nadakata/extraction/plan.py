@@ -38,6 +38,7 @@ class Plan:
         measures = sorted(needs.features, key=lambda measure: measure.key)
         self.measures = [measure for measure in measures if not measure.extractor.reads_text]
         self.text_measures = [measure for measure in measures if measure.extractor.reads_text]
+        self._reads_words = needs.transcript or bool(self.text_measures)
         self._models, self._backgrounds = dict(needs.checkpoints), dict[str, Backgrounds]()
         self._described: dict[Measure, list[object]] = {}
         if not options.cluster and (options.device not in ("auto", "cpu") or options.precision != "auto"):
@@ -74,10 +75,10 @@ class Plan:
 
     def gather(self, rows: Sequence[Row]) -> None:
         """Find the models and folders that the rows need, so that downloads and mistakes come first."""
-        audible = [row for row in rows if row.spans and not row.error]
-        if any(map(self._listens, audible)):
+        if self._reads_words and any(TRANSCRIPT in self.wanted(row) for row in rows):
             _ = self.checkpoint
-        for measure in self.text_measures + (self.measures if audible else []):
+        is_audible = bool(self.measures) and any(map(self.wanted, rows))
+        for measure in self.text_measures + (self.measures if is_audible else []):
             self._describe(measure)
 
     def uses_model(self, row: Row) -> bool:
@@ -105,8 +106,7 @@ class Plan:
         return cache_key(measure.family, text, self._describe(measure))
 
     def _listens(self, row: Row) -> bool:
-        wanted = self.needs.transcript or bool(self.text_measures)
-        return wanted and (self.given_text(row) is None or self.needs.word_times)
+        return self._reads_words and (self.given_text(row) is None or self.needs.word_times)
 
     def _describe_transcript(self, row: Row) -> list[object]:
         asked = [self.languages_of(row), self.hints, self.needs.word_times, self.given_text(row)]

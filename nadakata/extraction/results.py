@@ -41,11 +41,16 @@ def from_bytes(name: str, stored: bytes) -> Result:
     fields = json.loads(stored)
     if name == SOUND:
         return Sound(**fields | {"warnings": tuple(fields["warnings"])})
+    return transcript_from(fields)
+
+
+def transcript_from(fields: dict[str, Any]) -> Transcript:
+    """Undoes `asdict`."""
     segments = tuple(_segment({"language": fields["language"]} | segment) for segment in fields["segments"])
     return Transcript(**fields | {"segments": segments})
 
 
 def _segment(fields: dict[str, Any]) -> Segment:
-    fields["words"] = tuple(Word(**word) for word in fields["words"])
-    fields["rivals"] = tuple(Rival(**rival) for rival in fields.get("rivals", ()))
-    return Segment(**fields)
+    words = tuple(Word(**word) for word in fields["words"])
+    rivals = tuple(Rival(**rival) for rival in fields.get("rivals", ()))
+    return Segment(**fields | {"words": words, "rivals": rivals})

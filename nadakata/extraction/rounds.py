@@ -15,6 +15,7 @@ from nadakata.extraction.measuring import measuring_prosody
 from nadakata.extraction.needs import Needs
 from nadakata.extraction.parts import PART_SECONDS, Part, decode_parts
 from nadakata.extraction.plan import Plan
+from nadakata.extraction.progress import Heard
 from nadakata.extraction.reading import with_text_measures
 from nadakata.extraction.script import Script
 from nadakata.extraction.spectra import Spectra
@@ -36,7 +37,7 @@ def extract_here(
     options: Options,
     checkpoint: Checkpoint | None,
     scripts: Sequence[Script | None] | None,
-    heard: "Heard",
+    heard: Heard,
     cache: Cache | None = None,
 ) -> Generator[Clip, None, None]:
     plan, cores = Plan(needs, options, checkpoint), count_jobs(options.jobs)
@@ -50,15 +51,6 @@ def extract_here(
         if plan.text_measures
         else clips
     )
-
-
-class Heard:
-    """The progress bar's label, which moves on within a long recording too."""
-
-    seconds = 0.0
-
-    def __str__(self) -> str:
-        return f"Listening ({self.seconds / 60:.0f} min heard)" if self.seconds else "Listening"
 
 
 def _work(jobs: Iterable[Job], plan: Plan, cores: int, heard: Heard) -> Generator[Clip, None, None]:

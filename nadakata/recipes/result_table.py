@@ -1,5 +1,6 @@
 """The table of scores: the user's columns, and then ours."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,10 +45,7 @@ class Layout:
         columns = {
             "text": _cells([clip.transcript.text if clip.transcript else row.text for row, clip in pairs])
         }
-        if self.task.classes:
-            columns["predicted"] = _cells([self._class(row) for row in scores.decisive[0]])
-        numbers = np.concatenate(scores.values, axis=1)
-        columns |= {name: pd.Series(numbers[:, i]) for i, name in enumerate(self.number_columns)}
+        predicted, numbers = self._classes(scores.decisive[0]), np.concatenate(scores.values, axis=1)
         errors = [
             clip.error or (None if reason or row.spans else _NEEDS_AUDIO)
             for (row, clip), reason in zip(pairs, scores.reasons, strict=True)
@@ -56,32 +54,31 @@ class Layout:
             None if error else reason or NO_SPEECH
             for reason, error in zip(scores.reasons, errors, strict=True)
         ]
+        flagged = self.task.flagged
+        for place, clip in enumerate(clips):
+            if not (language := uncovered(clip, self.recipe, self.languages)):
+                continue
+            reason, errors[place] = f"{language} is not covered by this model", None
+            # What could be judged may flag a row, but cannot clear it.
+            if self.task.classes and flagged is not None and predicted[place] == self.task.classes[flagged]:
+                reasons[place] = f"{reasons[place]}; {reason}"
+            else:
+                predicted[place], numbers[place], reasons[place] = NOT_COVERED, np.nan, reason
+        if self.task.classes:
+            columns["predicted"] = _cells(predicted)
+        columns |= {name: pd.Series(numbers[:, i]) for i, name in enumerate(self.number_columns)}
         if any(clip.stretches for clip in clips):
             columns |= _worst_moments(clips, scores)
-        results = pd.DataFrame({**columns, "reasons": _cells(reasons), "error": _cells(errors)})
-        for place, clip in enumerate(clips):
-            if said := uncovered(clip, self.recipe, self.languages):
-                results.loc[place, ["reasons", "error"]] = self._not_covered(results, place, said), None
-        return results
+        return pd.DataFrame({**columns, "reasons": _cells(reasons), "error": _cells(errors)})
 
-    def _class(self, decisive: np.ndarray) -> str | None:
-        if np.isnan(decisive[0]) or not self.task.classes:
-            return None
-        return UNSURE if decisive.max() < self.unsure else self.task.classes[decisive.argmax()]
-
-    def _not_covered(self, results: pd.DataFrame, place: int, languages: str) -> str:
-        """What could be judged may flag a row, but cannot clear it."""
-        reason, classes = f"{languages} is not covered by this model", self.task.classes
-        if (
-            classes
-            and self.task.flagged is not None
-            and results.predicted[place] == classes[self.task.flagged]
-        ):
-            return f"{results.reasons[place]}; {reason}"
-        results.loc[place, self.number_columns] = np.nan
-        if classes:
-            results.loc[place, "predicted"] = NOT_COVERED
-        return reason
+    def _classes(self, decisive: np.ndarray) -> list[str | None]:
+        if not (classes := self.task.classes):
+            return [None] * len(decisive)
+        likeliest = zip(decisive.argmax(axis=1).tolist(), decisive.max(axis=1).tolist(), strict=True)
+        return [
+            None if math.isnan(chance) else UNSURE if chance < self.unsure else classes[best]
+            for best, chance in likeliest
+        ]
 
 
 def _worst_moments(clips: Sequence[Clip], scores: Scores) -> dict[str, pd.Series]:
@@ -103,19 +100,23 @@ def span_columns(clips: Sequence[Clip]) -> dict[str, pd.Series]:
     }
 
 
-def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+def beside(table: pd.DataFrame, results: pd.DataFrame, *, keep_both_texts: bool = False) -> pd.DataFrame:
     """The user's `table` with `results` to its right. A column of theirs with one of our names gets `input_`.
 
     Their `text` column stays as the only one if we have merely filled its empty cells.
     """
     table, results = table.copy(), results.set_axis(table.index)
-    if "text" in table.columns:
+    if "text" in table.columns and not keep_both_texts:
         pairs = list(zip(table["text"], results["text"], strict=True))
-        if all(_is_blank(given) or str(given).strip() == (ours or "").strip() for given, ours in pairs):
+        if all(same_text(given, ours) for given, ours in pairs):
             if any(_is_blank(given) and ours for given, ours in pairs):
                 table["text"] = _cells([ours if _is_blank(given) else given for given, ours in pairs]).array
             results = results.drop(columns="text")
     return pd.concat([named_apart(table, results.columns), results], axis=1)
+
+
+def same_text(given: Any, ours: str | None) -> bool:
+    return _is_blank(given) or str(given).strip() == (ours or "").strip()
 
 
 def _cells(values: Sequence[Any]) -> pd.Series:

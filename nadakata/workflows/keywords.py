@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from numbers import Integral
 from typing import Any
 
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.options import Options
+from nadakata.io.cache import cache_limit
 
 DEFAULT_FOLDS = 5
 
@@ -17,7 +18,8 @@ def read_options(keywords: Mapping[str, Any]) -> Options:
     for keyword in keywords:
         if keyword not in names:
             raise unknown_choice("option", keyword, names)
-    return Options(**keywords)
+    options = Options(**keywords)
+    return options if not options.cache or cache_limit() else replace(options, cache=False)
 
 
 def read_folds(folds: Any) -> int:

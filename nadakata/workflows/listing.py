@@ -20,4 +20,4 @@ def listing(
     dropped = [column for role in ("file", *without) if (column := manifest.column(role)) is not None]
     theirs = manifest.table.drop(columns=dropped).iloc[places].reset_index(drop=True)
     table = pd.concat([ours, named_apart(theirs, [*ours.columns, "error"])], axis=1)
-    return table.set_axis(manifest.table.index) if places == list(range(len(manifest.rows))) else table
+    return table.set_axis(manifest.table.index) if places == list(range(len(manifest))) else table

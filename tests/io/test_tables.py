@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from nadakata.core.errors import RunError, UsageError
 from nadakata.core.options import Options
 from nadakata.io.formulas import guard, unguard
-from nadakata.io.results.tables import check_output, write_csv, write_table
+from nadakata.io.results.csv import write_csv
+from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.sheets.manifest import read_inputs
 
 SUFFIXES = [".csv", ".jsonl", ".parquet", ".xlsx"]
@@ -39,7 +40,7 @@ TEXTS = [
 
 def as_csv(frame):
     stream = io.StringIO()
-    write_csv(frame, stream)
+    write_csv([frame], stream)
     return stream.getvalue()
 
 

@@ -1,6 +1,7 @@
 """From rows to clips that hold all that a recipe reads, with long rows in stretches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
@@ -9,17 +10,22 @@ from nadakata.core.options import Options
 from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
+from nadakata.extraction.batching import in_batches
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Needs
+from nadakata.extraction.plan import Plan
+from nadakata.extraction.progress import with_progress
+from nadakata.extraction.workload import in_chunks, stated_length_of
+from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.recipes.definition.fusions import GridFusion
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.hearing.checkpoints import Checkpoints
 from nadakata.recipes.hearing.cutting import Cutting
 from nadakata.recipes.hearing.judging import judged
-from nadakata.recipes.hearing.long_rows import Cut, cut_long_rows
+from nadakata.recipes.hearing.long_rows import Cut, cut_long_rows, may_be_long
 from nadakata.recipes.hearing.timed_words import extract_timed
 
-_JUDGED_AT_ONCE = 2000
+_JUDGED_AT_ONCE = 1000
 
 
 def hear(
@@ -29,15 +35,38 @@ def hear(
     options: Options,
     checkpoints: Checkpoints,
     cutting: Cutting | None,
-) -> Iterator[Clip]:
+) -> Generator[Clip, None, None]:
     """A clip for each row, in order. `needs` are the recipe's, with whatever else the caller wants."""
-    if options.retranscribe:
-        rows = [replace(row, text=None) if row.spans else row for row in rows]
-        options = replace(options, retranscribe=False)
-    needs, asr = replace(needs, checkpoints=checkpoints.encoders), checkpoints.asr
-    on_grid = isinstance(recipe.fusion, GridFusion)
-    by_words = not recipe.hears_audio
-    cuts = cut_long_rows(rows, needs, cutting, options, asr, by_words=by_words) if cutting else {}
+    needs, quiet = replace(needs, checkpoints=checkpoints.encoders), replace(options, progress=False)
+
+    def held_seconds(row: Row) -> float:
+        """Short rows stream. The others are gone through more than once, and held meanwhile."""
+        is_timed = needs.word_times and row.text is not None
+        seconds, channels = stated_length_of(row) if cutting or is_timed else (0.0, 0)
+        return seconds if is_timed or (cutting and may_be_long(seconds, channels, cutting)) else 0.0
+
+    clips = (
+        clip
+        for chunk in in_chunks(rows, options, held_seconds)
+        for clip in _hear_chunk(chunk, recipe, needs, quiet, checkpoints.asr, cutting)
+    )
+    shown = _with_starters(clips, recipe, quiet, checkpoints) if recipe.starters else clips
+    with closing(clips):
+        yield from with_progress(shown, rows, Plan(needs, options, checkpoints.asr))
+
+
+def _hear_chunk(
+    chunk: Sequence[tuple[Row, float]],
+    recipe: Recipe,
+    needs: Needs,
+    options: Options,
+    asr: Checkpoint | None,
+    cutting: Cutting | None,
+) -> Iterator[Clip]:
+    rows = [replace(row, text=None) if options.retranscribe and row.spans else row for row, _ in chunk]
+    options, by_words = replace(options, retranscribe=False), not recipe.hears_audio
+    held = {place: rows[place] for place, (_, seconds) in enumerate(chunk) if seconds}
+    cuts = cut_long_rows(held, needs, cutting, options, asr, by_words=by_words) if cutting and held else {}
 
     # Pieces whose words are known already need no alignment, and perhaps no audio.
     known = [
@@ -56,9 +85,8 @@ def hear(
             else [row]
         )
         unknown += pieces
-    heard = extract_timed(unknown, needs, options, asr, align=on_grid, warn=False)
-
-    def clips() -> Iterator[Clip]:
+    on_grid = isinstance(recipe.fusion, GridFusion)
+    with closing(extract_timed(unknown, needs, options, asr, align=on_grid, warn=False)) as heard:
         for place, row in enumerate(rows):
             if place in cuts:
                 yield _joined(cuts[place], row, heard, measured)
@@ -68,8 +96,6 @@ def hear(
                 log.warning(warning)
             yield clip if clip.error or not row.spans else replace(clip, span=row.spans[0])
         next(heard, None)
-
-    return _with_starters(clips(), recipe, options) if recipe.starters else clips()
 
 
 def _joined(cut: Cut, row: Row, heard: Iterator[Clip], measured: Iterator[Clip]) -> Clip:
@@ -89,9 +115,12 @@ def _joined(cut: Cut, row: Row, heard: Iterator[Clip], measured: Iterator[Clip])
     return replace(cut.whole, transcript=transcript, span=row.spans[0], stretches=tuple(stretches))
 
 
-def _with_starters(clips: Iterator[Clip], recipe: Recipe, options: Options) -> Iterator[Clip]:
-    while batch := list(islice(clips, _JUDGED_AT_ONCE)):
-        parts = iter(judged([part for clip in batch for part in clip.stretches or [clip]], recipe, options))
+def _with_starters(
+    clips: Iterator[Clip], recipe: Recipe, options: Options, checkpoints: Checkpoints
+) -> Iterator[Clip]:
+    for batch in in_batches(clips, _JUDGED_AT_ONCE):
+        unjudged = [part for clip in batch for part in clip.stretches or [clip]]
+        parts = iter(judged(unjudged, recipe, options, checkpoints.encoders))
         for clip in batch:
             yield (
                 replace(clip, stretches=tuple(islice(parts, len(clip.stretches))))

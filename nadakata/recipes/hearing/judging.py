@@ -1,12 +1,13 @@
 """A starter's judgement of transcripts, as one more feature of their clips."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from nadakata.core.clip import Clip
 from nadakata.core.options import Options
+from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.recipes.definition.branch import starter_key
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.features.branch_input import has_branch
@@ -16,7 +17,9 @@ from nadakata.recipes.features.protocol import TRANSCRIPT, has_source
 _MOST_UNCOVERED = 0.2
 
 
-def judged(clips: Sequence[Clip], recipe: Recipe, options: Options) -> list[Clip]:
+def judged(
+    clips: Sequence[Clip], recipe: Recipe, options: Options, pinned: Mapping[str, Checkpoint]
+) -> list[Clip]:
     """The feature is NaN where the starter does not cover the language."""
     clips = list(clips)
     said = {
@@ -26,7 +29,7 @@ def judged(clips: Sequence[Clip], recipe: Recipe, options: Options) -> list[Clip
     }
     for starter in recipe.starters if said else ():
         key = starter_key(starter)
-        for place, found in zip(said, starter.judge(list(said.values()), options), strict=True):
+        for place, found in zip(said, starter.judge(list(said.values()), options, pinned), strict=True):
             clip, log_odds = clips[place], np.nan if found.log_odds is None else found.log_odds
             clips[place] = replace(
                 clip,

@@ -1,18 +1,18 @@
 """Finding the rows that are too long to score whole, and cutting them up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from nadakata.core.clip import Clip
 from nadakata.core.errors import ClipError
 from nadakata.core.options import Options
-from nadakata.core.progress import log, track
+from nadakata.core.progress import log
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Transcript
 from nadakata.extraction.needs import Needs
 from nadakata.extraction.stretches import cut_at_pauses, cut_at_sentences, share_words
+from nadakata.extraction.workload import stated_length_of
 from nadakata.io.cache import Cache
 from nadakata.io.media.content import content_key
 from nadakata.pretrained.checkpoint import Checkpoint
@@ -30,17 +30,15 @@ class Cut:
 
 
 def stated_lengths(rows: Sequence[Row]) -> list[tuple[float, int]]:
-    """Each row's seconds and channels. A row of several spans is as the user cut it, and counts as short."""
-    if not any(row.spans for row in rows):
-        return [(0.0, 0)] * len(rows)
-    from nadakata.io.media.lengths import stated_length
+    return list(map(stated_length_of, rows))
 
-    once = lru_cache(stated_length)
-    return [once(row.spans[0]) if len(row.spans) == 1 and not row.error else (0.0, 0) for row in rows]
+
+def may_be_long(seconds: float, channels: int, cutting: Cutting) -> bool:
+    return seconds > cutting.longest or (cutting.by_side and channels > 1)
 
 
 def cut_long_rows(
-    rows: Sequence[Row],
+    rows: Mapping[int, Row],
     needs: Needs,
     cutting: Cutting,
     options: Options,
@@ -49,11 +47,7 @@ def cut_long_rows(
     by_words: bool,
 ) -> dict[int, Cut]:
     """By place. With `by_words`, a recording is transcribed whole, which is more exact, and then cut."""
-    long = {
-        place: rows[place]
-        for place, (seconds, channels) in enumerate(stated_lengths(rows))
-        if seconds > cutting.longest or (cutting.by_side and channels > 1)
-    }
+    long = {place: row for place, row in rows.items() if may_be_long(*stated_length_of(row), cutting)}
     to_time = {place: row for place, row in long.items() if needs.transcript and (by_words or row.text)}
     words = replace(needs, features=frozenset(), word_times=True)
     timed = dict(
@@ -79,10 +73,7 @@ def cut_long_rows(
         return Cut(whole, [(span, None) for span in spans])
 
     with ThreadPoolExecutor(count_jobs(options.jobs)) as threads:
-        found = track(
-            threads.map(cut, long), "Finding pauses", total=len(long), show=options.progress and bool(long)
-        )
-        cuts = dict(zip(long, list(found), strict=True))
+        cuts = dict(zip(long, threads.map(cut, long), strict=True))
     kept = {place: one for place, one in cuts.items() if one.whole.error or _is_long(one, cutting)}
     for place in kept.keys() - timed.keys():
         for warning in kept[place].whole.warnings:

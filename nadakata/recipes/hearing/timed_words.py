@@ -1,6 +1,7 @@
 """Extraction in which some rows have a given text, and the words of the others are timed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from nadakata.core.clip import Clip
@@ -21,7 +22,7 @@ def extract_timed(
     *,
     align: bool,
     warn: bool = True,
-) -> Iterator[Clip]:
+) -> Generator[Clip, None, None]:
     """With `align`, given words are timed too. A text that cannot be aligned stays as it is."""
     given = [place for place, row in enumerate(rows) if needs.word_times and row.text is not None]
     typed = [rows[place] for place in given]
@@ -38,7 +39,8 @@ def extract_timed(
             elif MISFIT in (timed.error or ""):
                 log.warning(f"{timed.error}. Its words are not timed.")
     rest = [row for place, row in enumerate(rows) if place not in known]
-    heard = extract(rest, needs, options, checkpoint=asr, warn=warn) if rest else iter(())
-    for place in range(len(rows)):
-        yield known.pop(place) if place in known else next(heard)
-    next(heard, None)  # Lets it close its bar and its threads.
+    with closing(extract(rest, needs, options, checkpoint=asr, warn=warn)) as heard:
+        for place in range(len(rows)):
+            yield known.pop(place) if place in known else next(heard)
+        if rest:
+            next(heard, None)  # Lets its workers end in peace.

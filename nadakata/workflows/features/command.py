@@ -1,33 +1,25 @@
 """Measure recordings: a row for each, and a column a feature."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
-from nadakata.core.transcript import Transcript
+from nadakata.core.row import Row
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Measure, Needs
-from nadakata.io.results.tables import check_output, write_table
+from nadakata.io.results.journal import Outcome
+from nadakata.io.results.tables import check_output
 from nadakata.io.sheets.manifest import Inputs, read_inputs
 from nadakata.text import sets as text_sets
-from nadakata.workflows.features.sets import (
-    EXTRACTORS,
-    Table,
-    as_vector,
-    measure_table,
-    read_extractor,
-    read_preparation,
-)
+from nadakata.workflows.features.sets import EXTRACTORS, Table, as_vector, read_extractor, read_preparation
+from nadakata.workflows.features.table import FeatureTable, Wanted, as_outcome
 from nadakata.workflows.keywords import read_options
-from nadakata.workflows.listing import listing
-
-# A table has a cell for every zero too, so it holds only the commonest n-grams.
-_MOST_NGRAMS = 2000
+from nadakata.workflows.streaming.batches import Batches, deliver
+from nadakata.workflows.streaming.job import finishing
 
 
 def features(
@@ -36,13 +28,34 @@ def features(
     *,
     out: str | Path | None = None,
     prepare: Table | None = None,
+    stream: bool = False,
     **options: Any,
-) -> pd.DataFrame:
+) -> pd.DataFrame | Batches:
     """Each of `sets` is a name, or settings as in a recipe. Frames come as their mean and deviation.
 
-    What cannot be measured is NaN. An `error` column is added if a row fails.
+    What cannot be measured is NaN. An `error` column is added if a row fails. With `stream`, the table stays
+    on disk and comes in batches.
     """
-    settings, preparation, ngram_sets = read_options(options), read_preparation(prepare), list(text_sets.SETS)
+    settings, wanted = read_options(options), _read_sets(sets, prepare)
+    manifest = read_inputs(inputs, settings, out=out)
+    if out is not None:
+        check_output(out, rows=len(manifest))
+    needs = Needs(
+        transcript=any(isinstance(one, str) for one in wanted),
+        features=frozenset(one for one in wanted if isinstance(one, Measure)),
+    )
+
+    def work(rows: Sequence[Row]) -> Generator[list[Outcome], None, None]:
+        with closing(extract(rows, needs, settings)) as clips:
+            yield from ([as_outcome(clip, wanted)] for clip in clips)
+
+    with finishing(manifest, work, settings, out=out, asked=("features", wanted)) as finished:
+        table = FeatureTable(wanted, finished)
+        return deliver(Batches(finished, table, len(table.columns)), out, stream=stream)
+
+
+def _read_sets(sets: Table | Sequence[Table], prepare: Table | None) -> Wanted:
+    preparation, ngram_sets = read_preparation(prepare), list(text_sets.SETS)
     wanted = [
         one
         if isinstance(one, str) and one in ngram_sets
@@ -53,42 +66,4 @@ def features(
         raise UsageError(
             f"Name a feature set with --set. Choose from: {', '.join([*EXTRACTORS, *ngram_sets])}."
         )
-    if out is not None:
-        check_output(out)
-    manifest = read_inputs(inputs, settings, out=out)
-    needs = Needs(
-        transcript=any(isinstance(one, str) for one in wanted),
-        features=frozenset(one for one in wanted if isinstance(one, Measure)),
-    )
-    clips = list(extract(manifest.rows, needs, settings))
-    results = _side_by_side(wanted, clips)
-    if any(clip.error for clip in clips):
-        results = results.assign(error=pd.Series([clip.error for clip in clips], dtype=object))
-    table = listing(manifest, results, list(range(len(clips))))
-    if out is not None:
-        write_table(table, out)
-    return table
-
-
-def _side_by_side(wanted: Sequence[str | Measure], clips: Sequence[Clip]) -> pd.DataFrame:
-    """A column that sets share comes once. A set given again with other settings ends in `#2`."""
-    tables, seen = [], dict[str, list[Measure]]()
-    for one in wanted:
-        if isinstance(one, str):
-            tables.append(_ngrams(one, clips))
-            continue
-        if one not in (kin := seen.setdefault(one.family, [])):
-            kin.append(one)
-        table, number = measure_table(one, clips), kin.index(one) + 1
-        tables.append(table.add_suffix(f"#{number}") if number > 1 else table)
-    results = pd.concat(tables, axis=1)
-    return results.loc[:, ~results.columns.duplicated()]
-
-
-def _ngrams(name: str, clips: Sequence[Clip]) -> pd.DataFrame:
-    from nadakata.text.ngrams import NgramFeatures
-
-    ngrams = NgramFeatures(**text_sets.SETS[name], max_features=_MOST_NGRAMS)
-    values = ngrams.fit_transform([clip.transcript or Transcript("") for clip in clips]).toarray()
-    values[[clip.transcript is None for clip in clips]] = np.nan
-    return pd.DataFrame(values, columns=[f"{name}:{term}" for term in ngrams.get_feature_names_out()])
+    return wanted

@@ -25,6 +25,7 @@ Table = str | Mapping[str, Any]
 EXTRACTORS: dict[str, type[Extractor]] = {
     name: kind for kind in get_args(Extractor) for name in get_args(kind.model_fields["name"].annotation)
 }
+_PROSODY_PLACES = {name: place for place, name in enumerate(prosody_sets.NAMES)}
 
 
 def read_extractor(given: Table, others: Sequence[str] = ()) -> Extractor:
@@ -44,7 +45,7 @@ def read_preparation(given: Table | None) -> Preparation | None:
 
 
 def as_vector(extractor: Extractor) -> Extractor:
-    """Frames give way to their mean and deviation. `measure_table` takes those of contours itself."""
+    """Frames give way to their mean and deviation. `as_numbers` takes those of contours itself."""
     if isinstance(extractor, Framed) and not extractor.summary:
         return extractor.model_copy(update={"summary": "statistics"})
     return extractor.model_copy(update={"step": None}) if isinstance(extractor, Layered) else extractor
@@ -52,22 +53,31 @@ def as_vector(extractor: Extractor) -> Extractor:
 
 def measure_table(measure: Measure, clips: Sequence[Clip]) -> pd.DataFrame:
     """A row a clip, for an extractor from `as_vector`. A clip without the measure is NaN."""
-    extractor, arrays = measure.extractor, [clip.features.get(measure.key) for clip in clips]
-    columns = feature_names(extractor, next((one.shape for one in arrays if one is not None), (0,)))
-    if isinstance(extractor, Contours):
-        columns = [f"contours_{name}_{of}" for of in STATISTICS["statistics"] for name in columns]
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a clip without a voice
-            arrays = [x if x is None else np.array([np.nanmean(x, 0), np.nanstd(x, 0)]) for x in arrays]
-    places = (
-        [prosody_sets.NAMES.index(name) for name in columns]
-        if isinstance(extractor, Prosody)
-        else slice(None)
-    )
+    arrays = [clip.features.get(measure.key) for clip in clips]
+    columns = column_names(measure, next((one.shape for one in arrays if one is not None), (0,)))
     values = np.full((len(clips), len(columns)), np.nan, np.float32)
     for row, array in zip(values, arrays, strict=True):
         if array is not None:
-            row[:] = array.ravel()[places]
+            row[:] = as_numbers(measure, array)
     return pd.DataFrame(values, columns=columns, copy=False)
+
+
+def column_names(measure: Measure, shape: tuple[int, ...]) -> list[str]:
+    """For a clip's array of this shape."""
+    names = feature_names(measure.extractor, shape)
+    if isinstance(measure.extractor, Contours):
+        return [f"contours_{name}_{of}" for of in STATISTICS["statistics"] for name in names]
+    return names
+
+
+def as_numbers(measure: Measure, array: np.ndarray) -> np.ndarray:
+    """A clip's array as one number a column."""
+    if isinstance(measure.extractor, Prosody):
+        return array[[_PROSODY_PLACES[name] for name in measure.extractor.columns]]
+    if isinstance(measure.extractor, Contours):
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a clip without a voice
+            array = np.array([np.nanmean(array, 0), np.nanstd(array, 0)])
+    return array.ravel()
 
 
 def _table(given: Table) -> dict[str, Any]:

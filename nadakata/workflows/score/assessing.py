@@ -1,6 +1,7 @@
 """Taking a manifest's rows through a model, a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -11,8 +12,10 @@ from nadakata.acoustic.agitation import agitation
 from nadakata.core.clip import Clip
 from nadakata.core.options import Options
 from nadakata.core.row import Row
+from nadakata.extraction.batching import in_batches
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import PROSODY, Needs
+from nadakata.io.results.journal import Outcome
 from nadakata.recipes.hearing.checkpoints import Checkpoints
 from nadakata.recipes.hearing.hear import hear
 from nadakata.recipes.hearing.needs import needs_of
@@ -21,66 +24,54 @@ from nadakata.recipes.predictor import BATCH_ROWS, Assessment, Predictor, stretc
 from nadakata.recipes.result_table import Layout, span_columns
 from nadakata.recipes.storage.model_files import Description
 from nadakata.workflows.score.scored import Stretch
+from nadakata.workflows.score.tables import as_outcomes, records
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
-    """`results` has a line a row. If asked for, `segments` has a line a stretch, `stretches` a list a row."""
+class Assessor:
+    """With `segments` an outcome has a line a stretch too. `stretches`, if given, gains each row's own."""
 
-    results: pd.DataFrame
-    segments: pd.DataFrame | None
-    stretches: list[list[Stretch]]
+    description: Description
+    predictor: Predictor
+    layout: Layout
+    settings: Options
+    checkpoints: Checkpoints
+    segments: bool
+    stretches: list[list[Stretch]] | None
 
+    def __call__(self, rows: Sequence[Row]) -> Generator[list[Outcome], None, None]:
+        model, waiting = self.description, iter(rows)
+        needs = replace(needs_of(model.recipe), languages=tuple(model.languages))
+        if self.stretches is not None and needs.transcript:
+            needs = replace(needs, word_times=True)
+        with closing(
+            hear(rows, model.recipe, needs, self.settings, self.checkpoints, model.cutting)
+        ) as heard:
+            for clips in in_batches(heard, BATCH_ROWS):
+                yield self._assess(list(islice(waiting, len(clips))), clips)
 
-def assess(
-    rows: Sequence[Row],
-    description: Description,
-    predictor: Predictor,
-    layout: Layout,
-    settings: Options,
-    checkpoints: Checkpoints,
-    *,
-    detailed: bool,
-    word_times: bool,
-) -> Iterator[Batch]:
-    recipe = description.recipe
-    needs = replace(needs_of(recipe), languages=tuple(description.languages))
-    needs = replace(needs, word_times=needs.word_times or (word_times and needs.transcript))
-    heard, waiting = hear(rows, recipe, needs, settings, checkpoints, description.cutting), iter(rows)
-    for clips in _batches(heard):
-        own = list(islice(waiting, len(clips)))
-        found = predictor.assess(clips if description.scores_silence else without_silence(clips))
-        results, (parts, counts) = layout.results(own, clips, found.rows), stretches_of(clips)
-        starts, owners = np.cumsum(counts) - counts, np.repeat(np.arange(len(own)), counts)
-        agitated = _agitation(parts, counts, settings) if recipe.starters and counts.max() > 1 else None
+    def _assess(self, rows: Sequence[Row], clips: Sequence[Clip]) -> list[Outcome]:
+        found = self.predictor.assess(clips if self.description.scores_silence else without_silence(clips))
+        results, (parts, counts) = self.layout.results(rows, clips, found.rows), stretches_of(clips)
+        agitated = None
+        if self.description.recipe.starters and counts.max() > 1:
+            agitated = _agitation(parts, counts, replace(self.settings, progress=False))
+            _add_agitation(results, agitated[np.cumsum(counts) - counts + found.rows.worst])
+        if not self.segments and self.stretches is None:
+            return as_outcomes(results)
+        owners = [row for row, count in zip(rows, counts, strict=True) for _ in range(count)]
+        segments = self.layout.results(owners, parts, found.stretches)
         if agitated is not None:
-            results.insert(len(results.columns) - 2, "agitation", agitated[starts + found.rows.worst])
-        if not detailed:
-            yield Batch(results, None, [])
-            continue
-        segments = layout.results([own[i] for i in owners], parts, found.stretches)
-        if agitated is not None:
-            segments.insert(len(segments.columns) - 2, "agitation", agitated)
-        stretches = iter(_stretches(parts, segments, found, layout, predictor.usual[0]))
-        each = [list(islice(stretches, count)) for count in counts]
-        segments = pd.concat([pd.DataFrame(span_columns(parts)), segments], axis=1)
-        segments.index = pd.Index(owners)
-        yield Batch(
-            results, segments, [[] if clip.error else own for clip, own in zip(clips, each, strict=True)]
-        )
+            _add_agitation(segments, agitated)
+        if self.stretches is not None:
+            stretches = _stretches(parts, segments, found, self.layout, self.predictor.usual[0])
+            each = [list(islice(stretches, count)) for count in counts]
+            self.stretches.extend([] if clip.error else own for clip, own in zip(clips, each, strict=True))
+        return as_outcomes(results, pd.concat([pd.DataFrame(span_columns(parts)), segments], axis=1), counts)
 
 
-def _batches(clips: Iterator[Clip]) -> Iterator[list[Clip]]:
-    """Of about as many stretches each, so that long rows take no more memory than short ones."""
-    batch: list[Clip] = []
-    size = 0
-    for clip in clips:
-        batch.append(clip)
-        if (size := size + (len(clip.stretches) or 1)) >= BATCH_ROWS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _add_agitation(table: pd.DataFrame, values: np.ndarray) -> None:
+    table.insert(table.columns.tolist().index("reasons"), "agitation", values)
 
 
 def _agitation(parts: Sequence[Clip], counts: np.ndarray, settings: Options) -> np.ndarray:
@@ -102,7 +93,7 @@ def _agitation(parts: Sequence[Clip], counts: np.ndarray, settings: Options) -> 
 def _stretches(
     parts: Sequence[Clip], table: pd.DataFrame, found: Assessment, layout: Layout, mean: float
 ) -> Iterator[Stretch]:
-    flagged, lines = layout.task.flagged, table.astype(object).where(table.notna(), None).to_dict("records")
+    flagged, lines = layout.task.flagged, records(table)
     scored = zip(
         parts, lines, found.stretches.values[0], found.stretches.decisive[0], found.effects, strict=True
     )

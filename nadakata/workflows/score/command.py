@@ -17,13 +17,16 @@ from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.sheets.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.recipes.hearing.checkpoints import Checkpoints, find_encoder, find_recorded, uses_asr
 from nadakata.recipes.predictor import Predictor
-from nadakata.recipes.result_table import Layout, beside
+from nadakata.recipes.result_table import Layout
 from nadakata.recipes.storage.model_files import Description
 from nadakata.recipes.task import Task
 from nadakata.workflows.keywords import read_options, share
 from nadakata.workflows.model import Model, load
-from nadakata.workflows.score.assessing import assess
-from nadakata.workflows.score.scored import Scored
+from nadakata.workflows.score.assessing import Assessor
+from nadakata.workflows.score.scored import Scored, Stretch
+from nadakata.workflows.score.tables import ScoreTable, records
+from nadakata.workflows.streaming.batches import Batches, deliver
+from nadakata.workflows.streaming.job import finishing
 
 DEFAULT_MODEL = "toxic"
 
@@ -40,12 +43,14 @@ def score(
     threshold: float | str | None = None,
     unsure: float | str | None = None,
     classifier: str | Path | None = None,
+    stream: bool = False,
     **options: Any,
-) -> pd.DataFrame:
+) -> pd.DataFrame | Batches:
     """A row for each input row, in order, or with `segments` for each stretch of one.
 
     A row that fails says why in `error`, and the rest finish. `model` is a model, its folder or a starter's
-    name. With `by`, the ranking of that column's groups is in the result's `attrs["by"]`.
+    name. With `by`, the ranking of that column's groups is in the result's `attrs["by"]`. With `stream`,
+    the table stays on disk and comes in batches.
     """
     settings = read_options(options)
     trained = model if isinstance(model, Model) else load(model or DEFAULT_MODEL, classifier=classifier)
@@ -55,9 +60,9 @@ def score(
         task = task.with_positive(task.classes[task.flagged])
     predictor = _deciding(trained.predictor(settings.machine), task, threshold)
     layout = Layout(description.recipe, task, _least_sureness(task, unsure), tuple(description.languages))
+    manifest = read_inputs(inputs, settings, out=out, known_columns=trained.columns)
     if out is not None:
-        check_output(out)
-    manifest = read_inputs(inputs, settings, out=out)
+        check_output(out, rows=len(manifest))
     outputs = [out, report, None if out is None or by is None else groups_file(out, by)]
     check_not_inputs(filter(None, outputs), [*input_paths(inputs), *trained.files])
     if report is not None:
@@ -68,56 +73,35 @@ def score(
         from nadakata.workflows.score.group_rates import check_groups, group_rates
 
         check_groups(manifest, task, by)
-    checkpoints, detailed = _checkpoints(description, manifest.rows, settings), segments or bool(report or by)
-    batches = list(
-        assess(
-            manifest.rows,
-            description,
-            predictor,
-            layout,
-            settings,
-            checkpoints,
-            detailed=detailed,
-            word_times=bool(report),
+    checkpoints = _checkpoints(description, manifest.rows, settings)
+    stretches: list[list[Stretch]] | None = None if report is None else []
+    work = Assessor(description, predictor, layout, settings, checkpoints, segments, stretches)
+    asked = ("score", description.model_dump_json(), task, threshold, unsure, segments)
+    # A page needs more of each row than an interrupted run keeps.
+    with finishing(manifest, work, settings, out=out if report is None else None, asked=asked) as finished:
+        table = ScoreTable(finished, layout, segments=segments)
+        scores = deliver(Batches(finished, table), out, stream=stream)
+        if by is None and report is None:
+            return scores
+        by_row = ScoreTable(finished, layout, segments=False) if segments else table
+        results = by_row.results(finished, None if report else ["predicted", *layout.number_columns])
+        scored = Scored(
+            manifest, task, list(description.recipe.branches), trained.name, results, stretches or []
         )
-    )
-    results = _joined([batch.results for batch in batches])
-    table = scores = beside(manifest.table, results)
-    stretches = [own for batch in batches for own in batch.stretches]
-    scored = Scored(
-        manifest, task, list(description.recipe.branches), trained.name, results, table, stretches
-    )
-    if segments:
-        parts = [batch.segments for batch in batches if batch.segments is not None]
-        firsts = np.cumsum([0, *(len(batch.results) for batch in batches)])
-        owners = np.concatenate([part.index + first for part, first in zip(parts, firsts, strict=False)])
-        scores = beside(manifest.table.iloc[owners].reset_index(drop=True), _joined(parts))
-    if out is not None:
-        write_table(scores, out)
-    rates = None if by is None else group_rates(scored, by)
-    if rates is not None:
-        scores.attrs["by"] = rates.astype(object).where(rates.notna(), None).to_dict("records")
-        if out is not None:
-            write_table(rates, groups_file(out, by))
+        rates = None if by is None else group_rates(scored, by)
+        if rates is not None:
+            scores.attrs["by"] = records(rates)
+            if out is not None:
+                write_table(rates, groups_file(out, by))
     if report is not None:
-        write_review(
-            scored,
-            report,
-            replace(settings, asr=checkpoints.asr.folder) if checkpoints.asr else settings,
-            rates,
-        )
+        pinned = replace(settings, asr=checkpoints.asr.folder) if checkpoints.asr else settings
+        write_review(scored, report, pinned, rates)
     return scores
 
 
 def groups_file(out: str | Path, column: object) -> Path:
-    return Path(out).with_suffix(
-        f".by-{re.sub(r'[^0-9A-Za-z_-]+', '-', str(column).strip())}{Path(out).suffix}"
-    )
-
-
-def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Only batches with long rows have the columns about them."""
-    return pd.concat(parts, ignore_index=True)[max((part.columns for part in parts), key=len)]
+    name = re.sub(r"[^0-9A-Za-z_-]+", "-", str(column).strip())
+    return Path(out).with_suffix(f".by-{name}{Path(out).suffix}")
 
 
 def _deciding(predictor: Predictor, task: Task, threshold: float | str | None) -> Predictor:

@@ -36,10 +36,9 @@ def group_rates(scored: Scored, column: str) -> pd.DataFrame:
     header, task = check_groups(scored.manifest, scored.task, column), scored.task
     scores, verdicts = row_scores(scored), scored.results["predicted"].to_numpy(dtype=object)
     rows, worst = scored.manifest.rows, worst_places(scored, header)
-    names = row_names(rows, scored.manifest.files)
-    sources = pd.factorize(
-        pd.Series([row.spans[0].file if row.spans else at for at, row in enumerate(rows)])
-    )[0]
+    sources = np.fromiter(
+        (hash(row.spans[0].file) if row.spans else at for at, row in enumerate(rows)), np.int64
+    )
     lines, ranks = [], []
     for name, members in _members(scored.manifest, header).items():
         own = np.array(members)[np.isfinite(scores[members])]
@@ -52,7 +51,7 @@ def group_rates(scored: Scored, column: str) -> pd.DataFrame:
         else:
             value, low, high = _mean(scores[own], sources[own])
             line["mean"] = value
-        listed = "; ".join(" ".join(filter(None, names[place])) for place in worst[name])
+        listed = "; ".join(_row_name(scored.manifest, place) for place in worst[name])
         lines.append((name, line | {"low": low, "high": high, "worst": listed or None}))
         ranks.append((name is None, len(set(sources[own])) < 2, *np.nan_to_num([-low, -value], nan=np.inf)))
     lines = [lines[place] for place in sorted(range(len(lines)), key=ranks.__getitem__)]
@@ -97,12 +96,19 @@ def worst_places(scored: Scored, header: Any) -> dict[str | None, list[int]]:
     }
 
 
-def row_names(rows: Sequence[Row], files: Sequence[str | None]) -> list[tuple[str, str | None]]:
+def row_names(
+    rows: Sequence[Row], files: Sequence[str | None], first: int = 1
+) -> list[tuple[str, str | None]]:
     """Each row's file or number, and which part of the file it is."""
     return [
         (file or f"row {place}", _part(row.spans[0]) if row.spans else None)
-        for place, (file, row) in enumerate(zip(files, rows, strict=True), start=1)
+        for place, (file, row) in enumerate(zip(files, rows, strict=True), start=first)
     ]
+
+
+def _row_name(manifest: Manifest, place: int) -> str:
+    one = manifest.part(place, place + 1)
+    return " ".join(filter(None, row_names(one.rows, one.files, first=place + 1)[0]))
 
 
 def _part(span: Span) -> str | None:

@@ -31,7 +31,7 @@ class Stretch:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """`results` holds our columns alone, and `table` the user's with ours beside them; both a row a row.
+    """`results` holds our columns alone, a row a row.
 
     `predicted` may also be "unsure" or "not covered". A row that failed has no stretches. A long row has
     `worst_start`, `worst_end` and `worst_channel` in `results`. `task.positive` is the class that counts as
@@ -43,5 +43,4 @@ class Scored:
     branches: Sequence[str]
     model_name: str
     results: pd.DataFrame
-    table: pd.DataFrame
     stretches: Sequence[Sequence[Stretch]]

@@ -1,28 +1,28 @@
 """Write down what is said in recordings, and when."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
-from nadakata.core.transcript import Transcript
-from nadakata.extraction.align import align_rows
+from nadakata.core.row import Row
+from nadakata.extraction.align import align_in_chunks
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Needs
-from nadakata.io.results.tables import check_output, write_table
-from nadakata.io.sheets.manifest import Inputs, Manifest, read_inputs
+from nadakata.io.results.journal import Outcome
+from nadakata.io.results.tables import check_output
+from nadakata.io.sheets.manifest import Inputs, read_inputs
 from nadakata.workflows.keywords import read_options
-from nadakata.workflows.listing import listing
+from nadakata.workflows.streaming.batches import Batches, deliver
+from nadakata.workflows.streaming.job import finishing
+from nadakata.workflows.transcribe import tables
 from nadakata.workflows.transcribe.subtitle_files import SUBTITLE_SUFFIXES, SubtitleFiles, is_subtitle
 
 _NO_AUDIO = "The row names no recording to transcribe."
-_NUMBERS = {"start": "float64", "end": "float64", "confidence": "float64", "channel": "Int64"}
-
-Record = dict[str, Any]
 
 
 def transcribe(
@@ -32,12 +32,13 @@ def transcribe(
     segments: bool = False,
     align: bool = False,
     out: str | Path | None = None,
+    stream: bool = False,
     **options: Any,
-) -> pd.DataFrame:
+) -> pd.DataFrame | Batches:
     """A row for each input row; with `words` a row a word; with `segments` a row a stretch of speech.
 
     With `align`, a row's given text is timed instead of being replaced, and the result is a row a word
-    unless `segments` is set.
+    unless `segments` is set. With `stream`, the table stays on disk and comes in batches.
     """
     settings = replace(read_options(options), retranscribe=not align)
     if words and segments:
@@ -45,70 +46,22 @@ def transcribe(
     manifest = read_inputs(inputs, settings, out=out)
     subtitles = SubtitleFiles(out, manifest.rows) if out is not None and is_subtitle(out) else None
     if out is not None and subtitles is None:
-        check_output(out, SUBTITLE_SUFFIXES)
-    rows = [row if row.spans else replace(row, error=row.error or _NO_AUDIO) for row in manifest.rows]
+        check_output(out, SUBTITLE_SUFFIXES, rows=len(manifest))
     needs = Needs(transcript=True, word_times=words or segments or subtitles is not None)
-    clips = align_rows(rows, settings) if align else list(extract(rows, needs, settings))
-    if segments:
-        table = _table(manifest, clips, _segments, ["text", "start", "end", "channel", "language"])
-    elif words or align:
-        table = _table(manifest, clips, _words, ["word", "start", "end", "confidence", "channel", "language"])
-    else:
-        has_sides = any(_turns(clip.transcript) for clip in clips if clip.transcript)
-        table = _table(manifest, clips, _whole, ["text", "language", *["turns"] * has_sides])
-    if subtitles is not None:
-        subtitles.write(clips)
-    elif out is not None:
-        write_table(table, out)
-    return table
 
+    def work(rows: Sequence[Row]) -> Generator[list[Outcome], None, None]:
+        with closing(align_in_chunks(rows, settings) if align else extract(rows, needs, settings)) as clips:
+            for clip, row in zip(clips, rows, strict=True):
+                yield [tables.as_outcome(clip) if row.spans else Outcome([None, 0], row.error or _NO_AUDIO)]
 
-def _table(
-    manifest: Manifest,
-    clips: list[Clip],
-    records_of: Callable[[Transcript], Iterator[Record]],
-    columns: list[str],
-) -> pd.DataFrame:
-    records: list[Record] = []
-    places = []
-    for place, clip in enumerate(clips):
-        found = list(records_of(clip.transcript)) if clip.transcript else [{"error": clip.error}]
-        records += found
-        places += [place] * len(found)
-    results = pd.DataFrame(
-        {
-            name: pd.Series([record.get(name) for record in records], dtype=_NUMBERS.get(name, object))
-            for name in [*columns, "error"]
-        }
-    )
-    without = ["language"] if records_of is _whole else ["language", "text", "channel"]
-    return listing(manifest, results.round(3), places, without=without)
-
-
-def _whole(transcript: Transcript) -> Iterator[Record]:
-    yield {"text": transcript.text, "language": transcript.language, "turns": _turns(transcript)}
-
-
-def _segments(transcript: Transcript) -> Iterator[Record]:
-    for segment in transcript.segments:
-        yield vars(segment) | {"language": transcript.language}
-
-
-def _words(transcript: Transcript) -> Iterator[Record]:
-    for segment in transcript.segments:
-        for word in segment.words:
-            yield vars(word) | {
-                "word": word.text,
-                "channel": segment.channel,
-                "language": transcript.language,
-            }
-
-
-def _turns(transcript: Transcript) -> str | None:
-    """Who spoke when, where more than one side did."""
-    if len({segment.channel for segment in transcript.segments}) < 2:
-        return None
-    return "\n".join(
-        f"[channel {segment.channel}, {segment.start:.1f}–{segment.end:.1f} s] {segment.text}"
-        for segment in transcript.segments
-    )
+    with finishing(manifest, work, settings, out=out, asked=("transcribe", needs.word_times)) as finished:
+        if subtitles is not None:
+            subtitles.write(lambda place: tables.as_clip(finished[place]))
+        tabulate = (
+            tables.by_segment()
+            if segments
+            else tables.by_word()
+            if words or align
+            else tables.by_row(finished)
+        )
+        return deliver(Batches(finished, tabulate), None if subtitles else out, stream=stream)

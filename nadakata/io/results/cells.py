@@ -1,0 +1,45 @@
+"""A table's cells as the plain values that every format can hold."""
+
+import datetime as dt
+import json
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nadakata.io.sheets.cells import is_missing
+
+# A table's rows in order, with the same columns in each part. It can be gone through more than once.
+Parts = Iterable[pd.DataFrame]
+
+
+def rows_of(part: pd.DataFrame) -> Iterator[np.ndarray]:
+    return iter(part.astype(object).to_numpy())
+
+
+def plain(cell: Any) -> Any:
+    """The cell as None, a bool, a number, a string, a list or a dictionary."""
+    if isinstance(cell, str):
+        # A file name that is not UTF-8 holds lone surrogates, which no format can store.
+        return cell if cell.isascii() else cell.encode(errors="backslashreplace").decode()
+    if is_missing(cell):
+        return None
+    if isinstance(cell, np.ndarray | np.number | np.bool_):
+        cell = cell.tolist()
+    if isinstance(cell, list | tuple):
+        return [plain(item) for item in cell]
+    if isinstance(cell, dict):
+        return {str(key): plain(value) for key, value in cell.items()}
+    if isinstance(cell, dt.timedelta):
+        return cell.total_seconds()
+    is_number = isinstance(cell, int) or (isinstance(cell, float) and math.isfinite(cell))
+    return cell if is_number else plain(str(cell))
+
+
+def as_text(cell: object) -> str | None:
+    value = plain(cell)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return None if value is None else str(value)

@@ -1,0 +1,130 @@
+"""Each row's result on disk as soon as it is known, so that memory stays flat and a killed job continues."""
+
+import json
+import sqlite3
+import weakref
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nadakata.core.errors import RunError
+from nadakata.core.progress import log
+
+
+class Outcome(NamedTuple):
+    """One row's result: `cells` is anything that JSON holds."""
+
+    cells: Any
+    error: str | None = None
+    numbers: bytes = b""
+
+
+class Journal:
+    """Outcomes by line, from 1. Without a `file` they go to a nameless one, which no run can continue."""
+
+    def __init__(self, file: Path | None) -> None:
+        self._file = file
+        with self._explained():
+            try:
+                self._base = _open(file)
+            except sqlite3.DatabaseError as error:
+                if file is None or isinstance(error, sqlite3.OperationalError):
+                    raise
+                log.warning(f"{file} is damaged, so the job starts afresh.")
+                file.unlink()
+                self._base = _open(file)
+            self._lines = self._base.execute("SELECT coalesce(max(line), 0) FROM rows").fetchone()[0]
+        self._close = weakref.finalize(self, self._base.close)
+
+    def earlier(self) -> Iterator[tuple[int, int]]:
+        """The key and line of each row that a run finished without an error, and that is undamaged."""
+        with self._explained():
+            query = "SELECT line, key, checksum, cells, numbers FROM rows WHERE NOT failed"
+            for line, key, checksum, cells, numbers in self._base.execute(query):
+                if checksum == _checksum(key, cells, numbers):
+                    yield key, line
+
+    def add(self, keys: Sequence[int], outcomes: Sequence[Outcome]) -> range:
+        """Gives their lines."""
+        lines, records = range(self._lines + 1, self._lines + 1 + len(keys)), []
+        for line, key, outcome in zip(lines, keys, outcomes, strict=True):
+            cells, failed = json.dumps([outcome.cells, outcome.error]).encode(), outcome.error is not None
+            records.append(
+                (line, key, failed, _checksum(key, cells, outcome.numbers), cells, outcome.numbers)
+            )
+        with self._explained(), self._base:
+            self._base.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", records)
+        self._lines += len(keys)
+        return lines
+
+    def read(self, line: int) -> tuple[Outcome, int]:
+        """With the size of its cells in bytes."""
+        cells, numbers = self._base.execute(
+            "SELECT cells, numbers FROM rows WHERE line = ?", [line]
+        ).fetchone()
+        content, error = json.loads(cells)
+        return Outcome(content, error, numbers), len(cells)
+
+    def forget(self) -> None:
+        """Take the file away, since the job is done. It can still be read."""
+        if self._file is None:
+            return
+        with self._explained():
+            self._base.execute("PRAGMA journal_mode = MEMORY")
+            try:
+                self._file.unlink(missing_ok=True)
+            except PermissionError:  # Windows deletes no open file.
+                self._close.detach()
+                self._close = weakref.finalize(self, _delete, self._base, self._file)
+
+    def leave(self) -> None:
+        """Let go of an unfinished job. Its file stays if there is anything in it."""
+        self._close()
+        if self._file is not None and not self._lines:
+            with suppress(OSError):
+                self._file.unlink()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise RunError(
+                    f"Another run is writing the same output, and holds {self._file}. Wait for it, or choose "
+                    "another name."
+                ) from None
+            place, cause = self._file or "a temporary file", getattr(error, "strerror", None) or error
+            raise RunError(f"Cannot keep the finished rows in {place}: {cause}. Is the disk full?") from error
+
+
+def _open(file: Path | None) -> sqlite3.Connection:
+    if file is not None:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+    base = sqlite3.connect(file or "", timeout=0.5, check_same_thread=False)
+    try:
+        # An exclusive lock keeps a second run out, and lets the log work on a network drive.
+        base.executescript("""
+            PRAGMA locking_mode = EXCLUSIVE;
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = NORMAL;
+            CREATE TABLE IF NOT EXISTS rows (line INTEGER PRIMARY KEY, key, failed, checksum, cells, numbers);
+        """)
+        if file is not None and base.execute("PRAGMA quick_check").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("its pages do not add up")
+    except sqlite3.Error:
+        base.close()
+        raise
+    return base
+
+
+def _checksum(key: int, cells: bytes, numbers: bytes) -> int:
+    return key ^ zlib.crc32(numbers, zlib.crc32(cells))
+
+
+def _delete(base: sqlite3.Connection, file: Path) -> None:
+    base.close()
+    file.unlink(missing_ok=True)

@@ -1,0 +1,41 @@
+"""Telling whether an interrupted run's result for a row still holds."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import nadakata
+from nadakata.core.options import Options
+from nadakata.core.row import Row
+from nadakata.io.word_lists import read_word_list
+
+
+def row_keys(rows: Sequence[Row], settings: Options, asked: object) -> np.ndarray:
+    """Equal for the same row of the same job, wherever it stands. The `repr` of `asked` tells jobs apart.
+
+    A file goes by its size and time, since reading all the finished ones again could take hours.
+    """
+    hints = read_word_list(settings.hints, "--hints") if settings.hints else None
+    deciding = replace(settings, hints=hints, jobs=None, cluster=None, cache=True, progress=True)
+    weights = sorted(Path(settings.asr).expanduser().glob("*")) if settings.asr else []
+    job = repr([nadakata.__version__, asked, str(deciding), list(map(_edition, weights))]).encode()
+    common = hashlib.blake2b(job, digest_size=8)
+
+    def key(row: Row) -> int:
+        spans = [(_edition(span.file), span.channel, span.start, span.end) for span in row.spans]
+        digest = common.copy()
+        digest.update(repr([spans, row.text, row.language, row.error]).encode())
+        return int.from_bytes(digest.digest(), signed=True)
+
+    return np.fromiter(map(key, rows), np.int64, len(rows))
+
+
+def _edition(file: Path) -> tuple[str, int, int] | None:
+    try:
+        found = file.stat()
+    except (OSError, ValueError):
+        return None
+    return str(file.absolute()), found.st_size, found.st_mtime_ns
