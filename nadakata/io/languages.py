@@ -26,7 +26,7 @@ _UNSTATED = {"", "auto", "none", "unknown", "und"}
 
 def language_code(text: str) -> str | None:
     """The code in "ID", "en-US" or "Indonesian". None for "auto". Raises ValueError for anything else."""
-    name = re.split(r"[-_(]", text.strip().lower().removeprefix("bahasa "))[0].strip()
+    name = re.split(r"[-_(]", text.strip().lower().removesuffix(".").removeprefix("bahasa "))[0].strip()
     if name in _UNSTATED:
         return None
     code = _CODES.get(name, name)

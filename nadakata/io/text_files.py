@@ -20,7 +20,10 @@ def read_text(path: str | Path, most_megabytes: int) -> str:
     """The file's text, with every line ending as a line feed. Raises UsageError."""
     check_size(Path(path), most_megabytes)
     with _opened(Path(path)) as stream:
-        return stream.read()
+        text = stream.read()
+    if text.startswith("{\\rtf"):  # TextEdit saves it by default.
+        raise UsageError(f"Cannot read {path}: it is rich text (RTF). Save it as plain text.")
+    return text
 
 
 def read_lines(path: Path) -> Iterator[str]:

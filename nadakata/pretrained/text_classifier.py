@@ -1,6 +1,5 @@
 """Any transformers sequence classifier, as the log-odds that a text is harmful."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from tokenizers.implementations import BertWordPieceTokenizer
 from torch import Tensor
 
 from nadakata.core.errors import UsageError
+from nadakata.core.labels import names_no_harm
 from nadakata.pretrained.bert import Bert, is_plain_bert
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.numerics import Numerics
@@ -19,9 +19,6 @@ from nadakata.pretrained.weights import Weights
 # In tokens. In a much longer window one harmful sentence drowns among the others.
 _WINDOW, _OVERLAP = 64, 16
 _TOKENS_A_BATCH = {"cpu": 512, "cuda": 16_384}
-_HARMLESS = re.compile(
-    r"(not?|non)[ _-].*|non\w+|not(hate|toxic)|neutral|clean|normal|ok|safe|ham|benign|label_0"
-)
 
 Batch = list[tuple[int, ...]]
 BatchMap = Callable[[Callable[[Batch], list[float]], list[Batch]], list[list[float]]]
@@ -88,7 +85,7 @@ def _log_odds_reader(config: dict[str, Any], name: str) -> Callable[[Tensor], Te
     labels = [str(named[key]).lower() for key in sorted(named, key=int)]
     if len(labels) == 1:
         return lambda logits: logits[:, 0]
-    harmless = [at for at, label in enumerate(labels) if _HARMLESS.fullmatch(label)]
+    harmless = [at for at, label in enumerate(labels) if names_no_harm(label)]
     harmful = [at for at in range(len(labels)) if at not in harmless]
     overall = [at for at in harmful if labels[at] in ("toxic", "toxicity")]
     if harmful and (config.get("problem_type") == "multi_label_classification" or (overall and not harmless)):

@@ -1,19 +1,16 @@
 """What a model predicts: one of some classes, or a number."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.labels import NO, names_no_harm
 from nadakata.core.row import Row
+from nadakata.io.sheets.cells import cell_name
 
 _MOST_NUMBERED_CLASSES = 20
-_HARMLESS = re.compile(
-    r"(?i)0|no|false|negative|clean|normal|neutral|harmless|safe|ok|none|other|genuine|legit(imate)?|ham|calm"
-    r"|sober|tidak|bukan|aman|bersih|biasa|netral|non.+|(not|no|tidak|bukan)[ _-].+"
-)
 
 
 @dataclass(frozen=True)
@@ -52,14 +49,15 @@ class Task:
             return self
         if self.classes is None:
             raise UsageError("--positive names a class, but this is regression: the labels are numbers.")
-        matches = [name for name in self.classes if name.casefold() == str(positive).strip().casefold()]
+        typed = {str(positive).strip().casefold(), str(cell_name(positive)).casefold()}
+        matches = [name for name in self.classes if name.casefold() in typed]
         if not matches:
             raise unknown_choice("--positive class", str(positive), self.classes)
         return Task(self.classes, str(positive) if str(positive) in matches else matches[0])
 
 
 def is_harmless(name: str) -> bool:
-    return bool(_HARMLESS.fullmatch(name))
+    return name.lower() in NO | {"negative", "bukan"} or names_no_harm(name)
 
 
 def infer_task(rows: Sequence[Row], task: str | None) -> Task:

@@ -96,8 +96,8 @@ def read_corpus(
 ) -> Corpus:
     """Raises whatever the manifest alone shows to be wrong. `out` is a file that will be written."""
     manifest = read_inputs(inputs, settings, folder_labels=True, out=out)
-    labelled = _labelled(manifest)
-    rows = [manifest.rows[place] for place in labelled]
+    kept = _labelled(manifest)
+    labelled, rows = list(kept), list(kept.values())
     goal = infer_task(rows, task)
     check_rows(rows, goal, folds)
     return Corpus(manifest, labelled, rows, goal.with_positive(positive), settings)
@@ -111,14 +111,15 @@ def _all_branches(recipe: Recipe, others: Sequence[Recipe]) -> Recipe:
     return recipe.model_copy(update={"branches": branches, "fusion": fusion})
 
 
-def _labelled(manifest: Manifest) -> list[int]:
-    """Also the rows with an error, whose label may be what could not be read."""
+def _labelled(manifest: Manifest) -> dict[int, Row]:
+    """By their places. Also the rows with an error, whose label may be what could not be read."""
     if manifest.column("label") is None:
         raise UsageError(
             f"Training needs a manifest with a 'label' column. The columns found: "
-            f"{', '.join(map(str, manifest.table.columns))}. Name yours with --label-column."
+            f"{', '.join(map(str, manifest.headers))}. Name yours with --label-column, or give a folder with "
+            "one subfolder a class."
         )
-    places = [place for place, row in enumerate(manifest.rows) if row.label is not None or row.error]
-    if not places:
+    rows = {place: row for place, row in enumerate(manifest.rows) if row.label is not None or row.error}
+    if not rows:
         raise UsageError(f"The column '{manifest.column('label')}' is empty, so there is nothing to learn.")
-    return places
+    return rows

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 _PLACEHOLDERS = {"-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"}
+_FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,3})?")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
@@ -20,7 +21,7 @@ _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _PLAIN_SECONDS = re.compile(r"\d{1,7}(?:\.\d+)?")  # Most cells, which need no further thought.
 _SECONDS_UNIT = re.compile(r" ?(?:s|secs?|seconds?|detik)$", re.IGNORECASE)
 _LONGEST_SECONDS = 10**8
-_LONGEST_SHOWN = 200
+_SHORT_CELL = 300
 _CHANNELS = {"left": 1, "l": 1, "kiri": 1, "right": 2, "r": 2, "kanan": 2}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
 
@@ -48,7 +49,7 @@ def cell_text(cell: object) -> str | None:
 def shown(cell: object) -> str:
     """The cell, short enough for a message."""
     text = cell_text(cell) or ""
-    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…"
+    return text if len(text) <= _SHORT_CELL else f"{text[:_SHORT_CELL]}…"
 
 
 def tidy(cell: object) -> str | None:
@@ -60,15 +61,20 @@ def visible(text: str) -> str:
     return text if text.isascii() else text.translate(_INVISIBLE)
 
 
+def normal_form(text: str) -> str:
+    """One way of storing accents and wide letters. Not for long cells, where it can take quadratic time."""
+    return unicodedata.normalize("NFKC", text) if len(text) <= _SHORT_CELL else text
+
+
 def stated(cell: object) -> str | None:
     """`tidy`, for columns where "NA" or a dash can only mean that the cell is empty."""
-    text = unicodedata.normalize("NFKC", tidy(cell) or "")
+    text = normal_form(tidy(cell) or "").replace("−", "-")
     return text if text and text.lower() not in _PLACEHOLDERS else None
 
 
 def cell_name(cell: object) -> str | None:
-    """A label or a speaker. 1.0 is 1, but 01 is not. NA may be a name, but #N/A is a look-up that failed."""
-    if (text := tidy(cell)) == "#N/A":
+    """A label or a speaker. 1.0 is 1, but 01 is not. NA may be a name, but #N/A is a formula that failed."""
+    if (text := tidy(cell)) in _FORMULA_ERRORS:
         return None
     return whole[1] if text and (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 

@@ -1,13 +1,16 @@
 """Which of a table's headers plays which role."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.options import Options
+from nadakata.core.progress import log
 from nadakata.io.sheets.cells import tidy
 
 CONTENT_ROLES = ("file", "text", "transcript")
 ROLES = (*CONTENT_ROLES, "label", "speaker", "start", "end", "channel", "language", "time", "split")
+_EDGE_WITH_UNIT = re.compile(r"(start|end)(?:[ _]?time)?[ _(\[]+(?:s|secs?|seconds|detik)[)\]]?")
 
 
 def header_key(header: object) -> str:
@@ -59,4 +62,7 @@ def find_roles(
             f"{where}: there is no 'file' or 'text' column among: {shown}. "
             "Add a header row, or name yours with --file-column or --text-column."
         )
+    for header, key in zip(headers, keys, strict=True):
+        if (edge := _EDGE_WITH_UNIT.fullmatch(key)) and edge[1] not in roles and "file" in roles:
+            log.warning(f"{where}: '{header}' is not used. Call it '{edge[1]}' to use a part of each file.")
     return roles

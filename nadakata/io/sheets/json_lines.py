@@ -7,12 +7,13 @@ from typing import Any
 
 from nadakata.core.errors import UsageError
 from nadakata.core.limits import MOST_NESTING
+from nadakata.core.nesting import nests_too_deep
 from nadakata.io.sheets.packed import pack
 from nadakata.io.sheets.records import Record
 from nadakata.io.sheets.tables import RecordSheet, Sheet, check_shape
 from nadakata.io.text_files import read_lines
 
-_ONE_A_LINE = 'Each line must be one object, like {"file": "a.wav"}.'
+_ONE_A_LINE = 'each line must be one object, like {"file": "a.wav"}.'
 
 
 def read_json_lines(path: Path) -> Sheet:
@@ -35,16 +36,9 @@ def _parsed(line: str, where: str) -> dict[str, Any]:
     try:
         row = json.loads(line)
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{where}: not valid JSON ({getattr(error, 'msg', error)}). {_ONE_A_LINE}") from None
+        raise UsageError(f"{where}: not valid JSON ({getattr(error, 'msg', error)}); {_ONE_A_LINE}") from None
     if not isinstance(row, dict):
-        raise UsageError(f'{where}: each line must be one object, like {{"file": "a.wav"}}.')
-    if line.count("[") + line.count("{") > MOST_NESTING and _nests_deeper(row, MOST_NESTING):
+        raise UsageError(f"{where}: {_ONE_A_LINE}")
+    if line.count("[") + line.count("{") > MOST_NESTING and nests_too_deep(row):
         raise UsageError(f"{where}: its values are nested over {MOST_NESTING} levels deep.")
     return row
-
-
-def _nests_deeper(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    inner = value.values() if isinstance(value, dict) else value
-    return not levels or any(_nests_deeper(one, levels - 1) for one in inner)

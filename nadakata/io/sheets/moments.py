@@ -9,7 +9,7 @@ import numpy as np
 from dateutil import parser
 
 from nadakata.core.errors import UsageError
-from nadakata.io.sheets.cells import Notation, looks_numeric, stated
+from nadakata.io.sheets.cells import Notation, looks_numeric, shown, stated
 
 _DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d{1,2})([./-])(\d{1,2})\2(?:\d{4}|\d{2})(?!\d)")
 _DOTTED_CLOCK = re.compile(r"(?:(?<=\d\s)|(?<=\d,\s)|(?<=pukul\s))\d{1,2}(?:\.\d\d){1,2}(?![\d.])")
@@ -17,6 +17,7 @@ _EXCEL_EPOCH = dt.datetime(1899, 12, 30)
 _EXCEL_DAYS = (20_000, 80_000)
 _UNSTATED = dt.datetime(2000, 1, 1)
 _ZONES = {"WIB": 7 * 3600, "WITA": 8 * 3600, "WIT": 9 * 3600, "UTC": 0, "GMT": 0, "Z": 0}
+_LONGEST_DATE = 100
 _FIX = "Write dates as 2024-01-31 or 2024-01-31 14:30."
 _INDONESIAN = {
     "januari": "Jan", "februari": "Feb", "maret": "Mar", "mei": "May", "juni": "Jun", "juli": "Jul",
@@ -88,6 +89,8 @@ def _moment(text: str, day_first: bool, notation: Notation) -> dt.datetime | flo
         with suppress(ValueError):
             return notation.number(text)
         return float(text.replace(",", "."))
+    if len(text) > _LONGEST_DATE:  # dateutil takes quadratic time.
+        raise ValueError(f"'{shown(text)}' is neither a date, a time nor a number")
     with suppress(ValueError):
         return dt.datetime.fromisoformat(text)
     clocked = _DOTTED_CLOCK.sub(lambda clock: clock[0].replace(".", ":"), text)

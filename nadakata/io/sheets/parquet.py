@@ -20,13 +20,14 @@ def read_parquet(path: Path) -> Sheet:
     try:
         with _open(path) as file:
             check_shape(path, file.metadata.num_rows, file.metadata.num_columns)
-            if (size := _unpacked_bytes(path, file.metadata)) > _MOST_BYTES:
+            if (size := _unpacked_bytes(path, file)) > _MOST_BYTES:
                 raise UsageError(
                     f"Cannot read {path}: it unpacks to {size / 10**6:,.0f} MB, and the limit is "
                     f"{MOST_SHEET_MEGABYTES:,} MB."
                 )
             batches = file.iter_batches(_ROWS_AT_ONCE, use_threads=False)
             table = pa.Table.from_batches(batches, file.schema_arrow)
+        table.validate(full=True)  # Or text that is not UTF-8 would fail only when its row is reached.
         frame = table.to_pandas(integer_object_nulls=True, use_threads=False)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         # The last three come from damage to the note that pandas leaves in the file.
@@ -40,10 +41,16 @@ def _open(path: Path, **options: Any) -> Any:
     return pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16, **options)
 
 
-def _unpacked_bytes(path: Path, metadata: Any) -> int:
+def _unpacked_bytes(path: Path, file: Any) -> int:
     """A value that repeats is stored once, so the sizes that the file states can be far too small."""
+    metadata = file.metadata
+    stated = sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
+    if stated > _MOST_BYTES:
+        return int(stated)
     size = 0
     for number in range(metadata.num_row_groups):
+        # Reading a row raises for a damaged column's description. Asking for it would end the process.
+        next(file.iter_batches(1, [number], use_threads=False), None)
         chunks = list(map(metadata.row_group(number).column, range(metadata.num_columns)))
         size += sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
         for chunk in chunks:

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from nadakata.core.progress import log
@@ -17,6 +18,8 @@ _ADDRESS = re.compile(r"[a-z]+://")
 _ON_A_DRIVE = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _QUOTES = ('""', "''", "“”", "‘’")  # "Copy as path" adds them.
 _LONGEST_PATH = 4096
+_DEEPEST_MOVE = 16
+_ENOUGH_TRIES = 1000
 
 
 class Finder:
@@ -56,7 +59,7 @@ class Finder:
         )
 
     def finds_any(self, cells: Iterable[object]) -> bool:
-        for cell in cells:
+        for cell in islice(filter(stated, cells), _ENOUGH_TRIES):
             with suppress(ValueError):
                 if (path := self.find(cell)) and os.path.exists(path):
                     return True
@@ -73,7 +76,7 @@ class Finder:
             bases = [(self.folder, 0), (os.path.dirname(os.path.normpath(self.folder)), 1)]
             tries = (
                 (cut, base)
-                for cut in range(1, len(parts))
+                for cut in range(max(len(parts) - _DEEPEST_MOVE, 1), len(parts))
                 for base, spare in bases
                 if cut + spare < len(parts)
             )

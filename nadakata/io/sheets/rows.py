@@ -30,6 +30,7 @@ Cells = Mapping[str, Any]
 _TRAIN = ("train", "training", "latih")
 _TEST = ("test", "testing", "uji")
 _VALIDATION = ("dev", "devel", "development", "val", "valid", "validation", "eval")
+SPLIT_NAMES = (*_TRAIN, *_TEST, *_VALIDATION)
 _KEPT_TRANSCRIPTS = 256
 
 
@@ -83,7 +84,7 @@ class _RowReader:
     def _label(self, cell: object) -> str | None:
         if not self.numeric_labels:
             return cell_name(cell)
-        text = stated(cell)
+        text = stated(cell) if cell_name(cell) else None
         if text is None or text.isdigit() or not isinstance(cell, str):
             return text
         return cell_text(self.notation.number(text))
@@ -146,7 +147,7 @@ def _check_length(role: str, text: str) -> None:
 def _are_numbers(cells: Iterator[object]) -> bool:
     """Whether every filled cell is a number, and they are not all the same."""
     first, varied = None, False
-    for text in filter(None, map(stated, cells)):
+    for text in filter(None, map(stated, filter(cell_name, cells))):
         if not looks_numeric(text):
             return False
         first = first or text

@@ -14,20 +14,19 @@ from nadakata.io.sheets.parquet import read_parquet
 from nadakata.io.sheets.records import Record, is_blank
 from nadakata.io.sheets.tables import RecordSheet, Sheet, check_shape
 from nadakata.io.sheets.totals import without_totals
-from nadakata.io.sheets.workbooks import read_workbook
+from nadakata.io.sheets.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from nadakata.io.text_files import check_size, count_lines
 
 _DELIMITED = (".csv", ".tsv", ".txt")
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-SHEET_SUFFIXES = (*_DELIMITED, *_JSON_LINES, *_WORKBOOKS, ".parquet")
+SHEET_SUFFIXES = (*_DELIMITED, *_JSON_LINES, *WORKBOOK_SUFFIXES, ".parquet")
 
 
 def read_sheet(path: Path, expected: frozenset[str]) -> Sheet:
     """Read any of `SHEET_SUFFIXES`. The `expected` headers tell the header from the titles above it."""
     check_size(path, MOST_SHEET_MEGABYTES)
     suffix = path.suffix.lower()
-    if suffix in _WORKBOOKS:
+    if suffix in WORKBOOK_SUFFIXES:
         return _from_records(path, read_workbook(path, expected), expected, "row", None)
     if suffix == ".parquet":
         return read_parquet(path)

@@ -14,7 +14,7 @@ from nadakata.io.sheets.cells import cell_text
 from nadakata.io.sheets.columns import expected_headers, find_roles
 from nadakata.io.sheets.folders import walk_recordings
 from nadakata.io.sheets.packed import pack
-from nadakata.io.sheets.records import Record
+from nadakata.io.sheets.rows import SPLIT_NAMES
 from nadakata.io.sheets.sheet import read_sheet
 from nadakata.io.sheets.tables import RecordingSheet, Sheet, sheet_from_frame
 
@@ -31,20 +31,24 @@ class Source(NamedTuple):
 
 def from_recordings(paths: Iterable[Path], folder_labels: bool) -> Source:
     """With `folder_labels`, a recording found in a folder is labelled with the subfolder that holds it."""
-
-    def records() -> Iterator[Record]:
-        for path in paths:
-            if not path.is_dir():
-                yield 0, [str(path)]
-                continue
-            depth = len(path.parts)
-            for folder, name in walk_recordings(path):
-                yield 0, [str(folder / name), *(folder.parts[depth : depth + 1] if folder_labels else ())]
-
-    rows = pack(records())
-    headers = ["file", "label"] if folder_labels and any(len(cells) > 1 for _, cells in rows) else ["file"]
-    sheet = RecordingSheet(headers, "", "", rows, range(len(headers)), "")
+    rows = pack((0, cells) for path in paths for cells in _recordings(path, folder_labels))
+    width = max(len(cells) for _, cells in rows) if folder_labels else 1
+    headers = ["file", "label", "split"][:width]
+    sheet = RecordingSheet(headers, "", "", rows, range(width), "")
     return Source(sheet, {role: role for role in headers}, Path.cwd())
+
+
+def _recordings(path: Path, labelled: bool) -> Iterator[list[str]]:
+    """Each one's path, then its class and its split if folders such as `train/angry` tell them."""
+    if not path.is_dir():
+        yield [str(path)]
+        return
+    depth = len(path.parts)
+    inner = {folder.parts[depth : depth + 2] for folder, _ in walk_recordings(path)} if labelled else set()
+    by_split = all(len(names) == 2 and names[0].lower() in SPLIT_NAMES for names in inner)
+    levels = 0 if not labelled else 2 if by_split else 1
+    for folder, name in walk_recordings(path):
+        yield [str(folder / name), *reversed(folder.parts[depth : depth + levels])]
 
 
 def from_table(table: Path | pd.DataFrame, options: Options, known_columns: Mapping[str, str]) -> Source:

@@ -1,12 +1,10 @@
 """One spelling for a label or a speaker that was typed in several ways."""
 
-import unicodedata
 from collections import Counter
 
+from nadakata.core.labels import NO, YES
 from nadakata.core.progress import log
-
-_YES = {"yes", "y", "ya", "iya", "true", "benar", "1"}
-_NO = {"no", "n", "tidak", "tdk", "false", "salah", "0"}
+from nadakata.io.sheets.cells import normal_form
 
 
 def name_spellings(counts: Counter[str | None]) -> dict[str | None, str]:
@@ -28,9 +26,9 @@ def name_spellings(counts: Counter[str | None]) -> dict[str | None, str]:
 def label_spellings(counts: Counter[str | None]) -> dict[str | None, str]:
     """Also, where every label is a way of saying yes or no, the commonest way of saying each."""
     spellings = name_spellings(counts)
-    if not all(_plain(name) in _YES | _NO for name in counts if name):
+    if not all(_plain(name) in YES | NO for name in counts if name):
         return spellings
-    for answers in (_YES, _NO):
+    for answers in (YES, NO):
         names = [name for name, _ in counts.most_common() if name and _plain(name) in answers]
         ways = list(dict.fromkeys(spellings.get(name, name) for name in names))
         if len(ways) > 1:
@@ -40,4 +38,4 @@ def label_spellings(counts: Counter[str | None]) -> dict[str | None, str]:
 
 
 def _plain(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+    return normal_form(name).casefold().removesuffix(".")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from nadakata.core.progress import log
-from nadakata.io.sheets.cells import Notation, stated
+from nadakata.io.sheets.cells import Notation, looks_numeric, stated
 from nadakata.io.sheets.records import Record
 
 _MOST_TOTALS = 4
@@ -35,12 +35,17 @@ def without_totals(records: Sequence[Record], free_text: Collection[int], where:
 
 
 def _adds_up(records: Sequence[Record], at: int) -> bool:
-    """Whether a column's last cell is the sum of the others, and unlike each of them, or their count."""
+    """Whether a column's last cell is the sum or the count of the others, and unlike each of them."""
     cells = [cells[at] for _, cells in records if at < len(cells) and stated(cells[at])]
     notation = Notation.of(cells)
     with suppress(ValueError):
         if len(cells) > 2 and stated(cells[-1]) == str(len(cells) - 1) and cells[-1] not in cells[:-1]:
             return True
-        *above, last = (notation.seconds(cell) or 0 for cell in cells)
-        return len(above) > 1 and last not in above and math.isclose(last, sum(above), rel_tol=1e-3)
+        *above, last = (_amount(cell, notation) for cell in cells)
+        return len(above) > 1 and last not in above and math.isclose(last, sum(above), rel_tol=1e-4)
     return False
+
+
+def _amount(cell: object, notation: Notation) -> float:
+    text = stated(cell) or ""
+    return notation.number(text) if looks_numeric(text) else notation.seconds(cell) or 0

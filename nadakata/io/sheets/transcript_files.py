@@ -2,7 +2,9 @@
 
 import html
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,9 +18,10 @@ from nadakata.io.text_files import read_text
 TRANSCRIPT_SUFFIXES = (".txt", ".srt", ".vtt")
 
 _TIME = r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)"
-_TIMING = re.compile(rf"^[ \t]*{_TIME}[ \t]*-+>[ \t]*{_TIME}.*$", re.MULTILINE)
-_TAG = re.compile(r"</?(?:[biusvc]|font|lang|ruby|rt|\d[\d:.]+)(?:[ .][^<>]*)?>", re.IGNORECASE)
+_TIMING = re.compile(rf"^[ \t]*{_TIME}[ \t]*(?:[-–—]+>|→)[ \t]*{_TIME}.*$", re.MULTILINE)
+_TAG = re.compile(r"</?(?:[biusvc]|font|lang|ruby|rt|\d[\d:.]++)(?:[ .][^<>]*)?>", re.IGNORECASE)
 _SUBRIP_STYLE = re.compile(r"\{\\[^{}]*\}")
+_ENTITY = re.compile(r"&#?\w{1,32};?")  # html.unescape alone fails on thousands of digits.
 _SIDE = re.compile(r"\[Channel (\d{1,4})\]")
 
 
@@ -29,12 +32,17 @@ class TranscriptFile:
     text: str
     cues: tuple[Segment, ...] = ()
 
+    @cached_property
+    def _middles(self) -> list[tuple[float, int]]:
+        return sorted(((cue.start + cue.end) / 2, at) for at, cue in enumerate(self.cues))
+
     def during(self, span: Span) -> str:
         """The cues whose middle lies in the span, so that neighbouring spans never share one."""
         if not self.cues:
             return self.text
         end = float("inf") if span.end is None else span.end
-        cues = (cue for cue in self.cues if span.start <= (cue.start + cue.end) / 2 < end)
+        first, last = (bisect_left(self._middles, (edge, 0)) for edge in (span.start, end))
+        cues = (self.cues[at] for at in sorted(at for _, at in self._middles[first:last]))
         return " ".join(
             cue.text for cue in cues if span.channel is None or cue.channel in (None, span.channel)
         )
@@ -78,6 +86,8 @@ def _cue(timing: re.Match[str], after: str, followed: bool) -> Segment:
         text = re.sub(r"\n\d+[ \t]*\n$", "", text)
     text = _TAG.sub("", _SUBRIP_STYLE.sub("", text) if subrip else text).strip()
     side = _SIDE.match(text)
-    text = html.unescape(text[side.end() if side else 0 :]).replace("\u2060", "")
+    text = _ENTITY.sub(lambda found: html.unescape(found[0]), text[side.end() if side else 0 :]).replace(
+        "\u2060", ""
+    )
     start, end = clock_seconds(*timing.groups()[:3]), clock_seconds(*timing.groups()[3:])
     return Segment(" ".join(text.split()), start, end, int(side[1]) if side else None)

@@ -1,13 +1,16 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from nadakata.core.errors import UsageError
+from nadakata.io.sheets.columns import header_key
 from nadakata.io.sheets.records import HEADER_WITHIN, Record, find_header
 from nadakata.io.sheets.workbook_size import check_workbook
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def read_workbook(path: Path, expected: frozenset[str]) -> Iterator[Record]:
@@ -20,7 +23,15 @@ def read_workbook(path: Path, expected: frozenset[str]) -> Iterator[Record]:
     if best is None:
         return iter(())
     header, sheet, merges = best
-    return (record for record in _records(sheet, merges) if record[0] >= header.line)
+    _, names = next(islice(_records(sheet, merges), header.line - 1, None))
+    times = {at for at, name in enumerate(names) if header_key(name) in ("start", "end")}
+    return islice(_records(sheet, merges, times), header.line - 1, None)
+
+
+def filled_rows(path: Path) -> Iterator[list[Any]]:
+    """The rows of the first visible worksheet that holds anything, for a workbook without headers."""
+    filled = (sheet for sheet, _ in _worksheets(path) if sheet.start)
+    return (cells for sheet in islice(filled, 1) for _, cells in _records(sheet, []))
 
 
 def _worksheets(path: Path) -> Iterator[tuple[Any, list[Any]]]:
@@ -36,11 +47,18 @@ def _worksheets(path: Path) -> Iterator[tuple[Any, list[Any]]]:
                     sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
                     yield sheet, sheet.merged_cell_ranges if merges else []
     except (CalamineError, OSError) as error:
-        raise UsageError(f"Cannot read {path} as a workbook: {error}.") from error
+        raise UsageError(
+            f"Cannot read {path} as a workbook: {error}. Save it anew, as .xlsx or CSV."
+        ) from error
 
 
-def _records(sheet: Any, merges: list[Any]) -> Iterator[Record]:
-    """A cell merged down several rows, as a speaker's name often is, belongs to each of them."""
+def _records(sheet: Any, merges: list[Any], times: Collection[int] = ()) -> Iterator[Record]:
+    """A cell merged down several rows, as a speaker's name often is, belongs to each of them.
+
+    A formula that failed is an empty cell, but not at `times`, where empty would mean the whole file.
+    """
+    from python_calamine import CellError
+
     if sheet.start is None:
         return
     margin = [None] * sheet.start[1]
@@ -48,8 +66,11 @@ def _records(sheet: Any, merges: list[Any]) -> Iterator[Record]:
     for (top, left), (bottom, _) in merges:
         bottoms.setdefault(top, {})[left] = bottom
     carried: dict[int, tuple[int, object]] = {}
-    for row, stored in enumerate(sheet.iter_rows()):
+    for row, stored in enumerate(sheet.iter_rows(preserve_errors=True)):
         cells = [*margin, *map(_cell, stored)]
+        for at, cell in enumerate(cells):
+            if isinstance(cell, CellError):
+                cells[at] = cell.value if at in times else None
         carried = {left: merged for left, merged in carried.items() if row <= merged[0]}
         for left, bottom in bottoms.get(row, {}).items():
             if left < len(cells):

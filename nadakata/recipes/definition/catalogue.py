@@ -34,11 +34,11 @@ class Ngrams(Settings):
     def label(self) -> str:
         return "-".join([self.weighting, self.unit, *map(str, sorted(set(self.sizes)))])
 
-    def build(self) -> Any:
-        from nadakata.text.ngrams import NgramFeatures
-
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of `NgramCoder` and `NgramFeatures`."""
         same = self.model_dump(exclude={"name", "sizes", "min_rows"})
-        return NgramFeatures(ngrams=(self.sizes[0], self.sizes[1]), min_df=self.min_rows, **same)
+        return {"ngrams": (self.sizes[0], self.sizes[1]), "min_df": self.min_rows, **same}
 
 
 def _spelt_out(value: Any) -> Any:

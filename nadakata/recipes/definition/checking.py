@@ -1,6 +1,7 @@
 """Checking a recipe's content, and saying what is wrong with it."""
 
 import re
+import reprlib
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,16 +15,21 @@ from nadakata.recipes.definition.catalogue import FeaturePart, FusionPart, HeadP
 from nadakata.recipes.definition.recipe import FORMAT_VERSION, Recipe
 from nadakata.recipes.definition.tuned_on import TunedOn
 from nadakata.recipes.search.table import Space
+from nadakata.recipes.storage.bounds import PastLimitError, check_settings
 from nadakata.text import sets as text_sets
 
 
 def check_recipe(content: Any, subject: str) -> Recipe:
     try:
-        return Recipe.model_validate(content)
+        recipe = Recipe.model_validate(content)
+        check_settings(recipe)  # Or a model could be trained that no one can load.
     except ValidationError as error:
         # A misspelt key also makes the right one missing; the misspelling is the cause.
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise UsageError(f"{subject} is wrong{_explain(first)}") from error
+    except PastLimitError as error:
+        raise UsageError(f"{subject} is past a limit on {error}.") from error
+    return recipe
 
 
 def _explain(fault: Any) -> str:
@@ -43,6 +49,7 @@ def _explain(fault: Any) -> str:
         cause = f"The key '{key}' is missing.{example}"
     else:
         cause = str(context.get("error", fault["msg"])).rstrip(".") + "."
+        cause += f" It is {reprlib.repr(fault['input'])}." if kind.endswith("_type") else ""
     place = ".".join(step for step in _keys(path) if isinstance(step, str))
     return f" at {place}: {cause}" if place else f": {cause}"
 

@@ -10,6 +10,7 @@ import numpy as np
 from nadakata.acoustic.extractors import Layered
 from nadakata.acoustic.spectra.settings import Framed
 from nadakata.core import limits
+from nadakata.core.nesting import nests_too_deep
 from nadakata.heads.scorers import TreeScorer
 from nadakata.recipes.definition.branch import BranchRecipe
 from nadakata.recipes.definition.catalogue import Ngrams
@@ -39,11 +40,7 @@ def parse_json(content: bytes) -> Any:
         parsed = json.loads(content)
     except RecursionError:
         raise too_deep from None
-    level = [parsed]
-    for _ in range(limits.MOST_NESTING):
-        nested = (node for node in level if isinstance(node, dict | list))
-        level = [child for node in nested for child in (node.values() if isinstance(node, dict) else node)]
-    if level:
+    if nests_too_deep(parsed):
         raise too_deep
     return parsed
 
@@ -77,3 +74,14 @@ def check_forest(forest: TreeScorer, width: int) -> None:
         raise ValueError("a forest's nodes do not make up separate trees")
     if forest.feature.max() >= width:
         raise ValueError("a tree asks for a feature that its branch lacks")
+
+
+def check_columns(state: dict[str, Any]) -> None:
+    """What a feature set has learnt is a term or a number for each of its columns."""
+    numbers = [value for value in state.values() if isinstance(value, np.ndarray)]
+    terms = [value for name, value in state.items() if name != "width" and not isinstance(value, np.ndarray)]
+    fit = all(array.ndim == 1 and array.dtype.kind == "f" for array in numbers) and all(
+        isinstance(own, list) and set(map(type, own)) <= {str} for own in terms
+    )
+    if not fit or len(set(map(len, [*numbers, *terms]))) > 1:
+        raise ValueError("the arrays of a feature set do not fit together")
