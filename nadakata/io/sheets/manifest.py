@@ -1,8 +1,9 @@
 """Files, folders, manifests and DataFrames, as one table and its rows."""
 
 import os
+import sys
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, groupby
@@ -26,12 +27,14 @@ from nadakata.io.sheets.tables import Place
 Input = str | os.PathLike[str] | pd.DataFrame
 Inputs = Input | Sequence[Input]
 
+_ROWS_AT_ONCE = 4096
+
 
 @dataclass(frozen=True, eq=False)
 class Manifest:
     """What each line means, and the user's own columns with their cells unchanged, in the same order.
 
-    Both are kept packed. `table`, `files` and `categories` unpack every cell, so a long job asks a `part`.
+    Both are kept packed. `table` unpacks every cell, so a long job asks a `part` for its own.
     """
 
     rows: Sequence[Row]
@@ -78,15 +81,19 @@ class Manifest:
 
     def categories(self, header: Any) -> list[str | None]:
         """A column's cells as names, each in one spelling. None is an empty cell."""
-        names = [cell_name(cell) for cell in self.table[header].array]
+        names = [name and sys.intern(name) for name in map(cell_name, self._cells(header))]
         spellings = name_spellings(Counter(names))
         return [spellings.get(name, name) for name in names]
 
     @property
     def files(self) -> list[str | None]:
         """Each row's `file` cell as the user wrote it."""
-        cells = self.table[self.roles["file"]] if "file" in self.roles else [None] * len(self.rows)
+        cells = self._cells(self.roles["file"]) if "file" in self.roles else [None] * len(self.rows)
         return [cell_text(cell) for cell in cells]
+
+    def _cells(self, header: Any) -> Iterator[object]:
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            yield from self.part(start, start + _ROWS_AT_ONCE).table[header].array
 
 
 def read_inputs(

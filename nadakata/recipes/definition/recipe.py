@@ -68,6 +68,10 @@ class Recipe(Settings):
         """Whether it reads more of a recording than its words."""
         return isinstance(self.fusion, GridFusion) or any(one.hears_audio for one in self.branches.values())
 
+    @property
+    def has_network(self) -> bool:
+        return isinstance(self.fusion, GridFusion) or any(one.is_network for one in self.branches.values())
+
     def only(self, names: Collection[str]) -> Self:
         fusion = self.fusion
         if isinstance(fusion, Mean):
