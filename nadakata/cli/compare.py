@@ -10,7 +10,7 @@ from rich.table import Column, Table
 import nadakata
 from nadakata.cli.arguments import Folds, Manifests, Positive, Seed, TaskKind
 from nadakata.cli.options import with_shared_options
-from nadakata.cli.printing import plain, say
+from nadakata.cli.printing import plain, say, tell
 
 _SCHEMES = "stratified, k-fold, repeated, hold-out, leave-one-speaker-out, time-ordered or all"
 
@@ -80,10 +80,6 @@ def _show(figures: dict[str, Any], out: str) -> None:
         table.add_row(
             plain(name), *(measure.number(one[key]["value"]) if one else "failed" for one in results)
         )
-    console = Console()
-    console.print(table)
+    Console().print(table)
     last = f"The tables are in {out}. Open {Path(out, 'report.html')} for the intervals and plots."
-    for line in filter(
-        None, [finding(figures), sources_finding(figures), figures["statement"], *figures["notes"], last]
-    ):
-        console.print(plain(line), soft_wrap=True)
+    tell(finding(figures), sources_finding(figures), figures["statement"], *figures["notes"], last)

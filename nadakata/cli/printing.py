@@ -34,6 +34,13 @@ def say(text: object, style: str = "") -> None:
     stderr.print(plain(text, style), soft_wrap=True)
 
 
+def tell(*lines: object) -> None:
+    """What a command found. Empty lines are left out."""
+    console = Console(soft_wrap=True)
+    for line in filter(None, lines):
+        console.print(plain(line))
+
+
 def show_rows(rows: "pd.DataFrame", out: str | None, *, brief: Iterable[str]) -> None:
     """Unless they went to `out`: the `brief` columns as a table in a terminal, or all as CSV in a pipe."""
     if out is None:
@@ -71,15 +78,11 @@ def _print_parts(parts: Iterable["pd.DataFrame"], brief: Brief) -> None:
 def show_training(metrics: Mapping[str, Any], out: str) -> None:
     from nadakata.report.training import finding
 
-    console = Console(soft_wrap=True)
-    for line in (finding(metrics), metrics["validation"]["statement"], *metrics["notes"]):
-        console.print(plain(line))
+    tell(finding(metrics), metrics["validation"]["statement"], *metrics["notes"])
     if (made := metrics.get("decision")) and None not in (made["false_alarms"], made["recall"]):
         rates = f"{made['recall']:.1%} of it was found, with {made['false_alarms']:.1%} false alarms"
-        console.print(
-            plain(f"'{made['positive']}' is flagged above {made['threshold']:.3g}. In the test, {rates}.")
-        )
-    console.print(plain(f"The model is in {out}. Open {Path(out, 'report.html')} for each branch and class."))
+        tell(f"'{made['positive']}' is flagged above {made['threshold']:.3g}. In the test, {rates}.")
+    tell(f"The model is in {out}. Open {Path(out, 'report.html')} for each branch and class.")
 
 
 def exit_if_rows_failed(rows: "pd.DataFrame") -> None:

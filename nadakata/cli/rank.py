@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
 
 import nadakata
 from nadakata.cli import printing
@@ -50,9 +49,12 @@ def rank(
         seed=seed,
         **options,
     )
-    summary, console = ranking.summary, Console(soft_wrap=True)
-    no_intervals = [] if summary["intervals"]["level"] else [summary["intervals"]["statement"]]
-    for line in (summary["finding"], summary["validation"]["statement"], *no_intervals, *summary["notes"]):
-        console.print(printing.plain(line))
-    console.print(printing.plain(f"The tables are in {out}. Open {Path(out, 'report.html')} for the plots."))
+    summary, intervals = ranking.summary, ranking.summary["intervals"]
+    printing.tell(
+        summary["finding"],
+        summary["validation"]["statement"],
+        None if intervals["level"] else intervals["statement"],
+        *summary["notes"],
+        f"The tables are in {out}. Open {Path(out, 'report.html')} for the plots.",
+    )
     printing.exit_if_rows_failed(ranking.failed)

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
 
 import nadakata
 from nadakata.cli import printing
@@ -40,9 +39,7 @@ def tune(
     tuned = nadakata.tune(
         manifests, out=out, positive=positive, task=task, folds=folds, seed=seed, **search, **options
     )
-    console = Console(soft_wrap=True)
     best, model, page = (Path(out, name) for name in ("best.toml", "model", "report.html"))
     where = f"The recipe is {best} and the model is in {model}. Open {page} for the search."
-    for line in (tuned.finding, tuned.caveat, *tuned.summary["notes"], where):
-        console.print(printing.plain(line))
+    printing.tell(tuned.finding, tuned.caveat, *tuned.summary["notes"], where)
     printing.exit_if_rows_failed(tuned.model.predictions)

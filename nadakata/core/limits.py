@@ -29,3 +29,11 @@ MOST_CELL_CHARACTERS = 2_000_000  # About 35 hours of speech.
 MOST_TRANSCRIPT_MEGABYTES = 32
 MOST_WORD_LIST_MEGABYTES = 4
 MOST_RECIPE_MEGABYTES = 16  # A tuned recipe holds a digest of each row that it was tuned on.
+
+# Studies and the review page
+MOST_VARIANTS = 1_000
+MOST_SEARCHED_EXTRACTIONS = 256
+# A browser holds no text of over 512 million characters, and a row's details take about 50 a word.
+MOST_REVIEW_ROWS = 100_000
+MOST_REVIEW_HOURS = 500
+MOST_REVIEW_CHARACTERS = 25_000_000

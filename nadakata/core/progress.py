@@ -4,10 +4,11 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from threading import Event, Thread
-from typing import NamedTuple, TypeVar, cast
+from time import monotonic
+from typing import NamedTuple, TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, SpinnerColumn
 
 T = TypeVar("T")
 
@@ -16,6 +17,7 @@ stderr = Console(stderr=True)
 
 _REDRAW_SECONDS = 0.5
 _FIRST_LINE_SECONDS, _LINE_SECONDS = 5, 60
+_LONG_SECONDS = 30
 
 
 class Status(NamedTuple):
@@ -26,17 +28,32 @@ class Status(NamedTuple):
     is_long: bool
 
 
-def track(items: Iterable[T], description: object, *, total: int | None, show: bool) -> Iterator[T]:
-    """Yield `items` under a bar that is drawn only in a terminal or a notebook.
+def track(
+    items: Iterable[T], description: object, *, total: int | None, show: bool, deadline: float | None = None
+) -> Iterator[T]:
+    """Yield `items`, while `reporting` how many are done and the time left at the pace so far.
 
-    `description` is turned into text anew at each redraw.
+    `description` is turned into text anew at each redraw. At `deadline`, by `monotonic`, the items will end.
     """
-    if not (show and _is_watched()):
-        yield from items
-        return
-    columns = (SpinnerColumn(), *Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=stderr, transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(items, total=total, description=cast(str, description))
+    began = last = monotonic()
+    done = 0
+
+    def status(_: Event) -> Status:
+        now, ends = monotonic(), [] if deadline is None else [deadline]
+        text = f"{description}: {done:,}" + (f" of {total:,}" if total else " done")
+        if total and done:
+            ends.append(began + (last - began) * total / done)
+        if not ends:
+            return Status(text, 0, now - began >= _LONG_SECONDS)
+        spent, left = now - began, max(min(ends) - now, 1)
+        return Status(
+            f"{text}, about {duration_text(left)} left", spent / (spent + left), spent >= _LONG_SECONDS
+        )
+
+    with reporting(status, show=show):
+        for item in items:
+            yield item
+            done, last = done + 1, monotonic()
 
 
 @contextmanager

@@ -63,14 +63,15 @@ def attempt(objective: Objective, values: Mapping[str, Any], bars: Bars) -> Atte
     except _Pruned as stop:
         result.pruned_on = str(stop)
     except Exception as error:
-        result.error = _explain(error)
+        result.error = explain(error)
     if result.error:
         _free_memory()
     result.seconds = time.perf_counter() - started
     return result
 
 
-def _explain(error: Exception) -> str:
+def explain(error: Exception) -> str:
+    """Why a fit failed, in one line."""
     if isinstance(error, NadakataError):
         return str(error)
     # torch's own class for a GPU is no MemoryError.

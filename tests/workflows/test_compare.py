@@ -16,8 +16,9 @@ from nadakata.evaluation.schemes import SCHEMES
 from nadakata.recipes.definition.tuned_on import TunedOn
 from nadakata.recipes.fitting import clip_fitting
 from nadakata.report.comparison import sources_finding
+from nadakata.workflows.compare import field as compare_field
 from nadakata.workflows.compare import fits as compare_fits
-from nadakata.workflows.compare import rows as compare_rows
+from nadakata.workflows.compare.timed_memo import TimedMemo
 from nadakata.workflows.compare.variants import read_variants
 
 BRANCHES = {
@@ -124,8 +125,8 @@ def test_nothing_is_fitted_twice_yet_each_recipe_is_charged_for_it(recipe, fits)
     recipes = [recipe("words", "letters"), recipe("words")]
     found = run(messages(), recipes, validation=["stratified", "hold-out"], folds=4)
     assert len(fits) == len(set(fits)) == 2 * (4 + 6)
-    memo = compare_fits.Bench({}, np.empty(0), 0, None, 10**6)._memo
-    first, second = (memo.timed(name, lambda: memo.get("shared", list))[1] for name in (b"first", b"second"))
+    memo = TimedMemo(10**6)
+    first, second = (memo.timed(name, lambda: memo.get("shared", list))[1] for name in ("first", "second"))
     assert len(first.items() & second.items()) == 1
     assert (found.results["seconds"] > 0).all()
 
@@ -265,7 +266,7 @@ def test_sweeps_multiply_and_pass_over_recipes_without_the_key(recipe):
     ],
 )
 def test_mistakes_are_named_before_any_work(recipe, monkeypatch, options, words):
-    monkeypatch.setattr(compare_rows, "_datasets", pytest.fail)
+    monkeypatch.setattr(compare_field, "extract_datasets", pytest.fail)
     with pytest.raises(UsageError, match=words):
         run(messages().drop(columns="speaker"), recipe("words"), **options)
 

@@ -6,14 +6,12 @@ from itertools import product
 from typing import Any
 
 from nadakata.core.errors import UsageError
-from nadakata.recipes.definition.fusions import GridFusion
+from nadakata.core.limits import MOST_SEARCHED_EXTRACTIONS
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.hearing.needs import needs_of
 from nadakata.recipes.search.checks import accepted, conditions, probes
 from nadakata.recipes.starters.part import Starter
 from nadakata.tuning.space import Space
-
-_MOST_COMBINATIONS = 256
 
 
 def variants(recipe: Recipe, spaces: Mapping[str, Space]) -> list[Recipe]:
@@ -33,7 +31,7 @@ def variants(recipe: Recipe, spaces: Mapping[str, Space]) -> list[Recipe]:
 
 def _combinations(spaces: Mapping[str, Space]) -> list[dict[str, Any]]:
     lists = [space.listed() or () for space in spaces.values()]
-    if not 0 < math.prod(map(len, lists)) <= _MOST_COMBINATIONS:
+    if not 0 < math.prod(map(len, lists)) <= MOST_SEARCHED_EXTRACTIONS:
         raise UsageError(
             f"In [search], each value of {', '.join(spaces)} needs features of its own, which are all "
             "extracted before the first trial. Give a few choices in place of a range."
@@ -61,7 +59,4 @@ def _needs(recipe: Recipe) -> Hashable:
 
 def trains_networks(recipe: Recipe, spaces: Mapping[str, Space]) -> bool:
     tried = [recipe, *(probe for key in spaces for probe in probes(recipe, key, spaces))]
-    return any(
-        isinstance(one.fusion, GridFusion) or any(branch.is_network for branch in one.branches.values())
-        for one in tried
-    )
+    return any(one.has_network for one in tried)

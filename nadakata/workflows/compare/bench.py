@@ -1,24 +1,18 @@
 """Fitting recipes on splits in one process, with no work done twice."""
 
-import hashlib
-import time
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
-from nadakata.core.errors import NadakataError
 from nadakata.core.machine import Machine
 from nadakata.evaluation.schemes import Split
 from nadakata.recipes.fitting.branch_fitting import Teaching
 from nadakata.recipes.fitting.dataset import Dataset
 from nadakata.recipes.fitting.fitter import Curves, Fitter
-from nadakata.recipes.fitting.memo import Memo
-
-T = TypeVar("T")
-Costs = dict[bytes, float]
+from nadakata.tuning.attempt import explain
+from nadakata.workflows.compare.timed_memo import Costs, TimedMemo, digest
 
 
 @dataclass(frozen=True)
@@ -27,13 +21,13 @@ class Fit:
 
     recipe: str
     mixed: bool
-    sides: bytes
+    sides: str
     split: Split = field(compare=False)
 
     @classmethod
     def of(cls, recipe: str, split: Split, *, mixed: bool = False) -> "Fit":
         sides = split.trained.tobytes() + split.tested.tobytes() + split.folds.tobytes()
-        return cls(recipe, mixed, _digest(sides), split)
+        return cls(recipe, mixed, digest(sides), split)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,17 +51,11 @@ class Bench:
     machine: Machine
     memo_bytes: int
 
-    def run(self, fits: Sequence[Fit]) -> Iterator[Fitted]:
-        for fit in fits:
-            try:
-                yield self._fit(fit)
-            except NadakataError as error:
-                yield Fitted(error=str(error))
-            except Exception as error:  # Whatever a library raises for one recipe, the others finish.
-                yield Fitted(error=f"{type(error).__name__}: {error}")
-
-    def run_all(self, fits: Sequence[Fit]) -> list[Fitted]:
-        return list(self.run(fits))
+    def run(self, fit: Fit) -> Fitted:
+        try:
+            return self._fit(fit)
+        except Exception as error:  # Whatever a library raises for one recipe, the others finish.
+            return Fitted(error=explain(error))
 
     def _fit(self, fit: Fit) -> Fitted:
         data, split = self.datasets[fit.recipe], fit.split
@@ -88,42 +76,5 @@ class Bench:
         return replace(fitted, costs=costs)
 
     @cached_property
-    def _memo(self) -> "_TimedMemo":
-        return _TimedMemo(self.memo_bytes)
-
-
-class _TimedMemo(Memo):
-    """Knows what each kept thing cost, so that a recipe is charged for the work that another did for it."""
-
-    def __init__(self, most_bytes: int) -> None:
-        super().__init__(most_bytes)
-        self._costs: dict[bytes, Costs] = {}
-        self._using: Costs = {}
-        self._counted = 0.0
-
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        name = _digest(repr(key).encode(errors="replace"))
-
-        def timed_make() -> T:
-            value, self._costs[name] = self.timed(name, make)
-            return value
-
-        value = super().get(key, timed_make)
-        self._using |= self._costs[name]
-        return value
-
-    def timed(self, name: bytes, make: Callable[[], T]) -> tuple[T, Costs]:
-        """Under `name` stand the seconds that `make` spent outside the kept things, which have their own."""
-        outer, self._using = self._using, {}
-        start = time.perf_counter() - self._counted
-        try:
-            value = make()
-            own = time.perf_counter() - self._counted - start
-            self._counted += own
-            return value, self._using | {name: own}
-        finally:
-            self._using = outer
-
-
-def _digest(content: bytes) -> bytes:
-    return hashlib.blake2b(content, digest_size=16).digest()
+    def _memo(self) -> TimedMemo:
+        return TimedMemo(self.memo_bytes)

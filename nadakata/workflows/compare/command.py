@@ -4,19 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from nadakata.io.atomic import check_result_folder
-from nadakata.io.sheets.manifest import Inputs, check_not_inputs, input_paths
+from nadakata.io.sheets.manifest import Inputs
 from nadakata.recipes.fitting.fitter import check_aim
+from nadakata.workflows.compare.cutters import Cutters
+from nadakata.workflows.compare.field import gather
 from nadakata.workflows.compare.fits import Fits
 from nadakata.workflows.compare.questions import by_amount, by_source, flattery, mixed_trial, why_not_mixed
 from nadakata.workflows.compare.result import TABLES, Comparison
-from nadakata.workflows.compare.rows import Cutters, gather
 from nadakata.workflows.compare.schemes import Wanted
 from nadakata.workflows.compare.summary import predictions, summarise
 from nadakata.workflows.compare.trials import Trial
-from nadakata.workflows.compare.variants import Vary, read_variants
+from nadakata.workflows.compare.variants import read_variants
+from nadakata.workflows.compare.vary import Vary
 from nadakata.workflows.corpus import read_corpus
 from nadakata.workflows.keywords import read_folds, read_options, read_seed
+from nadakata.workflows.result_folder import check_out
 
 
 def compare(
@@ -42,8 +44,7 @@ def compare(
     settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
     variants, wanted = read_variants(recipes, vary), Wanted.read(validation)
     if out is not None:
-        check_result_folder(out, "compare")
-        check_not_inputs((Path(out, file) for file in TABLES.values()), input_paths(inputs))
+        check_out(out, "compare", TABLES.values(), inputs)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
     for variant in variants:
         check_aim(variant.recipe, corpus.task)

@@ -11,7 +11,6 @@ from nadakata.evaluation.schemes import BY_SPEAKER, HOLD_OUT, STRATIFIED
 from nadakata.recipes.definition.branch import hears_audio
 from nadakata.recipes.definition.catalogue import FeaturePart
 from nadakata.recipes.definition.fusions import GridFusion
-from nadakata.workflows.compare.fits import has_network
 from nadakata.workflows.compare.trials import Trial, ranked
 
 _KINDS = ("words", "voice", "layers", "both")
@@ -89,7 +88,7 @@ def flattery(main: Trial, mixed: Trial) -> dict[str, Any]:
 def by_amount(main: Trial) -> dict[str, list[dict[str, Any]]]:
     """The best few recipes without a network, trained again on parts of each training side."""
     field, scheme = main.field, main.scheme
-    cheap = [name for name in main.figures["results"] if not has_network(field.datasets[name].recipe)]
+    cheap = [name for name in main.figures["results"] if not field.datasets[name].recipe.has_network]
     names = cheap[:_MOST_CURVES]
     parts = [replace(scheme, splits=list(field.cutter.portions(scheme, share))) for share in _SHARES]
     trials = [replace(main, scheme=part) for part in parts]

@@ -1,6 +1,5 @@
 """What `compare` found: its figures, the tables that are views of them, and its report."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.io.atomic import atomic_folder, check_result_folder
 from nadakata.io.results.tables import write_table
 from nadakata.report.comparison import comparison_page, finding
-from nadakata.report.page import Report, earlier_files
+from nadakata.report.page import Report
+from nadakata.workflows.result_folder import result_folder, write_json
 
 FIGURES = "comparison.json"
 TABLES = {name: f"{name}.csv" for name in ("results", "validations", "confusion", "curves", "predictions")}
@@ -83,14 +82,11 @@ class Comparison:
 
     def save(self, folder: str | Path) -> None:
         """Write all the files at one instant. Other files in `folder` are left alone."""
-        check_result_folder(folder, "compare")
-        with atomic_folder(folder, replaces=[*TABLES.values(), *earlier_files(folder)]) as draft:
+        with result_folder(folder, "compare", TABLES.values()) as draft:
             for name, file in TABLES.items():
                 if len(table := getattr(self, name)):
                     write_table(table, draft / file)
-            (draft / FIGURES).write_text(
-                json.dumps(self.figures, indent=1, allow_nan=False) + "\n", encoding="utf-8"
-            )
+            write_json(draft / FIGURES, self.figures)
             self.report.write(draft)
 
     def _cells(self, name: str, validation: str) -> dict[str, Any]:

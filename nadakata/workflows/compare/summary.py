@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nadakata.acoustic.extractors import Layered
-from nadakata.workflows.compare.rows import listed
+from nadakata.workflows.compare.field import listed
 from nadakata.workflows.compare.trials import Trial
 from nadakata.workflows.compare.variants import Variant
 from nadakata.workflows.corpus import Corpus

@@ -10,8 +10,8 @@ import numpy as np
 from nadakata.evaluation.metrics import Judge
 from nadakata.evaluation.schemes import Scheme
 from nadakata.workflows.compare.bench import Fit, Fitted
+from nadakata.workflows.compare.field import Field
 from nadakata.workflows.compare.fits import Fits
-from nadakata.workflows.compare.rows import Field
 
 
 @dataclass(frozen=True, eq=False)

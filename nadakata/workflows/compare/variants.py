@@ -1,22 +1,16 @@
 """The recipes of a comparison: those named, times the values of `--vary`."""
 
-import re
-import tomllib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from nadakata.core.errors import UsageError
+from nadakata.core.limits import MOST_VARIANTS
 from nadakata.recipes.definition.files import read_recipe
 from nadakata.recipes.definition.recipe import Recipe
-
-Vary = Mapping[str, Any] | str | Sequence[str] | None
-
-_TOKEN = re.compile(r""""[^"]*"|'[^']*'|.""", re.DOTALL)
-_WORDS = {"true": True, "false": False, "none": None, "null": None}
-_MOST_VARIANTS = 1000
+from nadakata.workflows.compare.vary import Vary, read_sweeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +43,11 @@ def read_variants(recipes: str | Path | Sequence[str | Path], vary: Vary) -> lis
     variants = [
         Variant(name if uses[name] == 1 else one, plan) for one, (name, plan) in zip(given, read, strict=True)
     ]
-    for key, values in _sweeps(vary).items():
+    for key, values in read_sweeps(vary).items():
         variants = _swept(variants, key, values)
-        if len(variants) > _MOST_VARIANTS:
+        if len(variants) > MOST_VARIANTS:
             raise UsageError(
-                f"--vary makes over {_MOST_VARIANTS:,} recipes. `nadakata tune` searches so many."
+                f"--vary makes over {MOST_VARIANTS:,} recipes. `nadakata tune` searches so many."
             )
     return variants
 
@@ -86,53 +80,3 @@ def _has(content: Any, steps: Sequence[str]) -> bool:
     if isinstance(content, list | tuple):
         content = {str(place): item for place, item in enumerate(content)}
     return isinstance(content, dict) and steps[0] in content and _has(content[steps[0]], steps[1:])
-
-
-def _sweeps(vary: Vary) -> dict[str, dict[str, Any]]:
-    """Each key's values by their text. A key that comes twice has the values of both."""
-    sweeps: dict[str, dict[str, Any]] = {}
-    if isinstance(vary, Mapping):
-        for key, values in vary.items():
-            several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
-            plain = [
-                getattr(value, "tolist", lambda own=value: own)()
-                for value in (values if several else [values])
-            ]
-            sweeps[key] = {str(value): value for value in plain}
-    else:
-        for sweep in [vary] if isinstance(vary, str) else vary or ():
-            key, _, texts = sweep.partition("=")
-            sweeps.setdefault(key.strip(), {}).update({text: _value(text) for text in _parted(texts)})
-    for key, values in sweeps.items():
-        if not (key and values):
-            raise UsageError(
-                f"--vary needs a key and its values, as in branches.words.head.c=0.1,1,10, not '{key}'."
-            )
-    return sweeps
-
-
-def _parted(texts: str) -> list[str]:
-    """At the commas that stand outside brackets and quotes."""
-    parts, depth = [""], 0
-    for token in _TOKEN.findall(texts):
-        depth += (token in ("[", "{")) - (token in ("]", "}"))
-        if token == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += token
-    return [part.strip() for part in parts if part.strip()]
-
-
-def _value(text: str) -> Any:
-    """As in a recipe's file, except that names need no quotes, even in a list."""
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
-    if text[0] + text[-1] == "[]":
-        return [_value(part) for part in _parted(text[1:-1])]
-    if text[0] + text[-1] == "{}":
-        pairs = (part.partition("=") for part in _parted(text[1:-1]))
-        return {key.strip(): _value(value.strip() or '""') for key, _, value in pairs}
-    try:
-        return tomllib.loads("value = " + re.sub(r"^\.(?=\d)", "0.", text))["value"]
-    except tomllib.TOMLDecodeError:
-        return text

@@ -11,9 +11,8 @@ import pandas as pd
 from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.core.progress import log
-from nadakata.io.atomic import check_result_folder
 from nadakata.io.results.pass_through import named_apart
-from nadakata.io.sheets.manifest import Inputs, check_not_inputs
+from nadakata.io.sheets.manifest import Inputs
 from nadakata.ranking.findings import find
 from nadakata.ranking.folds import Layout
 from nadakata.ranking.importance import FEWEST_SHUFFLES
@@ -28,6 +27,7 @@ from nadakata.workflows.features.sets import Table
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, whole_number
 from nadakata.workflows.rank import sets as rank_sets
 from nadakata.workflows.rank.result import TABLES, Ranking, left_out_lines
+from nadakata.workflows.result_folder import check_out
 
 
 def rank(
@@ -53,9 +53,7 @@ def rank(
     shuffles, cores = whole_number("--shuffles", shuffles, least=FEWEST_SHUFFLES), count_jobs(settings.jobs)
     recipe = rank_sets.recipe_of(_listed(sets))
     if out is not None:
-        check_result_folder(out, "rank")
-        given = [Path(one).expanduser() for one in _listed(inputs) if isinstance(one, str | Path)]
-        check_not_inputs([Path(out, file) for file in TABLES.values()], given)
+        check_out(out, "rank", TABLES.values(), inputs)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
     headers = list(dict.fromkeys(corpus.manifest.header(name, "--column") for name in _listed(columns)))
 

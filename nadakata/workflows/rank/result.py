@@ -1,6 +1,5 @@
 """What `rank` returns."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.io.atomic import atomic_folder, check_result_folder
 from nadakata.io.results.tables import write_table
 from nadakata.ranking.findings import Findings
 from nadakata.report import page
 from nadakata.report.ranking import finding, ranking_page
+from nadakata.workflows.result_folder import result_folder, write_json
 
 FORMAT_VERSION = 1
 TABLES = {name: f"{name}.csv" for name in ("features", "groups", "sets", "curve")}
@@ -68,11 +67,10 @@ class Ranking:
         return ranking_page(self._findings, self._account)
 
     def save(self, folder: str | Path) -> None:
-        check_result_folder(folder, "rank")
-        with atomic_folder(folder, replaces=page.earlier_files(folder)) as draft:
+        with result_folder(folder, "rank") as draft:
             for name, file in TABLES.items():
                 write_table(getattr(self, name), draft / file)
-            (draft / "summary.json").write_text(json.dumps(self.summary, indent=2) + "\n", encoding="utf-8")
+            write_json(draft / "summary.json", self.summary)
             self.report.write(draft)
 
     def __repr__(self) -> str:

@@ -20,6 +20,7 @@ from nadakata.recipes.definition.plain_heads import Forest
 from nadakata.recipes.definition.recipe import FORMAT_VERSION, Recipe
 from nadakata.recipes.features.branch_input import has_branch
 from nadakata.text import sets as text_sets
+from nadakata.text.ngrams import NgramFeatures
 from nadakata.workflows.features.sets import Table, as_vector, measure_table, read_extractor
 
 _BUNDLES = {"text": list(text_sets.SETS), "paper": ["pisr", "psr", "isr", *text_sets.SETS]}
@@ -67,7 +68,7 @@ def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[Clip]) -> lis
         [part] = branch.features
         family = "audio" if branch.hears_audio else "text"
         if isinstance(part, Ngrams):
-            vectoriser, cut = part.build(), (part.unit, *part.sizes)
+            vectoriser, cut = NgramFeatures(**part.arguments), (part.unit, *part.sizes)
             if cut not in counted:
                 counted[cut] = vectoriser.count([clip.transcript for clip in clips])
             inventory.add_terms(name, family, Terms(vectoriser, counted[cut]), characters=part.unit == "char")

@@ -1,6 +1,6 @@
 """What the review page shows of a stretch beyond its score: when each word was said, pitch and loudness."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -39,25 +39,33 @@ class Evidence:
     caveats: list[str]
 
 
-def gather_evidence(scored: Scored, settings: Options) -> dict[Stretch, Evidence]:
-    everything = [stretch for row in scored.stretches for stretch in row]
-    heard = sorted((one for one in everything if one.span), key=lambda one: -(one.score or 0))
+@dataclass(frozen=True, eq=False)
+class Evidences:
+    """What had to be heard again. A stretch's evidence is made from it as the page is written."""
+
+    aligned: Mapping[Stretch, Transcript]
+    frames: Mapping[Stretch, np.ndarray | None]
+
+    def of(self, stretch: Stretch) -> Evidence:
+        transcript, own = self.aligned.get(stretch, stretch.clip.transcript), self.frames.get(stretch)
+        caveats = [_NO_CONTOURS] if stretch.span and stretch not in self.frames else []
+        if transcript is None or (words := _timed(transcript)) is None:
+            words = _estimated(transcript.text if transcript else "", stretch, own)
+            caveats += [_ESTIMATED] if words and stretch.span else []
+        return Evidence(words, None if own is None else pack_contours(own[:, 0], own[:, 1]), caveats)
+
+
+def gather_evidence(scored: Scored, settings: Options) -> Evidences:
+    heard = [stretch for row in scored.stretches for stretch in row if stretch.span]
+    heard.sort(key=lambda stretch: -(stretch.score or 0))
     aligned = _aligned(_within(ALIGNED_HOURS, [one for one in heard if _lacks_times(one)]), settings)
     measured = _within(CONTOUR_HOURS, heard)
     clips = extract(
         [_row(one) for one in measured], Needs(features=frozenset([_CONTOURS])), settings, warn=False
     )
-    frames = {one: clip.features.get(_CONTOURS.key) for clip, one in zip(clips, measured, strict=True)}
-    evidence = {}
-    for stretch in everything:
-        transcript, own = aligned.get(stretch, stretch.clip.transcript), frames.get(stretch)
-        caveats = [_NO_CONTOURS] if stretch.span and stretch not in frames else []
-        if transcript is None or (words := _timed(transcript)) is None:
-            words = _estimated(transcript.text if transcript else "", stretch, own)
-            caveats += [_ESTIMATED] if words and stretch.span else []
-        contours = None if own is None else pack_contours(own[:, 0], own[:, 1])
-        evidence[stretch] = Evidence(words, contours, caveats)
-    return evidence
+    return Evidences(
+        aligned, {one: clip.features.get(_CONTOURS.key) for clip, one in zip(clips, measured, strict=True)}
+    )
 
 
 def _within(hours: float, stretches: Sequence[Stretch]) -> list[Stretch]:

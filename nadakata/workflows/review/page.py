@@ -1,35 +1,44 @@
 """The review page of `score --report`."""
 
 import math
-from collections import Counter
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import pandas as pd
 
 from nadakata.acoustic.agitation import AGITATED
+from nadakata.core import limits
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
+from nadakata.extraction.workload import estimate_seconds
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.io.cache import cache_key
 from nadakata.io.sheets.manifest import Manifest, check_not_inputs
-from nadakata.recipes.task import Task
 from nadakata.report.review.contours import SCALE
 from nadakata.report.review.page import review_page
 from nadakata.workflows.review.audio import gather_sounds
 from nadakata.workflows.review.columns import MANIFEST_HEADERS, Columns
+from nadakata.workflows.review.details import row_details
 from nadakata.workflows.review.evidence import gather_evidence
-from nadakata.workflows.review.rows import number, row_details, row_summaries
+from nadakata.workflows.review.headline import finding, score_scale
+from nadakata.workflows.review.summaries import number, row_summaries
 from nadakata.workflows.score.group_rates import group_method, worst_places
 from nadakata.workflows.score.scored import Scored
 
 
 def check_review(path: str | Path, manifest: Manifest) -> None:
-    """Raise UsageError, before any work starts, if the page cannot be written at `path`."""
+    """Raise UsageError, before any work starts, if the page cannot be written at `path` or would not open."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"--report writes a web page, so its name must end in .html, unlike '{path}'.")
     check_writable(path)
     check_not_inputs([path], {span.file for row in manifest.rows for span in row.spans})
+    _check_size(len(manifest), limits.MOST_REVIEW_ROWS, "rows")
+    _check_size(
+        sum(len(row.text or "") for row in manifest.rows), limits.MOST_REVIEW_CHARACTERS, "characters of text"
+    )
+    seconds = estimate_seconds(manifest.rows, lambda row: bool(row.spans and not row.error), Event())
+    _check_size(seconds.sum() / 3600, limits.MOST_REVIEW_HOURS, "hours of audio")
 
 
 def write_review(
@@ -37,9 +46,8 @@ def write_review(
 ) -> None:
     """One page that works offline, with the groups in `rates` if `group_rates` gave any.
 
-    A large job may also get a folder of sound beside it.
+    Call `check_review` before scoring. A large job may also get a folder of sound beside it.
     """
-    check_review(path, scored.manifest)
     page, task = Path(path).expanduser().resolve(), scored.task
     columns = Columns(scored.manifest, by=None if rates is None else rates.attrs["column"])
     evidence, sounds = gather_evidence(scored, settings), gather_sounds(scored, page, settings)
@@ -53,7 +61,7 @@ def write_review(
         "noun": noun,
         "classes": task.classes,
         "positive": task.positive,
-        **_scale(task, [row["score"] for row in rows]),
+        **score_scale(task, [row["score"] for row in rows]),
         "branches": list(scored.branches),
         "agitated": AGITATED,
         "contours": SCALE,
@@ -70,7 +78,7 @@ def write_review(
         row_details(scored, evidence, sounds),
         sounds.embedded,
         linked=sounds.linked,
-        finding=_finding(task, rows, noun),
+        finding=finding(task, rows, noun),
         model=scored.model_name,
         group_method=group_method(task),
     )
@@ -82,41 +90,13 @@ def write_review(
     sounds.remove_earlier_copies()
 
 
-def _scale(task: Task, scores: list[float | None]) -> dict[str, Any]:
-    if task.classes:
-        name = f"p({task.positive})" if task.positive else "confidence"
-        return {"scoreName": name, "scale": [0, 1], "decimals": 2}
-    known = [score for score in scores if score is not None] or [0.0]
-    width = max(known) - min(known) or abs(known[0]) or 1
-    decimals = next((places for places in range(8) if width * 10**places >= 50), 8)
-    return {"scoreName": "predicted", "scale": [min(known), max(known)], "decimals": decimals}
-
-
-def _finding(task: Task, rows: list[dict[str, Any]], noun: str) -> str:
-    scores = [row["score"] for row in rows if row["score"] is not None]
-    verdicts = Counter(row["verdict"] for row in rows)
-    total = f"{len(rows):,} {noun}{'s' * (len(rows) != 1)}"
-    if not scores:
-        lead = f"No score could be given to the {total}"
-    elif task.classes is None:
-        low, high = (f"{score:,.{_scale(task, scores)['decimals']}f}" for score in (min(scores), max(scores)))
-        lead = f"The predictions for {total} run from {low} to {high}"
-    else:
-        name = task.positive or max(task.classes, key=lambda name: verdicts[name])
-        verb = (
-            f"{'is' if verdicts[name] == 1 else 'are'} {'flagged as' if task.positive else 'predicted to be'}"
+def _check_size(size: float, most: int, unit: str) -> None:
+    if size > most:
+        raise UsageError(
+            f"One review page holds up to {most:,} {unit}, and this job has {math.ceil(size):,}. Score it "
+            "with --out and without --report, then make a page of the rows that matter, such as the "
+            "highest scores."
         )
-        lead = f"{verdicts[name]:,} of {total} {verb} {name}"
-    failed = sum(row["error"] is not None for row in rows)
-    others = Counter(
-        row["verdict"] or "without a score"
-        for row in rows
-        if not row["error"]
-        and (row["score"] is None or (task.classes and row["verdict"] not in task.classes))
-    )
-    rest = [f"{count:,} {'is' if count == 1 else 'are'} {what}" for what, count in others.items()]
-    rest += [f"{failed:,} failed"] * bool(failed)
-    return f"{lead}; {', '.join(rest)}." if rest else f"{lead}."
 
 
 def _groups(scored: Scored, rates: pd.DataFrame, columns: Columns) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import betaincinv, stdtrit
 
 from nadakata.core.errors import UsageError
-from nadakata.core.row import Row, Span
+from nadakata.core.row import Span
 from nadakata.evaluation.intervals import LEVEL
 from nadakata.io.results.pass_through import named_apart
 from nadakata.io.sheets.manifest import Manifest
@@ -96,19 +96,17 @@ def worst_places(scored: Scored, header: Any) -> dict[str | None, list[int]]:
     }
 
 
-def row_names(
-    rows: Sequence[Row], files: Sequence[str | None], first: int = 1
-) -> list[tuple[str, str | None]]:
-    """Each row's file or number, and which part of the file it is."""
+def row_names(manifest: Manifest, files: Sequence[str | None]) -> list[tuple[str, str | None]]:
+    """Each row's file or, as messages name it, its place in the sheet, and which part it is."""
     return [
-        (file or f"row {place}", _part(row.spans[0]) if row.spans else None)
-        for place, (file, row) in enumerate(zip(files, rows, strict=True), start=first)
+        (file or str(manifest.place(at)), _part(row.spans[0]) if row.spans else None)
+        for at, (file, row) in enumerate(zip(files, manifest.rows, strict=True))
     ]
 
 
 def _row_name(manifest: Manifest, place: int) -> str:
     one = manifest.part(place, place + 1)
-    return " ".join(filter(None, row_names(one.rows, one.files, first=place + 1)[0]))
+    return " ".join(filter(None, row_names(one, one.files)[0]))
 
 
 def _part(span: Span) -> str | None:

@@ -4,11 +4,11 @@ import time as clock
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from nadakata.core.options import Options
 from nadakata.io.atomic import check_result_folder
+from nadakata.io.drafts import scratch_folder
 from nadakata.io.sheets.manifest import Inputs
 from nadakata.recipes.definition.files import read_recipe
 from nadakata.recipes.search.checks import spaces_of, within
@@ -25,6 +25,7 @@ from nadakata.workers.pool import Pool
 from nadakata.workers.processes import count_jobs
 from nadakata.workflows.corpus import read_corpus
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, whole_number
+from nadakata.workflows.result_folder import check_out
 from nadakata.workflows.tune import result
 from nadakata.workflows.tune.facts import check_same, found_facts, stated_facts, with_newer_settings
 from nadakata.workflows.tune.result import Tuning
@@ -58,8 +59,8 @@ def tune(
     check_sampler(sampler)
     name, plan = read_recipe(recipe)
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out).expanduser()
-        check_result_folder(folder, "tune")
+        folder = Path(stack.enter_context(scratch_folder()) if out is None else out).expanduser()
+        check_out(folder, "tune", [result.TRIALS], inputs)
         check_result_folder(folder / result.MODEL, "train")
         replaced = folder / result.MODEL / model_files.PREDICTIONS
         corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)

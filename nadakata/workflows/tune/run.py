@@ -8,6 +8,7 @@ from optuna.trial import FrozenTrial, TrialState
 from nadakata.core.clip import Clip
 from nadakata.core.progress import log, track
 from nadakata.recipes.search.checks import own_values
+from nadakata.report.speakers import apart_of
 from nadakata.tuning.coordinator import Budget, Coordinator, best_first
 from nadakata.tuning.importance import importances
 from nadakata.tuning.parameters import values_of
@@ -16,10 +17,12 @@ from nadakata.tuning.study_file import StudyFile
 from nadakata.workers.pool import Pool
 from nadakata.workflows.corpus import Corpus
 from nadakata.workflows.train import make_model
-from nadakata.workflows.tune import result
 from nadakata.workflows.tune.facts import Facts
 from nadakata.workflows.tune.objective import CrossValidation, tested_scores, train_and_test
+from nadakata.workflows.tune.result import Tuning
 from nadakata.workflows.tune.split import Split
+from nadakata.workflows.tune.summary import compare_unseen, count_rows, count_trials
+from nadakata.workflows.tune.trial_table import trial_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +43,9 @@ class Run:
         objective = CrossValidation(self.split.search, self.seed, self.device)
         ending = coordinator.run(self.pool, objective, budget, sampler=self.sampler, seed=self.seed)
         label, left = _Label(coordinator, self._maximize), coordinator.left(budget)
+        show = self.corpus.settings.progress
         try:
-            for trial in track(ending, label, total=left, show=self.corpus.settings.progress):
+            for trial in track(ending, label, total=left, show=show, deadline=budget.deadline):
                 if trial.state == TrialState.FAIL:
                     log.warning(f"Trial {trial.number} failed. {trial.user_attrs['error']}")
         except KeyboardInterrupt:
@@ -51,7 +55,7 @@ class Run:
             file.requeue()
         return study.get_trials(deepcopy=False)
 
-    def conclude(self, trials: list[FrozenTrial], clips: Sequence[Clip]) -> result.Tuning:
+    def conclude(self, trials: list[FrozenTrial], clips: Sequence[Clip]) -> Tuning:
         """Nothing before this has scored a held-out row."""
         whole, search = self.split.whole, self.split.search
         best = best_first(trials, maximize=self._maximize)[0]
@@ -63,7 +67,6 @@ class Run:
         outcome = tuned.result()
         model = make_model(self.corpus, f"{self.name}, tuned", data, outcome, seed=self.seed, clips=clips)
         assert model.metrics is not None
-        validation = model.metrics["validation"]
         before = untuned.result() if untuned else outcome.scores.decisive[0]
         own = own_values(whole.recipe, self.spaces)
         summary = {
@@ -73,25 +76,21 @@ class Run:
             "sampler": self.sampler,
             "seed": self.seed,
             "space": {key: space.model_dump(exclude_defaults=True) for key, space in self.spaces.items()},
-            "trials": result.count_trials(trials),
+            "trials": count_trials(trials),
             "untuned": {"value": trials[0].value, "values": own},
             "best": {"number": best.number, "value": best.value, "values": values or own},
             "importance": importance,
-            "search": {**result.count_rows(self.corpus, search.places), "folds": int(search.folds.max()) + 1},
+            "search": {**count_rows(self.corpus, search.places), "folds": int(search.folds.max()) + 1},
             "unseen": {
-                **result.count_rows(self.corpus, whole.places[whole.tested]),
-                **result.compare_unseen(whole, outcome, before, self.seed),
+                **count_rows(self.corpus, whole.places[whole.tested]),
+                **compare_unseen(whole, outcome, before, self.seed),
             },
             "given_split": whole.given_split,
-            "speakers_apart": "none"
-            if not validation["speakers_apart"]
-            else "some"
-            if validation["unnamed"]
-            else "all",
+            "speakers_apart": apart_of(model.metrics["validation"]),
             # A note on an earlier search counts the test rows as they were before this one took its share.
             "notes": [note for note in search.notes if note in whole.notes],
         }
-        return result.Tuning(model, data.recipe, result.trial_table(trials, list(self.spaces)), summary)
+        return Tuning(model, data.recipe, trial_table(trials, list(self.spaces)), summary)
 
     @property
     def _maximize(self) -> bool:

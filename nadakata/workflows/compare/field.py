@@ -1,66 +1,23 @@
 """The rows that every recipe of a comparison can score."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
-from nadakata.core.errors import NadakataError, UsageError
-from nadakata.evaluation.groups import join_groups, link_groups
+from nadakata.core.errors import UsageError
+from nadakata.evaluation.groups import join_groups
 from nadakata.evaluation.schemes import Cutter
 from nadakata.evaluation.splits import check_splittable, leaking_rows
-from nadakata.io.sheets.moments import time_ranks
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.fitting.branch_fitting import can_learn
 from nadakata.recipes.fitting.dataset import Dataset
-from nadakata.workflows.corpus import Corpus
+from nadakata.workflows.compare.cutters import Cutters
+from nadakata.workflows.compare.datasets import extract_datasets
 
 _MOST_NAMED = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Cutters:
-    """Makes cutters for some of the corpus's rows. `times` ranks all of those."""
-
-    corpus: Corpus
-    times: np.ndarray | None
-    folds: int
-    seed: int
-
-    @classmethod
-    def of(cls, corpus: Corpus, *, by_time: bool, folds: int, seed: int) -> "Cutters":
-        header, times = corpus.manifest.column("time"), None
-        if by_time and header is not None:
-            times = time_ranks(corpus.manifest.table[header].iloc[corpus.labelled].tolist(), header)
-        return cls(corpus, times, folds, seed)
-
-    def cutter(self, places: np.ndarray, groups: np.ndarray) -> Cutter:
-        rows, task = [self.corpus.rows[place] for place in places], self.corpus.task
-        return Cutter(
-            targets=task.targets(rows),
-            groups=groups,
-            classes=task.classes,
-            named=np.array([row.speaker is not None for row in rows]),
-            reserved=np.array([row.split == "test" for row in rows]),
-            spent=np.zeros(len(rows), dtype=bool),
-            times=None if self.times is None else self.times[places],
-            folds=self.folds,
-            seed=self.seed,
-        )
-
-    def of_manifest(self) -> Cutter:
-        """From what is known before any audio is read."""
-        places = np.flatnonzero([not row.error for row in self.corpus.rows])
-        return self.cutter(places, self.groups(places, [None] * len(places), speakers=True))
-
-    def groups(self, places: np.ndarray, fingerprints: Sequence[str | None], *, speakers: bool) -> np.ndarray:
-        """Without `speakers`, only copies of one clip or text stay together."""
-        rows = [self.corpus.rows[place] for place in places]
-        names = [row.speaker for row in rows] if speakers else list(map(str, places))
-        files = [row.spans[0].file if row.spans else None for row in rows]
-        return link_groups(names, files, fingerprints, [row.text for row in rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +40,7 @@ class Field:
 
 def gather(recipes: Mapping[str, Recipe], cutters: Cutters) -> Field:
     """Extracts for all the recipes, and keeps the rows that all of them can score."""
-    datasets, errors, failures = _datasets(recipes, cutters)
+    datasets, errors, failures = extract_datasets(recipes, cutters)
     if not datasets:
         raise next(iter(errors.values()))
     places = reduce(np.intersect1d, (data.places for data in datasets.values()))
@@ -102,34 +59,6 @@ def gather(recipes: Mapping[str, Recipe], cutters: Cutters) -> Field:
 def listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(f"“{name}”" for name in names[:_MOST_NAMED]) + more
-
-
-def _datasets(
-    recipes: Mapping[str, Recipe], cutters: Cutters
-) -> tuple[dict[str, Dataset], dict[str, NadakataError], list[str]]:
-    """Recipes that hear and cut the audio alike share one pass over it, unless that pass fails."""
-    corpus, datasets, errors, failures = cutters.corpus, {}, dict[str, NadakataError](), dict[int, str]()
-    passes: dict[Hashable, dict[str, Recipe]] = defaultdict(dict)
-    for name, recipe in recipes.items():
-        cut = corpus.cutting(recipe)
-        passes[recipe.telephone, cut, cut and recipe.hears_audio][name] = recipe
-    for together in passes.values():
-        also = list(together.values())
-        try:
-            corpus.clips(also[0], also=also)
-        except NadakataError as error:
-            if len(also) == 1:
-                errors |= dict.fromkeys(together, error)
-                continue
-            also = []
-        for name, recipe in together.items():
-            try:
-                clips = corpus.clips(recipe, also=also)
-                datasets[name] = corpus.dataset(recipe, folds=cutters.folds, seed=cutters.seed, also=also)
-                failures |= {place: clip.error for place, clip in enumerate(clips) if clip.error}
-            except NadakataError as error:
-                errors[name] = error
-    return {name: datasets[name] for name in recipes if name in datasets}, errors, list(failures.values())
 
 
 def _shared_notes(datasets: Mapping[str, Dataset]) -> Iterator[str]:

@@ -1,0 +1,54 @@
+"""What cuts the rows of a comparison into the splits of a scheme."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nadakata.evaluation.groups import link_groups
+from nadakata.evaluation.schemes import Cutter
+from nadakata.io.sheets.moments import time_ranks
+from nadakata.workflows.corpus import Corpus
+
+
+@dataclass(frozen=True, eq=False)
+class Cutters:
+    """Makes cutters for some of the corpus's rows. `times` ranks all of those."""
+
+    corpus: Corpus
+    times: np.ndarray | None
+    folds: int
+    seed: int
+
+    @classmethod
+    def of(cls, corpus: Corpus, *, by_time: bool, folds: int, seed: int) -> "Cutters":
+        header, times = corpus.manifest.column("time"), None
+        if by_time and header is not None:
+            times = time_ranks(corpus.manifest.table[header].iloc[corpus.labelled].tolist(), header)
+        return cls(corpus, times, folds, seed)
+
+    def cutter(self, places: np.ndarray, groups: np.ndarray) -> Cutter:
+        rows, task = [self.corpus.rows[place] for place in places], self.corpus.task
+        return Cutter(
+            targets=task.targets(rows),
+            groups=groups,
+            classes=task.classes,
+            named=np.array([row.speaker is not None for row in rows]),
+            reserved=np.array([row.split == "test" for row in rows]),
+            spent=np.zeros(len(rows), dtype=bool),
+            times=None if self.times is None else self.times[places],
+            folds=self.folds,
+            seed=self.seed,
+        )
+
+    def of_manifest(self) -> Cutter:
+        """From what is known before any audio is read."""
+        places = np.flatnonzero([not row.error for row in self.corpus.rows])
+        return self.cutter(places, self.groups(places, [None] * len(places), speakers=True))
+
+    def groups(self, places: np.ndarray, fingerprints: Sequence[str | None], *, speakers: bool) -> np.ndarray:
+        """Without `speakers`, only copies of one clip or text stay together."""
+        rows = [self.corpus.rows[place] for place in places]
+        names = [row.speaker for row in rows] if speakers else list(map(str, places))
+        files = [row.spans[0].file if row.spans else None for row in rows]
+        return link_groups(names, files, fingerprints, [row.text for row in rows])
