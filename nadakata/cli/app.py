@@ -7,7 +7,7 @@ import typer
 
 import nadakata
 
-_COMMANDS = "score train transcribe features rank compare tune censor recipes fetch cache"
+_COMMANDS = "score check train transcribe features rank compare tune censor recipes fetch cache"
 
 app = typer.Typer(
     help=nadakata.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False

@@ -36,5 +36,7 @@ def last_timestamp(file: Path) -> float:
     with open_media(file) as container, suppress(av.FFmpegError):
         track = readable_tracks(container, file)[0]
         for packet in packets_of(container, track):
-            seconds = max(seconds, float(((packet.pts or 0) - (track.start_time or 0)) * (track.time_base or 0)))
+            seconds = max(
+                seconds, float(((packet.pts or 0) - (track.start_time or 0)) * (track.time_base or 0))
+            )
     return seconds

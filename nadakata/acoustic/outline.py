@@ -1,0 +1,96 @@
+"""A quick look at a recording: its level, its clipping, and a sketch by which its copies are found."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nadakata.core.audio import RATE, Samples
+
+_FRAME, _HOP = 512, 256
+_WINDOW = np.hanning(_FRAME).astype(np.float32)
+_HERTZ_A_BIN = RATE / _FRAME
+_SLICES, _BANDS = 24, 20
+# Within what a telephone passes, so that a copy at 8 kHz has the same sketch. Spaced much as mels are.
+_BAND_STARTS = np.round((np.geomspace(250 + 400, 3400 + 400, _BANDS + 1) - 400) / _HERTZ_A_BIN).astype(int)
+_ABOVE_TELEPHONE = round(4400 / _HERTZ_A_BIN)
+_SKETCH_RANGE_DB = 30
+_FULL_SCALE, _AT_THE_PEAK, _LEAST_CLIPPED_PEAK = 0.98, 0.99, 0.05
+_TINY = 1e-12
+# A recording whose level or range lies under these holds no speech.
+SILENT_DB, STEADY_DB = -60, 3.5
+
+
+class Outline(NamedTuple):
+    """`level_db` is that of the loudest 32 ms, from full scale. In a telephone's band, the quietest tenth
+    lies `range_db` below the loudest. `treble_db` is the share of the energy above that band, and `clipped`
+    that of the samples at the ceiling. `times` are the seconds at which the slices of the `sketch` lie.
+    """
+
+    level_db: float
+    range_db: float
+    treble_db: float
+    clipped: float
+    sketch: NDArray[np.int8]
+    times: Samples
+
+
+# An outline as part of a NumPy record.
+OUTLINE_FIELDS = [
+    *((name, "f4") for name in Outline._fields[:4]),
+    ("sketch", "i1", _SLICES * _BANDS),
+    ("times", "f4", _SLICES),
+]
+
+
+def outline(samples: Samples) -> Outline:
+    power = _power_spectra(samples)
+    bands = np.add.reduceat(power[:, : _BAND_STARTS[-1]], _BAND_STARTS[:-1], axis=1).astype(np.float64)
+    levels, spectrum = np.sort(_decibels(bands.sum(axis=1))), power.sum(axis=0)
+    return Outline(
+        float(_decibels(power.sum(axis=1).max())),
+        float(levels[-1] - levels[len(levels) // 10]),
+        float(_decibels(spectrum[_ABOVE_TELEPHONE:].sum() / (spectrum.sum() + _TINY))),
+        _clipped_share(samples),
+        *_sketch(bands),
+    )
+
+
+def _power_spectra(samples: Samples) -> Samples:
+    """Shape (frames, bins), without the offset from zero. A frame's bins add up to its mean square."""
+    padded = np.zeros(max(len(samples), _FRAME), np.float32)
+    padded[: len(samples)] = np.clip(samples - samples.mean(), -(2**15), 2**15)
+    frames = np.lib.stride_tricks.sliding_window_view(padded, _FRAME)[::_HOP]
+    return np.abs(np.fft.rfft(frames * _WINDOW)) ** 2 * (2 / _FRAME / (_WINDOW @ _WINDOW))
+
+
+def _clipped_share(samples: Samples) -> float:
+    """Samples near full scale or, in a recording that was clipped and then turned down, at its own peak."""
+    sizes = np.abs(samples)
+    if (peak := sizes.max()) < _LEAST_CLIPPED_PEAK:
+        return 0.0
+    return float(np.mean(sizes >= min(_FULL_SCALE, _AT_THE_PEAK * peak)))
+
+
+def _sketch(bands: NDArray[np.float64]) -> tuple[NDArray[np.int8], Samples]:
+    """A coarse spectrogram that another gain, codec, sample rate or silence around the sound hardly changes.
+
+    Its slices hold equal shares of the sound, not of the time. Each band and each slice is centred.
+    """
+    loudness = np.sqrt(bands.sum(axis=1))
+    weights = np.maximum(loudness - loudness.max() / 20, 0) + _TINY
+    weights *= _SLICES / weights.sum()
+    places = np.cumsum(weights) - weights / 2
+    # Each frame is shared between its two nearest slices, so that a small delay moves nothing abruptly.
+    shares = np.maximum(1 - np.abs(places - 0.5 - np.arange(_SLICES)[:, None]), 0) * weights
+    shares /= shares.sum(axis=1, keepdims=True) + _TINY
+    sliced = shares @ bands
+    picture = _decibels(sliced + sliced.max() * 10 ** (-_SKETCH_RANGE_DB / 10))
+    picture -= picture.mean(axis=0)
+    picture -= picture.mean(axis=1, keepdims=True)
+    times = shares @ np.arange(len(bands)) * _HOP / RATE
+    return (picture * 4).round().clip(-127, 127).astype(np.int8).ravel(), times.astype(np.float32)
+
+
+def _decibels(power: NDArray) -> NDArray:
+    return 10 * np.log10(power + _TINY)

@@ -1,0 +1,46 @@
+"""Show what would spoil a study, before any model is loaded."""
+
+from pathlib import Path
+from typing import Any
+
+from nadakata.io.results.tables import check_output
+from nadakata.io.sheets.manifest import Inputs, read_inputs
+from nadakata.workflows.check.duplicates import find_duplicates
+from nadakata.workflows.check.failures import find_failures
+from nadakata.workflows.check.giveaways import find_giveaways
+from nadakata.workflows.check.labels import find_label_faults
+from nadakata.workflows.check.quality import find_poor_audio
+from nadakata.workflows.check.result import Checkup
+from nadakata.workflows.check.speakers import find_speaker_faults
+from nadakata.workflows.check.survey import take_survey
+from nadakata.workflows.keywords import read_folds, read_options
+
+
+def check(
+    inputs: Inputs,
+    *,
+    out: str | Path | None = None,
+    task: str | None = None,
+    folds: int | None = None,
+    **options: Any,
+) -> Checkup:
+    """Find the rows that would fail and whatever would make `train` refuse or mislead.
+
+    `task` and `folds` are as you will give them to `train`. `out` is a file for the result's `rows`.
+    """
+    settings, folds = read_options(options), read_folds(folds)
+    if out is not None:
+        check_output(out)
+    survey = take_survey(read_inputs(inputs, settings, folder_labels=True, out=out), settings, task)
+    findings = [
+        *find_failures(survey),
+        *find_label_faults(survey, folds),
+        *find_speaker_faults(survey, folds),
+        *find_giveaways(survey),
+        *find_duplicates(survey),
+        *find_poor_audio(survey),
+    ]
+    checkup = Checkup(survey, findings)
+    if out is not None:
+        checkup.save(out)
+    return checkup

@@ -1,0 +1,97 @@
+"""All that is known of each row, as one table that the checks read."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nadakata.core.errors import UsageError
+from nadakata.core.options import Options
+from nadakata.core.row import Row
+from nadakata.evaluation.groups import folded
+from nadakata.io.sheets.manifest import Manifest
+from nadakata.recipes.task import Task, infer_task
+from nadakata.workflows.check.listening import listen_to_rows
+from nadakata.workflows.check.sounds import RECORD, Sounds
+
+_NAMES = ["label", "speaker", "split", "language", "cell_error", "file", "text"]
+_NUMBERS = ["letters", "channel", "start", "end"]
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """`rows` is indexed by the rows' places, and has the columns of `_described` and of a sound's record.
+
+    `task` is None without labels, or with labels that `train` refuses for the reason `refusal`.
+    """
+
+    manifest: Manifest
+    rows: pd.DataFrame
+    sounds: Sounds
+    task: Task | None
+    refusal: str | None
+
+    @cached_property
+    def read(self) -> pd.DataFrame:
+        """The rows that do not fail."""
+        return self.rows[self.rows.cell_error.isna() & ~self.rows.index.isin(list(self.sounds.errors))]
+
+    @cached_property
+    def heard(self) -> pd.DataFrame:
+        return self.read[self.read.file.notna()]
+
+    @cached_property
+    def labelled(self) -> pd.DataFrame:
+        """The rows that `train` would use."""
+        return self.read[self.read.label.notna()]
+
+    @cached_property
+    def several_sheets(self) -> bool:
+        return self.manifest.place(0).source != self.manifest.place(len(self.manifest) - 1).source
+
+    def name(self, place: int) -> str:
+        """As the user finds the row: "line 5", with its sheet if there are several, or a file's path."""
+        where = self.manifest.place(place)
+        return (
+            f"{where.source}, {where}" if self.several_sheets and where.unit and where.source else str(where)
+        )
+
+
+def take_survey(manifest: Manifest, options: Options, task: str | None) -> Survey:
+    rows = _described(manifest.rows)
+    goal, refusal = _task(rows, task)
+    sounds = listen_to_rows(manifest.rows, options)
+    measures: dict[str, Any] = {
+        name: sounds.records[name] for name in RECORD.names or () if not RECORD[name].shape
+    }
+    measures["codec"] = pd.Categorical(measures["codec"].astype(object)).rename_categories(bytes.decode)
+    return Survey(manifest, rows.assign(**measures), sounds, goal, refusal)
+
+
+def _described(rows: Sequence[Row]) -> pd.DataFrame:
+    """`text` is a digest and `letters` its length. A `channel` of 0 is all, and `end` may be infinite."""
+
+    def describe(row: Row) -> tuple:
+        text = row.text and hashlib.md5(ascii(folded(row.text)).encode(), usedforsecurity=False).hexdigest()
+        span = row.spans[0] if row.spans else None
+        part = (span.channel or 0, span.start, span.end or np.inf) if span else (0, 0.0, np.inf)
+        names = map(same, (row.label, row.speaker, row.split, row.language))
+        return *names, row.error, span and os.fspath(span.file), text, len(row.text or ""), *part
+
+    same = cache(lambda name: name)  # One object for each name, however many rows have it.
+    table = pd.DataFrame(map(describe, rows), columns=_NAMES + _NUMBERS, dtype=object)
+    return table.astype(dict(zip(_NUMBERS, [int, int, float, float], strict=True)))
+
+
+def _task(rows: pd.DataFrame, task: str | None) -> tuple[Task | None, str | None]:
+    labels = rows.label[rows.cell_error.isna()].dropna().unique()
+    infer_task([], task)  # A wrong --task is the caller's mistake, and not the sheet's.
+    try:
+        return infer_task([Row(label=label) for label in labels], task) if len(labels) else None, None
+    except UsageError as error:
+        return None, str(error)
