@@ -1,9 +1,9 @@
 """Showing how many hours of a job's audio are done, and the time left."""
 
-import time
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from threading import Event
+from time import monotonic
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def with_progress(clips: Iterable[Clip], rows: Sequence[Row], plan: Plan) -> Gen
 
 class _Meter:
     def __init__(self, rows: Sequence[Row], plan: Plan) -> None:
-        self._rows, self._plan, self._began = rows, plan, time.monotonic()
+        self._rows, self._plan, self._began = rows, plan, monotonic()
         self._done, self._heard_by_then = 0, HEARD.seconds
         self._audio_before: np.ndarray | None = None
         self._marks = deque([(self._began, 0.0)])  # When the work done last rose, and to what.
@@ -58,12 +58,12 @@ class _Meter:
             said.append(f"{duration_text(audio)} of {duration_text(before[-1])} of audio")
         if (left := self._time_left(work, all_work)) is not None:
             said.append(f"about {duration_text(left)} left")
-        is_long = before[-1] >= _LONG_AUDIO_SECONDS or time.monotonic() - self._began >= _LONG_JOB_SECONDS
+        is_long = before[-1] >= _LONG_AUDIO_SECONDS or monotonic() - self._began >= _LONG_JOB_SECONDS
         return Status(", ".join(said), work / all_work if all_work else 1, is_long)
 
     def _time_left(self, work: float, all_work: float) -> float | None:
         """At the recent pace, since rows from the cache say nothing of the others."""
-        now, marks = time.monotonic(), self._marks
+        now, marks = monotonic(), self._marks
         if work > marks[-1][1]:
             marks.append((now, work))
         while len(marks) > 2 and now - marks[1][0] > _PACE_SECONDS:

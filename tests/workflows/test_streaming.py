@@ -1,0 +1,216 @@
+"""A table that comes in batches is the whole table, and an interrupted job goes on where it stopped."""
+
+import os
+import shutil
+import sqlite3
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nadakata
+from nadakata.extraction import workload
+from nadakata.io.results import tables
+from nadakata.io.results.journal import Journal
+from nadakata.recipes.hearing import hear
+from nadakata.workflows.features import command as features_command
+from nadakata.workflows.score import assessing
+
+TINY = {"asr": "openai/whisper-tiny"}
+READ = {
+    ".csv": lambda path: path.read_bytes(),
+    ".jsonl": lambda path: path.read_bytes(),
+    ".parquet": lambda path: pd.read_parquet(path).to_json(),
+    ".xlsx": lambda path: pd.read_excel(path, engine="openpyxl").to_json(),
+}
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    def shrink():
+        monkeypatch.setattr(tables, "_MOST_PART_ROWS", 2)
+        monkeypatch.setattr(assessing, "BATCH_ROWS", 2)
+        monkeypatch.setattr(hear, "_JUDGED_AT_ONCE", 2)
+        monkeypatch.setattr(workload, "_CHUNK_ROWS_A_CORE", 1)
+
+    return shrink
+
+
+@pytest.fixture(scope="module")
+def sheet(examples, awkward, tmp_path_factory, decoded, write_wav):
+    """Only its last rows call for the columns about errors, long rows and sides, and for both texts."""
+    files = sorted((examples / "audio").glob("*.opus"))
+    folder = tmp_path_factory.mktemp("streaming")
+    long = write_wav(folder / "long.wav", np.concatenate([decoded(file).samples for file in files[:16]]))
+    last = [long, awkward / "audio" / "special" / "two-callers.flac", folder / "missing.wav"]
+    return pd.DataFrame(
+        {
+            "file": list(map(str, [*files[:4], *last])),
+            "text": [None, None, None, None, "", "", "never said"],
+            "language": "id",
+            "note": pd.Series([None, None, 1, 2, 2.5, None, "x"], dtype=object).array,
+            "amount": pd.Series([None, None, 1, 2, 2.5, None, None], dtype=object).array,
+        },
+        index=list("abcdefg"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "keywords"),
+    [
+        ("transcribe", {}),
+        ("transcribe", {"words": True}),
+        ("transcribe", {"align": True}),
+        ("features", {"sets": ["pisr", "psr", "tfidf-word-1", "contours", "voice"]}),
+        ("score", {"model": "scam-id"}),
+        ("score", {"model": "scam-id", "segments": True}),
+        ("score", {"model": "scam-id", "retranscribe": True}),
+    ],
+    ids=str,
+)
+def test_batches_make_up_the_whole_table(sheet, small_parts, command, keywords):
+    whole = getattr(nadakata, command)(sheet, **keywords, **TINY)
+    small_parts()
+    batches = getattr(nadakata, command)(sheet, stream=True, **keywords, **TINY)
+    parts = list(batches)
+    assert len(parts) == 4 and all(part.columns.equals(whole.columns) for part in parts)
+    joined = pd.concat(parts, ignore_index=len(whole) != len(sheet))
+    pd.testing.assert_frame_equal(joined, whole, check_dtype=False)
+    assert list(batches.errors()) == whole.error.dropna().tolist()
+    assert batches.failed == whole.error.notna().sum()
+
+
+@pytest.mark.parametrize("suffix", READ)
+def test_a_streamed_file_is_the_whole_table_s(sheet, small_parts, tmp_path, suffix):
+    nadakata.features(sheet, "pisr", out=tmp_path / f"whole{suffix}")
+    small_parts()
+    nadakata.features(sheet, "pisr", out=tmp_path / f"parts{suffix}", stream=True)
+    assert READ[suffix](tmp_path / f"parts{suffix}") == READ[suffix](tmp_path / f"whole{suffix}")
+    assert {path.name for path in tmp_path.iterdir()} == {f"whole{suffix}", f"parts{suffix}"}
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(tables, "_MOST_PART_ROWS", 50)
+    monkeypatch.setattr(assessing, "BATCH_ROWS", 50)
+    monkeypatch.setattr(hear, "_JUDGED_AT_ONCE", 50)
+    monkeypatch.setattr(workload, "_CHUNK_ROWS_A_CORE", 50)
+
+    def peak(rows):
+        (sheet := tmp_path / "texts.csv").write_text("text,language\n" + "Halo bapak,id\n" * rows)
+        tracemalloc.start()
+        nadakata.score(sheet, model="scam-id", out=tmp_path / f"out{suffix}", stream=True, jobs=1)
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    peak(10)
+    assert (peak(3000) - peak(1500)) / 1500 < 200  # Bytes a row. Its line of scores alone takes 600.
+
+
+class Interrupted:
+    """`features` on six recordings with no cache, whose first run is stopped after four."""
+
+    def __init__(self, folder, examples, monkeypatch):
+        self.files = [
+            shutil.copy(file, folder / file.name) for file in sorted((examples / "audio").glob("*"))[:6]
+        ]
+        self.out, self.journal = folder / "out" / "pisr.csv", folder / "out" / ".pisr.csv.unfinished"
+        self.done, self._stop_after = [], None
+        real = features_command.extract
+
+        def extract(rows, *arguments):
+            for row, clip in zip(rows, real(rows, *arguments), strict=True):
+                if len(self.done) == self._stop_after:
+                    raise KeyboardInterrupt
+                self.done.append(row.spans[0].file)
+                yield clip
+
+        monkeypatch.setattr(features_command, "extract", extract)
+
+    def stop(self):
+        self._stop_after = 4
+        with pytest.raises(KeyboardInterrupt):
+            self.run()
+        self._stop_after = None
+
+    def run(self, sets="pisr", **options):
+        self.done = []
+        return nadakata.features(self.files, sets, out=self.out, cache=False, **options)
+
+
+@pytest.fixture
+def job(tmp_path, examples, monkeypatch):
+    return Interrupted(tmp_path, examples, monkeypatch)
+
+
+def test_a_second_run_does_only_what_is_left(job):
+    job.stop()
+    assert not job.out.exists() and job.journal.stat().st_mode & 0o077 == 0
+    table = job.run(jobs=1)
+    assert job.done == job.files[4:]
+    assert [path.name for path in job.out.parent.iterdir()] == ["pisr.csv"]
+    pd.testing.assert_frame_equal(table, nadakata.features(job.files, "pisr"))
+
+
+def test_rows_may_be_moved_added_and_changed_between_runs(job, examples):
+    job.stop()
+    changed = shutil.copy(examples / "new" / "new-1.opus", job.files[1])
+    job.files = [examples / "new" / "new-2.opus", *job.files[::-1], job.files[0]]
+    table = job.run()
+    assert job.done == [*job.files[:3], changed]
+    pd.testing.assert_frame_equal(table, nadakata.features(job.files, "pisr"))
+
+
+@pytest.mark.parametrize("change", [{"sets": "psr"}, {"channel": 1}, {"prepare": {"trim": True}}], ids=str)
+def test_another_job_takes_nothing_over(job, change):
+    job.stop()
+    job.run(**change)
+    assert job.done == job.files and not job.journal.exists()
+
+
+def test_a_row_that_failed_is_tried_again(job):
+    content, times = job.files[0].read_bytes(), job.files[0].stat()
+    job.files[0].write_bytes(bytes(len(content)))
+    os.utime(job.files[0], ns=(times.st_atime_ns, times.st_mtime_ns))
+    job.stop()
+    job.files[0].write_bytes(content)
+    os.utime(job.files[0], ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert "error" not in job.run()
+    assert job.done == [job.files[0], *job.files[4:]]
+
+
+@pytest.mark.parametrize("damage", ["a number", "its header", "its half"])
+def test_a_damaged_journal_gives_no_wrong_row(job, damage):
+    job.stop()
+    content = job.journal.read_bytes()
+    with sqlite3.connect(job.journal) as base:
+        (numbers,) = base.execute("SELECT numbers FROM rows WHERE line = 2").fetchone()
+    base.close()
+    job.journal.write_bytes(
+        {
+            "a number": content.replace(numbers, numbers[::-1]),
+            "its header": bytes(100) + content[100:],
+            "its half": content[: len(content) // 2],
+        }[damage]
+    )
+    table = job.run()
+    assert job.done == ([job.files[1], *job.files[4:]] if damage == "a number" else job.files)
+    pd.testing.assert_frame_equal(table, nadakata.features(job.files, "pisr"))
+
+
+def test_two_runs_do_not_share_an_output(job):
+    job.stop()
+    other = Journal(job.journal)
+    with pytest.raises(nadakata.RunError, match="Another run is writing"):
+        job.run()
+    other.leave()
+    job.run()
+    assert job.done == job.files[4:]
+
+
+def test_a_job_that_finished_no_row_leaves_nothing(examples, tmp_path):
+    with pytest.raises(nadakata.UsageError):
+        nadakata.transcribe(examples / "new", out=tmp_path / "out.csv", asr=examples)
+    assert not list(tmp_path.iterdir())
