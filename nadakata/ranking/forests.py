@@ -6,13 +6,12 @@ from types import SimpleNamespace
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from nadakata.heads.forest import as_arrays
 from nadakata.heads.scorers import Matrix, TreeScorer
 from nadakata.ranking.labels import Labels
+from nadakata.ranking.trees import grower
 
-MIN_LEAF = 2
 # A tree's cost grows faster than its rows. The forest as a whole still sees all of a large corpus.
 MOST_DRAWS = 4000
 
@@ -35,22 +34,19 @@ def grow_forest(X: Matrix, labels: Labels, trees: int, random: np.random.Generat
     else:
         X = X.tocsc()
         X.sort_indices()
-    kind = DecisionTreeClassifier if labels.classes else DecisionTreeRegressor
-    weights, draws, grown = labels.weights, _draws(labels), []
-    # scikit-learn takes a node for pure below a fixed variance, whatever the labels' unit.
-    centre, unit = (0, 1) if labels.classes else (labels.targets.mean(), labels.targets.std() or 1)
-    targets = (labels.targets - centre) / unit
-    state = np.random.RandomState(random.integers(2**32))
-    with config_context(skip_parameter_validation=True):
-        for _ in range(trees):
-            tree = kind(max_features="sqrt", min_samples_leaf=MIN_LEAF, random_state=state)
-            grown.append(tree.fit(X, targets, random.multinomial(draws, weights), check_input=False))
-    scorer = as_arrays(SimpleNamespace(estimators_=grown))
     if labels.classes:
-        value = scorer.value @ np.eye(labels.classes)[grown[0].classes_.astype(np.intp)]
+        present, targets = np.unique(labels.targets, return_inverse=True)
     else:
-        value = scorer.value * unit + centre
-    impurity = np.sum([tree.tree_.compute_feature_importances() for tree in grown], axis=0)
+        # scikit-learn takes a node for pure below a fixed variance, whatever the labels' unit.
+        centre, unit = labels.targets.mean(), labels.targets.std() or 1
+        targets = (labels.targets - centre) / unit
+    state, draws, weights = np.random.RandomState(random.integers(2**32)), _draws(labels), labels.weights
+    bags = (random.multinomial(draws, weights) for _ in range(trees))
+    with config_context(skip_parameter_validation=True):
+        grown = list(grower()(X, targets, len(present) if labels.classes else None, bags, state))
+    scorer = as_arrays(SimpleNamespace(estimators_=[SimpleNamespace(tree_=tree) for tree in grown]))
+    value = scorer.value @ np.eye(labels.classes)[present] if labels.classes else scorer.value * unit + centre
+    impurity = np.sum([tree.compute_feature_importances() for tree in grown], axis=0)
     return Forest(replace(scorer, value=value), impurity / (impurity.sum() or 1))
 
 

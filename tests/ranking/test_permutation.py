@@ -4,6 +4,7 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from nadakata.heads.forest import as_arrays
+from nadakata.ranking import forests, trees
 from nadakata.ranking.forests import grow_forest
 from nadakata.ranking.labels import Labels, shuffled
 from nadakata.ranking.permutation import UNMOVED, HeldOut, added_losses, draw_donors
@@ -81,3 +82,24 @@ def test_shuffling_keeps_a_speakers_labels_together():
     alone = shuffled(Labels(np.arange(400.0), None), np.arange(400), random).targets
     assert sorted(alone) == list(range(400))
     assert abs(np.corrcoef(alone, np.arange(400))[0, 1]) < 0.2
+
+
+@pytest.mark.parametrize("classes", [4, None])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_the_private_builder_is_used_and_grows_the_public_forest(monkeypatch, form, classes):
+    random = np.random.default_rng(0)
+    X = form((random.random((150, 40)) * (random.random((150, 40)) < 0.3)).astype(np.float32))
+    labels = Labels(random.choice([0, 2, 3], 150) if classes else random.normal(size=150), classes)
+    assert trees.grower() is trees._built
+    built = grow_forest(X, labels, 5, np.random.default_rng(1))
+    monkeypatch.setattr(forests, "grower", lambda: trees._fitted)
+    fitted = grow_forest(X, labels, 5, np.random.default_rng(1))
+    np.testing.assert_equal(vars(built.scorer), vars(fitted.scorer))
+    np.testing.assert_array_equal(built.impurity, fitted.impurity)
+
+
+def test_another_private_builder_leaves_the_public_way(monkeypatch):
+    monkeypatch.setattr(trees, "_ANY_DEPTH", 1)
+    assert trees.grower.__wrapped__() is trees._fitted
+    monkeypatch.delattr("sklearn.tree._criterion.Gini")
+    assert trees.grower.__wrapped__() is trees._fitted

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nadakata.ranking import forests, importance, screening, study, twins
+from nadakata.ranking import forests, importance, screening, study, trees, twins
 from nadakata.ranking.findings import Findings
 from nadakata.report.measures import Measure, measures_for
 from nadakata.report.page import Report, records, report
@@ -12,7 +12,7 @@ from nadakata.report.ranking.plots import feature_label, ranking_plots
 _MOST_FEATURES, _MOST_GROUPS, _MOST_MEMBERS = 25, 12, 12
 _NAMED_IN_FINDING = 3
 _METHOD = {
-    "min_leaf": forests.MIN_LEAF,
+    "min_leaf": trees.MIN_LEAF,
     "most_draws": forests.MOST_DRAWS,
     "together_from": twins.TOGETHER_FROM,
     "percentile": importance.LINE_PERCENTILE,
