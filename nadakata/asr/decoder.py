@@ -9,20 +9,18 @@ from torch import Tensor
 
 from nadakata.asr.memory import ByteMemory, DenseMemory, keys_and_values
 from nadakata.pretrained.lanes import Lanes
-from nadakata.pretrained.linear import make_linear
-from nadakata.pretrained.numerics import Numerics
-from nadakata.pretrained.weights import Weights
+from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.whisper_encoder import FULL_FRAMES, TAIL_STEP, SilenceTail
-from nadakata.pretrained.whisper_layers import HEAD_WIDTH, Block, LayerMaker
+from nadakata.pretrained.whisper_layers import HEAD_WIDTH, QUERY_SCALE, Block
 
 
 class DecoderBlock(Block):
-    def __init__(self, make: LayerMaker) -> None:
-        super().__init__(make)
-        self.cross_norm = make.norm("encoder_attn_layer_norm")
-        self.cross_query = make.linear("encoder_attn.q_proj")
-        self.cross_pairs = make.linear("encoder_attn.k_proj", "encoder_attn.v_proj")
-        self.cross_out = make.linear("encoder_attn.out_proj")
+    def __init__(self, make: LayerMaker, name: str) -> None:
+        super().__init__(make, name)
+        self.cross_norm = make.norm(f"{name}.encoder_attn_layer_norm")
+        self.cross_query = make.linear(f"{name}.encoder_attn.q_proj", first_scale=QUERY_SCALE)
+        self.cross_pairs = make.linear(f"{name}.encoder_attn.k_proj", f"{name}.encoder_attn.v_proj")
+        self.cross_out = make.linear(f"{name}.encoder_attn.out_proj")
 
 
 class WhisperDecoder:
@@ -31,22 +29,17 @@ class WhisperDecoder:
     def __init__(
         self,
         config: dict[str, Any],
-        weights: Weights,
-        numerics: Numerics,
+        make: LayerMaker,
         lanes: Lanes,
         timing_heads: Sequence[Sequence[int]] | None,
     ) -> None:
-        self.numerics = numerics
+        self.numerics = numerics = make.numerics
         depth, self.heads = config["decoder_layers"], config["decoder_attention_heads"]
-        self.blocks = lanes.map(
-            DecoderBlock, [LayerMaker(weights, f"decoder.layers.{n}", numerics) for n in range(depth)]
-        )
-        embeddings = weights["decoder.embed_tokens.weight"]
-        self.embeddings = embeddings.to(numerics.device, numerics.attention_dtype, copy=True)
-        self.positions = numerics.place(weights["decoder.embed_positions.weight"])
-        self.final_norm = LayerMaker(weights, "decoder", numerics).norm("layer_norm")
-        output = weights.get("proj_out.weight", embeddings)
-        self.logits = make_linear(output, None, numerics)
+        self.blocks = lanes.map(lambda n: DecoderBlock(make, f"decoder.layers.{n}"), range(depth))
+        self.embeddings = make.table("decoder.embed_tokens.weight", numerics.attention_dtype)
+        self.positions = make.placed("decoder.embed_positions.weight")
+        self.final_norm = make.norm("decoder.layer_norm")
+        self.logits = make.linear("proj_out" if "proj_out.weight" in make.weights else "decoder.embed_tokens")
         # A fine-tuned folder may name no heads; the upper half's then serve, less sharply.
         pairs = [pair for pair in timing_heads or () if pair[0] < depth] or [
             (layer, head) for layer in range(depth // 2, depth) for head in range(self.heads)

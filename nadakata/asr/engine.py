@@ -17,8 +17,8 @@ from nadakata.core.audio import Audio
 from nadakata.core.errors import RunError
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.numerics import Numerics
-from nadakata.pretrained.weights import Weights
 from nadakata.pretrained.whisper_encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
 
 T = TypeVar("T")
@@ -37,8 +37,8 @@ class Engine:
         self.checkpoint, self.numerics = checkpoint, numerics
         self.lanes = Lanes(cores, on_cpu=numerics.on_cpu)
         self._config: dict[str, Any] = checkpoint.settings("config.json")
-        self._weights = Weights(checkpoint.folder)
-        self.encoder = WhisperEncoder(self._config, self._weights, numerics, self.lanes)
+        self._make = LayerMaker(checkpoint, numerics)
+        self.encoder = WhisperEncoder(self._config, self._make, self.lanes)
         self._tail_pairs: dict[SilenceTail | None, Tensor | None] = {None: None}
 
     @cached_property
@@ -48,7 +48,7 @@ class Engine:
     @cached_property
     def decoder(self) -> WhisperDecoder:
         heads = self.checkpoint.settings("generation_config.json").get("alignment_heads")
-        return WhisperDecoder(self._config, self._weights, self.numerics, self.lanes, heads)
+        return WhisperDecoder(self._config, self._make, self.lanes, heads)
 
     @cached_property
     def search(self) -> Search:

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nadakata.pretrained.linear import Linear
+from nadakata.pretrained.layers import Layer
 from nadakata.pretrained.whisper_layers import HEAD_WIDTH
 
 
-def keys_and_values(project: Linear, states: Tensor) -> Tensor:
+def keys_and_values(project: Layer, states: Tensor) -> Tensor:
     """Shape (2, heads, frames, head width)."""
     return project(states).view(len(states), 2, -1, HEAD_WIDTH).permute(1, 2, 0, 3)
 
@@ -22,7 +22,7 @@ def keys_and_values(project: Linear, states: Tensor) -> Tensor:
 class DenseMemory:
     """Plain tensors, for floating-point types and GPUs."""
 
-    def __init__(self, project: Sequence[Linear], clips: Sequence[Tensor]) -> None:
+    def __init__(self, project: Sequence[Layer], clips: Sequence[Tensor]) -> None:
         lengths, joined = [len(clip) for clip in clips], torch.cat(list(clips))
         heads = joined.shape[1] // HEAD_WIDTH
         self._pairs = joined.new_zeros(len(project), 2, len(clips), heads, max(lengths), HEAD_WIDTH)
@@ -49,7 +49,7 @@ class ByteMemory:
     computes. It is four times as fast as a batched product with one query a clip.
     """
 
-    def __init__(self, project: Sequence[Linear], clips: Sequence[Tensor]) -> None:
+    def __init__(self, project: Sequence[Layer], clips: Sequence[Tensor]) -> None:
         frames, heads = max(len(clip) for clip in clips), clips[0].shape[1] // HEAD_WIDTH
         keys, values = torch.zeros(heads, HEAD_WIDTH, frames), torch.zeros(heads, frames, HEAD_WIDTH)
         # Each row of a table ends with its scale and offset, in eight bytes.

@@ -8,9 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nadakata.pretrained.linear import Linear, make_linear
-from nadakata.pretrained.numerics import Numerics
-from nadakata.pretrained.weights import Weights
+from nadakata.pretrained.layers import Layer, LayerMaker
 
 
 def is_plain_bert(config: dict[str, Any]) -> bool:
@@ -25,26 +23,17 @@ def is_plain_bert(config: dict[str, Any]) -> bool:
 class Bert:
     """Called with texts' tokens, it gives their logits. The texts share one matrix and never meet."""
 
-    def __init__(self, config: dict[str, Any], weights: Weights, numerics: Numerics) -> None:
-        self._numerics, self._heads = numerics, config["num_attention_heads"]
-        self._words = numerics.place(weights["bert.embeddings.word_embeddings.weight"])
+    def __init__(self, config: dict[str, Any], make: LayerMaker) -> None:
+        self._numerics, self._heads = make.numerics, config["num_attention_heads"]
+        weights, linear = make.weights, make.linear
+        self._words = make.table("bert.embeddings.word_embeddings.weight", make.numerics.dtype)
         first_sentence = weights["bert.embeddings.token_type_embeddings.weight"][0]
-        self._positions = numerics.place(
+        self._positions = make.numerics.place(
             weights["bert.embeddings.position_embeddings.weight"] + first_sentence
         )
-        exact = Numerics(numerics.device, "float32") if numerics.precision == "int8" else numerics
 
-        def linear(*names: str, numerics: Numerics = numerics) -> Linear:
-            weight, bias = (
-                torch.cat([weights[f"{name}.{part}"] for name in names]) for part in ("weight", "bias")
-            )
-            return make_linear(weight, bias, numerics)
-
-        def norm(name: str) -> Linear:
-            gain, bias = (numerics.place(weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias"))
-            return lambda x: functional.layer_norm(
-                x, gain.shape, gain, bias, config.get("layer_norm_eps", 1e-12)
-            )
+        def norm(name: str) -> Layer:
+            return make.norm(f"{name}.LayerNorm", config.get("layer_norm_eps", 1e-12))
 
         self._first_norm = norm("bert.embeddings")
         self._layers = [
@@ -58,8 +47,8 @@ class Bert:
             )
             for layer in (f"bert.encoder.layer.{number}" for number in range(config["num_hidden_layers"]))
         ]
-        self._pool = linear("bert.pooler.dense", numerics=exact)
-        self._classify = linear("classifier", numerics=exact)
+        self._pool = linear("bert.pooler.dense", exact=True)
+        self._classify = linear("classifier", exact=True)
 
     def __call__(self, texts: Sequence[Sequence[int]]) -> Tensor:
         """Quickest when texts of one length stand together."""

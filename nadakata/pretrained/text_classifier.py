@@ -13,8 +13,8 @@ from nadakata.core.errors import UsageError
 from nadakata.core.labels import names_no_harm
 from nadakata.pretrained.bert import Bert, is_plain_bert
 from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.numerics import Numerics
-from nadakata.pretrained.weights import Weights
 
 # In tokens. In a much longer window one harmful sentence drowns among the others.
 _WINDOW, _OVERLAP = 64, 16
@@ -48,7 +48,7 @@ class TextClassifier:
         self._tokenizer.enable_truncation(window, stride=window * _OVERLAP // _WINDOW)
         self._run_batches, self._batch_size = run_batches, _TOKENS_A_BATCH[numerics.device.type]
         self._network: Callable[[Batch], Tensor] = (
-            Bert(config, Weights(checkpoint.folder), numerics)
+            Bert(config, LayerMaker(checkpoint, numerics))
             if is_plain_bert(config)
             else _by_transformers(checkpoint, numerics)
         )

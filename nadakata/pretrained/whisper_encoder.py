@@ -16,11 +16,9 @@ from torch.nn import functional
 from nadakata.core.audio import Samples
 from nadakata.pretrained.attention import attend
 from nadakata.pretrained.lanes import Lanes
-from nadakata.pretrained.linear import make_linear
+from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.log_mel import HOP, LogMel
-from nadakata.pretrained.numerics import Numerics
-from nadakata.pretrained.weights import Weights
-from nadakata.pretrained.whisper_layers import HEAD_WIDTH, Block, LayerMaker
+from nadakata.pretrained.whisper_layers import HEAD_WIDTH, Block
 
 FRAME_SAMPLES = 2 * HOP
 FULL_FRAMES = 1500
@@ -52,18 +50,15 @@ def encoded_frames(samples: Samples, tail: SilenceTail | None) -> int:
 
 
 class WhisperEncoder:
-    def __init__(self, config: dict[str, Any], weights: Weights, numerics: Numerics, lanes: Lanes) -> None:
+    def __init__(self, config: dict[str, Any], make: LayerMaker, lanes: Lanes) -> None:
         self.depth: int = config["encoder_layers"]
-        self._numerics = numerics
-        self._log_mel = LogMel(config["num_mel_bins"], numerics.device)
-        self._first_conv = [numerics.place(weights[f"encoder.conv1.{part}"]) for part in ("weight", "bias")]
-        taps = weights["encoder.conv2.weight"].mT.flatten(1)
-        self._second_conv = make_linear(taps, weights["encoder.conv2.bias"], numerics)
-        self._positions = numerics.place(weights["encoder.embed_positions.weight"])
-        self._blocks = lanes.map(
-            Block, [LayerMaker(weights, f"encoder.layers.{n}", numerics) for n in range(self.depth)]
-        )
-        self.final_norm = LayerMaker(weights, "encoder", numerics).norm("layer_norm")
+        self._numerics = make.numerics
+        self._log_mel = LogMel(config["num_mel_bins"], make.numerics.device)
+        self._first_conv = make.placed("encoder.conv1.weight"), make.placed("encoder.conv1.bias")
+        self._second_conv = make.linear("encoder.conv2")
+        self._positions = make.placed("encoder.embed_positions.weight")
+        self._blocks = lanes.map(lambda n: Block(make, f"encoder.layers.{n}"), range(self.depth))
+        self.final_norm = make.norm("encoder.layer_norm")
 
     def layers(
         self, clips: Sequence[Samples], tail: SilenceTail | None, record: list[Tensor] | None = None

@@ -62,7 +62,9 @@ def _to_score(model: Model, asr: str | Path | None) -> Iterator[Checkpoint]:
     elif may_use_asr(description.recipe):
         yield find_checkpoint(asr or DEFAULT_ASR)
     yield from (find_encoder(name, record) for name, record in description.encoders.items())
-    yield from map(find_checkpoint, _classifiers(description.recipe))
+    yield from (
+        find_checkpoint(name) for name in _classifiers(description.recipe) if name not in description.encoders
+    )
 
 
 def _classifiers(recipe: Recipe) -> list[str]:

@@ -7,17 +7,17 @@ import torch
 
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.attention import attend
+from nadakata.pretrained.int8 import Int8Linear, quantised, weight_levels
 from nadakata.pretrained.numerics import choose_numerics, cpu_has_onednn
 
 INT8_CHECK = """
 import torch
-from nadakata.pretrained.linear import make_linear
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained.int8 import Int8Linear, quantised, weight_levels
 torch.manual_seed(0)
 weight, bias, x = torch.randn(96, 128).sign(), torch.randn(96), torch.rand(20, 128)
 x[3] *= 1e4
 x[4] = 0
-linear = make_linear(weight, bias, choose_numerics("cpu", "int8"))
+linear = Int8Linear(**quantised(weight, weight_levels()), bias=bias)
 exact = x @ weight.T + bias
 assert ((linear(x) - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.02
 assert torch.equal(linear(x)[:3], linear(x[:3]))
@@ -29,6 +29,18 @@ if cpu_has_onednn():
     @pytest.mark.parametrize("machine", [{}, OLDER], ids=["this processor", "AVX2 alone"])
     def test_int8_is_close_and_rows_do_not_affect_each_other(machine):
         subprocess.run([sys.executable, "-c", INT8_CHECK], env=os.environ | machine, check=True)
+
+    @pytest.mark.parametrize("shape", [(768, 3072), (2304, 768), (5001, 384)])
+    def test_int8_gives_the_same_bits_before_and_after_its_weights_are_packed(shape):
+        torch.manual_seed(0)
+        weight, x = torch.randn(shape), torch.randn(300, shape[1])
+        weight[:9], x[:2] = 1 - torch.rand(9, shape[1]) / 50, 1 - torch.rand(2, shape[1]) / 50  # Past 2**24.
+        linear = Int8Linear(**quantised(weight, weight_levels()), bias=torch.randn(shape[0]))
+        alone, together = linear(x[:1]), linear(x)
+        for _ in range(10):
+            assert torch.equal(linear(x), together)
+        assert linear._weight.is_mkldnn
+        assert torch.equal(linear(x[:1]), alone)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
