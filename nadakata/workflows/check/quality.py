@@ -41,7 +41,7 @@ def find_poor_audio(survey: Survey) -> Iterator[Finding]:
     yield from about_rows(
         "warning",
         "clipped-audio",
-        rows.clipped[(rows.clipped >= _MOST_CLIPPED) & ~steady].map(
+        rows.clipped[(rows.clipped >= _MOST_CLIPPED) & ~silent & ~steady].map(
             "{:.0%} of its samples are clipped".format
         ),
         "The audio is clipped in {rows}.",

@@ -39,6 +39,8 @@ class Trait:
 
 def traits_of(survey: Survey) -> Iterator[Trait]:
     rows, manifest = survey.labelled, survey.manifest
+    # Copies of a row are no further evidence.
+    rows = rows[~rows.duplicated(["digest", "text", "label"])]
     heard = rows[rows.file.notna()]
     yield _speaker(rows[rows.speaker.notna()])
     yield from _of_files(heard)
