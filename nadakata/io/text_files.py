@@ -4,7 +4,7 @@ import json
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -77,7 +77,7 @@ def _encoding(path: Path) -> str:
         stream.seek(0)
         # No line within the limit is cut, which could split a character.
         lines = iter(lambda: stream.readline(4 * MOST_LINE_CHARACTERS), b"")
-        sample = b"".join(islice(filterfalse(bytes.isascii, lines), _TELLING_LINES))
+        sample = b"".join(islice((line for line in lines if not line.isascii()), _TELLING_LINES))
     # Emoji, masks and mixed scripts are ordinary here, so how odd a reading looks must not count against it.
     readings = from_bytes(sample, cp_isolation=["utf_8", "cp1252"], threshold=float("inf"))
     return "utf-8" if any("utf_8" in one.could_be_from_charset for one in readings) else "cp1252"

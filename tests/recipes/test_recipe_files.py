@@ -78,3 +78,76 @@ def test_any_edit_gives_a_recipe_or_a_usage_error(tmp_path_factory, span, value)
         assert "mine.toml" in str(error)
     else:
         assert recipe.branches
+
+
+MINE = """format_version = 1
+description = "Mine, 0,5 True"
+balance = false
+[branches.Melody]
+features = ["pisr"]
+head = { name = "logistic", c = 0.5 }
+augment = { copies = 2, background = "sounds/noise" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("clean", "typed"),
+    [
+        ('"pisr"', "“pisr”"),
+        ('"pisr"', "‘pisr’"),
+        ('"logistic"', '" Logistic"'),
+        ("head =", "HEAD\u00a0="),
+        ("[branches", "[Branches"),
+        ("false", "False"),
+        ("false", '"FALSE"'),
+        ("0.5", "0,5"),
+        ("0.5", '"0,5"'),
+        ("= 2", '= "2"'),
+        ("sounds/noise", "sounds\\noise"),
+        ("sounds/noise", ".\\\\Sounds\\\\Noise"),
+        ('"sounds/noise"', "'C:\\Users\\me\\sounds\\noise'"),
+        ('"sounds/noise"', "“C:\\Users\\me\\sounds\\noise”"),
+        (MINE, f"```toml\n{MINE}```\n"),
+    ],
+)
+def test_a_slip_with_one_meaning_gives_the_clean_recipe(tmp_path, clean, typed):
+    (tmp_path / "sounds/noise").mkdir(parents=True)
+    recipe = read(tmp_path, MINE.replace(clean, typed))[1]
+    assert recipe == read(tmp_path, MINE)[1] and recipe.description == "Mine, 0,5 True"
+    assert recipe.branches["Melody"].augment.background == str(tmp_path / "sounds/noise")
+
+
+@pytest.mark.parametrize(
+    ("clean", "typed", "message"),
+    [
+        ("0.5", "1,000", "1,000 could be thousands or a fraction"),
+        ("0.5", '"1,000"', "It is '1,000'"),
+        ('"logistic"', "logistic", "Names need quotes"),
+        ("balance", "Balance = true\nbalance", "Unknown key 'Balance'"),
+        ('["pisr"]\n', '["pisr"]\nkeep = 1\nKeep = 2\n', "Unknown key 'Keep'"),
+    ],
+)
+def test_a_slip_with_two_meanings_is_named(tmp_path, clean, typed, message):
+    with pytest.raises(UsageError, match=message):
+        read(tmp_path, MINE.replace(clean, typed))
+
+
+def test_a_folder_is_found_from_the_working_folder_or_else_beside_the_recipe(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    text = MINE + '[search]\n"branches.Melody.augment.background" = { choices = ["pink", "sounds/noise"] }\n'
+
+    def found():
+        recipe = read(tmp_path / "recipes", text)[1]
+        background = recipe.branches["Melody"].augment.background
+        assert recipe.search["branches.Melody.augment.background"].choices == ["pink", background]
+        return background
+
+    (tmp_path / "recipes/sounds/noise").mkdir(parents=True)
+    assert found() == str(tmp_path / "recipes/sounds/noise")
+    (tmp_path / "sounds/noise").mkdir(parents=True)
+    assert found() == "sounds/noise" and "is read from the working folder" in caplog.text
+
+
+def test_a_recipe_whose_model_could_not_be_loaded_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="past a limit on the length of its n-grams"):
+        read(tmp_path, DEFAULT.replace("[2, 5]", "[2, 5000]"))

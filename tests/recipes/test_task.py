@@ -34,3 +34,12 @@ def test_a_word_among_measurements_is_named():
 def test_the_positive_class_may_be_typed_in_any_case_or_as_a_number():
     assert task_of(["toxic", "clean"]).with_positive("Toxic").positive == "toxic"
     assert task_of([0, 1]).with_positive(1).positive == "1"
+    assert task_of([0, 1]).with_positive("1.0").positive == "1"
+
+
+@pytest.mark.parametrize(
+    "pair", ["no yes", "N Y", "tidak ya", "FALSE TRUE", "0 1", "benign attack", "non-toxic toxic"]
+)
+def test_of_two_classes_the_one_that_is_not_harmless_is_flagged(pair):
+    task = task_of(pair.split())
+    assert task.classes[task.flagged] == pair.split()[1]

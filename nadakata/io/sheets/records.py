@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from nadakata.core.limits import MOST_SHEET_COLUMNS
 from nadakata.io.sheets.cells import cell_text
-from nadakata.io.sheets.columns import header_key
+from nadakata.io.sheets.columns import CONTENT_ROLES, ROLES, header_key
 
 HEADER_WITHIN = 50
+_DETAILS = frozenset(ROLES) - frozenset(CONTENT_ROLES)
 
 Record = tuple[int, list[Any]]  # the line's number, from 1, and its cells
 
@@ -25,7 +26,9 @@ def find_header(records: Iterable[Record], expected: frozenset[str]) -> Header |
     candidates = []
     for line, cells in records:
         if keys := [key for key in map(header_key, cells[:MOST_SHEET_COLUMNS]) if key]:
-            candidates.append(Header(len(expected.intersection(keys)), len(keys), line))
+            known = expected.intersection(keys)
+            # A header that names the content counts once more than a text such as "Time, please".
+            candidates.append(Header(len(known) + (not known <= _DETAILS), len(keys), line))
     return max(candidates, key=lambda found: (found.known, found.filled), default=None)
 
 

@@ -29,8 +29,11 @@ def label_spellings(counts: Counter[str | None]) -> dict[str | None, str]:
     if not all(_plain(name) in YES | NO for name in counts if name):
         return spellings
     for answers in (YES, NO):
-        names = [name for name, _ in counts.most_common() if name and _plain(name) in answers]
-        ways = list(dict.fromkeys(spellings.get(name, name) for name in names))
+        names = [name for name in counts if name and _plain(name) in answers]
+        uses: Counter[str] = Counter()
+        for name in names:
+            uses[spellings.get(name, name)] += counts[name]
+        ways = [way for way, _ in uses.most_common()]
         if len(ways) > 1:
             log.warning(f"The labels {', '.join(ways)} mean the same, and are all read as '{ways[0]}'.")
             spellings.update(dict.fromkeys(names, ways[0]))

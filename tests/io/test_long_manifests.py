@@ -1,0 +1,47 @@
+import pickle
+import tracemalloc
+
+import pandas as pd
+import pytest
+
+from nadakata.core.options import Options
+from nadakata.io.results.tables import write_table
+from nadakata.io.sheets.manifest import read_inputs
+
+
+def calls(count):
+    numbers = pd.Series(range(count))
+    texts = numbers.astype(str)
+    return pd.DataFrame(
+        {"file": "audio/" + texts + ".wav", "text": "halo " + texts, "label": numbers % 2, "n": numbers}
+    )
+
+
+@pytest.mark.parametrize("suffixes", [[".csv"], [".jsonl"], [".parquet"], [".xlsx"], [".csv", ".parquet"]])
+def test_parts_add_up_to_the_whole(tmp_path, suffixes):
+    paths = [tmp_path / f"m{suffix}" for suffix in suffixes]
+    for path in paths:
+        write_table(calls(150).rename(columns={"n": path.suffix}), path)
+    whole = read_inputs(paths, Options())
+    parts = [whole.part(start, start + 70) for start in range(0, len(whole), 70)]
+    pd.testing.assert_frame_equal(pd.concat(part.table for part in parts), whole.table)
+    assert [row for part in parts for row in part.rows] == list(whole.rows)
+    assert whole.rows[-1].text == "halo 149" and whole.rows[100:][5:][::-1][-1] == whole.rows[105]
+    assert parts[-1].place(-1) == whole.place(len(whole) - 1)
+    assert whole.place(-1).source == str(paths[-1]) and whole.headers == list(whole.table)
+    assert pickle.loads(pickle.dumps(whole.rows[3:5])) == [whole.rows[3], whole.rows[4]]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_a_row_takes_little_memory(tmp_path, suffix):
+    def peak(count):
+        write_table(calls(count), tmp_path / f"m{suffix}")
+        tracemalloc.start()
+        try:
+            assert len(read_inputs(tmp_path / f"m{suffix}", Options())) == count
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(10)
+    assert (peak(6000) - peak(2000)) / 4000 < 100
