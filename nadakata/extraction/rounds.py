@@ -64,9 +64,8 @@ def _work(jobs: Iterable[Job], plan: Plan, cores: int, heard: Heard) -> Generato
         try:
             while parts := coming.result():
                 coming = reader.submit(next_round)
-                ready = list(
-                    takewhile(lambda part: not (part.windows or part.pieces), parts)
-                )  # Cached rows need not wait.
+                # Cached rows need not wait.
+                ready = list(takewhile(lambda part: not (part.windows or part.pieces), parts))
                 yield from (part.job.finish() for part in ready)
                 parts = parts[len(ready) :]
                 with measuring_prosody(parts, cores):

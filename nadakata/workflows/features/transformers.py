@@ -1,13 +1,12 @@
 """Feature sets as scikit-learn transformers. They learn nothing, so no row can leak into another."""
 
-import struct
-import tempfile
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from scipy.io import wavfile
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
@@ -15,11 +14,12 @@ from sklearn.utils.validation import validate_data
 from nadakata.core.audio import RATE
 from nadakata.core.clip import Clip
 from nadakata.core.errors import ClipError, UsageError
-from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Measure, Needs
+from nadakata.io.drafts import scratch_folder
 from nadakata.workflows.features.sets import Table, as_vector, measure_table, read_extractor, read_preparation
+from nadakata.workflows.keywords import read_options
 
 
 class _Measuring(TransformerMixin, BaseEstimator):
@@ -31,7 +31,9 @@ class _Measuring(TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def _clips(self, rows: Sequence[Row], **options: Any) -> list[Clip]:
-        settings = Options(device=self.device, jobs=self.jobs, cache=self.cache, progress=False, **options)
+        settings = read_options(
+            {"device": self.device, "jobs": self.jobs, "cache": self.cache, "progress": False, **options}
+        )
         clips = list(extract(rows, Needs(features=frozenset({self._measure()})), settings))
         for place, clip in enumerate(clips):
             if clip.error:
@@ -121,9 +123,9 @@ class AudioFeatures(_Measuring):
 
     def _heard(self, sounds: Sequence[Any]) -> list[Clip]:
         """Arrays go through files, so that they are resampled, measured and cached as any recording is."""
-        with tempfile.TemporaryDirectory(prefix="nadakata-") as folder:
+        with scratch_folder() as folder:
             files = [
-                _saved(one, self.rate, Path(folder, f"{place}.wav")) if isinstance(one, np.ndarray) else one
+                _saved(one, self.rate, folder / f"{place}.wav") if isinstance(one, np.ndarray) else one
                 for place, one in enumerate(sounds)
             ]
             return self._clips([Row((Span(Path(file).expanduser()),)) for file in files], asr=self.asr)
@@ -189,8 +191,5 @@ def _samples(array: np.ndarray) -> np.ndarray:
 
 
 def _saved(samples: np.ndarray, rate: int, file: Path) -> Path:
-    content = samples.astype("<f4").tobytes()
-    form = struct.pack("<4sIHHIIHH", b"fmt ", 16, 3, 1, rate, 4 * rate, 4, 32)  # 3 is floating point.
-    body = b"WAVE" + form + struct.pack("<4sI", b"data", len(content)) + content
-    file.write_bytes(struct.pack("<4sI", b"RIFF", len(body)) + body)
+    wavfile.write(file, rate, samples)
     return file
