@@ -43,7 +43,13 @@ def sheets(data, tmp_path_factory):
     clips[[name for name in ("file", "start", "end") if name in clips]].to_csv(
         folder / "clips.csv", index=False
     )
-    texts = pd.read_csv(data / "text" / "id-abusive.csv").text.iloc[:1200].to_frame().assign(language="id")
+    texts = (
+        pd.read_csv(data / "text" / "id-abusive.csv")
+        .text.drop_duplicates()
+        .iloc[:1200]
+        .to_frame()
+        .assign(language="id")
+    )
     texts.to_csv(folder / "texts.csv", index=False)
     return dict.fromkeys(JOBS, folder / "clips.csv") | {"score": folder / "texts.csv"}
 
