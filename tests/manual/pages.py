@@ -1,5 +1,9 @@
 """Reading the manual's pages, so that tests can follow them."""
 
+import os
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -25,3 +29,37 @@ def sections(page):
         lines[start].lstrip("# "): "\n".join(lines[start + 1 : end])
         for start, end in zip(starts, [*starts[1:], None], strict=True)
     }
+
+
+def run(*command, **keywords):
+    """All that it prints."""
+    done = subprocess.run(
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **keywords
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def shell(copy, folder, **variables):
+    """Runs scripts in `folder`, where `nadakata` is the package in `copy` and hears with whisper-tiny."""
+    where = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(copy), **variables}}
+    found = run(sys.executable, "-c", "import nadakata; print(nadakata.__file__)", **where)
+    assert found.strip() == str(copy / "nadakata" / "__init__.py")
+    installed = copy / "bin" / "nadakata"
+    program = shlex.join([str(installed)] if installed.exists() else [sys.executable, "-m", "nadakata"])
+    function = f"""python() {{ {shlex.quote(sys.executable)} "$@"; }}
+    nadakata() {{
+        case $1 in check | recipes) {program} "$@" ;; *) {program} "$@" --asr {TINY} ;; esac
+    }}"""
+    return lambda script: run("bash", "-e", "-c", f"{function}\n{script}", **where)
+
+
+def follow(page, shell):
+    """Run each `sh` block. Each line of a `text` block must be in what the one before it printed."""
+    printed = ""
+    for block in (token for token in tokens(page) if token.type == "fence"):
+        if block.info == "sh":
+            printed = " ".join(shell(block.content).split())
+        elif block.info == "text":
+            for line in block.content.splitlines():
+                assert " ".join(line.split()) in printed
