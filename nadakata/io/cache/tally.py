@@ -10,6 +10,7 @@ import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from nadakata.io.cache.shelves import remove
 
@@ -22,8 +23,17 @@ _TRUSTED_SECONDS = 86_400
 BINARY = getattr(os, "O_BINARY", 0)
 
 
-def add(folder: Path, size: int) -> int | None:
-    """The total with `size` bytes more, or None if it must be counted."""
+class Tally(NamedTuple):
+    """`appended` is the part of `total` that no checksum covers. `mark` is the file's length."""
+
+    total: int
+    appended: int
+    counted_at: float
+    mark: int
+
+
+def add(folder: Path, size: int) -> Tally | None:
+    """The tally with `size` bytes more, or None if it must be counted."""
     try:
         file = os.open(f"{folder}/{_NAME}", os.O_RDWR | os.O_APPEND | BINARY)
     except (FileNotFoundError, IsADirectoryError):
@@ -31,13 +41,16 @@ def add(folder: Path, size: int) -> int | None:
     try:
         head = os.read(file, _HEAD_BYTES)
         os.write(file, bytes(-(-size // _BLOCK)))
-        blocks = os.lseek(file, 0, os.SEEK_END) - _HEAD_BYTES
+        length = os.lseek(file, 0, os.SEEK_END)
     finally:
         os.close(file)
     if len(head) < _HEAD_BYTES or head != _checked(head[: _COUNT.size]):
         return None
     counted, when = _COUNT.unpack_from(head)
-    return counted + blocks * _BLOCK if abs(time.time() - when) < _TRUSTED_SECONDS else None
+    if abs(time.time() - when) > _TRUSTED_SECONDS:
+        return None
+    appended = (length - _HEAD_BYTES) * _BLOCK
+    return Tally(counted + appended, appended, when, length)
 
 
 def mark(folder: Path) -> int:
@@ -47,12 +60,12 @@ def mark(folder: Path) -> int:
     return _HEAD_BYTES
 
 
-def reset(folder: Path, counted: int, since: int) -> None:
+def reset(folder: Path, total: int, counted_at: float, since: int) -> None:
     path = folder / _NAME
     if path.is_dir():
         remove(path)
     with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | BINARY, 0o600), "r+b", buffering=0) as file:
-        file.write(_checked(_COUNT.pack(counted, time.time())))
+        file.write(_checked(_COUNT.pack(total, counted_at)))
         file.truncate(_HEAD_BYTES + max(mark(folder) - since, 0))
 
 

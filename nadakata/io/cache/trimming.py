@@ -13,6 +13,8 @@ from nadakata.io.locks import locking
 # The room above the first is for what the tally misses: shelves that grow, and entries being written.
 # The gap between the two sets how often a full cache is scanned.
 _FULL, _AFTER_TRIMMING = 0.95, 0.8
+# So much of the limit can go unnoticed if the tally loses its end.
+_UNCHECKED = 0.02
 _WAIT_SECONDS = 60
 _OLD_DRAFT_SECONDS = 3600
 
@@ -27,14 +29,14 @@ class Removed:
 
 def hold_to_limit(folder: Path, added: int, limit: int) -> Removed:
     """Note `added` bytes, and trim if that fills the cache."""
-
-    def is_full(total: int | None) -> bool:
-        return total is None or total > _FULL * limit
-
-    if is_full(tally.add(folder, added)):
-        with locking(folder / "lock", wait_seconds=_WAIT_SECONDS):
-            if is_full(tally.add(folder, 0)):  # Unless another run has just trimmed it.
-                return trim(folder, _AFTER_TRIMMING * limit)
+    known = tally.add(folder, added)
+    if known and known.total <= _FULL * limit and known.appended <= _UNCHECKED * limit:
+        return Removed()
+    with locking(folder / "lock", wait_seconds=_WAIT_SECONDS):
+        known = tally.add(folder, 0)  # Another run may just have trimmed it.
+        if known is None or known.total > _FULL * limit:
+            return trim(folder, _AFTER_TRIMMING * limit)
+        tally.reset(folder, known.total, known.counted_at, known.mark)
     return Removed()
 
 
@@ -45,7 +47,7 @@ def trim(folder: Path, most_bytes: float, *, used_before: float = 0.0) -> Remove
     if total > most_bytes or used_before:
         border = _border(times, sizes, total - most_bytes)
         removed = _remove_before(folder, *max(border, (used_before, 0)))
-    tally.reset(folder, max(total - removed.size, 0), mark)
+    tally.reset(folder, max(total - removed.size, 0), time.time(), mark)
     return removed
 
 
