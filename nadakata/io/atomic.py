@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from nadakata.core.errors import RunError, UsageError
+from nadakata.core.errors import NadakataError, RunError, UsageError
 from nadakata.io.drafts import staging, sweep
 from nadakata.io.locks import Lock, locking
 from nadakata.io.switching import NEW, files_in, settle, switch
@@ -85,7 +85,11 @@ def atomic_folder(path: str | Path, *, replaces: Iterable[str] = ()) -> Iterator
     target = Path(path).expanduser().resolve()
     sweep(target.parent)
     with _explained(path), staging(target if target.exists() else target.parent) as stage:
-        yield stage / NEW
+        try:
+            yield stage / NEW
+        except NadakataError as error:
+            error.args = (str(error).replace(str(stage / NEW), str(Path(path))),)  # Users know no drafts.
+            raise
         for name in files_in(stage / NEW):
             check_writable(target / name)
             _seal(stage / NEW / name, target / name)

@@ -18,6 +18,7 @@ from nadakata.io.switching import NEW, settle
 _STAGE = re.compile(r"\.nadakata-[0-9a-f]{12}(\.\w+)?")
 _LOCK = "lock"
 _WAIT_SECONDS = 10
+_FULL_BYTES = 2**20
 # Such folders are swept once, or writing many files into one would take quadratic time.
 _CROWDED_NAMES = 500
 _crowded: set[Path] = set()
@@ -41,11 +42,17 @@ def staging(folder: Path) -> Iterator[Path]:
 def scratch_folder() -> Iterator[Path]:
     """Yield an empty folder in the system's temporary folder."""
     home = Path(tempfile.gettempdir())
+    with _naming_if_full(home), staging(home) as stage, _naming_if_full(home):
+        yield stage / NEW
+
+
+@contextmanager
+def _naming_if_full(home: Path) -> Iterator[None]:
+    """The block may write to other disks too, so this looks before the stage's room is given back."""
     try:
-        with staging(home) as stage:
-            yield stage / NEW
+        yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno != errno.ENOSPC or shutil.disk_usage(home).free > _FULL_BYTES:
             raise
         raise RunError(
             f"Cannot write temporary files in {home}: {error.strerror}. Set TMPDIR to another folder."
