@@ -182,7 +182,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
         from distributed.versions import VersionMismatchWarning
     except ImportError:
-        raise UsageError('--cluster needs Dask. Install it with: pip install "nadakata[dask]"') from None
+        raise UsageError("--cluster needs Dask. Install it with: pip install distributed") from None
     try:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
             return Client(address.strip(), timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -93,6 +93,11 @@ def run(*arguments, **settings):
         return running.ended()
 
 
+def held_at(marker, event, text, *, skip=0):
+    """A `program` that creates `marker` and stands still on reaching a point. See `holding.py`."""
+    return ("-m", "tests.faults.holding", str(marker), event, text, str(skip))
+
+
 def is_gone(process):
     try:
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
@@ -104,6 +109,17 @@ def disk_use(folder):
     """As `du` counts it, even while files come and go."""
     counted = subprocess.run(["du", "-sk", folder], capture_output=True, text=True).stdout
     return int(counted.split()[0]) * 1024 if counted else 0
+
+
+def entries(cache):
+    """Each entry's inode, which changes if it is written again."""
+    return {file: file.stat().st_ino for file in cache.glob("entries-v1/??/*")}
+
+
+def contents(folder):
+    """Of the files that a user sees."""
+    files = {file.relative_to(folder): file for file in folder.rglob("*") if file.is_file()}
+    return {str(name): file.read_bytes() for name, file in files.items() if name.parts[0][0] != "."}
 
 
 def leftovers(folder):

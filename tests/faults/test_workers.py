@@ -1,0 +1,106 @@
+"""Worker processes that die or hang."""
+
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+import nadakata
+from nadakata.workers.local import local_pool
+from nadakata.workers.placement import Place
+from nadakata.workers.pool import WorkerDied
+from nadakata.workers.watch import Patience
+from tests.faults import hazards
+from tests.faults.causing import Running, held_at, is_gone, wait_for
+
+
+@pytest.fixture
+def quick_looks(monkeypatch):
+    monkeypatch.setattr("nadakata.workers.watch._LOOK_SECONDS", 0.02)
+
+
+def test_praat_workers_that_are_killed_are_replaced(tmp_path, speech):
+    program = held_at(tmp_path / "held", "pickle.find_class", "'Contours'")
+    with Running(*speech.command(tmp_path / "out.csv", jobs=2), program=program) as running:
+        running.wait_for((tmp_path / "held").exists)
+        workers = running.workers()
+        for worker in workers:
+            worker.kill()
+        (tmp_path / "held").unlink()
+        ended = running.ended()
+    assert (bool(workers), ended.status, ended.err) == (True, 0, "")
+    assert (tmp_path / "out.csv").read_bytes() == speech.right
+
+
+def test_a_clip_that_kills_every_worker_fails_alone(tmp_path, speech, decoded, write_wav, monkeypatch):
+    files = [Path(file) for file in pd.read_csv(speech.manifest)["file"]]
+    fatal = write_wav(tmp_path / "fatal.wav", np.concatenate([decoded(file).samples for file in files[:5]]))
+    monkeypatch.setattr("nadakata.acoustic.prosody.measure", hazards.measure_or_crash)
+    table = nadakata.features([*files[:7], fatal, *files[7:]], sets="pisr", jobs=2)
+    assert table["error"].dropna().index.tolist() == [7]
+    assert "fatal.wav" in table["error"][7] and "worker process died" in table["error"][7]
+    monkeypatch.undo()
+    right = nadakata.features(files, sets="pisr", jobs=1, cache=False).select_dtypes("number")
+    np.testing.assert_array_equal(table.drop(7)[right.columns], right)
+
+
+def test_a_stopped_worker_is_replaced_and_its_task_done(quick_looks):
+    with local_pool([Place()], Patience(still_seconds=0.5)) as pool:
+        first = pool.submit(os.getpid).result()
+        os.kill(first, signal.SIGSTOP)
+        assert pool.submit(os.getpid).result() != first
+
+
+@pytest.mark.parametrize(
+    ("patience", "task"),
+    [(Patience(still_seconds=0.3), (time.sleep, 600)), (Patience(cpu_seconds=0.3), (sum, range(10**15)))],
+)
+def test_a_task_that_always_hangs_fails_alone(quick_looks, patience, task):
+    with local_pool([Place()], patience) as pool:
+        with pytest.raises(WorkerDied, match="hung"):
+            pool.submit(*task).result()
+        assert pool.submit(abs, -1).result() == 1
+
+
+def test_a_busy_worker_is_left_alone_and_an_idle_one_ends(quick_looks):
+    with local_pool([Place()], Patience(still_seconds=0.1, idle_seconds=1)) as pool:
+        assert pool.submit(sum, range(3 * 10**7)).result() == 3 * 10**7 * (3 * 10**7 - 1) // 2
+        worker = psutil.Process(pool.submit(os.getpid).result())
+        wait_for(lambda: is_gone(worker))
+        assert pool.submit(abs, -1).result() == 1
+
+
+def with_a_worker_killed(command):
+    """The first new worker is killed as it loads the libraries for its task."""
+    others = psutil.Process().children()
+
+    def at_work():
+        workers = (one for one in psutil.Process().children() if one not in others)
+        return next((one for one in workers if any("numpy" in map.path for map in one.memory_maps())), None)
+
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(command)
+        worker = wait_for(lambda: result.done() or at_work())
+        assert not result.done(), result.result()
+        worker.kill()
+        return result.result()
+
+
+def test_a_comparison_outlives_a_worker(texts, monkeypatch):
+    monkeypatch.setattr("nadakata.workflows.compare.fits.WORTH_SPREADING_SECONDS", 0)
+
+    def compare(jobs):
+        return nadakata.compare(texts[0], [texts[1]], folds=2, jobs=jobs, cache=False).predictions
+
+    assert with_a_worker_killed(lambda: compare(2)).equals(compare(1))
+
+
+def test_a_search_outlives_a_worker(texts):
+    tuned = with_a_worker_killed(lambda: nadakata.tune(texts[0], recipe=texts[1], trials=2, folds=2, jobs=1))
+    assert len(tuned.trials) == 2 and not tuned.trials["state"].str.contains("fail", case=False).any()
