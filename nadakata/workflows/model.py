@@ -1,15 +1,13 @@
 """A trained model or a starter: saving it, loading it, and the door to scoring with it."""
 
-import json
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import pandas as pd
 
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
-from nadakata.io.atomic import atomic_folder, check_result_folder
 from nadakata.io.results.tables import write_table
 from nadakata.io.sheets.manifest import Inputs
 from nadakata.recipes.hearing import cutting
@@ -21,6 +19,9 @@ from nadakata.recipes.storage import model_files as files
 from nadakata.recipes.storage.account import Account
 from nadakata.recipes.storage.columns import columns_in
 from nadakata.recipes.storage.weights import unpack_predictor
+
+if TYPE_CHECKING:
+    from nadakata.workflows.streaming.batches import Batches
 
 
 class Model:
@@ -68,7 +69,11 @@ class Model:
 
         return training_page(self.metrics)._repr_html_() if self.metrics else None
 
-    def score(self, inputs: Inputs, **keywords: Any) -> pd.DataFrame:
+    @overload
+    def score(self, inputs: Inputs, *, stream: Literal[True], **keywords: Any) -> "Batches": ...
+    @overload
+    def score(self, inputs: Inputs, *, stream: Literal[False] = False, **keywords: Any) -> pd.DataFrame: ...
+    def score(self, inputs: Inputs, **keywords: Any) -> "pd.DataFrame | Batches":
         """`nadakata.score` with this model."""
         from nadakata.workflows.score.command import score
 
@@ -76,16 +81,14 @@ class Model:
 
     def save(self, folder: str | Path) -> None:
         """Write all the files at one instant. Other files in `folder` are left alone."""
-        from nadakata.report import page
         from nadakata.report.training import training_page
+        from nadakata.workflows.result_folder import result_folder, write_json
 
-        check_result_folder(folder, "train")
-        replaced = (files.METRICS, files.REPORT, files.PREDICTIONS, *page.earlier_files(folder))
-        with atomic_folder(folder, replaces=replaced) as draft:
-            _write_json(draft / files.DESCRIPTION, self.description.model_dump())
+        with result_folder(folder, "train", (files.METRICS, files.REPORT, files.PREDICTIONS)) as draft:
+            write_json(draft / files.DESCRIPTION, self.description.model_dump())
             (draft / files.WEIGHTS).write_bytes(self._weights)
             if self.metrics is not None:
-                _write_json(draft / files.METRICS, self.metrics)
+                write_json(draft / files.METRICS, self.metrics)
                 training_page(self.metrics).write(draft)
             if self.predictions is not None:
                 write_table(self.predictions, draft / files.PREDICTIONS)
@@ -125,9 +128,3 @@ def load(folder: str | Path, *, classifier: str | Path | None = None) -> Model:
             update={"format_version": files.FORMAT_VERSION, "cutting": cutting.for_version_1(model.metrics)}
         )
     return model
-
-
-def _write_json(path: Path, content: object) -> None:
-    path.write_text(
-        json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n", encoding="utf-8"
-    )

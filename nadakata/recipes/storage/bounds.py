@@ -11,7 +11,6 @@ from nadakata.acoustic.extractors import Layered
 from nadakata.acoustic.spectra.settings import Framed
 from nadakata.core import limits
 from nadakata.core.nesting import nests_too_deep
-from nadakata.heads.scorers import TreeScorer
 from nadakata.recipes.definition.branch import BranchRecipe
 from nadakata.recipes.definition.catalogue import Ngrams
 from nadakata.recipes.definition.recipe import Recipe
@@ -63,25 +62,3 @@ def _padded_values(branch: BranchRecipe) -> float:
     seconds = (branch.prepare.seconds or 0) if branch.prepare else 0
     framed = (part for part in branch.features if isinstance(part, Framed) and not part.summary)
     return sum(seconds / part.step * part.width * (1 + part.deltas) for part in framed)
-
-
-def check_forest(forest: TreeScorer, width: int) -> None:
-    """Trees that shared nodes could each walk through all of them. `width` counts the features."""
-    nodes, splits = len(forest.feature), forest.feature >= 0
-    reached = np.concatenate([forest.roots, forest.children[splits].ravel()])
-    shapes = forest.threshold.shape, forest.children.shape, forest.value.shape[:-1]
-    if shapes != ((nodes,), (nodes, 2), (nodes,)) or not np.array_equal(np.sort(reached), np.arange(nodes)):
-        raise ValueError("a forest's nodes do not make up separate trees")
-    if forest.feature.max() >= width:
-        raise ValueError("a tree asks for a feature that its branch lacks")
-
-
-def check_columns(state: dict[str, Any]) -> None:
-    """What a feature set has learnt is a term or a number for each of its columns."""
-    numbers = [value for value in state.values() if isinstance(value, np.ndarray)]
-    terms = [value for name, value in state.items() if name != "width" and not isinstance(value, np.ndarray)]
-    fit = all(array.ndim == 1 and array.dtype.kind == "f" for array in numbers) and all(
-        isinstance(own, list) and set(map(type, own)) <= {str} for own in terms
-    )
-    if not fit or len(set(map(len, [*numbers, *terms]))) > 1:
-        raise ValueError("the arrays of a feature set do not fit together")

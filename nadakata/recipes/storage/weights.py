@@ -10,15 +10,14 @@ from nadakata.fusion.grid import GridCoder
 from nadakata.fusion.late import LateFusion
 from nadakata.fusion.pooling import UNKNOWN_TAIL
 from nadakata.fusion.threshold import Threshold
-from nadakata.heads.scorers import TreeScorer
 from nadakata.recipes.branch import Branch, Columns
 from nadakata.recipes.definition.branch import BranchRecipe
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.features.branch_input import build_features
 from nadakata.recipes.grid_fusion import Grid
 from nadakata.recipes.predictor import Predictor
-from nadakata.recipes.storage.bounds import check_forest
 from nadakata.recipes.storage.packing import pack, unpack
+from nadakata.recipes.storage.soundness import check_branch, check_joining, check_learnt
 from nadakata.recipes.task import Task
 from nadakata.recipes.verdicts import Joining, Verdicts
 
@@ -62,8 +61,7 @@ def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machin
     if len(branches) != len(tree["branches"]):
         raise ValueError("the recipe lacks a branch that was trained")
     for name, branch in branches.items():
-        if branch.spread.shape[1:] != (task.outputs,):
-            raise ValueError(f"the branch '{name}' was trained for another number of classes")
+        check_branch(branch, recipe.branches[name], task.outputs)
     blends = {tuple(map(int, key.split("+"))): Blend(**blend) for key, blend in tree["fusion"].items()}
     grid = None
     if stored := tree.get("grid"):
@@ -79,21 +77,8 @@ def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machin
         Threshold(**stored) if (stored := tree.get("threshold")) else None,
     )
     joining = Joining(task, LateFusion(blends), tree["usual"], grid)
-    _check_joining(joining, verdicts, len(branches))
+    check_joining(joining, verdicts, len(branches))
     return Predictor(recipe, branches, joining, verdicts)
-
-
-def _check_joining(joining: Joining, verdicts: Verdicts, branches: int) -> None:
-    """Take a row of two stretches through every step after the branches."""
-    outputs = verdicts.task.outputs
-    for subset, blend in joining.fusion.blends.items():
-        if (blend.weights.shape, blend.bias.shape) != ((len(subset),), (outputs,)):
-            raise ValueError("the fusion's arrays do not fit the branches")
-    if verdicts.usual.shape != (max(outputs, 2),) or verdicts.tails.shape != (outputs, 2):
-        raise ValueError("it was trained for another number of classes")
-    with np.errstate(all="ignore"):
-        evidence, _ = joining.stacked(np.zeros((branches, 2, outputs)))
-        verdicts.scores(*verdicts.pool(evidence, np.array([2])))
 
 
 def _state(scorer: Any) -> dict[str, Any]:
@@ -103,30 +88,8 @@ def _state(scorer: Any) -> dict[str, Any]:
 def _branch(stored: dict[str, Any], recipe: BranchRecipe, machine: Machine) -> Branch:
     features = [build_features(recipe, part) for part in recipe.features]
     for place, part in enumerate(features):
-        part.load_state(stored["features"][str(place)])
+        state = stored["features"][str(place)]
+        check_learnt(state)
+        part.load_state(state)
     columns = Columns(features, stored.get("kept"))
-    branch = Branch(columns, recipe.head.restore(stored["head"], machine), stored["spread"])
-    for part, fitted in zip(recipe.features, features, strict=True):
-        if (
-            recipe.form == "vector"
-            and (names := getattr(part, "columns", None))
-            and len(names) != fitted.width
-        ):
-            raise ValueError(f"{part.label} has {len(names)} columns, and {fitted.width} were learnt from")
-    if recipe.form == "vector":
-        blank = columns.narrow(np.zeros((1, sum(part.width for part in features))))
-        _check_head(branch, blank, is_network=recipe.is_network)
-    return branch
-
-
-def _check_head(branch: Branch, blank: np.ndarray, *, is_network: bool) -> None:
-    """`blank` is a row of the branch's features."""
-    scorer: Any = branch.scorer
-    if isinstance(scorer, TreeScorer):
-        check_forest(scorer, blank.shape[1])
-    if is_network:
-        fits = (scorer.shape.width, scorer.shape.outputs) == (blank.shape[1], len(branch.spread))
-    else:
-        fits = scorer.scores(blank).shape == (1, len(branch.spread))
-    if not fits:
-        raise ValueError("a head's arrays do not fit its features")
+    return Branch(columns, recipe.head.restore(stored["head"], machine), stored["spread"])
