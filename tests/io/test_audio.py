@@ -1,3 +1,4 @@
+import gc
 import shutil
 import tracemalloc
 import wave
@@ -5,9 +6,11 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import wavfile
 from scipy.signal import correlate, fftconvolve
 
 from nadakata.core.audio import RATE
@@ -132,6 +135,25 @@ def test_special_files(folder, name, seconds, warning):
 def test_refusals_name_the_file_and_the_cause(folder, name, cause):
     with pytest.raises(ClipError, match=f"{name}: .*{cause}"):
         read(folder / "refuse" / name)
+
+
+def test_floats_that_would_overflow_count_as_not_numbers(tmp_path):
+    wavfile.write(tmp_path / "a.wav", RATE, np.tile(np.float32([0.5, 1e30, -30_000]), 1000))
+    (block,), warnings = read(tmp_path / "a.wav")
+    assert block.samples[:3].tolist() == [0.5, 0, -30_000]
+    assert ["not numbers" in warning for warning in warnings] == [True]
+
+
+def test_resampling_leaves_no_threads_behind(folder):
+    gc.collect()
+    gc.disable()
+    try:
+        before = psutil.Process().num_threads()
+        for _ in range(5):
+            samples(folder / "same/96k.flac")
+        assert psutil.Process().num_threads() <= before
+    finally:
+        gc.enable()
 
 
 def test_a_colon_in_a_name_is_no_protocol(folder, tmp_path, monkeypatch):

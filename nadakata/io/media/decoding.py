@@ -17,6 +17,8 @@ from nadakata.io.media.track import open_track
 _BLOCK = 60 * RATE
 _LEAD_IN_SECONDS = 0.5  # for the codec and the resampler to settle
 _LEAD_OUT_SECONDS = 0.05
+# Some programs save floats on the scale of 32-bit integers. Larger ones overflow when they are squared.
+_LARGEST_SAMPLE = 2.0**32
 _FULL_SCALE = {"s16": 2**15, "s16p": 2**15, "flt": 1, "fltp": 1}
 
 
@@ -60,7 +62,8 @@ def _resampled(chunks: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
         if rate == RATE and form in _FULL_SCALE:
             yield from run
         else:
-            resampler = av.AudioResampler("fltp", rate=RATE)
+            # Else it starts a thread a core, and they live until the garbage collector comes by.
+            resampler = av.AudioResampler("fltp", rate=RATE, threads=1)
             for chunk in chain(run, [None]):
                 yield from resampler.resample(chunk)
 
@@ -74,9 +77,9 @@ def _pieces(
     for frame in frames:
         skipped = max(first - position, 0)
         samples = _samples(frame)[:, skipped : None if last is None else max(last - position, 0)]
-        if not np.isfinite(samples).all():
+        if not (sound := np.abs(samples) <= _LARGEST_SAMPLE).all():
             warn(f"{span.file}: some samples are not numbers (NaN or infinite) and were set to zero")
-            np.nan_to_num(samples, copy=False, posinf=0, neginf=0)
+            samples[~sound] = 0
         surround = len(samples) > 2 and any(channel.name == "LFE" for channel in frame.layout.channels)
         yield Block(samples, position + skipped, surround)
         position += frame.samples
@@ -86,7 +89,8 @@ def _samples(frame: av.AudioFrame) -> Samples:
     values = frame.to_ndarray()
     if not frame.format.is_planar:
         values = values.reshape(frame.samples, -1).T
-    return np.multiply(values, 1 / _FULL_SCALE[frame.format.name], dtype=np.float32, order="C")
+    with np.errstate(invalid="ignore"):  # NaN has its own warning.
+        return np.multiply(values, 1 / _FULL_SCALE[frame.format.name], dtype=np.float32, order="C")
 
 
 def _gathered(pieces: Iterable[Block]) -> Iterator[Block]:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import av
+from av.container import InputContainer
+from av.stream import Stream
 
 from nadakata.core import limits
 from nadakata.core.errors import ClipError
@@ -41,7 +43,7 @@ def check_length(file: Path, index: int, start: float) -> None:
     most, size = start + MOST_SECONDS, file.stat().st_size
     with open_media(file) as container, suppress(av.FFmpegError):
         stated = (container.duration or 0) / av.time_base
-        for count, (seconds, read) in enumerate(_clock(container.streams[index])):
+        for count, (seconds, read) in enumerate(_clock(container, container.streams[index])):
             # Where the header and the beginning agree, the rest need not be read.
             foreseen = (
                 count == _FAIR_SAMPLE_PACKETS and read > 0 and min(stated, seconds * size / read) > most
@@ -50,10 +52,10 @@ def check_length(file: Path, index: int, start: float) -> None:
                 raise too_long(file)
 
 
-def _clock(stream: av.stream.Stream) -> Iterator[tuple[float, int]]:
+def _clock(container: InputContainer, stream: Stream) -> Iterator[tuple[float, int]]:
     """After each packet, the seconds so far with the gaps that decoding fills, and the place in the file."""
     tick, seconds, due, least = float(stream.time_base or 0), 0.0, None, 0.0
-    for count, packet in enumerate(packets_of(stream.container, stream)):
+    for count, packet in enumerate(packets_of(container, stream)):
         length = (packet.duration or 0) * tick
         if count % _DECODED_ONE_IN == 1:  # Packets, too, may understate their length or leave it out.
             decoded = _decoded_seconds(packet)

@@ -57,7 +57,7 @@ def _converted(
     read = offset = 0.0
     written = 0
     for _, run in groupby(frames, lambda one: (one[1].format.name, one[1].layout.name, one[1].sample_rate)):
-        resampler = av.AudioResampler(stream.format, stream.layout, rate)
+        resampler = av.AudioResampler(stream.format, stream.layout, rate, threads=1)
         for second, frame in chain(run, [(0.0, None)]):
             if frame is not None:
                 if origin is not None and frame.time is not None:
