@@ -82,7 +82,9 @@ def _unwritten(side: Iterator[Audio], written: Sequence[Word]) -> Iterator[Word]
     starts, ends = np.array([word.start for word in written]), np.array([word.end for word in written])
     for window in cut_windows(side):
         audio = window.audio
-        near = [written[at] for at in np.flatnonzero((ends > audio.start) & (starts < audio.end + 1))]
+        near = [
+            written[at] for at in np.flatnonzero((ends > audio.start) & (starts < audio.end + 1)).tolist()
+        ]
         for start, end in unwritten(window.speech, audio.start, near):
             edges = np.linspace(start, end, math.ceil((end - start) / _CLIP_SECONDS) + 1).tolist()
             yield from (Word("", first, last, 0.0) for first, last in pairwise(edges))
