@@ -3,7 +3,7 @@ from pathlib import Path
 
 from nadakata.core import limits
 
-PAGE = Path(__file__).parents[1] / "docs" / "limits.md"
+PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
 
 
 def test_the_page_states_every_limit_and_no_other():
