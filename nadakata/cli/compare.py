@@ -10,7 +10,7 @@ from rich.table import Column, Table
 import nadakata
 from nadakata.cli.arguments import Folds, Manifests, Positive, Seed, TaskKind
 from nadakata.cli.options import with_shared_options
-from nadakata.cli.printing import plain, say, tell
+from nadakata.cli.printing import exit_if_rows_failed, plain, say, tell
 
 _SCHEMES = "stratified, k-fold, repeated, hold-out, leave-one-speaker-out, time-ordered or all"
 
@@ -58,7 +58,8 @@ def compare(
     _show(figures, out)
     for caution in figures["cautions"]:
         say(caution, "yellow")
-    if figures["data"]["failed"] or comparison.results["error"].notna().any():
+    exit_if_rows_failed(comparison.failed)
+    if comparison.results["error"].notna().any():
         raise typer.Exit(1)
 
 

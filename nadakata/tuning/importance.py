@@ -3,7 +3,6 @@
 import warnings
 
 import optuna
-from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from nadakata.tuning.coordinator import best_first
@@ -22,6 +21,9 @@ def importances(trials: list[FrozenTrial], *, maximize: bool) -> dict[str, float
     ranked = complete + sorted(pruned, key=lambda trial: -len(trial.intermediate_values))
     if len(ranked) < FEWEST_TRIALS or (not pruned and complete[0].value == complete[-1].value):
         return {}
+    # It loads scikit-learn, which would hold up the start of the workers.
+    from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
+
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler())
     study.add_trials(
         create_trial(params=trial.params, distributions=trial.distributions, value=rank)

@@ -67,7 +67,7 @@ def compare(
         "speakers_not_ignored": unmixed,
         "amounts": {} if quick else by_amount(main),
     }
-    comparison = Comparison(figures, predictions(corpus, trials))
+    comparison = Comparison(figures, predictions(corpus, trials), field.failed)
     if out is not None:
         comparison.save(out)
     return comparison

@@ -11,7 +11,7 @@ from nadakata.workflows.compare.cutters import Cutters
 
 def extract_datasets(
     recipes: Mapping[str, Recipe], cutters: Cutters
-) -> tuple[dict[str, Dataset], dict[str, NadakataError], list[str]]:
+) -> tuple[dict[str, Dataset], dict[str, NadakataError], dict[int, str]]:
     """Recipes that hear and cut the audio alike share one pass over it, unless that pass fails.
 
     Also gives the errors of the recipes without a dataset, and those of the rows.
@@ -37,4 +37,4 @@ def extract_datasets(
                 failures |= {place: clip.error for place, clip in enumerate(clips) if clip.error}
             except NadakataError as error:
                 errors[name] = error
-    return {name: datasets[name] for name in recipes if name in datasets}, errors, list(failures.values())
+    return {name: datasets[name] for name in recipes if name in datasets}, errors, failures

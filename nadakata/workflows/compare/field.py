@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+import pandas as pd
 
 from nadakata.core.errors import UsageError
 from nadakata.evaluation.groups import join_groups
@@ -16,6 +17,7 @@ from nadakata.recipes.fitting.branch_fitting import can_learn
 from nadakata.recipes.fitting.dataset import Dataset
 from nadakata.workflows.compare.cutters import Cutters
 from nadakata.workflows.compare.datasets import extract_datasets
+from nadakata.workflows.failed_rows import failed_rows
 
 _MOST_NAMED = 3
 
@@ -25,7 +27,7 @@ class Field:
     """Each recipe's dataset over the same rows, which `places` numbers among the corpus's.
 
     `mixed` are the groups that ignoring speakers would leave. `errors` has the recipes without a dataset,
-    `failures` why rows could not be read, and `flattered` the recipes that were tuned on rows that test them.
+    `failed` the rows that could not be read, and `flattered` the recipes tuned on rows that test them.
     """
 
     datasets: Mapping[str, Dataset]
@@ -33,7 +35,7 @@ class Field:
     cutter: Cutter
     mixed: np.ndarray
     errors: Mapping[str, str]
-    failures: Sequence[str]
+    failed: pd.DataFrame
     flattered: Sequence[str]
     notes: Sequence[str]
 
@@ -53,7 +55,9 @@ def gather(recipes: Mapping[str, Recipe], cutters: Cutters) -> Field:
     fingerprints = [next(filter(None, (clip.fingerprint for clip in same)), None) for same in clips]
     mixed = cutters.groups(places, fingerprints, speakers=False)
     reasons = {name: str(error) for name, error in errors.items()}
-    return Field(datasets, places, cutter, mixed, reasons, failures, flattered, notes)
+    return Field(
+        datasets, places, cutter, mixed, reasons, failed_rows(cutters.corpus, failures), flattered, notes
+    )
 
 
 def listed(names: Sequence[str]) -> str:

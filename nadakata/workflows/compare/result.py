@@ -11,18 +11,24 @@ import pandas as pd
 from nadakata.io.results.tables import write_table
 from nadakata.report.comparison import comparison_page, finding
 from nadakata.report.page import Report
+from nadakata.workflows.failed_rows import FAILED
 from nadakata.workflows.result_folder import result_folder, write_json
 
 FIGURES = "comparison.json"
 TABLES = {name: f"{name}.csv" for name in ("results", "validations", "confusion", "curves", "predictions")}
+TABLES["failed"] = FAILED
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`figures` is the content of comparison.json. Each table is that of the CSV file of its name."""
+    """`figures` is the content of comparison.json. Each table is that of the CSV file of its name.
+
+    `failed` holds the rows with an `error`.
+    """
 
     figures: dict[str, Any]
     predictions: pd.DataFrame
+    failed: pd.DataFrame
 
     def __repr__(self) -> str:
         return f"<nadakata.Comparison: {finding(self.figures)}>"

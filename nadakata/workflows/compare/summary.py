@@ -12,6 +12,7 @@ from nadakata.workflows.compare.field import listed
 from nadakata.workflows.compare.trials import Trial
 from nadakata.workflows.compare.variants import Variant
 from nadakata.workflows.corpus import Corpus
+from nadakata.workflows.failed_rows import failure_note
 
 FORMAT_VERSION = 1
 
@@ -43,7 +44,7 @@ def summarise(
             "rows": len(corpus.manifest.rows),
             "used": len(field.places),
             "unlabelled": len(corpus.manifest.rows) - len(corpus.rows),
-            "failed": len(field.failures),
+            "failed": len(field.failed),
             "speakers": len({corpus.rows[place].speaker for place in field.places} - {None}),
         },
         "apart": apart,
@@ -101,8 +102,7 @@ def _cautions(main: Trial, validations: Mapping[str, Any]) -> Iterator[str]:
     """A recipe's fault is told once, by the first scheme that met it. results.csv has them all."""
     if flattered := main.field.flattered:
         yield f"{listed(flattered)} was tuned on these very rows, so its figures flatter it."
-    if failures := main.field.failures:
-        yield f"Rows that failed were left out: {len(failures):,}. The first: {failures[0]}"
+    yield from failure_note(main.field.failed)
     failed, warned = dict[str, str](), dict[str, str]()
     for name, scheme in reversed(list(validations.items())):
         where = f" under {name} validation" if len(validations) > 1 else ""

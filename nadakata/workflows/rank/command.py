@@ -11,7 +11,6 @@ import pandas as pd
 from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.core.progress import log
-from nadakata.io.results.pass_through import named_apart
 from nadakata.io.sheets.manifest import Inputs
 from nadakata.ranking.findings import find
 from nadakata.ranking.folds import Layout
@@ -23,6 +22,7 @@ from nadakata.recipes.fitting.dataset import Dataset, build_dataset
 from nadakata.recipes.fitting.summary import validation_of
 from nadakata.workers.processes import count_jobs
 from nadakata.workflows.corpus import read_corpus
+from nadakata.workflows.failed_rows import FAILED, failed_rows, failure_note
 from nadakata.workflows.features.sets import Table
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, whole_number
 from nadakata.workflows.rank import sets as rank_sets
@@ -53,7 +53,7 @@ def rank(
     shuffles, cores = whole_number("--shuffles", shuffles, least=FEWEST_SHUFFLES), count_jobs(settings.jobs)
     recipe = rank_sets.recipe_of(_listed(sets))
     if out is not None:
-        check_out(out, "rank", TABLES.values(), inputs)
+        check_out(out, "rank", [*TABLES.values(), FAILED], inputs)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
     headers = list(dict.fromkeys(corpus.manifest.header(name, "--column") for name in _listed(columns)))
 
@@ -83,7 +83,7 @@ def rank(
     study = Study(Layout(inventory.sources), labels, data.groups, _splits(data), effort, seed)
     flagged = classes[corpus.task.flagged] if classes and corpus.task.flagged is not None else None
     findings = find(study, inventory, classes, flagged, cores=cores, progress=settings.progress)
-    errors = [clip.error for clip in clips if clip.error]
+    failed = failed_rows(corpus, {place: clip.error for place, clip in enumerate(clips) if clip.error})
     account = {
         "task": corpus.task.name,
         "classes": classes and list(classes),
@@ -97,10 +97,9 @@ def rank(
         "effort": asdict(effort),
         "seed": seed,
         "left_out": inventory.left_out,
-        "notes": [*_unused_rows(len(corpus.manifest.rows) - len(places), errors), *notes],
+        "notes": [*_unlabelled_note(len(corpus.manifest) - len(places)), *failure_note(failed), *notes],
     }
-    failed = corpus.manifest.table.iloc[places[[clip.error is not None for clip in clips]]]
-    ranking = Ranking(findings, account, named_apart(failed, ["error"]).assign(error=errors))
+    ranking = Ranking(findings, account, failed)
     if out is not None:
         ranking.save(out)
     return ranking
@@ -116,8 +115,5 @@ def _splits(data: Dataset) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
 
 
-def _unused_rows(unlabelled: int, errors: Sequence[str]) -> list[str]:
-    notes = [f"Rows without a label were left out: {unlabelled}."] if unlabelled else []
-    return notes + [
-        f"Rows that failed were left out: {len(errors)}. The first: {error}" for error in errors[:1]
-    ]
+def _unlabelled_note(count: int) -> list[str]:
+    return [f"Rows without a label were left out: {count}."] if count else []

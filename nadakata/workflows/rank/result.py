@@ -12,6 +12,7 @@ from nadakata.io.results.tables import write_table
 from nadakata.ranking.findings import Findings
 from nadakata.report import page
 from nadakata.report.ranking import finding, ranking_page
+from nadakata.workflows.failed_rows import FAILED
 from nadakata.workflows.result_folder import result_folder, write_json
 
 FORMAT_VERSION = 1
@@ -67,9 +68,11 @@ class Ranking:
         return ranking_page(self._findings, self._account)
 
     def save(self, folder: str | Path) -> None:
-        with result_folder(folder, "rank") as draft:
+        with result_folder(folder, "rank", [FAILED]) as draft:
             for name, file in TABLES.items():
                 write_table(getattr(self, name), draft / file)
+            if len(self.failed):
+                write_table(self.failed, draft / FAILED)
             write_json(draft / "summary.json", self.summary)
             self.report.write(draft)
 

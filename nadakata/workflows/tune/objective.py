@@ -49,6 +49,11 @@ class CrossValidation:
         return Memo()
 
 
+def get_ready() -> None:
+    """A worker's slowest import, which it can make while the coordinator opens the study."""
+    import sklearn  # noqa: F401
+
+
 def train_and_test(data: Dataset, seed: int, device: str, cache: bool) -> Outcome:
     return cached_outcome(data, Cache(cache), seed=seed, progress=False, machine=Machine(device, own_cores()))
 

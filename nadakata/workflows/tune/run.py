@@ -18,7 +18,7 @@ from nadakata.workers.pool import Pool
 from nadakata.workflows.corpus import Corpus
 from nadakata.workflows.train import make_model
 from nadakata.workflows.tune.facts import Facts
-from nadakata.workflows.tune.objective import CrossValidation, tested_scores, train_and_test
+from nadakata.workflows.tune.objective import CrossValidation, get_ready, tested_scores, train_and_test
 from nadakata.workflows.tune.result import Tuning
 from nadakata.workflows.tune.split import Split
 from nadakata.workflows.tune.summary import compare_unseen, count_rows, count_trials
@@ -38,6 +38,8 @@ class Run:
 
     def search(self, file: StudyFile, facts: Facts, budget: Budget) -> list[FrozenTrial]:
         """All the study's trials, once the budget is spent."""
+        for _ in range(min(self.pool.size, budget.trials or self.pool.size)):
+            self.pool.submit(get_ready)
         study = file.open(facts)
         coordinator = Coordinator(study, self.spaces, own_values(self.split.search.recipe, self.spaces))
         objective = CrossValidation(self.split.search, self.seed, self.device)

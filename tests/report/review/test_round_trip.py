@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import nadakata
+from nadakata.core import limits
 from nadakata.core.audio import RATE
 from nadakata.core.errors import UsageError
 from nadakata.workflows.review import evidence as review_evidence
@@ -99,3 +100,24 @@ def test_a_wrong_report_path_is_refused_before_the_work(tmp_path):
         with pytest.raises(UsageError, match=complaint):
             nadakata.score(table, report=tmp_path / name, out=tmp_path / "out.csv")
     assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("row", "rows", "complaint"),
+    [
+        ({"text": "halo"}, limits.MOST_REVIEW_ROWS + 1, "100,000 rows, and this job has 100,001"),
+        ({"text": "x" * 1_000_000}, 26, "characters of text, and this job has 26,000,000"),
+        ({"file": "call.wav", "start": 0, "end": 36_000}, 51, "500 hours of audio, and this job has 510"),
+    ],
+)
+def test_a_job_too_large_for_one_page_is_refused_before_it_is_scored(tmp_path, row, rows, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        nadakata.score(pd.DataFrame([row] * rows), report=tmp_path / "page.html", out=tmp_path / "out.csv")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_text_is_named_by_its_line_as_in_messages(visit, tmp_path):
+    (sheet := tmp_path / "texts.csv").write_text("text,language,team\n\nkamu bodoh,id,north\n")
+    scores = nadakata.score(sheet, report=tmp_path / "page.html", by="team")
+    assert scores.attrs["by"][0]["worst"] == "line 3"
+    assert visit(tmp_path / "page.html").inner_text(".row .title") == "line 3"

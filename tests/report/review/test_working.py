@@ -236,3 +236,18 @@ def test_of_5000_rows_only_those_in_view_are_drawn(show):
     press(page, "End")
     assert listed(page)[-1] == page.inner_text("#said").strip() == "message 0"
     assert page.locator(".row").count() < 40
+
+
+def test_thousands_of_groups_come_a_part_at_a_time_and_each_can_be_opened(show):
+    agents = [f"a{number}" for number in (*range(1000), *range(1200))]
+    scored = made_up(pd.DataFrame({"text": agents, "agent": agents}), [0.9] * len(agents))
+    page = show(scored, rates=group_rates(scored, "agent"))
+    press(page, "g")
+    assert page.locator("#group-rows tr").count() == 300
+    for _ in range(3):
+        page.click("#more-groups")
+    assert page.locator("#group-rows tr").count() == 1200
+    assert page.locator("#more-groups").is_hidden()
+    page.click("#group-rows tr:last-child .name")
+    assert listed(page) == ["a1199"]
+    assert page.inner_text("#value option:last-child") == "199 more values: use the search"

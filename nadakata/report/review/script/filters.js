@@ -1,6 +1,7 @@
 // Which rows the list shows, and in what order.
 
 const FILTERS = ["search", "verdict", "status", "column", "value"];
+const MOST_VALUES = 1000;
 let shown = [];
 
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -81,7 +82,8 @@ function buildFilters() {
   buildValues();
 }
 
-function buildValues() {
+/** The commonest values of the chosen column, and the one that is `wanted`. */
+function buildValues(wanted) {
   const column = $("column").value,
     values = new Map();
   for (const row of column === "" ? [] : rows) {
@@ -92,11 +94,16 @@ function buildValues() {
     values.get(key)[1]++;
   }
   const { compare } = new Intl.Collator("en", { numeric: true });
-  const sorted = [...values].sort(([one], [other]) => compare(one, other));
+  const sorted = [...values]
+    .sort(([, [, one]], [, [, other]]) => other - one)
+    .filter(([key], place) => place < MOST_VALUES || `=${key}` === wanted)
+    .sort(([one], [other]) => compare(one, other));
+  const others = values.size - sorted.length;
   fill(
     $("value"),
     option("", "Any value"),
     sorted.map(([key, found]) => option(`=${key}`, ...found)),
+    others > 0 && html("option", { disabled: true }, `${count(others, "more value")}: use the search`),
   );
   $("value").hidden = column === "";
 }
@@ -134,7 +141,7 @@ function setFilters(values) {
   for (const id of [...FILTERS, "order"].filter((name) => name in values)) {
     $(id).value = values[id];
     if ($(id).selectedIndex < 0) $(id).selectedIndex = 0;
-    if (id === "column") buildValues();
+    if (id === "column") buildValues(values.value);
   }
 }
 

@@ -1,5 +1,7 @@
 // The groups of `score --by`: a click shows one's recordings.
 
+const GROUPS_AT_ONCE = 300;
+
 function showGroups(on) {
   if (!job.by) return;
   if (on) pause();
@@ -7,7 +9,7 @@ function showGroups(on) {
   $("work").hidden = $("tools").hidden = on;
   $("groups-tab").setAttribute("aria-pressed", String(on));
   $("rows-tab").setAttribute("aria-pressed", String(!on));
-  if (on) return drawGroups();
+  if (on) return $("group-rows").childElementCount || drawMoreGroups();
   drawList();
   if (current.row) drawStretch();
 }
@@ -20,13 +22,13 @@ function openGroup(group, row) {
   $("list").focus();
 }
 
-function drawGroups() {
-  if ($("group-rows").childElementCount) return;
+function drawMoreGroups() {
+  const drawn = $("group-rows").childElementCount;
   const { groups, scale } = job.by,
     place = (value) => 100 * clamp((value - scale[0]) / (scale[1] - scale[0] || 1), 0, 1);
   const amount = (value) =>
     value == null ? "–" : job.classes ? `${(100 * value).toFixed(scale[1] <= 0.2 ? 1 : 0)}%` : figure(value);
-  const lines = groups.map((group) => {
+  const lines = groups.slice(drawn, drawn + GROUPS_AT_ONCE).map((group) => {
     const { value, low, high } = group;
     const range =
       low != null && html("span", { style: `left: ${place(low)}%; right: ${100 - place(high)}%` });
@@ -52,7 +54,9 @@ function drawGroups() {
       html("td", { class: "text worst" }, worst),
     );
   });
-  fill($("group-rows"), lines);
+  $("group-rows").append(...lines);
+  const left = groups.length - drawn - lines.length;
+  fill($("more-groups"), `Show more (${left.toLocaleString("en")} left)`).hidden = !left;
   fill(
     $("group-scale"),
     scale.map((value) => html("span", {}, amount(value))),

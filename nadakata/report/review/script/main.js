@@ -27,6 +27,7 @@ on("help", "click", ({ target }) => (target === $("help") || target.matches("but
 on("help", "close", () => $("list").focus({ preventScroll: true }));
 on("rows-tab", "click", () => showGroups(false));
 on("groups-tab", "click", () => showGroups(true));
+on("more-groups", "click", drawMoreGroups);
 
 // After the mouse has worked a control, Space and Enter must play and confirm again, not work it twice.
 function releaseFocus({ target, type }) {
