@@ -14,6 +14,7 @@ from nadakata.text.spelling import expand_contraction, expand_reduplication, sta
 from nadakata.text.stems import stem
 
 _STOP_WORDS = {"id": indonesian.STOP_WORDS, "en": english.STOP_WORDS}
+_LONGEST_KEPT_TEXT = 1000
 
 
 class Preparation(NamedTuple):
@@ -45,6 +46,19 @@ class Token:
 
 def tokenize(text: str, language: str | None = None, steps: Preparation = ALL_STEPS) -> list[Token]:
     """The tokens of one text. Without a language, it is guessed from this text alone."""
+    find = _recent_words if len(text) <= _LONGEST_KEPT_TEXT else _words
+    language, words = find(text, language, steps._replace(stop_words=False, stem=False))
+    return [
+        Token(form, root, start, end)
+        for form, start, end in words
+        if (root := _stem_unless_stopped(form, language, steps))
+    ]
+
+
+def _words(
+    text: str, language: str | None, steps: Preparation
+) -> tuple[str | None, list[tuple[str, int, int]]]:
+    """The language, and each prepared word with its place in `text`: all but the last two steps."""
     clean, starts, ends = normalise(text) if steps.normalise else unchanged(text)
     written = cut(clean)
     language = language_code(language) or language_of_words(piece.text for piece in written)
@@ -54,11 +68,11 @@ def tokenize(text: str, language: str | None = None, steps: Preparation = ALL_ST
         pieces += (piece,) if words is None else replace(words, piece, piece)
     if steps.numbers and language:
         pieces = say_numbers(pieces, language)
-    return [
-        Token(form, root, starts[start], ends[end - 1])
-        for form, start, end, _ in pieces
-        if (root := _stem_unless_stopped(form, language, steps))
-    ]
+    return language, [(form, starts[start], ends[end - 1]) for form, start, end, _ in pieces]
+
+
+# A batch of rows is read by each feature set, and then again for its reasons.
+_recent_words = lru_cache(maxsize=1024)(_words)
 
 
 @lru_cache(maxsize=1 << 17)

@@ -2,22 +2,26 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.sparsefuncs_fast import inplace_csr_row_normalize_l2
+
+
+def tally(counts: sparse.csr_matrix) -> np.ndarray:
+    """For each column, the rows that it is found in, and below that its total. Tallies add up."""
+    columns = counts.indices.astype(np.intp)
+    return np.stack([np.bincount(columns, weights, counts.shape[1]) for weights in (None, counts.data)])
 
 
 def learn_columns(
-    counts: sparse.csr_matrix, *, min_df: int, max_features: int | None
+    tallies: np.ndarray, rows: int, *, min_df: int, max_features: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The columns found in at least `min_df` rows, and their smoothed inverse document frequencies.
+    """The columns found in at least `min_df` of the `rows`, and their smoothed inverse document frequencies.
 
     `max_features` keeps the most frequent; of equally frequent ones, the first.
     """
-    rows_with = np.bincount(counts.indices, minlength=counts.shape[1])
+    rows_with, totals = tallies
     columns = np.flatnonzero(rows_with >= min_df)
     if max_features is not None and len(columns) > max_features:
-        totals = np.bincount(counts.indices, weights=counts.data, minlength=counts.shape[1])
         columns = np.sort(columns[np.argsort(-totals[columns], kind="stable")[:max_features]])
-    idf = np.log((1 + counts.shape[0]) / (1 + rows_with[columns])) + 1
+    idf = np.log((1 + rows) / (1 + rows_with[columns])) + 1
     return columns, idf.astype(np.float32)
 
 
@@ -33,4 +37,6 @@ def weigh_in_place(counts: sparse.csr_matrix, idf: np.ndarray) -> None:
     np.log(counts.data, out=counts.data)
     counts.data += 1
     counts.data *= idf[counts.indices]
-    inplace_csr_row_normalize_l2(counts)
+    sizes = np.diff(counts.indptr)
+    squares = np.add.reduceat(counts.data**2, counts.indptr[:-1][sizes > 0], dtype=np.float64)
+    counts.data /= np.repeat(np.sqrt(squares), sizes[sizes > 0])

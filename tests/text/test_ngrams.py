@@ -185,3 +185,12 @@ def test_macro_f1_over_five_folds(data, sheet, least):
     macro_f1 = f1_score(labels, predicted, average="macro")
     print(f"{sheet}: macro-F1 {macro_f1:.3f}")
     assert macro_f1 >= least
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"unit": "char", "ngrams": (2, 3), "min_df": 2, "max_features": 20}]
+)
+def test_fitting_in_batches_learns_the_same(settings):
+    whole = NgramFeatures(**settings).fit(CALLS).state()
+    batched = NgramFeatures(**settings).fit_in_batches([CALLS[:1], [], CALLS[1:]]).state()
+    np.testing.assert_equal(batched, whole)
