@@ -131,10 +131,8 @@ class Cutter:
         own = np.where(
             np.isin(self.groups, speakers), speakers.searchsorted(self.groups), self.groups % len(speakers)
         )
-        splits = [
-            replace(split, folds=self._dealt(self.seed))
-            for split in self._each_fold(np.where(self._free, own, -1))
-        ]
+        folds = self._dealt(self.seed)
+        splits = [replace(split, folds=folds) for split in self._each_fold(np.where(self._free, own, -1))]
         return f"Each of {len(speakers):,} speakers is tested in turn.", splits
 
     def by_time(self) -> tuple[str, list[Split]]:

@@ -10,12 +10,12 @@ import numpy as np
 from nadakata.core.letters import letters_of
 from nadakata.core.transcript import Word
 from nadakata.heads.sequences import Sequences
+from nadakata.heads.standardising import learn_scales, standardise
 
 _NO_WORD, _UNKNOWN_WORD, _FIRST_WORD = 0, 1, 2
 # A word of a single row would only let the network learn that row by heart.
 _FEWEST_ROWS = 2
 _MOST_WORDS = 20_000
-_LIMIT_IN_DEVIATIONS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,21 +47,18 @@ class GridCoder:
     @classmethod
     def fit(cls, rows: Sequence[Timeline]) -> Self:
         counts = Counter(word for row in rows for word in sorted(set(row.words)) if word)
-        frames = np.ma.masked_invalid(np.concatenate([row.frames for row in rows]))
-        return cls(
-            [word for word, count in counts.most_common(_MOST_WORDS) if count >= _FEWEST_ROWS],
-            frames.mean(axis=0).filled(0).astype(np.float32),
-            1 / frames.std(axis=0).filled(1).clip(1e-3).astype(np.float32),
-        )
+        vocabulary = [word for word, count in counts.most_common(_MOST_WORDS) if count >= _FEWEST_ROWS]
+        return cls(vocabulary, *learn_scales(row.frames for row in rows))
 
     def code(self, rows: Sequence[Timeline], side: np.ndarray, offset: np.ndarray) -> Sequences:
         """A last column marks the steps in which all was measured: the voiced ones."""
         numbers = {"": _NO_WORD} | {word: place for place, word in enumerate(self.vocabulary, _FIRST_WORD)}
         frames = []
         for row in rows:
-            scaled = ((row.frames - self.mean) * self.scale).clip(-_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS)
-            voiced = ~np.isnan(scaled).any(axis=1, keepdims=True)
-            frames.append(np.hstack([np.nan_to_num(scaled), voiced], dtype=np.float32))
+            voiced = ~np.isnan(row.frames).any(axis=1, keepdims=True)
+            frames.append(
+                np.hstack([standardise(row.frames, self.mean, self.scale), voiced], dtype=np.float32)
+            )
         return Sequences(
             frames=frames,
             tokens=[np.array([numbers.get(word, _UNKNOWN_WORD) for word in row.words], int) for row in rows],

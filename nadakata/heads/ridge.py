@@ -9,12 +9,11 @@ from sklearn.linear_model import Ridge
 
 from nadakata.heads.dual_ridge import DualRidge
 from nadakata.heads.estimator import ClassifierHead, RegressorHead
+from nadakata.heads.large_ridge import solve_ridge
 from nadakata.heads.scorers import LinearScorer, Matrix
 
 # The dual form costs the cube of the rows. The best alpha hardly depends on their number.
 _DUAL_ROWS = 1500
-# Beyond this, the matrix that a direct solution factors would pass 1 GB.
-_CHOLESKY_SIZE = 16_000
 
 Reuse = Callable[[Callable[[], DualRidge]], DualRidge]
 
@@ -35,8 +34,10 @@ class RidgeClassifierHead(_Reusing, ClassifierHead):
         self, X: Matrix, y: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
     ) -> LinearScorer:
         signs = 2 * np.eye(len(self.classes_))[y] - 1
-        scorer, self.alpha_ = _fit(X, signs, weights, groups, self.alpha, self.reuse)
-        return scorer
+        # Of two classes, the first's score is the second's negated.
+        two = len(self.classes_) == 2
+        scorer, self.alpha_ = _fit(X, signs[:, 1:] if two else signs, weights, groups, self.alpha, self.reuse)
+        return scorer.for_two_classes(1.0) if two else scorer
 
 
 class RidgeRegressorHead(_Reusing, RegressorHead):
@@ -69,7 +70,8 @@ def _fit(
         return dual.solve(X, alpha), alpha
     if alpha is None:
         some = np.sort(np.random.default_rng(0).choice(rows, _DUAL_ROWS, replace=False))
-        alpha = DualRidge(X[some], targets[some], weights[some]).choose_alpha(groups[some])
-    direct = not sparse.issparse(X) and min(X.shape) <= _CHOLESKY_SIZE
-    ridge = Ridge(alpha, solver="cholesky" if direct else "sparse_cg").fit(X, targets, weights)
+        alpha = DualRidge(X[some], targets[some], weights[some], np.float32).choose_alpha(groups[some])
+    if not sparse.issparse(X):
+        return solve_ridge(X, targets, weights, alpha), alpha
+    ridge = Ridge(alpha, solver="sparse_cg").fit(X, targets, weights)
     return LinearScorer(np.atleast_2d(ridge.coef_).T, np.atleast_1d(ridge.intercept_)), alpha

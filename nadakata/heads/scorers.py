@@ -1,5 +1,6 @@
 """Fitted heads as plain arrays. They are what a model stores, and they need no scikit-learn."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -8,7 +9,14 @@ import numpy as np
 # A NumPy array or a SciPy CSR matrix, a row a clip.
 Matrix = Any
 
-_DENSE_CELLS = 4_000_000
+# Of the work on one block of rows.
+_LINEAR_CELLS, _TREE_CELLS, _MOST_PATHS = 100_000, 4_000_000, 50_000
+
+
+def row_blocks(rows: int, size: int) -> Iterator[slice]:
+    """Of `size` rows each, or of one if that is 0."""
+    size = max(1, size)
+    return (slice(at, at + size) for at in range(0, rows, size))
 
 
 class Scorer(Protocol):
@@ -31,7 +39,13 @@ class LinearScorer:
 
     def scores(self, X: Matrix) -> np.ndarray:
         # In float64, so that a row's score does not depend on the rows beside it.
-        return X @ self.weights.astype(np.float64, copy=False) + self.bias
+        weights = self.weights.astype(np.float64, copy=False)
+        if not isinstance(X, np.ndarray):
+            return X @ weights + self.bias
+        scores = np.empty((len(X), weights.shape[1]))
+        for rows in row_blocks(len(X), _LINEAR_CELLS // max(1, X.shape[1])):
+            scores[rows] = X[rows] @ weights
+        return scores + self.bias
 
     def effects(self, X: Matrix, directions: np.ndarray) -> Matrix:
         if isinstance(X, np.ndarray):
@@ -40,6 +54,11 @@ class LinearScorer:
         rows = np.repeat(np.arange(X.shape[0]), np.diff(effects.indptr))
         effects.data *= np.einsum("ij,ij->i", self.weights[effects.indices], directions[rows])
         return effects
+
+    def for_two_classes(self, share: float) -> "LinearScorer":
+        """From one output to two: `share` of it against the first class, and as much for the second."""
+        sides = np.array([-share, share], dtype=self.weights.dtype)
+        return LinearScorer(self.weights * sides, self.bias * sides)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,33 +77,44 @@ class TreeScorer:
             raise ValueError("a tree leads back to one of its own nodes")
 
     def scores(self, X: Matrix) -> np.ndarray:
-        size = max(1, _DENSE_CELLS // max(X.shape[1], len(self.roots)))
-        blocks = (self._descend(X[at : at + size])[0] for at in range(0, X.shape[0], size))
-        return np.concatenate([self.value[leaves].mean(axis=1) for leaves in blocks])
+        scores = np.empty((X.shape[0], self.value.shape[1]))
+        for block in self._blocks(X):
+            nodes = np.tile(self.roots, len(scores[block]))
+            for paths, _, reached in self._steps(X[block]):
+                nodes[paths] = reached
+            scores[block] = self.value[nodes.reshape(-1, len(self.roots))].mean(axis=1)
+        return scores
 
     def effects(self, X: Matrix, directions: np.ndarray) -> Matrix:
         """Every step down a tree changes the score, and is credited to the feature that decided it."""
         from scipy import sparse
 
-        effects = sparse.csr_matrix(X.shape)
-        size = max(1, _DENSE_CELLS // max(X.shape[1], len(self.roots)))
-        for at in range(0, X.shape[0], size):
-            for rows, parents, nodes in self._descend(X[at : at + size])[1]:
-                change = ((self.value[nodes] - self.value[parents]) * directions[rows + at]).sum(axis=1)
-                effects += sparse.csr_matrix((change, (rows + at, self.feature[parents])), X.shape)
-        return effects / len(self.roots)
+        effects = []
+        for block in self._blocks(X):
+            own, steps = directions[block], []
+            for paths, parents, reached in self._steps(X[block]):
+                rows = paths // len(self.roots)
+                change = ((self.value[reached] - self.value[parents]) * own[rows]).sum(axis=1)
+                steps.append((change, rows, self.feature[parents]))
+            changes, *cells = map(np.concatenate, zip(*steps, strict=True))
+            effects.append(sparse.csr_matrix((changes, tuple(cells)), (len(own), X.shape[1])))
+        return sparse.vstack(effects, format="csr") / len(self.roots)
 
-    def _descend(self, X: Matrix) -> tuple[np.ndarray, list[tuple[np.ndarray, ...]]]:
-        """The leaf of each row in each tree, and the steps that led there as (rows, from, to)."""
+    def _blocks(self, X: Matrix) -> Iterator[slice]:
+        return row_blocks(X.shape[0], min(_TREE_CELLS // X.shape[1], _MOST_PATHS // len(self.roots)))
+
+    def _steps(self, X: Matrix) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each depth, the paths that go on, and the nodes that they leave and reach.
+
+        A path is one row's way through one tree, numbered row by row. The last step is empty.
+        """
         # scikit-learn's trees compare float32 values.
         X = (X if isinstance(X, np.ndarray) else X.toarray()).astype(np.float32, copy=False)
         nodes = np.tile(self.roots, len(X))
-        moving = np.flatnonzero(self.feature[nodes] >= 0)
-        steps: list[tuple[np.ndarray, ...]] = []
-        while len(moving):
-            rows, parents = moving // len(self.roots), nodes[moving]
-            above = X[rows, self.feature[parents]] > self.threshold[parents]
-            nodes[moving] = reached = self.children[parents, above.astype(np.intp)]
-            steps.append((rows, parents, reached))
-            moving = moving[self.feature[reached] >= 0]
-        return nodes.reshape(len(X), -1), steps
+        paths = np.arange(len(nodes))
+        while len(paths):
+            splits = self.feature[nodes] >= 0
+            paths, parents = paths[splits], nodes[splits]
+            above = X[paths // len(self.roots), self.feature[parents]] > self.threshold[parents]
+            nodes = self.children[parents, above.astype(np.intp)]
+            yield paths, parents, nodes

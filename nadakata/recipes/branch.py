@@ -1,17 +1,19 @@
 """One fitted branch: its features, and the head that scores them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from nadakata.core.clip import Clip
-from nadakata.heads.scorers import Matrix, Scorer
+from nadakata.heads.scorers import Matrix, Scorer, row_blocks
 from nadakata.heads.sequences import Sequences
 from nadakata.recipes.features.branch_input import BranchInput
 from nadakata.recipes.features.protocol import Effects, Features
+
+_EXPLAINED_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Columns:
     def name_effects(self, clip: Clip, effects: Matrix, row: int) -> Effects:
         columns, values = _cells(effects, row)
         columns = columns if self.kept is None else self.kept[columns]
+        if len(self.features) == 1:
+            return self.features[0].name_effects(clip, columns, values)
         named: Effects = defaultdict(float)
         start = 0
         for part in self.features:
@@ -49,19 +53,36 @@ class Branch:
     scorer: Scorer
     spread: np.ndarray
 
-    def scores(self, data: BranchInput, rows: np.ndarray) -> np.ndarray:
+    def read(self, data: BranchInput, rows: np.ndarray) -> "Reading":
+        present = data.present[rows]
+        return Reading(self, present, self.columns.of(data.take(rows[present])) if present.any() else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What a branch makes of some rows. `X` has a line for each in which the branch is `present`."""
+
+    branch: Branch
+    present: np.ndarray
+    X: Matrix
+
+    def scores(self) -> np.ndarray:
         """Uncalibrated, of shape (rows, outputs), and NaN for rows that lack the branch."""
-        scores, present = np.full((len(rows), self.spread.shape[1]), np.nan), data.present[rows]
-        if present.any():
-            scores[present] = self.scorer.scores(self.columns.of(data.take(rows[present]))) @ self.spread
+        scores = np.full((len(self.present), self.branch.spread.shape[1]), np.nan)
+        if self.present.any():
+            scores[self.present] = self.branch.scorer.scores(self.X) @ self.branch.spread
         return scores
 
-    def effects(
-        self, data: BranchInput, clips: Sequence[Clip], rows: np.ndarray, directions: np.ndarray
-    ) -> list[Effects]:
-        """For each of `rows`, which are the `clips`, what moved `scores @ direction`, by name."""
-        effects = self.scorer.effects(self.columns.of(data.take(rows)), directions @ self.spread.T)
-        return [self.columns.name_effects(clip, effects, place) for place, clip in enumerate(clips)]
+    def effects(self, clips: Sequence[Clip], directions: np.ndarray) -> Iterator[tuple[int, Effects]]:
+        """Each row's place and, by name, what moved its `scores @ direction`, unless that direction is 0."""
+        branch, lines = self.branch, np.cumsum(self.present) - 1
+        asked = np.flatnonzero(self.present & directions.any(axis=1))
+        size = _EXPLAINED_CELLS // self.X.shape[1] if isinstance(self.X, np.ndarray) else len(asked)
+        for block in row_blocks(len(asked), size):
+            places = asked[block]
+            effects = branch.scorer.effects(self.X[lines[places]], directions[places] @ branch.spread.T)
+            for line, place in enumerate(places.tolist()):
+                yield place, branch.columns.name_effects(clips[place], effects, line)
 
 
 def _side_by_side(blocks: list[Any]) -> Matrix:

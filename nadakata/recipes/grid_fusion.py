@@ -14,6 +14,7 @@ from nadakata.extraction.needs import Measure
 from nadakata.fusion.blend import Blend, fit_blend
 from nadakata.fusion.grid import GridCoder, Timeline, lay_out
 from nadakata.heads.sequences import Sequences
+from nadakata.recipes.definition.catalogue import FusionPart
 from nadakata.recipes.definition.fusions import GridFusion
 from nadakata.recipes.fitting.branch_fitting import BranchFit, Teaching
 
@@ -26,8 +27,10 @@ def grid_measures(fusion: GridFusion) -> list[Measure]:
     return [Measure(Contours(step=fusion.step)), Measure(Mfcc(name="mfcc", step=fusion.step))]
 
 
-def timelines(clips: Sequence[Clip], fusion: GridFusion) -> list[Timeline | None]:
-    """None for a row without audio."""
+def timelines(clips: Sequence[Clip], fusion: FusionPart) -> list[Timeline | None]:
+    """None for a row without audio. A fusion that reads no grid needs none at all."""
+    if not isinstance(fusion, GridFusion):
+        return []
     keys = [measure.key for measure in grid_measures(fusion)]
 
     def timeline(clip: Clip) -> Timeline | None:
@@ -79,9 +82,7 @@ def fit_grid(
     parts = _parts(head.scorer_, X[held_out]) if len(held_out) else np.empty((2, 0, teaching.task.outputs))
     blend = fit_blend(parts, targets[held_out], shares, expected=1.0, penalty=1.0)
     scores[own[held_out]] = blend.apply(parts)
-    return Grid(coder, head.scorer_, blend), BranchFit(
-        scores, True, list(head.history_), list(head.warnings_)
-    )
+    return Grid(coder, head.scorer_, blend), BranchFit.of_network(scores, head)
 
 
 def _readable(rows: Sequence[Timeline | None], evidence: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nadakata.core.clip import Clip
+from nadakata.heads.scorers import row_blocks
 from nadakata.recipes import grid_fusion
-from nadakata.recipes.branch import Branch
-from nadakata.recipes.definition.fusions import GridFusion
+from nadakata.recipes.branch import Branch, Reading
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.features.branch_input import BranchInput
 from nadakata.recipes.features.protocol import Effects
@@ -66,23 +66,22 @@ class Predictor:
         self,
         clips: Sequence[Clip],
         *,
-        explain: bool = True,
         prepared: tuple[Mapping[str, BranchInput], np.ndarray] | None = None,
     ) -> Assessment:
         """`prepared` gives the branches' inputs where they exist, and the stretches' rows in them."""
         stretches, counts = stretches_of(clips)
         evidence, effects, reasons = [], [], []
-        for at in range(0, len(stretches), BATCH_ROWS):
-            batch = stretches[at : at + BATCH_ROWS]
+        for block in row_blocks(len(stretches), BATCH_ROWS):
+            batch = stretches[block]
             if prepared:
-                inputs, rows = prepared[0], prepared[1][at : at + BATCH_ROWS]
+                inputs, rows = prepared[0], prepared[1][block]
             else:
                 inputs = {name: BranchInput(branch, batch) for name, branch in self.recipe.branches.items()}
                 rows = np.arange(len(batch))
-            own = self._batch(inputs, batch, rows, explain)
-            evidence.append(own[0])
-            effects += own[1]
-            reasons += own[2]
+            own_evidence, own_effects, own_reasons = self._batch(inputs, batch, rows)
+            evidence.append(own_evidence)
+            effects += own_effects
+            reasons += own_reasons
         joined = np.concatenate(evidence, axis=1)
         parts = replace(self.verdicts.scores(joined), reasons=reasons)
         whole = self.verdicts.scores(*self.verdicts.pool(joined, counts))
@@ -95,34 +94,35 @@ class Predictor:
         return Assessment(whole, parts, effects)
 
     def _batch(
-        self, inputs: Mapping[str, BranchInput], clips: Sequence[Clip], rows: np.ndarray, explain: bool
+        self, inputs: Mapping[str, BranchInput], clips: Sequence[Clip], rows: np.ndarray
     ) -> tuple[np.ndarray, list[Effects], list[str | None]]:
-        raw = np.full((len(self.branches), len(rows), self.task.outputs), np.nan)
-        for place, (name, branch) in enumerate(self.branches.items()):
-            if branch:
-                raw[place] = branch.scores(inputs[name], rows)
+        readings = [branch and branch.read(inputs[name], rows) for name, branch in self.branches.items()]
+        unscored = np.full((len(rows), self.task.outputs), np.nan)
+        raw = np.stack([reading.scores() if reading else unscored for reading in readings])
         stacked, weights = self.joining.stacked(raw)
-        fusion = self.recipe.fusion
-        timelines = grid_fusion.timelines(clips, fusion) if isinstance(fusion, GridFusion) else []
-        evidence = self.joining.corrected(stacked, timelines)
-        effects: list[Effects] = [defaultdict(float) for _ in rows]
-        if not explain:
-            return evidence, effects, [None] * len(rows)
-
-        # The sum is linear in its branches, so their weighted effects are its parts.
+        evidence = self.joining.corrected(stacked, grid_fusion.timelines(clips, self.recipe.fusion))
         decisive = self.verdicts.scores(evidence[:1]).decisive[0]
         contrasts = [contrast(self.task, row, self.usual[0]) for row in decisive]
         directions = np.stack([each.direction for each in contrasts])
-        for (name, branch), weight in zip(self.branches.items(), weights, strict=True):
-            if branch and len(heard := np.flatnonzero(weight)):
-                own = [clips[place] for place in heard.tolist()]
-                named = branch.effects(inputs[name], own, rows[heard], (directions * weight[:, None])[heard])
-                for place, found in zip(heard.tolist(), named, strict=True):
-                    for phrase, effect in found.items():
-                        effects[place][phrase] += effect
-        corrections = np.nan_to_num(((evidence - stacked)[0] * directions).sum(axis=1))
-        for found, correction in zip(effects, corrections.tolist(), strict=True):
-            if correction:
-                found[grid_fusion.REASON] = correction
+        effects = _fused_effects(readings, weights, clips, directions, evidence[0] - stacked[0])
         explained = zip(contrasts, effects, ~np.isnan(decisive[:, 0]), strict=True)
         return evidence, effects, [each.write(found) if scored else None for each, found, scored in explained]
+
+
+def _fused_effects(
+    readings: Sequence[Reading | None],
+    weights: np.ndarray,
+    clips: Sequence[Clip],
+    directions: np.ndarray,
+    corrections: np.ndarray,
+) -> list[Effects]:
+    """The sum is linear in its branches, so its parts are their weighted effects, and a grid's correction."""
+    effects: list[Effects] = [defaultdict(float) for _ in clips]
+    for reading, weight in zip(readings, weights, strict=True):
+        for place, found in reading.effects(clips, directions * weight[:, None]) if reading else ():
+            for phrase, effect in found.items():
+                effects[place][phrase] += effect
+    along = np.nan_to_num((corrections * directions).sum(axis=1))
+    for place in np.flatnonzero(along):
+        effects[place][grid_fusion.REASON] = float(along[place])
+    return effects

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -5,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from nadakata.heads import dual_ridge, ridge
+from nadakata.heads import dual_ridge, large_ridge, logistic, ridge, scorers
 from nadakata.heads.dual_ridge import DualRidge
 from nadakata.heads.forest import ForestClassifierHead, ForestRegressorHead, as_arrays
 from nadakata.heads.logistic import LogisticHead
@@ -40,6 +42,44 @@ def test_ridge_agrees_with_scikit_learn(form, columns, dual_rows, monkeypatch):
     np.testing.assert_allclose(head.decision_function(form(X)), oracle.decision_function(X), atol=2e-3)
 
 
+@pytest.mark.parametrize("shape", [(300, 700), (700, 300)])
+@pytest.mark.parametrize(
+    ("steps", "factored"), [(0, True), (200, False), (1, True)], ids=["never", "many", "too few"]
+)
+def test_large_ridge_is_exact_however_many_steps_it_may_take(shape, steps, factored, monkeypatch):
+    X, y = problem(*shape)
+    X[::2] = X[1::2]
+    X, weights = X.astype(np.float32), np.linspace(0.5, 2, len(y))
+    targets = np.c_[np.eye(3)[y], np.ones(len(y))]
+    factor, calls = large_ridge._factor, []
+    monkeypatch.setattr(large_ridge, "_USUAL_STEPS", 0)
+    monkeypatch.setattr(large_ridge, "_steps_for_one_factoring", lambda *_: steps)
+    monkeypatch.setattr(large_ridge, "_factor", lambda *given: calls.append(1) or factor(*given))
+    found = large_ridge.solve_ridge(X, targets, weights, 100.0)
+    oracle = Ridge(100.0).fit(X.astype(float), targets, weights)
+    np.testing.assert_allclose(found.scores(X + 0.1), oracle.predict(X + 0.1), atol=1e-3)
+    assert bool(calls) == factored
+
+
+def test_an_alpha_that_float32_cannot_hold_still_fits():
+    X, y = problem(100, 200)
+    X = np.tile(1000 * X, (2, 1)).astype(np.float32)
+    targets = np.tile(y, 2)[:, None] * 1.0
+    assert np.isfinite(large_ridge.solve_ridge(X, targets, np.ones(200), 1e-3).scores(X)).all()
+
+
+def test_ridge_neither_copies_nor_alters_many_rows(monkeypatch):
+    monkeypatch.setattr(ridge, "_DUAL_ROWS", 100)
+    X = np.random.default_rng(0).random((10_000, 200), dtype=np.float32)
+    X.flags.writeable = False
+    tracemalloc.start()
+    try:
+        RidgeRegressorHead().fit(X, X[:, 0]).predict(X)
+        assert tracemalloc.get_traced_memory()[1] < X.nbytes / 2
+    finally:
+        tracemalloc.stop()
+
+
 def test_held_out_error_is_that_of_really_refitting():
     X, y = problem(columns=200)
     weights, groups = np.linspace(0.5, 2, len(y)), np.arange(len(y)) // 9
@@ -49,7 +89,8 @@ def test_held_out_error_is_that_of_really_refitting():
         assert not set(groups[part]) & set(groups[rest])
         predicted = Ridge(7).fit(X[rest], y[rest], weights[rest]).predict(X[part])
         error += weights[part] @ (predicted - y[part]) ** 2
-    assert DualRidge(X, y[:, None] * 1.0, weights)._held_out_error(7, parts) == pytest.approx(error)
+    found = DualRidge(X, y[:, None] * 1.0, weights)._held_out_errors(np.array([7.0]), parts)
+    assert found == pytest.approx([error])
 
 
 def test_alpha_is_not_flattered_by_recognising_speakers():
@@ -69,6 +110,17 @@ def test_logistic_agrees_with_scikit_learn(classes):
     )
 
 
+def test_logistic_on_much_text_agrees_with_scikit_learn(monkeypatch):
+    X, y = problem(rows=300, columns=60, classes=4)
+    X = sparse.csr_matrix(np.where(X > 4, X / 9, 0), dtype=np.float32)
+    oracle = LogisticRegression(C=10, class_weight="balanced", tol=1e-8, max_iter=1000).fit(X, y)
+    monkeypatch.setattr(logistic, "_MANY_VALUES", 0)
+    monkeypatch.delattr(logistic, "LogisticRegression")
+    np.testing.assert_allclose(
+        LogisticHead(10).fit(X, y).predict_proba(X), oracle.predict_proba(X), atol=0.005
+    )
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_forest_arrays_predict_as_scikit_learn_does(form):
     X, y = problem(rows=200)
@@ -84,7 +136,8 @@ def test_a_tree_with_a_loop_is_refused():
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("head", CLASSIFIERS, ids=repr)
-def test_effects_add_up_to_the_score(head, form):
+def test_effects_add_up_to_the_score(head, form, monkeypatch):
+    monkeypatch.setattr(scorers, "_MOST_PATHS", 100)
     X, y = problem()
     scorer, directions = head.fit(X, y).scorer_, np.tile([1.0, 0, -1], (len(y), 1))
     explained = np.asarray(scorer.effects(form(X), directions).sum(axis=1)).ravel()

@@ -4,7 +4,8 @@ import pytest
 from nadakata.core.clip import Clip
 from nadakata.core.transcript import Transcript
 from nadakata.heads.networks.estimators import NetworkClassifier
-from nadakata.recipes.features.sequences import FrameFeatures, TokenFeatures
+from nadakata.recipes.features.frames import FrameFeatures
+from nadakata.recipes.features.words import TokenFeatures
 from nadakata.recipes.storage.weights import pack, unpack
 from nadakata.text.ngrams import NgramFeatures
 

@@ -97,7 +97,7 @@ def test_one_branch_fits_one_fold_by_itself(corpus, dataset):
     )
     branch, _ = fit_branch("words", prepared, data.folds != 0, teaching)
     rude = ["Idiot" in data.clips[row].transcript.text for row in tested]
-    assert (branch.scores(prepared, tested)[rude].argmax(axis=1) == 1).all()
+    assert (branch.read(prepared, tested).scores()[rude].argmax(axis=1) == 1).all()
 
 
 def test_shuffled_labels_score_at_chance(corpus, dataset):

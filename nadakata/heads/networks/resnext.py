@@ -1,20 +1,14 @@
 """ResNeXt (Xie et al. 2017) over a spectrogram, with the weight names of timm and torchvision."""
 
-from pathlib import Path
-
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import HFValidationError
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nadakata.core.errors import RunError, UsageError
-from nadakata.core.progress import log
+from nadakata.core.errors import UsageError
 from nadakata.heads.networks.convolutions import MaskedNorm, as_image, as_steps
 from nadakata.heads.networks.layers import StepLayer, shortened
+from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.weights import Weights
-
-_FILE = "model.safetensors"
 
 
 class ResNeXtLayers(StepLayer):
@@ -46,7 +40,7 @@ class ResNeXtLayers(StepLayer):
 
     def start_from(self, name_or_folder: str) -> None:
         """Take an image model's weights. Its three colours add up to the one of a spectrogram."""
-        weights = Weights(_folder(name_or_folder))
+        weights = Weights(find_checkpoint(name_or_folder, weights_alone=True).folder)
         for name, own in self.state_dict().items():
             given = weights[name].sum(dim=1, keepdim=True) if name == "conv1.weight" else weights[name]
             if given.shape != own.shape:
@@ -80,23 +74,3 @@ class _Bottleneck(nn.Module):
 
 def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
-
-
-def _folder(name: str) -> Path:
-    if (folder := Path(name).expanduser()).is_dir():
-        return folder
-    try:
-        file = try_to_load_from_cache(name, _FILE)
-    except HFValidationError:
-        raise UsageError(f"pretrained = '{name}' is neither a folder nor a Hugging Face name.") from None
-    if isinstance(file, str):
-        return Path(file).parent
-    log.warning("Downloading %s from Hugging Face. Later runs work offline.", name)
-    try:
-        return Path(hf_hub_download(name, _FILE)).parent
-    except Exception as error:  # The hub client lets its HTTP library's own errors through.
-        cause = str(error).strip().partition("\n")[0]
-        raise RunError(
-            f"The model '{name}' is not on this machine and could not be downloaded ({cause}). Set the "
-            f'head\'s pretrained to a folder that holds its {_FILE}, or to "" to train from scratch.'
-        ) from error

@@ -11,6 +11,7 @@ from nadakata.acoustic.extractors import Prosody
 from nadakata.core.clip import Clip
 from nadakata.recipes.definition.branch import BranchRecipe
 from nadakata.recipes.definition.catalogue import FeaturePart, Ngrams
+from nadakata.recipes.features.frames import FrameFeatures
 from nadakata.recipes.features.measures import NamedFeatures, StarterFeatures, UnnamedFeatures
 from nadakata.recipes.features.protocol import Features, has_source
 from nadakata.recipes.starters.part import Starter
@@ -31,24 +32,17 @@ def has_branch(clips: Sequence[Clip], recipe: BranchRecipe) -> np.ndarray:
 
 def build_features(recipe: BranchRecipe, part: FeaturePart) -> Features:
     source, form = recipe.source(part), recipe.form_of(part)
-    if form != "vector":
-        from nadakata.recipes.features.sequences import FrameFeatures, TokenFeatures
+    if isinstance(part, Ngrams):  # Imported late, since only these need SciPy and the languages' tables.
+        from nadakata.recipes.features.words import TokenFeatures, WordFeatures
+        from nadakata.text.ngram_coder import NgramCoder
 
-        return (
-            TokenFeatures(part.build())
-            if isinstance(part, Ngrams)
-            else FrameFeatures(source, f"course of the sound ({part.label})")
-        )
-    if isinstance(part, Ngrams):
-        from nadakata.recipes.features.words import WordFeatures
-
-        return WordFeatures(part.build())
+        return (TokenFeatures if form == "tokens" else WordFeatures)(NgramCoder(**part.arguments))
+    if form == "frames":
+        return FrameFeatures(source, f"course of the sound ({part.label})")
     if isinstance(part, Starter):
         return StarterFeatures(source)
     if part.columns is None:
-        return UnnamedFeatures(
-            source, "overall " + ("meaning" if part.reads_text else "sound") + " of the speech"
-        )
+        return UnnamedFeatures(source, f"overall {'meaning' if part.reads_text else 'sound'} of the speech")
     measured = Prosody().columns if isinstance(part, Prosody) else part.columns
     return NamedFeatures(
         source, [measured.index(name) for name in part.columns], [*map(part.describe, part.columns)]

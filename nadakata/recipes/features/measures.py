@@ -1,20 +1,23 @@
 """An extractor's numbers as a branch's features, standardised on the training rows."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from nadakata.core.clip import Clip
+from nadakata.heads.scorers import row_blocks
+from nadakata.heads.standardising import learn_scales, standardise
 from nadakata.recipes.features.protocol import Effects
 
-# One wild measure, such as a pitch read an octave off, must not decide a row.
-_LIMIT_IN_DEVIATIONS = 5
+# Small enough for the processor's cache.
+_BLOCK_CELLS = 100_000
 
 
-class _Standardised:
-    """A measure that could not be taken counts as the mean, and one that never varied as nothing."""
+class Scaled:
+    """The means and scales that a feature set learnt from its training rows."""
 
     _mean: np.ndarray
     _scale: np.ndarray
@@ -23,28 +26,34 @@ class _Standardised:
     def width(self) -> int:
         return len(self._mean)
 
-    def fit(self, prepared: np.ndarray) -> None:
-        mean, deviation = prepared.mean(axis=0), prepared.std(axis=0)
-        gaps = np.isnan(mean)
-        known = np.ma.masked_invalid(prepared[:, gaps])
-        mean[gaps], deviation[gaps] = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
-        varies = deviation > 1e-5 * np.abs(mean)
-        self._mean, self._scale = mean, np.divide(1, deviation, out=np.zeros_like(mean), where=varies)
-
-    def transform(self, prepared: np.ndarray) -> np.ndarray:
-        scaled = prepared - self._mean
-        scaled *= self._scale
-        scaled[np.isnan(scaled)] = 0
-        return scaled.clip(-_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS, out=scaled)
-
     def state(self) -> dict[str, Any]:
         return {"mean": self._mean, "scale": self._scale}
 
     def load_state(self, state: Mapping[str, Any]) -> None:
+        if np.ndim(state["mean"]) != 1 or np.shape(state["mean"]) != np.shape(state["scale"]):
+            raise ValueError("the means and scales of a feature set do not match")
         self._mean, self._scale = state["mean"], state["scale"]
 
 
-class NamedFeatures(_Standardised):
+class _Vectors(Scaled):
+    """What is prepared has a vector a row. It is read in blocks, so the only whole copy is the result."""
+
+    def fit(self, prepared: np.ndarray) -> None:
+        self._mean, self._scale = learn_scales(block for _, block in _blocks(prepared))
+
+    def transform(self, prepared: np.ndarray) -> np.ndarray:
+        X = np.empty((len(prepared), self.width), np.float32)
+        for rows, block in _blocks(prepared):
+            X[rows] = standardise(block, self._mean, self._scale)
+        return X
+
+
+def _blocks(vectors: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    for rows in row_blocks(len(vectors), _BLOCK_CELLS // len(vectors[0])):
+        yield rows, vectors[rows] if vectors.ndim == 2 else np.stack(list(vectors[rows]))
+
+
+class NamedFeatures(_Vectors):
     """Some `columns` of the measure `source`, each with its meaning in plain words."""
 
     def __init__(self, source: str, columns: Sequence[int], meanings: Sequence[str]) -> None:
@@ -55,22 +64,25 @@ class NamedFeatures(_Standardised):
 
     def name_effects(self, clip: Clip, columns: np.ndarray, effects: np.ndarray) -> Effects:
         """High and low are against the mean of the training rows."""
-        values = self.transform(self.prepare([clip]))[0]
+        values = (clip.features[self._source].ravel()[self._columns] - self._mean) * self._scale
         named: Effects = defaultdict(float)
-        for column, effect in zip(columns.tolist(), effects.tolist(), strict=True):
-            if values[column]:
-                named[f"{'high' if values[column] > 0 else 'low'} {self._meanings[column]}"] += effect
+        for column, value, effect in zip(
+            columns.tolist(), values[columns].tolist(), effects.tolist(), strict=True
+        ):
+            if value and math.isfinite(value):
+                named[f"{'high' if value > 0 else 'low'} {self._meanings[column]}"] += effect
         return named
 
 
-class UnnamedFeatures(_Standardised):
+class UnnamedFeatures(_Vectors):
     """No single unit of an encoder means anything to a reader, so they are named as one."""
 
     def __init__(self, source: str, meaning: str) -> None:
         self._source, self._meaning = source, meaning
 
     def prepare(self, clips: Sequence[Clip]) -> np.ndarray:
-        return np.stack([clip.features[self._source].ravel() for clip in clips])
+        """The clips' own arrays, not copied: they are most of the memory that training takes."""
+        return np.fromiter((clip.features[self._source].ravel() for clip in clips), dtype=object)
 
     def name_effects(self, clip: Clip, columns: np.ndarray, effects: np.ndarray) -> Effects:
         return {self._meaning: float(effects.sum())}

@@ -1,20 +1,22 @@
 """N-grams as a branch's features, with their effects credited to the words as they were written."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from nadakata.core.clip import Clip
 from nadakata.heads.scorers import Matrix
+from nadakata.heads.sequences import Sequences
 from nadakata.recipes.features.protocol import Effects
-from nadakata.text.counts import Counts
-from nadakata.text.ngrams import NgramFeatures
+from nadakata.text.counts import Counts, OrderedCounts
+from nadakata.text.ngram_coder import NgramCoder
 
 
 class WordFeatures:
-    def __init__(self, ngrams: NgramFeatures) -> None:
+    def __init__(self, ngrams: NgramCoder) -> None:
         self._ngrams = ngrams
 
     @property
@@ -32,15 +34,37 @@ class WordFeatures:
 
     def name_effects(self, clip: Clip, columns: np.ndarray, effects: np.ndarray) -> Effects:
         """An n-gram's effect is shared among the words that hold it. One that is absent has no name."""
-        sources = self._ngrams.sources(clip.transcript)
-        totals: Effects = defaultdict(float)
-        for column, effect in zip(columns.tolist(), effects.tolist(), strict=True):
-            for word in (words := sources.get(column, [])):
-                totals[word] += effect / len(words)
-        return {f'"{word}"': total for word, total in totals.items()}
+        shares = dict(zip(columns.tolist(), effects.tolist(), strict=True))
+        held = {
+            word: sorted(own & shares.keys())
+            for word, own in self._ngrams.columns_by_word(clip.transcript).items()
+        }
+        for column, holders in Counter(chain.from_iterable(held.values())).items():
+            shares[column] /= holders
+        # Equal effects are listed in this order, which does not depend on the order of the words.
+        words = sorted(filter(held.__getitem__, held), key=lambda word: held[word][0])
+        return {f'"{word}"': sum(map(shares.__getitem__, held[word])) for word in words}
 
     def state(self) -> dict[str, Any]:
         return self._ngrams.state()
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._ngrams.load_state(state)
+
+
+class TokenFeatures(WordFeatures):
+    """A token is its n-gram's column plus 1, since 0 is none. Unknown n-grams are left out."""
+
+    @property
+    def width(self) -> int:
+        return super().width + 1
+
+    def prepare(self, clips: Sequence[Clip]) -> OrderedCounts:
+        return self._ngrams.count_in_order([clip.transcript for clip in clips])
+
+    def transform(self, prepared: OrderedCounts) -> Sequences:  # type: ignore[override]
+        columns, weights = self._ngrams.sequences(prepared)
+        return Sequences(tokens=[own + 1 for own in columns], weights=weights, vocabulary=self.width)
+
+    def name_effects(self, clip: Clip, columns: np.ndarray, effects: np.ndarray) -> Effects:
+        return super().name_effects(clip, columns - 1, effects)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,6 +54,10 @@ class BranchFit:
     curve: list[dict[str, float]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of_network(cls, scores: np.ndarray, head: Any) -> Self:
+        return cls(scores, True, list(head.history_), list(head.warnings_))
+
 
 def can_learn(targets: np.ndarray) -> bool:
     return len(np.unique(targets)) > 1
@@ -80,18 +84,23 @@ def fit_branch(
     if keep and isinstance(recipe.head, Ridge):
         head.reuse = partial(keep, ("decomposition", key, recipe.oversample))
     head.fit(X, targets, groups)
-    spread = np.eye(1)
-    if task.classes:
-        placing = np.eye(task.outputs)[head.classes_]
-        spread = placing - placing.mean(axis=0)
+    spread = _spread(head, task)
     if len(others):
         scores[others] = head.scorer_.scores(unseen) @ spread
     branch = Branch(columns, head.scorer_, spread)
     if not recipe.is_network:
         return branch, BranchFit(scores, taught=True)
     held_out = rows[head.held_out_[head.held_out_ < len(rows)]]
-    scores[held_out] = branch.scores(data, held_out)
-    return branch, BranchFit(scores, True, list(head.history_), list(head.warnings_))
+    scores[held_out] = branch.read(data, held_out).scores()
+    return branch, BranchFit.of_network(scores, head)
+
+
+def _spread(head: Any, task: Task) -> np.ndarray:
+    """Puts each of the head's outputs in its class's place, less their mean."""
+    if task.classes is None:
+        return np.eye(1)
+    placing = np.eye(task.outputs)[head.classes_]
+    return placing - placing.mean(axis=0)
 
 
 def as_vectors(data: BranchInput, rows: np.ndarray) -> Matrix:

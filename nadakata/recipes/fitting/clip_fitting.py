@@ -65,8 +65,7 @@ class ClipFitter:
 
     @cached_property
     def timelines(self) -> list[Timeline | None]:
-        fusion = self._recipe.fusion
-        return timelines(self._clips, fusion) if isinstance(fusion, GridFusion) else []
+        return timelines(self._clips, self._recipe.fusion)
 
     def branches(self, training: np.ndarray) -> dict[str, Branch | None]:
         branches = {}

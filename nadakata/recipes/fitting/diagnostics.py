@@ -8,7 +8,7 @@ import numpy as np
 from nadakata.evaluation.breakdown import Breakdown
 from nadakata.io.sheets.manifest import Manifest
 from nadakata.recipes.fitting.dataset import Dataset
-from nadakata.recipes.predictor import Scores
+from nadakata.recipes.scores import Scores
 
 Columns = Mapping[str, Sequence[str | None]]
 

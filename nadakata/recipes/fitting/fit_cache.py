@@ -32,8 +32,9 @@ _LIBRARIES = (
 def cached_outcome(
     data: Dataset, store: Cache, *, seed: int, progress: bool, machine: Machine | None = None
 ) -> Outcome:
-    settings = (data.recipe.model_dump_json(), data.task.classes, data.task.positive, data.given_split, seed)
-    key = cache_key("outcome", _code_version(), _content(data), settings, machine and machine.device)
+    if not store.enabled:
+        return train_and_test(data, seed=seed, progress=progress, machine=machine)
+    key = cache_key("outcome", data_key(data), seed, machine and machine.device)
     if (entry := store.get(key)) is not None:
         kept = unpack(entry)
         return Outcome(kept["weights"].tobytes(), Scores(**kept["scores"]), json.loads(kept["figures"]))
@@ -46,6 +47,12 @@ def cached_outcome(
     return outcome
 
 
+def data_key(data: Dataset) -> str:
+    """Equal where the rows, the recipe and the code are, and so every fit with one seed."""
+    settings = (data.recipe.model_dump_json(), data.task.classes, data.task.positive, data.given_split)
+    return cache_key(_code_version(), _content(data), settings)
+
+
 def _content(data: Dataset) -> str:
     digest = hashlib.sha256()
     clips, counts = stretches_of(data.clips)
@@ -56,7 +63,7 @@ def _content(data: Dataset) -> str:
         names = sorted(clip.features)
         digest.update(json.dumps([said, names, clip.evidence]).encode())
         for name in names:
-            digest.update(clip.features[name].tobytes())
+            digest.update(np.ascontiguousarray(clip.features[name]).data)
     return digest.hexdigest()
 
 

@@ -1,6 +1,7 @@
 """Fitting a recipe on some rows of a dataset, short or long, and scoring others."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
 from nadakata.fusion.blend import Blend, fit_blend, log_softmax
 from nadakata.fusion.pooling import fit_tails
-from nadakata.fusion.threshold import fit_threshold
+from nadakata.fusion.threshold import Threshold, doubt_threshold, fit_threshold, log_odds_of
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.fitting.branch_fitting import OnBranchEpoch, Teaching
 from nadakata.recipes.fitting.clip_fitting import ClipFitter, Learnt, usual_labels
@@ -29,6 +30,7 @@ Examples = tuple[tuple[int, ...] | None, np.ndarray]
 class _Fit:
     learnt: Learnt
     verdicts: Verdicts
+    doubt: str | None = None
 
 
 class Fitter:
@@ -62,17 +64,19 @@ class Fitter:
             self._data.recipe, branches, fit.learnt.joining, fit.verdicts, *self.account(training)
         )
 
-    def predict(self, predictor: Predictor, rows: np.ndarray, explain: bool = True) -> Scores:
+    def predict(self, predictor: Predictor, rows: np.ndarray) -> Scores:
         clips = [self._data.clips[row] for row in rows]
         prepared = self._clips.inputs, self._stretches(rows)
-        return predictor.assess(clips, explain=explain, prepared=prepared).rows
+        return predictor.assess(clips, prepared=prepared).rows
 
     def held_out(self, training: np.ndarray, rows: np.ndarray) -> Scores:
         """What `fit` and `predict` give for `rows` outside the training, without reasons or new fits."""
         fit, own = self._learn(training), self._stretches(rows)
         joining, timelines = fit.learnt.joining, self._clips.timelines
         raw = np.stack([fit.learnt.fits[name].scores[own] for name in self._data.recipe.branches])
-        evidence = joining.corrected(joining.stacked(raw)[0], timelines and [timelines[i] for i in own])
+        evidence = joining.corrected(
+            joining.stacked(raw)[0], [timelines[i] for i in own] if timelines else []
+        )
         return fit.verdicts.scores(*fit.verdicts.pool(evidence, self._counts[rows]))
 
     def account(self, training: np.ndarray) -> tuple[Curves, list[str]]:
@@ -81,7 +85,12 @@ class Fitter:
         warnings = [f"{name}: {warning}" for name, fit in fits.items() for warning in fit.warnings]
         return {name: fit.curve for name, fit in fits.items() if fit.curve}, warnings
 
+    def threshold_warnings(self, training: np.ndarray) -> list[str]:
+        doubt = self._learn(training).doubt
+        return [doubt] if doubt else []
+
     def _stretches(self, rows: np.ndarray) -> np.ndarray:
+        """The places of all the stretches of `rows`, in order."""
         counts, starts = self._counts[rows], (np.cumsum(self._counts) - self._counts)[rows]
         return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
 
@@ -106,43 +115,50 @@ class Fitter:
         if not (self._last and self._last[0] == training.tobytes()):
             peaks, examples = chosen or self._examples(training)
             learnt = self._clips.learn(examples, training[self._owners])
-            self._last = (
-                training.tobytes(),
-                _Fit(learnt, self._verdicts(training, peaks, examples, learnt)),
-            )
+            self._last = training.tobytes(), self._judged(training, peaks, examples, learnt)
         return self._last[1]
 
-    def _verdicts(
+    def _judged(
         self, training: np.ndarray, peaks: tuple[int, ...] | None, examples: np.ndarray, learnt: Learnt
-    ) -> Verdicts:
+    ) -> _Fit:
         task, recipe, targets = self._data.task, self._data.recipe, self._data.targets[training]
         usual = usual_labels(task, targets) if task.classes else learnt.joining.usual
         # The margins of evidence at which each class is predicted.
         bars = np.zeros(task.outputs)
         if task.classes and not recipe.balance:
             bars = np.log(1 - usual) - np.log(usual)
-        clips = learnt.evidence[examples], self._targets[examples]
-        verdicts = Verdicts(task, recipe.balance, usual, fit_tails(*clips, bars))
-        evidence = learnt.evidence[None, training[self._owners]]
+        tails = partial(fit_tails, learnt.evidence[examples], self._targets[examples])
+        verdicts = Verdicts(task, recipe.balance, usual, tails(bars))
+        evidence, counts = learnt.evidence[None, training[self._owners]], self._counts[training]
         if peaks is not None:
-            neutral = Blend(np.ones(1), np.zeros(task.outputs))
-            verdicts = replace(verdicts, peaks=peaks, calibration=neutral)
-            pooled = verdicts.pool(evidence, self._counts[training])[0]
-            scored = ~np.isnan(pooled[0, :, 0])
-            wanted, shares = (targets, usual) if task.classes else ((targets - usual[0]) / usual[1], None)
-            calibration = fit_blend(pooled[:, scored], wanted[scored], shares, expected=1.0, penalty=0.5)
-            verdicts = replace(verdicts, calibration=calibration)
-        if task.flagged is None or not (recipe.false_alarms or recipe.recall):
-            return verdicts
-        logs = log_softmax(verdicts.pool(evidence, self._counts[training])[0][0] + np.log(usual))
-        threshold = fit_threshold(
-            logs, targets, task.flagged, false_alarms=recipe.false_alarms, recall=recipe.recall
-        )
-        if threshold and peaks is None:
-            share = usual[task.flagged]
-            bars[task.flagged] = threshold.log_odds - np.log(share / (1 - share))
-            verdicts = replace(verdicts, tails=fit_tails(*clips, bars))
-        return replace(verdicts, threshold=threshold)
+            verdicts = _for_long_rows(replace(verdicts, peaks=peaks), evidence, counts, targets)
+        if (flagged := task.flagged) is None or not (recipe.false_alarms or recipe.recall):
+            return _Fit(learnt, verdicts)
+
+        aim = {"false_alarms": recipe.false_alarms, "recall": recipe.recall}
+        odds = log_odds_of(log_softmax(verdicts.pool(evidence, counts)[0][0] + np.log(usual)), flagged)
+        odds = odds[~np.isnan(odds) & ((targets == flagged) == bool(recipe.recall))]
+        if len(odds):
+            threshold = Threshold(flagged, fit_threshold(odds, **aim))
+            bars[flagged] = threshold.log_odds - np.log(usual[flagged] / (1 - usual[flagged]))
+            verdicts = replace(
+                verdicts, threshold=threshold, tails=tails(bars) if peaks is None else verdicts.tails
+            )
+        return _Fit(learnt, verdicts, doubt_threshold(len(odds), **aim))
+
+
+def _for_long_rows(
+    verdicts: Verdicts, evidence: np.ndarray, counts: np.ndarray, targets: np.ndarray
+) -> Verdicts:
+    """With a calibration of the rows' pooled evidence, of which each has `counts` stretches."""
+    task, usual = verdicts.task, verdicts.usual
+    # Any calibration makes `pool` heed the model's own peaks.
+    neutral = replace(verdicts, calibration=Blend(np.ones(1), np.zeros(task.outputs)))
+    pooled = neutral.pool(evidence, counts)[0]
+    scored = ~np.isnan(pooled[0, :, 0])
+    wanted, shares = (targets, usual) if task.classes else ((targets - usual[0]) / usual[1], None)
+    calibration = fit_blend(pooled[:, scored], wanted[scored], shares, expected=1.0, penalty=0.5)
+    return replace(verdicts, calibration=calibration)
 
 
 def check_aim(recipe: Recipe, task: Task) -> None:

@@ -12,10 +12,10 @@ _SMALL_OBJECT_BYTES = 64
 
 
 class Memo:
-    """Forgets what was used least lately once it holds more than `most_bytes`."""
+    """Forgets what was used least lately once it holds more than `most_bytes`, and keeps nothing larger."""
 
     def __init__(self, most_bytes: int = 1_500_000_000) -> None:
-        self._room = most_bytes
+        self._most_bytes = self._room = most_bytes
         self._kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -24,9 +24,11 @@ class Memo:
             return self._kept[key][0]
         value = make()
         size = _size(value)
+        if size > self._most_bytes:
+            return value
         self._kept[key] = value, size
         self._room -= size
-        while self._room < 0 and len(self._kept) > 1:
+        while self._room < 0:
             self._room += self._kept.popitem(last=False)[1][1]
         return value
 

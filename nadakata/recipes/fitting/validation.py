@@ -36,15 +36,14 @@ def train_and_test(data: Dataset, *, seed: int, progress: bool, machine: Machine
             predictor = fitter.fit(data.folds != fold)
             parts.append(fitter.predict(predictor, tested[data.folds[tested] == fold]))
             warnings += predictor.warnings
-        scores = Scores.join(parts).take(np.argsort(np.argsort(data.folds[tested], kind="stable")))
+        by_fold = np.argsort(data.folds[tested], kind="stable")
+        scores = Scores.join(parts).take(np.argsort(by_fold))
         final = fitter.fit(data.trained)
     in_folds = [
         f"In a fold, {warning}" for warning in dict.fromkeys(warnings) if warning not in final.warnings
     ]
-    account = {
-        "curves": dict(final.curves),
-        "warnings": [*final.warnings, *in_folds, *_collapse(data, scores)],
-    }
+    doubts = [*fitter.threshold_warnings(data.trained), *_collapse(data, scores)]
+    account = {"curves": dict(final.curves), "warnings": [*final.warnings, *in_folds, *doubts]}
     figures = _figures(data, scores, final.usual, seed) | account | _decision(data, scores, final)
     return Outcome(pack_predictor(final), scores, figures)
 

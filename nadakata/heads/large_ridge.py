@@ -1,0 +1,127 @@
+"""Ridge for a given alpha on a large dense matrix, which is never copied.
+
+scikit-learn's solvers hold it three times over, and take a time that grows with the square of the rows until
+there are as many of those as columns: 12,288 for the voice branch.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from nadakata.heads.scorers import LinearScorer
+
+_USUAL_STEPS = 20
+_TOLERANCE = 1e-4
+_TINY = 1e-30  # Spares a division by zero where an output or the whole matrix is constant.
+_MOST_LANDMARKS = 1000
+_BLOCK_LINES = 512
+
+
+def solve_ridge(X: np.ndarray, targets: np.ndarray, weights: np.ndarray, alpha: float) -> LinearScorer:
+    """Weighted least squares with a free intercept, for `targets` of shape (rows, outputs)."""
+    design = _Design(X, weights)
+    target_mean = np.average(targets, axis=0, weights=weights)
+    wanted = design.roots * (targets - target_mean)
+    affordable = _steps_for_one_factoring(min(X.shape), targets.shape[1])
+    slopes = _iterate(design, wanted, alpha, 2 * affordable) if affordable > _USUAL_STEPS else None
+    if slopes is None:
+        try:
+            slopes = _factor(design, wanted, alpha, X.dtype)
+        except linalg.LinAlgError:  # A small alpha was lost in the rounding of float32.
+            slopes = _factor(design, wanted, alpha, np.dtype(np.float64))
+    slopes = slopes.astype(X.dtype)
+    return LinearScorer(slopes, target_mean - design.mean @ slopes)
+
+
+def _steps_for_one_factoring(shorter_side: int, outputs: int) -> int:
+    """As timed with OpenBLAS, which is far quicker with one vector than with a few."""
+    return shorter_side // (40 if outputs == 1 else 120 + 3 * outputs)
+
+
+class _Design:
+    """Stands for the matrix `roots * (X - mean)`, without making it."""
+
+    def __init__(self, X: np.ndarray, weights: np.ndarray) -> None:
+        self._X, self.shape = X, X.shape
+        self.mean = (weights / weights.sum()).astype(X.dtype) @ X
+        self.roots = np.sqrt(weights).astype(X.dtype)[:, None]
+
+    def block(self, rows: slice | np.ndarray, columns: slice = slice(None)) -> np.ndarray:
+        return (self._X[rows, columns] - self.mean[columns]) * self.roots[rows]
+
+    def times(self, slopes: np.ndarray) -> np.ndarray:
+        product = self._X @ slopes
+        product -= self.mean @ slopes
+        product *= self.roots
+        return product
+
+    def transposed_times(self, duals: np.ndarray) -> np.ndarray:
+        weighted = (self.roots * duals).astype(self._X.dtype)
+        return (weighted.T @ self._X).T - np.outer(self.mean, weighted.sum(axis=0))
+
+
+def _factor(design: _Design, wanted: np.ndarray, alpha: float, dtype: np.dtype) -> np.ndarray:
+    """By Cholesky's method, on the products of the rows or of the columns, whichever are fewer."""
+    (rows, columns), side = design.shape, min(design.shape)
+    by_rows = rows < columns
+    products = np.zeros((side, side), dtype, order="F")
+    add_products = linalg.get_blas_funcs("syrk", [products])
+    for at in range(0, max(rows, columns), _BLOCK_LINES):
+        lines = slice(at, at + _BLOCK_LINES)
+        block = design.block(slice(None), lines) if by_rows else design.block(lines)
+        products = add_products(1, block.T, beta=1, c=products, trans=by_rows, overwrite_c=True)
+    products[np.diag_indices(side)] += alpha
+    factor = linalg.cho_factor(products, overwrite_a=True, check_finite=False)
+
+    def solved(right: np.ndarray) -> np.ndarray:
+        return linalg.cho_solve(factor, right.astype(dtype), check_finite=False)
+
+    return design.transposed_times(solved(wanted)) if by_rows else solved(design.transposed_times(wanted))
+
+
+def _iterate(design: _Design, wanted: np.ndarray, alpha: float, most_steps: int) -> np.ndarray | None:
+    """By conjugate gradients on the dual form. None if alpha is too small for them to settle soon.
+
+    SciPy's take one output at a time, and each would read the whole matrix again.
+    """
+    precondition = _preconditioner(design, alpha)
+    unit = linalg.norm(wanted) or 1.0
+    duals, residual = np.zeros_like(wanted), wanted / unit
+    direction, last_size = np.zeros_like(wanted), np.ones(wanted.shape[1])
+    for _ in range(most_steps):
+        # The residual bounds how far the training rows' scores are from the exact solution's.
+        if linalg.norm(residual) <= _TOLERANCE:
+            return unit * design.transposed_times(duals)
+        hint = precondition(residual)
+        size = (residual * hint).sum(axis=0)
+        direction = hint + direction * size / last_size
+        image = design.times(design.transposed_times(direction)) + alpha * direction
+        step = size / (direction * image).sum(axis=0).clip(_TINY)
+        duals += step * direction
+        residual -= step * image
+        last_size = size.clip(_TINY)
+    return None
+
+
+def _preconditioner(design: _Design, alpha: float) -> Callable[[np.ndarray], np.ndarray]:
+    """Levels the strongest directions, as found in the span of some landmark rows (Nyström's method)."""
+    count = min(min(design.shape) // 12, _MOST_LANDMARKS)
+    landmarks = design.block(np.random.default_rng(0).choice(design.shape[0], count, replace=False))
+    spanned = design.times(landmarks.T)
+    # Landmarks that repeat each other, as those of duplicate clips do, span fewer directions.
+    sizes, axes = linalg.eigh((landmarks @ landmarks.T).astype(np.float64))
+    basis = axes / np.sqrt(sizes.clip(max(1e-5 * sizes[-1], _TINY)))
+    spanned = spanned @ basis.astype(spanned.dtype)
+    strengths, turns = linalg.eigh((spanned.T @ spanned).astype(np.float64))
+    # The weakest are found only roughly, so they are left as they are.
+    level = max(np.quantile(strengths, 1 / 8), 1e-6 * strengths[-1])
+    strengths, turns = strengths[strengths > level], turns[:, strengths > level]
+    directions = spanned @ (turns / np.sqrt(strengths)).astype(spanned.dtype)
+    cuts = (1 - (level + alpha) / (strengths + alpha))[:, None]
+
+    def precondition(residual: np.ndarray) -> np.ndarray:
+        along = directions.T @ residual.astype(directions.dtype)
+        return residual - directions @ (cuts * along).astype(directions.dtype)
+
+    return precondition
