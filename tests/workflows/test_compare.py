@@ -55,7 +55,9 @@ def messages(rows=120, *, telling=0.85):
 
 
 def run(frame, recipes, **options):
-    return nadakata.compare(frame, recipes, **{"folds": 3, "quick": True, "jobs": 1, **options})
+    return nadakata.compare(
+        frame, recipes, **{"folds": 3, "quick": True, "jobs": 1, "cache": False, **options}
+    )
 
 
 @pytest.fixture
@@ -184,7 +186,7 @@ def test_a_recipe_that_fails_fails_its_own_rows(recipe, tmp_path, monkeypatch):
     messages().to_csv(tmp_path / "in.csv", index=False)
     recipes = [f"--recipe={recipe(name)}" for name in ("prosody", "letters", "words")]
     ran = CliRunner().invoke(
-        app, ["compare", str(tmp_path / "in.csv"), *recipes, f"--out={tmp_path}", "--jobs=1"]
+        app, ["compare", str(tmp_path / "in.csv"), *recipes, f"--out={tmp_path}", "--jobs=1", "--no-cache"]
     )
     errors = pd.read_csv(tmp_path / "results.csv").set_index("recipe")["error"]
     assert (ran.exit_code, type(ran.exception)) == (1, SystemExit)
@@ -223,6 +225,43 @@ def test_rows_that_tuned_a_recipe_test_no_recipe_or_are_said_to_flatter(recipe, 
     else:
         assert set(found.predictions["speaker"]) == set(frame["speaker"]) - set(seen["speaker"])
         assert "No recipe is tested on the 45 rows" in found.report.html
+
+
+def test_a_comparison_that_was_stopped_goes_on_with_the_same_figures(recipe, monkeypatch, tmp_path, fits):
+    monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path / "cache"))
+    recipes, fit_branch = [recipe("words"), recipe("letters")], clip_fitting.fit_branch
+    whole = run(messages(), recipes, quick=False).results.drop(columns="seconds")
+    needed = len(fits)
+
+    def stop_near_the_end(*arguments):
+        if len(fits) >= needed - 5:
+            raise KeyboardInterrupt
+        return fit_branch(*arguments)
+
+    def fits_of(frame, **options):
+        fits.clear()
+        results = run(frame, recipes, quick=False, cache=True, **options).results.drop(columns="seconds")
+        return len(fits), results.equals(whole)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(clip_fitting, "fit_branch", stop_near_the_end)
+        fits_of(messages())
+    count, same = fits_of(messages())
+    assert same and 5 <= count < needed / 3
+    assert fits_of(messages()) == (0, True)
+    assert fits_of(messages(), seed=1)[0] == needed
+    assert fits_of(messages().assign(text=lambda frame: frame.text + " again"))[0] == needed
+
+
+def test_every_row_that_failed_is_named(recipe, tmp_path):
+    frame = messages()
+    frame.loc[[3, 9], ["text", "file"]] = [[None, "gone.wav"], [None, "lost.wav"]]
+    found = run(frame, recipe("words"), out=tmp_path / "out", asr="openai/whisper-tiny")
+    assert found.failed.index.tolist() == [3, 9]
+    saved = pd.read_csv(tmp_path / "out" / "failed_rows.csv")
+    assert all(file in error for file, error in zip(["gone.wav", "lost.wav"], saved.error, strict=True))
+    run(messages(), recipe("words"), out=tmp_path / "out")
+    assert not (tmp_path / "out" / "failed_rows.csv").exists()
 
 
 def test_processes_give_the_same_figures(recipe, monkeypatch, fits):

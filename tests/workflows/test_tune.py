@@ -231,3 +231,9 @@ def test_tuning_again_gives_one_count_of_test_rows(tuned, call):
     again = nadakata.tune(sheet(), trials=1, **call | {"out": None, "recipe": call["out"] / "best.toml"})
     assert again.summary["unseen"]["rows"] < 40
     assert not any("other 40" in note for note in again.summary["notes"])
+
+
+def test_a_manifest_called_trials_is_not_overwritten(recipe, tmp_path):
+    sheet().to_csv(manifest := tmp_path / "trials.csv", index=False)
+    with pytest.raises(UsageError, match="is an input"):
+        nadakata.tune(manifest, out=tmp_path, recipe=recipe, trials=1, jobs=1)

@@ -1,15 +1,16 @@
 """Running a comparison's fits: here, or in a process a core once that is seen to pay."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from nadakata.core.errors import RunError
 from nadakata.core.machine import Machine
 from nadakata.core.options import Options
 from nadakata.core.progress import track
+from nadakata.io.cache import Cache
 from nadakata.workers.local import local_pool
 from nadakata.workers.placement import Place, find_gpus
 from nadakata.workers.pool import Pool, Shared
@@ -17,6 +18,7 @@ from nadakata.workers.processes import count_jobs
 from nadakata.workflows.compare.bench import Bench, Fit, Fitted
 from nadakata.workflows.compare.bundles import bundled
 from nadakata.workflows.compare.field import Field
+from nadakata.workflows.compare.kept import KeptFits
 from nadakata.workflows.compare.timed_memo import Costs
 
 # A process takes a few seconds to import its libraries and prepare its features again.
@@ -30,17 +32,24 @@ class Fits:
     def __init__(self, field: Field, settings: Options, seed: int) -> None:
         self._bench = Bench(field.datasets, field.mixed, seed, settings.machine, _MEMO_BYTES)
         self._settings, self._cores = settings, count_jobs(settings.jobs)
+        self._kept = KeptFits(self._bench, Cache(settings.cache))
         self._done: dict[Fit, Fitted] = {}
 
     def __getitem__(self, fit: Fit) -> Fitted:
         return self._done[fit]
 
     def run(self, fits: Iterable[Fit], title: str) -> None:
-        new = [fit for fit in dict.fromkeys(fits) if fit not in self._done]
+        found = {fit: self._done.get(fit) or self._kept.get(fit) for fit in dict.fromkeys(fits)}
+        self._done |= {fit: fitted for fit, fitted in found.items() if fitted}
+        new = [fit for fit in found if fit not in self._done]
         results = self._results(deque(map(deque, bundled(new, self._bench.datasets))))
-        self._done.update(track(results, title, total=len(new), show=self._settings.progress))
+        # Closed at once on Ctrl-C, which stops the workers.
+        with closing(results):
+            for fit, fitted in track(results, title, total=len(new), show=self._settings.progress):
+                self._kept.put(fit, fitted)
+                self._done[fit] = fitted
 
-    def _results(self, bundles: deque[deque[Fit]]) -> Iterator[tuple[Fit, Fitted]]:
+    def _results(self, bundles: deque[deque[Fit]]) -> Generator[tuple[Fit, Fitted], None, None]:
         count, seconds = 0, 0.0
         while bundles:
             costs: Costs = {}

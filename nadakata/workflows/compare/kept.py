@@ -1,0 +1,46 @@
+"""Finished fits in the cache, so that a comparison that was stopped or is extended repeats none of them."""
+
+import json
+
+from nadakata.io.cache import Cache, cache_key
+from nadakata.recipes.fitting.fit_cache import _code_version, _content
+from nadakata.recipes.storage.packing import pack, unpack
+from nadakata.workflows.compare.bench import Bench, Fit, Fitted
+from nadakata.workflows.compare.timed_memo import digest
+
+_FORMAT = "compared fit 1"
+
+
+class KeptFits:
+    """A fit that failed is not kept, since the cause may pass."""
+
+    def __init__(self, bench: Bench, cache: Cache) -> None:
+        self._cache, self._mixed = cache, digest(bench.mixed.tobytes())
+        self._settings = bench.seed, bench.machine.device
+        self._data = {
+            name: cache_key(
+                _code_version(),
+                _content(data),
+                data.recipe.model_dump_json(),
+                data.task.classes,
+                data.task.positive,
+            )
+            for name, data in bench.datasets.items()
+            if cache.enabled
+        }
+
+    def get(self, fit: Fit) -> Fitted | None:
+        if not self._cache.enabled or (entry := self._cache.get(self._key(fit))) is None:
+            return None
+        kept = unpack(entry)
+        return Fitted(kept["scores"], *json.loads(kept["account"]))
+
+    def put(self, fit: Fit, fitted: Fitted) -> None:
+        if self._cache.enabled and fitted.error is None:
+            account = json.dumps([fitted.curves, fitted.warnings, fitted.costs])
+            self._cache.put(self._key(fit), pack({"scores": fitted.scores, "account": account}))
+
+    def _key(self, fit: Fit) -> str:
+        return cache_key(
+            _FORMAT, self._data[fit.recipe], fit.sides, fit.mixed and self._mixed, self._settings
+        )
