@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
 import torch
 import transformers
 from torch import Tensor
@@ -11,14 +10,12 @@ from torchaudio.functional import forced_align, merge_tokens
 
 from nadakata.asr.doubts import is_surely_speech
 from nadakata.asr.recognizer import Encoding, Pool, Reading, Request, lower_depth
-from nadakata.core.audio import RATE, Audio
-from nadakata.core.errors import UsageError
+from nadakata.core.audio import Audio
 from nadakata.core.transcript import Word
 from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.frozen import load_model, load_part, loading, model_inputs
 from nadakata.pretrained.lanes import Lanes
 from nadakata.pretrained.numerics import Numerics
-
-_SHORTEST_SAMPLES = RATE // 10
 
 
 class Ctc:
@@ -26,26 +23,11 @@ class Ctc:
 
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics, cores: int) -> None:
         self._lanes = Lanes(cores, on_cpu=numerics.on_cpu)
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            model, report = transformers.AutoModelForCTC.from_pretrained(
-                checkpoint.folder, trust_remote_code=False, output_loading_info=True
-            )
-            if any("head" in name for name in report["missing_keys"]):
-                raise ValueError("it has not been trained to write")
-            self._prepare = transformers.AutoFeatureExtractor.from_pretrained(
-                checkpoint.folder, trust_remote_code=False
-            )
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                checkpoint.folder, trust_remote_code=False
-            )
-        except (OSError, ValueError, TypeError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise UsageError(
-                f"{checkpoint.name} is neither Whisper nor a CTC speech model: {cause}"
-            ) from error
-        self._model = model.to(numerics.device, numerics.attention_dtype).eval()
+        with loading(f"{checkpoint.name} is neither Whisper nor a CTC speech model"):
+            model = load_model(transformers.AutoModelForCTC, checkpoint, unused=("masked_spec_embed",))
+            self._prepare = load_part(transformers.AutoFeatureExtractor, checkpoint)
+            self._tokenizer = load_part(transformers.AutoTokenizer, checkpoint)
+        self._model = model.to(numerics.device, numerics.attention_dtype)
         self._blank: int = self._tokenizer.pad_token_id
 
     def knows(self, language: str) -> bool:
@@ -53,10 +35,8 @@ class Ctc:
 
     def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
         def run(clip: Audio) -> Encoding:
-            samples = np.pad(clip.samples, (0, max(0, _SHORTEST_SAMPLES - len(clip.samples))))
-            inputs = self._prepare(samples, sampling_rate=RATE, return_tensors="pt")
             result = self._model(
-                **inputs.to(self._model.device, self._model.dtype), output_hidden_states=True
+                **model_inputs(self._prepare, clip.samples, self._model), output_hidden_states=True
             )
             layers = [states[0] for states in result.hidden_states[1:]]
             pooled = None if pool is None else pool(layers[: lower_depth(len(layers))])

@@ -1,8 +1,9 @@
 """Whisper's two networks, run over any number of clips in batches that suit the device."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from torch import Tensor
@@ -14,11 +15,10 @@ from nadakata.asr.search import Hypothesis, Search
 from nadakata.asr.token_tree import TokenTree
 from nadakata.asr.vocabulary import Vocabulary
 from nadakata.core.audio import Audio
-from nadakata.core.errors import RunError
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.lanes import Lanes
 from nadakata.pretrained.layers import LayerMaker
-from nadakata.pretrained.numerics import Numerics
+from nadakata.pretrained.numerics import Numerics, check_finite
 from nadakata.pretrained.whisper_encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
 
 T = TypeVar("T")
@@ -66,11 +66,9 @@ class Engine:
             samples = [clips[clip].samples for clip in batch]
             layers = self.encoder.layers(samples, tail)
             lower = list(islice(layers, lower_depth(self.encoder.depth)))
-            last = [*lower, *layers][-1] if whole else None
-            if self.numerics.precision == "float16" and not all(
-                x.isfinite().all() for x in last or lower[-1]
-            ):
-                raise RunError(f"{self.checkpoint.name} overflows in float16. Use --precision bfloat16.")
+            last = deque(chain(lower, layers), maxlen=1).pop() if whole else None
+            for states in last or lower[-1]:
+                check_finite(states, self.checkpoint.name)
             return [
                 Encoding(
                     None if pool is None else pool([layer[row][: own_frames(clip)] for layer in lower]),

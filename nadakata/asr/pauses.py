@@ -18,7 +18,7 @@ _SLACK = 0.08
 
 
 class Pauses:
-    """Where it is quiet, or the voice detector's `speech` is plainly absent.."""
+    """Where it is quiet, or the voice detector's `speech` is plainly absent."""
 
     def __init__(self, samples: Samples, speech: Samples) -> None:
         frames = sliding_window_view(np.pad(samples, _WINDOW // 2), _WINDOW)[::_HOP]

@@ -68,7 +68,10 @@ class Vocabulary:
 
 def _load_tokenizer(checkpoint: Checkpoint) -> Tokenizer:
     if (file := checkpoint.folder / "tokenizer.json").is_file():
-        tokenizer = Tokenizer.from_file(str(file))
+        try:
+            tokenizer = Tokenizer.from_file(str(file))
+        except Exception as error:  # The tokenizers library raises nothing narrower.
+            raise UsageError(f"{file} is damaged: {error}. Fetch it again.") from error
     elif (checkpoint.folder / "vocab.json").is_file():
         from transformers import WhisperTokenizer
 

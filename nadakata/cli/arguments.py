@@ -14,8 +14,6 @@ Out = Annotated[
     ),
 ]
 Positive = Annotated[str | None, typer.Option(metavar="CLASS", help="The class that counts as flagged.")]
-
-
 Manifests = Annotated[list[str], typer.Argument(metavar="MANIFEST...", help="Sheets with a label column.")]
 TaskKind = Annotated[str | None, typer.Option(metavar="KIND", help="classification or regression.")]
 Folds = Annotated[int | None, typer.Option(metavar="N", help="Folds of cross-validation. Default: 5.")]

@@ -6,6 +6,7 @@ what is missing or damaged is converted again.
 
 import os
 import shutil
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -85,5 +86,6 @@ def _checksums(tensors: Tensors) -> Tensor:
     for name in sorted(tensors):
         data = tensors[name].flatten().view(torch.uint8).numpy()
         whole = len(data) // 8 * 8
-        sums += [data[:whole].view(np.int64).sum(), data[whole:].sum(dtype=np.int64), *tensors[name].shape]
+        sums += [data[:whole].view(np.int64).sum(), data[whole:].sum(dtype=np.int64)]
+        sums.append(zlib.crc32(f"{name} {tensors[name].dtype} {tensors[name].shape}".encode()))
     return torch.tensor(sums)

@@ -1,52 +1,57 @@
-"""Loading any transformers encoder without running code that came with it."""
+"""Loading any transformers model without running code that came with it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pickle import UnpicklingError
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
-from safetensors import SafetensorError
 
-from nadakata.core.errors import RunError, UsageError
+from nadakata.core.audio import RATE, Samples
+from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import Checkpoint
 
-_UNUSED = ("pooler.", "masked_spec_embed", "decoder.")
+_UNUSED_BY_ENCODERS = ("pooler.", "masked_spec_embed", "decoder.")
+_SHORTEST_SAMPLES = RATE // 10
 
 
 @contextmanager
-def loading(checkpoint: Checkpoint, kind: str) -> Iterator[None]:
+def loading(refusal: str) -> Iterator[None]:
+    """Keeps transformers quiet, and gives whatever goes wrong as the cause of the `refusal`."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         yield
-    except (
-        OSError,
-        ValueError,
-        TypeError,
-        ImportError,
-        RuntimeError,
-        SafetensorError,
-        UnpicklingError,
-    ) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # Each file format has errors of its own.
         cause = str(error).strip().partition("\n")[0]
-        raise UsageError(f"{checkpoint.name} cannot be used as a {kind}: {cause}") from error
+        raise UsageError(f"{refusal}: {cause}") from error
+
+
+def load_part(kind: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
+    """`kind` is one of transformers' Auto classes."""
+    return kind.from_pretrained(checkpoint.folder, trust_remote_code=False, **settings)
+
+
+def load_model(kind: Any, checkpoint: Checkpoint, unused: tuple[str, ...] = (), **config: Any) -> Any:
+    """Call it inside `loading`. A weight that the files lack would be random, so it is refused."""
+    model, report = load_part(kind, checkpoint, weights_only=True, output_loading_info=True, **config)
+    if missing := [name for name in report["missing_keys"] if not any(part in name for part in unused)]:
+        raise ValueError(f"it lacks the weight '{min(missing)}'")
+    return model.eval()
 
 
 def load_encoder(checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, **config: Any) -> Any:
-    """Call it inside `loading`. A weight that the files lack would be random, so it is refused."""
-    model, report = transformers.AutoModel.from_pretrained(
-        checkpoint.folder, trust_remote_code=False, weights_only=True, output_loading_info=True, **config
-    )
-    if missing := sorted(
-        name for name in report["missing_keys"] if not any(part in name for part in _UNUSED)
-    ):
-        raise ValueError(f"it lacks the weight '{missing[0]}'")
+    model = load_model(transformers.AutoModel, checkpoint, _UNUSED_BY_ENCODERS, **config)
     encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-    return encoder.to(device, dtype).eval()
+    return encoder.to(device, dtype)
 
 
-def check_finite(states: torch.Tensor, checkpoint: Checkpoint) -> None:
-    if states.dtype == torch.float16 and not states.isfinite().all():
-        raise RunError(f"{checkpoint.name} overflows in float16. Use --precision bfloat16.")
+def model_inputs(prepare: Any, samples: Samples, model: Any) -> Any:
+    """What a speech `model` takes for one clip, by its feature extractor."""
+    samples = np.pad(samples, (0, max(0, _SHORTEST_SAMPLES - len(samples))))
+    return prepare(samples, sampling_rate=RATE, return_tensors="pt").to(
+        device=model.device, dtype=model.dtype
+    )

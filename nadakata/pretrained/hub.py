@@ -38,14 +38,12 @@ def snapshot(name: str, revision: str | None) -> Path | None:
 
 def download(name: str, revision: str | None) -> Path:
     """The model's settings, and one kind of its weights."""
-    from huggingface_hub import model_info, snapshot_download
+    from huggingface_hub import HfApi, snapshot_download
 
     try:
         # Asked first, since `snapshot_download` waits without end, or passes off a part on disk as the whole.
-        files = [
-            one.rfilename
-            for one in model_info(name, revision=revision, timeout=_ANSWER_SECONDS).siblings or ()
-        ]
+        listing = HfApi().model_info(name, revision=revision, timeout=_ANSWER_SECONDS)
+        files = [one.rfilename for one in listing.siblings or ()]
         weights = [kind for kind in WEIGHT_FILES if matching(files, kind)][:1]
         log.warning("Downloading %s from Hugging Face. Later runs work offline.", name)
         # Settings come first, so that a folder with its weights is a whole one.

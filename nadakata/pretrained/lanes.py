@@ -4,17 +4,24 @@ Cores that share every small operation wait for each other at each one, and for 
 another program wants a core. Cores that each take a batch never wait.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-import torch
+from nadakata.core.imports import collector_paused
+from nadakata.pretrained.heap import release_free_memory
+
+with collector_paused():
+    import torch
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 # Each lane holds a batch in memory, and all share the GIL between operations.
 _MOST_LANES = 4
+# Memory that is given back must be fetched again, which only longer work can afford.
+_SECONDS_TO_REPAY_A_RELEASE = 1.0
 
 
 class Lanes:
@@ -33,8 +40,10 @@ class Lanes:
             with torch.inference_mode():
                 return work(batch)
 
-        users_threads = torch.get_num_threads()
+        users_threads, started = torch.get_num_threads(), time.process_time()
         try:
             return list(self._threads.map(run, batches))
         finally:
             torch.set_num_threads(users_threads)  # The last count set is what new threads start with.
+            if time.process_time() - started > _SECONDS_TO_REPAY_A_RELEASE:
+                release_free_memory()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.errors import RunError, UsageError, unknown_choice
 
 PRECISIONS = ("auto", "int8", "bfloat16", "float16", "float32")
 
@@ -42,6 +42,11 @@ def choose_numerics(device: str = "auto", precision: str = "auto") -> Numerics:
     elif precision == "int8" and not has_int8:
         raise UsageError("--precision int8 needs --device cpu on an x86 processor with AVX2.")
     return Numerics(chosen, precision)
+
+
+def check_finite(states: torch.Tensor, model_name: str) -> None:
+    if states.dtype == torch.float16 and not states.isfinite().all():
+        raise RunError(f"{model_name} overflows in float16. Use --precision bfloat16.")
 
 
 def cpu_has_onednn() -> bool:

@@ -103,7 +103,7 @@ def _tokenizer(checkpoint: Checkpoint, config: dict[str, Any]) -> Tokenizer:
     is_wordpiece = (
         is_plain_bert(config) and settings.get("tokenizer_class", "BertTokenizer") == "BertTokenizer"
     )
-    if not any(any(folder.glob(kind)) for kind in ("tokenizer.json", "vocab.*", "*.model")):
+    if not checkpoint.has_tokenizer:
         raise UsageError(f"'{checkpoint.name}' has no tokenizer. Save one beside it with `save_pretrained`.")
     try:
         if (folder / "tokenizer.json").is_file():
@@ -124,15 +124,11 @@ def _tokenizer(checkpoint: Checkpoint, config: dict[str, Any]) -> Tokenizer:
 def _by_transformers(checkpoint: Checkpoint, numerics: Numerics) -> Callable[[Batch], Tensor]:
     from transformers import AutoModelForSequenceClassification
 
-    try:
-        model, loading = AutoModelForSequenceClassification.from_pretrained(
-            checkpoint.folder, dtype=numerics.dtype, trust_remote_code=False, output_loading_info=True
-        )
-    except Exception as error:  # Each file format has errors of its own.
-        raise UsageError(f"The classifier '{checkpoint.name}' cannot be loaded: {error}") from error
-    if missing := sorted(loading["missing_keys"]):  # transformers would fill them at random.
-        raise UsageError(f"The classifier '{checkpoint.name}' lacks the weight '{missing[0]}'.")
-    model.to(numerics.device).eval()
+    from nadakata.pretrained.frozen import load_model, loading
+
+    with loading(f"The classifier '{checkpoint.name}' cannot be loaded"):
+        model = load_model(AutoModelForSequenceClassification, checkpoint, dtype=numerics.dtype)
+    model.to(numerics.device)
 
     def run(batch: Batch) -> Tensor:
         groups = (torch.tensor(list(same), device=numerics.device) for _, same in groupby(batch, len))

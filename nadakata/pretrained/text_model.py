@@ -9,9 +9,9 @@ import transformers
 from torch.nn.utils.rnn import pad_sequence
 
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.frozen import check_finite, load_encoder, loading
+from nadakata.pretrained.frozen import load_encoder, load_part, loading
 from nadakata.pretrained.lanes import Lanes
-from nadakata.pretrained.numerics import Numerics
+from nadakata.pretrained.numerics import Numerics, check_finite
 
 _MOST_TOKENS = 512
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
@@ -20,15 +20,13 @@ _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
 class TextModel:
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics) -> None:
         self._checkpoint, self._numerics = checkpoint, numerics
-        with loading(checkpoint, "text encoder"):
+        with loading(f"{checkpoint.name} cannot be used as a text encoder"):
             self._model = load_encoder(checkpoint, numerics.device, numerics.dtype)
             if self._model.main_input_name != "input_ids":
                 raise ValueError("it does not read text")
             if not checkpoint.has_tokenizer:
                 raise ValueError("it has no tokenizer")
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                checkpoint.folder, trust_remote_code=False
-            )
+            self._tokenizer = load_part(transformers.AutoTokenizer, checkpoint)
         positions = getattr(self._model.config, "max_position_embeddings", 0)
         # RoBERTa counts two positions that it never uses.
         usable = positions - 2 if 2 < positions < _MOST_TOKENS else _MOST_TOKENS
@@ -69,7 +67,7 @@ class TextModel:
         real = torch.arange(tokens.shape[1], device=device) < lengths
         states = self._model(input_ids=tokens, attention_mask=real.long()).last_hidden_state
         states = states.masked_fill(~real[..., None], 0)
-        check_finite(states, self._checkpoint)
+        check_finite(states, self._checkpoint.name)
         return (states[:, 0].float() if pooling == "first" else states.float().sum(1) / lengths).cpu().numpy()
 
 
