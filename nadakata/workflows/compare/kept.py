@@ -3,7 +3,7 @@
 import json
 
 from nadakata.io.cache import Cache, cache_key
-from nadakata.recipes.fitting.fit_cache import _code_version, _content
+from nadakata.recipes.fitting.fit_cache import data_key
 from nadakata.recipes.storage.packing import pack, unpack
 from nadakata.workflows.compare.bench import Bench, Fit, Fitted
 from nadakata.workflows.compare.timed_memo import digest
@@ -17,17 +17,7 @@ class KeptFits:
     def __init__(self, bench: Bench, cache: Cache) -> None:
         self._cache, self._mixed = cache, digest(bench.mixed.tobytes())
         self._settings = bench.seed, bench.machine.device
-        self._data = {
-            name: cache_key(
-                _code_version(),
-                _content(data),
-                data.recipe.model_dump_json(),
-                data.task.classes,
-                data.task.positive,
-            )
-            for name, data in bench.datasets.items()
-            if cache.enabled
-        }
+        self._data = {name: data_key(data) for name, data in bench.datasets.items() if cache.enabled}
 
     def get(self, fit: Fit) -> Fitted | None:
         if not self._cache.enabled or (entry := self._cache.get(self._key(fit))) is None:
