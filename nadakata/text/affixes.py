@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from nadakata.text import english, indonesian
+from nadakata.text.remembering import remembered
 from nadakata.text.stems import is_indonesian_root
 from nadakata.text.word_lists import words
 
@@ -15,8 +15,6 @@ LOOKALIKES = words("""
     sarapan celengan pecahan rampasan cabutan bangkitan kerean cacatan babakan sampahan sialang faks
     kirikan kepler
 """)
-_ENGLISH = english.STOP_WORDS | english.COMMON_WORDS
-_INDONESIAN = indonesian.STOP_WORDS | indonesian.COMMON_WORDS | indonesian.SLANG.keys()
 _DOUBLES_ITS_END = re.compile(r"(?<![aeiou])[aeiou][bdgklmnprt]$")
 _DOUBLED = re.compile(r"(.{3,})(?:2|\1)(nya|an|mu|ku)?")
 _CLITIC = re.compile(r"(.{3,}?)(nya|mu|ku|lu|lo|lah|kah|pun|ny)")
@@ -35,13 +33,14 @@ _PREFIXES = [
     ]
 ]
 _SHORTEST_ROOT = 4
+_LONGEST_WORD = 200  # Looking for a doubling takes quadratic time.
 
 
 def is_ordinary(word: str, language: str | None) -> bool:
     """Whether it is known as a word of its own, and so is no disguise of another."""
-    if word in LOOKALIKES or word in _ENGLISH:
+    if word in LOOKALIKES or word in english.KNOWN_WORDS:
         return True
-    return language == "id" and (word in _INDONESIAN or is_indonesian_root(word))
+    return language == "id" and (word in indonesian.KNOWN_WORDS or is_indonesian_root(word))
 
 
 def english_forms(word: str) -> set[str]:
@@ -53,16 +52,19 @@ def english_forms(word: str) -> set[str]:
     else:
         stems = [word.removesuffix("e")]
         if _DOUBLES_ITS_END.search(word):  # Always in one syllable, and in a longer word by its stress.
-            stems = [word + word[-1], *stems[: len(re.findall("[aeiou]+", word)) > 1]]
+            one_syllable = len(re.findall("[aeiou]+", word)) == 1
+            stems = [word + word[-1], *([] if one_syllable else stems)]
         forms = {stem + ending for stem in stems for ending in ("ed", "ing")}
         forms.add(word + ("es" if re.search("(s|x|z|ch|sh)$", word) else "s"))
     forms |= {form[:-1] for form in (word, *forms) if form.endswith("ing") and len(form) > 6}
     return {form for form in forms | {word + "'s"} if not is_ordinary(form, "en")}
 
 
-@lru_cache(maxsize=1 << 17)
+@remembered
 def indonesian_bases(word: str) -> tuple[str, ...]:
     """What may remain without the affixes, longest first. A word of its own is not taken apart."""
+    if len(word) > _LONGEST_WORD:
+        return ()
     bases = [word]
     for strip in (_without_doubling, _without_clitic, _without_clitic, _without_suffix, _without_prefix):
         bases += [rest for base in bases if not is_ordinary(base, "id") for rest in strip(base)]

@@ -3,15 +3,17 @@
 import html
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
 
 import regex
+
+from nadakata.text.remembering import remembered
 
 _ENTITY = r"&#?[0-9A-Za-z]{2,8};"
 _HAS_ENTITY = regex.compile(_ENTITY)
 _CLUSTER = regex.compile(rf"{_ENTITY}|(?P<plain>[ -%'-~]+(?!\p{{M}}))|\X")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\p{Emoji_Modifier}]")
 _PUNCTUATION = str.maketrans("‘’ʼ´`‐‑–−", "'''''----")
+_MOST_MARKS = 500  # Putting the marks on one letter in order takes quadratic time.
 
 
 def normalise(text: str) -> tuple[str, Sequence[int], Sequence[int]]:
@@ -41,10 +43,11 @@ def unchanged(text: str) -> tuple[str, Sequence[int], Sequence[int]]:
     return text, range(len(text)), range(1, len(text) + 1)
 
 
-@lru_cache(maxsize=1 << 14)
+@remembered
 def _normalise_cluster(cluster: str) -> str:
     visible = _INVISIBLE.sub("", html.unescape(cluster)).translate(_PUNCTUATION)
-    composed = unicodedata.normalize("NFKC", visible)
+    runs = (visible[first : first + _MOST_MARKS] for first in range(0, len(visible), _MOST_MARKS))
+    composed = "".join(unicodedata.normalize("NFKC", run) for run in runs)
     if "⁄" in composed:  # 1½ is not 11/2.
         return " " + composed.replace("⁄", "/")
     return "".join(str(unicodedata.decimal(character, character)) for character in composed)

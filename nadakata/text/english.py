@@ -20,6 +20,8 @@ COMMON_WORDS = words("""
     dollar dollars cents percent stupid fuck shit bitch ass damn hell
 """)
 
+KNOWN_WORDS = STOP_WORDS | COMMON_WORDS
+
 CONTRACTIONS = variants("""
     can not: can't cant cannot; will not: won't wont; shall not: shan't; is not: ain't aint isnt;
     do not: dont; does not: doesnt; did not: didnt; are not: arent; was not: wasnt; were not: werent;

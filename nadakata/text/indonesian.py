@@ -60,3 +60,5 @@ SLANG = variants("""
     jancuk: jancok dancok; monyet: nyet; setan: syaitan; mampus: mampos;
     delapan: lapan; miliar: milyar; triliun: trilyun triliyun; persen: prosen; dolar: dollar; pertama: kesatu
 """)
+
+KNOWN_WORDS = STOP_WORDS.union(COMMON_WORDS, SLANG)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 from nadakata.text import english, indonesian
 from nadakata.text.characters import normalise
 from nadakata.text.number_words import NUMBER_WORDS
 from nadakata.text.pieces import cut
+from nadakata.text.remembering import remembered
 from nadakata.text.spelling import expand_contraction, expand_reduplication, unstretch
 from nadakata.text.stems import is_indonesian_root
 from nadakata.text.word_lists import words
@@ -23,8 +23,7 @@ _INDONESIAN = {
     *NUMBER_WORDS["id"].multipliers,
 } - {"okay", "dollar", "hallo", "hub"}
 _ENGLISH = {
-    *english.STOP_WORDS,
-    *english.COMMON_WORDS,
+    *english.KNOWN_WORDS,
     *NUMBER_WORDS["en"].values,
     *NUMBER_WORDS["en"].multipliers,
 }
@@ -62,7 +61,7 @@ def language_of_words(pieces: Iterable[str]) -> str | None:
     return best if votes[best] > votes[second] and votes[best] >= _LEAST_SHARE * count else None
 
 
-@lru_cache(maxsize=1 << 17)
+@remembered
 def _vote(piece: str) -> tuple[str | None, float]:
     """A listed word has a whole vote, and a word that only looks right has half."""
     word = piece.casefold().rstrip(".")

@@ -1,7 +1,6 @@
 """Find listed words and phrases among written or transcribed words, however they are inflected or hidden."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -10,6 +9,7 @@ from nadakata.core.letters import UNSPACED
 from nadakata.text.affixes import is_ordinary
 from nadakata.text.characters import normalise
 from nadakata.text.language import language_code
+from nadakata.text.remembering import remembered
 from nadakata.text.vocabulary import How, Readings, Vocabulary
 
 _SIGN = rf"[[\p{{L}}\p{{M}}\p{{N}}*$@]--[{UNSPACED}]]"
@@ -25,6 +25,7 @@ _PART = regex.compile(
 _EMPHASIS = regex.compile(r"(\*++)([^*]++)\1")
 _SHORTEST_JOINED = 6
 _FEWEST_SPELT_OUT = 3
+_LONGEST_KEPT = 30
 
 
 class Match(NamedTuple):
@@ -46,16 +47,15 @@ class Matcher:
     """Matches whole words only. English ("en") and Indonesian ("id") entries also match their inflections
     and misspellings; masked, leet, stretched and spelt-out words match in every language.
 
-    Nothing is matched inside a word or phrase of `allow`. Keep a matcher: it remembers each word that it saw.
+    Nothing is matched inside a word or phrase of `allow`. Keep a matcher: it remembers recent words.
     """
 
     def __init__(self, entries: Iterable[str], language: str | None = None, *, allow: Iterable[str] = ()):
         self._language = language_code(language)
         phrases = [(tuple(parts), entry) for entry in entries if (parts := split_words(entry))]
         joined = {"".join(words): entry for words, entry in reversed(phrases) if _may_be_one_word(words)}
-        self._entries: dict[tuple[str, ...], str] = {(word,): entry for word, entry in joined.items()} | dict(
-            reversed(phrases)
-        )
+        self._entries: dict[tuple[str, ...], str] = {(word,): entry for word, entry in joined.items()}
+        self._entries.update(reversed(phrases))  # Of entries that read alike, the first is kept.
         self._beginnings = {words[:end] for words, _ in phrases for end in range(1, len(words))}
         listed = (word for words, _ in phrases for word in words)
         self._vocabulary = Vocabulary(listed, self._language, joined)
@@ -70,8 +70,9 @@ class Matcher:
         parts = [part for own in split for part in own]
         found = list(self._scan(parts))
         if found and self._allowed:
-            allowed = [match for match in self._allowed._scan(parts) if match.how <= How.INFLECTED]
-            found = [match for match in found if not any(_excuses(other, match) for other in allowed)]
+            allowed = (match for match in self._allowed._scan(parts) if match.how <= How.INFLECTED)
+            covering = {at: match for match in allowed for at in range(match.first, match.end)}
+            found = [match for match in found if not _excuses(covering.get(match.first), match)]
         if not found:
             return []
         places = [at for at, own in enumerate(split) for _ in own]
@@ -126,18 +127,25 @@ class Matcher:
                 return
 
 
-@lru_cache(maxsize=1 << 17)
 def _parts(word: str) -> tuple[str, ...]:
+    """In a script without spaces a whole text is one word, which is not worth keeping."""
+    return _recent_parts(word) if len(word) <= _LONGEST_KEPT else _cut(word)
+
+
+def _cut(word: str) -> tuple[str, ...]:
     parts = _PART.findall(normalise(word.replace("—", " "))[0].casefold())
     return tuple(plain[2] if (plain := _EMPHASIS.fullmatch(part)) else part for part in parts)
+
+
+_recent_parts = remembered(_cut)
 
 
 def _may_be_one_word(parts: Sequence[str]) -> bool:
     return len(parts) > 1 and sum(map(len, parts)) >= _SHORTEST_JOINED
 
 
-def _excuses(allowed: Match, match: Match) -> bool:
+def _excuses(allowed: Match | None, match: Match) -> bool:
     """Allowing "bajing" does not excuse the listed "bajingan"."""
-    if not (allowed.first <= match.first and match.end <= allowed.end):
+    if allowed is None or allowed.end < match.end:
         return False
     return allowed.how <= match.how or allowed.end - allowed.first > match.end - match.first

@@ -3,11 +3,11 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 from nadakata.text.affixes import indonesian_bases
 from nadakata.text.disguises import plain_spellings
+from nadakata.text.remembering import remembered
 from nadakata.text.stems import is_indonesian_root
 from nadakata.text.tokens import Preparation, tokenize
 
@@ -59,7 +59,7 @@ class Wording:
             yield Found(self._text[first.start : last.end], before)
 
 
-@lru_cache(maxsize=1 << 14)
+@remembered
 def _without_leet(word: str) -> str:
     """Of the same length, so that places in the text stay."""
     for spelling in plain_spellings(word.lower(), "id")[1:]:

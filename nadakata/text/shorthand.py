@@ -67,9 +67,8 @@ class Shorthand:
         numeral = self._word(at)
         if not is_numeral(numeral) or numeral == "1/2":
             return None
-        currency = self._names.currencies.get(self._word(at - 1)) or self._names.currencies.get(
-            self._word(at + 1)
-        )
+        before, after = (self._names.currencies.get(self._word(at + step)) for step in (-1, 1))
+        currency = before or after
         if not currency and (clock := self._clock(at)):
             return clock, 1
         scaled = self._scaled(at)
@@ -98,16 +97,18 @@ class Shorthand:
         hour, mark, minute = match.groups()
         if mark == "." and self._language == "en" and self._word(at + 1) not in ("am", "pm"):
             return []
-        return [str(int(hour)), *([] if minute == "00" else minute if minute[0] == "0" else [minute])]
+        if minute == "00":
+            return [str(int(hour))]
+        return [str(int(hour)), *(list(minute) if minute[0] == "0" else [minute])]  # Ten oh five.
 
     def _digit_name(self, at: int) -> Reading | None:
         """The "oh" of "ten oh five", the "kosong" of a telephone number, and "double five"."""
         word, after = self._word(at), self._word(at + 1)
         if word in _REPEATS and (after in self._names.digits or after in self._names.zeros):
             return [self._names.digits[0] if after in self._names.zeros else after] * _REPEATS[word], 2
-        return (
-            ([self._names.digits[0]], 1) if word in self._names.zeros and at in self._among_digits else None
-        )
+        if word in self._names.zeros and at in self._among_digits:
+            return [self._names.digits[0]], 1
+        return None
 
     @cached_property
     def _among_digits(self) -> set[int]:

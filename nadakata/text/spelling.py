@@ -11,8 +11,6 @@ _LAUGH = re.compile(r"a?(ha|he|hi|wk)\1+[hw]?")
 _STRETCH_OF_DOUBLE = re.compile(r"(?<=.)([eo])\1{2,}(?=[^sy])(?!\1)|(?<=[aeiou])([lsfz])\2{2,}$")
 _REPEATED = re.compile(r"([a-z]{3,})2([a-z]*)")
 _ENCLITIC = re.compile(r"(.{2,}?)-?(nya|ku|mu)")
-_ENGLISH = english.STOP_WORDS | english.COMMON_WORDS
-_INDONESIAN = indonesian.STOP_WORDS | indonesian.COMMON_WORDS | indonesian.SLANG.keys()
 
 
 def unstretch(word: str, language: str | None) -> str:
@@ -24,11 +22,12 @@ def unstretch(word: str, language: str | None) -> str:
         return laugh[1] * 2
     if language == "en":
         guess = _STRETCH.sub(r"\1", _STRETCH_OF_DOUBLE.sub(lambda run: run[0][:2], word))
-        return next((known for known in (guess, single, double) if known in _ENGLISH), guess)
+        return next((known for known in (guess, single, double) if known in english.KNOWN_WORDS), guess)
     if language == "id":
         candidates = (single, double, re.sub(r"(.)\1$", r"\1", single))
         return next(
-            (known for known in candidates if known in _INDONESIAN or is_indonesian_root(known)), single
+            (known for known in candidates if known in indonesian.KNOWN_WORDS or is_indonesian_root(known)),
+            single,
         )
     return single
 

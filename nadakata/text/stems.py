@@ -7,6 +7,7 @@ from typing import Any
 import Stemmer
 from Sastrawi.Stemmer.StemmerFactory import StemmerFactory
 
+_SNOWBALL = {"en": "english"}
 _LONGEST_WORD = 40
 # Sastrawi is slowest on words that it cannot stem. Its rules touch only those that begin or end like this.
 _MAY_HAVE_AFFIX = re.compile(
@@ -20,7 +21,7 @@ def stem(word: str, language: str | None) -> str:
         return word
     if language == "id":
         return _sastrawi().stem_word(word) if _MAY_HAVE_AFFIX.search(word) else word
-    return _snowball().stemWord(word) if language == "en" else word
+    return _snowball(language).stemWord(word) if language in _SNOWBALL else word
 
 
 def is_indonesian_root(word: str) -> bool:
@@ -34,5 +35,5 @@ def _sastrawi() -> Any:
 
 
 @cache
-def _snowball() -> Any:
-    return Stemmer.Stemmer("english", 0)
+def _snowball(language: str) -> Any:
+    return Stemmer.Stemmer(_SNOWBALL[language], 0)

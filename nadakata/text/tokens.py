@@ -10,6 +10,7 @@ from nadakata.text.language import language_code, language_of_words
 from nadakata.text.numbers import say_numbers
 from nadakata.text.numerals import is_numeral
 from nadakata.text.pieces import Piece, cut, replace
+from nadakata.text.remembering import remembered
 from nadakata.text.spelling import expand_contraction, expand_reduplication, standard_spelling, unstretch
 from nadakata.text.stems import stem
 
@@ -75,7 +76,7 @@ def _words(
 _recent_words = lru_cache(maxsize=1024)(_words)
 
 
-@lru_cache(maxsize=1 << 17)
+@remembered
 def _respell(written: str, language: str | None, steps: Preparation) -> tuple[str, ...] | None:
     """None when the word stays as written. A respelt word is in lower case even without `fold_case`."""
     if is_numeral(written):
@@ -95,7 +96,7 @@ def _respell(written: str, language: str | None, steps: Preparation) -> tuple[st
     return None if word == written else tuple(word.split())
 
 
-@lru_cache(maxsize=1 << 17)
+@remembered
 def _stem_unless_stopped(form: str, language: str | None, steps: Preparation) -> str | None:
     word = form.lower()
     if steps.stop_words and word in _STOP_WORDS.get(language or "", ()):

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from enum import IntEnum
-from functools import lru_cache
 
 from nadakata.text import disguises, indonesian
 from nadakata.text.affixes import english_forms, indonesian_bases, is_ordinary
+from nadakata.text.remembering import remembered
 
 _SHORTEST_BY_SOUND = 4
 _FEWEST_CONSONANTS = 4
@@ -40,7 +40,7 @@ class Vocabulary:
             self._add(word)
         for phrase in run_together:
             self.forms[phrase].setdefault(phrase, How.RESPELT)
-        self.read = lru_cache(maxsize=1 << 17)(self._read)
+        self.read = remembered(self._read)
 
     def _add(self, word: str) -> None:
         self.forms[word][word] = How.EXACT
@@ -63,7 +63,8 @@ class Vocabulary:
         if found or (self._language in ("en", "id") and is_ordinary(word, self._language)):
             return dict(sorted(found.items(), key=lambda reading: reading[1]))
         spellings = disguises.plain_spellings(word, self._language)
-        spellings += [bare for bare in [word.strip("*@$_-")] if bare != word and len(bare) > 2]
+        if (bare := word.strip("*@$_-")) != word and len(bare) > 2:
+            spellings.append(bare)
         for spelling in spellings[1:]:
             if found := self._as_spelt(spelling):
                 return dict.fromkeys(found, How.RESPELT)

@@ -16,7 +16,7 @@ _AIMED = 1.0
 # Each further word counts for this much less, so that mild words never add up to a flag.
 _FURTHER = 0.4
 _NEARBY = 8
-_CLAUSE_END = re.compile(r"[,;:.!?]+(?:\s|$)")
+_CLAUSE_END = re.compile(r"(?<![,;:.!?])[,;:.!?]++(?:\s|$)")  # A long run is tried once, from its start.
 _KINDS = {
     "grave": (*listed.OBSCENE, *listed.THREATS),
     "insult": (*listed.INSULTS, *listed.SLURS),

@@ -1,7 +1,6 @@
 """Which language's rules a text gets. A wrong guess could call it clean unread, so a guess needs evidence."""
 
 import re
-from functools import lru_cache
 
 from nadakata.recipes.starters import abuse_words, telling_words
 from nadakata.text import english, indonesian
@@ -10,6 +9,7 @@ from nadakata.text.characters import normalise
 from nadakata.text.language import language_code
 from nadakata.text.matching import split_words
 from nadakata.text.number_words import NUMBER_WORDS
+from nadakata.text.remembering import remembered
 from nadakata.text.spelling import expand_contraction, unstretch
 from nadakata.text.stems import is_indonesian_root
 
@@ -19,17 +19,14 @@ _OFTEN_INDONESIAN = ("jv", "jw", "su", "en")
 _LEAST_SHARE = 0.34
 _ENOUGH_VOTES = 3
 _ENGLISH_ROOTS = {
-    *english.STOP_WORDS,
-    *english.COMMON_WORDS,
+    *english.KNOWN_WORDS,
     *NUMBER_WORDS["en"].values,
     *telling_words.ENGLISH,
     *abuse_words.ENGLISH_SWEARING,
 }
 _ENGLISH = _ENGLISH_ROOTS.union(*map(english_forms, _ENGLISH_ROOTS))
 _INDONESIAN = {
-    *indonesian.STOP_WORDS,
-    *indonesian.COMMON_WORDS,
-    *indonesian.SLANG,
+    *indonesian.KNOWN_WORDS,
     *telling_words.INDONESIAN,
     *abuse_words.UNMISTAKABLE,
 }
@@ -59,7 +56,7 @@ def language_to_judge(text: str, stated: str | None) -> str | None:
     return best if known > 3 * votes[None] and known >= enough else None
 
 
-@lru_cache(maxsize=1 << 17)
+@remembered
 def _vote(word: str) -> tuple[str | None, float]:
     """Words of two letters belong to many languages, and count for little."""
     weight = 1 if len(word) > 2 else 0.5
