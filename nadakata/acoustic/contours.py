@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 STEP = 0.01  # seconds between frames
 PITCH_FLOOR = 60.0
 PITCH_CEILING = 800.0
-SEMITONE_REFERENCE_HZ = 27.5  # as in eGeMAPS
+_SEMITONE_REFERENCE_HZ = 27.5  # as in eGeMAPS
 MAX_STEP_ST = 3.0  # no voice moves more semitones in one frame: the tracker has jumped
 
 Values = NDArray[np.floating]
@@ -29,3 +29,7 @@ class Contours:
     harmonicity_db: Values
     periods: int
     perturbation: dict[str, float]
+
+
+def in_semitones(hertz: Values) -> Values:
+    return 12 * np.log2(hertz / _SEMITONE_REFERENCE_HZ)

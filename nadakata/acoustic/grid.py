@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nadakata.acoustic import extractors
-from nadakata.acoustic.contours import SEMITONE_REFERENCE_HZ, STEP, Values
+from nadakata.acoustic.contours import STEP, Values, in_semitones
 from nadakata.acoustic.speech import find_speech
 from nadakata.core.audio import RATE, Audio
 
@@ -32,9 +32,7 @@ def contour_frames(
     """Where two sides speak at once, the louder is taken."""
     fine = np.full((count_frames(seconds, STEP), 3), np.nan)
     for side in find_speech([replace(one.value, start=one.value.start + one.shift) for one in windows]):
-        pitch = side.pitch_hz
-        if settings.pitch == "semitones":
-            pitch = 12 * np.log2(pitch / SEMITONE_REFERENCE_HZ)
+        pitch = in_semitones(side.pitch_hz) if settings.pitch == "semitones" else side.pitch_hz
         place = fine[round(side.start / STEP) :][: len(pitch)]
         own = np.column_stack([pitch, side.intensity_db, side.harmonicity_db])[: len(place)]
         louder = np.isnan(place[:, 1]) | (own[:, 1] > place[:, 1])

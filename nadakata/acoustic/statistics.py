@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nadakata.acoustic.contours import MAX_STEP_ST, SEMITONE_REFERENCE_HZ, STEP, Contours, Values
+from nadakata.acoustic.contours import MAX_STEP_ST, STEP, Contours, Values, in_semitones
 from nadakata.acoustic.runs import run_seconds, runs
 from nadakata.acoustic.speech import Speech
 from nadakata.acoustic.syllables import count_syllables
 
 
 def pitch_statistics(sides: Sequence[Speech]) -> dict[str, float]:
-    semitones = [12 * np.log2(side.pitch_hz / SEMITONE_REFERENCE_HZ) for side in sides]
+    semitones = [in_semitones(side.pitch_hz) for side in sides]
     steps = _pool([np.diff(contour) for contour in semitones])
     steps = steps[np.abs(steps) < MAX_STEP_ST]
     return {

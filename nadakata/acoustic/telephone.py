@@ -17,8 +17,7 @@ def telephone_band(audio: Audio) -> Audio:
 
 def filtered(samples: Samples, edges_hz: Sequence[float], gains: Sequence[float]) -> Samples:
     """The gain runs straight from each edge to the next. Nothing is delayed."""
-    size = (
-        1 << (len(samples) + RATE // 10).bit_length()
-    )  # Room, so that the end does not wrap into the start.
+    # With room, so that the end does not wrap into the start.
+    size = 1 << (len(samples) + RATE // 10).bit_length()
     response = np.interp(np.fft.rfftfreq(size, 1 / RATE), edges_hz, gains)
     return np.fft.irfft(np.fft.rfft(samples, size) * response)[: len(samples)].astype(np.float32)

@@ -1,6 +1,7 @@
 """Measuring the pieces of many clips as one wave, in which no frame reaches from a clip into the next."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 import torch
@@ -25,12 +26,11 @@ def measure_pieces(
     """The frames that are centred in each piece."""
     kernel, order = make_kernel(extractor, device), delta_order(extractor)
     hop, reach = kernel.hop, order * DELTA_REACH
-    owned = [range(-(-piece.first // hop), -(-piece.end // hop)) for piece in pieces]
+    owned = [range(ceil(piece.first / hop), ceil(piece.end / hop)) for piece in pieces]
+    ends = [ceil((piece.origin + len(piece.samples)) / hop) for piece in pieces]
     needed = [
-        range(
-            max(own.start - reach, 0), min(own.stop + reach, -(-(piece.origin + len(piece.samples)) // hop))
-        )
-        for piece, own in zip(pieces, owned, strict=True)
+        range(max(own.start - reach, 0), min(own.stop + reach, end))
+        for own, end in zip(owned, ends, strict=True)
     ]
     wave, rows = _packed(pieces, needed, kernel)
     frames = _run(kernel, torch.from_numpy(wave), device, lanes).numpy()

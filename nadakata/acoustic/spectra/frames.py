@@ -42,7 +42,8 @@ def condense(extractor: Framed | Spectral, frames: Frames) -> Frames | Summary:
     if isinstance(extractor, Framed):
         return Summary(moments(frames), len(frames)) if extractor.summary else frames
     levels = frames[:, frames.shape[1] // 2 - 1]
-    loud_db = float(np.sort(levels)[-_CLICK_FRAMES:][0 if len(levels) > _CLICK_FRAMES else -1])
+    # The very loudest frames may be a click.
+    loud_db = float(np.sort(levels)[-_CLICK_FRAMES if len(levels) > _CLICK_FRAMES else -1])
     sounding = frames[levels > loud_db - _SOUNDING_DB]
     return Summary(moments(sounding), len(sounding), loud_db)
 
