@@ -8,20 +8,20 @@ The peer is the script that one would write by hand: librosa loads each file and
 import subprocess
 import sys
 import tempfile
-import time
 import wave
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from corpora import DATA, corpus, describe_machine
-from resources import run
+from sweep_runs import as_installed, in_shell, measure
 
 from nadakata.core.row import Span
 from nadakata.io.media.audio import stream_audio
 
 PEER = """
-import librosa, pandas
+import os, sys, librosa, pandas
+os.chdir(sys.argv[1])
 for file in pandas.read_csv("manifest.csv").file:
     samples, _ = librosa.load(file, sr=None)
     abs(samples).max(), samples.std()
@@ -29,17 +29,22 @@ for file in pandas.read_csv("manifest.csv").file:
 CLIP_SAMPLES = 6400
 
 
+def run(name, folder, words):
+    cost = measure(words, as_installed(folder) | {"NADAKATA_CACHE": f"{folder}/cache of {name}"})
+    return f"{cost.seconds:.1f} s, {cost.gigabytes:.2f} GB"
+
+
 def twice(name, folder, sheet):
-    for turn in ("first", "second"):
-        run(f"{name}, {turn} run", folder, "check", sheet, "--out", folder / "found.csv")
+    first, second = (run(name, folder, in_shell("check", sheet, out=folder / "found.csv")) for _ in range(2))
+    print(f"{name}: {first}; checked again: {second}", flush=True)
 
 
 def corpora(folder):
+    run("bytecode", folder, in_shell("check", DATA / "timit" / "manifest.csv"))
+    run("bytecode", folder, [sys.executable, "-c", PEER, DATA / "timit"])
     for name in ("emodb", "commands"):
         twice(name, folder, DATA / name / "manifest.csv")
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-c", PEER], cwd=DATA / name, check=True)
-        print(f"{name}, librosa alone: {time.perf_counter() - started:.1f} s")
+        print(f"{name}, librosa: {run(name, folder, [sys.executable, '-c', PEER, DATA / name])}")
 
 
 def hours(folder):
@@ -63,9 +68,8 @@ def many_rows(folder, rows):
     table = pd.DataFrame({"file": [f"{number}.wav" for number in range(rows)]})
     table = table.assign(**{name: random.integers(0, 12, rows) for name in ("label", "speaker", "room")})
     for count in (rows // 10, rows):
-        (own := folder / str(count)).mkdir()
         table[:count].to_csv(folder / f"{count}.csv", index=False)
-        twice(f"{count:,} clips", own, folder / f"{count}.csv")
+        twice(f"{count:,} clips", folder, folder / f"{count}.csv")
 
 
 if __name__ == "__main__":
