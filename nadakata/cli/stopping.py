@@ -44,7 +44,8 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     if _received or _is_importing(frame):
         _leave_now(number)
     _received.append(number)
-    sys.unraisablehook = threading.excepthook = lambda _: None
+    sys.unraisablehook = lambda _: None
+    threading.excepthook = lambda _: None
     raise KeyboardInterrupt
 
 

@@ -14,7 +14,7 @@ _ATTEMPTS = 3
 
 
 class WorkerDied(RunError):
-    """A worker's process ended or hung under a task. Callers see it only if that happened at every attempt."""
+    """A worker's process ended or hung under a task. Callers see it only if every attempt did so."""
 
 
 @dataclass(frozen=True, eq=False)
