@@ -1,4 +1,5 @@
 import json
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -14,7 +15,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.evaluation.schemes import SCHEMES
 from nadakata.recipes.definition.tuned_on import TunedOn
-from nadakata.recipes.fitting import clip_fitting
+from nadakata.recipes.fitting import branch_fitting, clip_fitting
 from nadakata.report.comparison import sources_finding
 from nadakata.workflows.compare import field as compare_field
 from nadakata.workflows.compare import fits as compare_fits
@@ -131,6 +132,22 @@ def test_nothing_is_fitted_twice_yet_each_recipe_is_charged_for_it(recipe, fits)
     first, second = (memo.timed(name, lambda: memo.get("shared", list))[1] for name in ("first", "second"))
     assert len(first.items() & second.items()) == 1
     assert (found.results["seconds"] > 0).all()
+
+
+@pytest.mark.parametrize("heads", [1, 2])
+def test_a_folds_matrix_is_kept_only_for_another_head(recipe, monkeypatch, heads):
+    made, fit_columns = [], branch_fitting._fit_columns
+
+    def spy(*arguments):
+        alive = sum(earlier() is not None for earlier, _ in made)
+        fitted = fit_columns(*arguments)
+        made.append((weakref.ref(fitted[1]), alive))
+        return fitted
+
+    monkeypatch.setattr(branch_fitting, "_fit_columns", spy)
+    run(messages(), recipe("words"), vary={"branches.words.head.c": [1, 2][:heads]}, folds=4)
+    assert len(made) == 4 + 6
+    assert made[-1][1] == (0 if heads == 1 else 9)
 
 
 def test_a_label_that_only_the_speaker_tells_is_shown_to_flatter(recipe):

@@ -1,5 +1,6 @@
 """Fitting recipes on splits in one process, with no work done twice."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -77,4 +78,8 @@ class Bench:
 
     @cached_property
     def _memo(self) -> TimedMemo:
-        return TimedMemo(self.memo_bytes)
+        """A fold's matrix serves twice only where branches differ in no more than their heads."""
+        recipes = (data.recipe for data in self.datasets.values())
+        branches = {one.model_dump_json(): one for recipe in recipes for one in recipe.branches.values()}
+        uses = Counter(one.model_dump_json(exclude={"head", "oversample"}) for one in branches.values())
+        return TimedMemo(self.memo_bytes, {features for features, count in uses.items() if count == 1})

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import TypeVar
 
 from nadakata.recipes.fitting.memo import Memo
@@ -12,15 +12,21 @@ Costs = dict[str, float]
 
 
 class TimedMemo(Memo):
-    """Knows what each kept thing cost, so that a recipe is charged for the work that another did for it."""
+    """Knows what each kept thing cost, so that a recipe is charged for the work that another did for it.
 
-    def __init__(self, most_bytes: int) -> None:
+    A thing whose key mentions one of `used_once` is not kept: it would only push out what is needed again.
+    """
+
+    def __init__(self, most_bytes: int, used_once: Collection[str] = ()) -> None:
         super().__init__(most_bytes)
+        self._used_once = used_once
         self._costs: dict[str, Costs] = {}
         self._using: Costs = {}
         self._counted = 0.0
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        if _mentions(key, self._used_once):
+            return make()
         name = digest(repr(key).encode(errors="replace"))
 
         def timed_make() -> T:
@@ -46,3 +52,7 @@ class TimedMemo(Memo):
 
 def digest(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=16).hexdigest()
+
+
+def _mentions(key: Hashable, names: Collection[str]) -> bool:
+    return any(_mentions(part, names) for part in key) if isinstance(key, tuple) else key in names
