@@ -51,6 +51,12 @@ def batched(model, recordings):
     return texts
 
 
+def convert_for_peer(asr, folder):
+    files = ["tokenizer.json", "preprocessor_config.json"]
+    converter = TransformersConverter(str(find_checkpoint(asr).folder), copy_files=files)
+    converter.convert(folder, quantization="int8", force=True)
+
+
 def quickest_peer(folder, trial):
     ways = []
     for workers in sorted({1, CORES}):
@@ -69,10 +75,7 @@ def main(kind, asr=DEFAULT_ASR):
     trial = [decode_audio(file)[: 75 * RATE] for file in table.file[:6]]
     print(f"{describe_machine()}\n{asr}: {len(table)} recordings, {table.duration.sum():.0f} s")
     with tempfile.TemporaryDirectory() as folder:
-        files = ["tokenizer.json", "preprocessor_config.json"]
-        TransformersConverter(str(find_checkpoint(asr).folder), copy_files=files).convert(
-            folder, quantization="int8", force=True
-        )
+        convert_for_peer(asr, folder)
         name, run, model = quickest_peer(folder, trial)
     theirs, their_seconds = timed(lambda: run(model, [decode_audio(file) for file in table.file]))
     warm_up(asr=asr, device="cpu")
