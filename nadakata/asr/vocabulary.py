@@ -11,6 +11,7 @@ from nadakata.pretrained.checkpoint import Checkpoint
 
 # Whisper's codes where they are not ISO 639-1.
 _ISO_CODES = {"jw": "jv"}
+_LANGUAGE = regex.compile(r"<\|\w{2,3}\|>")
 _UNSPACED = regex.compile(rf"(?!\p{{M}})[{UNSPACED}]")
 
 
@@ -26,9 +27,7 @@ class Vocabulary:
         self._task, self._no_times = special["<|transcribe|>"], special["<|notimestamps|>"]
         self._previous = special["<|startofprev|>"]
         self.multilingual: bool = settings["vocab_size"] > 51_864
-        codes = {
-            name[2:-2]: number for name, number in special.items() if regex.fullmatch(r"<\|\w{2,3}\|>", name)
-        }
+        codes = {name[2:-2]: number for name, number in special.items() if _LANGUAGE.fullmatch(name)}
         self.languages = {
             _ISO_CODES.get(code, code): number
             for code, number in codes.items()
