@@ -51,6 +51,6 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    print(describe_machine())
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch))
+    print(describe_machine())  # Last, since it imports torch, whose memory a child's peak would include.
