@@ -80,6 +80,17 @@ def test_a_kill_while_saving_keeps_the_earlier_model_and_the_next_run_tidies_up(
     assert contents(out) != earlier
 
 
+def test_a_killed_comparison_keeps_its_finished_fits(tmp_path, cache, texts):
+    (sheet, recipe), program = texts, held_at(tmp_path / "held", "os.rename", "entries-v1", skip=4)
+    arguments = ("compare", sheet, "--recipe", recipe, "--jobs", 1, "--out", tmp_path / "out")
+    with Running(*arguments, program=program) as running:
+        running.wait_for((tmp_path / "held").exists)
+    finished = entries(cache)
+    continued = nadakata.compare(sheet, [recipe], jobs=1)
+    assert finished and finished.items() < entries(cache).items()
+    assert continued.predictions.equals(nadakata.compare(sheet, [recipe], jobs=1, cache=False).predictions)
+
+
 def test_temporary_files_stay_while_their_run_lives_and_go_after_its_kill(tmp_path, monkeypatch):
     source = (
         "import time; from nadakata.io.drafts import scratch_folder\n"
