@@ -1,5 +1,6 @@
 """Silero's voice activity detector, as a stream."""
 
+import os
 from functools import cache
 from importlib.metadata import distribution
 from typing import Any
@@ -56,6 +57,7 @@ def clearest_pause(speech: Samples, first: int, end: int) -> int:
 
 @cache
 def _session() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Its uploader starts with the import.
     import onnxruntime
 
     # Found without importing silero_vad, which imports torch and sets it to one thread.
