@@ -43,8 +43,8 @@ def download(name: str, revision: str | None) -> Path:
     try:
         # Asked first, since `snapshot_download` waits without end, or passes off a part on disk as the whole.
         listing = HfApi().model_info(name, revision=revision, timeout=_ANSWER_SECONDS)
-        files = [one.rfilename for one in listing.siblings or ()]
-        weights = [kind for kind in WEIGHT_FILES if matching(files, kind)][:1]
+        files = [one.rfilename for one in listing.siblings or () if ".fp32" not in one.rfilename]
+        weights = [[kind] for kind in WEIGHT_FILES if matching(files, kind)][:1]
         log.warning("Downloading %s from Hugging Face. Later runs work offline.", name)
         # Settings come first, so that a folder with its weights is a whole one.
         for patterns in [_SETTINGS_FILES, *weights]:

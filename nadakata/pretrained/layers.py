@@ -38,9 +38,8 @@ class LayerMaker:
         if self._conversions is None or exact:
             return _float_linear(self.numerics.place(matrix()), bias)
         key = f"{names[0]}-{len(names)}-{first_scale}-{weight_levels()}"
-        return Int8Linear(
-            **self._conversions.get(key, lambda: quantised(matrix(), weight_levels())), bias=bias
-        )
+        kept = self._conversions.get(key, lambda: quantised(matrix(), weight_levels()))
+        return Int8Linear(kept["integers"], kept["scales"], bias)
 
     def norm(self, name: str, epsilon: float = 1e-5) -> Layer:
         gain, bias = (self.placed(f"{name}.{part}") for part in ("weight", "bias"))
