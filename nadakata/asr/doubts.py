@@ -45,8 +45,16 @@ def lost_its_place(hypothesis: Hypothesis, request: Request) -> bool:
     """It looped, went back to words that it had written, or passed over seconds of speech."""
     if hypothesis.ran_away:
         return True
-    peaks = np.array([row.argmax() for row in hypothesis.attention[:-1]]) * FRAME_SECONDS
-    return _rewinds(peaks) or _most_speech_between(peaks, request) >= _SKIPPED_SECONDS
+    return _rewinds(_peaks(hypothesis)) or skips_speech(hypothesis, request)
+
+
+def skips_speech(hypothesis: Hypothesis, request: Request) -> bool:
+    return not hypothesis.ran_away and _most_speech_between(_peaks(hypothesis), request) >= _SKIPPED_SECONDS
+
+
+def _peaks(hypothesis: Hypothesis) -> np.ndarray:
+    """The second that each token attends to most."""
+    return np.array([row.argmax() for row in hypothesis.attention[:-1]]) * FRAME_SECONDS
 
 
 def _rewinds(peaks: np.ndarray) -> bool:

@@ -64,6 +64,10 @@ class Whisper:
             ]
         )
         whole = [one for one in whole if self._is_speech(one)]
+        # Small models stop after one sentence even with the padding.
+        short = [one for one in whole if one in lost and doubts.skips_speech(one.hypothesis, one.request)]
+        readings |= dict(zip(short, self._read_in_halves(short, word_times), strict=True))
+        whole = [one for one in whole if one not in readings]
         if self._hints:
             self._respell(whole, self._hints)
         readings |= {one: self._reading(one, word_times) for one in given + whole}

@@ -85,7 +85,7 @@ def assert_heard(texts, same):
     assert_said(
         texts, [*same, "special/nan-samples.wav", "special/ends-at-30s.flac", "special/hiss-then-speech.opus"]
     )
-    assert all(word in texts["special/two-callers.flac"] for word in ("stillness", "harvest"))
+    assert all(word in texts[name] for name in TWO_SENTENCES for word in ("stillness", "harvest"))
     assert "sound" in texts["special/cut-short.wav"]
     assert not any(texts[name] for name in SILENT)
 
