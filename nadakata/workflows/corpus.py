@@ -17,6 +17,7 @@ from nadakata.recipes.definition.fusions import GridFusion
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.fitting.dataset import Dataset, build_dataset, check_rows
 from nadakata.recipes.fitting.fitter import check_aim
+from nadakata.recipes.fitting.room import gather
 from nadakata.recipes.hearing import cutting
 from nadakata.recipes.hearing.checkpoints import Checkpoints, find_checkpoints
 from nadakata.recipes.hearing.hear import hear
@@ -54,7 +55,8 @@ class Corpus:
             if kept_kind == kind and features <= kept_features:
                 return clips
         needs = replace(needs, features=features)
-        clips = list(hear(self.rows, joined, needs, self.settings, self.checkpoints(joined), cut))
+        heard = hear(self.rows, joined, needs, self.settings, self.checkpoints(joined), cut)
+        clips = gather(heard, self.rows, joined)
         self._kept[:] = [*self._kept[1 - _KEPT_EXTRACTIONS :], (kind, features, clips)]
         return clips
 

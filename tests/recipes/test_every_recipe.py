@@ -90,4 +90,4 @@ def test_the_network_overfits_32_clips_with_shuffled_labels(name, calls):
     data = BranchInput(recipe.branches[own], corpus.clips(recipe))
     teaching = Teaching(corpus.task, labels, np.arange(32), True, 0, Machine("cpu", 1))
     fitted, _ = fit_branch(own, data, np.ones(32, dtype=bool), teaching)
-    assert fitted.scores(data, np.arange(32)).argmax(axis=1).tolist() == labels.tolist()
+    assert fitted.read(data, np.arange(32)).scores().argmax(axis=1).tolist() == labels.tolist()

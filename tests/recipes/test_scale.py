@@ -109,3 +109,11 @@ def test_scoring_texts_imports_no_library_that_only_fits(tmp_path):
     )
     ran = subprocess.run([sys.executable, "-c", script, tmp_path / "model"], capture_output=True, text=True)
     assert ran.stdout.split() == ["toxic"], ran.stderr
+
+
+def test_train_stops_before_fitting_what_cannot_fit(examples, tmp_path, monkeypatch):
+    monkeypatch.setattr(room, "_CHECKED_EVERY_ROWS", 2)
+    monkeypatch.setattr(room, "memory_limit", lambda: 100)
+    with pytest.raises(RunError, match="takes at least"):
+        nadakata.train(examples / "manifest.csv", out=tmp_path / "model", recipe="dandeniya-mfcc", jobs=1)
+    assert not (tmp_path / "model").exists()
