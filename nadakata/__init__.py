@@ -5,7 +5,7 @@ from typing import Any
 
 from nadakata.core.imports import collector_paused
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use, so that `import nadakata` and `nadakata --help` stay quick.
 _HOMES = {

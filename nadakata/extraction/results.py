@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,10 +47,10 @@ def from_bytes(name: str, stored: bytes) -> Result:
 def transcript_from(fields: dict[str, Any]) -> Transcript:
     """Undoes `asdict`."""
     segments = tuple(_segment({"language": fields["language"]} | segment) for segment in fields["segments"])
-    return Transcript(**fields | {"segments": segments})
+    return Transcript(fields["text"], fields["language"], segments)
 
 
 def _segment(fields: dict[str, Any]) -> Segment:
     words = tuple(Word(**word) for word in fields["words"])
     rivals = tuple(Rival(**rival) for rival in fields.get("rivals", ()))
-    return Segment(**fields | {"words": words, "rivals": rivals})
+    return replace(Segment(**fields), words=words, rivals=rivals)

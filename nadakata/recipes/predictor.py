@@ -96,7 +96,7 @@ class Predictor:
     def _batch(
         self, inputs: Mapping[str, BranchInput], clips: Sequence[Clip], rows: np.ndarray
     ) -> tuple[np.ndarray, list[Effects], list[str | None]]:
-        readings = [branch and branch.read(inputs[name], rows) for name, branch in self.branches.items()]
+        readings = [one.read(inputs[name], rows) if one else None for name, one in self.branches.items()]
         unscored = np.full((len(rows), self.task.outputs), np.nan)
         raw = np.stack([reading.scores() if reading else unscored for reading in readings])
         stacked, weights = self.joining.stacked(raw)
@@ -123,6 +123,6 @@ def _fused_effects(
             for phrase, effect in found.items():
                 effects[place][phrase] += effect
     along = np.nan_to_num((corrections * directions).sum(axis=1))
-    for place in np.flatnonzero(along):
+    for place in np.flatnonzero(along).tolist():
         effects[place][grid_fusion.REASON] = float(along[place])
     return effects

@@ -77,7 +77,7 @@ class Journal:
                 self._file.unlink(missing_ok=True)
             except PermissionError:  # Windows deletes no open file.
                 self._close.detach()
-                self._close = weakref.finalize(self, _delete, self._base, self._file)
+                weakref.finalize(self, _delete, self._base, self._file)
 
     def leave(self) -> None:
         """Let go of an unfinished job. Its file stays if there is anything in it."""

@@ -21,8 +21,8 @@ _CHANNELS = dict.fromkeys(["channel", "worst_channel"], "Int64")
 
 def records(table: pd.DataFrame) -> list[Line]:
     """With None for whatever is missing."""
-    names = list(table.columns)
-    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(object, na_value=None).tolist()]
+    names, cells = list(table.columns), np.where(table.isna(), np.array(None), table.to_numpy(object))
+    return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
 
 
 def as_outcomes(
@@ -45,7 +45,8 @@ class ScoreTable:
         for part, outcomes in finished.parts(rows_a_part(1)):
             owners, lines = self._lines(outcomes)
             # Only rows that were scored beside long ones have the columns about those.
-            self.columns = max(self.columns, list(max(lines, key=len)), key=len)
+            if len(fullest := max(lines, key=len)) > len(self.columns):
+                self.columns = list(fullest)
             if has_text and not self._texts_differ:
                 pairs = zip(part.table["text"].iloc[owners], lines, strict=True)
                 self._texts_differ = not all(same_text(given, line["text"]) for given, line in pairs)

@@ -34,7 +34,7 @@ class Batches:
 
     def errors(self) -> Iterator[str]:
         """Why each of the `failed` rows failed."""
-        return (str(self._finished[place].error) for place in self._finished.failed_places)
+        return (str(self._finished[int(place)].error) for place in self._finished.failed_places)
 
     def whole(self) -> pd.DataFrame:
         return self._tabulate(self._finished.manifest, list(self._finished))
