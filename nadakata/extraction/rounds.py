@@ -25,7 +25,7 @@ from nadakata.workers.maps import ordered_map
 from nadakata.workers.processes import count_jobs
 
 # Enough to fill batches of like length; little enough to hold in memory, and to lose in a kill.
-_ROUND_SECONDS = 900
+_ROUND_SECONDS_A_CORE, _SHORTEST_ROUND_SECONDS, _LONGEST_ROUND_SECONDS = 200, 400, 900
 _ROUND_PARTS = 384
 _PADDED_ROUND_PARTS = 64
 _MOST_DECODERS = 8
@@ -58,8 +58,9 @@ def _work(jobs: Iterable[Job], plan: Plan, cores: int, heard: Heard) -> Generato
     count, listener = min(cores, _MOST_DECODERS), Listener(plan)
     spectra = Spectra(plan.options, cores)
     most_parts = _PADDED_ROUND_PARTS if plan.options.full_padding else _ROUND_PARTS
+    seconds = min(max(cores * _ROUND_SECONDS_A_CORE, _SHORTEST_ROUND_SECONDS), _LONGEST_ROUND_SECONDS)
     with ThreadPoolExecutor(count) as decoders, ThreadPoolExecutor(1) as reader:
-        next_round = partial(_next_parts, _parts(jobs, decoders, count), _ROUND_SECONDS, most_parts)
+        next_round = partial(_next_parts, _parts(jobs, decoders, count), seconds, most_parts)
         coming = reader.submit(next_round)
         try:
             while parts := coming.result():

@@ -104,7 +104,7 @@ def test_the_sides_of_a_call_share_one_timeline(data, file, decoded, write_wav, 
 
 
 def test_a_vector_takes_no_more_memory_for_a_longer_recording(write_wav, tmp_path, monkeypatch):
-    monkeypatch.setattr(rounds, "_ROUND_SECONDS", 30)
+    monkeypatch.setattr(rounds, "_LONGEST_ROUND_SECONDS", 30)
     monkeypatch.setattr(rounds, "PART_SECONDS", 30)
     minute = write_wav(tmp_path / "minute.wav", np.random.default_rng(0).normal(0, 0.1, 70 * RATE))
     peaks = []
