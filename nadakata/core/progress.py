@@ -1,6 +1,7 @@
 """Progress bars and warnings, on stderr."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from threading import Event, Thread
@@ -16,7 +17,7 @@ log = logging.getLogger("nadakata")
 stderr = Console(stderr=True)
 
 _REDRAW_SECONDS = 0.5
-_FIRST_LINE_SECONDS, _LINE_SECONDS = 5, 60
+_LOOK_SECONDS, _LINE_SECONDS = 3, 60
 _LONG_SECONDS = 30
 
 
@@ -70,14 +71,16 @@ def reporting(status: Callable[[Event], Status], *, show: bool) -> Iterator[None
     bar = Progress(*columns, console=stderr, transient=True, redirect_stdout=False)
     task = bar.add_task("Starting", total=None)
 
+    began, printed = monotonic(), -math.inf
+
     def report() -> None:
-        pause = _REDRAW_SECONDS if watched else _FIRST_LINE_SECONDS
-        while not stopped.wait(pause):
+        nonlocal printed
+        while not stopped.wait(_REDRAW_SECONDS if watched else _LOOK_SECONDS):
             text, share_done, is_long = status(stopped)
             bar.update(task, description=text, total=1, completed=share_done)
-            if is_long and not (watched or stopped.is_set()):
+            if is_long and not (watched or stopped.is_set()) and monotonic() - printed >= _LINE_SECONDS:
                 stderr.print(text, highlight=False, soft_wrap=True)
-                pause = _LINE_SECONDS
+                printed = monotonic()
 
     reporter = Thread(target=report, daemon=True)
     with bar if watched else nullcontext():
@@ -87,6 +90,8 @@ def reporting(status: Callable[[Event], Status], *, show: bool) -> Iterator[None
         finally:
             stopped.set()
             reporter.join()
+    if printed >= began:  # The log would otherwise end like that of a job that died.
+        stderr.print(f"Done in {duration_text(monotonic() - began)}.", highlight=False)
 
 
 def duration_text(seconds: float) -> str:

@@ -1,5 +1,6 @@
 """Showing how many hours of a job's audio are done, and the time left."""
 
+import math
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from threading import Event
@@ -15,6 +16,7 @@ from nadakata.extraction.workload import estimate_seconds
 
 _ROW_SECONDS = 0.5  # What a row costs beside its audio, so that texts count too.
 _PACE_SECONDS = 600
+_SETTLING_SECONDS = 2.5  # A round's rows end in a burst, and the pace of its first few would be far too low.
 _LONG_AUDIO_SECONDS, _LONG_JOB_SECONDS = 600, 60
 
 
@@ -40,6 +42,7 @@ class _Meter:
     def __init__(self, rows: Sequence[Row], plan: Plan) -> None:
         self._rows, self._plan, self._began = rows, plan, monotonic()
         self._done, self._heard_by_then = 0, HEARD.seconds
+        self._first_rise = math.inf
         self._audio_before: np.ndarray | None = None
         self._marks = deque([(self._began, 0.0)])  # When the work done last rose, and to what.
 
@@ -58,7 +61,8 @@ class _Meter:
             said.append(f"{duration_text(audio)} of {duration_text(before[-1])} of audio")
         if (left := self._time_left(work, all_work)) is not None:
             said.append(f"about {duration_text(left)} left")
-        is_long = before[-1] >= _LONG_AUDIO_SECONDS or monotonic() - self._began >= _LONG_JOB_SECONDS
+        has_news = left is not None and before[-1] >= _LONG_AUDIO_SECONDS
+        is_long = has_news or monotonic() - self._began >= _LONG_JOB_SECONDS
         return Status(", ".join(said), work / all_work if all_work else 1, is_long)
 
     def _time_left(self, work: float, all_work: float) -> float | None:
@@ -69,6 +73,7 @@ class _Meter:
         while len(marks) > 2 and now - marks[1][0] > _PACE_SECONDS:
             marks.popleft()
         (first, work_first), (last, work_last) = marks[0], marks[-1]
-        if work_last == work_first:
+        self._first_rise = min(self._first_rise, last) if work_last else math.inf
+        if now - self._first_rise < _SETTLING_SECONDS:
             return None
         return max((all_work - work_last) * (last - first) / (work_last - work_first) - (now - last), 1)

@@ -1,5 +1,7 @@
 """Locks between processes. The system lifts them when their holder ends, in whatever way."""
 
+import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -28,3 +30,17 @@ def locking(file: Path, *, wait_seconds: float) -> Iterator[Lock]:
         yield state
     finally:
         lock.release()
+
+
+def can_lock(folder: Path) -> bool:
+    """Whether its file system has the kind of lock that SQLite takes."""
+    if os.name != "posix":
+        return True
+    import fcntl
+
+    with tempfile.TemporaryFile(dir=folder) as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True

@@ -136,3 +136,9 @@ def test_a_perfect_match_counts_from_twelve_rows():
         return by_values(np.arange(rows) % 2, np.arange(rows) % 2 == 1, least=0.5, tries=1) is not None
 
     assert [is_found(rows) for rows in (6, 10, 12, 14)] == [False, False, True, True]
+
+
+def test_the_earlier_labels_in_a_review_s_export_are_no_alarm(found):
+    labels = ["toxic", "clean"] * 21
+    assert found(texts(labels, input_label=labels)) == {}
+    assert list(found(texts(labels, source=labels))) == ["warning giveaway-column"]

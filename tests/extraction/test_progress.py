@@ -49,7 +49,7 @@ def test_the_time_left_follows_the_recent_pace(hours, monkeypatch):
         return meter.status(Event()).text
 
     assert after(1, 0) == "0 of 10 rows, 0 s of 10.0 h of audio"
-    after(1, 5)  # From the cache.
+    assert "left" not in after(1, 5)  # From the cache.
     assert after(900, 1) == "6 of 10 rows, 6.0 h of 10.0 h of audio, about 1.0 h left"
     monkeypatch.setattr(listening.HEARD, "seconds", listening.HEARD.seconds + 1800)
     assert after(450, 0) == "6 of 10 rows, 6.5 h of 10.0 h of audio, about 53 min left"
@@ -60,9 +60,11 @@ def test_a_long_job_reports_in_a_terminal_and_in_a_log(hours, monkeypatch, termi
     written = io.StringIO()
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(progress, "stderr", Console(file=written, force_terminal=terminal, width=80))
-    monkeypatch.setattr(progress, "_FIRST_LINE_SECONDS", 0.01)
+    monkeypatch.setattr(progress, "_LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(listening, "_SETTLING_SECONDS", 0.01)
     monkeypatch.setattr(progress, "_LINE_SECONDS", 0.01)
     shown = listening.with_progress([Clip()] * 10, hours, PLAN)
     next(shown)
     assert wait_for(lambda: "1 of 10 rows, 1.0 h of 10.0 h of audio, about" in written.getvalue())
-    shown.close()
+    assert len(list(shown)) == 9
+    assert ("Done in" in written.getvalue()) != terminal

@@ -74,6 +74,11 @@ def test_a_sheet_in_two_encodings_is_refused(tmp_path):
         ("text,label\na,0\nb,1\ntotal,1\n", 3),
         ("text,label\na,1.5\nb,2\ntotal,3\n", 3),
         ("text\na\nb\ntotal\n", 3),
+        ("text,id\na,0\nb,1\ntotal,2\n", 3),
+        ("text,id\na,1\nb,2\ntotal,3\n", 3),
+        ("text,likes\na,4\nb,3\njumlah hadiah 10 juta,7\n", 3),
+        ("rating,text\nGood,a\nAverage,👍\nAverage,2 bintang\n", 3),
+        ("file,label\nyes,0\nno,0\nmean,1\n", 3),
         ("note,file\nx,a.wav\ny,b.wav\ntotal,3.wav\n", 3),
     ],
 )

@@ -129,3 +129,9 @@ def test_check_output(tmp_path):
     assert list(tmp_path.iterdir()) == []
     with pytest.raises(UsageError, match=r"Did you mean '\.jsonl'"):
         check_output(tmp_path / "a.json")
+
+
+def test_parquet_keeps_the_digits_of_long_integers_beside_fractions(tmp_path):
+    parts = [pd.DataFrame({"id": pd.Series([cell], dtype=object)}) for cell in (2**60 + 1, 0.5)]
+    write_table(parts, tmp_path / "ids.parquet")
+    assert pd.read_parquet(tmp_path / "ids.parquet").id.tolist() == [str(2**60 + 1), "0.5"]

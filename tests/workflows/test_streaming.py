@@ -1,5 +1,6 @@
 """A table that comes in batches is the whole table, and an interrupted job goes on where it stopped."""
 
+import errno
 import os
 import shutil
 import sqlite3
@@ -10,12 +11,17 @@ import pandas as pd
 import pytest
 
 import nadakata
+from nadakata.core.options import Options
+from nadakata.core.row import Row
 from nadakata.extraction import workload
 from nadakata.io.results import tables
 from nadakata.io.results.journal import Journal
+from nadakata.io.sheets.manifest import read_inputs
 from nadakata.recipes.hearing import hear
 from nadakata.workflows.features import command as features_command
 from nadakata.workflows.score import assessing
+from nadakata.workflows.streaming.job import _journal_file
+from nadakata.workflows.streaming.keys import row_keys
 
 TINY = {"asr": "openai/whisper-tiny"}
 READ = {
@@ -203,7 +209,7 @@ def test_a_damaged_journal_gives_no_wrong_row(job, damage):
 def test_two_runs_do_not_share_an_output(job):
     job.stop()
     other = Journal(job.journal)
-    with pytest.raises(nadakata.RunError, match="Another run is writing"):
+    with pytest.raises(nadakata.UsageError, match="Another run is writing"):
         job.run()
     other.leave()
     job.run()
@@ -214,3 +220,43 @@ def test_a_job_that_finished_no_row_leaves_nothing(examples, tmp_path):
     with pytest.raises(nadakata.UsageError):
         nadakata.transcribe(examples / "new", out=tmp_path / "out.csv", asr=examples)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_system_without_locks_still_keeps_rows(job, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.lockf", refuse)
+    job.stop()
+    other = Journal(job.journal)  # It would keep the next run out, had it taken a lock.
+    job.run()
+    other.leave()
+    assert job.done == job.files[4:]
+
+
+def test_a_model_s_folder_that_was_written_anew_changes_every_key(tmp_path):
+    def keys():
+        return row_keys([Row(text="a"), Row(text="b")], Options(), "score", [tmp_path])
+
+    (tmp_path / "model.safetensors").write_bytes(b"old")
+    before = keys()
+    assert (keys() == before).all()
+    (tmp_path / "model.safetensors").write_bytes(b"newer")
+    assert (keys() != before).all()
+
+
+def test_subtitle_jobs_with_one_pattern_do_not_share_their_rows(examples, tmp_path):
+    manifests = [read_inputs(examples / folder, Options()) for folder in ("new", "audio")]
+    assert len({_journal_file(tmp_path / "{name}.srt", manifest) for manifest in manifests}) == 2
+
+
+def test_a_table_that_cannot_be_written_names_the_rows_that_stay(tmp_path):
+    texts = pd.DataFrame({"text": ["halo", "kabar"], "note": ["x" * 40_000, ""], "language": "id"})
+    with pytest.raises(nadakata.UsageError, match=r"32,767.*stay in .*\.out\.xlsx\.unfinished"):
+        nadakata.score(texts, model="scam-id", out=tmp_path / "out.xlsx")
+
+
+def test_rows_without_a_voice_are_counted(awkward, caplog):
+    files = [awkward / "audio" / name for name in ("clean.flac", "special/hiss.flac", "refuse/empty.wav")]
+    nadakata.features(files, "pisr")
+    assert "No voice was found in 1 of 3 rows" in caplog.text

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nadakata.core.errors import RunError
+from nadakata.core.errors import RunError, UsageError
 from nadakata.core.progress import log
+from nadakata.io.locks import can_lock
 
 
 class Outcome(NamedTuple):
@@ -25,7 +26,7 @@ class Journal:
     """Outcomes by line, from 1. Without a `file` they go to a nameless one, which no run can continue."""
 
     def __init__(self, file: Path | None) -> None:
-        self._file = file
+        self.file = file
         with self._explained():
             try:
                 self._base = _open(file)
@@ -69,22 +70,22 @@ class Journal:
 
     def forget(self) -> None:
         """Take the file away, since the job is done. It can still be read."""
-        if self._file is None:
+        if self.file is None:
             return
         with self._explained():
             self._base.execute("PRAGMA journal_mode = MEMORY")
             try:
-                self._file.unlink(missing_ok=True)
+                self.file.unlink(missing_ok=True)
             except PermissionError:  # Windows deletes no open file.
                 self._close.detach()
-                weakref.finalize(self, _delete, self._base, self._file)
+                weakref.finalize(self, _delete, self._base, self.file)
 
     def leave(self) -> None:
         """Let go of an unfinished job. Its file stays if there is anything in it."""
         self._close()
-        if self._file is not None and not self._lines:
+        if self.file is not None and not self._lines:
             with suppress(OSError):
-                self._file.unlink()
+                self.file.unlink()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -92,19 +93,21 @@ class Journal:
             yield
         except (sqlite3.Error, OSError) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-                raise RunError(
-                    f"Another run is writing the same output, and holds {self._file}. Wait for it, or choose "
+                raise UsageError(
+                    f"Another run is writing the same output, and holds {self.file}. Wait for it, or choose "
                     "another name."
                 ) from None
-            place, cause = self._file or "a temporary file", getattr(error, "strerror", None) or error
+            place, cause = self.file or "a temporary file", getattr(error, "strerror", None) or error
             raise RunError(f"Cannot keep the finished rows in {place}: {cause}. Is the disk full?") from error
 
 
 def _open(file: Path | None) -> sqlite3.Connection:
+    address = ""
     if file is not None:
         file.parent.mkdir(parents=True, exist_ok=True)
+        address = file.as_uri() + ("" if can_lock(file.parent) else "?vfs=unix-none")
         file.touch(mode=0o600)
-    base = sqlite3.connect(file or "", timeout=0.5, check_same_thread=False)
+    base = sqlite3.connect(address, timeout=0.5, check_same_thread=False, uri=True)
     try:
         # An exclusive lock keeps a second run out, and lets the log work on a network drive.
         base.executescript("""

@@ -25,12 +25,17 @@ def _schema(parts: Parts) -> pa.Schema:
     """A column of objects may show its type in any part."""
     names: list[str] = []
     types: dict[int, pa.DataType] = {}
+    long_integers = set()  # A float would lose their last digits.
     for part in parts:
         names = names or [str(name) for name in part.columns]
         for place, kind in enumerate(part.dtypes):
             if place not in types or kind == "object":
                 found = _array(part.iloc[:, place]).type
                 types[place] = _common(types.get(place, found), found)
+                if pa.types.is_integer(found) and part.iloc[:, place].dropna().abs().gt(2**53).any():
+                    long_integers.add(place)
+    for place in long_integers:
+        types[place] = pa.string() if pa.types.is_floating(types[place]) else types[place]
     return pa.schema(zip(names, types.values(), strict=True))
 
 

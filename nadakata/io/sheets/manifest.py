@@ -20,7 +20,7 @@ from nadakata.io.sheets.columns import header_key
 from nadakata.io.sheets.plain_rows import keep_rows
 from nadakata.io.sheets.rows import read_rows
 from nadakata.io.sheets.sheet import SHEET_SUFFIXES
-from nadakata.io.sheets.sources import Source, from_recordings, from_table, joined_table
+from nadakata.io.sheets.sources import Source, from_recordings, from_table, joined_headers, joined_table
 from nadakata.io.sheets.spellings import name_spellings
 from nadakata.io.sheets.tables import Place
 
@@ -40,6 +40,7 @@ class Manifest:
     rows: Sequence[Row]
     roles: Mapping[str, Any]
     _sources: list[Source]
+    _headers: pd.Index
     _places: range
 
     def __len__(self) -> int:
@@ -60,11 +61,11 @@ class Manifest:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return joined_table(self._sources, self.roles, self._places)
+        return joined_table(self._sources, self.roles, self._headers, self._places)
 
     @cached_property
     def headers(self) -> list[Any]:
-        return list(self.part(0, 0).table.columns)
+        return list(self._headers)
 
     def column(self, role: str) -> str | None:
         """The table's header for "file", "text", "label", "speaker" and so on, if it has one."""
@@ -127,7 +128,7 @@ def read_inputs(
     for source in sources:
         roles |= {role: header for role, header in source.roles.items() if role not in roles}
     rows = keep_rows(chain.from_iterable(read_rows(*source, options) for source in sources))
-    return Manifest(rows, roles, sources, range(len(rows)))
+    return Manifest(rows, roles, sources, joined_headers(sources, roles), range(len(rows)))
 
 
 def input_paths(inputs: Inputs) -> list[Path]:

@@ -41,9 +41,12 @@ class Finder:
             return self.as_given(cell)
         if stated(cell) is None:
             return None
-        text = visible(str(cell_text(cell)))
-        if os.path.exists(path := os.path.join(self.folder, text)):
-            return path
+        typed = str(cell_text(cell))
+        text = visible(typed)
+        # Some messengers put invisible marks into the names of files themselves.
+        for name in dict.fromkeys([text, typed]):
+            if os.path.exists(path := os.path.join(self.folder, name)):
+                return path
         if len(text) > 2 and text[0] + text[-1] in _QUOTES:
             text = text[1:-1]
         if _ADDRESS.match(text):

@@ -56,8 +56,8 @@ def _from_records(
                 unused.difference_update([at for at, cell in enumerate(cells) if cell_text(cell)])
             yield line, cells
 
-    free_text = {at for at, key in enumerate(keys) if key in expected and key != "file"}
-    rows = without_totals(pack(body()), free_text, f"{path}, {unit}")
+    roles = {at: key for at, key in enumerate(keys) if key in expected}
+    rows = without_totals(pack(body()), roles, f"{path}, {unit}")
     positions = [at for at in range(len(header)) if at not in unused]
     headers = [names[at] or f"column {at + 1}" for at in positions]
     return RecordSheet(headers, str(path), f"{path}, {unit} {header_line}", rows, positions, unit, empty)

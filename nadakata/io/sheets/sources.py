@@ -64,22 +64,37 @@ def from_table(table: Path | pd.DataFrame, options: Options, known_columns: Mapp
     return Source(sheet, roles, folder)
 
 
-def joined_table(sources: list[Source], roles: Mapping[str, Hashable], places: range) -> pd.DataFrame:
+def joined_headers(sources: list[Source], roles: Mapping[str, Hashable]) -> pd.Index:
+    """Each role takes its header in `roles`."""
+    if len(sources) == 1:
+        return _distinct(sources[0].sheet.frame(0, 0)).columns
+    return pd.concat([_renamed(source, roles, 0, 0) for source in sources]).columns
+
+
+def joined_table(
+    sources: list[Source], roles: Mapping[str, Hashable], headers: pd.Index, places: range
+) -> pd.DataFrame:
     """The cells of the rows at `places`, counted through all the sources.
 
-    Each role takes its header in `roles`. Joined columns are objects, so that a gap makes no 7 a 7.0.
+    Joined columns are objects, so that a gap makes no 7 a 7.0.
     """
     if len(sources) == 1:
         return _distinct(sources[0].sheet.frame(places.start, places.stop))
-    tables, before = [], 0
-    for sheet, own_roles, _ in sources:
-        table = _distinct(sheet.frame(max(places.start - before, 0), max(places.stop - before, 0)))
-        renamed = table.rename(columns={header: roles[role] for role, header in own_roles.items()})
-        tables.append(_distinct(renamed.astype(object)))
-        before += len(sheet)
+    tables, before = [pd.DataFrame(columns=headers, dtype=object)], 0
+    for source in sources:
+        start, stop = max(places.start - before, 0), min(places.stop - before, len(source.sheet))
+        if start < stop:
+            tables.append(_renamed(source, roles, start, stop))
+        before += len(source.sheet)
     return (
         pd.concat(tables, ignore_index=True).astype(object).set_axis(pd.RangeIndex(places.start, places.stop))
     )
+
+
+def _renamed(source: Source, roles: Mapping[str, Hashable], start: int, stop: int) -> pd.DataFrame:
+    table = _distinct(source.sheet.frame(start, stop))
+    renamed = table.rename(columns={header: roles[role] for role, header in source.roles.items()})
+    return _distinct(renamed.astype(object))
 
 
 def _holds_words(cells: Iterable[object]) -> bool:

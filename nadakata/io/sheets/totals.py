@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from nadakata.core.progress import log
@@ -11,23 +11,32 @@ from nadakata.io.sheets.records import Record
 
 _MOST_TOTALS = 4
 _NAME = re.compile(
-    r"(?:(?:grand |sub-?)?totals?|sum|count|average|mean|jumlah|rata-rata)(?: [\w ()]{1,30})? ?:?",
+    r"(?:(?:grand |sub-?)?totals?|sum|count|average|mean|jumlah|rata-rata)(?P<more> [\w ()]{1,30})? ?:?",
     re.IGNORECASE,
 )
+# Roles whose cells are numbers, so that a total may stand under them.
+_COUNTED = {"label", "speaker", "start", "end", "channel", "track", "time", "split", "language"}
 _FIGURE = re.compile(r"=.*|(?:Rp\.? ?)?[\W\d]*(?: [^\W\d]+)?")
 
 
-def without_totals(records: Sequence[Record], free_text: Collection[int], where: str) -> Sequence[Record]:
-    """In the columns at `free_text`, "total" may be what someone said. Then the figures must add up."""
+def without_totals(records: Sequence[Record], roles: Mapping[int, str], where: str) -> Sequence[Record]:
+    """`roles` are the known headers by place.
+
+    A row that could be scored is a total only if it has the bare word, and its figures add up.
+    """
     for _ in range(min(_MOST_TOTALS, len(records) - 1)):
         line, cells = records[-1]
         filled = [(at, text) for at, cell in enumerate(cells) if (text := stated(cell))]
-        if not (filled and _NAME.fullmatch(filled[0][1])):
+        if not (filled and (named := _NAME.fullmatch(filled[0][1]))):
             break
         (named_at, name), *figures = filled
         if not all(len(text) < 100 and _FIGURE.fullmatch(text) for _, text in figures):
             break
-        if named_at in free_text and not any(_adds_up(records, at) for at, _ in figures):
+        # Where the files have no extensions, "mean" may be one of them.
+        cannot_be_file = roles.get(named_at) == "file" and "." in str(records[0][1][named_at : named_at + 1])
+        has_words = any(at in roles and roles[at] not in _COUNTED for at, _ in figures)
+        may_be_row = has_words or (named_at in roles and not cannot_be_file)
+        if may_be_row and (named["more"] or not any(_adds_up(records, at) for at, _ in figures)):
             break
         log.warning(f"{where} {line} was left out as a row of totals ('{name}').")
         records = records[:-1]
@@ -39,10 +48,18 @@ def _adds_up(records: Sequence[Record], at: int) -> bool:
     cells = [cells[at] for _, cells in records if at < len(cells) and stated(cells[at])]
     notation = Notation.of(cells)
     with suppress(ValueError):
-        if len(cells) > 2 and stated(cells[-1]) == str(len(cells) - 1) and cells[-1] not in cells[:-1]:
+        # Only names are counted, since a column of ids ends in its own count.
+        counts_names = stated(cells[-1]) == str(len(cells) - 1) and not looks_numeric(stated(cells[0]) or "")
+        if len(cells) > 2 and counts_names:
             return True
         *above, last = (_amount(cell, notation) for cell in cells)
-        return len(above) > 1 and last not in above and math.isclose(last, sum(above), rel_tol=1e-4)
+        counts_on = bool(above) and last == above[-1] + 1
+        return (
+            len(above) > 1
+            and last not in above
+            and not counts_on
+            and math.isclose(last, sum(above), rel_tol=1e-4)
+        )
     return False
 
 

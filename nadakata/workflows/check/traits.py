@@ -1,5 +1,6 @@
 """What a row has besides its speech that might give its label away."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +17,7 @@ from nadakata.workflows.check.survey import Survey
 _ANY, _STRONG, _VERY_STRONG = 0.5, 0.7, 0.8
 _TELEPHONE_DB = -45
 _MANY_SPEAKERS, _LARGEST_SHARE = 10, 0.25  # of each class
+_FROM_REVIEW = re.compile(r"review|(input_)+label", re.IGNORECASE)  # The review page's export adds these.
 _RISK = "A model may learn that, and not the speech."
 
 
@@ -48,7 +50,7 @@ def traits_of(survey: Survey) -> Iterator[Trait]:
     yield from _of_cells(rows, heard)
     taken = [header for role, header in manifest.roles.items() if role != "time"]
     for header in manifest.headers:
-        if header not in taken:
+        if header not in taken and not _FROM_REVIEW.fullmatch(str(header)):
             yield from _of_column(header, pd.Series(manifest.categories(header), dtype=object)[rows.index])
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from nadakata.core.errors import UsageError
+from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import Measure, Needs
@@ -49,8 +50,13 @@ def features(
         with closing(extract(rows, needs, settings)) as clips:
             yield from ([as_outcome(clip, wanted)] for clip in clips)
 
-    with finishing(manifest, work, settings, out=out, asked=("features", wanted)) as finished:
+    models = [getattr(measure.extractor, "model", "") for measure in needs.features]
+    with finishing(manifest, work, settings, out=out, asked=("features", wanted), models=models) as finished:
         table = FeatureTable(wanted, finished)
+        if voiceless := sum(outcome.cells["voiceless"] for outcome in finished):
+            log.warning(
+                f"No voice was found in {voiceless:,} of {len(manifest):,} rows, so their prosody is missing."
+            )
         return deliver(Batches(finished, table, len(table.columns)), out, stream=stream)
 
 

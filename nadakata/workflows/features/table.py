@@ -36,9 +36,12 @@ def as_outcome(clip: Clip, wanted: Wanted) -> Outcome:
     ]
     said = clip.transcript if any(isinstance(one, str) for one in wanted) else None
     shapes = [None if array is None else array.shape for array in arrays]
-    return Outcome(
-        {"said": said and [said.text, said.language], "shapes": shapes}, clip.error, b"".join(numbers)
+    voiceless = any(
+        array is not None and isinstance(one, Measure) and one.family == "prosody" and np.isnan(array).all()
+        for one, array in zip(wanted, arrays, strict=True)
     )
+    cells = {"said": said and [said.text, said.language], "shapes": shapes, "voiceless": voiceless}
+    return Outcome(cells, clip.error, b"".join(numbers))
 
 
 class FeatureTable:

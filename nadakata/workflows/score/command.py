@@ -78,7 +78,9 @@ def score(
     work = Assessor(description, predictor, layout, settings, checkpoints, segments, stretches)
     asked = ("score", description.model_dump_json(), task, threshold, unsure, segments)
     # A page needs more of each row than an interrupted run keeps.
-    with finishing(manifest, work, settings, out=out if report is None else None, asked=asked) as finished:
+    kept = out if report is None else None
+    models = [starter.classifier or "" for starter in description.recipe.starters]
+    with finishing(manifest, work, settings, out=kept, asked=asked, models=models) as finished:
         table = ScoreTable(finished, layout, segments=segments)
         scores = deliver(Batches(finished, table), out, stream=stream)
         if by is None and report is None:

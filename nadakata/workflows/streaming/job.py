@@ -1,7 +1,7 @@
 """Taking a manifest's rows through some work, with their outcomes kept on disk."""
 
 import os
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import takewhile
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.progress import log
 from nadakata.core.row import Row
@@ -53,16 +54,22 @@ class Finished:
 
 @contextmanager
 def finishing(
-    manifest: Manifest, work: Work, settings: Options, *, out: str | Path | None, asked: object
+    manifest: Manifest,
+    work: Work,
+    settings: Options,
+    *,
+    out: str | Path | None,
+    asked: object,
+    models: Iterable[str | Path] = (),
 ) -> Iterator[Finished]:
     """Do the rows that no earlier run finished for `out`. They are kept beside it until the block succeeds.
 
-    `asked` is all that decides the outcomes, beside the rows and the `settings`.
+    `asked` is all that decides the outcomes, beside the rows, the `settings` and the named `models`.
     """
     rows = manifest.rows
     kept = out is not None and len(rows) > 1
-    keys = row_keys(rows, settings, asked) if kept else np.zeros(len(rows), np.int64)
-    journal = Journal(_journal_file(out) if out is not None and kept else None)
+    keys = row_keys(rows, settings, asked, models) if kept else np.zeros(len(rows), np.int64)
+    journal = Journal(_journal_file(out, manifest) if out is not None and kept else None)
     try:
         lines, failed = _earlier_lines(journal, keys), np.zeros(len(rows), bool)
         left = np.flatnonzero(lines == 0)
@@ -75,7 +82,14 @@ def finishing(
                 places, left = left[: len(outcomes)], left[len(outcomes) :]
                 lines[places] = journal.add(keys[places].tolist(), outcomes)
                 failed[places] = [outcome.error is not None for outcome in outcomes]
-        yield Finished(manifest, journal, lines, failed)
+        try:
+            yield Finished(manifest, journal, lines, failed)
+        except UsageError as error:
+            if journal.file is None:
+                raise
+            raise UsageError(
+                f"{error} The finished rows stay in {journal.file}: delete it if you choose another name."
+            ) from error
         journal.forget()
     except BaseException:
         journal.leave()
@@ -89,9 +103,12 @@ def _earlier_lines(journal: Journal, keys: np.ndarray) -> np.ndarray:
     return lines[~lines.index.duplicated()].reindex(keys, fill_value=0).to_numpy(copy=True)
 
 
-def _journal_file(out: str | Path) -> Path:
+def _journal_file(out: str | Path, manifest: Manifest) -> Path:
     """Beside `out`, or above those of its folders that are named for each recording."""
     path = Path(out).expanduser().absolute()
     folder = Path(*takewhile(lambda part: "{name}" not in part, path.parent.parts))
     name = path.name if len(os.fsencode(path.name)) < _LONGEST_NAME else cache_key(path.name)
+    if "{name}" in str(path):  # Jobs that share such an `out` write different files.
+        first = next((span.file for row in manifest.rows for span in row.spans), "")
+        name += f".{cache_key(str(first))[:8]}"
     return folder / f".{name}.unfinished"

@@ -1,7 +1,7 @@
 """Telling whether an interrupted run's result for a row still holds."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,14 +13,18 @@ from nadakata.core.row import Row
 from nadakata.io.word_lists import read_word_list
 
 
-def row_keys(rows: Sequence[Row], settings: Options, asked: object) -> np.ndarray:
+def row_keys(
+    rows: Sequence[Row], settings: Options, asked: object, models: Iterable[str | Path]
+) -> np.ndarray:
     """Equal for the same row of the same job, wherever it stands. The `repr` of `asked` tells jobs apart.
 
-    A file goes by its size and time, since reading all the finished ones again could take hours.
+    A file goes by its size and time, since reading all the finished ones again could take hours. So do those
+    of `models` that are folders.
     """
     hints = read_word_list(settings.hints, "--hints") if settings.hints else None
     deciding = replace(settings, hints=hints, jobs=None, cluster=None, cache=True, progress=True)
-    weights = sorted(Path(settings.asr).expanduser().glob("*")) if settings.asr else []
+    folders = sorted(map(str, filter(None, [settings.asr, *models])))
+    weights = [file for folder in folders for file in sorted(Path(folder).expanduser().glob("*"))]
     job = repr([nadakata.__version__, asked, str(deciding), list(map(_edition, weights))]).encode()
     common = hashlib.blake2b(job, digest_size=8)
 
