@@ -51,7 +51,7 @@ def decoded():
     from nadakata.core.row import Span
     from nadakata.io.media.audio import stream_audio
 
-    return lambda file: next(stream_audio(Span(file), pytest.fail))
+    return lambda file, warn=pytest.fail: next(stream_audio(Span(file), warn))
 
 
 @pytest.fixture(scope="session")

@@ -179,12 +179,17 @@ def test_check(audio, sheet):
     }
 
 
-def test_censor(same, audio, tmp_path):
+def test_censor(same, audio, tmp_path, caplog, decoded):
     (tmp_path / "list.txt").write_text("night\nharvest\n")
     cuts = by_name(nadakata.censor(audio, out=tmp_path / "out", list=tmp_path / "list.txt", **HEARING), audio)
-    # Another player may make more of a file that is cut short, so it is never passed as clean.
-    assert_refused(cuts, also=["special/cut-short.wav"])
-    assert WARNINGS["cut-short.wav"] in cuts.error["special/cut-short.wav"]
+    assert_refused(cuts)
+    assert_warned(caplog)
+    # It has no listed word, but another player might make more of a mere copy.
+    short = "special/cut-short.wav"
+    assert short not in cuts.index and (tmp_path / "out" / short).read_bytes() != (audio / short).read_bytes()
+    assert decoded(tmp_path / "out" / short).duration == pytest.approx(
+        decoded(audio / short, print).duration, abs=0.01
+    )
     np.testing.assert_allclose(cuts.start[same], cuts.start["clean.flac"], atol=0.1)
     assert cuts.start["special/hiss-then-speech.opus"] == pytest.approx(cuts.start["clean.flac"] + 8, abs=0.1)
     assert all(sorted(cuts.word[name]) == ["harvest", "night"] for name in TWO_SENTENCES)

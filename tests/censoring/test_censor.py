@@ -130,7 +130,7 @@ def test_a_trained_detector_finds_its_word(data, media, decoded, write_wav):
 def test_in_a_folder_whatever_cannot_be_heard_fails_and_the_rest_is_written(clean, awkward, data, tmp_path):
     (calls := tmp_path / "calls" / "may").mkdir(parents=True)
     audio = awkward / "audio"
-    for file in (clean, audio / "special" / "cut-short.wav", audio / "refuse" / "error-page.mp3"):
+    for file in (clean, audio / "refuse" / "error-page.mp3"):
         shutil.copy(file, calls)
     shutil.copy(audio / "same" / "phone.amr", calls.parent)
     german = pd.read_csv(data / "emodb" / "manifest.csv").sort_values("duration").file.iloc[-1]
@@ -139,13 +139,13 @@ def test_in_a_folder_whatever_cannot_be_heard_fails_and_the_rest_is_written(clea
     damaged[len(damaged) // 2 : len(damaged) // 2 + 9000] = bytes(9000)
     (calls / "damaged.flac").write_bytes(damaged)
     errors = nadakata.censor(calls.parent, out=tmp_path / "out", **TINY).error.tolist()
-    causes = ["cut short", "damaged", "not audio", "'de', for which there is no built-in list"]
-    assert [cause in error for cause, error in zip(causes, errors, strict=True)] == [True] * 4
+    causes = ["damaged", "not audio", "'de', for which there is no built-in list"]
+    assert [cause in error for cause, error in zip(causes, errors, strict=True)] == [True] * 3
     written = ["may/clean.flac", "may/clean.flac.cuts.csv", "phone.amr.wav", "phone.amr.wav.cuts.csv"]
     assert names(tmp_path / "out") == written
     (tmp_path / "out" / "phone.amr.wav.cuts.csv").write_text("start,end\n1,2\n")
     again = nadakata.censor(calls.parent, out=tmp_path / "out", cuts=tmp_path / "out")
-    assert again.start.dropna().tolist() == [1] and again.error.count() == 4
+    assert again.start.dropna().tolist() == [1] and again.error.count() == 3
 
 
 def test_no_input_is_overwritten_by_any_name(clean, tmp_path):

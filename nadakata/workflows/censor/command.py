@@ -109,7 +109,8 @@ def _write_all(
     for target in track(targets, "Writing", total=len(targets), show=progress):
         try:
             found, keeps_sheet = source.cuts(target), given and exists(cuts_file(target.out))
-            write(target, found, sheet=not keeps_sheet)
+            may_copy = isinstance(source, GivenCuts) or source.heard_whole(target)
+            write(target, found, sheet=not keeps_sheet, may_copy=may_copy)
             if given and keeps_sheet:
                 given.warn_of_other_sheet(target)
             lines += [_Line(target.name, cut, None) for cut in found]

@@ -50,6 +50,9 @@ class Finder:
             cuts += [replace(cut, track=track) for cut in self._further_cuts(target, track, count)]
         return cuts
 
+    def heard_whole(self, target: Target) -> bool:
+        return not any(one.is_cut_short for one in self._heard[target])
+
     def _further_cuts(self, target: Target, track: int, channels: int) -> list[Cut]:
         """The track is heard from a copy. It may be a dub, so no given text or language is taken for it."""
         with scratch_folder() as folder:

@@ -35,6 +35,10 @@ class Heard:
     def last_segments(self) -> tuple[Segment, ...]:
         return _segments(self.second or self.first)
 
+    @property
+    def is_cut_short(self) -> bool:
+        return any(CUT_SHORT in warning for warning in self.first.warnings)
+
     def check(self, file: str, *, any_language: bool) -> None:
         """Raises ClipError unless all of the row was heard, in a language that can be censored."""
         last = self.second or self.first
@@ -74,7 +78,8 @@ def _clips(rows: Sequence[Row], listen_for: tuple[str, ...], settings: Options) 
 
 
 def heed(warning: str) -> None:
-    check_whole(warning)
+    if DAMAGED in warning:
+        check_whole(warning)
     if FIRST_TRACK not in warning:
         log.warning(warning)
 

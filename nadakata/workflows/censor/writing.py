@@ -23,9 +23,19 @@ class MisplacedCutError(ClipError):
 
 
 def write_censored(
-    target: Target, cuts: Sequence[Cut], filler: Filler, *, one_track: bool, keep_subtitles: bool, sheet: bool
+    target: Target,
+    cuts: Sequence[Cut],
+    filler: Filler,
+    *,
+    one_track: bool,
+    keep_subtitles: bool,
+    sheet: bool,
+    may_copy: bool,
 ) -> None:
-    """The recording, and with `sheet` its cuts file. Neither appears unless both are whole."""
+    """The recording, and with `sheet` its cuts file. Neither appears unless both are whole.
+
+    Another program may play more of a file that is cut short than was heard, so that is not one to copy.
+    """
     file, contents = target.file, contents_of(target.file)
     _check_places(target, cuts, contents.channels)
     tracks = target.tracks(len(contents.channels), one_track=one_track)
@@ -41,7 +51,7 @@ def write_censored(
         log.warning(f"{file}: its {written} are not censored")
     elif written:
         log.warning(f"{file}: its {written} are left out. --keep-subtitles copies them, uncensored")
-    unchanged = not cuts and not left_out and (keep_subtitles or not written)
+    unchanged = may_copy and not cuts and not left_out and (keep_subtitles or not written)
     same_form = target.out.suffix.lower() == file.suffix.lower() and kind.reader == contents.reader
     with atomic_file(target.out) as draft:
         if same_form and unchanged:
