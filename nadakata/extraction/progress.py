@@ -54,7 +54,7 @@ class _Meter:
             seconds = estimate_seconds(self._rows, lambda row: bool(self._plan.wanted(row)), stopped)
             self._audio_before = np.concatenate([[0], np.cumsum(seconds)])
         done, rows, before = self._done, len(self._rows), self._audio_before
-        audio = min(before[done] + HEARD.seconds - self._heard_by_then, before[min(done + 1, rows)])
+        audio = min(before[done] + (HEARD.seconds - self._heard_by_then), before[min(done + 1, rows)])
         work, all_work = audio + done * _ROW_SECONDS, before[-1] + rows * _ROW_SECONDS
         said = [f"{done:,} of {rows:,} {'row' if rows == 1 else 'rows'}"]
         if before[-1]:

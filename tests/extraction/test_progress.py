@@ -31,8 +31,9 @@ def test_a_few_headers_tell_the_hours_of_many_files(examples, decoded, write_wav
 
 
 @pytest.fixture
-def hours(examples, tmp_path):
-    """Ten rows of an hour each."""
+def hours(examples, tmp_path, monkeypatch):
+    """Ten rows of an hour each, in a process that has heard others."""
+    monkeypatch.setattr(listening.HEARD, "seconds", 1234.567)
     file = shutil.copy(examples / "new" / "new-1.opus", tmp_path / "call.opus")
     return [Row((Span(file, end=3600),))] * 10
 
