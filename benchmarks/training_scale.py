@@ -82,7 +82,7 @@ def measure(case, rows, folder):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 3:
+    if sys.argv[-1].isdecimal():
         with tempfile.TemporaryDirectory() as scratch:
             measure(sys.argv[1], int(sys.argv[2]), scratch)
     else:
