@@ -86,7 +86,7 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as scratch:
             measure(sys.argv[1], int(sys.argv[2]), scratch)
     else:
-        print(describe_machine(), flush=True)
         for name in sys.argv[1:] or SIZES:
             for size in SIZES[name]:
                 subprocess.run([sys.executable, __file__, name, str(size)], check=True)
+        print(describe_machine())  # Last, since a child's peak memory starts at its parent's.
