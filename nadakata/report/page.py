@@ -65,8 +65,9 @@ def report(template: str, **context: Any) -> Report:
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
     """Its rows for a template, with None for what is not known."""
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    return [{str(key): value for key, value in row.items()} for row in rows]
+    from nadakata.io.results import cells
+
+    return cells.records(table.rename(columns=str))
 
 
 def earlier_files(folder: str | Path) -> list[str]:

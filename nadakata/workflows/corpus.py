@@ -11,6 +11,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.extraction.needs import PROSODY, Measure
+from nadakata.extraction.workload import stated_length_of
 from nadakata.io.languages import parse_languages
 from nadakata.io.sheets.manifest import Inputs, Manifest, read_inputs
 from nadakata.recipes.definition.fusions import GridFusion
@@ -21,7 +22,6 @@ from nadakata.recipes.fitting.room import gather
 from nadakata.recipes.hearing import cutting
 from nadakata.recipes.hearing.checkpoints import Checkpoints, find_checkpoints
 from nadakata.recipes.hearing.hear import hear
-from nadakata.recipes.hearing.long_rows import stated_lengths
 from nadakata.recipes.hearing.needs import needs_of
 from nadakata.recipes.task import Task, infer_task
 
@@ -76,7 +76,7 @@ class Corpus:
 
     @cached_property
     def _lengths(self) -> list[float]:
-        stated = [seconds for seconds, channels in stated_lengths(self.rows) if channels]
+        stated = [seconds for seconds, channels in map(stated_length_of, self.rows) if channels]
         return [seconds for seconds in stated if math.isfinite(seconds)]
 
     @property

@@ -19,6 +19,11 @@ def rows_of(part: pd.DataFrame) -> Iterator[np.ndarray]:
     return iter(part.astype(object).to_numpy())
 
 
+def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Its rows by their headers, with None for whatever is missing."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
 def plain(cell: Any) -> Any:
     """The cell as None, a bool, a number, a string, a list or a dictionary."""
     if isinstance(cell, str):

@@ -29,10 +29,6 @@ class Cut:
     pieces: Sequence[tuple[Span, Transcript | None]] = ()
 
 
-def stated_lengths(rows: Sequence[Row]) -> list[tuple[float, int]]:
-    return list(map(stated_length_of, rows))
-
-
 def may_be_long(seconds: float, channels: int, cutting: Cutting) -> bool:
     return seconds > cutting.longest or (cutting.by_side and channels > 1)
 

@@ -11,7 +11,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import Measure, Needs
+from nadakata.extraction.needs import PROSODY, Measure, Needs
 from nadakata.io.results.journal import Outcome
 from nadakata.io.results.tables import check_output
 from nadakata.io.sheets.manifest import Inputs, read_inputs
@@ -51,9 +51,10 @@ def features(
             yield from ([as_outcome(clip, wanted)] for clip in clips)
 
     models = [getattr(measure.extractor, "model", "") for measure in needs.features]
+    families = {measure.family for measure in needs.features}
     with finishing(manifest, work, settings, out=out, asked=("features", wanted), models=models) as finished:
         table = FeatureTable(wanted, finished)
-        if voiceless := sum(outcome.cells["voiceless"] for outcome in finished):
+        if PROSODY.family in families and (voiceless := sum(one.cells["voiceless"] for one in finished)):
             log.warning(
                 f"No voice was found in {voiceless:,} of {len(manifest):,} rows, so their prosody is missing."
             )

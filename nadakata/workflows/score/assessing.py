@@ -15,6 +15,7 @@ from nadakata.core.row import Row
 from nadakata.extraction.batching import in_batches
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import PROSODY, Needs
+from nadakata.io.results.cells import records
 from nadakata.io.results.journal import Outcome
 from nadakata.recipes.hearing.checkpoints import Checkpoints
 from nadakata.recipes.hearing.hear import hear
@@ -24,7 +25,7 @@ from nadakata.recipes.predictor import BATCH_ROWS, Assessment, Predictor, stretc
 from nadakata.recipes.result_table import Layout, span_columns
 from nadakata.recipes.storage.model_files import Description
 from nadakata.workflows.score.scored import Stretch
-from nadakata.workflows.score.tables import as_outcomes, records
+from nadakata.workflows.score.tables import as_outcomes
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.fusion.threshold import Threshold
+from nadakata.io.results.cells import records
 from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.sheets.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.recipes.hearing.checkpoints import Checkpoints, find_encoder, find_recorded, uses_asr
@@ -24,7 +25,7 @@ from nadakata.workflows.keywords import read_options, share
 from nadakata.workflows.model import Model, load
 from nadakata.workflows.score.assessing import Assessor
 from nadakata.workflows.score.scored import Scored, Stretch
-from nadakata.workflows.score.tables import ScoreTable, records
+from nadakata.workflows.score.tables import ScoreTable
 from nadakata.workflows.streaming.batches import Batches, deliver
 from nadakata.workflows.streaming.job import finishing
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nadakata.io.results.cells import records
 from nadakata.io.results.journal import Outcome
 from nadakata.io.results.tables import rows_a_part
 from nadakata.io.sheets.manifest import Manifest
@@ -17,12 +18,6 @@ Line = dict[str, Any]
 
 _SECONDS = dict.fromkeys(["start", "end", "worst_start", "worst_end", "agitation"], "float64")
 _CHANNELS = dict.fromkeys(["channel", "worst_channel"], "Int64")
-
-
-def records(table: pd.DataFrame) -> list[Line]:
-    """With None for whatever is missing."""
-    names, cells = list(table.columns), np.where(table.isna(), np.array(None), table.to_numpy(object))
-    return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
 
 
 def as_outcomes(

@@ -67,9 +67,9 @@ def finishing(
     `asked` is all that decides the outcomes, beside the rows, the `settings` and the named `models`.
     """
     rows = manifest.rows
-    kept = out is not None and len(rows) > 1
-    keys = row_keys(rows, settings, asked, models) if kept else np.zeros(len(rows), np.int64)
-    journal = Journal(_journal_file(out, manifest) if out is not None and kept else None)
+    file = _journal_file(out, manifest) if out is not None and len(rows) > 1 else None
+    keys = row_keys(rows, settings, asked, models) if file else np.zeros(len(rows), np.int64)
+    journal = Journal(file)
     try:
         lines, failed = _earlier_lines(journal, keys), np.zeros(len(rows), bool)
         left = np.flatnonzero(lines == 0)
