@@ -134,6 +134,15 @@ def test_tags_and_cover_are_kept(media, name, out):
     assert media.packets(result, "v") == cover.read_bytes()
 
 
+@pytest.mark.parametrize(("name", "out"), [("a.wav", "b.wav"), ("a.flac", "b.mka"), ("a.mkv", "b.mkv")])
+def test_tags_that_are_not_utf8_keep_their_bytes(media, name, out):
+    picture = f"{PICTURE} -c:v mpeg4 -metadata:s:v title=Se_or" if name == "a.mkv" else ""
+    file = media.make(name, f"{TONE} {picture} -metadata title=Se_or")
+    title = "Señor".encode("cp1252")
+    file.write_bytes(file.read_bytes().replace(b"Se_or", title))
+    assert media.censor(file, out, (1, 2)).read_bytes().count(title) == file.read_bytes().count(title) > 0
+
+
 @pytest.mark.parametrize(("name", "subtitles"), [("a.mkv", "srt"), ("a.mp4", "mov_text")])
 def test_chapters_and_languages_are_kept_and_subtitles_only_on_request(media, name, subtitles, caplog):
     (media.folder / "a.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello\n")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -15,14 +16,18 @@ _FORMATS = (
     "aac,ac3,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,dss,dts,eac3,flac,flv,g722,g729,gsm,ilbc,loas,matroska,"
     "mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,ogg,qcp,rm,shn,tta,voc,w64,wav,wv"
 )
+# For `av.open`: tags that are not UTF-8 keep their bytes. PyAV 19 always does so, and takes no such option.
+KEEP_TAG_BYTES: dict[str, Any] = (
+    {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
+)
 
 
-def open_media(file: Path, *, odd_tags: str = "ignore") -> InputContainer:
-    """`odd_tags` is the error handler for tags that are not UTF-8. Raises ClipError."""
+def open_media(file: Path) -> InputContainer:
+    """Raises ClipError."""
     stat_recording(file)
     try:
         return av.open(
-            str(file.absolute()), container_options={"format_whitelist": _FORMATS}, metadata_errors=odd_tags
+            str(file.absolute()), "r", container_options={"format_whitelist": _FORMATS}, **KEEP_TAG_BYTES
         )
     except PermissionError as error:
         raise ClipError(f"{file}: the file cannot be read ({error.strerror})") from error

@@ -9,6 +9,7 @@ import av
 from av.container import OutputContainer
 
 from nadakata.core.errors import unknown_choice
+from nadakata.io.media.opening import KEEP_TAG_BYTES
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def kind_of(path: Path) -> Kind:
 def accepts(kind: Kind, add_streams: Callable[[OutputContainer], object]) -> bool:
     """Found by writing a header to memory, since many muxers do not say beforehand."""
     try:
-        with av.open(io.BytesIO(), "w", kind.muxer, metadata_errors="ignore") as trial:
+        with av.open(io.BytesIO(), "w", kind.muxer, **KEEP_TAG_BYTES) as trial:
             add_streams(trial)
             trial.start_encoding()
     except (av.FFmpegError, ValueError):

@@ -14,7 +14,7 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
 from nadakata.core.errors import ClipError
-from nadakata.io.media.opening import open_media, packets_of, readable_tracks
+from nadakata.io.media.opening import KEEP_TAG_BYTES, open_media, packets_of, readable_tracks
 from nadakata.io.media.track import Track
 from nadakata.io.rewriting import carrying
 from nadakata.io.rewriting.containers import KINDS, Kind, kind_of
@@ -24,7 +24,6 @@ from nadakata.io.rewriting.recoding import Edit, Placed, recode, without_padding
 Warn = Callable[[str], None]
 
 _TIMED_READERS = {kind.reader for kind in KINDS.values() if kind.timed}
-_BYTES_KEPT = "surrogateescape"
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def rewrite(
     """
     kind = kind_of(draft)
     with ExitStack() as stack:
-        source = stack.enter_context(open_media(file, odd_tags=_BYTES_KEPT))
+        source = stack.enter_context(open_media(file))
         tracks, origin, sounds = readable_tracks(source, file), _origin(source, kind), {}
         for number, edit in edits.items():
             # A reader of its own gives each track the very clock on which its words were timed.
@@ -82,7 +81,7 @@ def rewrite(
         options = carrying.muxer_options(source, kind)
         try:
             with av.open(
-                str(draft.absolute()), "w", kind.muxer, container_options=options, metadata_errors=_BYTES_KEPT
+                str(draft.absolute()), "w", kind.muxer, container_options=options, **KEEP_TAG_BYTES
             ) as target:
                 _write(source, target, sounds, kind, origin, lambda text: warn(f"{file}: {text}"), subtitles)
         except OSError:
