@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 import nadakata
-from nadakata.core.imports import postpone_shape_rules
 
 _COMMANDS = "score check train transcribe features rank compare tune censor recipes fetch cache"
 
@@ -23,13 +22,11 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
-    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    if context.invoked_subcommand == "transcribe":
-        postpone_shape_rules()
+    pass
 
 
 for _name in _COMMANDS.split():

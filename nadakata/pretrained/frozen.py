@@ -10,7 +10,6 @@ import transformers
 
 from nadakata.core.audio import RATE, Samples
 from nadakata.core.errors import UsageError
-from nadakata.core.imports import import_shape_rules
 from nadakata.pretrained.checkpoint import Checkpoint
 
 _UNUSED_BY_ENCODERS = ("pooler.", "masked_spec_embed", "decoder.")
@@ -38,7 +37,6 @@ def load_part(kind: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
 
 def load_model(kind: Any, checkpoint: Checkpoint, unused: tuple[str, ...] = (), **config: Any) -> Any:
     """Call it inside `loading`. A weight that the files lack would be random, so it is refused."""
-    import_shape_rules()  # transformers builds the network without data first.
     model, report = load_part(kind, checkpoint, weights_only=True, output_loading_info=True, **config)
     if missing := [name for name in report["missing_keys"] if not any(part in name for part in unused)]:
         raise ValueError(f"it lacks the weight '{min(missing)}'")

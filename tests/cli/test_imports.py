@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import pandas as pd
-import pytest
 
 from nadakata.pretrained.checkpoint import find_checkpoint
 
@@ -71,17 +70,3 @@ def test_the_quick_exit_still_runs_threads_and_exit_handlers():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()) == (3, ["thread", "handler"])
-
-
-@pytest.mark.parametrize(("asr", "needed"), [(TINY, False), ("facebook/wav2vec2-base-960h", True)])
-def test_the_command_imports_torchs_shape_rules_only_for_transformers(awkward, asr, needed):
-    program = (
-        "import atexit, sys; from nadakata.cli.main import main; "
-        "atexit.register(lambda: print(hasattr(sys.modules['torch._meta_registrations'], '__file__')));"
-        "main()"
-    )
-    options = ["--asr", asr, "--no-cache", "--jobs", "1"]
-    command = [sys.executable, "-c", program, "transcribe", awkward / "audio/clean.flac", *options]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "stillness" in printed.lower()
-    assert printed.split()[-1] == str(needed)

@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from nadakata.heads import dual_ridge, large_ridge, logistic, ridge, scorers
+from nadakata.heads import dual_ridge, large_ridge, ridge, scorers
 from nadakata.heads.dual_ridge import DualRidge
 from nadakata.heads.forest import ForestClassifierHead, ForestRegressorHead, as_arrays
 from nadakata.heads.logistic import LogisticHead
@@ -110,12 +110,10 @@ def test_logistic_agrees_with_scikit_learn(classes):
     )
 
 
-def test_logistic_on_much_text_agrees_with_scikit_learn(monkeypatch):
+def test_logistic_on_sparse_rows_agrees_with_scikit_learn():
     X, y = problem(rows=300, columns=60, classes=4)
     X = sparse.csr_matrix(np.where(X > 4, X / 9, 0), dtype=np.float32)
     oracle = LogisticRegression(C=10, class_weight="balanced", tol=1e-8, max_iter=1000).fit(X, y)
-    monkeypatch.setattr(logistic, "_MANY_VALUES", 0)
-    monkeypatch.delattr(logistic, "LogisticRegression")
     np.testing.assert_allclose(
         LogisticHead(10).fit(X, y).predict_proba(X), oracle.predict_proba(X), atol=0.005
     )

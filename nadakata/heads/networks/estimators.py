@@ -19,7 +19,7 @@ from nadakata.heads.networks.inputs import as_sequences
 from nadakata.heads.networks.network import Network
 from nadakata.heads.networks.objectives import Classes, Numbers, Objective
 from nadakata.heads.networks.scorer import NetworkScorer
-from nadakata.heads.networks.training import Trainer
+from nadakata.heads.networks.training import Float16Overflow, Outcome, Trainer
 from nadakata.heads.sequences import Sequences
 
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float32, np.float64]}
@@ -64,14 +64,22 @@ class _NetworkHead(BaseEstimator):
         held_out = hold_out(objective.strata, rows if one_speaker else groups, part.held_out, random)
 
         machine = Machine(self.device, self.cores)
-        # Rows of a matrix are too little work to repay the conversions of mixed precision.
-        hardware = Hardware(machine, mixed=part.mixed_precision and isinstance(X, Sequences))
-        with hardware.in_use(gradients=True):
-            network = Network(part, shape, int(random.integers(2**62)))
-            if pretrained := getattr(part, "pretrained", ""):
-                network.start_from(pretrained)
-            trainer = Trainer(part, network, X, objective, hardware, random)
-            outcome = trainer.run(np.setdiff1d(rows, held_out), held_out, self.on_epoch)
+
+        def train(*, mixed: bool) -> tuple[Network, Outcome]:
+            hardware = Hardware(machine, mixed=mixed)
+            with hardware.in_use(gradients=True):
+                network = Network(part, shape, int(random.integers(2**62)))
+                if pretrained := getattr(part, "pretrained", ""):
+                    network.start_from(pretrained)
+                trainer = Trainer(part, network, X, objective, hardware, random)
+                return network, trainer.run(np.setdiff1d(rows, held_out), held_out, self.on_epoch)
+
+        try:
+            # Rows of a matrix are too little work to repay the conversions of mixed precision.
+            network, outcome = train(mixed=part.mixed_precision and isinstance(X, Sequences))
+        except Float16Overflow:
+            network, outcome = train(mixed=False)
+            outcome.warnings.append("The network overflowed in float16, so it was trained again in float32.")
 
         self.scorer_ = NetworkScorer(part, shape, network, machine)
         self.held_out_, self.history_, self.warnings_ = held_out, outcome.history, outcome.warnings

@@ -1,6 +1,7 @@
 """The one loop that trains every network."""
 
 import math
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
@@ -14,7 +15,6 @@ from nadakata.heads.networks.catalogue import NetworkPart, OnEpoch
 from nadakata.heads.networks.hardware import Hardware
 from nadakata.heads.networks.network import Learner, Network
 from nadakata.heads.networks.objectives import Objective
-from nadakata.heads.networks.optimiser import AdamW
 from nadakata.heads.networks.scorer import mean_over_windows
 from nadakata.heads.scorers import Matrix
 from nadakata.heads.sequences import Sequences
@@ -32,6 +32,38 @@ class Outcome:
     epoch: int = 0
     history: list[dict[str, float]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+class Float16Overflow(ArithmeticError):
+    """The loss or the weights stopped being finite in float16, whose largest number is 65,504."""
+
+
+class Optimiser:
+    """torch's AdamW with gradients clipped to a length of 1. Biases and norms' scales are not decayed."""
+
+    def __init__(self, parameters: Iterable[Tensor], weight_decay: float, hardware: Hardware) -> None:
+        self._parameters = list(parameters)
+        groups = [
+            {"params": [own for own in self._parameters if own.ndim > 1], "weight_decay": weight_decay},
+            {"params": [own for own in self._parameters if own.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self._adamw = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        # Small gradients would be zero in float16. A higher first scale would cost the first steps.
+        self._scaler = torch.GradScaler(
+            hardware.device.type, 2.0**12, enabled=hardware.dtype == torch.float16
+        )
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        """A step whose gradients are not finite is left out."""
+        for group in self._adamw.param_groups:
+            group["lr"] = rate
+        self._adamw.zero_grad()
+        self._scaler.scale(loss).backward()
+        self._scaler.unscale_(self._adamw)
+        length = torch.nn.utils.clip_grad_norm_(self._parameters, 1.0, foreach=True)
+        if self._scaler.is_enabled() or length.isfinite():  # The scaler skips without waiting for the GPU.
+            self._scaler.step(self._adamw)
+        self._scaler.update()
 
 
 class Trainer:
@@ -54,8 +86,7 @@ class Trainer:
         self._mean: Learner = network.learner
         self._moving = deepcopy(network.learner).to(hardware.device).train()  # `to` joins an LSTM's weights.
         self._pairs = [list(own.state_dict().values()) for own in (self._mean, self._moving)]
-        float16 = hardware.dtype == torch.float16
-        self._optimiser = AdamW(self._moving.parameters(), part.weight_decay, float16=float16)
+        self._optimiser = Optimiser(self._moving.parameters(), part.weight_decay, hardware)
         self._noise = torch.Generator(hardware.device).manual_seed(int(random.integers(2**62)))
         self._steps = 0
 
@@ -69,6 +100,8 @@ class Trainer:
             judged, softening = self._judge(held_out) if len(held_out) else ({}, 1.0)
             record |= {f"held_out_{name}": value for name, value in judged.items()}
             if not all(map(math.isfinite, record.values())) or not self._is_finite():
+                if self._hardware.dtype == torch.float16:
+                    raise Float16Overflow
                 problem = f"Training diverged in epoch {epoch}: the loss is no longer a number."
                 if kept is None:
                     raise RunError(f"{problem} {_ADVICE}")
@@ -112,7 +145,8 @@ class Trainer:
     def _step(self, loss: Tensor, rate: float) -> None:
         self._optimiser.step(loss, rate)
         self._steps += 1
-        torch._foreach_lerp_(self._pairs[0], self._pairs[1], min(1.0, 10 / self._steps))
+        for mean, moving in zip(*self._pairs, strict=True):
+            mean.lerp_(moving, min(1.0, 10 / self._steps))
 
     def _is_finite(self) -> bool:
         return bool(torch.stack([own.sum() for own in self._pairs[0]]).isfinite().all())

@@ -14,11 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from nadakata.core.errors import RunError, UsageError
+from nadakata.core.machine import Machine
 from nadakata.heads.networks.catalogue import network_part
 from nadakata.heads.networks.estimators import NetworkClassifier, NetworkRegressor
+from nadakata.heads.networks.hardware import Hardware
 from nadakata.heads.networks.holding_out import hold_out
-from nadakata.heads.networks.optimiser import AdamW
-from nadakata.heads.networks.training import learning_rate
+from nadakata.heads.networks.training import Optimiser, learning_rate
 from nadakata.heads.sequences import Sequences
 from nadakata.text.ngrams import NgramFeatures
 from tests.heads.networks.samples import NETWORKS, rows_of
@@ -123,9 +124,12 @@ def test_the_rate_warms_up_and_then_falls(schedule, last):
     assert [learning_rate(part, done) for done in (1, 4, 16)] == pytest.approx([0.25, 1, last])
 
 
-def test_the_optimiser_is_torchs_adamw_with_clipping_and_skips_an_overflow():
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_the_optimiser_clips_gradients_and_skips_an_overflow(dtype):
+    hardware = Hardware(Machine("cpu"))
+    hardware.dtype = dtype
     ours, theirs = (torch.nn.Parameter(torch.arange(6.0).view(2, 3)) for _ in range(2))
-    own, oracle = AdamW([ours], 0.1, float16=True), torch.optim.AdamW([theirs], 0.05, (0.9, 0.99), 1e-8, 0.1)
+    own, oracle = Optimiser([ours], 0.1, hardware), torch.optim.AdamW([theirs], 0.05, (0.9, 0.99), 1e-8, 0.1)
     own.step(ours.sum() * torch.inf, 0.0)
     for step in range(8):
         own.step(ours.square().sum() / 4**step, 0.05)
