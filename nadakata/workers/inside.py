@@ -8,6 +8,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,8 +68,13 @@ def _follow_parent(parent: int) -> None:
     """The parent deals with Ctrl-C, and a worker ends when its parent is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        import psutil
+
+        # Not `os.getppid`: in a virtual environment on Windows, a launcher stands between the two.
+        with suppress(psutil.NoSuchProcess):
+            followed = psutil.Process(parent)
+            while followed.is_running() and followed.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -50,16 +50,17 @@ class _Process:
     def close(self) -> None:
         self.gone = True
         if process := self._process:
-            process.kill()
+            self._watch.kill()
             process.wait()
 
     def _ready(self, arguments: tuple[Any, ...]) -> list[Any]:
         if self.gone:
             raise RunError("The workers were stopped.")
         if self._process is None:
-            self._process, self._sent = self._start(), {}
-            self._watch = Watch(self._process, self._patience)
-        self._call(os.getpid)
+            process = self._start()
+            self._watch = Watch(process, self._patience)
+            self._process, self._sent = process, {}
+        self._watch.follow(self._call(os.getpid))
         for one in arguments:
             if isinstance(one, Shared) and one not in self._sent:
                 self._call(keep, len(self._sent), one.value)
@@ -91,7 +92,7 @@ class _Process:
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self._process = None
             with suppress(OSError), process:
-                process.kill()
+                self._watch.kill()
             fate = "hung" if self._watch.hung else "died, perhaps for want of memory"
             raise WorkerDied(f"A worker process {fate}.") from error
         if not succeeded:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+import psutil
+
 _LOOK_SECONDS = 1.0
 _SIGN_OF_LIFE_SECONDS = 0.03
 
@@ -32,10 +34,26 @@ class _Spell:
 
 
 class Watch:
+    """`process` is the worker, or a launcher that starts it, as in a virtual environment on Windows."""
+
     def __init__(self, process: subprocess.Popen[bytes], patience: Patience) -> None:
         self.hung = False
         self._process, self._patience, self._spell = process, patience, _Spell(busy=False)
+        self._launched: psutil.Process | None = None
         threading.Thread(target=self._watch, name="nadakata-watch", daemon=True).start()
+
+    def follow(self, pid: int) -> None:
+        """Watch the process that the worker says it is. A launcher only waits, and would seem to hang."""
+        if pid != self._process.pid and self._launched is None:
+            with suppress(psutil.Error):
+                self._launched = psutil.Process(pid)
+
+    def kill(self) -> None:
+        """End the worker and its launcher."""
+        if self._launched is not None:
+            with suppress(psutil.Error):
+                self._launched.kill()
+        self._process.kill()
 
     @contextmanager
     def task(self) -> Iterator[None]:
@@ -46,17 +64,16 @@ class Watch:
             self._spell = _Spell(busy=False)
 
     def _watch(self) -> None:
-        import psutil
-
         with suppress(psutil.Error):
-            seen = psutil.Process(self._process.pid)
+            started = psutil.Process(self._process.pid)
             while self._process.poll() is None:
+                seen = self._launched or started
                 spell, times = self._spell, seen.cpu_times()
                 # Waiting for a core or for the disk is not standing still.
                 waiting = seen.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
                 if self._is_over(spell, times.user + times.system, waiting) and spell is self._spell:
                     self.hung = spell.busy
-                    self._process.kill()
+                    self.kill()
                 time.sleep(_LOOK_SECONDS)
 
     def _is_over(self, spell: _Spell, cpu: float, waiting: bool) -> bool:

@@ -1,6 +1,9 @@
 import os
+import subprocess
+import sys
 import time
 
+import psutil
 import pytest
 
 from nadakata.core.errors import RunError
@@ -8,6 +11,8 @@ from nadakata.workers.inside import own_cores
 from nadakata.workers.local import local_pool
 from nadakata.workers.placement import Place, find_gpus, share_out
 from nadakata.workers.pool import Shared, WorkerDied
+from nadakata.workers.watch import Patience
+from tests.faults.causing import is_gone, wait_for
 from tests.tuning import toys
 
 
@@ -31,6 +36,42 @@ def test_shutting_down_breaks_off_tasks_and_leaves_no_process():
     assert all(isinstance(task.exception(timeout=30), RunError) for task in tasks)
     with pytest.raises(ProcessLookupError):
         os.kill(process, 0)
+
+
+@pytest.fixture
+def launcher(tmp_path):
+    """Starts Python as its child and waits, as `python.exe` does in a virtual environment on Windows."""
+    script = tmp_path / "python"
+    script.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    script.chmod(0o700)
+    return str(script)
+
+
+def test_a_worker_behind_a_launcher_is_watched_and_ended_itself(launcher, monkeypatch):
+    monkeypatch.setattr(sys, "executable", launcher)
+    monkeypatch.setattr("nadakata.workers.watch._LOOK_SECONDS", 0.02)
+    with local_pool([Place()], Patience(cpu_seconds=1)) as pool:
+        first = psutil.Process(pool.submit(os.getpid).result())
+        assert first.ppid() != os.getpid()
+        with pytest.raises(WorkerDied, match="hung"):
+            pool.submit(sum, range(10**15)).result()
+        last = psutil.Process(pool.submit(os.getpid).result())
+    wait_for(lambda: is_gone(first) and is_gone(last))
+
+
+def test_a_busy_worker_behind_a_launcher_ends_with_its_parent(launcher):
+    program = f"""
+import os, sys
+from nadakata.workers.local import local_pool
+from nadakata.workers.placement import Place
+sys.executable = {launcher!r}
+task = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
+local_pool([Place()]).submit(exec, task).result()
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stderr.readline()))
+        parent.kill()
+        wait_for(lambda: is_gone(worker))
 
 
 def test_a_worker_sees_only_its_own_gpu_and_cores():
