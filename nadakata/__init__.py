@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from nadakata.core.forking import prepare_for_forks
 from nadakata.core.imports import collector_paused
 
 __version__ = "0.3.0"
@@ -36,6 +37,8 @@ _HOMES = {
     "RunError": "core.errors",
 }
 __all__ = list(_HOMES)
+
+prepare_for_forks()
 
 
 def __getattr__(name: str) -> Any:

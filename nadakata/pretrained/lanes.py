@@ -4,6 +4,7 @@ Cores that share every small operation wait for each other at each one, and for 
 another program wants a core. Cores that each take a batch never wait.
 """
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,10 +29,16 @@ class Lanes:
     def __init__(self, cores: int, *, on_cpu: bool) -> None:
         self._cores = cores
         self.count = min(cores, _MOST_LANES) if on_cpu else 1
-        # The threads last, because each keeps the kernels that it has compiled.
+        self._start_threads()
+
+    def _start_threads(self) -> None:
+        """The threads last, because each keeps the kernels that it has compiled."""
         self._threads = ThreadPoolExecutor(self.count, thread_name_prefix="nadakata-lane")
+        self._process = os.getpid()
 
     def map(self, work: Callable[[T], R], batches: Sequence[T]) -> list[R]:
+        if self._process != os.getpid():  # A forked process has none of its parent's threads.
+            self._start_threads()
         share = self._cores // max(1, min(self.count, len(batches)))
 
         def run(batch: T) -> R:
