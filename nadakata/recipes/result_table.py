@@ -11,6 +11,7 @@ import pandas as pd
 from nadakata.core.clip import Clip
 from nadakata.core.row import Row
 from nadakata.io.results.pass_through import named_apart
+from nadakata.io.sheets.cells import cell_text
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.hearing.judging import uncovered
 from nadakata.recipes.scores import Scores
@@ -116,7 +117,7 @@ def beside(table: pd.DataFrame, results: pd.DataFrame, *, keep_both_texts: bool 
 
 
 def same_text(given: Any, ours: str | None) -> bool:
-    return _is_blank(given) or str(given).strip() == (ours or "").strip()
+    return cell_text(given) in (None, (ours or "").strip())
 
 
 def _cells(values: Sequence[Any]) -> pd.Series:
@@ -125,4 +126,4 @@ def _cells(values: Sequence[Any]) -> pd.Series:
 
 
 def _is_blank(cell: Any) -> bool:
-    return pd.isna(cell) or not str(cell).strip()
+    return cell_text(cell) is None

@@ -97,7 +97,7 @@ def read_corpus(
     out: str | Path | None = None,
 ) -> Corpus:
     """Raises whatever the manifest alone shows to be wrong. `out` is a file that will be written."""
-    manifest = read_inputs(inputs, settings, folder_labels=True, out=out)
+    manifest = read_inputs(inputs, settings, training=True, out=out)
     kept = _labelled(manifest)
     labelled, rows = list(kept), list(kept.values())
     goal = infer_task(rows, task)

@@ -168,7 +168,9 @@ def test_times(cells, seconds):
     ],
 )
 def test_a_bad_cell_fails_only_its_row(role, cells, message):
-    bad, good = column(role, *cells)
+    bad, good = read_inputs(
+        pd.DataFrame({"file": "a.wav", role: pd.Series(cells, dtype=object)}), Options(), training=True
+    ).rows
     assert bad.error.startswith("row 1: ") and message in bad.error
     assert good.error is None
 
@@ -298,7 +300,7 @@ def test_folders(tmp_path):
         str(tmp_path / name) for name in ("a/x.opus", "b/1.mp3", "b/deep/2.WAV", "top.mp4")
     ]
     assert list(manifest.table) == ["file"]
-    assert [row.label for row in read_inputs(tmp_path, Options(), folder_labels=True).rows] == [
+    assert [row.label for row in read_inputs(tmp_path, Options(), training=True).rows] == [
         "a",
         "b",
         "b",

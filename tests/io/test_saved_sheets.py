@@ -1,5 +1,6 @@
 """Sheets, word lists and cuts as people save them."""
 
+import json
 import unicodedata
 import zipfile
 
@@ -7,6 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import nadakata
 from nadakata.censoring.sheet import read_cuts
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
@@ -219,3 +221,136 @@ def test_rich_text_is_named(saved):
 def test_subtitles_from_a_word_processor(saved, arrow):
     cues = read_transcript(saved(f"1\n00:00:01,000 {arrow} 00:00:02,000\nR&amp;B\n", "a.srt")).cues
     assert [(cue.text, cue.start, cue.end) for cue in cues] == [("R&B", 1, 2)]
+
+
+def worksheets(path, **named):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, lines in named.items():
+        sheet = book.create_sheet(name)
+        for cells in lines:
+            sheet.append(cells)
+    book.save(path)
+    return path
+
+
+def test_worksheets_with_the_same_headers_are_joined_by_column(tmp_path, caplog):
+    path = worksheets(
+        tmp_path / "m.xlsx",
+        About=[["Calls of 2026"]],
+        Jan=[["text", "label"], ["a", "x"], ["b", "y"]],
+        Empty=[["text", "label"]],
+        Feb=[["February"], ["Label ", "note", "TEXT"], ["y", "late", "c"], ["x", "lost", None]],
+        Mar=[["text"], ["d"]],
+        Results=[["text", "p_toxic"], ["a", 0.5]],
+    )
+    manifest = read_inputs(path, Options())
+    assert manifest.table.to_dict("list") == {
+        "text": ["a", "b", "c", None, "d"],
+        "label": ["x", "y", "y", "x", None],
+        "note": [None, None, "late", "lost", None],
+    }
+    assert manifest.rows[3].error.startswith("worksheet 'Feb', row 4: ")
+    assert str(manifest.place(1)) == "worksheet 'Jan', row 3"
+    assert "'Results' has other headers" in caplog.text and "About" not in caplog.text
+
+
+def test_check_names_the_worksheet_of_every_row(tmp_path):
+    lines = [["text", "label"], *([None, "x"] for _ in range(8))]
+    result = nadakata.check(worksheets(tmp_path / "m.xlsx", Jan=lines, Feb=lines))
+    assert set(result.rows.sheet.dropna()) == {
+        f"{tmp_path / 'm.xlsx'}, worksheet '{name}'" for name in ("Jan", "Feb")
+    }
+    assert "worksheet 'Feb'" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("parts", "line"),
+    [
+        ([("café\n", "cp1252"), ("goblok…\nbangsat😡\n", "utf-8")], 2),
+        ([("café\n" * 30, "cp1252"), ("ok\nnaïve\n", "utf-8")], 33),
+        ([("café\n" * 30, "utf-8"), ("ok\n“hi”\n", "cp1252")], 33),
+        ([("café\r" * 2, "cp1252"), ("你好\r", "utf-8")], 4),
+        ([("café ", "cp1252"), ("café\n", "utf-8")], 2),
+        ([("plain\n", "utf-8"), ("appended\r\n", "utf-16-le")], 3),
+    ],
+)
+def test_the_odd_line_of_a_sheet_in_two_encodings_is_named(tmp_path, parts, line):
+    (tmp_path / "m.csv").write_bytes(b"text\n" + b"".join(text.encode(name) for text, name in parts))
+    with pytest.raises(UsageError, match=f"line {line}: .* not all in one encoding"):
+        rows(tmp_path / "m.csv")
+
+
+def test_windows_text_that_is_utf_8_by_chance_is_not_refused(saved):
+    texts = ["café", "JOSÉ’S", "«\u00a0été\u00a0»"]
+    assert [row.text for row in rows(saved("\n".join(["text", *texts]), encoding="cp1252"))] == texts
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "labels"),
+    [
+        ("m.csv", "\ufefftext,label\na,x\n\ufefftext,label\nb,y\n", "xy"),
+        ("m.csv", '\ufeff"text","label"\na,x\n\ufeff"text","label"\n"b",y\n', "xy"),
+        ("m.csv", "text,label\na,x\n Text,LABEL\nb,y\n", "xy"),
+        ("m.csv", "text,label\na,x\n\ufefflabel,text\ny,b\n", "xy"),
+        ("m.csv", "\ufefftext\na\n\ufefftext\nb\n", [None, None]),
+        ("m.jsonl", '\ufeff{"text": "a"}\n\ufeff{"text": "b"}\n', [None, None]),
+    ],
+)
+def test_joined_files_have_one_header(saved, name, text, labels):
+    assert [(row.text, row.label) for row in rows(saved(text, name))] == list(zip("ab", labels, strict=True))
+
+
+def test_a_joined_file_with_other_columns_is_refused(saved):
+    with pytest.raises(UsageError, match="line 3: a second header has the column 'speaker'"):
+        rows(saved("text,label\na,x\ntext,speaker\nb,Budi\n"))
+
+
+def test_text_stored_as_bytes_is_decoded(tmp_path):
+    table = pd.DataFrame({"text": ["bangsat kamu…".encode(), b"caf\xe9"], "label": [b"toxic", b"clean"]})
+    table.to_parquet(tmp_path / "m.parquet")
+    for source in (table, tmp_path / "m.parquet"):
+        good, bad = rows(source)
+        assert (good.text, good.label) == ("bangsat kamu…", "toxic") and "not UTF-8" in bad.error
+
+
+@pytest.mark.parametrize("role", ["text", "file", "language"])
+@pytest.mark.parametrize("cell", [["halo", "pak"], [], {"a": 1}])
+def test_a_list_in_a_cell_fails_only_its_row(saved, role, cell):
+    lines = [{role: cell}, {"text": "bangsat kamu"}]
+    scores = nadakata.score(saved("\n".join(map(json.dumps, lines)), "m.jsonl"))
+    assert "not one value" in scores.error[0] and scores.p_toxic[1] > 0.5
+
+
+def test_columns_that_only_training_uses_fail_no_other_row(saved):
+    path = saved('text,split,label\na,holdout,0.5\nb,unlabeled,1\nc,train,"1,250"\n')
+    assert [row.error for row in rows(path)] == [None] * 3
+    held, unknown, unclear = read_inputs(path, Options(), training=True).rows
+    assert held.split == "test" and "neither train nor test" in unknown.error and "thousands" in unclear.error
+
+
+@pytest.mark.parametrize(
+    "texts", [["klik www.hadiah.com", "info di undian.net", "halo"], ["hadiah.com"], ["buka undangan.pdf"]]
+)
+def test_transcripts_that_end_in_an_address_are_texts(saved, texts):
+    assert [row.text for row in rows(saved("\n".join(["transcript", *texts])))] == texts
+
+
+@pytest.mark.parametrize("name", ["lost call.txt", "calls/1.docx", "there too.odd"])
+def test_the_name_of_a_transcript_that_cannot_be_read_is_not_scored(saved, name):
+    saved("halo", "there too.odd")
+    assert "Cannot read" in rows(saved(f"transcript\n{name}\n-\n-\n"))[0].error
+
+
+@pytest.mark.parametrize(
+    ("name", "toxic"),
+    [
+        ("binary-text.parquet", [False, True]),
+        ("two-worksheets.xlsx", [False, True]),
+        ("joined-bom.csv", [False, True]),
+        ("split-holdout.csv", [True, False]),
+    ],
+)
+def test_sheets_that_were_once_misread(data, name, toxic):
+    scores = nadakata.score(data.parent / "faults" / "sheets" / name)
+    assert scores.error.isna().all() and list(scores.p_toxic > 0.5) == toxic

@@ -31,6 +31,8 @@ def plain(cell: Any) -> Any:
         return cell if cell.isascii() else cell.encode(errors="backslashreplace").decode()
     if is_missing(cell):
         return None
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
     if isinstance(cell, np.ndarray | np.number | np.bool_):
         cell = cell.tolist()
     if isinstance(cell, list | tuple):

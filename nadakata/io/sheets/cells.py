@@ -41,9 +41,21 @@ def cell_text(cell: object) -> str | None:
         return cell.strip() or None
     if is_missing(cell):
         return None
+    if isinstance(cell, bytes):  # Spark, Hive and some databases store text so.
+        return cell.decode("utf-8-sig", "replace").strip() or None
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     return str(cell).strip() or None
+
+
+def single_value(cell: object) -> object:
+    """The cell, with bytes as the text that they hold. Raises ValueError for a list or the like."""
+    if isinstance(cell, list | tuple | set | dict | np.ndarray):
+        raise ValueError("is a list or an object, and not one value")
+    try:
+        return cell.decode("utf-8-sig") if isinstance(cell, bytes) else cell
+    except UnicodeError:
+        raise ValueError("holds bytes that are not UTF-8 text") from None
 
 
 def shown(cell: object) -> str:

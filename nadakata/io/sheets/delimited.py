@@ -9,7 +9,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.limits import MOST_LINE_CHARACTERS
 from nadakata.io.formulas import unguard
 from nadakata.io.sheets.records import HEADER_WITHIN, Header, Record, find_header, is_blank
-from nadakata.io.text_files import read_lines
+from nadakata.io.text_files import BOM, read_lines
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _NO_SEPARATOR = "\x1f"
@@ -46,7 +46,11 @@ def _find_layout(top: list[str], expected: frozenset[str]) -> tuple[Header, str]
 
 
 def _lines_from(path: Path, first: int) -> Iterator[str]:
-    return islice(read_lines(path), first - 1, None)
+    """`first` is the header. Where it follows a BOM it begins a joined file, and is made blank."""
+    lines = islice(read_lines(path), first - 1, None)
+    yield (header := next(lines, "\n").removeprefix(BOM))
+    for line in lines:
+        yield line if line[0] != BOM else "\n" if line[1:].casefold() == header.casefold() else line[1:]
 
 
 def _records(path: Path, first: int, separator: str, spaced: bool) -> Iterator[Record]:

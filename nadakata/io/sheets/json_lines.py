@@ -11,7 +11,7 @@ from nadakata.core.nesting import nests_too_deep
 from nadakata.io.sheets.packed import pack
 from nadakata.io.sheets.records import Record
 from nadakata.io.sheets.tables import RecordSheet, Sheet, check_shape
-from nadakata.io.text_files import read_lines
+from nadakata.io.text_files import BOM, read_lines
 
 _ONE_A_LINE = 'each line must be one object, like {"file": "a.wav"}.'
 
@@ -21,7 +21,7 @@ def read_json_lines(path: Path) -> Sheet:
 
     def records() -> Iterator[Record]:
         for number, line in enumerate(read_lines(path), start=1):
-            if line.strip():
+            if (line := line.removeprefix(BOM)).strip():
                 row = _parsed(line, f"{path}, line {number}")
                 names.update(dict.fromkeys(row))
                 check_shape(path, number, len(names))

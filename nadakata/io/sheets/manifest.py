@@ -101,13 +101,14 @@ def read_inputs(
     inputs: Inputs,
     options: Options,
     *,
-    folder_labels: bool = False,
+    training: bool = False,
     out: str | Path | None = None,
     known_columns: Mapping[str, str] | None = None,
 ) -> Manifest:
     """Join the inputs in order. A bad cell sets its row's `error`; a bad sheet raises UsageError.
 
-    With `folder_labels`, a recording found in a folder is labelled with the subfolder that holds it.
+    With `training`, a recording found in a folder is labelled with the subfolder that holds it, and a bad
+    speaker, label or split fails its row.
     `out` is the file that the results will go to, which must not be one of the inputs.
     `known_columns` gives a role's header, as a model remembers it, for each sheet that has that header.
     """
@@ -119,7 +120,7 @@ def read_inputs(
         check_not_inputs([out], [*input_paths(given), *hints])
     for are_recordings, run in groupby(given, key=_is_recording):
         if are_recordings:
-            sources.append(from_recordings(run, folder_labels))
+            sources.append(from_recordings(run, training))
         else:
             sources.extend(from_table(table, options, known_columns or {}) for table in run)
     if not sources:
@@ -127,7 +128,9 @@ def read_inputs(
     roles: dict[str, Hashable] = {}
     for source in sources:
         roles |= {role: header for role, header in source.roles.items() if role not in roles}
-    rows = keep_rows(chain.from_iterable(read_rows(*source, options) for source in sources))
+    rows = keep_rows(
+        chain.from_iterable(read_rows(*source, options, training=training) for source in sources)
+    )
     return Manifest(rows, roles, sources, joined_headers(sources, roles), range(len(rows)))
 
 

@@ -8,7 +8,7 @@ from nadakata.io.sheets.cells import cell_text
 from nadakata.io.sheets.columns import CONTENT_ROLES, ROLES, header_key
 
 HEADER_WITHIN = 50
-_DETAILS = frozenset(ROLES) - frozenset(CONTENT_ROLES)
+DETAIL_ROLES = frozenset(ROLES) - frozenset(CONTENT_ROLES)
 
 Record = tuple[int, list[Any]]  # the line's number, from 1, and its cells
 
@@ -28,7 +28,7 @@ def find_header(records: Iterable[Record], expected: frozenset[str]) -> Header |
         if keys := [key for key in map(header_key, cells[:MOST_SHEET_COLUMNS]) if key]:
             known = expected.intersection(keys)
             # A header that names the content counts once more than a text such as "Time, please".
-            candidates.append(Header(len(known) + (not known <= _DETAILS), len(keys), line))
+            candidates.append(Header(len(known) + (not known <= DETAIL_ROLES), len(keys), line))
     return max(candidates, key=lambda found: (found.known, found.filled), default=None)
 
 

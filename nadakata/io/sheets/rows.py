@@ -1,6 +1,7 @@
 """From a sheet's cells to rows. A bad cell fails its own row."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -17,6 +18,7 @@ from nadakata.io.sheets.cells import (
     channel_number,
     looks_numeric,
     shown,
+    single_value,
     stated,
 )
 from nadakata.io.sheets.paths import Finder
@@ -28,17 +30,20 @@ T = TypeVar("T")
 Cells = Mapping[str, Any]
 
 _TRAIN = ("train", "training", "latih")
-_TEST = ("test", "testing", "uji")
+_TEST = ("test", "testing", "holdout", "hold-out", "heldout", "held-out", "uji")
 _VALIDATION = ("dev", "devel", "development", "val", "valid", "validation", "eval")
 SPLIT_NAMES = (*_TRAIN, *_TEST, *_VALIDATION)
 _KEPT_TRANSCRIPTS = 256
 
 
 def read_rows(
-    sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options
+    sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options, *, training: bool
 ) -> Iterator[PlainRow]:
-    """A row for each of the sheet's. Paths are relative to `folder`."""
-    reader = _RowReader(sheet, roles, folder, options)
+    """A row for each of the sheet's. Paths are relative to `folder`.
+
+    A bad speaker, label or split fails its row only in `training`. Otherwise it counts as empty.
+    """
+    reader = _RowReader(sheet, roles, folder, options, training)
     for number, cells in enumerate(sheet.cells(list(roles.values()))):
         yield reader.row(dict(zip(roles, cells, strict=True)), number)
 
@@ -46,11 +51,13 @@ def read_rows(
 class _RowReader:
     """Holds what only the whole column can tell about a cell."""
 
-    def __init__(self, sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options) -> None:
+    def __init__(
+        self, sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options, training: bool
+    ) -> None:
         def column(role: str) -> Iterator[Any]:
             return sheet.column(roles[role]) if role in roles else iter(())
 
-        self.sheet, self.options = sheet, options
+        self.sheet, self.options, self.training = sheet, options, training
         self.languages = parse_languages(options.language)
         self.transcripts, audio, here = Finder(folder), Finder(folder), Finder(Path.cwd())
         if isinstance(sheet, RecordingSheet):
@@ -69,9 +76,9 @@ class _RowReader:
     def row(self, cells: Cells, number: int) -> PlainRow:
         label = speaker = None
         try:
-            speaker = _parse(cells, "speaker", cell_name)
-            label = _parse(cells, "label", self._label)
-            split, language = _parse(cells, "split", self._split), self._language(cells)
+            speaker = self._for_training(cells, "speaker", cell_name)
+            label = self._for_training(cells, "label", self._label)
+            split, language = self._for_training(cells, "split", self._split), self._language(cells)
             span = self._span(cells)
             file = self._transcript_file(cells, span)
             text = self._text(cells, span, file)
@@ -80,6 +87,14 @@ class _RowReader:
         except (ClipError, UsageError) as error:
             return failed_row(label, speaker, f"{self.sheet.place(number)}: {error}")
         return label, speaker, span, text, language, split, None, file
+
+    def _for_training(self, cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
+        try:
+            return _parse(cells, role, parse)
+        except ClipError:
+            if self.training:
+                raise
+            return None
 
     def _label(self, cell: object) -> str | None:
         if not self.numeric_labels:
@@ -113,7 +128,10 @@ class _RowReader:
         return file, self.options.channel or _parse(cells, "channel", channel_number), start, end
 
     def _transcript_file(self, cells: Cells, span: PlainSpan | None) -> str | None:
-        path = _parse(cells, "transcript", self.transcripts.find)
+        path = None
+        unused = (span and self.options.retranscribe) or cell_text(cells.get("text"))
+        with suppress(ClipError) if unused else nullcontext():
+            path = _parse(cells, "transcript", self.transcripts.find)
         if path is None and span and self.options.sidecars and (sidecar := find_sidecar(as_span(span))):
             return str(sidecar)
         return path
@@ -131,9 +149,10 @@ class _RowReader:
 def _parse(cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
     if role not in cells:
         return None
-    if isinstance(cell := cells[role], str):
-        _check_length(role, cell)
+    cell = cells[role]
     try:
+        if isinstance(cell, str) or isinstance(cell := single_value(cell), str):
+            _check_length(role, cell)
         return parse(cell)
     except ValueError as error:
         raise ClipError(f"{role} '{shown(cell)}' {error}") from None

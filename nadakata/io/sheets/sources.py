@@ -10,7 +10,7 @@ import pandas as pd
 
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
-from nadakata.io.sheets.cells import cell_text
+from nadakata.io.sheets.cells import cell_text, exists, stated
 from nadakata.io.sheets.columns import expected_headers, find_roles
 from nadakata.io.sheets.folders import walk_recordings
 from nadakata.io.sheets.packed import pack
@@ -18,7 +18,13 @@ from nadakata.io.sheets.rows import SPLIT_NAMES
 from nadakata.io.sheets.sheet import read_sheet
 from nadakata.io.sheets.tables import RecordingSheet, Sheet, sheet_from_frame
 
-_ENDS_LIKE_A_FILE = re.compile(r'\w\.[A-Za-z]{3,8}"?$')
+_TRANSCRIPT_NAME = re.compile(r"""\S\.(?:txt|srt|vtt)["'”’]?$""", re.IGNORECASE)
+# These are not read, but a row that names one must fail and not have the name scored. A text may mention one.
+_DOCUMENT_NAME = re.compile(
+    r"\S+\.(?:ass|cha|csv|ctm|docx?|eaf|jsonl?|lab|lrc|md|odt|pdf|rtf|sbv|ssa|stm|sub|text|textgrid|trs|tsv|ttml|xml)",
+    re.IGNORECASE,
+)
+_LONGEST_NAME = 1000
 
 
 class Source(NamedTuple):
@@ -59,7 +65,7 @@ def from_table(table: Path | pd.DataFrame, options: Options, known_columns: Mapp
     roles = find_roles(sheet.headers, options, known_columns, sheet.where)
     if not len(sheet):
         raise UsageError(f"{sheet.where}: there is a header but no rows.")
-    if "transcript" in roles and _holds_words(sheet.column(roles["transcript"])):
+    if "transcript" in roles and _holds_words(sheet.column(roles["transcript"]), folder):
         roles.setdefault("text", roles.pop("transcript"))
     return Source(sheet, roles, folder)
 
@@ -97,9 +103,16 @@ def _renamed(source: Source, roles: Mapping[str, Hashable], start: int, stop: in
     return _distinct(renamed.astype(object))
 
 
-def _holds_words(cells: Iterable[object]) -> bool:
-    """Many sheets call their text `transcript`. Then few of its cells end like a file's name."""
-    votes = Counter(bool(_ENDS_LIKE_A_FILE.search(text[-12:])) for text in map(cell_text, cells) if text)
+def _holds_words(cells: Iterable[object], folder: Path) -> bool:
+    """Many sheets call their text `transcript`. Then few of its cells name a file."""
+
+    def names_file(text: str) -> bool:
+        if _TRANSCRIPT_NAME.search(text[-12:]):
+            return True
+        may = len(text) < _LONGEST_NAME and "." in text[-10:-1] and "\0" not in text
+        return may and (bool(_DOCUMENT_NAME.fullmatch(text)) or exists(folder / text))
+
+    votes = Counter(names_file(text) for text in map(cell_text, cells) if text and stated(text[:8]))
     return votes[False] > votes[True]
 
 

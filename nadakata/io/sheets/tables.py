@@ -1,6 +1,7 @@
 """A sheet's cells, unchanged: packed if they came from a file, or left in their DataFrame."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,9 +23,11 @@ class Place(NamedTuple):
     source: str
     unit: str = ""
     number: int | None = None
+    worksheet: str = ""  # Only where several were joined.
 
     def __str__(self) -> str:
-        return f"{self.unit} {self.number}" if self.unit else self.source
+        within = f"worksheet '{self.worksheet}', " if self.worksheet else ""
+        return f"{within}{self.unit} {self.number}" if self.unit else self.source
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +84,17 @@ class RecordSheet(Sheet):
     def _picked(self, records: Sequence[Record], positions: Sequence[int]) -> Iterator[list[Any]]:
         for _, cells in records:
             yield [cells[at] if at < len(cells) else self.empty for at in positions]
+
+
+@dataclass(frozen=True, eq=False)
+class WorkbookSheet(RecordSheet):
+    """Several worksheets end to end. Each of `worksheets` is its first row here, and its name."""
+
+    worksheets: Sequence[tuple[int, str]] = ()
+
+    def place(self, row: int) -> Place:
+        _, name = self.worksheets[bisect_right(self.worksheets, row, key=lambda one: one[0]) - 1]
+        return super().place(row)._replace(worksheet=name)
 
 
 class RecordingSheet(RecordSheet):

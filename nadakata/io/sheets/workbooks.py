@@ -3,29 +3,55 @@
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nadakata.core.errors import UsageError
+from nadakata.core.progress import log
 from nadakata.io.sheets.columns import header_key
-from nadakata.io.sheets.records import HEADER_WITHIN, Record, find_header
+from nadakata.io.sheets.records import DETAIL_ROLES, HEADER_WITHIN, Record, find_header
 from nadakata.io.sheets.workbook_size import check_workbook
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def read_workbook(path: Path, expected: frozenset[str]) -> Iterator[Record]:
-    """From its header on, the first visible worksheet that has the most of the expected headers."""
-    best = None
-    for sheet, merges in _worksheets(path):
-        header = find_header(islice(_records(sheet, merges), HEADER_WITHIN), expected)
-        if header and (best is None or header.known > best[0].known):
-            best = header, sheet, merges
-    if best is None:
-        return iter(())
-    header, sheet, merges = best
+class _Table(NamedTuple):
+    """A worksheet from its header on. `keys` are the header's cells as `header_key` gives them."""
+
+    name: str
+    known: int
+    keys: frozenset[str]
+    records: Iterator[Record]
+
+
+def read_workbook(path: Path, expected: frozenset[str]) -> dict[str, Iterator[Record]]:
+    """By name and from its header on, the visible worksheet with the most expected headers, and its like."""
+    tables = [table for sheet, merges in _worksheets(path) if (table := _table(sheet, merges, expected))]
+    if not tables:
+        return {}
+    best = max(tables, key=lambda table: table.known)
+    content = best.keys & expected - DETAIL_ROLES
+    chosen = {}
+    for table in tables:
+        # A later month may have gained or lost a column. A summary or a list of results has other ones.
+        shared = table.keys & best.keys
+        alike = shared in (table.keys, best.keys) or 2 * len(shared) >= len(table.keys | best.keys)
+        if table is best or (content & table.keys and alike):
+            chosen[table.name] = table.records
+        elif table.keys & expected - DETAIL_ROLES:
+            log.warning(
+                f"{path}: worksheet '{table.name}' has other headers than '{best.name}', and is left out."
+            )
+    return chosen
+
+
+def _table(sheet: Any, merges: list[Any], expected: frozenset[str]) -> _Table | None:
+    if not (header := find_header(islice(_records(sheet, merges), HEADER_WITHIN), expected)):
+        return None
     _, names = next(islice(_records(sheet, merges), header.line - 1, None))
-    times = {at for at, name in enumerate(names) if header_key(name) in ("start", "end")}
-    return islice(_records(sheet, merges, times), header.line - 1, None)
+    keys = list(map(header_key, names))
+    times = {at for at, key in enumerate(keys) if key in ("start", "end")}
+    records = islice(_records(sheet, merges, times), header.line - 1, None)
+    return _Table(sheet.name, header.known, frozenset(keys) - {""}, records)
 
 
 def filled_rows(path: Path) -> Iterator[list[Any]]:

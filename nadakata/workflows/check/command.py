@@ -31,7 +31,7 @@ def check(
     settings, folds = read_options(options), read_folds(folds)
     if out is not None:
         check_output(out)
-    survey = take_survey(read_inputs(inputs, settings, folder_labels=True, out=out), settings, task)
+    survey = take_survey(read_inputs(inputs, settings, training=True, out=out), settings, task)
     findings = [
         *find_failures(survey),
         *find_label_faults(survey, folds),

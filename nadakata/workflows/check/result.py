@@ -48,8 +48,9 @@ class Checkup:
         files = manifest.files if any(len(one.details) for one in self._found) else []
         for one in self._found:
             for row, detail in zip(one.details.index, one.details, strict=True):
-                source, unit, number = manifest.place(row)
-                where = (source if unit else "") or None, number, files[row]
+                source, unit, number, worksheet = manifest.place(row)
+                sheet = f"{source}, worksheet '{worksheet}'" if worksheet else source
+                where = (sheet if unit else "") or None, number, files[row]
                 records.append((one.severity, one.kind, *where, detail or None, one.message, one.advice))
             if not len(one.details):
                 records.append((one.severity, one.kind, None, None, None, None, one.message, one.advice))

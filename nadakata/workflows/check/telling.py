@@ -94,16 +94,18 @@ def _example(survey: Survey, place: int, remark: str) -> str:
 def _numbers(survey: Survey, places: list[int]) -> str:
     """As "lines 2, 5–9", as far as a line or two hold them."""
     runs: list[tuple[str, str, int, int]] = []
-    for source, unit, number in map(survey.manifest.place, places):
+    for source, unit, number, worksheet in map(survey.manifest.place, places):
         if number is None or len(runs) > _MOST_RUNS:
             break
-        if runs and (runs[-1][0], runs[-1][3]) == (source, number - 1):
+        sheet = f"{source}, " if survey.several_sheets and source else ""
+        sheet += f"worksheet '{worksheet}', " if worksheet else ""
+        if runs and (runs[-1][0], runs[-1][3]) == (sheet, number - 1):
             runs[-1] = (*runs[-1][:3], number)
         else:
-            runs.append((source, unit, number, number))
+            runs.append((sheet, unit, number, number))
     parts = [
-        f"{f'{source}, ' if survey.several_sheets and source else ''}{unit}{'s' * (len(places) > 1)} "
+        f"{sheet}{unit}{'s' * (len(places) > 1)} "
         + ", ".join(str(first) if first == last else f"{first}–{last}" for *_, first, last in own)
-        for (source, unit), own in groupby(runs[:_MOST_RUNS], lambda run: run[:2])
+        for (sheet, unit), own in groupby(runs[:_MOST_RUNS], lambda run: run[:2])
     ]
     return "; ".join(parts) + (", …" if len(runs) > _MOST_RUNS else "")
