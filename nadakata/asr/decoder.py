@@ -1,4 +1,8 @@
-"""Whisper's decoder for a batch of clips, which share the silence tail's keys and values."""
+"""Whisper's decoder for a batch of clips, which share the silence tail's keys and values.
+
+In int8 a difference in the last bit can round an activation the other way, and grow from there into another
+word. So no sum here may depend on the number of rows, or on how far a row is padded.
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,8 +14,13 @@ from torch import Tensor
 from nadakata.asr.memory import ByteMemory, DenseMemory, keys_and_values
 from nadakata.pretrained.lanes import Lanes
 from nadakata.pretrained.layers import LayerMaker
+from nadakata.pretrained.numerics import check_finite
 from nadakata.pretrained.whisper_encoder import FULL_FRAMES, TAIL_STEP, SilenceTail
 from nadakata.pretrained.whisper_layers import HEAD_WIDTH, QUERY_SCALE, Block
+
+# float32 adds whole numbers exactly up to 2**24, in whatever order. So the tail's products are exact with
+# 9 bits of queries and of keys over 2**6 terms, and 8 bits of values under weights that total 2**15.
+_KEY_BITS, _VALUE_BITS, _WEIGHT_BITS = 9, 8, 15
 
 
 class DecoderBlock(Block):
@@ -34,6 +43,7 @@ class WhisperDecoder:
         timing_heads: Sequence[Sequence[int]] | None,
     ) -> None:
         self.numerics = numerics = make.numerics
+        self.model_name = make.model_name
         depth, self.heads = config["decoder_layers"], config["decoder_attention_heads"]
         self.blocks = lanes.map(lambda n: DecoderBlock(make, f"decoder.layers.{n}"), range(depth))
         self.embeddings = make.table("decoder.embed_tokens.weight", numerics.attention_dtype)
@@ -55,7 +65,10 @@ class WhisperDecoder:
         """Every layer's keys and values for every `TAIL_STEP`th frame of the tail."""
         thinned = tail.output[TAIL_STEP // 2 - 1 :: TAIL_STEP].contiguous()
         pairs = torch.stack([keys_and_values(block.cross_pairs, thinned) for block in self.blocks])
-        return pairs.to(self.numerics.attention_dtype).contiguous()
+        if self.numerics.precision == "int8":
+            pairs[:, 0] = _keep_bits(pairs[:, 0], _KEY_BITS, dim=-1)
+            pairs[:, 1] = _keep_bits(pairs[:, 1], _VALUE_BITS, dim=-2)
+        return pairs.contiguous()
 
 
 class Decoding:
@@ -72,7 +85,8 @@ class Decoding:
     ) -> None:
         self._decoder, self._tail = decoder, tail_pairs
         numerics = decoder.numerics
-        kind = ByteMemory if numerics.precision == "int8" else DenseMemory
+        self._in_int8 = numerics.precision == "int8"
+        kind = ByteMemory if self._in_int8 else DenseMemory
         self._memory = kind([block.cross_pairs for block in decoder.blocks], clips)
         self._frames = max(len(clip) for clip in clips)
         self._bias = numerics.place(frame_bias([len(clip) for clip in clips], tail_pairs is not None))
@@ -85,6 +99,15 @@ class Decoding:
 
         Returns the last token's logits, and its timing heads' mean attention (rows, frames).
         """
+        return self.checked(*self.forward(tokens, positions, visible))
+
+    def checked(self, logits: Tensor, attention: Tensor) -> tuple[Tensor, Tensor]:
+        """What `forward` gave, with the logits in float32. Raises if it overflowed."""
+        check_finite(logits, self._decoder.model_name)
+        return logits.float(), attention
+
+    def forward(self, tokens: Tensor, positions: Tensor, visible: int) -> tuple[Tensor, Tensor]:
+        """The part of a step that never waits for the device, and so can be captured in a CUDA graph."""
         decoder, (rows, count) = self._decoder, tokens.shape
         x = (decoder.embeddings[tokens] + decoder.positions[positions]).flatten(0, 1)
         future = torch.arange(visible, device=x.device) > positions[:, None]
@@ -95,7 +118,10 @@ class Decoding:
             )
             self._past[number].index_copy_(3, positions, qkv[1:])
             keys, values = self._past[number, :, :, :, :visible]
-            mixed = (qkv[0] @ keys.mT).masked_fill_(future, -math.inf).softmax(-1) @ values
+            # One position has all the weight. On CUDA, its product would need Triton and a C compiler.
+            mixed = values
+            if visible > 1:
+                mixed = (qkv[0] @ keys.mT).masked_fill_(future, -math.inf).softmax(-1) @ values
             x += block.attention_out(_merge_heads(mixed))
             queries = block.cross_query(block.cross_norm(x)).view(rows, count, -1, HEAD_WIDTH).transpose(1, 2)
             mixed, attention = self._listen(number, queries)
@@ -104,7 +130,7 @@ class Decoding:
             x += block.cross_out(_merge_heads(mixed))
             x += block.feed_forward(x)
         last = x.view(rows, count, -1)[:, -1]
-        return decoder.logits(decoder.final_norm(last)).float(), torch.cat(timing, dim=1).float().mean(1)
+        return decoder.logits(decoder.final_norm(last)), torch.cat(timing, dim=1).float().mean(1)
 
     def keep(self, alive: Sequence[bool], written: int) -> list[int]:
         """Drop the other rows by moving the last into their places. Returns each row's old place."""
@@ -120,26 +146,28 @@ class Decoding:
         return [moved.get(row, row) for row in range(rows)]
 
     def _listen(self, layer: int, queries: Tensor) -> tuple[Tensor, Tensor]:
-        """One softmax over a clip's own frames and the tail after them."""
+        """One softmax over the tail and a clip's own frames. The padding comes last, to shift no term."""
         scores = self._memory.scores(layer, queries)
         if self._tail is not None:
             keys, values = self._tail[layer]
-            scores = torch.cat([scores, _shared_product(queries, keys.mT)], dim=-1)
+            short = _keep_bits(queries, _KEY_BITS, dim=-1) if self._in_int8 else queries
+            scores = torch.cat([_shared_product(short, keys.mT), scores], dim=-1)
         weights = scores.add_(self._bias).softmax(-1)
-        own = weights[..., : self._frames]
+        of_tail, own = weights[..., : -self._frames], weights[..., -self._frames :]
         mixed = self._memory.mix(layer, own)
         if self._tail is not None:
-            mixed += _shared_product(weights[..., self._frames :], values)
+            short = _round_to(of_tail, 2.0**-_WEIGHT_BITS) if self._in_int8 else of_tail
+            mixed += _shared_product(short, values)
         return mixed, own
 
 
 def frame_bias(lengths: list[int], with_tail: bool) -> Tensor:
-    """Hides each row's padding, and the part of the tail that its own frames cover."""
+    """Over the tail and then the frames: hides what a row's own frames cover of the tail, and its padding."""
     ends = torch.tensor(lengths)[:, None]
     parts = [torch.where(torch.arange(max(lengths)) < ends, 0.0, -math.inf)]
     if with_tail:
-        parts.append(
-            torch.where(torch.arange(0, FULL_FRAMES, TAIL_STEP) >= ends, math.log(TAIL_STEP), -math.inf)
+        parts.insert(
+            0, torch.where(torch.arange(0, FULL_FRAMES, TAIL_STEP) >= ends, math.log(TAIL_STEP), -math.inf)
         )
     return torch.cat(parts, dim=1)[:, None, None]
 
@@ -147,8 +175,18 @@ def frame_bias(lengths: list[int], with_tail: bool) -> Tensor:
 def _shared_product(x: Tensor, matrices: Tensor) -> Tensor:
     """`x` (rows, heads, tokens, n) times one (n, m) matrix a head, as one product for all rows."""
     rows, heads, count, _ = x.shape
-    by_head = x.transpose(0, 1).to(matrices.dtype, memory_format=torch.contiguous_format).flatten(1, 2)
+    by_head = x.transpose(0, 1).flatten(1, 2)
     return (by_head @ matrices).view(heads, rows, count, -1).transpose(0, 1)
+
+
+def _keep_bits(x: Tensor, bits: int, dim: int) -> Tensor:
+    """Each vector along `dim` as whole multiples, up to ±2**bits, of one power of two."""
+    peaks = x.abs().amax(dim, keepdim=True).clamp_min_(1e-12)
+    return _round_to(x, peaks.div_(peaks.frexp().mantissa).mul_(2.0**-bits))
+
+
+def _round_to(x: Tensor, step: Tensor | float) -> Tensor:
+    return (x / step).round_().mul_(step)
 
 
 def _merge_heads(x: Tensor) -> Tensor:

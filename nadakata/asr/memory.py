@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nadakata.pretrained.layers import Layer
+from nadakata.pretrained.operators import Layer, bag_kernel
 from nadakata.pretrained.whisper_layers import HEAD_WIDTH
 
 
@@ -46,23 +46,23 @@ class ByteMemory:
     """Eight bits a number, read by torch's embedding-bag kernel.
 
     A vector times a matrix is a weighted sum of the matrix's rows, which is what that kernel
-    computes. It is four times as fast as a batched product with one query a clip.
+    computes. It is four times as fast as a batched product with one query a clip. It also adds its terms
+    in order, so padding, whose weight is zero, changes no bit of a sum.
     """
 
     def __init__(self, project: Sequence[Layer], clips: Sequence[Tensor]) -> None:
         frames, heads = max(len(clip) for clip in clips), clips[0].shape[1] // HEAD_WIDTH
         keys, values = torch.zeros(heads, HEAD_WIDTH, frames), torch.zeros(heads, frames, HEAD_WIDTH)
-        # Each row of a table ends with its scale and offset, in eight bytes.
-        key_tables = _bytes(len(project), len(clips), heads * HEAD_WIDTH, frames + 8)
-        value_tables = _bytes(len(project), len(clips), heads * frames, HEAD_WIDTH + 8)
+        key_tables = _tables(len(project), len(clips), heads * HEAD_WIDTH, columns=frames)
+        value_tables = _tables(len(project), len(clips), heads * frames, columns=HEAD_WIDTH)
         for projection, key_table, value_table in zip(project, key_tables, value_tables, strict=True):
             for row, clip in enumerate(clips):
                 own_keys, own_values = keys_and_values(projection, clip)
                 keys[..., : len(clip)], values[:, : len(clip)] = own_keys.mT, own_values
                 # Repeating a real frame keeps the padding from changing the scales.
                 keys[..., len(clip) :] = own_keys.mT[..., :1]
-                key_table[row] = torch.ops.quantized.embedding_bag_byte_prepack(keys.flatten(0, 1))
-                value_table[row] = torch.ops.quantized.embedding_bag_byte_prepack(values.flatten(0, 1))
+                key_table[row] = bag_kernel().pack(keys.flatten(0, 1))
+                value_table[row] = bag_kernel().pack(values.flatten(0, 1))
         self._tables = list(zip(key_tables.flatten(1, 2), value_tables.flatten(1, 2), strict=True))
         self._key_rows, self._value_rows = (
             torch.arange(len(table), dtype=torch.int32).view(len(clips), -1) for table in self._tables[0]
@@ -79,18 +79,17 @@ class ByteMemory:
         self._key_rows, self._value_rows = self._key_rows[:rows], self._value_rows[:rows]
 
 
-def _bytes(*shape: int) -> Tensor:
+def _tables(*shape: int, columns: int) -> Tensor:
     """From NumPy, which asks for huge pages. One large block also goes back to the system whole."""
-    return torch.from_numpy(np.empty(shape, np.uint8))
+    kernel = bag_kernel()
+    return torch.from_numpy(np.empty((*shape, columns + kernel.extra_columns), kernel.dtype))
 
 
 def _weighted_sums(table: Tensor, table_rows: Tensor, weights: Tensor) -> Tensor:
     rows, heads, _, terms = weights.shape
     starts = torch.arange(0, table_rows.numel(), terms, dtype=torch.int32)
     sums = [
-        torch.ops.quantized.embedding_bag_byte_rowwise_offsets.default(
-            table, table_rows.view(-1), starts, per_sample_weights=token.flatten()
-        ).view(rows, heads, 1, -1)
+        bag_kernel().sums(table, table_rows.view(-1), starts, token.flatten()).view(rows, heads, 1, -1)
         for token in weights.unbind(2)
     ]
     return torch.cat(sums, dim=2) if len(sums) > 1 else sums[0]

@@ -36,7 +36,7 @@ class FixedSteps:
         self._tokens.copy_(tokens[:, None])
         self._position.fill_(position)
         if not tokens.is_cuda:
-            return self._run()
+            return self._decoding.checked(*self._run())
         with torch.cuda.device(tokens.device):
             if self._graph is None:
                 self._run()  # Libraries set themselves up on first use, which a capture forbids.
@@ -46,10 +46,10 @@ class FixedSteps:
                 ):
                     self._results = self._run()
             self._graph.replay()
-        return self._results[0].clone(), self._results[1].clone()
+        return self._decoding.checked(self._results[0].clone(), self._results[1].clone())
 
     def keep(self, alive: Sequence[bool], written: int) -> list[int]:
         return list(range(len(alive)))
 
     def _run(self) -> tuple[Tensor, Tensor]:
-        return self._decoding.step(self._tokens, self._position, self._most_tokens)
+        return self._decoding.forward(self._tokens, self._position, self._most_tokens)

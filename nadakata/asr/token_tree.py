@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from nadakata.asr.decoder import WhisperDecoder, frame_bias
 from nadakata.asr.memory import keys_and_values
+from nadakata.pretrained.numerics import check_finite
 from nadakata.pretrained.whisper_layers import HEAD_WIDTH
 
 Tokens = tuple[int, ...]
@@ -25,8 +26,7 @@ class TokenTree:
         self._heard = [keys_and_values(block.cross_pairs, output) for block in decoder.blocks]
         if tail_pairs is not None:
             self._heard = [
-                torch.cat([own, tail.to(own.dtype)], dim=2)
-                for own, tail in zip(self._heard, tail_pairs, strict=True)
+                torch.cat([tail, own], dim=2) for own, tail in zip(self._heard, tail_pairs, strict=True)
             ]
         self._bias = decoder.numerics.place(frame_bias([len(output)], tail_pairs is not None))
         self._past = [pairs[:, :, :0] for pairs in self._heard]
@@ -51,9 +51,10 @@ class TokenTree:
         rows, tokens = torch.tensor([(places[text], token) for text, token in questions]).T.to(states.device)
         found = torch.empty(len(questions), device=states.device)
         for first in range(0, len(states), _NODES_AT_ONCE):
-            logits = self._decoder.logits(states[first : first + _NODES_AT_ONCE]).float()[:, : self._end + 1]
+            logits = self._decoder.logits(states[first : first + _NODES_AT_ONCE])[:, : self._end + 1]
+            check_finite(logits, self._decoder.model_name)
             asked = (first <= rows) & (rows < first + _NODES_AT_ONCE)
-            found[asked] = logits.log_softmax(-1)[rows[asked] - first, tokens[asked]]
+            found[asked] = logits.float().log_softmax(-1)[rows[asked] - first, tokens[asked]]
         return found.tolist()
 
     def _grow(self, texts: Iterable[Tokens]) -> None:

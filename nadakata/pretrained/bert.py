@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nadakata.pretrained.layers import Layer, LayerMaker
+from nadakata.pretrained.layers import LayerMaker
+from nadakata.pretrained.operators import Layer, gelu_
 
 
 def is_plain_bert(config: dict[str, Any]) -> bool:
@@ -62,7 +63,7 @@ class Bert:
             if number == len(self._layers):  # Only each text's first token is read from here on.
                 mixed, x = mixed[places == 0], x[places == 0]
             x = attention_norm(out(mixed).add_(x))
-            x = norm(narrow(torch.ops.aten.gelu_(widen(x))).add_(x))
+            x = norm(narrow(gelu_(widen(x))).add_(x))
         return self._classify(self._pool(x).tanh_())
 
     def _attend(self, qkv: Tensor, runs: list[tuple[int, int]]) -> Tensor:

@@ -1,14 +1,12 @@
 """Matrix products in 8 bits, on a CPU."""
 
-from functools import cache
 from threading import Lock
 
 import torch
 from torch import Tensor
 
-_ZERO = 128
-# Adding 2**23 to a small float rounds it and leaves the integer in the lowest byte.
-_TO_UNSIGNED, _TO_SIGNED = torch.tensor(2.0**23 + _ZERO), torch.tensor(2.0**23 + 256)
+from nadakata.pretrained.operators import Int8Kernel, Int8Product, int8_kernels
+
 _ROWS_IN_CACHE = 512
 _ROWS_THAT_REPAY_PACKING = 2000
 
@@ -25,52 +23,35 @@ def quantised(weight: Tensor, levels: int) -> dict[str, Tensor]:
 class Int8Linear:
     """Every row of the input has its own scale, so that clips in a batch cannot affect each other.
 
-    Packing the weights makes products a quarter quicker, but takes longer than a clip does. So it waits
-    until `plain_rows` rows have gone through. Integer sums are exact, and both kernels give the same bits.
+    Packing the weights makes products a quarter quicker, but can take longer than a clip does. So it waits
+    until enough rows have gone through.
     """
 
-    def __init__(self, integers: Tensor, scales: Tensor, bias: Tensor, plain_rows: int | None = None) -> None:
-        self._weight, self._scales, self._bias = integers, scales.clone(), bias
-        self._zero_points = torch.zeros(len(integers), dtype=torch.int64)
-        self._plain_rows = _usual_plain_rows() if plain_rows is None else plain_rows
-        self._packing = Lock()
+    def __init__(self, integers: Tensor, scales: Tensor, bias: Tensor) -> None:
+        self._integers: Tensor | None = integers
+        self._scales, self._bias = scales.clone(), bias
+        self._kernel: Int8Kernel | None = None
+        self._product: Int8Product
+        self._rows, self._preparing = 0, Lock()
 
     def __call__(self, x: Tensor) -> Tensor:
-        steps, weight = _row_peaks(x).div_(127), self._weight_for(len(x))
-        if weight.is_mkldnn:
-            rounded = torch.addcmul(_TO_UNSIGNED, x, steps.reciprocal()).view(torch.int32).to(torch.uint8)
-            product = torch.ops.onednn.qlinear_pointwise.default(
-                rounded, 1.0, _ZERO, weight, self._scales, self._zero_points,
-                None, 1.0, 0, torch.float32, "none", [], "",
-            )  # fmt: skip
-        else:
-            rounded = torch.addcmul(_TO_SIGNED, x, steps.reciprocal()).view(torch.int32).to(torch.int8)
-            product = torch._int_mm(rounded, weight.T).float().mul_(self._scales)
+        steps = _row_peaks(x).div_(127)
+        product = self._product_for(len(x))(x, steps.reciprocal())
         return torch.addcmul(self._bias, product, steps, out=product)
 
-    def _weight_for(self, rows: int) -> Tensor:
-        self._plain_rows -= rows
-        if self._plain_rows < 0 and not self._weight.is_mkldnn:
-            with self._packing:
-                if not self._weight.is_mkldnn:
-                    self._weight = torch.ops.onednn.qlinear_prepack(self._weight, None)
-        return self._weight
+    def _product_for(self, rows: int) -> Int8Product:
+        if self._integers is None:
+            return self._product
+        with self._preparing:
+            self._rows += rows
+            _, first, last = int8_kernels()
+            kernel = last if self._rows > _ROWS_THAT_REPAY_PACKING else first
+            if self._integers is not None and kernel is not self._kernel:
+                self._kernel, self._product = kernel, kernel(self._integers, self._scales)
+                if kernel is last:
+                    self._integers = None  # The kernel has a copy of its own.
+            return self._product
 
 
 def _row_peaks(x: Tensor) -> Tensor:
     return torch.maximum(x.amax(1, keepdim=True), x.amin(1, keepdim=True).neg_()).clamp_min_(1e-12)
-
-
-@cache
-def weight_levels() -> int:
-    """Processors without VNNI add pairs of products in 16 bits, which only 7-bit weights fit."""
-    ones = torch.ones(64, 64)
-    product = Int8Linear(**quantised(ones, 127), bias=torch.zeros(64), plain_rows=0)(ones)
-    return 127 if product.allclose(ones * 64, rtol=1e-3) else 63
-
-
-@cache
-def _usual_plain_rows() -> int:
-    """The plain kernel is quick only with AVX-512 VNNI. Elsewhere packing is the quick part."""
-    has_vnni = torch.cpu.get_capabilities().get("avx512_vnni", False) and weight_levels() == 127
-    return _ROWS_THAT_REPAY_PACKING if has_vnni else 0

@@ -1,22 +1,20 @@
 """Layers made from a checkpoint's weights, for one device and number type."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.conversions import Conversions
-from nadakata.pretrained.int8 import Int8Linear, quantised, weight_levels
-from nadakata.pretrained.numerics import Numerics, cpu_has_onednn
+from nadakata.pretrained.int8 import Int8Linear, quantised
+from nadakata.pretrained.numerics import Numerics
+from nadakata.pretrained.operators import Layer, float_linear, int8_kernels
 from nadakata.pretrained.weights import Weights
-
-Layer = Callable[[Tensor], Tensor]
 
 
 class LayerMaker:
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics) -> None:
+        self.model_name = checkpoint.name
         self.weights, self.numerics = Weights(checkpoint.folder), numerics
         self._conversions = Conversions(checkpoint) if numerics.precision == "int8" else None
 
@@ -36,9 +34,10 @@ class LayerMaker:
 
         bias = self.numerics.place(joined([self._bias(name) for name in names]))
         if self._conversions is None or exact:
-            return _float_linear(self.numerics.place(matrix()), bias)
-        key = f"{names[0]}-{len(names)}-{first_scale}-{weight_levels()}"
-        kept = self._conversions.get(key, lambda: quantised(matrix(), weight_levels()))
+            return float_linear(self.numerics.place(matrix()), bias)
+        levels = int8_kernels().levels
+        key = f"{names[0]}-{len(names)}-{first_scale}-{levels}"
+        kept = self._conversions.get(key, lambda: quantised(matrix(), levels))
         return Int8Linear(kept["integers"], kept["scales"], bias)
 
     def norm(self, name: str, epsilon: float = 1e-5) -> Layer:
@@ -66,11 +65,3 @@ class LayerMaker:
         if f"{name}.bias" in self.weights:
             return self.weights[f"{name}.bias"]
         return torch.zeros(self.weights.shape(f"{name}.weight")[0])
-
-
-def _float_linear(weight: Tensor, bias: Tensor) -> Layer:
-    if weight.is_cpu and weight.dtype == torch.float32 and cpu_has_onednn():
-        # torch's default float32 kernel runs at less than half this speed on AMD processors.
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
-        return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
-    return lambda x: functional.linear(x, weight, bias)

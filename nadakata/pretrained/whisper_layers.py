@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from nadakata.pretrained.layers import LayerMaker
+from nadakata.pretrained.operators import gelu_
 
 HEAD_WIDTH = 64
 QUERY_SCALE = HEAD_WIDTH**-0.5
@@ -22,5 +23,5 @@ class Block:
 
     def feed_forward(self, x: Tensor) -> Tensor:
         pieces = x.split(_ROWS_IN_CACHE) if x.is_cpu else [x]
-        results = [self._narrow(torch.ops.aten.gelu_(self._widen(self._norm(piece)))) for piece in pieces]
+        results = [self._narrow(gelu_(self._widen(self._norm(piece)))) for piece in pieces]
         return torch.cat(results) if len(results) > 1 else results[0]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torchaudio.functional import melscale_fbanks
 from transformers import WhisperFeatureExtractor
 
 from nadakata.acoustic.voice import pool_layers
@@ -12,7 +13,7 @@ from nadakata.asr.recognizer import Request
 from nadakata.core.audio import Audio
 from nadakata.core.errors import RunError
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.log_mel import PEAK, LogMel
+from nadakata.pretrained.log_mel import PEAK, LogMel, mel_filters
 from nadakata.pretrained.numerics import choose_numerics, cpu_has_onednn
 
 # (device, precision, tolerance). Only what this machine has is collected, since a skip would hide a fault.
@@ -53,6 +54,13 @@ def features(clip, bands):
 
 
 @pytest.mark.parametrize("bands", [80, 128])
+def test_the_mel_filters_have_the_bits_that_released_models_were_trained_on(bands):
+    assert torch.equal(
+        mel_filters(bands), melscale_fbanks(201, 0.0, 8000.0, bands, 16_000, "slaney", "slaney")
+    )
+
+
+@pytest.mark.parametrize("bands", [80, 128])
 def test_log_mel_is_whispers_at_a_fixed_level(bands):
     (clip,) = sounds(1.3)
     for gain in (1, 1e-4):
@@ -85,7 +93,9 @@ def test_a_clip_gives_the_same_alone_and_in_a_batch(whisper, device, precision, 
     requests = [Request(clip, text=text) for clip, text in zip(clips, TEXTS * 2, strict=True)]
     for request, together in zip(requests, decode(engine, requests, tail), strict=True):
         (alone,) = decode(engine, [request], tail)
-        np.testing.assert_allclose(together.log_probs, alone.log_probs, atol=tolerance / 2)
+        # Rounding to 8 bits magnifies the least difference, so there may be none.
+        allowed = 1e-6 if precision == "int8" else tolerance / 2
+        np.testing.assert_allclose(together.log_probs, alone.log_probs, atol=allowed, rtol=0)
 
 
 @pytest.mark.parametrize("device", ["cpu"] + ["cuda"] * torch.cuda.is_available())

@@ -59,6 +59,7 @@ def test_transcribing_imports_no_library_that_it_does_not_use(awkward):
         "parselmouth",
         "huggingface_hub.file_download",
         "torch._dynamo",
+        "torchaudio",
     }
     assert not modules & unused
 

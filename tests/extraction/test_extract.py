@@ -86,10 +86,11 @@ def test_an_interrupted_run_continues(rows, decodings, monkeypatch):
 
 
 def test_results_are_the_same_alone_in_a_batch_and_on_any_number_of_cores(rows):
-    exact = replace(TINY, precision="float32", cache=False)
-    together = list(extract(rows, ALL, exact))
-    for place in (0, 17, 39):
-        (alone,) = extract([rows[place]], ALL, replace(exact, jobs=1))
+    """In the default number type, whose rounding to 8 bits magnifies any difference."""
+    options = replace(TINY, device="cpu", cache=False, jobs=2)
+    together = list(extract(rows, ALL, options))
+    for place, jobs in ((0, 2), (17, 2), (39, 1)):
+        (alone,) = extract([rows[place]], ALL, replace(options, jobs=jobs))
         assert alone.transcript == together[place].transcript
         for name, values in alone.features.items():
             np.testing.assert_allclose(values, together[place].features[name], atol=1e-4)

@@ -7,17 +7,19 @@ import torch
 
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.attention import attend
-from nadakata.pretrained.int8 import Int8Linear, quantised, weight_levels
+from nadakata.pretrained.int8 import Int8Linear, quantised
 from nadakata.pretrained.numerics import choose_numerics, cpu_has_onednn
+from nadakata.pretrained.operators import int8_kernels
 
 INT8_CHECK = """
 import torch
-from nadakata.pretrained.int8 import Int8Linear, quantised, weight_levels
+from nadakata.pretrained.int8 import Int8Linear, quantised
+from nadakata.pretrained.operators import int8_kernels
 torch.manual_seed(0)
 weight, bias, x = torch.randn(96, 128).sign(), torch.randn(96), torch.rand(20, 128)
 x[3] *= 1e4
 x[4] = 0
-linear = Int8Linear(**quantised(weight, weight_levels()), bias=bias)
+linear = Int8Linear(**quantised(weight, int8_kernels().levels), bias=bias)
 exact = x @ weight.T + bias
 assert ((linear(x) - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.02
 assert torch.equal(linear(x)[:3], linear(x[:3]))
@@ -35,11 +37,11 @@ if cpu_has_onednn():
         torch.manual_seed(0)
         weight, x = torch.randn(shape), torch.randn(300, shape[1])
         weight[:9], x[:2] = 1 - torch.rand(9, shape[1]) / 50, 1 - torch.rand(2, shape[1]) / 50  # Past 2**24.
-        linear = Int8Linear(**quantised(weight, weight_levels()), bias=torch.randn(shape[0]))
+        linear = Int8Linear(**quantised(weight, int8_kernels().levels), bias=torch.randn(shape[0]))
         alone, together = linear(x[:1]), linear(x)
         for _ in range(10):
             assert torch.equal(linear(x), together)
-        assert linear._weight.is_mkldnn
+        assert linear._kernel is int8_kernels().quick_to_run
         assert torch.equal(linear(x[:1]), alone)
 
 

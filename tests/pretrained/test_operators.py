@@ -1,0 +1,96 @@
+"""nadakata on a torch whose private operators are gone, refuse their arguments or give wrong numbers."""
+
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+import nadakata
+from nadakata.asr import loading
+from nadakata.pretrained import operators
+from nadakata.pretrained.int8 import Int8Linear, quantised
+from nadakata.recipes.starters import classified
+
+SOURCE = Path(operators.__file__)
+PRIVATE = re.compile(r"\btorch(?:\.\w+)*\._[a-z]\w*|\btorch\.ops(?:\.\w+){2}")
+CALLED = sorted(set(PRIVATE.findall(SOURCE.read_text())))
+
+
+def forget():
+    """What was probed, and the networks that were built on it."""
+    for module in (operators, loading, classified):
+        for value in vars(module).values():
+            getattr(value, "cache_clear", lambda: None)()
+
+
+def refuse(*arguments, **keywords):
+    raise RuntimeError("no such kernel")
+
+
+@pytest.fixture
+def spoil(monkeypatch):
+    def wrong(operator):
+        def run(*arguments, **keywords):
+            result = operator(*arguments, **keywords)
+            return result if result.is_mkldnn else result + 1
+
+        return run
+
+    def spoil(how):
+        for path in CALLED:
+            *parents, name = path.split(".")[1:]
+            owner = getattr(torch.ops, parents[1]) if parents else torch
+            if how == "missing" and parents:
+                monkeypatch.setattr(torch.ops, parents[1], SimpleNamespace(), raising=False)
+            elif how == "missing":
+                monkeypatch.delattr(torch, name)
+            else:
+                spoilt = refuse if how == "raising" else wrong(getattr(owner, name))
+                spoilt.default = spoilt
+                monkeypatch.setattr(owner, name, spoilt)
+        forget()
+
+    yield spoil
+    forget()
+
+
+def test_one_module_calls_every_private_operator():
+    package = Path(nadakata.__file__).parent
+    assert [file for file in package.rglob("*.py") if PRIVATE.search(file.read_text())] == [SOURCE]
+
+
+@pytest.mark.parametrize("how", ["missing", "raising", "wrong"])
+def test_each_kernel_falls_back_to_a_public_one(spoil, how):
+    x, weight, bias = torch.randn(5, 128), torch.randn(96, 128), torch.randn(96)
+    in_int8 = Int8Linear(**quantised(weight, 63), bias=bias)(x)
+    spoil(how)
+    assert torch.equal(Int8Linear(**quantised(weight, 63), bias=bias)(x), in_int8)
+    assert torch.equal(operators.float_linear(weight, bias)(x), torch.nn.functional.linear(x, weight, bias))
+    assert torch.equal(operators.gelu_(x.clone()), torch.nn.functional.gelu(x))
+    bags = operators.bag_kernel()
+    sums = bags.sums(bags.pack(weight), torch.arange(96), torch.tensor([0]), bias)
+    assert sums[0].allclose(bias @ weight, atol=1e-3)
+
+
+if torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+
+    def test_this_torch_has_the_quick_kernels():
+        """Otherwise a new release would make everything slower, and no test would say so."""
+        assert operators.int8_kernels().quick_to_run is operators._packed_int8
+        assert operators.bag_kernel().dtype == "uint8"
+        assert operators._has_onednn_linear() and operators._has_gelu_in_place()
+
+
+def test_score_gives_the_same_classes_without_any_private_operator(spoil, examples):
+    def score():
+        options = {"asr": "openai/whisper-tiny", "language": "id,en", "device": "cpu", "cache": False}
+        return nadakata.score(examples / "new", **options, progress=False)
+
+    expected = score()
+    spoil("missing")
+    found = score()
+    assert operators.bag_kernel.cache_info().currsize, "the networks were not built anew"
+    assert expected.predicted.nunique() > 1
+    assert list(found.predicted) == list(expected.predicted)
