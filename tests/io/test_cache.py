@@ -130,7 +130,8 @@ def test_a_cache_under_its_limit_is_not_scanned(home, monkeypatch):
     cache = Cache()
     for number in range(50):
         cache.put(str(number), cache.get("a"))
-    assert listed == ["drafts"]
+    # The cache's own folder holds one name. From Python 3.13, `iterdir` lists it through `scandir`.
+    assert [name for name in listed if name != home.name] == ["drafts"]
 
 
 def test_it_is_shown_trimmed_and_cleared(home):

@@ -22,7 +22,7 @@ def is_cut_short(file: Path, container: InputContainer, stream: av.AudioStream, 
     if kind == "ogg":
         return ends_within_page(file)
     stated = _stated_seconds(kind, container, stream)
-    if kind == "mp3" and stated * (stream.bit_rate or 0) / 8 <= size:
+    if kind == "mp3" and stated * (stream.codec_context.bit_rate or 0) / 8 <= size:
         return False  # The length was guessed from the file's size.
     return kind not in _NO_STATED_LENGTH and stated > decoded + _SLACK_SECONDS
 

@@ -45,8 +45,9 @@ def add_copy(target: OutputContainer, stream: Stream) -> Stream:
     copy = target.add_stream_from_template(stream, opaque=True)
     copy.metadata.update(stream.metadata)
     copy.disposition = stream.disposition
-    if stream.type == "video" and not is_cover(stream) and stream.codec_tag in ("hvc1", "dvh1"):
-        copy.codec_tag = stream.codec_tag  # Apple's players refuse FFmpeg's own choice.
+    if stream.type == "video" and not is_cover(stream) and stream.codec_context.codec_tag in ("hvc1", "dvh1"):
+        # Apple's players refuse FFmpeg's own choice.
+        copy.codec_context.codec_tag = stream.codec_context.codec_tag
     return copy
 
 
@@ -58,7 +59,7 @@ def attach_cover(target: OutputContainer, sound: Stream, cover: av.VideoStream, 
         target.add_attachment(cover.metadata.get("filename", f"cover.{kind}"), media_type, picture)
     elif target.format.name in ("ogg", "opus"):  # RFC 9639, section 8.8
         layout = f">II{len(media_type)}s6I"
-        sizes = (0, cover.width, cover.height, 24, 0, len(picture))
+        sizes = (0, cover.codec_context.width, cover.codec_context.height, 24, 0, len(picture))
         block = struct.pack(layout, _FRONT_COVER, len(media_type), media_type.encode(), *sizes) + picture
         sound.metadata["METADATA_BLOCK_PICTURE"] = base64.b64encode(block).decode()
     else:

@@ -77,9 +77,9 @@ def opus_excerpt(span: Span) -> bytes:
                 # The transform coder alone, at little effort, is several times as fast as the default.
                 options = {"application": "lowdelay", "compression_level": "1"}
                 stream = container.add_stream("libopus", RATE, options, layout=layout)
-                stream.bit_rate = _BITS_A_SECOND[layout]
-            samples = _laid_out(block.samples, span.channel, stream.channels)
-            frame = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1), "flt", stream.layout)
+                stream.codec_context.bit_rate = _BITS_A_SECOND[layout]
+            samples = _laid_out(block.samples, span.channel, stream.codec_context.channels)
+            frame = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1), "flt", stream.codec_context.layout)
             frame.sample_rate, frame.pts = RATE, written
             written += frame.samples
             container.mux(stream.encode(frame))

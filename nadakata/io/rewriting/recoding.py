@@ -53,11 +53,12 @@ def without_padding(frames: Iterable[Placed], source: av.AudioStream) -> Iterato
 def _converted(
     frames: Iterable[Placed], edit: Edit, stream: av.AudioStream, origin: float | None
 ) -> Iterator[av.AudioFrame]:
-    rate, tick = stream.sample_rate, Fraction(1, stream.sample_rate)
+    codec = stream.codec_context
+    rate, tick = codec.sample_rate, Fraction(1, codec.sample_rate)
     read = offset = 0.0
     written = 0
     for _, run in groupby(frames, lambda one: (one[1].format.name, one[1].layout.name, one[1].sample_rate)):
-        resampler = av.AudioResampler(stream.format, stream.layout, rate, threads=1)
+        resampler = av.AudioResampler(codec.format, codec.layout, rate, threads=1)
         for second, frame in chain(run, [(0.0, None)]):
             if frame is not None:
                 if origin is not None and frame.time is not None:

@@ -46,7 +46,7 @@ class _Sound:
 
 def contents_of(file: Path) -> Contents:
     with open_media(file) as source:
-        channels = tuple(track.channels for track in readable_tracks(source, file))
+        channels = tuple(track.codec_context.channels for track in readable_tracks(source, file))
         subtitles, lyrics = bool(source.streams.subtitles), carrying.has_lyrics(source)
         return Contents(_reader(source), channels, len(source.streams.audio), subtitles, lyrics)
 
