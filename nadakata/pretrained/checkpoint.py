@@ -3,15 +3,27 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from nadakata.core.errors import UsageError
+from nadakata.core.errors import RunError, UsageError
+from nadakata.core.progress import log
 from nadakata.pretrained import hub
-from nadakata.pretrained.digests import file_digest
+from nadakata.pretrained.digests import file_digest, xet_hash
 
 _TOKENIZER_FILES = ["tokenizer.json", "vocab.json", "vocab.txt", "*.model"]
+_MOST_MIXTURES = 4096
+# Files that show what a folder holds instead, and what to do about it.
+_OTHER_FORMATS = {
+    "adapter_config.json": "It is a PEFT adapter: merge it into its model with `merge_and_unload` first.",
+    "model.bin": "It is in CTranslate2's format: use the model that it was converted from.",
+    "ggml*.bin": "It is in whisper.cpp's format: use the model that it was converted from.",
+    "*.pt": "Convert a .pt file with transformers first.",
+    "*/config.json": "A folder inside it has a config.json: name that one.",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,16 @@ class Checkpoint:
     def has_tokenizer(self) -> bool:
         return _has_tokenizer(self.folder)
 
+    def matches(self, digest: str) -> bool:
+        """Whether a stored digest is of these weights.
+
+        Up to 0.3.0, a file that the hub had downloaded through Xet went into the digest by its Xet hash.
+        """
+        if digest == self.digest:
+            return True
+        choices = [(xet_hash(file), file_digest(file)) for file in weight_files(self.folder)]
+        return digest in map(_joined, islice(product(*choices), _MOST_MIXTURES))
+
     def settings(self, file: str) -> dict[str, Any]:
         """One of the checkpoint's JSON files; empty where it has none."""
         path = self.folder / file
@@ -34,6 +56,8 @@ class Checkpoint:
             found = json.loads(path.read_bytes()) if path.is_file() else {}
         except (ValueError, RecursionError) as error:
             raise UsageError(f"{path} is damaged: {error}") from None
+        except OSError as error:
+            raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
         if not isinstance(found, dict):
             raise UsageError(f"{path} is damaged: it holds no settings.")
         return found
@@ -51,19 +75,21 @@ def find_checkpoint(
         folder = folder.resolve()
         name, revision = str(folder), ""
     else:
-        found = hub.snapshot(name, revision)
-        if not (found and _has_weights(found) and (weights_alone or _has_settings(found))):
-            found = hub.download(name, revision or None)
-        folder, revision = found, found.name
+        folder = _from_hub(name, revision or None, weights_alone)
+        revision = folder.name
     if weights_alone and not _has_weights(folder):
-        raise UsageError(f"'{name}' has no weights: it needs model.safetensors (or pytorch_model.bin).")
+        raise UsageError(
+            f"'{name}' has no weights: it needs model.safetensors (or pytorch_model.bin). {_lack(folder)}"
+        )
     if not (weights_alone or (_has_weights(folder) and (folder / "config.json").is_file())):
         raise UsageError(
             f"'{name}' is not a transformers model: it needs config.json and model.safetensors "
-            "(or pytorch_model.bin), as `save_pretrained` writes them."
+            f"(or pytorch_model.bin), as `save_pretrained` writes them. {_lack(folder)}"
         )
-    hashes = "".join(map(file_digest, weight_files(folder)))
-    return Checkpoint(name, folder, revision, hashlib.sha256(hashes.encode()).hexdigest())
+    try:
+        return Checkpoint(name, folder, revision, _joined(map(file_digest, weight_files(folder))))
+    except OSError as error:
+        raise UsageError(f"The weights of '{name}' cannot be read: {error.strerror}.") from None
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -72,6 +98,40 @@ def weight_files(folder: Path) -> list[Path]:
         if files := sorted(file for file in folder.glob(kind) if ".fp32" not in file.name and file.is_file()):
             return files
     return []
+
+
+def _joined(hashes: Iterable[str]) -> str:
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()
+
+
+def _from_hub(name: str, revision: str | None, weights_alone: bool) -> Path:
+    found = hub.snapshot(name, revision)
+    if not (found and _has_weights(found)):
+        return hub.download(name, revision)
+    if weights_alone or _has_settings(found):
+        return found
+    try:
+        return hub.download(name, revision)
+    except RunError as error:
+        if not (found / "config.json").is_file():
+            raise
+        log.warning(
+            f"The model '{name}' has no tokenizer on this machine, and is used without one, since the hub "
+            f"could not be asked for it ({hub.cause_of(error.__cause__ or error)})."
+        )
+        return found
+
+
+def _lack(folder: Path) -> str:
+    """What is wrong with a folder that is not a whole checkpoint."""
+    if broken := sorted(file.name for file in folder.glob("*") if file.is_symlink() and not file.exists()):
+        return f"Its {broken[0]} is a link to nothing: copy the folder with the files themselves (`cp -rL`)."
+    if _has_weights(folder):
+        return "It has no config.json."
+    if files := weight_files(folder):
+        return f"Its weights are not one whole set of shards: {', '.join(file.name for file in files)}."
+    hints = (hint for kind, hint in _OTHER_FORMATS.items() if any(folder.glob(kind)))
+    return next(hints, "It has no weights under those names.")
 
 
 def _has_weights(folder: Path) -> bool:
@@ -85,6 +145,8 @@ def _has_settings(folder: Path) -> bool:
     """Another program may have fetched the weights alone. A model that only listens has no tokenizer."""
     if not (config := folder / "config.json").is_file():
         return False
+    if hub.has_all_settings(folder):
+        return True
     writes = re.search(rb'"whisper"|ForCTC"', config.read_bytes())
     return _has_tokenizer(folder) or (not writes and (folder / "preprocessor_config.json").is_file())
 

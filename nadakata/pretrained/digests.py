@@ -1,7 +1,8 @@
-"""The SHA-256 of weight files. Hashing a gigabyte takes longer than a clip does, so it is done once."""
+"""The hashes of weight files. Hashing a gigabyte takes longer than a clip does, so it is done once."""
 
 import hashlib
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -13,24 +14,41 @@ _LEAST_BYTES_TO_NOTE = 50_000_000
 
 
 def file_digest(path: Path) -> str:
-    path = path.resolve()
-    if _DIGEST.fullmatch(path.name):  # The hub's cache names large files by their hash.
-        return path.name
+    """The file's SHA-256."""
+    # In the hub's cache, a snapshot links to a blob of the model that is named by its SHA-256. That may in
+    # turn link to a blob that all models share, whose name looks the same but is a Xet hash.
+    if path.is_symlink():
+        blob = path.parent.resolve() / path.readlink()
+        if _DIGEST.fullmatch(blob.name) and blob.parent.resolve().match("models--*/blobs"):
+            return blob.name
+    return _remembered(path, "digests", _read_digest)
+
+
+def xet_hash(path: Path) -> str:
+    """The hash by which the hub's Xet storage knows the file."""
+    shared = path.resolve()
+    if _DIGEST.fullmatch(shared.name) and shared.match(f"blobs/{shared.name[:2]}/*"):
+        return shared.name
+    return _remembered(path, "xet-hashes", _read_xet_hash)
+
+
+def _remembered(path: Path, kind: str, read: Callable[[Path], str]) -> str:
     status = path.stat()
     # No program can set a file's time of change, as it can its time of modification.
-    return _digest(path, status.st_size, f"{status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}")
+    version = f"{status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return _digest(path.resolve(), status.st_size, version, kind, read)
 
 
 @lru_cache
-def _digest(path: Path, size: int, version: str) -> str:
+def _digest(path: Path, size: int, version: str, kind: str, read: Callable[[Path], str]) -> str:
     if size < _LEAST_BYTES_TO_NOTE or (folder := notes_folder()) is None:
-        return _read_digest(path)
-    note, stamp = folder / "digests" / hashlib.sha256(bytes(path)).hexdigest(), f"{size} {version}"
+        return read(path)
+    note, stamp = folder / kind / hashlib.sha256(bytes(path)).hexdigest(), f"{size} {version}"
     with suppress(OSError, ValueError):
         noted_stamp, digest = note.read_text().split("\n")
         if noted_stamp == stamp and _DIGEST.fullmatch(digest):
             return digest
-    digest = _read_digest(path)
+    digest = read(path)
     with suppress(OSError):
         note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         note.write_text(f"{stamp}\n{digest}")
@@ -40,3 +58,9 @@ def _digest(path: Path, size: int, version: str) -> str:
 def _read_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_xet_hash(path: Path) -> str:
+    from hf_xet import hash_files
+
+    return hash_files([str(path)])[0].hash

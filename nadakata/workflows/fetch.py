@@ -9,7 +9,7 @@ import pandas as pd
 from nadakata.core.options import DEFAULT_ASR
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
-from nadakata.pretrained.hub import model_home
+from nadakata.pretrained.hub import has_all_settings, model_home, note_absent_settings
 from nadakata.recipes.definition.files import read_recipe
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.hearing.checkpoints import encoder_names, find_encoder, find_recorded, may_use_asr
@@ -84,6 +84,8 @@ def _copy(checkpoint: Checkpoint, out: Path) -> Path:
             copy.parent.mkdir(parents=True, exist_ok=True)
             with atomic_file(copy) as draft:
                 shutil.copyfile(file, draft)
+    if has_all_settings(checkpoint.folder):
+        note_absent_settings(folder)
     # An older revision that a model is bound to must not displace the one that its bare name stands for.
     named, current = home / "refs" / "main", checkpoint.folder.parent.parent / "refs" / "main"
     if not named.exists() or (current.is_file() and current.read_text() == checkpoint.revision):

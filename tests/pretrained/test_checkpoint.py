@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 import subprocess
@@ -5,10 +6,13 @@ import sys
 
 import pytest
 import torch
+from hf_xet import hash_files
+from huggingface_hub import constants
 
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.weights import Weights
+from nadakata.recipes.hearing.checkpoints import CheckpointRecord, find_encoder, find_recorded
 
 TINY = "openai/whisper-tiny"
 
@@ -23,6 +27,51 @@ def test_a_copied_folder_is_the_same_checkpoint(tmp_path):
     copy = find_checkpoint(shutil.copytree(hub.folder, tmp_path / "copy"))
     assert (copy.digest, copy.revision) == (hub.digest, "")
     assert find_checkpoint(TINY, hub.revision) == hub
+
+
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+@pytest.fixture
+def through_xet(tmp_path, monkeypatch):
+    """A cache as the hub's client lays it out, with a model in two shards. Gives its digest by 0.3.0."""
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    home, hashes = tmp_path / "hub/models--some--model", ""
+    for folder in ("snapshots/abc", "blobs", "refs"):
+        (home / folder).mkdir(parents=True)
+    (home / "refs/main").write_text("abc")
+    for name in ("config.json", "tokenizer.json"):
+        (home / "snapshots/abc" / name).write_text("{}")
+    for number, content in enumerate([b"first", b"second"], 1):
+        blob = home / "blobs" / sha256(content)
+        blob.write_bytes(content)
+        (home / f"snapshots/abc/model-{number}-of-2.safetensors").symlink_to(f"../../blobs/{blob.name}")
+        xet = hash_files([str(blob)])[0].hash
+        (tmp_path / "hub/blobs" / xet[:2]).mkdir(parents=True, exist_ok=True)
+        blob.rename(tmp_path / "hub/blobs" / xet[:2] / xet)
+        blob.symlink_to(f"../../blobs/{xet[:2]}/{xet}")
+        hashes += xet
+    return sha256(hashes.encode())
+
+
+def test_a_download_through_xet_has_the_digest_of_its_copy(through_xet, tmp_path):
+    found = find_checkpoint("some/model")
+    copy = find_checkpoint(shutil.copytree(found.folder, tmp_path / "copy"))
+    assert found.digest == copy.digest == sha256((sha256(b"first") + sha256(b"second")).encode())
+
+
+def test_a_model_that_holds_a_xet_digest_finds_its_weights_and_no_others(through_xet, tmp_path):
+    record, found = (
+        CheckpointRecord(name="some/model", revision="abc", digest=through_xet),
+        find_checkpoint("some/model"),
+    )
+    assert find_recorded(record, None) == find_encoder(record.name, record) == found
+    copy = shutil.copytree(found.folder, tmp_path / "copy")
+    assert find_recorded(record, copy).digest == found.digest
+    (copy / "model-2-of-2.safetensors").write_bytes(b"another")
+    with pytest.raises(UsageError, match="holds other weights"):
+        find_recorded(record, copy)
 
 
 def test_a_downloaded_model_works_offline(awkward):

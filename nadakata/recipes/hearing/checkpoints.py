@@ -67,7 +67,7 @@ def find_classifiers(recipe: Recipe, clips: Sequence[Clip]) -> dict[str, Checkpo
 def find_encoder(name: str, record: CheckpointRecord) -> Checkpoint:
     """The encoder that a model was trained with: where it was then, or else by its `name`."""
     found = find_checkpoint(record.name if Path(record.name).is_dir() else name, record.revision or None)
-    if found.digest != record.digest:
+    if not found.matches(record.digest):
         raise UsageError(f"{name} no longer holds the weights that this model was trained with.")
     return found
 
@@ -81,7 +81,7 @@ def find_recorded(record: CheckpointRecord, asr: str | Path | None) -> Checkpoin
     # Another name on the hub is refused before it is downloaded.
     if is_folder or named == record.name or not record.revision:
         found = find_checkpoint(named, None if is_folder else record.revision or None)
-        if found.digest == record.digest:
+        if found.matches(record.digest):
             return found
     raise UsageError(
         f"This model was trained with the checkpoint {record.name}, and {named} holds other weights. "
