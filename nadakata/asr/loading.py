@@ -15,8 +15,16 @@ with collector_paused():  # This is where most runs first import torch.
     from nadakata.asr.tail import trusted_tail
     from nadakata.asr.whisper import Whisper
     from nadakata.pretrained.numerics import Numerics, choose_numerics
+    from nadakata.pretrained.whisper_config import check_whisper
 
-_engine, _tail = lru_cache(maxsize=1)(Engine), lru_cache(maxsize=1)(trusted_tail)
+
+def load_engine(checkpoint: Checkpoint, numerics: Numerics, cores: int) -> Engine:
+    """Whisper's networks, once its files are known to fit each other."""
+    check_whisper(checkpoint)
+    return Engine(checkpoint, numerics, cores)
+
+
+_engine, _tail = lru_cache(maxsize=1)(load_engine), lru_cache(maxsize=1)(trusted_tail)
 
 
 def load_recognizer(checkpoint: Checkpoint, options: Options, hints: Sequence[str] = ()) -> Recognizer:

@@ -13,6 +13,9 @@ from nadakata.pretrained.checkpoint import Checkpoint
 _ISO_CODES = {"jw": "jv"}
 _LANGUAGE = regex.compile(r"<\|\w{2,3}\|>")
 _UNSPACED = regex.compile(rf"(?!\p{{M}})[{UNSPACED}]")
+_PROMPT_TOKENS = ("endoftext", "startoftranscript", "en", "transcribe", "notimestamps", "startofprev")
+# Where <|notimestamps|> stands in each of OpenAI's vocabularies: English, multilingual, and large-v3's.
+_NO_TIMES_BY_SIZE = {51_864: 50_362, 51_865: 50_363, 51_866: 50_364}
 
 
 class Vocabulary:
@@ -22,18 +25,19 @@ class Vocabulary:
             token.content: number for number, token in self._tokenizer.get_added_tokens_decoder().items()
         }
         settings = checkpoint.settings("config.json") | checkpoint.settings("generation_config.json")
+        _check_fit(self._tokenizer, special, checkpoint)
         self.end, self.start = special["<|endoftext|>"], special["<|startoftranscript|>"]
         self.no_speech = special.get("<|nospeech|>") or special["<|nocaptions|>"]
         self._task, self._no_times = special["<|transcribe|>"], special["<|notimestamps|>"]
         self._previous = special["<|startofprev|>"]
-        self.multilingual: bool = settings["vocab_size"] > 51_864
+        self.multilingual: bool = checkpoint.settings("config.json")["vocab_size"] > 51_864
         codes = {name[2:-2]: number for name, number in special.items() if _LANGUAGE.fullmatch(name)}
         self.languages = {
             _ISO_CODES.get(code, code): number
             for code, number in codes.items()
             if self.multilingual or code == "en"
         }
-        self.suppressed = [token for token in settings.get("suppress_tokens") or () if token < self.end]
+        self.suppressed = [token for token in settings.get("suppress_tokens") or () if 0 <= token < self.end]
 
     def prompt(self, language: str, context: Sequence[int] = ()) -> list[int]:
         task = [self.languages[language], self._task] if self.multilingual else []
@@ -66,19 +70,39 @@ class Vocabulary:
 
 
 def _load_tokenizer(checkpoint: Checkpoint) -> Tokenizer:
-    if (file := checkpoint.folder / "tokenizer.json").is_file():
-        try:
-            tokenizer = Tokenizer.from_file(str(file))
-        except Exception as error:  # The tokenizers library raises nothing narrower.
-            raise UsageError(f"{file} is damaged: {error}. Fetch it again.") from error
-    elif (checkpoint.folder / "vocab.json").is_file():
-        from transformers import WhisperTokenizer
+    file = checkpoint.folder / "tokenizer.json"
+    if not (file.is_file() or (checkpoint.folder / "vocab.json").is_file()):
+        raise _bad_tokenizer(checkpoint, "has no tokenizer")
+    try:
+        if file.is_file():
+            tokenizer = Tokenizer.from_str(file.read_text(encoding="utf-8-sig"))
+        else:
+            from transformers import WhisperTokenizer
 
-        tokenizer = WhisperTokenizer.from_pretrained(checkpoint.folder).backend_tokenizer
-    else:
-        raise UsageError(
-            f"The model '{checkpoint.name}' has no tokenizer. Copy tokenizer.json into its folder from "
-            "the Whisper model that it was fine-tuned from."
-        )
+            tokenizer = WhisperTokenizer.from_pretrained(checkpoint.folder).backend_tokenizer
+    except Exception as error:  # The tokenizers library raises nothing narrower.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise _bad_tokenizer(checkpoint, f"has a damaged or incomplete tokenizer ({cause})") from error
     tokenizer.encode_special_tokens = True  # A user's "<|endoftext|>" is text.
     return tokenizer
+
+
+def _check_fit(tokenizer: Tokenizer, special: dict[str, int], checkpoint: Checkpoint) -> None:
+    """With another Whisper's tokenizer the prompt would ask for something else, such as a translation."""
+    needed = [f"<|{name}|>" for name in _PROMPT_TOKENS]
+    needed.append("<|nocaptions|>" if "<|nocaptions|>" in special else "<|nospeech|>")
+    if missing := [token for token in needed if token not in special]:
+        raise _bad_tokenizer(checkpoint, f"has a tokenizer without the token {missing[0]}")
+    size, no_times = checkpoint.settings("config.json")["vocab_size"], special["<|notimestamps|>"]
+    used = [number for name, number in special.items() if name in needed or _LANGUAGE.fullmatch(name)]
+    # A fine-tuned model that added tokens has another's size by chance.
+    is_shifted = _NO_TIMES_BY_SIZE.get(size, no_times) != no_times and tokenizer.get_vocab_size() != size
+    if max(used) >= size or is_shifted:
+        raise _bad_tokenizer(checkpoint, "has the tokenizer of another model")
+
+
+def _bad_tokenizer(checkpoint: Checkpoint, fault: str) -> UsageError:
+    return UsageError(
+        f"The model '{checkpoint.name}' {fault}. Copy tokenizer.json from the Whisper model that it was "
+        f"fine-tuned from into {checkpoint.folder}."
+    )

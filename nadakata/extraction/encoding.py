@@ -73,11 +73,11 @@ def _load(checkpoint: Checkpoint, numerics: "Numerics", depth: int, full_padding
         from nadakata.pretrained.speech_model import SpeechModel
 
         return SpeechModel(checkpoint, numerics, depth)
-    from nadakata.asr.engine import Engine
+    from nadakata.asr.loading import load_engine
     from nadakata.asr.tail import trusted_tail
     from nadakata.pretrained.whisper_encoder import own_frames
 
-    engine = Engine(checkpoint, numerics, 1)
+    engine = load_engine(checkpoint, numerics, 1)
     # Without a tokenizer the silence tail cannot be checked.
     tail = trusted_tail(engine) if checkpoint.has_tokenizer and not full_padding else None
     encoder = engine.encoder

@@ -107,7 +107,7 @@ def _tokenizer(checkpoint: Checkpoint, config: dict[str, Any]) -> Tokenizer:
         raise UsageError(f"'{checkpoint.name}' has no tokenizer. Save one beside it with `save_pretrained`.")
     try:
         if (folder / "tokenizer.json").is_file():
-            return Tokenizer.from_file(str(folder / "tokenizer.json"))
+            return Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8-sig"))
         if is_wordpiece:  # Importing transformers takes seconds.
             lowercase, accents = settings.get("do_lower_case", True), settings.get("strip_accents")
             made = BertWordPieceTokenizer(

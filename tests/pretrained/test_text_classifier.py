@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import safetensors.torch
 import torch
 import transformers
 
@@ -69,6 +70,22 @@ def test_agrees_with_transformers_alone_and_in_a_batch(tmp_path, kind, device, p
 def test_labels_are_read_by_name(tmp_path, labels, settings, expected):
     logits = save(tmp_path, labels=labels, **settings)
     assert log_odds(load(tmp_path)) == pytest.approx(expected(logits).tolist(), abs=1e-3)
+
+
+@pytest.mark.parametrize(("gain", "bias"), [("gamma", "beta"), ("weight", "bias")])
+def test_layer_norms_are_read_under_either_pair_of_names(tmp_path, gain, bias):
+    save(tmp_path)
+    weights, renamed = safetensors.torch.load_file(tmp_path / "model.safetensors"), {}
+    for name, weight in weights.items():
+        layer, _, part = name.rpartition(".")
+        if layer.endswith("LayerNorm"):
+            name, weight = f"{layer}.{gain if part in ('gamma', 'weight') else bias}", weight + torch.rand(64)
+        renamed[name] = weight.clone()
+    (tmp_path / "model.safetensors").unlink()
+    safetensors.torch.save_file(renamed, tmp_path / "model.safetensors")
+    tokens = transformers.AutoTokenizer.from_pretrained(tmp_path)(TEXTS[0], return_tensors="pt")
+    logits = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path)(**tokens).logits
+    assert log_odds(load(tmp_path))[0] == pytest.approx((logits[0, 1] - logits[0, 0]).item(), abs=1e-3)
 
 
 def test_a_long_text_gets_its_worst_window(tmp_path):
