@@ -13,6 +13,7 @@ from nadakata.core.row import Span
 from nadakata.io.media import ogg
 from nadakata.io.media.audio import stream_audio
 from nadakata.io.media.lengths import stated_length
+from nadakata.io.media.parts import parts_of
 from nadakata.io.media.plain_files import read_plain
 from nadakata.io.rewriting.excerpts import inspect_recording
 from nadakata.recipes.storage.packing import pack, unpack
@@ -58,7 +59,7 @@ def test_ogg_pages(awkward, tmp_path):
     content, verdicts = (awkward / "audio/same/voice note (1).ogg").read_bytes(), set()
     for mutant in [*mutants(content, 500), *(content[:size] for size in range(60))]:
         (file := tmp_path / "a.ogg").write_bytes(mutant)
-        verdicts.add((ogg.ends_within_page(file), ogg.is_chained(file)))
+        verdicts.add((ogg.ends_within_page(file), len(parts_of(file)) > 1))
     assert len(verdicts) == 4
 
 

@@ -11,6 +11,9 @@ from pathlib import Path
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
 from nadakata.io.cache import cache_key
+from nadakata.io.media.parts import Part, parts_of
+
+_OGG = (".ogg", ".oga", ".opus")
 
 
 def content_key(span: Span) -> str:
@@ -18,6 +21,11 @@ def content_key(span: Span) -> str:
     found = stat_recording(span.file)
     with _explained(span.file):
         digest = _digest(span.file, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+        parts = parts_of(span.file)
+    # The same bytes are other sound under another telephone extension. Results for a file that was once read
+    # only as far as its header states are not to be found again either.
+    if parts[0].rate or (parts[0].pieces and span.file.suffix.lower() not in _OGG):
+        digest = cache_key(digest, parts[0].format, parts[0].rate)
     return cache_key(digest, span.channel, float(span.start), None if span.end is None else float(span.end))
 
 
@@ -30,6 +38,13 @@ def stat_recording(file: Path) -> os.stat_result:
     if not found.st_size:
         raise ClipError(f"{file}: the file is empty")
     return found
+
+
+def recording_parts(file: Path) -> tuple[Part, ...]:
+    """`parts_of` a file that may not be there. Raises ClipError."""
+    stat_recording(file)
+    with _explained(file):
+        return parts_of(file)
 
 
 @lru_cache(maxsize=16_384)

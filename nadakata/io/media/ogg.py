@@ -4,7 +4,6 @@ from pathlib import Path
 
 _LONGEST_PAGE = 65_307
 _HEADER = 27
-_SERIAL = slice(14, 18)
 
 
 def ends_within_page(file: Path) -> bool:
@@ -14,12 +13,6 @@ def ends_within_page(file: Path) -> bool:
         return True
     body = _HEADER + page[_HEADER - 1]
     return len(page) < body + sum(page[_HEADER:body])
-
-
-def is_chained(file: Path) -> bool:
-    """Whether a file of one stream is really several end to end, each with its own clock."""
-    with file.open("rb") as stream:
-        return stream.read(_HEADER)[_SERIAL] != _last_page(file)[_SERIAL]
 
 
 def _last_page(file: Path) -> bytes:

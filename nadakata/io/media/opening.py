@@ -9,7 +9,9 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from nadakata.core.errors import ClipError
-from nadakata.io.media.content import stat_recording
+from nadakata.io.media.byte_ranges import SplicedFile
+from nadakata.io.media.content import recording_parts
+from nadakata.io.media.parts import Part
 
 # Formats that hold their own sound. Playlists and the like, which open other files or hosts, are left out.
 _FORMATS = (
@@ -22,16 +24,22 @@ KEEP_TAG_BYTES: dict[str, Any] = (
 )
 
 
-def open_media(file: Path) -> InputContainer:
-    """Raises ClipError."""
-    stat_recording(file)
+def open_media(file: Path, part: Part | None = None) -> InputContainer:
+    """One of the file's parts: the first, and nearly always the only one, unless told. Raises ClipError."""
+    part = part or recording_parts(file)[0]
+    source: Any = SplicedFile(file, part.pieces) if part.pieces else str(file.absolute())
+    options = {"format_whitelist": part.format or _FORMATS}
+    options |= {"sample_rate": str(part.rate)} if part.rate else {}
     try:
-        return av.open(
-            str(file.absolute()), "r", container_options={"format_whitelist": _FORMATS}, **KEEP_TAG_BYTES
-        )
+        return av.open(source, "r", part.format, container_options=options, **KEEP_TAG_BYTES)
     except PermissionError as error:
         raise ClipError(f"{file}: the file cannot be read ({error.strerror})") from error
     except av.FFmpegError as error:
+        if file.suffix.lower() in (".raw", ".pcm"):
+            raise ClipError(
+                f"{file}: it has no header, and its name does not tell its encoding. Rename it to end in "
+                ".ulaw, .alaw, .sln (16 bits, 8 kHz) or .sln16 (16 kHz)"
+            ) from error
         raise ClipError(f"{file}: not audio or video in a known format, or damaged or cut short") from error
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
+from nadakata.core.errors import ClipError
 from nadakata.core.limits import LONGEST_GAP_SECONDS
-from nadakata.io.media.ogg import is_chained
+from nadakata.io.media.content import recording_parts
 from nadakata.io.media.opening import open_media, packets_of, readable_tracks
 from nadakata.io.media.refusals import JITTER_SECONDS, MOST_SECONDS, check_form, check_length, too_long
 from nadakata.io.media.truncation import is_cut_short
@@ -60,7 +61,10 @@ class Track:
         check_form(file, self._stream.codec_context.sample_rate, self._stream.codec_context.channels)
         self._tick = float(self._stream.time_base or 0)
         self._origin = max(container.start_time or 0, 0) / av.time_base
-        self._frames = self._decode(packets_of(container, self._stream))
+        self._number, self._later_parts = number or 1, recording_parts(file)[1:]
+        self._frames: Iterator[av.AudioFrame] = chain(
+            self._decode(packets_of(container, self._stream), self._stream), self._later_frames()
+        )
         self._lost = 0.0
         self.start = 0
         self.position = 0.0
@@ -69,7 +73,7 @@ class Track:
         """False if the file could not seek and must be opened again."""
         if self._container.duration and self._container.format.name != "mpegts":
             second = min(second, self._container.duration // av.time_base - 1)
-        if second <= 0 or self._is_chained():
+        if second <= 0 or self._later_parts:
             return True
         # Take the clock's zero as decoding from the top would, so that a part agrees with the whole.
         if (offset := self._time(next(self._frames, None))) is None:
@@ -79,7 +83,7 @@ class Track:
             packets = self._packets_from(int((self._origin + second - _SEEK_MARGIN_SECONDS) / self._tick))
         except av.FFmpegError:
             return False
-        frames = self._decode(packets)
+        frames = self._decode(packets, self._stream)
         if self._stream.codec_context.name == "vorbis":  # Its first frame after a seek can be misplaced.
             next(frames, None)
         frame = next(frames, None)
@@ -123,10 +127,6 @@ class Track:
         self._check_ending()
         self._check_damage()
 
-    def _is_chained(self) -> bool:
-        container = self._container
-        return container.format.name == "ogg" and len(container.streams) == 1 and is_chained(self._file)
-
     def _time(self, frame: av.AudioFrame | None) -> float | None:
         return None if frame is None or frame.pts is None else frame.pts * self._tick - self._origin
 
@@ -138,14 +138,27 @@ class Track:
         self._container.seek(pts, stream=self._stream)
         return packets_of(self._container, self._stream)
 
-    def _decode(self, packets: Iterator[av.Packet]) -> Iterator[av.AudioFrame]:
-        decode = self._stream.codec_context.decode
+    def _later_frames(self) -> Iterator[av.AudioFrame]:
+        """Those of the files that were joined to the first. Each had its own clock, so they have no times."""
+        for part in self._later_parts:
+            try:
+                with open_media(self._file, part) as container:
+                    for stream in readable_tracks(container, self._file)[self._number - 1 : self._number]:
+                        stream.codec_context.thread_count = 1
+                        for frame in self._decode(packets_of(container, stream), stream):
+                            frame.pts = None
+                            yield frame
+            except ClipError:
+                self._lost = math.inf
+
+    def _decode(self, packets: Iterator[av.Packet], stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+        decode, tick = stream.codec_context.decode, float(stream.time_base or 0)
         try:
             for packet in packets:
                 try:
                     yield from decode(packet)
                 except av.FFmpegError:
-                    self._lost += (packet.duration or 0) * self._tick
+                    self._lost += (packet.duration or 0) * tick
         except av.FFmpegError:
             self._lost = math.inf
 
@@ -154,7 +167,7 @@ class Track:
         checked = None
         for frame in self._frames:
             rate, pts = frame.sample_rate, frame.pts
-            if rate != checked:
+            if rate != checked or (self._later_parts and pts is None):
                 checked = rate
                 check_form(self._file, rate, frame.layout.nb_channels)
             gap = 0.0 if pts is None else pts * self._tick - self._origin - self.position

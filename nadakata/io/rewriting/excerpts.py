@@ -1,6 +1,7 @@
 """Sound for a browser: what it can play as it is, and small Opus copies of the rest."""
 
 import io
+import math
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
@@ -12,9 +13,11 @@ from av.stream import Disposition
 
 from nadakata.core.audio import RATE, Samples
 from nadakata.core.row import Span
+from nadakata.io.media.content import recording_parts
 from nadakata.io.media.decoding import decode
-from nadakata.io.media.ogg import is_chained
+from nadakata.io.media.header import read_header
 from nadakata.io.media.opening import open_media, readable_tracks
+from nadakata.io.media.parts import AS_IT_IS
 
 # What current browsers play and seek in exactly, by the first name of the container's format.
 _PLAYABLE = {
@@ -42,6 +45,7 @@ class Recording:
 
 def inspect_recording(file: Path) -> Recording:
     """Decodes nothing. Raises ClipError."""
+    parts = recording_parts(file)
     with open_media(file) as container:
         form, codec = container.format.name.split(",")[0], readable_tracks(container, file)[0].codec_context
         films = [one for one in container.streams.video if not one.disposition & Disposition.attached_pic]
@@ -50,10 +54,13 @@ def inspect_recording(file: Path) -> Recording:
             and len(container.streams.audio) == 1
             and codec.channels <= 2
             and not films  # A browser may refuse a whole file for a picture that it cannot show.
-            and not (form == "ogg" and is_chained(file))
+            and parts == AS_IT_IS
             and (form != "mp3" or _is_steady_mp3(container))
         )
-        return Recording(container.duration and container.duration / av.time_base, codec.channels, playable)
+        seconds = (
+            (container.duration or math.inf) / av.time_base if len(parts) == 1 else read_header(file).seconds
+        )
+        return Recording(seconds if math.isfinite(seconds) else None, codec.channels, playable)
 
 
 def _is_steady_mp3(container: InputContainer) -> bool:

@@ -6,16 +6,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nadakata.core.errors import UsageError
+from nadakata.core.progress import log
+from nadakata.io.media.parts import HEADERLESS
 
 _MEDIA = re.compile(
-    r"\.(3ga|3gpp?|aac|e?ac3|aif[cf]?|amr|ape|asf|au|avi|awb|caf|dss|flac|flv|g722|g729|gsm|m2?ts|m4[abv]"
-    r"|mk[av]|mov|mp[234]|mpe?g|mpga|mxf|og[agv]|opus|qcp|rm|sph|spx|ts|tta|voc|w64|wave?|web[am]|wmv|wma|wv)",
+    r"\.(3g[a2]|3gpp?|aac|adts|e?ac3|aif[cf]?|amr|ape|asf|au|avi|awb|bwf|caf|dss|dts|f4[av]|flac|flv|lbc|m2?ts"
+    r"|m4[abrv]|mk[av]|mov|mp[234ac]|mpe?g|mpga|mxf|nist|og[agvx]|opus|qcp|r[am]|rf64|shn|snd|sph|spx|ts|tta|vo[bc]"
+    r"|w64|wav(e|16|49)?|web[am]|wmv|wma|wv)",
     re.IGNORECASE,
 )
+# Transcripts, cuts files and what Windows leaves about, which no one expects to be heard.
+_COMPANION = re.compile(r"(\.(txt|srt|vtt|textgrid|cuts\.csv)|^thumbs\.db|^desktop\.ini)$", re.IGNORECASE)
+_MOST_NAMED = 5
 
 
 def is_media(name: str) -> bool:
-    return bool(_MEDIA.fullmatch(name, max(name.rfind("."), 0)))
+    suffix = name[max(name.rfind("."), 0) :]
+    return bool(_MEDIA.fullmatch(suffix)) or suffix.lower() in HEADERLESS
 
 
 def find_recordings(folder: Path) -> list[Path]:
@@ -23,13 +30,25 @@ def find_recordings(folder: Path) -> list[Path]:
     return [inner / name for inner, name in walk_recordings(folder)]
 
 
-def walk_recordings(folder: Path) -> Iterator[tuple[Path, str]]:
-    """Like `find_recordings`, one by one, each as its folder and its name."""
-    found = _walk(folder, frozenset())
-    if (first := next(found, None)) is None:
-        raise UsageError(f"There are no audio or video files in {folder}.")
-    yield first
-    yield from found
+def walk_recordings(folder: Path, *, warn: bool = True) -> Iterator[tuple[Path, str]]:
+    """Like `find_recordings`, one by one, each as its folder and its name. Other files get one warning."""
+    found, skipped = False, 0
+    examples: dict[str, str] = {}  # One of each extension, so that many pictures hide no odd recording.
+    for inner, name in _walk(folder, frozenset()):
+        if is_media(name):
+            found = True
+            yield inner, name
+        elif not _COMPANION.search(name):
+            skipped += 1
+            if len(examples) < _MOST_NAMED:
+                examples.setdefault(Path(name).suffix.lower(), str((inner / name).relative_to(folder)))
+    names = ", ".join([*examples.values(), *["…"] * (skipped > len(examples))])
+    count = "1 file was" if skipped == 1 else f"{skipped:,} files were"
+    told = f"{count} skipped for lack of an audio or video extension: {names}"
+    if not found:
+        raise UsageError(f"There are no audio or video files in {folder}." + (f" {told}" if skipped else ""))
+    if skipped and warn:
+        log.warning(f"{folder}: {told}")
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[tuple[Path, str]]:
@@ -48,5 +67,5 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[tuple[Path, str]]:
     for name in sorted(names):
         if name in subfolders:
             yield from _walk(folder / name, above | {real})
-        elif is_media(name):
+        else:
             yield folder, name

@@ -50,7 +50,11 @@ def _recordings(path: Path, labelled: bool) -> Iterator[list[str]]:
         yield [str(path)]
         return
     depth = len(path.parts)
-    inner = {folder.parts[depth : depth + 2] for folder, _ in walk_recordings(path)} if labelled else set()
+    inner = (
+        {folder.parts[depth : depth + 2] for folder, _ in walk_recordings(path, warn=False)}
+        if labelled
+        else set()
+    )
     by_split = all(len(names) == 2 and names[0].lower() in SPLIT_NAMES for names in inner)
     levels = 0 if not labelled else 2 if by_split else 1
     for folder, name in walk_recordings(path):

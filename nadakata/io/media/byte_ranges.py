@@ -1,0 +1,70 @@
+"""A file's bytes read by position, and ranges of them read as a file of their own."""
+
+import io
+import os
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import BinaryIO
+
+# Bytes that stand for themselves, or those of the file at these positions.
+Piece = bytes | range
+
+_BLOCK = 2**20
+
+
+class FileBytes:
+    """Like a memory map, which would count as memory in use, and end the process if the file shrank."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.size = stream.seek(0, os.SEEK_END)
+
+    def read(self, start: int, count: int) -> bytes:
+        self._stream.seek(min(start, self.size))
+        return self._stream.read(count)
+
+    def blocks(self, start: int, stop: int) -> Iterator[bytes]:
+        return (self.read(at, min(_BLOCK, stop - at)) for at in range(start, stop, _BLOCK))
+
+    def find_all(self, mark: bytes, start: int) -> Iterator[int]:
+        """Blocks begin small, so that finding each of many near marks does not read far past it."""
+        step = 4096
+        while start < self.size:
+            block, at = self.read(start, step + len(mark) - 1), -1
+            while (at := block.find(mark, at + 1)) >= 0:
+                yield start + at
+            start, step = start + step, min(2 * step, _BLOCK)
+
+
+class SplicedFile(io.RawIOBase):
+    """The `pieces` end to end. It holds nothing open between reads, since PyAV would not close it."""
+
+    def __init__(self, file: Path, pieces: Sequence[Piece]) -> None:
+        self._file, self._pieces = file, pieces
+        self._starts = list(accumulate(map(len, pieces), initial=0))
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max(offset + (0, self._position, self._starts[-1])[whence], 0)
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        """Up to the end of one piece."""
+        if (index := bisect_right(self._starts, self._position) - 1) == len(self._pieces):
+            return b""
+        offset = self._position - self._starts[index]
+        piece = self._pieces[index][offset : None if size < 0 else offset + size]
+        if isinstance(piece, range):
+            with self._file.open("rb", buffering=0) as stream:
+                stream.seek(piece.start)
+                piece = stream.read(len(piece))
+        self._position += len(piece)
+        return piece
