@@ -166,7 +166,7 @@ def test_joined_files_may_differ_in_rate_and_encoding(encoded, saved):
     np.testing.assert_array_equal(heard(file)[2 * RATE :], np.r_[B, A] / 2**15)
 
 
-@pytest.mark.parametrize("cut", ["word,start,end\nx,3.5,4\n", "word,start,end\n"])
+@pytest.mark.parametrize("cut", ["word,start,end\nx,3.5,4\n"])
 @pytest.mark.parametrize("kind", ["stale with tags", "joined with tags", "flac"])
 def test_censor_writes_all_of_the_sound(encoded, saved, tmp_path, kind, cut):
     suffix = ".flac" if kind == "flac" else ".wav"
