@@ -59,8 +59,17 @@ def test_ogg_pages(awkward, tmp_path):
     content, verdicts = (awkward / "audio/same/voice note (1).ogg").read_bytes(), set()
     for mutant in [*mutants(content, 500), *(content[:size] for size in range(60))]:
         (file := tmp_path / "a.ogg").write_bytes(mutant)
-        verdicts.add((ogg.ends_within_page(file), len(parts_of(file)) > 1))
-    assert len(verdicts) == 4
+        verdicts.add(ogg.ends_within_page(file))
+    assert verdicts == {False, True}
+
+
+def test_joined_files(awkward, tmp_path):
+    counts = set()
+    for source in sorted((awkward / "audio/same").iterdir()):
+        for number, mutant in enumerate(mutants(source.read_bytes()[:3000], 40, head=100)):
+            (file := tmp_path / f"{number}{source.suffix}").write_bytes(mutant * 2)
+            counts.add(len(parts_of(file)))
+    assert min(counts) == 1 < max(counts)
 
 
 def test_every_format_from_its_header_to_its_ending(awkward, tmp_path):
