@@ -1,6 +1,21 @@
-"""Where networks are trained and run."""
+"""Where networks are trained and run, and in which number type.
 
+Cache keys hold the number type, and a run that the cache answers should not wait for torch. So torch is
+imported only on a machine that has a GPU's driver.
+"""
+
+import ctypes
+import os
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from nadakata.core.errors import unknown_choice
+
+PRECISIONS = ("auto", "int8", "bfloat16", "float16", "float32")
 
 
 @dataclass(frozen=True)
@@ -9,3 +24,59 @@ class Machine:
 
     device: str = "auto"
     cores: int | None = None
+
+
+def choose_precision(device: str, precision: str = "auto") -> str:
+    """The number type that is used: float16 on a GPU, int8 on an x86 CPU, and float32 elsewhere.
+
+    A named GPU is taken to exist, since it may be on another machine.
+    """
+    if precision not in PRECISIONS:
+        raise unknown_choice("precision", precision, PRECISIONS)
+    if precision != "auto":
+        return precision
+    if device.startswith("cuda") or (device == "auto" and usable_gpus()):
+        return "float16"
+    return "int8" if cpu_has_avx2() else "float32"
+
+
+@cache
+def cpu_has_avx2() -> bool:
+    extensions = np.show_config("dicts")["SIMD Extensions"]
+    return not {"AVX2", "X86_V3"}.isdisjoint([*extensions.get("baseline", ()), *extensions.get("found", ())])
+
+
+def usable_gpus() -> list[int]:
+    """The numbers of the CUDA devices that can start. torch also counts those that cannot."""
+    if "torch" not in sys.modules and not _has_gpu_driver():
+        return []
+    import torch
+
+    return [number for number in range(torch.cuda.device_count()) if gpu_fault(number) is None]
+
+
+def gpu_fault(number: int) -> str | None:
+    """Why torch cannot use a card that it counts, such as an old driver or a card too old for its build."""
+    import torch
+
+    try:
+        if not _is_built_for(number):  # Only then, since a first kernel takes some of the card's memory.
+            torch.ones(1, device=f"cuda:{number}").add_(1).item()
+    except Exception as error:  # Starting CUDA raises errors of several kinds.
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
+
+
+def _is_built_for(number: int) -> bool:
+    import torch
+
+    with suppress(Exception):  # The kernel that is tried next gives the cause.
+        return "sm_{}{}".format(*torch.cuda.get_device_capability(number)) in torch.cuda.get_arch_list()
+    return False
+
+
+@cache
+def _has_gpu_driver() -> bool:
+    with suppress(OSError):
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    return os.path.exists("/dev/kfd")  # AMD's, whose cards torch also calls cuda.

@@ -42,7 +42,7 @@ def encode_speech(parts: Sequence[Part], plan: Plan, cores: int) -> None:
 
 def _encode(windows: "dict[tuple[Part, Window], list[Measure]]", plan: Plan, cores: int) -> None:
     from nadakata.pretrained.lanes import Lanes
-    from nadakata.pretrained.numerics import choose_numerics
+    from nadakata.pretrained.numerics import check_finite, choose_numerics
 
     checkpoint = plan.checkpoint_of(next(iter(windows.values()))[0])
     settings = {
@@ -57,6 +57,7 @@ def _encode(windows: "dict[tuple[Part, Window], list[Measure]]", plan: Plan, cor
     def run(place: "tuple[Part, Window]") -> list[Timed]:
         audio, shift = place[1].audio, place[1].shift
         states = encoder(audio.samples)
+        check_finite(states[-1], checkpoint.name)
         rate = len(states[0]) / audio.duration
         pooled = (pool_chosen(states, layers[one], settings[one].step, rate) for one in windows[place])
         return [Timed.of(value, audio, shift) for value in pooled]

@@ -6,6 +6,7 @@ from threading import Event
 
 from nadakata.acoustic.altering.backgrounds import Backgrounds
 from nadakata.acoustic.extractors import Layered, SpeechEncoder, TextEncoder, Voice
+from nadakata.core.machine import choose_precision
 from nadakata.core.options import DEFAULT_ASR, Options
 from nadakata.core.row import Row
 from nadakata.extraction.columns import chosen_layers
@@ -49,6 +50,11 @@ class Plan:
     @cached_property
     def checkpoint(self) -> Checkpoint:
         return self._checkpoint or find_checkpoint(self.options.asr or DEFAULT_ASR)
+
+    @cached_property
+    def precision(self) -> str:
+        """The number type in the keys. Where other machines do the work, it is set to theirs."""
+        return choose_precision(self.options.device, self.options.precision)
 
     @cached_property
     def _generation(self) -> str:
@@ -139,4 +145,4 @@ class Plan:
         return described
 
     def _model(self, checkpoint: Checkpoint) -> list[object]:
-        return [checkpoint.digest, self.options.device, self.options.precision, self.options.full_padding]
+        return [checkpoint.digest, self.precision, self.options.full_padding]

@@ -8,6 +8,7 @@ from itertools import repeat
 
 from nadakata.acoustic.extractors import SpeechEncoder, TextEncoder
 from nadakata.core.clip import Clip
+from nadakata.core.machine import choose_precision
 from nadakata.core.row import Row
 from nadakata.extraction.job import Job
 from nadakata.extraction.plan import Plan
@@ -59,6 +60,8 @@ def extract_on(
         return (item.clip or next(made) for item in batch)
 
     with pool:
+        if plan.options.cluster and plan.options.precision == "auto" and _runs_network(rows, plan):
+            plan.precision = pool.submit(choose_precision, plan.options.device).result()
         plan.gather(rows)
         for batch in _batches(items, len(rows), pool):
             undone = [item for item in batch if item.clip is None]
@@ -73,12 +76,16 @@ def pool_for(rows: Sequence[Row], plan: Plan) -> Pool | None:
     """The cluster, or a process for each of several GPUs. One GPU, or the cores, are served from here."""
     if plan.options.cluster is not None:
         return Cluster(plan.options.cluster)
-    has_model = any(isinstance(one.extractor, SpeechEncoder | TextEncoder) for one in plan.needs.features)
-    if len(rows) > 1 and (has_model or any(map(plan.uses_model, rows))):
+    if len(rows) > 1 and _runs_network(rows, plan):
         gpus = find_gpus(plan.options.device)
         if len(gpus) > 1:
             return local_pool(share_out(gpus, count_jobs(plan.options.jobs), most_to_a_gpu=1))
     return None
+
+
+def _runs_network(rows: Sequence[Row], plan: Plan) -> bool:
+    has_model = any(isinstance(one.extractor, SpeechEncoder | TextEncoder) for one in plan.needs.features)
+    return has_model or any(map(plan.uses_model, rows))
 
 
 def _own_models(plan: Plan) -> dict[str, Checkpoint]:
@@ -124,6 +131,7 @@ def _chunk(items: Sequence[_Item], plan: Plan) -> Chunk:
         rows,
         [item.script for item in items],
         [plan.keys(row) for row in rows],
+        plan.precision,
         replace(plan.needs, checkpoints=_own_models(plan)),
         replace(plan.options, cluster=None, progress=False, hints=plan.hints or None),
         plan.checkpoint if any(map(plan.uses_model, rows)) else None,

@@ -23,11 +23,15 @@ _SAME_PATHS = (
 
 @dataclass(frozen=True)
 class Chunk:
-    """`keys` are the rows' cache keys as the sender found them, which cover files' bytes and models."""
+    """`keys` are the rows' cache keys as the sender found them, which cover files' bytes and models.
+
+    `precision` is the number type in those keys. A worker that chooses another keys its results by its own.
+    """
 
     rows: Sequence[Row]
     scripts: Sequence[Script | None]
     keys: Sequence[Mapping[str, str]]
+    precision: str
     needs: Needs
     options: Options
     checkpoint: Checkpoint | None
@@ -48,6 +52,7 @@ def extract_chunk(chunk: Chunk) -> Done:
         chunk.needs, checkpoints={name: _own_copy(one) for name, one in chunk.needs.checkpoints.items()}
     )
     plan = Plan(needs, options, checkpoint)
+    plan.precision = chunk.precision
     for row, keys in zip(chunk.rows, chunk.keys, strict=True):
         _check_same(row, keys, plan)
     cache = _NotingCache(options.cache)

@@ -1,12 +1,15 @@
 """Choosing the device and the number type by what the machine has."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 
 from nadakata.core.errors import RunError, UsageError, unknown_choice
+from nadakata.core.machine import choose_precision, cpu_has_avx2, gpu_fault, usable_gpus
+from nadakata.core.progress import log
 
-PRECISIONS = ("auto", "int8", "bfloat16", "float16", "float32")
+_GPU_ADVICE = "Update the driver, or install the build of torch that suits the card and its driver."
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,12 @@ class Numerics:
 
 def choose_numerics(device: str = "auto", precision: str = "auto") -> Numerics:
     """float16 on a GPU, int8 on an x86 CPU, float32 elsewhere. A named GPU never becomes the CPU."""
-    if precision not in PRECISIONS:
-        raise unknown_choice("precision", precision, PRECISIONS)
     chosen = _choose_device(device)
-    has_int8 = chosen.type == "cpu" and cpu_has_onednn()
-    if precision == "auto":
-        precision = "float16" if chosen.type == "cuda" else "int8" if has_int8 else "float32"
-    elif precision == "int8" and not has_int8:
+    precision = choose_precision(chosen.type, precision)
+    if precision == "int8" and not (chosen.type == "cpu" and cpu_has_avx2()):
         raise UsageError("--precision int8 needs --device cpu on an x86 processor with AVX2.")
+    if chosen.type == "cuda":
+        _avoid_compiled_kernels()
     return Numerics(chosen, precision)
 
 
@@ -49,21 +50,39 @@ def check_finite(states: torch.Tensor, model_name: str) -> None:
         raise RunError(f"{model_name} overflows in float16. Use --precision bfloat16.")
 
 
-def cpu_has_onednn() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-
-
 def _cpu_has_bfloat16() -> bool:
     native = torch.cpu.get_capabilities().get("avx512_bf16", False)
     return native and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     kind, _, number = name.partition(":")
-    if name != "cpu" and (kind != "cuda" or not (number or "0").isdecimal()):
+    if name not in ("auto", "cpu") and (kind != "cuda" or not (number or "0").isdecimal()):
         raise unknown_choice("device", name, ["auto", "cpu", "cuda", "cuda:0"])
-    if kind == "cuda" and int(number or 0) >= (found := torch.cuda.device_count()):
+    if name == "cpu":
+        return torch.device("cpu")
+    if usable := [one for one in usable_gpus() if not number or one == int(number)]:
+        return torch.device("cuda", usable[0]) if number or usable[0] else torch.device("cuda")
+    first, found = int(number or 0), torch.cuda.device_count()
+    if name == "auto":
+        if found:
+            _warn_once(f"The GPU cannot start, so the CPU is used: {gpu_fault(0)} {_GPU_ADVICE}")
+        return torch.device("cpu")
+    if first >= found:
         raise UsageError(f"--device {name} was asked for, but torch finds {found} CUDA devices.")
-    return torch.device(kind, int(number)) if number else torch.device(kind)
+    raise UsageError(f"--device {name} cannot start: {gpu_fault(first)} {_GPU_ADVICE}")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+
+
+def _avoid_compiled_kernels() -> None:
+    """torch has these switches only for the whole process. They choose among equivalent kernels."""
+    # cuDNN builds a plan for each shape of attention, at 55 ms or more, and nearly every clip has its own.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    # Triton needs a C compiler. From torch 2.14 it gets some batched products, those of backward passes too.
+    triton = getattr(getattr(torch.backends, "python_native", None), "triton", None)
+    if triton is not None and triton.enabled:
+        triton.disable()

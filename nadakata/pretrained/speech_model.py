@@ -6,14 +6,14 @@ from torch import Tensor
 from nadakata.core.audio import RATE, Samples
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.frozen import load_encoder, load_part, loading, model_inputs
-from nadakata.pretrained.numerics import Numerics, check_finite
+from nadakata.pretrained.numerics import Numerics
 
 
 class SpeechModel:
     """Clips go through one at a time, since padding changes what many of these models hear."""
 
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics, depth: int) -> None:
-        self._checkpoint, self._depth = checkpoint, depth
+        self._depth = depth
         # One layer more than is needed, since some models normalise whichever comes last.
         layers = checkpoint.settings("config.json").get("num_hidden_layers", 0)
         shortened = {"num_hidden_layers": depth + 1} if depth + 1 < layers else {}
@@ -34,5 +34,4 @@ class SpeechModel:
         """Each layer's states over the clip: (frames, width)."""
         inputs = model_inputs(self._prepare, samples, self._model)
         layers = self._model(**inputs, output_hidden_states=True).hidden_states[1 : self._depth + 1]
-        check_finite(layers[-1], self._checkpoint.name)
         return [states[0] for states in layers]

@@ -14,7 +14,7 @@ from nadakata.core.labels import names_no_harm
 from nadakata.pretrained.bert import Bert, is_plain_bert
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.layers import LayerMaker
-from nadakata.pretrained.numerics import Numerics
+from nadakata.pretrained.numerics import Numerics, check_finite
 
 # In tokens. In a much longer window one harmful sentence drowns among the others.
 _WINDOW, _OVERLAP = 64, 16
@@ -41,6 +41,7 @@ class TextClassifier:
             raise UsageError(
                 f"'{checkpoint.name}' is not a text classifier (a ...ForSequenceClassification)."
             )
+        self._name = checkpoint.name
         self._log_odds = _log_odds_reader(config, checkpoint.name)
         self._tokenizer = _tokenizer(checkpoint, config)
         window = min(_WINDOW, config.get("max_position_embeddings", _WINDOW + 2) - 2)
@@ -76,7 +77,9 @@ class TextClassifier:
                 first, size = end, 0
 
     def _score_batch(self, batch: Batch) -> list[float]:
-        return self._log_odds(self._network(batch).float()).tolist()
+        logits = self._network(batch)
+        check_finite(logits, self._name)
+        return self._log_odds(logits.float()).tolist()
 
 
 def _log_odds_reader(config: dict[str, Any], name: str) -> Callable[[Tensor], Tensor]:

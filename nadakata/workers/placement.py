@@ -1,9 +1,10 @@
 """Sharing this machine's cores and GPUs among worker processes."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from nadakata.core.machine import usable_gpus
 
 
 @dataclass(frozen=True)
@@ -15,16 +16,12 @@ class Place:
 
 
 def find_gpus(device: str) -> list[str]:
-    """The GPUs that `--device` allows. Without NVIDIA's driver tools, `auto` finds none and spares torch."""
-    if not device.startswith("cuda") and not (device == "auto" and shutil.which("nvidia-smi")):
+    """The GPUs that `--device` allows and that can start, as CUDA_VISIBLE_DEVICES names them."""
+    if device == "cpu":
         return []
-    import torch
-
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    count = torch.cuda.device_count()
-    names = [name.strip() for name in listed.split(",")][:count] if listed else list(map(str, range(count)))
-    number = device.partition(":")[2]
-    return names[int(number) : int(number) + 1] if number.isdecimal() else names
+    listed, asked = os.environ.get("CUDA_VISIBLE_DEVICES"), device.partition(":")[2]
+    numbers = [number for number in usable_gpus() if not asked.isdecimal() or number == int(asked)]
+    return [listed.split(",")[number].strip() if listed else str(number) for number in numbers]
 
 
 def share_out(gpus: Sequence[str], cores: int, *, most_to_a_gpu: int) -> list[Place]:

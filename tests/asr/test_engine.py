@@ -12,13 +12,14 @@ from nadakata.asr.engine import Engine
 from nadakata.asr.recognizer import Request
 from nadakata.core.audio import Audio
 from nadakata.core.errors import RunError
+from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.log_mel import PEAK, LogMel, mel_filters
-from nadakata.pretrained.numerics import choose_numerics, cpu_has_onednn
+from nadakata.pretrained.numerics import choose_numerics
 
 # (device, precision, tolerance). Only what this machine has is collected, since a skip would hide a fault.
 KINDS = [("cpu", "float32", 2e-3), ("cpu", "bfloat16", 0.15)]
-KINDS += [("cpu", "int8", 0.15)] * cpu_has_onednn()
+KINDS += [("cpu", "int8", 0.15)] * cpu_has_avx2()
 KINDS += [("cuda", "float32", 2e-2), ("cuda", "float16", 0.05)] * torch.cuda.is_available()
 TEXTS = ["the first text", "a second, rather longer text", "3"]
 

@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from nadakata.core.errors import UsageError
+from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.attention import attend
 from nadakata.pretrained.int8 import Int8Linear, quantised
-from nadakata.pretrained.numerics import choose_numerics, cpu_has_onednn
+from nadakata.pretrained.numerics import choose_numerics
 from nadakata.pretrained.operators import int8_kernels
 
 INT8_CHECK = """
@@ -26,7 +27,7 @@ assert torch.equal(linear(x)[:3], linear(x[:3]))
 """
 OLDER = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
 
-if cpu_has_onednn():
+if cpu_has_avx2():
 
     @pytest.mark.parametrize("machine", [{}, OLDER], ids=["this processor", "AVX2 alone"])
     def test_int8_is_close_and_rows_do_not_affect_each_other(machine):

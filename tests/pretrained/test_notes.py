@@ -6,11 +6,12 @@ import pytest
 import torch
 from huggingface_hub import constants
 
+from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained import conversions, digests
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.notes import notes_folder
-from nadakata.pretrained.numerics import choose_numerics, cpu_has_onednn
+from nadakata.pretrained.numerics import choose_numerics
 from nadakata.pretrained.weights import Weights
 
 
@@ -60,7 +61,7 @@ def test_nothing_is_kept_on_a_disk_that_is_nearly_full(tmp_path, notes, monkeypa
     assert not list(notes.rglob("*.safetensors*"))
 
 
-if cpu_has_onednn():
+if cpu_has_avx2():
 
     def test_kept_weights_give_the_same_bits_and_damaged_ones_are_made_again(
         random_whisper, notes, monkeypatch

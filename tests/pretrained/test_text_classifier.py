@@ -6,14 +6,15 @@ import torch
 import transformers
 
 from nadakata.core.errors import UsageError
+from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.lanes import Lanes
-from nadakata.pretrained.numerics import choose_numerics, cpu_has_onednn
+from nadakata.pretrained.numerics import choose_numerics
 from nadakata.pretrained.text_classifier import TextClassifier
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "du", "bist", "nett", "doof", "sehr", "##er"]
 TEXTS = ["Du bist doof", "sehr nett", "du bist sehr sehr netter xyz", "nett du bist", ""]
-KINDS = [("cpu", "float32", 1e-3), ("cpu", "bfloat16", 0.2)] + [("cpu", "int8", 0.2)] * cpu_has_onednn()
+KINDS = [("cpu", "float32", 1e-3), ("cpu", "bfloat16", 0.2)] + [("cpu", "int8", 0.2)] * cpu_has_avx2()
 KINDS += [("cuda", "float16", 0.05)] * torch.cuda.is_available()
 
 

@@ -15,6 +15,7 @@ from nadakata.core.row import Row, Span
 from nadakata.extraction import spread
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import PROSODY, VOICE, Needs
+from nadakata.io.cache import Cache
 from nadakata.workers import cluster as cluster_module
 from nadakata.workers.cluster import Cluster
 from nadakata.workers.pool import Shared
@@ -65,6 +66,19 @@ def test_a_cluster_gives_the_local_clips_and_fills_the_cache_here(
     assert local[0].transcript.text and "file not found" in local[2].error
     monkeypatch.setattr(Cluster, "submit", lambda *_: pytest.fail("cached rows were sent"))
     assert_same(extract(rows, NEEDS, options), local)
+
+
+def test_a_clusters_results_are_kept_by_the_workers_number_type(cluster, rows, tmp_path, monkeypatch):
+    """This machine seems to have a GPU, and the worker has none."""
+    monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path))
+    monkeypatch.setattr("nadakata.core.machine.usable_gpus", lambda: [0])
+    needs, options = Needs(features=frozenset({VOICE})), replace(OPTIONS, precision="auto")
+    (clip,) = extract(rows[:1], needs, replace(options, cluster=cluster.address))
+    on_gpu, on_cpu = (
+        spread.Plan(needs, replace(options, device=device), None).keys(rows[0])[VOICE.key]
+        for device in ("auto", "cpu")
+    )
+    assert clip.error is None and Cache().get(on_cpu) and not Cache().get(on_gpu)
 
 
 def test_each_gpu_gets_a_process(rows, monkeypatch):

@@ -89,6 +89,7 @@ def test_cores_and_gpus_are_shared_out_evenly():
 
 def test_gpus_keep_the_names_that_the_user_gave_them(monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setattr("nadakata.core.machine.gpu_fault", lambda number: None)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, 3")
     assert (find_gpus("cuda"), find_gpus("cuda:1"), find_gpus("cpu")) == (["5", "3"], ["3"], [])
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")

@@ -7,6 +7,7 @@ from torch import Tensor
 
 _QUIETEST = 1e-10
 _NOISE_SHARE = 1e-9  # Keeps the recursion stable on a pure tone.
+_MATRICES_AT_ONCE = 16_384  # cuSOLVER is reported to fail above about 32,000.
 
 
 class Predictor(NamedTuple):
@@ -54,6 +55,7 @@ def line_frequencies(predictor: Predictor) -> Tensor:
         even, odd = alpha[:, ::2], alpha[:, 1::2]
         diagonal = (1 - odd) * even[:, 1:] - (1 + odd) * even[:, :-1]
         beside = ((1 - odd[:, :-1]) * (1 - even[:, 1:-1] ** 2) * (1 + odd[:, 1:])).clamp_min(0).sqrt()
-        values = torch.linalg.eigvalsh(diagonal.diag_embed() + beside.diag_embed(-1))
+        matrices = diagonal.diag_embed() + beside.diag_embed(-1)
+        values = torch.cat([torch.linalg.eigvalsh(some) for some in matrices.split(_MATRICES_AT_ONCE)])
         found.append(values[:, :-1] if sign == 1 else values[:, 1:])  # Without the fixed root at 0 or pi.
     return (torch.cat(found, dim=1) / 2).clamp(-1, 1).acos().sort(dim=1).values.T

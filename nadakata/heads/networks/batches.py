@@ -1,6 +1,5 @@
 """Rows of unequal length, cut into windows and padded into batches of like length."""
 
-import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,8 +15,6 @@ from nadakata.heads.sequences import Sequences
 _MOST_CELLS = 2**25
 _SCORING_ROWS = 128
 _TYPES = {"frames": torch.float32, "tokens": torch.int64, "weights": torch.float32}
-# Read-only arrays cannot change, so their copies on a GPU serve every fit for as long as they live.
-_uploaded: dict[tuple[int, torch.device], Tensor] = {}
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,8 @@ class Batches:
         self._ragged = self.lengths.min() < self.lengths.max()
         if resident and device.type == "cuda" and _fits(self._stepped, device):
             self._stepped = {
-                name: [_upload(row, device) for row in rows] for name, rows in self._stepped.items()
+                name: [torch.from_numpy(row.copy()).to(device) for row in rows]
+                for name, rows in self._stepped.items()
             }
 
     def windows(self, rows: np.ndarray) -> np.ndarray:
@@ -145,15 +143,5 @@ def _padded(rows: list[Any], steps: int) -> Any:
 
 
 def _fits(stepped: dict[str, list[np.ndarray]], device: torch.device) -> bool:
-    new = (row for rows in stepped.values() for row in rows if (id(row), device) not in _uploaded)
-    return sum(row.nbytes for row in new) < torch.cuda.mem_get_info(device)[0] / 4
-
-
-def _upload(array: np.ndarray, device: torch.device) -> Tensor:
-    key = (id(array), device)
-    if array.flags.writeable or array.base is not None:
-        return torch.from_numpy(array.copy()).to(device)
-    if key not in _uploaded:
-        _uploaded[key] = torch.from_numpy(array.copy()).to(device)
-        weakref.finalize(array, _uploaded.pop, key, None)
-    return _uploaded[key]
+    size = sum(row.nbytes for rows in stepped.values() for row in rows)
+    return size < torch.cuda.mem_get_info(device)[0] / 4

@@ -31,8 +31,6 @@ class FrameFeatures(Scaled):
             standardise(frames, self._mean, self._scale, _LIMIT_IN_DEVIATIONS)
             for frames in prepared.frames or ()
         ]
-        for frames in rows:
-            frames.flags.writeable = False  # So that a GPU may keep its copy between fits.
         return Sequences(frames=rows)
 
     def name_effects(self, clip: Clip, columns: np.ndarray, effects: np.ndarray) -> Effects:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nadakata.core.machine import Machine
+from nadakata.core.machine import Machine, choose_precision
 from nadakata.io.cache import Cache, cache_key
 from nadakata.recipes.fitting.dataset import Dataset
 from nadakata.recipes.fitting.validation import Outcome, train_and_test
@@ -34,7 +34,7 @@ def cached_outcome(
 ) -> Outcome:
     if not store.enabled:
         return train_and_test(data, seed=seed, progress=progress, machine=machine)
-    key = cache_key("outcome", data_key(data), seed, machine and machine.device)
+    key = cache_key("outcome", data_key(data, machine or Machine()), seed)
     if (entry := store.get(key)) is not None:
         kept = unpack(entry)
         return Outcome(kept["weights"].tobytes(), Scores(**kept["scores"]), json.loads(kept["figures"]))
@@ -47,10 +47,11 @@ def cached_outcome(
     return outcome
 
 
-def data_key(data: Dataset) -> str:
-    """Equal where the rows, the recipe and the code are, and so every fit with one seed."""
+def data_key(data: Dataset, machine: Machine) -> str:
+    """Equal where the rows, the recipe, the code and a network's number type are, and so every fit with one seed."""
     settings = (data.recipe.model_dump_json(), data.task.classes, data.task.positive, data.given_split)
-    return cache_key(_code_version(), _content(data), settings)
+    precision = choose_precision(machine.device) if data.recipe.has_network else None
+    return cache_key(_code_version(), _content(data), settings, precision)
 
 
 def _content(data: Dataset) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import regex
 
+from nadakata.core.machine import choose_precision
 from nadakata.core.options import Options
 from nadakata.core.progress import track
 from nadakata.io.cache import Cache, cache_key
@@ -32,11 +33,13 @@ def classify(
 ) -> list[Verdict]:
     """Each text's log-odds and effects. `respell` gives what the classifier reads for a written word."""
     checkpoint, cache = pinned or find_checkpoint(name), Cache(options.cache)
-    model = checkpoint.digest, checkpoint.settings("config.json"), options.device, options.precision
+    device = options.machine.device
+    precision = choose_precision(device, options.precision)
+    model = checkpoint.digest, checkpoint.settings("config.json"), precision
     method = cache_key("text classifier", _VERSION, *model, respell is not None)
     found = {text: tuple(json.loads(kept)) for text in set(texts) if (kept := cache.get(method + text))}
     if missing := [text for text in dict.fromkeys(texts) if text not in found]:
-        classifier = _load(checkpoint, options.device, options.precision, count_jobs(options.jobs))
+        classifier = _load(checkpoint, device, precision, count_jobs(options.jobs))
         verdicts = _Reader(classifier, respell or str).read(missing)
         shown = track(verdicts, "Reading the words", total=len(missing), show=options.progress)
         for text, verdict in zip(missing, shown, strict=True):

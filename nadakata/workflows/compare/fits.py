@@ -30,6 +30,7 @@ class Fits:
     """The results of the fits that were run so far."""
 
     def __init__(self, field: Field, settings: Options, seed: int) -> None:
+        self._device = settings.machine.device
         self._bench = Bench(field.datasets, field.mixed, seed, settings.machine, _MEMO_BYTES)
         self._settings, self._cores = settings, count_jobs(settings.jobs)
         self._kept = KeptFits(self._bench, Cache(settings.cache))
@@ -69,7 +70,7 @@ class Fits:
     def _workers(self, bundles: int) -> int:
         """Each holds a copy of the features. A GPU is left to this process."""
         datasets = self._bench.datasets.values()
-        if any(data.recipe.has_network for data in datasets) and find_gpus(self._settings.device):
+        if any(data.recipe.has_network for data in datasets) and find_gpus(self._device):
             return 1
         clips = {part for data in datasets for clip in data.clips for part in (clip, *clip.stretches)}
         size = sum(array.nbytes for clip in clips for array in clip.features.values())
@@ -77,7 +78,7 @@ class Fits:
 
     def _spread(self, bundles: Iterable[Sequence[Fit]], workers: int) -> Iterator[tuple[Fit, Fitted]]:
         """Each worker is its own pool, so a bundle stays in one process and yet comes back fit by fit."""
-        machine, room = Machine(self._settings.device, 1), min(_MEMO_BYTES, _WORKERS_BYTES // workers)
+        machine, room = Machine(self._device, 1), min(_MEMO_BYTES, _WORKERS_BYTES // workers)
         bench = Shared(replace(self._bench, machine=machine, memo_bytes=room))
         waiting = sorted(bundles, key=len)
         running: dict[Future[Fitted], tuple[Fit, Pool]] = {}

@@ -16,8 +16,10 @@ class KeptFits:
 
     def __init__(self, bench: Bench, cache: Cache) -> None:
         self._cache, self._mixed = cache, digest(bench.mixed.tobytes())
-        self._settings = bench.seed, bench.machine.device
-        self._data = {name: data_key(data) for name, data in bench.datasets.items() if cache.enabled}
+        self._seed = bench.seed
+        self._data = {
+            name: data_key(data, bench.machine) for name, data in bench.datasets.items() if cache.enabled
+        }
 
     def get(self, fit: Fit) -> Fitted | None:
         if not self._cache.enabled or (entry := self._cache.get(self._key(fit))) is None:
@@ -31,6 +33,4 @@ class KeptFits:
             self._cache.put(self._key(fit), pack({"scores": fitted.scores, "account": account}))
 
     def _key(self, fit: Fit) -> str:
-        return cache_key(
-            _FORMAT, self._data[fit.recipe], fit.sides, fit.mixed and self._mixed, self._settings
-        )
+        return cache_key(_FORMAT, self._data[fit.recipe], fit.sides, fit.mixed and self._mixed, self._seed)
