@@ -5,11 +5,11 @@ imported only on a machine that has a GPU's driver.
 """
 
 import ctypes
-import os
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -79,4 +79,4 @@ def _is_built_for(number: int) -> bool:
 def _has_gpu_driver() -> bool:
     with suppress(OSError):
         return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
-    return os.path.exists("/dev/kfd")  # AMD's, whose cards torch also calls cuda.
+    return Path("/dev/kfd").exists()  # AMD's, whose cards torch also calls cuda.
