@@ -1,6 +1,6 @@
 """The cuts file, which a user can edit and apply again."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +25,7 @@ _COLUMNS = {
     "heard": "object",
     "confidence": "float64",
 }
+_FILE_HEADERS = ("file", "filename", "file name", "file_name", "path", "recording", "audio")
 
 
 def cuts_file(media: Path) -> Path:
@@ -39,16 +40,63 @@ def cuts_table(cuts: Sequence[Cut | None]) -> pd.DataFrame:
     )
 
 
+class CutsSheet:
+    """A table of cuts. `files` gives the rows of each name in its `file` column, if it has one.
+
+    Any row that is unclear raises UsageError: to skip it would leave a word in.
+    """
+
+    def __init__(self, source: Path | pd.DataFrame, file_column: str | None = None) -> None:
+        self._sheet = sheet = _sheet(source)
+        self.name = str(source) if isinstance(source, Path) else "cuts"
+        keys = [header_key(header) for header in sheet.headers]
+        file_key = next((key for key in (header_key(file_column), *_FILE_HEADERS) if key in keys), "")
+        for name in ("start", "end", "channel", "track", file_key or "file"):
+            if keys.count(name) > 1 or (name in ("start", "end") and name not in keys):
+                raise UsageError(f"{sheet.where}: there must be one column called '{name}'.")
+        cells = sheet.frame(0, len(sheet)).to_numpy(object)
+        self._rows = [dict(zip(keys, row, strict=True)) for row in cells]
+        self._notation = Notation.of(
+            row.get(name) for row in self._rows for name in ("start", "end", "confidence")
+        )
+        self.has_file_column = bool(file_key)
+        self.files: dict[str, list[int]] = {}
+        for at, row in enumerate(self._rows if file_key else ()):
+            self.files.setdefault((stated(row[file_key]) and cell_text(row[file_key])) or "", []).append(at)
+        unnamed = self.files.pop("", [])
+        if unnamed and len(self.files) > 1:
+            raise UsageError(
+                f"{self._place(unnamed[0])}: the cut names no file, and the others name several."
+            )
+        for rows in self.files.values():
+            rows += unnamed
+
+    def cuts(self, files: Iterable[str] | None = None) -> list[Cut]:
+        """Those of the named `files`, or all."""
+        places = range(len(self._rows)) if files is None else (at for one in files for at in self.files[one])
+        return [self._cut(self._rows[at], self._place(at)) for at in sorted(places)]
+
+    def error(self, file: str) -> str | None:
+        """Why `file` has no cuts, in a table that `censor` returned."""
+        rows = (self._rows[at] for at in self.files[file])
+        return next((stated(row.get("error")) for row in rows if stated(row["start"]) is None), None)
+
+    def _place(self, row: int) -> str:
+        return f"{self.name}, {self._sheet.place(row)}"
+
+    def _cut(self, row: dict[str, Any], place: str) -> Cut:
+        start, end = (_read(row, name, self._notation.seconds, place) for name in ("start", "end"))
+        if start is None or end is None or end <= start:
+            raise UsageError(
+                f"{place}: a cut needs a start and a later end. Delete the row to keep the word."
+            )
+        channel, track = _read(row, "channel", channel_number, place), _read(row, "track", _track, place)
+        return Cut(cell_text(row.get("word")) or "", start, end, channel, track, cell_text(row.get("heard")))
+
+
 def read_cuts(source: Path | pd.DataFrame) -> list[Cut]:
-    """Raises UsageError for any row that is unclear: to skip it would leave a word in."""
-    sheet = _sheet(source)
-    keys = [header_key(header) for header in sheet.headers]
-    for name in ("start", "end", "channel", "track"):
-        if keys.count(name) > 1 or (name in ("start", "end") and name not in keys):
-            raise UsageError(f"{sheet.where}: there must be one column called '{name}'.")
-    rows = [dict(zip(keys, cells, strict=True)) for cells in sheet.frame(0, len(sheet)).to_numpy(object)]
-    name = str(source) if isinstance(source, Path) else "cuts"
-    return list(_cuts(rows, [f"{name}, {sheet.place(row)}" for row in range(len(sheet))]))
+    """Every cut in the table. Raises UsageError."""
+    return CutsSheet(source).cuts()
 
 
 def _sheet(source: Path | pd.DataFrame) -> Sheet:
@@ -57,19 +105,6 @@ def _sheet(source: Path | pd.DataFrame) -> Sheet:
     if not exists(source) or source.suffix.lower() not in SHEET_SUFFIXES:
         raise UsageError(f"--cuts: there is no table '{source}'.")
     return read_sheet(source, frozenset(_COLUMNS))
-
-
-def _cuts(rows: Sequence[dict[str, Any]], places: Sequence[str]) -> Iterator[Cut]:
-    notation = Notation.of(row.get(name) for row in rows for name in ("start", "end", "confidence"))
-    for row, place in zip(rows, places, strict=True):
-        start, end = (_read(row, name, notation.seconds, place) for name in ("start", "end"))
-        if start is None or end is None or end <= start:
-            raise UsageError(
-                f"{place}: a cut needs a start and a later end. Delete the row to keep the word."
-            )
-        channel, track = _read(row, "channel", channel_number, place), _read(row, "track", _track, place)
-        word, heard = cell_text(row.get("word")) or "", cell_text(row.get("heard"))
-        yield Cut(word, start, end, channel, track, heard)
 
 
 def _read(row: dict[str, Any], name: str, parse: Callable[[object], T], place: str) -> T:

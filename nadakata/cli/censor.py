@@ -36,7 +36,7 @@ def censor(
     cuts: Annotated[str | None, _option("--cuts", "FILE", "Apply this cuts file, and hear nothing.")] = None,
     one_track: Annotated[bool, _option("--one-track", None, "Keep the first audio track alone.")] = False,
     keep_subtitles: Annotated[
-        bool, _option("--keep-subtitles", None, "Copy subtitles and lyrics, which are not censored.")
+        bool, _option("--keep-subtitles", None, "Copy subtitles, lyrics and all text in tags, uncensored.")
     ] = False,
     **options: Any,
 ) -> None:

@@ -6,6 +6,7 @@ import typer
 
 import nadakata
 from nadakata.cli import printing
+from nadakata.cli.options import OVERWRITE_HELP
 
 
 def fetch(
@@ -21,9 +22,10 @@ def fetch(
     asr: Annotated[
         str | None, typer.Option(metavar="MODEL", help="The speech model that will be used.")
     ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help=OVERWRITE_HELP)] = False,
 ) -> None:
     """Gather the checkpoints that recipes and models need, for a machine without a network."""
-    table = nadakata.fetch(out, recipes=recipes or (), models=models or (), asr=asr)
+    table = nadakata.fetch(out, recipes=recipes or (), models=models or (), asr=asr, overwrite=overwrite)
     printing.show_rows(table, None, brief=table.columns)
     printing.say(
         f"Copy {out} to the other machine, and there set HF_HUB_CACHE to it."

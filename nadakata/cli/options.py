@@ -9,7 +9,8 @@ import typer
 
 from nadakata.core.options import DEFAULT_ASR, Options
 
-_INPUT, _MODEL, _MACHINE = "Input", "Speech model", "Machine"
+OVERWRITE_HELP = "Also replace files that are not this command's own unedited results."
+_INPUT, _MODEL, _MACHINE, _OUTPUT = "Input", "Speech model", "Machine", "Output"
 _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "file_column": (str | None, _INPUT, "NAME", "Your header for 'file'."),
     "text_column": (str | None, _INPUT, "NAME", "Your header for 'text'."),
@@ -28,6 +29,7 @@ _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "cluster": (str | None, _MACHINE, "ADDRESS", "Spread the work over this Dask scheduler's workers."),
     "cache": (bool, _MACHINE, None, "Keep each clip's results for later runs."),
     "progress": (bool, _MACHINE, None, "Show progress: a bar in a terminal, or else a line a minute."),
+    "overwrite": (bool, _OUTPUT, None, OVERWRITE_HELP),
 }
 
 

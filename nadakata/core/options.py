@@ -1,7 +1,7 @@
 """The options that every command shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nadakata.core.machine import Machine
@@ -30,6 +30,7 @@ class Options:
     cluster: str | None = None
     cache: bool = True
     progress: bool = True
+    overwrite: bool = field(default=False, repr=False, compare=False)  # It makes no job another job.
 
     @property
     def machine(self) -> Machine:

@@ -23,14 +23,6 @@ _WRONG_PATH = {
     errno.EPERM,
     errno.EROFS,
 }
-# The files that together show which command filled a folder. One common name alone may be the user's own.
-_RESULT_MARKS = (
-    ("train", ("model.json", "weights.safetensors")),
-    ("compare", ("comparison.json", "results.csv")),
-    ("rank", ("summary.json", "features.csv", "report.html")),
-    ("tune", ("best.toml", "trials.csv")),
-    ("tune", ("study.db",)),
-)
 
 
 def check_writable(path: str | Path, *, folder: bool = False) -> None:
@@ -48,18 +40,6 @@ def check_writable(path: str | Path, *, folder: bool = False) -> None:
             raise UsageError(f"Cannot write {path}: no permission to write in {nearest}.")
 
 
-def check_result_folder(path: str | Path, command: str) -> None:
-    """Raise UsageError unless `command` can write its report to `path` without replacing another's."""
-    check_writable(path, folder=True)
-    with _explained(path):
-        for owner, marks in _RESULT_MARKS:
-            if owner != command and all(Path(path, mark).expanduser().is_file() for mark in marks):
-                raise UsageError(
-                    f"Cannot write {path}: it holds a result of `{owner}` ({marks[0]}), whose report and "
-                    "other files would be replaced. Name another folder."
-                )
-
-
 @contextmanager
 def atomic_file(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path with the same extension, which becomes `path` if the block succeeds."""
@@ -67,7 +47,8 @@ def atomic_file(path: str | Path) -> Iterator[Path]:
     target = Path(path).expanduser().resolve()
     with _explained(path), staging(target.parent) as stage:
         draft = stage / NEW / f"draft{Path(path).suffix}"
-        yield draft
+        with _named(draft, path):
+            yield draft
         _seal(draft, target)
         draft.replace(target)
 
@@ -85,11 +66,8 @@ def atomic_folder(path: str | Path, *, replaces: Iterable[str] = ()) -> Iterator
     target = Path(path).expanduser().resolve()
     sweep(target.parent)
     with _explained(path), staging(target if target.exists() else target.parent) as stage:
-        try:
+        with _named(stage / NEW, path):
             yield stage / NEW
-        except NadakataError as error:
-            error.args = (str(error).replace(str(stage / NEW), str(Path(path))),)  # Users know no drafts.
-            raise
         for name in files_in(stage / NEW):
             check_writable(target / name)
             _seal(stage / NEW / name, target / name)
@@ -99,6 +77,19 @@ def atomic_folder(path: str | Path, *, replaces: Iterable[str] = ()) -> Iterator
             with staging(target) as inside:
                 shutil.copytree(stage / NEW, inside / NEW, copy_function=shutil.move, dirs_exist_ok=True)
                 _switch_in_turn(inside, replaces)
+
+
+@contextmanager
+def taking_turns(folder: Path) -> Iterator[None]:
+    """Run the block while no other run is in such a block for `folder`."""
+    with locking(folder / _TURN, wait_seconds=_TURN_SECONDS) as lock:
+        if lock is Lock.BUSY:
+            raise RunError(f"Cannot write {folder}: another run is writing there, and seems to be stopped.")
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                (folder / _TURN).unlink()
 
 
 def _became(draft: Path, target: Path) -> bool:
@@ -114,17 +105,12 @@ def _became(draft: Path, target: Path) -> bool:
 
 def _switch_in_turn(stage: Path, replaces: Iterable[str]) -> None:
     """Two runs that switched at once would mix their files."""
-    target = stage.parent
-    with locking(target / _TURN, wait_seconds=_TURN_SECONDS) as lock:
-        if lock is Lock.BUSY:
-            raise RunError(f"Cannot write {target}: another run is writing there, and seems to be stopped.")
+    with taking_turns(stage.parent):
         try:
-            earlier = [Path(name) for name in replaces if (target / name).is_file()]
+            earlier = [Path(name) for name in replaces if (stage.parent / name).is_file()]
             switch(stage, {*files_in(stage / NEW), *earlier})
         finally:
             settle(stage)
-            with suppress(OSError):
-                (target / _TURN).unlink()
 
 
 def _seal(draft: Path, target: Path) -> None:
@@ -136,9 +122,24 @@ def _seal(draft: Path, target: Path) -> None:
 
 
 @contextmanager
+def _named(draft: Path, path: str | Path) -> Iterator[None]:
+    """Errors name `path`, since users know no drafts."""
+    try:
+        yield
+    except NadakataError as error:
+        error.args = (str(error).replace(str(draft), str(Path(path))),)
+        raise
+
+
+@contextmanager
 def _explained(path: str | Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         kind = UsageError if error.errno in _WRONG_PATH else RunError
         raise kind(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def check_result_folder(path: str | Path, _command: str) -> None:
+    """Raise UsageError unless a folder can be written at `path`."""
+    check_writable(path, folder=True)

@@ -1,13 +1,16 @@
 """Gather the checkpoints that recipes and models need, for a machine without a network."""
 
+import filecmp
 import shutil
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from nadakata.core.options import DEFAULT_ASR
 from nadakata.io.atomic import atomic_file, check_writable
+from nadakata.io.provenance import Output, OutputGuard
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.pretrained.hub import has_all_settings, model_home, note_absent_settings
 from nadakata.recipes.definition.files import read_recipe
@@ -19,7 +22,12 @@ Names = str | Path | Sequence[str | Path]
 
 
 def fetch(
-    out: str | Path, *, recipes: Names = (), models: Names | Model = (), asr: str | Path | None = None
+    out: str | Path,
+    *,
+    recipes: Names = (),
+    models: Names | Model = (),
+    asr: str | Path | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Copy them into `out`, laid out as a Hugging Face cache: `HF_HUB_CACHE` names it on the other machine.
 
@@ -34,9 +42,12 @@ def fetch(
     ]
     needed = [one for plan in plans for one in _to_train(plan, asr)]
     needed += [one for model in trained for one in _to_score(model, asr)]
-    rows = []
-    for checkpoint in dict.fromkeys(needed):
-        folder = _copy(checkpoint, Path(out).expanduser()) if checkpoint.revision else checkpoint.folder
+    needed, home, rows = list(dict.fromkeys(needed)), Path(out).expanduser(), []
+    OutputGuard(overwrite=overwrite).check(
+        copy for checkpoint in needed if checkpoint.revision for copy in _copies(checkpoint, home).values()
+    )
+    for checkpoint in needed:
+        folder = _copy(checkpoint, home) if checkpoint.revision else checkpoint.folder
         size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
         rows.append((checkpoint.name, checkpoint.revision or None, round(size / 1e6), str(folder)))
     return pd.DataFrame(rows, columns=["checkpoint", "revision", "megabytes", "folder"])
@@ -71,18 +82,28 @@ def _classifiers(recipe: Recipe) -> list[str]:
     return [name for part in recipe.starters for name in part.models]
 
 
+def _copies(checkpoint: Checkpoint, out: Path) -> dict[Path, Output]:
+    """Each file's copy, which needs no record since it is known by its original.
+
+    The weights come last, since a folder that has them counts as whole.
+    """
+    folder = model_home(out, checkpoint.name) / "snapshots" / checkpoint.revision
+    files = sorted(filter(Path.is_file, checkpoint.folder.rglob("*")), key=lambda one: one.stat().st_size)
+    return {
+        file: Output(
+            folder, str(file.relative_to(checkpoint.folder)), "fetch", looks_own=partial(filecmp.cmp, file)
+        )
+        for file in files
+    }
+
+
 def _copy(checkpoint: Checkpoint, out: Path) -> Path:
     """Real files in place of the cache's links, so that any disk or archive can carry them."""
     home = model_home(out, checkpoint.name)
     folder = home / "snapshots" / checkpoint.revision
-    # The weights come last, since a folder that has them counts as whole.
-    for file in sorted(
-        filter(Path.is_file, checkpoint.folder.rglob("*")), key=lambda one: one.stat().st_size
-    ):
-        copy = folder / file.relative_to(checkpoint.folder)
-        if not (copy.is_file() and copy.stat().st_size == file.stat().st_size):
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_file(copy) as draft:
+    for file, copy in _copies(checkpoint, out).items():
+        if not (copy.path.is_file() and copy.looks_own(copy.path)):
+            with atomic_file(copy.path) as draft:
                 shutil.copyfile(file, draft)
     if has_all_settings(checkpoint.folder):
         note_absent_settings(folder)

@@ -23,6 +23,8 @@ from nadakata.recipes.storage.weights import unpack_predictor
 if TYPE_CHECKING:
     from nadakata.workflows.streaming.batches import Batches
 
+FILES = files.DESCRIPTION, files.WEIGHTS, files.METRICS, files.REPORT, files.PREDICTIONS
+
 
 class Model:
     """Comes from `train` or `load`.
@@ -79,12 +81,12 @@ class Model:
 
         return score(inputs, model=self, **keywords)
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write all the files at one instant. Other files in `folder` are left alone."""
         from nadakata.report.training import training_page
         from nadakata.workflows.result_folder import result_folder, write_json
 
-        with result_folder(folder, "train", (files.METRICS, files.REPORT, files.PREDICTIONS)) as draft:
+        with result_folder(folder, "train", FILES, overwrite=overwrite) as draft:
             write_json(draft / files.DESCRIPTION, self.description.model_dump())
             (draft / files.WEIGHTS).write_bytes(self._weights)
             if self.metrics is not None:
@@ -121,8 +123,7 @@ def load(folder: str | Path, *, classifier: str | Path | None = None) -> Model:
         account = Account(folder, Layout(description.recipe, description.task).number_columns)
         model = Model(description, weights, name=folder.resolve().name, account=account)
         model.predictor(Machine())
-    names = files.DESCRIPTION, files.WEIGHTS, files.METRICS, files.REPORT, files.PREDICTIONS
-    model.files = [folder / name for name in names]
+    model.files = [folder / name for name in FILES]
     if description.format_version == 1:
         model.description = description.model_copy(
             update={"format_version": files.FORMAT_VERSION, "cutting": cutting.for_version_1(model.metrics)}

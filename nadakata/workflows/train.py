@@ -10,7 +10,6 @@ import pandas as pd
 from nadakata import __version__
 from nadakata.core.clip import Clip
 from nadakata.core.row import Row
-from nadakata.io.atomic import check_result_folder
 from nadakata.io.cache import Cache
 from nadakata.io.sheets.manifest import Inputs
 from nadakata.recipes.definition.files import read_recipe
@@ -28,7 +27,8 @@ from nadakata.recipes.storage import model_files
 from nadakata.recipes.storage.columns import with_columns
 from nadakata.workflows.corpus import Corpus, read_corpus
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, share
-from nadakata.workflows.model import Model
+from nadakata.workflows.model import FILES, Model
+from nadakata.workflows.result_folder import check_out
 
 
 def train(
@@ -62,7 +62,7 @@ def train(
             }
         )
     if out is not None:
-        check_result_folder(out, "train")
+        check_out(out, "train", FILES, inputs, overwrite=settings.overwrite)
     replaced = None if out is None else Path(out, model_files.PREDICTIONS)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
     columns = by_columns(corpus.manifest, by)
@@ -71,7 +71,7 @@ def train(
     outcome = cached_outcome(data, store, seed=seed, progress=settings.progress, machine=settings.machine)
     model = make_model(corpus, name, data, outcome, seed=seed, by=columns, clips=corpus.clips(plan))
     if out is not None:
-        model.save(out)
+        model.save(out, overwrite=settings.overwrite)
     return model
 
 

@@ -109,7 +109,7 @@ def test_word_times(sheet, same, audio, align, caplog):
 @pytest.mark.parametrize("suffix", ["srt", "vtt", "TextGrid"])
 def test_subtitles(sheet, audio, tmp_path, suffix):
     assert_refused(by_name(nadakata.transcribe(audio, out=tmp_path / f"{{name}}.{suffix}", **HEARING), audio))
-    written = {file.stem: file.read_text() for file in tmp_path.iterdir()}
+    written = {file.stem: file.read_text() for file in tmp_path.glob("[!.]*")}
     assert len(written) == len(sheet) - len(CAUSES)
     assert "stillness" in written["two-callers"] and "harvest" in written["two-callers"]
     assert written["ends-at-30s"].count("stillness") == written["clean"].count("stillness") > 0

@@ -23,7 +23,7 @@ def clean(awkward, tmp_path):
 
 
 def names(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("[!.]*") if path.is_file())
 
 
 def test_listed_words_are_covered_where_timit_has_them(data, media):

@@ -21,13 +21,16 @@ _JOINER = "\u2060"
 
 def write_subtitles(transcript: Transcript, duration: float, path: str | Path) -> None:
     """Write in the format of the extension. `duration` is where the audio ends, in the file's time."""
-    formats = {".srt": _format_subrip, ".vtt": _format_webvtt, ".textgrid": format_textgrid}
-    suffix = Path(path).suffix
-    if suffix.lower() not in formats:
-        raise unknown_choice("subtitle format", suffix, SUBTITLE_SUFFIXES)
-    text = formats[suffix.lower()](timed_segments(transcript, duration), duration)
+    text = format_subtitles(transcript, duration, Path(path).suffix)
     with atomic_file(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def format_subtitles(transcript: Transcript, duration: float, suffix: str) -> str:
+    formats = {".srt": _format_subrip, ".vtt": _format_webvtt, ".textgrid": format_textgrid}
+    if suffix.lower() not in formats:
+        raise unknown_choice("subtitle format", suffix, SUBTITLE_SUFFIXES)
+    return formats[suffix.lower()](timed_segments(transcript, duration), duration)
 
 
 def _format_subrip(segments: Sequence[Segment], duration: float) -> str:

@@ -1,4 +1,4 @@
-"""What a rewritten file takes over untouched: pictures, subtitles, attachments, chapters and tags."""
+"""What a rewritten file takes over: pictures, subtitles, attachments, chapters and tags."""
 
 import base64
 import struct
@@ -6,29 +6,14 @@ from collections.abc import Callable, Mapping
 
 import av
 from av.container import InputContainer, OutputContainer
-from av.stream import Disposition, Stream
+from av.stream import Stream
 
 from nadakata.io.rewriting.containers import Kind, accepts
+from nadakata.io.rewriting.scrubbing import Scrubber, is_cover
 
 # They describe the old encoding, and players would believe them.
 _STALE = ("itunsmpb", "bps", "number_of_", "_statistics_", "duration")
-_LYRICS = ("lyrics", "unsyncedlyrics", "syncedlyrics", "wm/lyrics")
 _FRONT_COVER = 3
-
-
-def is_cover(stream: Stream) -> bool:
-    return Disposition.attached_pic in stream.disposition
-
-
-def has_lyrics(source: InputContainer) -> bool:
-    keys = (key for part in (source, *source.streams) for key in part.metadata)
-    return any(key.lower().startswith(_LYRICS) for key in keys)
-
-
-def drop_lyrics(target: OutputContainer) -> None:
-    for tags in (target.metadata, *(stream.metadata for stream in target.streams)):
-        for key in [key for key in tags if key.lower().startswith(_LYRICS)]:
-            del tags[key]
 
 
 def can_carry(stream: Stream, kind: Kind, add_audio: Callable[[OutputContainer], object]) -> bool:
@@ -37,13 +22,14 @@ def can_carry(stream: Stream, kind: Kind, add_audio: Callable[[OutputContainer],
     if is_cover(stream) and kind.muxer not in ("mp3", "flac", "aiff", "mp4", "mov"):
         return False
     return stream.type in ("video", "subtitle", "attachment") and accepts(
-        kind, lambda trial: (add_audio(trial), add_copy(trial, stream))
+        kind, lambda trial: (add_audio(trial), add_copy(trial, stream, Scrubber()))
     )
 
 
-def add_copy(target: OutputContainer, stream: Stream) -> Stream:
+def add_copy(target: OutputContainer, stream: Stream, scrubber: Scrubber) -> Stream:
     copy = target.add_stream_from_template(stream, opaque=True)
-    copy.metadata.update(stream.metadata)
+    copy.metadata.clear()
+    copy.metadata.update(scrubber.tags(stream.metadata))
     copy.disposition = stream.disposition
     if stream.type == "video" and not is_cover(stream) and stream.codec_context.codec_tag in ("hvc1", "dvh1"):
         # Apple's players refuse FFmpeg's own choice.
@@ -51,12 +37,16 @@ def add_copy(target: OutputContainer, stream: Stream) -> Stream:
     return copy
 
 
-def attach_cover(target: OutputContainer, sound: Stream, cover: av.VideoStream, picture: bytes) -> bool:
+def attach_cover(
+    target: OutputContainer, sound: Stream, cover: av.VideoStream, picture: bytes, scrubber: Scrubber
+) -> bool:
     """For the files that hold a cover as something other than a stream. False if this is not one."""
     kind = cover.codec_context.name.replace("mjpeg", "jpeg")
     media_type = f"image/{kind}"
     if target.format.name == "matroska":
-        target.add_attachment(cover.metadata.get("filename", f"cover.{kind}"), media_type, picture)
+        target.add_attachment(
+            scrubber.tags(cover.metadata).get("filename", f"cover.{kind}"), media_type, picture
+        )
     elif target.format.name in ("ogg", "opus"):  # RFC 9639, section 8.8
         layout = f">II{len(media_type)}s6I"
         sizes = (0, cover.codec_context.width, cover.codec_context.height, 24, 0, len(picture))
@@ -67,13 +57,15 @@ def attach_cover(target: OutputContainer, sound: Stream, cover: av.VideoStream, 
     return True
 
 
-def carry_tags(source: InputContainer, target: OutputContainer, kind: Kind) -> None:
+def carry_tags(source: InputContainer, target: OutputContainer, kind: Kind, scrubber: Scrubber) -> None:
     """Ogg keeps a file's tags on its track, and the others on the file."""
     tags = dict(source.metadata)
     if source.format.name == "ogg" and kind.reader != "ogg":
         tags |= source.streams.audio[0].metadata
-    target.metadata.update(fresh(tags))
+    target.metadata.update(scrubber.tags(fresh(tags)))
     if chapters := source.chapters():
+        for chapter in chapters:
+            chapter["metadata"] = scrubber.tags(chapter["metadata"])
         target.set_chapters(chapters)
 
 

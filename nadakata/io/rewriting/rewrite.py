@@ -20,6 +20,7 @@ from nadakata.io.rewriting import carrying
 from nadakata.io.rewriting.containers import KINDS, Kind, kind_of
 from nadakata.io.rewriting.encoders import Encoder, choose_encoder, encoder_name
 from nadakata.io.rewriting.recoding import Edit, Placed, recode, without_padding
+from nadakata.io.rewriting.scrubbing import Scrubber, is_cover, kind_of_stream
 
 Warn = Callable[[str], None]
 
@@ -28,13 +29,15 @@ _TIMED_READERS = {kind.reader for kind in KINDS.values() if kind.timed}
 
 @dataclass(frozen=True)
 class Contents:
-    """`channels` has an entry for each readable audio track. `tracks` counts the others too."""
+    """`channels` has an entry for each readable audio track. `tracks` counts the others too.
+
+    `findings` are the scrubber's.
+    """
 
     reader: str
     channels: tuple[int, ...]
     tracks: int
-    subtitles: bool
-    lyrics: bool
+    findings: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,21 +47,18 @@ class _Sound:
     encoder: Encoder
 
 
-def contents_of(file: Path) -> Contents:
+def contents_of(file: Path, scrubber: Scrubber | None = None) -> Contents:
     with open_media(file) as source:
         channels = tuple(track.codec_context.channels for track in readable_tracks(source, file))
-        subtitles, lyrics = bool(source.streams.subtitles), carrying.has_lyrics(source)
-        return Contents(_reader(source), channels, len(source.streams.audio), subtitles, lyrics)
+        findings = scrubber.findings(source) if scrubber else []
+        return Contents(_reader(source), channels, len(source.streams.audio), findings)
 
 
 def rewrite(
-    file: Path, draft: Path, edits: Mapping[int, Edit], warn: Warn, *, subtitles: bool = False
+    file: Path, draft: Path, edits: Mapping[int, Edit], warn: Warn, scrubber: Scrubber | None = None
 ) -> None:
-    """Write the audio tracks that `edits` names, counted from 1, and no other. Raises ClipError.
-
-    Subtitles and lyrics spell out the sound as it was, and are left out unless `subtitles` asks for them.
-    """
-    kind = kind_of(draft)
+    """Write the audio tracks that `edits` names, counted from 1, and no other. Raises ClipError."""
+    kind, scrubber = kind_of(draft), scrubber or Scrubber()
     with ExitStack() as stack:
         source = stack.enter_context(open_media(file))
         tracks, origin, sounds = readable_tracks(source, file), _origin(source, kind), {}
@@ -83,7 +83,7 @@ def rewrite(
             with av.open(
                 str(draft.absolute()), "w", kind.muxer, container_options=options, **KEEP_TAG_BYTES
             ) as target:
-                _write(source, target, sounds, kind, origin, lambda text: warn(f"{file}: {text}"), subtitles)
+                _write(source, target, sounds, kind, origin, lambda text: warn(f"{file}: {text}"), scrubber)
         except OSError:
             raise  # A full disk is not the recording's fault.
         except (av.FFmpegError, ValueError) as error:
@@ -97,34 +97,36 @@ def _write(
     kind: Kind,
     origin: float | None,
     warn: Warn,
-    subtitles: bool,
+    scrubber: Scrubber,
 ) -> None:
     flows, copies, covers = [], {}, []
     add_audio = next(iter(sounds.values())).encoder.add_to
     for stream in source.streams:
         if sound := sounds.get(stream.index):
             new = sound.encoder.add_to(target)
-            new.metadata.update(carrying.fresh(stream.metadata))
+            new.metadata.update(scrubber.tags(carrying.fresh(stream.metadata)))
             new.disposition = stream.disposition
             flows.append(recode(sound.frames, sound.edit, new, origin))
-        elif stream.type == "subtitle" and not subtitles:
+        elif not scrubber.keeps(kind_of_stream(stream)):
             continue
-        elif carrying.is_cover(stream) and kind.reader in ("matroska", "ogg"):
+        elif is_cover(stream) and kind.reader in ("matroska", "ogg"):
             covers.append(cast(av.VideoStream, stream))
         elif carrying.can_carry(stream, kind, add_audio):
-            copies[stream.index] = carrying.add_copy(target, stream)
-        elif stream.type == "video" and kind.video and not carrying.is_cover(stream):
+            copies[stream.index] = carrying.add_copy(target, stream, scrubber)
+        elif stream.type == "video" and kind.video and not is_cover(stream):
             raise ValueError(f"that cannot hold {stream.name or 'its'} video")
-        elif stream.type in ("subtitle", "attachment") or carrying.is_cover(stream):
+        elif stream.type in ("subtitle", "attachment") or is_cover(stream):
             warn(f"the output cannot hold its {'cover' if stream.type == 'video' else stream.type + 's'}")
-    packets = (packet for packet in packets_of(source) if packet.size)
+    packets = (
+        scrubber.picture(packet) if packet.stream.type == "video" else packet
+        for packet in packets_of(source)
+        if packet.size
+    )
     for cover in covers:  # Covers come first, in order, whatever their place in the file.
         picture = next(packet for packet in packets if packet.stream.index == cover.index)
-        if not carrying.attach_cover(target, target.streams.audio[0], cover, bytes(picture)):
+        if not carrying.attach_cover(target, target.streams.audio[0], cover, bytes(picture), scrubber):
             warn("the output cannot hold its cover")
-    carrying.carry_tags(source, target, kind)
-    if not subtitles:
-        carrying.drop_lyrics(target)
+    carrying.carry_tags(source, target, kind, scrubber)
     if copies:
         flows.append(_copied(packets, copies, origin or 0.0))
     for packet in heapq.merge(*flows, key=_time):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,12 +17,14 @@ from nadakata.core.errors import ClipError, RunError, UsageError, unknown_choice
 from nadakata.core.letters import letters_of
 from nadakata.core.options import Options
 from nadakata.core.progress import log, track
+from nadakata.io.provenance import UNKNOWN, OutputGuard, refuse
 from nadakata.io.sheets.cells import exists
 from nadakata.io.sheets.manifest import Inputs, read_inputs
 from nadakata.io.sheets.sheet import SHEET_SUFFIXES
 from nadakata.io.word_lists import read_word_list
 from nadakata.workflows.censor.finding import Finder
 from nadakata.workflows.censor.given import GivenCuts
+from nadakata.workflows.censor.outputs import CUTS_ADVICE, audio_output, cuts_output, was_edited
 from nadakata.workflows.censor.targets import Target, plan_targets, without_outputs
 from nadakata.workflows.censor.words import Listed
 from nadakata.workflows.censor.writing import MisplacedCutError, write_censored
@@ -79,9 +82,11 @@ def censor(
     originals = tuple(without_outputs(sources, out))
     manifest = read_inputs(originals, replace(settings, sidecars=settings.sidecars or align))
     targets = plan_targets(manifest, out, many=into_folder or _may_be_many(sources), inputs=paths)
+    guard = OutputGuard(overwrite=settings.overwrite)
+    guard.check(audio_output(target) for target in targets if not target.named)
     source: GivenCuts | Finder
     if cuts is not None:
-        source = GivenCuts(cuts, targets, out)
+        source = GivenCuts(cuts, targets, out, settings.file_column)
     else:
         if align and not any(row.text is not None or row.error for row in manifest.rows):
             raise UsageError(
@@ -91,9 +96,24 @@ def censor(
         allowed = read_word_list(allow or (), "--allow", comments=True)
         listed = Listed(own, allowed, builtin=builtin or (not own and model is None), threshold=threshold)
         detector = _detector(model, positive, threshold, settings)
+        unrecorded = guard.check(map(cuts_output, targets), advice=CUTS_ADVICE)
         source = Finder(targets, listed, detector, settings, one_track=one_track)
-    write = partial(write_censored, filler=FILLERS[with_], one_track=one_track, keep_subtitles=keep_subtitles)
-    return _table(_write_all(targets, source, write, out, progress=settings.progress))
+        guard.check(map(cuts_output, targets), advice=CUTS_ADVICE)  # Hearing may have taken hours.
+        _check_unedited([target for target in targets if cuts_file(target.out) in unrecorded], source)
+    write = partial(
+        write_censored, guard=guard, filler=FILLERS[with_], one_track=one_track, keep_subtitles=keep_subtitles
+    )
+    with guard:
+        return _table(_write_all(targets, source, write, out, progress=settings.progress))
+
+
+def _check_unedited(targets: Sequence[Target], finder: Finder) -> None:
+    edited = []
+    for target in targets:
+        with suppress(ClipError):  # A recording that fails replaces nothing.
+            if was_edited(target, finder.cuts(target)):
+                edited.append((cuts_file(target.out), UNKNOWN))
+    refuse(edited, advice=CUTS_ADVICE)
 
 
 def _write_all(

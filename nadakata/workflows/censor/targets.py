@@ -17,12 +17,16 @@ from nadakata.io.sheets.manifest import Input, Manifest, check_not_inputs
 
 @dataclass(eq=False)
 class Target:
-    """One recording, and the rows that name it or parts of it. `name` is as the user wrote it."""
+    """One recording, and the rows that name it or parts of it. `name` is as the user wrote it.
+
+    `named` says that the user gave the very name of `out`, and not only its folder.
+    """
 
     name: str
     file: Path
     out: Path
     rows: list[Row] = field(default_factory=list)
+    named: bool = True
 
     def tracks(self, count: int, *, one_track: bool) -> int:
         """How many of the recording's audio tracks the output gets."""
@@ -76,7 +80,7 @@ def _spread(targets: list[Target], folder: Path) -> None:
     root = os.path.commonpath([file.parent for file in files])
     taken: dict[str, Target] = {}
     for target, file in zip(targets, files, strict=True):
-        path = folder / file.relative_to(root)
+        path, target.named = folder / file.relative_to(root), False
         target.out = path if path.suffix.lower() in KINDS else path.with_name(path.name + ".wav")
         if (other := taken.setdefault(str(target.out).casefold(), target)) is not target:
             raise UsageError(f"{other.file} and {target.file} would both be written to {target.out}.")

@@ -1,8 +1,8 @@
 """Which of a transcript's words are listed, or were probably a listed word."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 
 from nadakata.censoring.cuts import Cut, widened
 from nadakata.censoring.word_lists import LANGUAGES, built_in, is_name, is_rude_compound
@@ -13,6 +13,7 @@ from nadakata.text.matching import Matcher, split_words
 
 # In nats. Whisper is less sure of Indonesian, where swear words lie close to everyday ones: kontrol, tolong.
 _ORDINARY_INDONESIAN = 4.0
+_FEWEST_LETTERS_INSIDE = 5
 
 Found = tuple[str, int, int]  # An entry, and the range of words that hold it.
 
@@ -87,3 +88,26 @@ class Listed:
             words = listed.words if at_home else listed.guessed
             ours.append(Matcher(words, rules, allow=[*self._allow, *listed.harmless]))
         return Matcher(self.own, language, allow=self._allow), ours, Matcher(self._allow, language)
+
+
+def spelling_test(cuts: Sequence[Cut]) -> Callable[[str], bool]:
+    """Tells whether a tag's text holds a word of `cuts`. A cut without a word may be any built-in one."""
+    words = {text for cut in cuts for text in (cut.word, cut.heard) if text and letters_of(text)}
+    if any(not (cut.word or cut.heard) for cut in cuts):
+        words.update(word for code in LANGUAGES for word in built_in(code).words)
+    return _spelling_test(frozenset(words))
+
+
+@lru_cache(maxsize=16)
+def _spelling_test(words: frozenset[str]) -> Callable[[str], bool]:
+    matchers = cache(lambda: [Matcher(sorted(words), code) for code in LANGUAGES])
+    # In a tag, words are often run together or joined by underscores, as in a file's name.
+    long = [letters for letters in map(letters_of, words) if len(letters) >= _FEWEST_LETTERS_INSIDE]
+
+    def spells(text: str) -> bool:
+        if not words:
+            return False
+        joined, parts = letters_of(text), text.replace("_", " ").split()
+        return any(word in joined for word in long) or any(matcher.find(parts) for matcher in matchers())
+
+    return spells

@@ -7,15 +7,18 @@ from functools import cache
 from nadakata.censoring.covering import Cover
 from nadakata.censoring.cuts import Cut
 from nadakata.censoring.fillers import Filler
-from nadakata.censoring.sheet import cuts_file, cuts_table
+from nadakata.censoring.sheet import cuts_table
 from nadakata.core.errors import ClipError
 from nadakata.core.progress import log
-from nadakata.io.atomic import atomic_file
+from nadakata.io.provenance import OutputGuard
 from nadakata.io.results.tables import write_table
 from nadakata.io.rewriting.containers import kind_of
 from nadakata.io.rewriting.rewrite import contents_of, rewrite
+from nadakata.io.rewriting.scrubbing import TEXTS, Scrubber
 from nadakata.workflows.censor.hearing import heed
+from nadakata.workflows.censor.outputs import audio_output, cuts_output
 from nadakata.workflows.censor.targets import Target
+from nadakata.workflows.censor.words import spelling_test
 
 
 class MisplacedCutError(ClipError):
@@ -25,6 +28,7 @@ class MisplacedCutError(ClipError):
 def write_censored(
     target: Target,
     cuts: Sequence[Cut],
+    guard: OutputGuard,
     filler: Filler,
     *,
     one_track: bool,
@@ -36,7 +40,8 @@ def write_censored(
 
     Another program may play more of a file that is cut short than was heard, so that is not one to copy.
     """
-    file, contents = target.file, contents_of(target.file)
+    scrubber = Scrubber(spelling_test(cuts), any(not (cut.word or cut.heard) for cut in cuts), keep_subtitles)
+    file, contents = target.file, contents_of(target.file, scrubber)
     _check_places(target, cuts, contents.channels)
     tracks = target.tracks(len(contents.channels), one_track=one_track)
     covers = {
@@ -46,25 +51,26 @@ def write_censored(
     kind = kind_of(target.out)
     if left_out := contents.tracks - tracks:
         log.warning(f"{file}: the output has {tracks} of its {contents.tracks} audio tracks")
-    written = " and ".join(name for name in ("subtitles", "lyrics") if getattr(contents, name))
-    if written and keep_subtitles:
-        log.warning(f"{file}: its {written} are not censored")
-    elif written:
-        log.warning(f"{file}: its {written} are left out. --keep-subtitles copies them, uncensored")
-    unchanged = may_copy and not cuts and not left_out and (keep_subtitles or not written)
+    if texts := " and ".join(one for one in contents.findings if one in TEXTS):
+        fate = "not censored" if keep_subtitles else "left out. --keep-subtitles copies them, uncensored"
+        log.warning(f"{file}: its {texts} are {fate}")
+    if others := " and ".join(one for one in contents.findings if one not in TEXTS):
+        log.warning(f"{file}: its {others} are left out")
+    unchanged = may_copy and not cuts and not left_out and all(map(scrubber.keeps, contents.findings))
     same_form = target.out.suffix.lower() == file.suffix.lower() and kind.reader == contents.reader
-    with atomic_file(target.out) as draft:
+    with guard.writing(audio_output(target), named=target.named) as draft:
         if same_form and unchanged:
             shutil.copyfile(file, draft)  # Encoding again could only lose.
         else:
-            rewrite(file, draft, covers, cache(heed), subtitles=keep_subtitles)
+            rewrite(file, draft, covers, cache(heed), scrubber)
             end = max(cover.reached for cover in covers.values())
             if late := [cut for cut in cuts if cut.start > end and (cut.track or 1) <= tracks]:
                 raise MisplacedCutError(
                     f"{file}: a cut starts at {late[0].start:g} s, but it ends at {end:.2f} s"
                 )
         if sheet:
-            write_table(cuts_table(cuts), cuts_file(target.out))
+            with guard.writing(cuts_output(target)) as table:
+                write_table(cuts_table(cuts), table)
 
 
 def _check_places(target: Target, cuts: Sequence[Cut], channels: Sequence[int]) -> None:

@@ -10,7 +10,7 @@ from nadakata.workflows.compare.cutters import Cutters
 from nadakata.workflows.compare.field import gather
 from nadakata.workflows.compare.fits import Fits
 from nadakata.workflows.compare.questions import by_amount, by_source, flattery, mixed_trial, why_not_mixed
-from nadakata.workflows.compare.result import TABLES, Comparison
+from nadakata.workflows.compare.result import FILES, Comparison
 from nadakata.workflows.compare.schemes import Wanted
 from nadakata.workflows.compare.summary import predictions, summarise
 from nadakata.workflows.compare.trials import Trial
@@ -44,7 +44,7 @@ def compare(
     settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
     variants, wanted = read_variants(recipes, vary), Wanted.read(validation)
     if out is not None:
-        check_out(out, "compare", TABLES.values(), inputs)
+        check_out(out, "compare", FILES, inputs, overwrite=settings.overwrite)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
     for variant in variants:
         check_aim(variant.recipe, corpus.task)
@@ -69,5 +69,5 @@ def compare(
     }
     comparison = Comparison(figures, predictions(corpus, trials), field.failed)
     if out is not None:
-        comparison.save(out)
+        comparison.save(out, overwrite=settings.overwrite)
     return comparison

@@ -17,6 +17,7 @@ from nadakata.workflows.result_folder import result_folder, write_json
 FIGURES = "comparison.json"
 TABLES = {name: f"{name}.csv" for name in ("results", "validations", "confusion", "curves", "predictions")}
 TABLES["failed"] = FAILED
+FILES = (*TABLES.values(), FIGURES)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,9 +87,9 @@ class Comparison:
             for epoch in history
         )
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write all the files at one instant. Other files in `folder` are left alone."""
-        with result_folder(folder, "compare", TABLES.values()) as draft:
+        with result_folder(folder, "compare", FILES, overwrite=overwrite) as draft:
             for name, file in TABLES.items():
                 if len(table := getattr(self, name)):
                     write_table(table, draft / file)

@@ -17,6 +17,8 @@ from nadakata.workflows.result_folder import result_folder, write_json
 
 FORMAT_VERSION = 1
 TABLES = {name: f"{name}.csv" for name in ("features", "groups", "sets", "curve")}
+_SUMMARY = "summary.json"
+FILES = (*TABLES.values(), FAILED, _SUMMARY)
 _MOST_NAMED = 10
 
 
@@ -67,13 +69,13 @@ class Ranking:
     def report(self) -> page.Report:
         return ranking_page(self._findings, self._account)
 
-    def save(self, folder: str | Path) -> None:
-        with result_folder(folder, "rank", [FAILED]) as draft:
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        with result_folder(folder, "rank", FILES, overwrite=overwrite) as draft:
             for name, file in TABLES.items():
                 write_table(getattr(self, name), draft / file)
             if len(self.failed):
                 write_table(self.failed, draft / FAILED)
-            write_json(draft / "summary.json", self.summary)
+            write_json(draft / _SUMMARY, self.summary)
             self.report.write(draft)
 
     def __repr__(self) -> str:

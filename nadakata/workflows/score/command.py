@@ -13,9 +13,11 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.fusion.threshold import Threshold
+from nadakata.io.provenance import Output, OutputGuard
 from nadakata.io.results.cells import records
 from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.sheets.manifest import Inputs, check_not_inputs, input_paths, read_inputs
+from nadakata.io.sheets.sheet import read_sheet
 from nadakata.recipes.hearing.checkpoints import Checkpoints, find_encoder, find_recorded, uses_asr
 from nadakata.recipes.predictor import Predictor
 from nadakata.recipes.result_table import Layout
@@ -74,6 +76,9 @@ def score(
         from nadakata.workflows.score.group_rates import check_groups, group_rates
 
         check_groups(manifest, task, by)
+    guard = OutputGuard(overwrite=settings.overwrite)
+    groups = None if out is None or by is None else _groups_output(out, by)
+    guard.check([groups] if groups else [])
     checkpoints = _checkpoints(description, manifest.rows, settings)
     stretches: list[list[Stretch]] | None = None if report is None else []
     work = Assessor(description, predictor, layout, settings, checkpoints, segments, stretches)
@@ -94,8 +99,9 @@ def score(
         rates = None if by is None else group_rates(scored, by)
         if rates is not None:
             scores.attrs["by"] = records(rates)
-            if out is not None:
-                write_table(rates, groups_file(out, by))
+            if groups:
+                with guard, guard.writing(groups) as draft:
+                    write_table(rates, draft)
     if report is not None:
         pinned = replace(settings, asr=checkpoints.asr.folder) if checkpoints.asr else settings
         write_review(scored, report, pinned, rates)
@@ -105,6 +111,21 @@ def score(
 def groups_file(out: str | Path, column: object) -> Path:
     name = re.sub(r"[^0-9A-Za-z_-]+", "-", str(column).strip())
     return Path(out).with_suffix(f".by-{name}{Path(out).suffix}")
+
+
+def _groups_output(out: str | Path, column: object) -> Output:
+    file = groups_file(out, column).expanduser()
+    return Output(file.parent, file.name, "score", looks_own=_ranks_groups)
+
+
+def _ranks_groups(file: Path) -> bool:
+    """Whether it has the columns of a table of groups, and no other."""
+    try:
+        headers = read_sheet(file, frozenset({"rows", "scored"})).headers
+    except UsageError:
+        return False
+    figures = ("flagged,unsure,rate", "mean")
+    return ",".join(map(str, headers[1:])) in [f"rows,scored,{one},low,high,worst" for one in figures]
 
 
 def _deciding(predictor: Predictor, task: Task, threshold: float | str | None) -> Predictor:

@@ -44,8 +44,10 @@ def transcribe(
     if words and segments:
         raise UsageError("Choose either --words or --segments.")
     manifest = read_inputs(inputs, settings, out=out)
-    subtitles = SubtitleFiles(out, manifest.rows) if out is not None and is_subtitle(out) else None
-    if out is not None and subtitles is None:
+    subtitles = None
+    if out is not None and is_subtitle(out):
+        subtitles = SubtitleFiles(out, manifest.rows, overwrite=settings.overwrite)
+    elif out is not None:
         check_output(out, SUBTITLE_SUFFIXES, rows=len(manifest))
     needs = Needs(transcript=True, word_times=words or segments or subtitles is not None)
 

@@ -1,7 +1,7 @@
 """Which subtitle file each recording's transcript goes to."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nadakata.core.clip import Clip
@@ -9,7 +9,9 @@ from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.io.atomic import check_writable
-from nadakata.io.results.subtitles import SUBTITLE_SUFFIXES, write_subtitles
+from nadakata.io.provenance import UNKNOWN, Output, OutputGuard, refuse
+from nadakata.io.results.earlier_subtitles import has_own_layout, is_same_transcript
+from nadakata.io.results.subtitles import SUBTITLE_SUFFIXES, format_subtitles, write_subtitles
 from nadakata.io.sheets.manifest import check_not_inputs
 
 _NAME = "{name}"
@@ -22,8 +24,8 @@ def is_subtitle(out: str | Path) -> bool:
 class SubtitleFiles:
     """One file a recording. `{name}` in `out` stands for the recording's name. Checked when made."""
 
-    def __init__(self, out: str | Path, rows: Sequence[Row]) -> None:
-        self._out, self._rows = str(out), rows
+    def __init__(self, out: str | Path, rows: Sequence[Row], *, overwrite: bool) -> None:
+        self._out, self._rows, self._guard = str(out), rows, OutputGuard(overwrite=overwrite)
         for places in self._by_file():
             path, files = self._path(places[0]), list(dict.fromkeys(rows[at].spans[0].file for at in places))
             if len(files) > 1:
@@ -32,10 +34,33 @@ class SubtitleFiles:
             check_writable(path)
         paths = (self._path(places[0]) for places in self._by_file())
         check_not_inputs(paths, (row.transcript_file for row in rows if row.transcript_file))
+        chosen = self._by_file() if _NAME in self._out else ()
+        self._unrecorded = self._guard.check(self._output(places[0]) for places in chosen)
 
     def write(self, clip_at: Callable[[int], Clip]) -> None:
-        """Rows that are parts of one recording share its file. None is written if all of them failed."""
-        for places in self._by_file():
+        if _NAME not in self._out:
+            for place, transcript, end in self._transcripts(self._by_file(), clip_at):
+                write_subtitles(transcript, end, self._path(place))
+            return
+        suffix = Path(self._out).suffix
+        doubtful = (places for places in self._by_file() if self._path(places[0]) in self._unrecorded)
+        refuse(
+            [
+                (self._path(place), UNKNOWN)
+                for place, transcript, end in self._transcripts(doubtful, clip_at)
+                if not is_same_transcript(self._path(place), format_subtitles(transcript, end, suffix))
+            ]
+        )
+        with self._guard:
+            for place, transcript, end in self._transcripts(self._by_file(), clip_at):
+                with self._guard.writing(self._output(place)) as draft:
+                    draft.write_bytes(format_subtitles(transcript, end, suffix).encode())
+
+    def _transcripts(
+        self, files: Iterable[list[int]], clip_at: Callable[[int], Clip]
+    ) -> Iterator[tuple[int, Transcript, float]]:
+        """For each file: its first row, its transcript and its end. Not for one whose rows all failed."""
+        for places in files:
             done = [(self._rows[place], clip) for place in places if not (clip := clip_at(place)).error]
             if not done:
                 continue
@@ -44,10 +69,14 @@ class SubtitleFiles:
             ]
             segments = sorted(dict.fromkeys(segments), key=lambda segment: segment.start)
             end = max(row.spans[0].start + clip.duration for row, clip in done)
-            write_subtitles(Transcript("", segments=tuple(segments)), end, self._path(places[0]))
+            yield places[0], Transcript("", segments=tuple(segments)), end
+
+    def _output(self, place: int) -> Output:
+        path = self._path(place)
+        return Output(path.parent, path.name, "transcribe", self._rows[place].spans[0].file, has_own_layout)
 
     def _path(self, place: int) -> Path:
-        return Path(self._out.replace(_NAME, self._rows[place].spans[0].file.stem))
+        return Path(self._out.replace(_NAME, self._rows[place].spans[0].file.stem)).expanduser()
 
     def _by_file(self) -> Iterable[list[int]]:
         places = defaultdict(list)

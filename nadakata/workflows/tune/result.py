@@ -7,15 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.io.atomic import check_result_folder
 from nadakata.io.results.tables import write_table
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.definition.writing import recipe_text
 from nadakata.report import page, tuning
+from nadakata.workflows.model import FILES as MODEL_FILES
 from nadakata.workflows.model import Model
 from nadakata.workflows.result_folder import result_folder
 
 MODEL, BEST, TRIALS = "model", "best.toml", "trials.csv"
+FILES = (BEST, TRIALS, *(f"{MODEL}/{name}" for name in MODEL_FILES))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,11 +46,9 @@ class Tuning:
     def report(self) -> page.Report:
         return tuning.tuning_page(self.summary, page.records(self.trials))
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write all but the study, at one instant."""
-        check_result_folder(Path(folder, MODEL), "train")
-        earlier = [f"{MODEL}/{name}" for name in page.earlier_files(Path(folder, MODEL))]
-        with result_folder(folder, "tune", earlier) as draft:
+        with result_folder(folder, "tune", FILES, overwrite=overwrite) as draft:
             self.model.save(draft / MODEL)
             (draft / BEST).write_text(recipe_text(self.best), encoding="utf-8")
             write_table(self.trials, draft / TRIALS)
