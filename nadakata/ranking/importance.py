@@ -68,6 +68,9 @@ def _pool(folds: Sequence[Losses]) -> _Pooled:
         impurity[own] += fold.impurity / len(folds)
         passing = sparse.identity(together.shape[1], format="csr")[heirs(fold.groups, groups[own])]
         together[: len(fold.alone)] += fold.together @ passing
+    # A group of one is its feature, also in the folds that joined it to others.
+    lone = np.bincount(groups)[groups] == 1
+    together[:, groups[lone]] = alone[:, lone]
     return _Pooled(features, groups, alone, together, impurity)
 
 

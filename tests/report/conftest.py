@@ -1,10 +1,22 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
 from nadakata.evaluation.breakdown import Breakdown
 from nadakata.evaluation.metrics import evaluate
+from tests.conftest import unavailable
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """Not for the session, since Playwright holds this thread's event loop while it runs."""
+    if not (chromium := shutil.which("chromium")):
+        unavailable("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--mute-audio"])
 
 
 def additions(targets, scores, groups, classes):

@@ -1,12 +1,8 @@
-import shutil
-
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import nadakata
 from nadakata.report.training import training_page
-from tests.conftest import unavailable
 
 AWKWARD = ["<b>bold</b>", "\"a\" & 'b'", "</table><script>alert(1)</script>", "x" * 90, "{{ 1 + 1 }}", "غاضب"]
 CLASSES = [*AWKWARD, *(f"a wordy name for class {number}" for number in range(14))]
@@ -19,14 +15,6 @@ OVERFLOWING = """() => [
             || inner.top < outer.top - 1 || inner.bottom > outer.bottom + 1;
     }),
 ].map(element => element.textContent.slice(0, 80))"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        unavailable("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

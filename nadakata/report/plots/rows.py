@@ -63,7 +63,8 @@ def _plot(
     mark: Literal["dot", "bar"],
 ) -> Plot:
     labels = [wrap(row.label, _LABEL_ROOM) for row in rows]
-    left = 24 + 1.06 * max((width_of(line) for lines in labels for line in lines), default=0)
+    widening = 1.14 if any(row.tone == "accent" for row in rows) else 1.06  # Those are in bold.
+    left = 24 + widening * max((width_of(line) for lines in labels for line in lines), default=0)
     numbers = max((width_of(axis.number(row.value)) for row in rows), default=0)
     intervals = max((width_of(axis.interval(row.low, row.high), _SMALL) for row in rows), default=0)
     right = _WIDTH - numbers - intervals - 36

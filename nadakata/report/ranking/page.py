@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from nadakata.ranking import forests, importance, screening, study, trees, twins
 from nadakata.ranking.findings import Findings
 from nadakata.report.measures import Measure, measures_for
@@ -23,9 +25,9 @@ _METHOD = {
 
 def ranking_page(findings: Findings, account: Mapping[str, Any]) -> Report:
     """`account` tells of the rows, the validation and the effort, and holds the notes."""
-    measure, labels = _measure(findings, account), _labels(findings)
+    measure, sizes = _measure(findings, account), findings.groups.set_index("group")["size"]
     features, groups = findings.features.head(_MOST_FEATURES), findings.groups.head(_MOST_GROUPS)
-    groups = groups.assign(label=groups["group"].map(labels))
+    groups = groups.assign(label=_group_labels(groups, findings.features))
     share = Measure("Importance", "", decimals=1 if findings.groups["importance"].max() > 0.1 else 2)
     members = findings.features.groupby("group", sort=False)["feature"]
     return report(
@@ -37,7 +39,10 @@ def ranking_page(findings: Findings, account: Mapping[str, Any]) -> Report:
         share=share,
         method=_METHOD,
         plots=ranking_plots(findings, features, groups, measure, share),
-        features=[row | {"label": feature_label(row)} for row in records(features)],
+        features=[
+            row | {"label": feature_label(row), "group_size": sizes[row["group"]]}
+            for row in records(features)
+        ],
         groups=[
             row | {"members": members.get_group(row["group"])[:_MOST_MEMBERS]} for row in records(groups)
         ],
@@ -63,13 +68,13 @@ def finding(findings: Findings, account: Mapping[str, Any]) -> str:
     return f"{where}, what matters most is {', then '.join(names)}."
 
 
-def _labels(findings: Findings) -> dict[str, str]:
-    """Each group in words, by its name."""
-    meanings = findings.features.set_index("feature")["meaning"]
-    return {
-        name: meanings[name] + (f" (+{size - 1})" if size > 1 else "")
-        for name, size in zip(findings.groups["group"], findings.groups["size"], strict=True)
-    }
+def _group_labels(groups: pd.DataFrame, features: pd.DataFrame) -> list[str]:
+    """Each group in words. Only a group of one, which has the same importance, has its feature's name."""
+    named = records(features.set_index("feature").loc[groups["group"].tolist()].reset_index())
+    return [
+        feature_label(feature) + (f" (group of {size:,})" if size > 1 else "")
+        for feature, size in zip(named, groups["size"], strict=True)
+    ]
 
 
 def _measure(findings: Findings, account: Mapping[str, Any]) -> Measure:

@@ -29,7 +29,7 @@ def ranking_plots(
         "features": dots(
             "Features", _rows(features, map(feature_label, records(features))), axis, reference=line
         ),
-        "impurity": _impurity(findings),
+        "impurity": _impurity(findings, share),
         **_set_plots(findings, measure),
     }
 
@@ -47,7 +47,7 @@ def _rows(table: pd.DataFrame, labels: Iterable[str]) -> list[Row]:
     ]
 
 
-def _impurity(findings: Findings) -> Plot:
+def _impurity(findings: Findings, share: Measure) -> Plot:
     """In the paper's order, so that what only impurity favours shows."""
     top = findings.features.nlargest(_MOST_IMPURE, "gini")
     rows = [
@@ -60,7 +60,8 @@ def _impurity(findings: Findings) -> Plot:
         for row in records(top)
     ]
     legend = "Impurity decrease on training rows", "Permutation importance on held-out rows"
-    return dots("Impurity", rows, Axis("Share", "%", include=(0,), decimals=2), legend=legend)
+    axis = Axis("Share, with impurity's figure on the right", "%", include=(0,), decimals=share.decimals)
+    return dots("Impurity", rows, axis, legend=legend)
 
 
 def _set_plots(findings: Findings, measure: Measure) -> dict[str, Plot]:

@@ -1,27 +1,25 @@
 """Real recordings with scores that the tests choose, and the page on them in a real browser."""
 
-import shutil
 from urllib.parse import urlparse
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from nadakata.core.audio import RATE
 from nadakata.core.options import Options
 from nadakata.workflows.review.page import write_review
-from tests.conftest import unavailable
 
 SETTINGS = Options(asr="openai/whisper-tiny", jobs=1)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        unavailable("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--mute-audio"])
+def listed(page):
+    return page.locator(".row .snippet").all_inner_texts()
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
 
 
 @pytest.fixture
