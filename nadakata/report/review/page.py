@@ -13,8 +13,8 @@ from nadakata.report.page import render
 
 # They share one scope, in which a constant must come before the code that runs at once and reads it.
 _SCRIPTS = (
-    "dom data reviews review_file manifest player filters list words time_plot contours timeline detail "
-    "labelling moving groups keys main"
+    "dom data reviews review_file manifest player search filters list words time_plot contours timeline "
+    "detail labelling moving groups keys main"
 )
 
 

@@ -24,8 +24,11 @@ def test_a_saved_review_file_finds_all_its_rows_on_a_new_page(visit, saved, tmp_
     assert exported.label.tolist() == ["clean", "clean", "toxic", "toxic"]
     assert exported.review_note.tolist() == ["", "", "dengar lagi, “pelan”", ""]
 
-    def reviews(file):
-        entries = json.loads(file.read_text(encoding="utf-8"))["reviews"]
-        return {entry["key"]: (entry["label"], entry["note"], entry["at"]) for entry in entries}
-
-    assert reviews(saved(page, "#save")) == reviews(folder / "page.review.json")
+    old, new = (
+        {entry["key"]: entry for entry in json.loads(file.read_text(encoding="utf-8"))["reviews"]}
+        for file in (folder / "page.review.json", saved(page, "#save"))
+    )
+    assert new.keys() == old.keys()
+    for key, entry in old.items():
+        assert (new[key]["label"], new[key]["note"]) == (entry["label"], entry["note"])
+        assert new[key]["edits"] == {"label": [entry["at"]], "note": [entry["at"]] * bool(entry["note"])}

@@ -10,6 +10,7 @@ from nadakata.core.row import Span
 from nadakata.recipes.task import Task
 from nadakata.workflows.score.group_rates import group_rates
 from tests.made_up_scores import made_up, stretch
+from tests.report.review.conftest import listed, press
 
 TEXTS = ["you are an idiot", "thank you kindly", "pay or else", "the café is open", "unreadable"]
 SCORES = [0.9, 0.1, 0.7, 0.5, None]
@@ -30,15 +31,6 @@ def call(two_tones):
         for channel, start, end, text, score in said
     ]
     return made_up(pd.DataFrame({"file": [two_tones], "speaker": "ani", "agent": "budi"}), [stretches])
-
-
-def listed(page):
-    return page.locator(".row .snippet").all_inner_texts()
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
 
 
 def labels(file):
@@ -136,10 +128,10 @@ def test_a_review_file_carries_the_work_to_another_page(show, texts, saved, tmp_
     assert "1 of recordings that are not on this page; 1 older" in other.inner_text("#message")
     assert labels(saved(other, "#export")) == {TEXTS[0]: "toxic", TEXTS[2]: "toxic"}
     content = json.loads(file.read_text())
-    assert content["format_version"] == 1
+    assert content["format_version"] == 2
     for text, complaint in [
         (file.read_text()[:-20], "not a review file"),
-        (json.dumps(content | {"format_version": 2}), "format version 2"),
+        (json.dumps(content | {"format_version": 3}), "format version 3"),
         (json.dumps(content | {"reviews": [{"key": 1}]}), "it is damaged"),
     ]:
         other.set_input_files("#review-file", {"name": "x.json", "mimeType": "", "buffer": text.encode()})
@@ -162,7 +154,8 @@ def test_numbers_are_confirmed_or_typed(show, saved):
     page.keyboard.type("\n1,250\n")
     assert "is not a number" in page.inner_text("#message")
     page.fill("#row-label", "1,25")
-    page.keyboard.type("\n-3\n")
+    page.keyboard.type("\n-3")
+    page.click("#labels .confirm")
     assert labels(saved(page, "#export")) == {TEXTS[0]: "4.3", TEXTS[2]: "1.25", TEXTS[1]: "-3"}
     assert "--task regression" in page.inner_text("#message")
 

@@ -1,9 +1,10 @@
-// What scoring found. workflows/review/rows.py writes the fields.
+// What scoring found. workflows/review writes the fields.
 
 const job = JSON.parse($("job").textContent);
 const rows = job.rows;
 const detailLines = $("details").textContent.split("\n");
 rows.forEach((row, place) => (row.place = place));
+const rowsByKey = new Map(rows.map((row) => [row.key, row]));
 
 /** Parsed when first needed, so that a large page opens as fast as its list can be read. */
 function details(row) {
@@ -17,6 +18,7 @@ function details(row) {
 }
 
 const isCall = (row) => row.stretches > 1;
+const worstOf = (row) => details(row).stretches[details(row).worst ?? 0];
 const textOf = (stretch) =>
   stretch.words
     .map(([text]) => text)

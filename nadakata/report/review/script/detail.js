@@ -1,6 +1,7 @@
 // The chosen row: its player, words, sound and scores.
 
-const MOST_CLASSES_LISTED = 8;
+const MOST_CLASSES_LISTED = 8,
+  STRETCHES_MEASURED = 5;
 
 function drawDetail() {
   const row = current.row;
@@ -17,6 +18,7 @@ function drawDetail() {
     row.score != null &&
       html("span", { class: "figure" }, html("small", {}, `${job.scoreName} `), figure(row.score)),
   );
+  $("note").placeholder = `Note on ${row.name}`;
   $("transport").hidden = !audio;
   fill(
     $("body"),
@@ -35,21 +37,59 @@ function drawDetail() {
       html("section", { id: "talk" }, html("h3", {}, "The whole call"), callSummary(row), conversation(row)),
   );
   $("detail").scrollTop = 0;
+  layOutDetail();
+}
+
+/** The boxes that change with the stretch in view: what each holds, and a guess at how much that is. */
+const STRETCH_BOXES = {
+  "stretch-bar": {
+    content: (row, stretch) => stretchBar(stretch),
+    bulk: (stretch) => [whereIs(stretch), stretch.verdict, labelOf(stretch)].join("").length,
+  },
+  said: {
+    content(row, stretch) {
+      const words = stretch ? wordsOf(stretch) : [row.text ?? ""];
+      return words.length ? words : html("small", {}, "No words.");
+    },
+    bulk: (stretch) => textOf(stretch).length,
+  },
+  contours: {
+    content: (row, stretch) => [
+      stretch?.contours && contourPlot(row, stretch, $("contours").clientWidth),
+      stretch?.caveats.map((caveat) => html("p", { class: "aside" }, caveat)),
+    ],
+    bulk: (stretch) => (stretch.contours ? 10 : 0) + stretch.caveats.length,
+  },
+  why: {
+    content: (row, stretch) => stretch && reasonsPane(row, stretch),
+    bulk: (stretch) => stretch.effects.reduce((sum, [name]) => sum + 40 + name.length, 0),
+  },
+  reasons: {
+    content: (row, stretch) => row.score != null && stretch?.reasons,
+    bulk: (stretch) => stretch.reasons?.length ?? 0,
+  },
+};
+
+/** Gives each box of a call the height of its fullest stretch, so that nothing moves as the call plays. */
+function layOutDetail() {
+  const { row } = current;
+  for (const [id, { content, bulk }] of isCall(row) ? Object.entries(STRETCH_BOXES) : []) {
+    const fullest = details(row)
+      .stretches.map((stretch) => [stretch, bulk(stretch)])
+      .sort(([, one], [, other]) => other - one)
+      .slice(0, STRETCHES_MEASURED);
+    $(id).style.minHeight = "";
+    const heights = fullest.map(([one]) => fill($(id), content(row, one)).getBoundingClientRect().height);
+    if (heights.some(Boolean)) $(id).style.minHeight = `${Math.max(...heights)}px`;
+  }
   drawStretch();
+  showReviews();
 }
 
 function drawStretch() {
   const { row, stretch } = current;
-  const words = stretch ? wordsOf(stretch) : [row.text ?? ""];
-  fill($("said"), words.length ? words : html("small", {}, "No words."));
-  fill(
-    $("contours"),
-    stretch?.contours && contourPlot(row, stretch, $("contours").clientWidth),
-    stretch?.caveats.map((caveat) => html("p", { class: "aside" }, caveat)),
-  );
-  fill($("why"), stretch && reasonsPane(row, stretch));
-  fill($("reasons"), row.score != null && stretch?.reasons);
-  showReviews();
+  for (const [id, { content }] of Object.entries(STRETCH_BOXES))
+    if ($(id)) fill($(id), content(row, stretch));
   showPosition();
 }
 

@@ -4,13 +4,6 @@ const FILTERS = ["search", "verdict", "status", "column", "value"];
 const MOST_VALUES = 1000;
 let shown = [];
 
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-
-/** The words to find, all of them. Double quotes keep a phrase together. */
-function searchTerms() {
-  return [...folded($("search").value).matchAll(/"([^"]+)"?|[^\s"]+/g)].map((match) => match[1] ?? match[0]);
-}
-
 const option = (value, words, number) =>
   html("option", { value }, number == null ? words : `${words} (${number.toLocaleString("en")})`);
 
@@ -25,14 +18,20 @@ const VERDICTS = [
   ],
 ];
 
-const isReviewed = (row, stretchCounts) => labelOf(row) != null || stretchCounts.has(row.key);
-const STATUSES = {
-  "not reviewed": (row, stretchCounts) => row.usable && !isReviewed(row, stretchCounts),
-  reviewed: isReviewed,
-  confirmed: (row) => outcome(row) === "confirmed",
-  corrected: (row) => outcome(row) === "corrected",
-  "with a note": (row) => noteOf(row) !== "",
-};
+/** The filters that a row passes if it or one of its stretches has a label that passes. */
+const LABEL_TESTS = new Map([
+  ["reviewed", () => true],
+  ["confirmed", (item) => outcome(item) === "confirmed"],
+  ["corrected", (item) => outcome(item) === "corrected"],
+  ...(job.classes ?? []).map((name) => [`labelled ${name}`, (item) => labelOf(item) === name]),
+]);
+
+/** Each takes a row and `labelledStretches()`. */
+const STATUSES = new Map([
+  ["not reviewed", (row, byRow) => row.usable && !labelledIn(row, byRow).length],
+  ...[...LABEL_TESTS].map(([name, test]) => [name, (row, byRow) => labelledIn(row, byRow).some(test)]),
+  ["with a note", (row) => noteOf(row) !== ""],
+]);
 
 /** How far a row is from getting another verdict. */
 function sureness(row) {
@@ -67,7 +66,7 @@ function buildFilters() {
   fill(
     $("status"),
     option("", "Reviewed or not"),
-    Object.keys(STATUSES).map((name) => option(name, name)),
+    [...STATUSES.keys()].map((name) => option(name, name)),
   );
   fill(
     $("column"),
@@ -111,20 +110,14 @@ function buildValues(wanted) {
 /** Labelling does not call this, so that a row never leaves the list from under the analyst. */
 function applyFilters() {
   const terms = searchTerms(),
-    stretchCounts = labelledStretches();
+    byRow = labelledStretches();
   const [verdict, status, column, value] = FILTERS.slice(1).map((id) => $(id).value);
-  const says = (row) => {
-    row.searched ??= folded(
-      [row.name, row.text, row.error, ...job.searched.map((at) => row.cells[at])].join("\n"),
-    );
-    return terms.every((term) => row.searched.includes(term) || folded(noteOf(row)).includes(term));
-  };
   shown = rows.filter(
     (row) =>
       (!verdict || VERDICTS[verdict][1](row)) &&
-      (!status || STATUSES[status](row, stretchCounts)) &&
+      (!status || STATUSES.get(status)(row, byRow)) &&
       (!value || `=${valueKey(cellOf(row, column))}` === value) &&
-      (!terms.length || says(row)),
+      (!terms.length || rowMatches(row, terms)),
   );
   const rank = ORDERS[$("order").value][1];
   if (rank) {

@@ -11,7 +11,7 @@ function showGroups(on) {
   $("rows-tab").setAttribute("aria-pressed", String(!on));
   if (on) return $("group-rows").childElementCount || drawMoreGroups();
   drawList();
-  if (current.row) drawStretch();
+  if (current.row) layOutDetail();
 }
 
 function openGroup(group, row) {

@@ -13,7 +13,7 @@ function scrollDetail(pages) {
   scrolled.scrollBy(0, (pages * innerHeight) / 2);
 }
 
-const fieldOf = (onStretch) => $(onStretch && isCall(current.row) ? "stretch-label" : "row-label");
+const typingField = (onStretch) => $(onStretch && isCall(current.row) ? "stretch-label" : "row-label");
 const isTelling = (stretch) => ["flagged", "unsure"].includes(tone(stretch));
 
 const PAGE_KEYS = {
@@ -39,30 +39,32 @@ const ROW_KEYS = {
   arrowright: () => seek(player.position + SKIP_SECONDS),
   h: (shift) => moveStretch(-1, shift ? isTelling : undefined),
   l: (shift) => moveStretch(1, shift ? isTelling : undefined),
-  w: () =>
-    isCall(current.row) && goToStretch(details(current.row).stretches[details(current.row).worst ?? 0]),
+  w: () => isCall(current.row) && goToStretch(worstOf(current.row)),
   s: (shift) => changeSpeed(shift ? -1 : 1),
-  m: () => $("note").focus(),
-  e: (shift) => fieldOf(shift)?.focus(),
+  m: () => writeNote(),
+  e: (shift) => {
+    if (shift && isCall(meant().row)) returnToMeant();
+    typingField(shift)?.focus();
+  },
 };
 
 const LABEL_KEYS = {
-  enter: (shift) => confirmLabel(targetOf(shift)),
-  backspace: (shift) => setLabel(targetOf(shift), null),
-  delete: (shift) => setLabel(targetOf(shift), null),
+  enter: (shift) => confirmLabel(targetOf(shift), { goOn: true }),
+  backspace: removeLabel,
+  delete: removeLabel,
 };
 
 /** By the key's place, since Shift turns a digit into a sign. */
 function classKey(event) {
   const digit = /^(?:Digit|Numpad)([1-9])$/.exec(event.code),
     name = digit && job.classes?.[digit[1] - 1];
-  return name ? (shift) => setLabel(targetOf(shift), name) : null;
+  return name ? (shift) => setLabel(targetOf(shift), name, { goOn: true }) : null;
 }
 
 function onKey(event) {
   const key = event.key.toLowerCase(),
     { target, shiftKey } = event;
-  if ($("help").open || event.isComposing || event.altKey) return;
+  if (document.querySelector("dialog[open]") || event.isComposing || event.altKey) return;
   if (target.matches("input:not([type=checkbox], [type=range])")) {
     if (key !== "escape" && key !== "enter") return;
     event.preventDefault();
@@ -75,7 +77,7 @@ function onKey(event) {
     commanded = event.ctrlKey || event.metaKey;
   if (commanded && key !== "z") return;
   // A number is typed straight into its field.
-  if (onRow && !job.classes && /^[\d.,+-]$/.test(key)) return fieldOf(false)?.focus();
+  if (onRow && !job.classes && /^[\d.,+-]$/.test(key)) return typingField(false)?.focus();
   const labelling = onRow && (LABEL_KEYS[key] ?? classKey(event));
   const action = commanded ? PAGE_KEYS.u : (PAGE_KEYS[key] ?? (labelling || (onRow && ROW_KEYS[key])));
   if (!action) return;

@@ -13,16 +13,16 @@ function drawList({ force = true } = {}) {
   if (!force && drawnRange === `${first} ${last}`) return;
   drawnRange = `${first} ${last}`;
   const terms = searchTerms(),
-    stretchCounts = labelledStretches();
+    byRow = labelledStretches();
   fill(
     $("rows"),
-    shown.slice(first, last).map((row, at) => listItem(row, first + at, terms, stretchCounts)),
+    shown.slice(first, last).map((row, at) => listItem(row, first + at, terms, byRow)),
   );
   if (current.row) list.setAttribute("aria-activedescendant", `row-${current.row.place}`);
   else list.removeAttribute("aria-activedescendant");
 }
 
-function listItem(row, place, terms, stretchCounts) {
+function listItem(row, place, terms, byRow) {
   const attributes = {
     id: `row-${row.place}`,
     class: "row",
@@ -33,7 +33,7 @@ function listItem(row, place, terms, stretchCounts) {
     "aria-setsize": shown.length,
     onclick: () => visit(row),
   };
-  const stretches = stretchCounts.get(row.key);
+  const stretches = byRow.get(row) ?? [];
   return html(
     "div",
     attributes,
@@ -42,11 +42,17 @@ function listItem(row, place, terms, stretchCounts) {
     html(
       "span",
       { class: "chips" },
-      stretches && html("span", { class: "chip reviewed" }, `✓ ${count(stretches, "stretch", "stretches")}`),
+      stretches.length > 0 && stretchesChip(stretches),
       reviewChip(row) || verdictChip(row),
     ),
     html("bdi", { class: "snippet" }, snippet(row, terms)),
   );
+}
+
+function stretchesChip(stretches) {
+  const corrected = stretches.some((stretch) => outcome(stretch) === "corrected");
+  const words = `${corrected ? "✎" : "✓"} ${count(stretches.length, "stretch", "stretches")}`;
+  return html("span", { class: `chip reviewed${corrected ? " corrected" : ""}` }, words);
 }
 
 function reviewChip(item) {
@@ -56,14 +62,13 @@ function reviewChip(item) {
   return html("span", attributes, how === "corrected" ? "✎ " : "✓ ", html("bdi", {}, labelOf(item)));
 }
 
-/** Around the first word searched for, else from the worst moment of a call, else from the beginning. */
+/** Around what is searched for, in the stretch that a call opens at; else its worst moment or beginning. */
 function snippet(row, terms) {
-  const text = row.error ?? row.text ?? "",
-    lower = text.toLowerCase();
-  const term = terms.find((one) => lower.includes(one));
-  if (!term) return (row.worst ?? text).slice(0, SNIPPET_LENGTH);
-  const at = lower.indexOf(term),
-    end = at + term.length,
+  const sought = terms.length > 0 && isCall(row) && soughtStretch(row);
+  const text = sought ? textOf(sought) : (row.error ?? row.text ?? "");
+  const found = terms.length > 0 && findTerm(text, terms);
+  if (!found) return (sought ? text : (row.worst ?? text)).slice(0, SNIPPET_LENGTH);
+  const [at, end] = found,
     from = at < 24 ? 0 : text.lastIndexOf(" ", at - 12) + 1;
   const before = text.slice(Math.max(from, at - 30), at);
   return [

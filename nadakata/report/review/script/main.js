@@ -8,7 +8,7 @@ for (const id of ["verdict", "status", "value", "order"]) on(id, "change", apply
 on("order", "change", () => select(shown[0]));
 on("column", "change", () => (buildValues(), applyFilters()));
 on("search", "input", applyFilters);
-on("clear", "click", () => jumpTo(current.row ?? undefined));
+on("clear", "click", clearFilters);
 on("list", "scroll", () => drawList({ force: false }));
 on("play", "click", togglePlay);
 on("position", "input", (event) => seek(+event.target.value));
@@ -23,8 +23,10 @@ on("review-file", "change", ({ target }) =>
 );
 on("export", "click", exportManifest);
 on("keys", "click", () => $("help").showModal());
-on("help", "click", ({ target }) => (target === $("help") || target.matches("button")) && $("help").close());
-on("help", "close", () => $("list").focus({ preventScroll: true }));
+for (const id of ["help", "clashes"]) {
+  on(id, "click", ({ target }) => (target === $(id) || target.matches("button")) && $(id).close());
+  on(id, "close", () => $("list").focus({ preventScroll: true }));
+}
 on("rows-tab", "click", () => showGroups(false));
 on("groups-tab", "click", () => showGroups(true));
 on("more-groups", "click", drawMoreGroups);
@@ -33,9 +35,13 @@ on("more-groups", "click", drawMoreGroups);
 function releaseFocus({ target, type }) {
   const worked =
     type === "click" ? target.closest("button") : target.matches("select, [type=checkbox], [type=range]");
-  if (byPointer && worked && !$("help").open) $("list").focus({ preventScroll: true });
+  if (byPointer && worked && !document.querySelector("dialog[open], #note:focus"))
+    $("list").focus({ preventScroll: true });
 }
-addEventListener("pointerdown", () => (byPointer = true));
+addEventListener("pointerdown", () => (byPointer = pointerIsDown = true));
+// A list of options or a context menu may swallow the release, so any later move tells too.
+for (const type of ["pointerup", "pointercancel", "pointermove", "change"])
+  addEventListener(type, ({ buttons }) => (pointerIsDown = Boolean(buttons)));
 addEventListener("keydown", () => (byPointer = false));
 addEventListener("click", releaseFocus);
 addEventListener("change", releaseFocus);
@@ -43,8 +49,8 @@ addEventListener("keydown", onKey);
 
 addEventListener("resize", () => {
   // A keyboard that slides in changes only the height, and must not take away the field that called it.
-  if (current.row && !$("work").hidden && innerWidth !== drawnWidth) drawStretch();
-  else drawList();
+  if (current.row && !$("work").hidden && innerWidth !== drawnWidth) layOutDetail();
+  drawList();
   drawnWidth = innerWidth;
 });
 addEventListener("storage", ({ key }) => {

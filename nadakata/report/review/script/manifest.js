@@ -15,26 +15,33 @@ function csvCell(value) {
 
 function manifestRecords() {
   const records = [],
-    stretchCounts = labelledStretches();
+    byRow = labelledStretches();
   const add = (row, item, fields) =>
     records.push({
       ...Object.fromEntries(job.kept.map(([header, column]) => [header, row.cells[column]])),
       ...details(row).fields,
       ...fields,
       review: outcome(item) ?? "given",
-      review_note: noteOf(item),
+      review_note: noteOf(row),
     });
   for (const row of rows.filter((one) => one.usable)) {
     const label = labelOf(row) ?? row.given;
     if (label != null) add(row, row, { label });
-    for (const stretch of stretchCounts.has(row.key) ? details(row).stretches : []) {
+    for (const stretch of byRow.get(row) ?? []) {
       const { start, end, channel, language } = stretch,
         own = { start, end, channel, language };
-      if (labelOf(stretch) != null)
-        add(row, stretch, { ...own, label: labelOf(stretch), text: textOf(stretch) });
+      add(row, stretch, { ...own, label: labelOf(stretch), text: textOf(stretch) });
     }
   }
   return records;
+}
+
+/** How many notes have no line of the manifest to stand on. */
+function notesLeftOut() {
+  const byRow = labelledStretches();
+  return rows.filter(
+    (row) => noteOf(row) && !(row.usable && (row.given != null || labelledIn(row, byRow).length)),
+  ).length;
 }
 
 function exportManifest() {
@@ -50,10 +57,12 @@ function exportManifest() {
   const name = `${job.name}.manifest.csv`;
   download(name, lines.map((cells) => cells.map(csvCell).join(",") + "\n").join(""), "text/csv");
   const given = records.filter((record) => record.review === "given").length;
+  const notes = notesLeftOut();
   const word = /^[\w.][\w.-]*$/.test(name) ? name : "FILE.csv";
   say(
     `Exported ${count(records.length - given, "reviewed label")}`,
     given > 0 && ` and ${count(given, "label")} that came with the recordings`,
+    notes > 0 && `. Left out, for want of a label: ${count(notes, "note")}, which Save keeps`,
     ". Next: ",
     html("code", {}, `nadakata train ${word} --out model${job.classes ? "" : " --task regression"}`),
   );

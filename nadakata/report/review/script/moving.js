@@ -1,28 +1,53 @@
 // Which row and stretch are in view, and the ways to get to others.
 
 const current = { row: null, stretch: null };
+// A hand is slower than the page. For this long after the page has moved on by itself, after a label or with
+// the sound, a note or a stretch's label is still meant for what it left.
+const AFTER_LABEL_MS = 2000,
+  AFTER_SOUND_MS = 1000;
+let justLeft = null,
+  pointerIsDown = false;
 const VIEW = `nadakata-view-1:${job.id}`,
   KEPT_CONTROLS = [...FILTERS, "order", "speed"];
 
-/** The first stretch with a word that is searched for, else the worst. */
-function openingStretch(row) {
-  const { stretches, worst } = details(row),
-    terms = searchTerms();
-  const sought =
-    terms.length && stretches.find((one) => terms.some((term) => folded(textOf(one)).includes(term)));
-  return sought || stretches[worst ?? 0];
+/** The stretch that the search and the filter by label point to, if any. */
+function soughtStretch(row) {
+  const { stretches } = details(row),
+    test = LABEL_TESTS.get($("status").value);
+  const passing = test ? stretches.filter((stretch) => labelOf(stretch) != null && test(stretch)) : [];
+  const terms = searchTerms();
+  return (terms.length > 0 && (bestMatch(passing, terms) ?? bestMatch(stretches, terms))) || passing[0];
+}
+
+/** Runs `moveOn`, and remembers for `milliseconds` what was in view. */
+function leave(moveOn, milliseconds) {
+  const left = { ...current, until: Date.now() + milliseconds };
+  moveOn();
+  justLeft = left;
+}
+
+/** The row and stretch that the analyst has in mind. */
+const meant = () => (justLeft && Date.now() < justLeft.until ? justLeft : current);
+
+/** Brings what the analyst has in mind back into view. */
+function returnToMeant() {
+  const { row, stretch } = meant();
+  if (row !== current.row) select(row);
+  if (stretch !== current.stretch) goToStretch(stretch, { playing: false });
 }
 
 function select(row = null) {
+  const sought = row && isCall(row) && soughtStretch(row);
+  justLeft = null;
   if (row) reveal(row);
   if (row !== current.row || !row) {
     $("note").blur();
     say();
-    Object.assign(current, { row, stretch: row && openingStretch(row) });
+    Object.assign(current, { row, stretch: row && (sought || worstOf(row)) });
     loadSound(row);
     if (player.audio) player.position = current.stretch.start;
     drawDetail();
-  } else if (searchTerms().length && isCall(row)) goToStretch(openingStretch(row));
+  } else if (sought && sought !== current.stretch) goToStretch(sought, { playing: false });
   drawList();
   keepView();
 }
@@ -34,10 +59,9 @@ function visit(row) {
   if (moved && $("autoplay").checked) playStretch();
 }
 
-function jumpTo(row) {
+function clearFilters() {
   setFilters(NO_FILTERS);
   applyFilters();
-  select(row);
 }
 
 function move(steps) {
@@ -45,17 +69,19 @@ function move(steps) {
 }
 
 function moveToUnreviewed() {
-  const stretchCounts = labelledStretches(),
+  const byRow = labelledStretches(),
     place = shown.indexOf(current.row);
   const onward = [...shown.slice(place + 1), ...shown.slice(0, place + 1)];
-  const next = onward.find((row) => STATUSES["not reviewed"](row, stretchCounts));
+  const next = onward.find((row) => STATUSES.get("not reviewed")(row, byRow));
   if (next) visit(next);
   else say("Every row in the list has been reviewed.");
 }
 
 function showStretch(stretch) {
+  justLeft = null;
   if (stretch === current.stretch) return;
   current.stretch = stretch;
+  markStretches();
   drawStretch();
 }
 
@@ -80,13 +106,21 @@ function moveStretch(steps, test = () => true) {
   if (next) goToStretch(next);
 }
 
-/** The view follows the sound, but stays with a stretch for as long as that lasts. */
-function followPosition() {
-  const holds = ({ start, end }) => start - 0.05 <= player.position && player.position <= end;
-  const typing = document.activeElement.matches(".field input");
-  if (isCall(current.row) && !holds(current.stretch) && !typing) {
-    showStretch(details(current.row).stretches.findLast(holds) ?? current.stretch);
-  }
+/** The stretch to show at the player's position: the same for as long as it lasts, so that talk on the other
+ * channel does not take the view to and fro. Then, of those that have begun, the one that ends last. */
+function stretchAtPosition() {
+  const begun = ({ start }) => start - WORD_LEAD_SECONDS <= player.position + 1e-3;
+  if (!isCall(current.row) || (begun(current.stretch) && player.position <= current.stretch.end))
+    return current.stretch;
+  const { stretches } = details(current.row);
+  return stretches.filter(begun).reduce((last, one) => (one.end > last.end ? one : last), stretches[0]);
+}
+
+/** The view follows the sound, but not from under a label that is being typed or a button that is held. */
+function followSound() {
+  const stretch = stretchAtPosition(),
+    busy = pointerIsDown || document.activeElement.matches(".field input");
+  if (stretch !== current.stretch && !busy) leave(() => showStretch(stretch), AFTER_SOUND_MS);
   showPosition();
 }
 

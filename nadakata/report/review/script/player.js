@@ -22,6 +22,7 @@ function sourcesOf(row) {
 function play(from = player.position, until = player.audio?.end) {
   const audio = player.audio;
   if (!audio) return;
+  justLeft = null;
   if (!player.sources) {
     player.sources = sourcesOf(player.row);
     sound.src = player.sources.shift();
@@ -45,7 +46,7 @@ function tick() {
   player.position = Math.min(sound.currentTime + player.audio.offset, player.until);
   if (sound.ended) player.position = player.until;
   if (player.position >= player.until) pause();
-  else followPosition();
+  else followSound();
 }
 
 function pause() {
@@ -63,7 +64,8 @@ function seek(time) {
   player.position = clamp(time, player.audio.start, player.audio.end);
   if (isPlaying() && player.position < player.audio.end - 0.02) play();
   else pause();
-  followPosition();
+  showStretch(stretchAtPosition());
+  showPosition();
 }
 
 function setSpeed() {

@@ -1,8 +1,9 @@
 // The review as a file, to keep, to carry to another computer, or to join with a colleague's.
 
 const REVIEW_FORMAT = "nadakata-review",
-  REVIEW_VERSION = 1;
-const rowsByKey = new Map(rows.map((row) => [row.key, row]));
+  REVIEW_VERSION = 2;
+const CLASHES_IN_MESSAGE = 2,
+  QUOTED_LENGTH = 40;
 
 /** The row or stretch of this page that a key names. */
 function itemOf(key) {
@@ -12,7 +13,7 @@ function itemOf(key) {
 
 function saveReviewFile() {
   const entries = [...reviews]
-    .filter(([key]) => itemOf(key))
+    .filter(([key]) => FIELDS.some((field) => isTouched(fieldOf(key, field))) && itemOf(key))
     .map(([key, review]) => ({ key, name: rowsByKey.get(rowKeyOf(key)).name, ...review }));
   if (!entries.length) return say("There is nothing to save yet.");
   const content = { format: REVIEW_FORMAT, format_version: REVIEW_VERSION, reviews: entries };
@@ -29,17 +30,33 @@ function parseReviewFile(text) {
     // The message below serves.
   }
   if (content?.format !== REVIEW_FORMAT) throw new Error("it is not a review file, or it is damaged");
-  if (content.format_version !== REVIEW_VERSION) {
-    throw new Error(`it has format version ${content.format_version}, and this page reads ${REVIEW_VERSION}`);
+  const version = content.format_version;
+  if (version !== 1 && version !== REVIEW_VERSION) {
+    throw new Error(`it has format version ${version}, and this page reads up to ${REVIEW_VERSION}`);
   }
   const isText = (value) => typeof value === "string";
+  const areTimes = (times) => Array.isArray(times) && times.every((time) => isText(time) && Date.parse(time));
   const isSound = (entry) =>
-    [entry?.key, entry?.note, entry?.at].every(isText) && (entry.label === null || isText(entry.label));
+    [entry?.key, entry?.note].every(isText) &&
+    (entry.label === null || isText(entry.label)) &&
+    (version === 1 ? areTimes([entry.at]) : FIELDS.every((field) => areTimes(entry.edits?.[field])));
   if (!Array.isArray(content.reviews) || !content.reviews.every(isSound)) throw new Error("it is damaged");
-  return content.reviews;
+  return content.reviews.map((entry) => (version === 1 ? { key: entry.key, ...migrated(entry) } : entry));
 }
 
-/** Where the page and the file both have a review of a row, the later one stands. */
+const isEmpty = ({ field, value }) => value === BLANK[field];
+const isTouched = (state) => state.edits.length > 0 || !isEmpty(state);
+
+/** Whether `theirs` replaces `ours`, two states of one field. */
+function prevails(theirs, ours) {
+  const [their, our] = [theirs.edits.at(-1), ours.edits.at(-1)];
+  if (!our || theirs.edits.includes(our)) return true;
+  if (ours.edits.includes(their)) return false;
+  // Neither had seen the other's. A removal then takes nothing away, and of two values the later stands.
+  return isEmpty(theirs) !== isEmpty(ours) ? isEmpty(ours) : Date.parse(their) > Date.parse(our);
+}
+
+/** Merges labels and notes each by itself, and tells of every value that gave way to another. */
 async function loadReviewFile(file) {
   let entries;
   try {
@@ -47,21 +64,76 @@ async function loadReviewFile(file) {
   } catch (error) {
     return say(`Nothing was loaded from ${file.name}: ${error.message}.`);
   }
-  const ours = entries.filter((entry) => itemOf(entry.key));
+  const here = entries.filter((entry) => itemOf(entry.key));
   const isLabel = (label) => (job.classes ? job.classes.includes(label) : parseLabel(label) != null);
-  const valid = ours.filter(({ label }) => label === null || isLabel(label));
-  const later = valid.filter((entry) => entry.at >= (reviews.get(entry.key)?.at ?? ""));
-  const changes = later.map(({ key, label, note, at }) => [key, { label, note, at }]);
-  if (changes.length) commit(changes, { what: `loading ${file.name}` });
+  const offered = here
+    .flatMap((entry) => FIELDS.map((field) => fieldOf(entry.key, field, entry)))
+    .filter(isTouched);
+  const valid = offered.filter(
+    (theirs) => theirs.field === "note" || isEmpty(theirs) || isLabel(theirs.value),
+  );
+  const pairs = valid.map((theirs) => {
+    const ours = fieldOf(theirs.key, theirs.field);
+    return { ours, theirs, taken: prevails(theirs, ours) };
+  });
+  const taken = pairs.filter((pair) => pair.taken);
+  const changes = taken.map(({ ours, theirs }) => ({
+    ...theirs,
+    edits: [...ours.edits.filter((time) => !theirs.edits.includes(time)), ...theirs.edits],
+  }));
+  const differs = ({ ours, theirs }) => ours.value !== theirs.value;
+  if (taken.some(differs)) commit(changes, { what: `loading ${file.name}` });
+  else changes.forEach(store);
+  const replaced = taken.filter((pair) => differs(pair) && !isEmpty(pair.ours));
+  const kept = pairs.filter((pair) => differs(pair) && !pair.taken);
+  const removals = kept.filter(({ theirs }) => isEmpty(theirs)).length;
   const left = [
-    [entries.length - ours.length, "of recordings that are not on this page"],
-    [ours.length - valid.length, "with a label that this model does not have"],
-    [valid.length - later.length, "older than the review here"],
+    [entries.length - here.length, "of recordings that are not on this page"],
+    [offered.length - valid.length, "with a label that this model does not have"],
+    [kept.length - removals, "older than the review here"],
+    [removals, "that would remove what was given here"],
   ].filter(([number]) => number);
   applyFilters();
   showReviews();
   say(
-    `Loaded ${count(later.length, "review")} from ${file.name}.`,
+    `Loaded ${count(new Set(changes.map(({ key }) => key)).size, "review")} from ${file.name}.`,
+    replaced.length > 0 && ` Replaced ${replacements(replaced)}.`,
     left.length > 0 && ` Left out: ${left.map((pair) => pair.join(" ")).join("; ")}.`,
+    replaced.length + kept.length > 0 && [
+      " ",
+      html("button", { class: "link", onclick: () => showClashes([...replaced, ...kept]) }, "Compare"),
+    ],
   );
+}
+
+const placeOf = ({ key }) => nameOf(rowsByKey.get(rowKeyOf(key)), itemOf(key));
+
+function replacements(pairs) {
+  const quoted = (state) =>
+    isEmpty(state)
+      ? "nothing"
+      : `“${state.value.replace(new RegExp(`^(.{${QUOTED_LENGTH}}).{2,}`, "su"), "$1…")}”`;
+  const first = pairs
+    .slice(0, CLASHES_IN_MESSAGE)
+    .map(
+      ({ ours, theirs }) => `the ${ours.field} ${quoted(ours)} with ${quoted(theirs)} on ${placeOf(ours)}`,
+    );
+  const more = pairs.length - first.length;
+  return [...first, ...(more ? [`and ${more.toLocaleString("en")} more`] : [])].join("; ");
+}
+
+function showClashes(pairs) {
+  const cell = (state, stands) =>
+    html("td", { class: "text" }, html(stands ? "b" : "del", { dir: "auto" }, state.value || "(removed)"));
+  const line = ({ ours, theirs, taken }) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row", class: "name" }, placeOf(ours)),
+      html("td", { class: "text" }, ours.field),
+      cell(ours, !taken),
+      cell(theirs, taken),
+    );
+  fill($("clash-rows"), pairs.map(line));
+  $("clashes").showModal();
 }

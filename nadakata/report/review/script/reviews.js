@@ -1,7 +1,13 @@
 // The analyst's labels and notes. Each is stored by itself under its row's key, so that two tabs of one page
 // do not overwrite each other, and a page that is written again keeps the work on the rows that it still has.
+//
+// A review is { label, note, edits }. For each of the two fields, `edits` lists the times of the edits that led
+// to its value, the latest last. So a field that was never filled differs from one that was emptied.
 
-const STORED = `nadakata-review-1:${job.id}:`;
+const STORED = `nadakata-review-2:${job.id}:`,
+  STORED_V1 = `nadakata-review-1:${job.id}:`;
+const BLANK = { label: null, note: "", edits: { label: [], note: [] } };
+const FIELDS = ["label", "note"];
 const reviews = new Map();
 const undone = [],
   done = [];
@@ -16,58 +22,86 @@ function withStorage(work) {
   }
 }
 
+/** Version 1 had one time for both fields, and kept no removals. */
+function migrated({ label, note, at }) {
+  return { label, note, edits: { label: label === null ? [] : [at], note: note ? [at] : [] } };
+}
+
 function readStoredReviews() {
   reviews.clear();
   withStorage((storage) => {
-    for (const name of Object.keys(storage)) {
-      if (name.startsWith(STORED)) reviews.set(name.slice(STORED.length), JSON.parse(storage.getItem(name)));
-    }
+    const read = (prefix) =>
+      Object.keys(storage)
+        .filter((name) => name.startsWith(prefix))
+        .map((name) => [name.slice(prefix.length), JSON.parse(storage.getItem(name))]);
+    for (const [key, review] of read(STORED_V1)) reviews.set(key, migrated(review));
+    for (const [key, review] of read(STORED)) reviews.set(key, review);
   });
 }
 
-const labelOf = (item) => reviews.get(item.key)?.label ?? null;
-const noteOf = (item) => reviews.get(item.key)?.note ?? "";
+const reviewOf = (key) => reviews.get(key) ?? BLANK;
+const labelOf = (item) => reviewOf(item.key).label;
+const noteOf = (item) => reviewOf(item.key).note;
 const rowKeyOf = (key) => key.split("@")[0];
 
-function store(key, review) {
-  if (review) reviews.set(key, review);
-  else reviews.delete(key);
+/** One field of a review, as a change for `commit`. */
+const fieldOf = (key, field, review = reviewOf(key)) => ({
+  key,
+  field,
+  value: review[field],
+  edits: review.edits[field],
+});
+
+/** A field with a new value. The edit is later than those it follows, even if a colleague's clock is fast. */
+function edited(key, field, value) {
+  const { edits } = fieldOf(key, field);
+  const time = Math.max(Date.now(), Date.parse(edits.at(-1)) + 1 || 0);
+  return { key, field, value, edits: [...edits, new Date(time).toISOString()] };
+}
+
+function store({ key, field, value, edits }) {
+  const before = reviewOf(key),
+    review = { ...before, [field]: value, edits: { ...before.edits, [field]: edits } };
+  reviews.set(key, review);
   unsaved = true;
-  withStorage((storage) =>
-    review ? storage.setItem(STORED + key, JSON.stringify(review)) : storage.removeItem(STORED + key),
-  );
+  withStorage((storage) => storage.setItem(STORED + key, JSON.stringify(review)));
 }
 
-/** Makes `changes`, pairs of a key and its new review, as one step that can be undone. */
+/** Makes `changes` as one step that can be undone. */
 function commit(changes, step) {
-  done.push({ ...step, changes: changes.map(([key, after]) => ({ key, before: reviews.get(key), after })) });
+  done.push({ ...step, before: changes.map(({ key, field }) => fieldOf(key, field)), after: changes });
   undone.length = 0;
-  for (const [key, review] of changes) store(key, review);
-}
-
-/** `item` with a new label or note: a change for `commit`. */
-function revised(item, fields) {
-  const review = { label: labelOf(item), note: noteOf(item), ...fields, at: new Date().toISOString() };
-  return [item.key, review.label == null && !review.note ? undefined : review];
+  changes.forEach(store);
 }
 
 /** Undoes the last step, or does the last undone one again, and returns it. */
 function travel(back) {
   const step = (back ? done : undone).pop();
-  if (step) (back ? undone : done).push(step);
-  for (const change of step?.changes ?? []) store(change.key, back ? change.before : change.after);
+  if (!step) return null;
+  (back ? undone : done).push(step);
+  for (const change of back ? step.before : step.after) {
+    // Taking back one's own edit is an edit, which a saved file passes on. Taking back a load leaves no trace.
+    store(step.row ? edited(change.key, change.field, change.value) : change);
+  }
   return step;
 }
 
-/** How many stretches have a label, by their row's key. */
+/** The stretches that have a label, by their row. A call that is now cut elsewhere has none. */
 function labelledStretches() {
-  const counts = new Map();
-  for (const [key, review] of reviews) {
-    if (key.includes("@") && review.label != null)
-      counts.set(rowKeyOf(key), (counts.get(rowKeyOf(key)) ?? 0) + 1);
+  const byRow = new Map();
+  for (const [key, { label }] of reviews) {
+    const row = label != null && key.includes("@") && rowsByKey.get(rowKeyOf(key));
+    if (!row || byRow.has(row)) continue;
+    byRow.set(
+      row,
+      details(row).stretches.filter((stretch) => labelOf(stretch) != null),
+    );
   }
-  return counts;
+  return byRow;
 }
+
+/** The row and those of its stretches that have a label, given `labelledStretches()`. */
+const labelledIn = (row, byRow) => [...(labelOf(row) == null ? [] : [row]), ...(byRow.get(row) ?? [])];
 
 /** "confirmed" or "corrected"; "labelled" where the model offered nothing; null before a review. */
 function outcome(item) {

@@ -3,7 +3,8 @@
 const LANE_TOP = 20,
   BARS_HEIGHT = 44,
   AGITATION_HEIGHT = 10,
-  LANE_GAP = 10;
+  LANE_GAP = 10,
+  WORST_WIDTH = 150;
 
 const isAgitated = (stretch) => stretch.agitation != null && stretch.agitation >= job.agitated;
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(1)}`;
@@ -11,6 +12,12 @@ const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixe
 function whereIs(stretch) {
   return `${clock(stretch.start)}–${clock(stretch.end)}${stretch.channel ? `, channel ${stretch.channel}` : ""}`;
 }
+
+/** A click on a mark plays the stretch that it stands for, wherever on the time axis it fell. */
+const playsOnClick = (stretch) => (event) => {
+  event.stopPropagation();
+  goToStretch(stretch, { playing: true });
+};
 
 function timelinePlot(row, width) {
   const { stretches, worst, span } = details(row),
@@ -36,10 +43,11 @@ function timelinePlot(row, width) {
     ];
   });
   const bars = stretches.map((stretch) => timelineBar(stretch, scale, topOf(stretch.channel)));
+  // Between the bars: the nearest of that lane's, or of all where the click is in no lane.
   const onPoint = (time, y) => {
-    const channel = channels[clamp(Math.floor((y - LANE_TOP) / laneHeight), 0, channels.length - 1)];
+    const lane = Math.floor((y - LANE_TOP) / laneHeight);
     const away = (stretch) => Math.max(stretch.start - time, time - stretch.end);
-    const own = stretches.filter((stretch) => stretch.channel === channel);
+    const own = stretches.filter((stretch) => !(lane in channels) || stretch.channel === channels[lane]);
     goToStretch(
       own.reduce((best, stretch) => (away(stretch) < away(best) ? stretch : best)),
       { playing: true },
@@ -60,7 +68,10 @@ function timelineBar(stretch, scale, top) {
   const below = { ...box, y: top + BARS_HEIGHT + 3, height: AGITATION_HEIGHT };
   return svg(
     "g",
-    { class: `stretch ${tone(stretch)}${stretch === current.stretch ? " current" : ""}` },
+    {
+      class: `stretch ${tone(stretch)}${stretch === current.stretch ? " current" : ""}`,
+      onclick: playsOnClick(stretch),
+    },
     svg("title", {}, `${whereIs(stretch)}: ${figure(stretch.score)}\n${textOf(stretch).slice(0, 120)}`),
     svg("rect", { ...box, class: "frame", y: top, height: BARS_HEIGHT }),
     svg("rect", { ...box, class: "bar", y: top + BARS_HEIGHT - height, height }),
@@ -72,11 +83,12 @@ function timelineBar(stretch, scale, top) {
 
 function worstMark(stretch, scale) {
   const x = scale.x((stretch.start + stretch.end) / 2),
-    before = x > scale.width - 150;
+    before = x > scale.width - WORST_WIDTH;
   const words = `${job.positive == null ? "highest" : "worst moment"} ${clock(stretch.start)}`;
   return svg(
     "g",
-    { class: "worst" },
+    { class: "worst", onclick: playsOnClick(stretch) },
+    svg("rect", { x: before ? x - WORST_WIDTH : x - 8, y: 0, width: WORST_WIDTH + 8, height: LANE_TOP }),
     svg("path", { d: `M${x - 5},${LANE_TOP - 12}h10l-5,9z` }),
     label(x + (before ? -9 : 9), LANE_TOP - 5, words, { "text-anchor": before ? "end" : "start" }),
   );
@@ -91,13 +103,12 @@ function callSummary(row) {
 
 function conversation(row) {
   return details(row).stretches.map((stretch, place) => {
-    const onclick = () => goToStretch(stretch, { playing: true });
     return html(
       "div",
       { class: `turn side-${(stretch.channel ?? 1) % 2}`, id: `turn-${place}` },
       html(
         "button",
-        { class: "when", onclick },
+        { class: "when", onclick: playsOnClick(stretch) },
         clock(stretch.start),
         stretch.channel && ` · ch ${stretch.channel}`,
       ),
