@@ -10,7 +10,7 @@ from nadakata.evaluation.dealing import deal_groups
 
 _ATTEMPTS = 50
 _CLASSES_NAMED = 5
-_LINKS = "Rows that share a speaker, identical audio or identical text count as one speaker."
+WHO_COUNTS = "A row without a speaker counts as everyone else in its file."
 
 
 def assign_folds(
@@ -58,16 +58,17 @@ def check_splittable(
     if (count := members.max() + 1) == 1:
         raise UsageError(
             "All rows come from one speaker, so none is left to test on. Add other speakers or, to "
-            f"test on this speaker alone, remove the speaker column. {_LINKS}"
+            f"test on this speaker alone, remove the speaker column. {WHO_COUNTS}"
         )
     if stratify and (lone := _distinct_per_class(strata, members) == 1).any():
         raise UsageError(
             f"Only one speaker has {_named(labels[lone], rows[lone])}, and a class cannot be both learned "
-            f"and tested on one. Add speakers, or merge or remove such classes. {_LINKS}"
+            f"and tested on one. Add speakers, or merge or remove such classes. {WHO_COUNTS}"
         )
     if count < folds:
         raise UsageError(
-            f"{count} speakers are too few for {folds} folds. Use --folds {count}, or add speakers. {_LINKS}"
+            f"{count} speakers are too few for {folds} folds. Use --folds {count}, or add speakers. "
+            f"{WHO_COUNTS}"
         )
 
 
@@ -89,7 +90,7 @@ def leaking_rows(
         raise UsageError(f"No usable row has the split '{'train' if tested.any() else 'test'}'. {fix}")
     leaking = ~tested & np.isin(groups, groups[tested])
     kept = ~tested & ~leaking
-    overlap = "shares a speaker, identical audio or identical text with a test row"
+    overlap = "shares a speaker or a recording with a test row"
     if not kept.any():
         raise UsageError(f"Every training row {overlap}, so the test would flatter. {fix}")
     names, rows = np.unique(labels, return_counts=True)

@@ -6,17 +6,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
+from nadakata.acoustic.copies import find_copies, sign_sketches
 from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
+from nadakata.evaluation.links import join_pairs
 from nadakata.extraction.needs import PROSODY, Measure
 from nadakata.extraction.workload import stated_length_of
 from nadakata.io.languages import parse_languages
 from nadakata.io.sheets.manifest import Inputs, Manifest, read_inputs
 from nadakata.recipes.definition.fusions import GridFusion
 from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.fitting.dataset import Dataset, build_dataset, check_rows
+from nadakata.recipes.fitting.dataset import Dataset, LinkRule, Sketches, build_dataset, check_rows
 from nadakata.recipes.fitting.fitter import check_aim
 from nadakata.recipes.fitting.room import gather
 from nadakata.recipes.hearing import cutting
@@ -24,6 +28,7 @@ from nadakata.recipes.hearing.checkpoints import Checkpoints, find_checkpoints
 from nadakata.recipes.hearing.hear import hear
 from nadakata.recipes.hearing.needs import needs_of
 from nadakata.recipes.task import Task, infer_task
+from nadakata.workflows.check.listening import listen_to_rows
 
 _KEPT_EXTRACTIONS = 4
 
@@ -61,12 +66,37 @@ class Corpus:
         return clips
 
     def dataset(
-        self, recipe: Recipe, *, folds: int, seed: int, also: Sequence[Recipe] = (), stretches: bool = True
+        self,
+        recipe: Recipe,
+        *,
+        folds: int,
+        seed: int,
+        also: Sequence[Recipe] = (),
+        stretches: bool = True,
+        rule: LinkRule | None = None,
     ) -> Dataset:
         recipe = recipe if self.task.classes else recipe.for_numbers()
         check_aim(recipe, self.task)
         clips = self.clips(recipe, also=also, stretches=stretches)
-        return build_dataset(self.rows, clips, recipe, self.task, folds=folds, seed=seed)
+        return build_dataset(
+            self.rows,
+            clips,
+            recipe,
+            self.task,
+            folds=folds,
+            seed=seed,
+            sketches=self.sketches(clips),
+            rule=rule,
+        )
+
+    def sketches(self, clips: Sequence[Clip]) -> Sketches | None:
+        """What finds re-encoded copies among `rows`. None if no audio was decoded for their `clips`."""
+        return self._sketches if any(clip.fingerprint for clip in clips) else None
+
+    @cached_property
+    def _sketches(self) -> Sketches:
+        records, rows = listen_to_rows(self.rows, self.settings).records, np.arange(len(self.rows))
+        return Sketches(join_pairs(len(rows), find_copies(records, rows)), sign_sketches(records, rows))
 
     def checkpoints(self, recipe: Recipe) -> Checkpoints:
         return find_checkpoints(recipe, self.rows, self.settings)

@@ -72,14 +72,22 @@ def test_a_class_of_one_speaker(found):
     assert found(table)["error one-speaker-class"] == list(range(61, 71))
 
 
-def test_identical_audio_makes_two_speakers_one_as_in_training(sheet, found, tmp_path):
+def test_links_that_leave_too_few_groups_are_named_as_in_training(sheet, found, tmp_path):
     sheet = sheet[:20].copy()
     assert found(sheet) == {}
     (tmp_path / "copy.flac").symlink_to(sheet.file[0])
     sheet.loc[19, ["file", "label"]] = [str(tmp_path / "copy.flac"), sheet.label[0]]
-    assert "error few-speakers" in found(sheet)
-    with pytest.raises(nadakata.UsageError, match="4 speakers are too few"):
-        nadakata.train(sheet, recipe="gumelar-speech", jobs=1)
+    assert found(sheet)["warning remaining-leak"] == [1, 20]
+    assert "warning remaining-leak" not in found(sheet, folds=4)
+    notes = nadakata.train(sheet, recipe="gumelar-speech", jobs=1).metrics["notes"]
+    assert any("2 rows share identical audio" in note for note in notes)
+
+
+def test_near_copies_of_a_text_are_found(found):
+    table = texts(TWO)
+    script = "your card has been blocked, so please press one to speak to an officer"
+    table.loc[[0, 14, 28], "text"] = [script, f"{script}.", f"Hello, {script}"]
+    assert found(table) == {"note duplicate-text": [1, 15], "note similar-text": [1, 29]}
 
 
 def test_faults_of_a_split(found):
@@ -88,7 +96,8 @@ def test_faults_of_a_split(found):
     assert found(table) == {}
     assert found(table.assign(split=table.split[1:]))["error empty-split"] == [1]
     table.loc[0, "split"] = "train"
-    table.loc[120] = ["TEXT  1", "clean", 9, "train"]
+    table.loc[1, "text"] = "a text that is no stock phrase"
+    table.loc[120] = ["A TEXT  that is no stock phrase", "clean", 9, "train"]
     table.loc[121:122] = None
     table = pd.concat(
         [table, texts(["spam"] * 12, speaker=[4, 5] * 6, split="train").assign(text=list("abcdefghijkl"))]

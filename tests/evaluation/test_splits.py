@@ -66,7 +66,7 @@ def test_numbers_are_split_into_even_folds():
         ("aaabb", "12345", 3, r"the class 'b' \(2 rows\).*--folds 2"),
         ("abcdefg", "1234567", 2, r"'e' \(1 row\) and 2 more.*rare classes\.$"),
         ("aabb", "1233", 2, "Only one speaker has the class 'b'"),
-        ("abab", "1111", 2, "one speaker.*identical audio"),
+        ("abab", "1111", 2, "one speaker.*in its file"),
         ("ababab", "112222", 3, "2 speakers are too few for 3 folds. Use --folds 2"),
     ],
 )

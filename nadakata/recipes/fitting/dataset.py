@@ -10,7 +10,8 @@ import numpy as np
 from nadakata.core.clip import Clip
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
-from nadakata.evaluation.groups import link_groups
+from nadakata.evaluation.groups import Grouping, group_rows, released_grouping, speaker_groups
+from nadakata.evaluation.links import find_links
 from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.features.branch_input import has_branch
@@ -24,11 +25,31 @@ _FEWEST_BRANCH_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
+class Sketches:
+    """For each row, a number that its re-encoded copies share, and a signature of its sound."""
+
+    recoded: np.ndarray
+    signatures: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Sketches":
+        return Sketches(self.recoded[rows], self.signatures[rows])
+
+
+@dataclass(frozen=True)
+class LinkRule:
+    """Links leave each class `per_class` groups. A `released` study keeps the groups that it began with."""
+
+    per_class: int = 2
+    released: bool = False
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """`recipe` keeps the branches that these rows can teach.
 
     Among all the labelled rows, `places` numbers these, and `unusable` marks those that no branch can score.
     `searched` marks the rows on which `tune` chose the recipe, which test it only if no others can.
+    `copies` are the groups that ignoring speakers would leave.
     """
 
     recipe: Recipe
@@ -42,6 +63,8 @@ class Dataset:
     given_split: bool
     scores_silence: bool
     notes: Sequence[str]
+    copies: np.ndarray
+    sketches: Sketches | None = None
     searched: np.ndarray | None = None
 
     @property
@@ -67,7 +90,7 @@ def check_rows(rows: Sequence[Row], task: Task, folds: int) -> None:
     """Raise whatever the manifest alone shows to be wrong, before any audio is read."""
     sound = [row for row in rows if not row.error]
     with _blaming([row.error for row in rows]):
-        _check_split(sound, [Clip()] * len(sound), task, folds)
+        _check_split(sound, task, folds)
 
 
 def build_dataset(
@@ -79,6 +102,8 @@ def build_dataset(
     folds: int,
     seed: int,
     need_branch: bool = True,
+    sketches: Sketches | None = None,
+    rule: LinkRule | None = None,
 ) -> Dataset:
     """Leave out the `rows` that failed, have no usable branch or would leak into the test.
 
@@ -96,19 +121,28 @@ def build_dataset(
             recipe, notes = _teachable(recipe, clips, targets, read & ~is_test)
             usable = np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
         places = np.flatnonzero(usable)
-        groups, leaking = _check_split(
-            list(compress(rows, usable)), list(compress(clips, usable)), task, folds
-        )
+        used, sketches = list(compress(rows, usable)), sketches and sketches.take(places)
+        _check_split(used, task, folds)
         if task.classes and (lost := set(range(task.outputs)) - set(targets[places].tolist())):
             raise UsageError(f"No usable row is left in the class '{task.classes[min(lost)]}'.")
     if silent := read.sum() - len(places):
         notes.append(f"Rows in which no branch found speech to score were left out: {silent}.")
+    grouping = _group(used, list(compress(clips, usable)), task, folds, sketches, rule or LinkRule())
+    leaking = ~is_test[places] & np.isin(grouping.groups, grouping.groups[is_test[places]])
     if leaking.any():
         notes.append(
-            "Training rows that share a speaker, identical audio or identical text with a test row were "
-            f"left out: {leaking.sum()}."
+            "Training rows that share a speaker, a recording or a text with a test row, directly or through "
+            f"other rows, were left out: {leaking.sum()}."
         )
-    places, groups = places[~leaking], groups[~leaking]
+    if grouping.leaks:
+        why = "This study keeps the folds that it began with"
+        if not (rule and rule.released):
+            why = "Keeping them together would leave too few groups"
+        notes.append(
+            f"A leak remains, so the figures may flatter: {grouping.leaking.sum():,} rows share "
+            f"{grouping.shared} with rows that can stand on the other side of a test. {why}."
+        )
+    places, groups = places[~leaking], grouping.groups[~leaking]
     targets = targets[places]
     if given_split:
         numbers = np.where(is_test[places], TEST, TRAIN)
@@ -126,6 +160,8 @@ def build_dataset(
         given_split,
         scores_silence,
         notes,
+        grouping.copies[~leaking],
+        sketches and sketches.take(~leaking),
     )
     return _minding_search(data, [rows[i] for i in places])
 
@@ -133,7 +169,7 @@ def build_dataset(
 def _minding_search(data: Dataset, rows: Sequence[Row]) -> Dataset:
     if data.recipe.tuned_on is None:
         return data
-    seen = data.recipe.tuned_on.seen(rows, data.clips)
+    seen = data.recipe.tuned_on.seen(rows, data.clips, data.sketches and data.sketches.signatures)
     searched = np.isin(data.groups, data.groups[seen])
     if not searched.any():
         return data
@@ -169,27 +205,35 @@ def _blaming(errors: Sequence[str | None]) -> Iterator[None]:
         raise UsageError(f"{error} Note that {count}, the first with: {failures[0]}") from None
 
 
-def _check_split(
-    rows: Sequence[Row], clips: Sequence[Clip], task: Task, folds: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's group, and whether it is a training row whose group is also in the user's test split."""
-    groups = link_groups(
-        [row.speaker for row in rows],
-        [row.spans[0].file if row.spans else None for row in rows],
-        [clip.fingerprint for clip in clips],
-        [row.text for row in rows],
-    )
+def _group(
+    rows: Sequence[Row],
+    clips: Sequence[Clip],
+    task: Task,
+    folds: int,
+    sketches: Sketches | None,
+    rule: LinkRule,
+) -> Grouping:
+    links = find_links(rows, clips, sketches and sketches.recoded)
+    if rule.released:
+        return released_grouping(rows, clips, links)
+    classes = task.targets(rows) if task.classes else None
+    return group_rows(rows, links, classes, folds=folds, per_class=rule.per_class)
+
+
+def _check_split(rows: Sequence[Row], task: Task, folds: int) -> None:
+    """Raise unless speakers can be kept apart. Other links give way, and so never stop a run."""
+    groups = speaker_groups(rows)
     targets, stratify = task.targets(rows), task.classes is not None
     if not any(row.split for row in rows):
         check_splittable(targets, groups, folds=folds, stratify=stratify, classes=task.classes)
-        return groups, np.zeros(len(rows), dtype=bool)
+        return
     if unplaced := sum(row.split is None for row in rows):
         raise UsageError(
             f"The split column is empty in {unplaced} of {len(rows)} labelled rows. Write train or test in "
             "each, or remove the column to cross-validate."
         )
     is_test = [row.split == "test" for row in rows]
-    return groups, leaking_rows(targets, groups, is_test, stratify=stratify, classes=task.classes)
+    leaking_rows(targets, groups, is_test, stratify=stratify, classes=task.classes)
 
 
 def _teachable(

@@ -9,6 +9,7 @@ from nadakata.workflows.check.duplicates import find_duplicates
 from nadakata.workflows.check.failures import find_failures
 from nadakata.workflows.check.giveaways import find_giveaways
 from nadakata.workflows.check.labels import find_label_faults
+from nadakata.workflows.check.links import link_survey
 from nadakata.workflows.check.quality import find_poor_audio
 from nadakata.workflows.check.result import Checkup
 from nadakata.workflows.check.speakers import find_speaker_faults
@@ -32,12 +33,13 @@ def check(
     if out is not None:
         check_output(out)
     survey = take_survey(read_inputs(inputs, settings, training=True, out=out), settings, task)
+    linked = link_survey(survey)
     findings = [
         *find_failures(survey),
         *find_label_faults(survey, folds),
-        *find_speaker_faults(survey, folds),
+        *find_speaker_faults(survey, linked, folds),
         *find_giveaways(survey),
-        *find_duplicates(survey),
+        *find_duplicates(survey, linked),
         *find_poor_audio(survey),
     ]
     checkup = Checkup(survey, findings)

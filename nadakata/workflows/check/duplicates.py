@@ -10,12 +10,12 @@ import pandas as pd
 
 from nadakata.acoustic.copies import find_copies
 from nadakata.acoustic.outline import SILENT_DB
-from nadakata.evaluation.groups import join_groups
+from nadakata.evaluation.links import Link, join_groups
 from nadakata.workflows.check.finding import Finding, Severity, about_rows, quoted
+from nadakata.workflows.check.links import Linked
 from nadakata.workflows.check.survey import Survey
 
 _LEAST_OVERLAP = 0.55  # of the shorter part, so that windows which step by half their length pass
-_SAME_LENGTH_SECONDS = 0.3
 
 
 class _Kind(NamedTuple):
@@ -32,6 +32,9 @@ _AUDIO = _Kind("duplicate-audio", "Identical audio stands under several names")
 _SIMILAR = _Kind("similar-audio", "One recording seems to be saved in several ways", "sounds like")
 _OVERLAP = _Kind("overlapping-spans", "Parts of one file mostly overlap", "overlaps", "note")
 _TEXT = _Kind("duplicate-text", "The same text is listed more than once", severity="note")
+_SIMILAR_TEXT = _Kind(
+    "similar-text", "One text seems to recur in other words or voices", "reads like", "note"
+)
 # From the worst: in what the rows differ, and what to do.
 _CONFLICTS = {
     "label": "Decide which label is right, and keep one row of each.",
@@ -41,7 +44,7 @@ _CONFLICTS = {
 _PLAIN_ADVICE = "Keep one row of each, or they count several times."
 
 
-def find_duplicates(survey: Survey) -> Iterator[Finding]:
+def find_duplicates(survey: Survey, linked: Linked) -> Iterator[Finding]:
     """A copy is reported once, under the first kind that fits it."""
     rows = survey.heard
     rows = rows.assign(file=_real_paths(rows.file))
@@ -55,7 +58,13 @@ def find_duplicates(survey: Survey) -> Iterator[Finding]:
     yield from _report(_OVERLAP, rows, _linked(rows, list(_overlaps(rows))), survey)
     # Rows with audio may well share their words, as when every speaker reads the same sentences.
     rows = survey.read[survey.read.file.isna()]
-    yield from _report(_TEXT, rows, _firsts(rows, ["text"]), survey)
+    texts = _firsts(rows, ["text"])
+    yield from _report(_TEXT, rows, texts, survey)
+    repeats = [firsts.index[firsts != firsts.index] for firsts in (listings, digests, texts)]
+    rows = linked.table.assign(passage=linked.links[Link.PASSAGE]).drop(
+        np.concatenate(repeats), errors="ignore"
+    )
+    yield from _report(_SIMILAR_TEXT, rows, _firsts(rows, ["passage"]), survey)
 
 
 def _real_paths(files: pd.Series) -> pd.Series:
@@ -80,15 +89,13 @@ def _linked(rows: pd.DataFrame, pairs: Sequence[Sequence[int]]) -> pd.Series:
 
 
 def _alike(survey: Survey, rows: pd.DataFrame) -> list[list[int]]:
-    """Samples of two long recordings may both fall on the same music, so their lengths must agree too."""
-    records = survey.sounds.records
-    pairs = find_copies(records, rows.index.to_numpy())
+    """Parts of one file that overlap are a finding of their own."""
+    pairs = find_copies(survey.sounds.records, rows.index.to_numpy())
     files, starts, ends = (
         rows[key].reindex(pairs.ravel()).to_numpy().reshape(-1, 2) for key in ("file", "start", "end")
     )
     overlap = (files[:, 0] == files[:, 1]) & (starts.max(axis=1) < ends.min(axis=1))
-    unequal = np.ptp(records["seconds"][pairs], axis=1) > _SAME_LENGTH_SECONDS
-    return pairs[~overlap & ~(records["sampled"][pairs].any(axis=1) & unequal)].tolist()
+    return pairs[~overlap].tolist()
 
 
 def _overlaps(rows: pd.DataFrame) -> Iterator[tuple[int, int]]:

@@ -1,15 +1,13 @@
 """Whether the rows can be split so that a model is tested on people whom it never heard."""
 
-import re
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
-from nadakata.acoustic.outline import SILENT_DB
 from nadakata.core.errors import UsageError
-from nadakata.evaluation.groups import link_groups
-from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
+from nadakata.evaluation.groups import Grouping, group_rows, speaker_groups
+from nadakata.evaluation.links import speaker_key
+from nadakata.evaluation.splits import WHO_COUNTS, assign_folds, check_splittable, leaking_rows
 from nadakata.recipes.task import Task
 from nadakata.workflows.check.finding import (
     Finding,
@@ -21,33 +19,40 @@ from nadakata.workflows.check.finding import (
     quoted,
     with_counts,
 )
+from nadakata.workflows.check.links import Linked
 from nadakata.workflows.check.survey import Survey
 
-_LINKS = "Rows that share a speaker, identical audio or identical text count as one speaker."
 _FEW_SPEAKERS = 3
 
 
-def find_speaker_faults(survey: Survey, folds: int) -> Iterator[Finding]:
+def find_speaker_faults(survey: Survey, linked: Linked, folds: int) -> Iterator[Finding]:
     rows, task = survey.labelled, survey.task
     if task is None or not len(rows):
         return
-    rows = rows.assign(group=_groups(rows))
+    grouping = group_rows(
+        linked.rows, linked.links, rows.label.factorize()[0] if task.classes else None, folds=folds
+    )
+    # Only a speaker's `group` can make `train` refuse, since other links give way.
+    rows = rows.assign(group=speaker_groups(linked.rows), linked=grouping.groups)
     given_split = bool(rows.split.notna().any())
     found = [*_unnamed(rows), *_misspelt(rows), *_lone(rows, task, given_split=given_split)]
     found += _split_faults(rows, task) if given_split else _too_few(rows, folds)
     yield from found
+    yield from _leaks(rows, grouping)
     too_rare = task.classes and not given_split and rows.label.value_counts().min() < folds
     if not too_rare and not any(finding.severity == "error" for finding in found):
         yield from _refusal(rows, task, folds)
 
 
-def _groups(rows: pd.DataFrame) -> np.ndarray:
-    """`train` leaves out silent rows, which therefore link nobody, unless silence is a class."""
-    silent = rows.file.notna() & (rows.level_db < SILENT_DB)
-    is_a_class = bool((silent.groupby(rows.label).mean() > 0.5).any())
-    linking = rows.file.notna() & (~silent | is_a_class)
-    digests = [str(digest) if links else None for digest, links in zip(rows.digest, linking, strict=True)]
-    return link_groups(rows.speaker.tolist(), rows.file.tolist(), digests, rows.text.tolist())
+def _leaks(rows: pd.DataFrame, grouping: Grouping) -> Iterator[Finding]:
+    yield from about_rows(
+        "warning",
+        "remaining-leak",
+        no_remarks(rows[grouping.leaking]),
+        f"Both sides of a test can share {grouping.shared}, in {{rows}}.",
+        "Keeping these rows together would leave too few groups, so the figures may flatter. Remove the "
+        "copies, or add other speakers and texts.",
+    )
 
 
 def _unnamed(rows: pd.DataFrame) -> Iterator[Finding]:
@@ -65,14 +70,14 @@ def _unnamed(rows: pd.DataFrame) -> Iterator[Finding]:
 
 def _misspelt(rows: pd.DataFrame) -> Iterator[Finding]:
     names = pd.Series(rows.speaker.dropna().unique(), dtype=object)
-    keys = names.map(lambda name: " ".join(re.findall(r"[^\W\d_]+|[1-9]\d*|0(?!\d)", name.casefold())))
+    keys = names.map(speaker_key)
     twins = names[keys.duplicated(keep=False)].groupby(keys)
     if pairs := [" beside ".join(map(quoted, same[:2])) for _, same in twins]:
         yield Finding(
             "note",
             "speaker-spelling",
-            f"These count as different speakers, but look like one: {listed(pairs)}.",
-            "If they are one person, spell the name one way, or they may stand on both sides of a test.",
+            f"These look like one speaker, so splits keep them together: {listed(pairs)}.",
+            "If they are one person, spell the name one way. If not, give them names that differ by more.",
         )
 
 
@@ -85,7 +90,7 @@ def _lone(rows: pd.DataFrame, task: Task, *, given_split: bool) -> Iterator[Find
             "warning" if given_split else "error",
             "one-speaker-class",
             f"Only one speaker has {with_counts(lone)}, so the voice gives the label away.",
-            f"Add other speakers, or merge or remove the class. {_LINKS}",
+            f"Add other speakers, or merge or remove the class. {WHO_COUNTS}",
             rows.speaker[rows.label.isin(lone.index)].map(
                 lambda name: f"speaker {quoted(name)}" if name else ""
             ),
@@ -94,12 +99,12 @@ def _lone(rows: pd.DataFrame, task: Task, *, given_split: bool) -> Iterator[Find
 
 def _too_few(rows: pd.DataFrame, folds: int) -> Iterator[Finding]:
     if (count := rows.group.nunique()) == 1:
-        advice = f"Add other speakers or, to test on this one alone, remove the speaker column. {_LINKS}"
+        advice = f"Add other speakers or, to test on this one alone, remove the speaker column. {WHO_COUNTS}"
         yield Finding(
             "error", "few-speakers", "All rows come from one speaker, so none is left to test on.", advice
         )
     elif count < folds:
-        advice = f"Add speakers, or use --folds {count}. {_LINKS}"
+        advice = f"Add speakers, or use --folds {count}. {WHO_COUNTS}"
         yield Finding("error", "few-speakers", f"{count} speakers are too few for {folds} folds.", advice)
 
 
@@ -112,7 +117,7 @@ def _split_faults(rows: pd.DataFrame, task: Task) -> Iterator[Finding]:
         "Write train or test in each, or remove the column to cross-validate.",
     )
     train, test = rows[rows.split == "train"], rows[rows.split == "test"]
-    leaking = train[train.group.isin(test.group)]
+    leaking = train[train.linked.isin(test.linked)]
     both = leaking.speaker[leaking.speaker.isin(test.speaker.dropna())]
     advice = "Training leaves these rows out. Put them on one side with the test rows that they match."
     if len(both):
@@ -125,7 +130,7 @@ def _split_faults(rows: pd.DataFrame, task: Task) -> Iterator[Finding]:
         "warning",
         "split-leak",
         no_remarks(leaking.drop(both.index)),
-        "A shared file, identical audio or identical text ties the test side to {rows} of the other.",
+        "A recording, a text or a name's spelling ties the test side to {rows} of the other.",
         advice,
     )
     if len(test) and task.classes and len(untested := train.label[~train.label.isin(test.label)]):

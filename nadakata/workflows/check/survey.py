@@ -13,7 +13,7 @@ import pandas as pd
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
-from nadakata.evaluation.groups import folded
+from nadakata.evaluation.similar_texts import wording
 from nadakata.io.sheets.manifest import Manifest
 from nadakata.recipes.task import Task, infer_task
 from nadakata.workflows.check.listening import listen_to_rows
@@ -77,7 +77,7 @@ def _described(rows: Sequence[Row]) -> pd.DataFrame:
     """`text` is a digest and `letters` its length. A `channel` of 0 is all, and `end` may be infinite."""
 
     def describe(row: Row) -> tuple:
-        text = row.text and hashlib.md5(ascii(folded(row.text)).encode(), usedforsecurity=False).hexdigest()
+        text = row.text and hashlib.md5(ascii(wording(row.text)).encode(), usedforsecurity=False).hexdigest()
         span = row.spans[0] if row.spans else None
         part = (span.channel or 0, span.start, span.end or np.inf) if span else (0, 0.0, np.inf)
         names = map(same, (row.label, row.speaker, row.split, row.language))

@@ -1,11 +1,10 @@
 """What cuts the rows of a comparison into the splits of a scheme."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from nadakata.evaluation.groups import link_groups
+from nadakata.evaluation.groups import speaker_groups
 from nadakata.evaluation.schemes import Cutter
 from nadakata.io.sheets.moments import time_ranks
 from nadakata.workflows.corpus import Corpus
@@ -44,11 +43,4 @@ class Cutters:
     def of_manifest(self) -> Cutter:
         """From what is known before any audio is read."""
         places = np.flatnonzero([not row.error for row in self.corpus.rows])
-        return self.cutter(places, self.groups(places, [None] * len(places), speakers=True))
-
-    def groups(self, places: np.ndarray, fingerprints: Sequence[str | None], *, speakers: bool) -> np.ndarray:
-        """Without `speakers`, only copies of one clip or text stay together."""
-        rows = [self.corpus.rows[place] for place in places]
-        names = [row.speaker for row in rows] if speakers else list(map(str, places))
-        files = [row.spans[0].file if row.spans else None for row in rows]
-        return link_groups(names, files, fingerprints, [row.text for row in rows])
+        return self.cutter(places, speaker_groups([self.corpus.rows[place] for place in places]))

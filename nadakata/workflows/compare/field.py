@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nadakata.core.errors import UsageError
-from nadakata.evaluation.groups import join_groups
+from nadakata.evaluation.links import join_groups
 from nadakata.evaluation.schemes import Cutter
 from nadakata.evaluation.splits import check_splittable, leaking_rows
 from nadakata.recipes.definition.recipe import Recipe
@@ -51,9 +51,7 @@ def gather(recipes: Mapping[str, Recipe], cutters: Cutters) -> Field:
     cutter = cutters.cutter(places, _groups(datasets, places))
     datasets = {name: _narrowed(data, places, cutter.groups) for name, data in datasets.items()}
     cutter, flattered = _minding_searches(datasets, cutter, notes)
-    clips = zip(*(data.clips for data in datasets.values()), strict=True)
-    fingerprints = [next(filter(None, (clip.fingerprint for clip in same)), None) for same in clips]
-    mixed = cutters.groups(places, fingerprints, speakers=False)
+    mixed = join_groups(*(data.copies for data in datasets.values()))
     reasons = {name: str(error) for name, error in errors.items()}
     return Field(
         datasets, places, cutter, mixed, reasons, failed_rows(cutters.corpus, failures), flattered, notes
@@ -98,15 +96,16 @@ def _splittable(
             return places[
                 ~leaking_rows(labels, groups, cutter.reserved, stratify=bool(classes), classes=classes)
             ]
-        check_splittable(labels, groups, folds=cutter.folds, stratify=bool(classes), classes=classes)
+        # Spellings of one name may have left fewer groups than folds.
+        folds = min(cutter.folds, max(groups.max() + 1, 2))
+        check_splittable(labels, groups, folds=folds, stratify=bool(classes), classes=classes)
     except UsageError as error:
         raise UsageError(" ".join([str(error), *notes])) from None
     return places
 
 
 def _groups(datasets: Mapping[str, Dataset], places: np.ndarray) -> np.ndarray:
-    distinct = {tuple(data.groups[data.places.searchsorted(places)].tolist()) for data in datasets.values()}
-    return join_groups(*distinct)
+    return join_groups(*(data.groups[data.places.searchsorted(places)] for data in datasets.values()))
 
 
 def _narrowed(data: Dataset, places: np.ndarray, groups: np.ndarray) -> Dataset:
@@ -118,6 +117,8 @@ def _narrowed(data: Dataset, places: np.ndarray, groups: np.ndarray) -> Dataset:
         targets=data.targets[rows],
         groups=groups,
         folds=data.folds[rows],
+        copies=data.copies[rows],
+        sketches=None,
         searched=None if data.searched is None else np.isin(groups, groups[data.searched[rows]]),
     )
 

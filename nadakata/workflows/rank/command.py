@@ -65,7 +65,14 @@ def rank(
     unheard = [Clip(error=row.error) for row in corpus.rows]
     clips = corpus.clips(recipe, stretches=False) if recipe.branches else unheard
     data = build_dataset(
-        corpus.rows, clips, recipe, corpus.task, folds=folds, seed=seed, need_branch=not headers
+        corpus.rows,
+        clips,
+        recipe,
+        corpus.task,
+        folds=folds,
+        seed=seed,
+        need_branch=not headers,
+        sketches=corpus.sketches(clips),
     )
     classes, places = corpus.task.classes, np.array(corpus.labelled)
     labels, inventory = Labels(data.targets, len(classes) if classes else None), Inventory()

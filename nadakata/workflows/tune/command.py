@@ -27,7 +27,13 @@ from nadakata.workflows.corpus import read_corpus
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, whole_number
 from nadakata.workflows.result_folder import check_out
 from nadakata.workflows.tune import result
-from nadakata.workflows.tune.facts import check_same, found_facts, stated_facts, with_newer_settings
+from nadakata.workflows.tune.facts import (
+    check_same,
+    found_facts,
+    is_released,
+    stated_facts,
+    with_newer_settings,
+)
 from nadakata.workflows.tune.result import Tuning
 from nadakata.workflows.tune.run import Run
 from nadakata.workflows.tune.split import split_corpus
@@ -72,7 +78,7 @@ def tune(
         kept = with_newer_settings(file.facts, plan)
         check_same(kept, facts, folder)
 
-        split = split_corpus(corpus, plan, also, folds=folds, seed=seed)
+        split = split_corpus(corpus, plan, also, folds=folds, seed=seed, released=is_released(kept))
         facts |= found_facts(split)
         check_same(kept, facts, folder)
         trained = split.search.recipe

@@ -19,6 +19,7 @@ from nadakata.workflows.tune.split import Split
 
 Facts = dict[str, dict[str, Any]]
 _MOST_NAMED = 6
+_LINKS = "links"
 
 
 def stated_facts(
@@ -46,6 +47,7 @@ def stated_facts(
             "the encoders": sorted(encoder.digest for encoder in checkpoints.encoders.values()),
             "the hints": _hash(read_word_list(settings.hints, "--hints") if settings.hints else ()),
         },
+        _LINKS: {"version": 1},
         "recipe": _settings(recipe),
         "space": {key: space.model_dump(exclude_defaults=True) for key, space in spaces.items()},
     }
@@ -62,6 +64,11 @@ def found_facts(split: Split) -> Facts:
             )
         }
     }
+
+
+def is_released(kept: Facts) -> bool:
+    """Whether the study was begun by a version that linked only exact copies."""
+    return bool(kept) and _LINKS not in kept
 
 
 def with_newer_settings(kept: Facts, recipe: Recipe) -> Facts:

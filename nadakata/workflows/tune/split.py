@@ -9,9 +9,11 @@ from nadakata.core.errors import UsageError
 from nadakata.evaluation.splits import assign_folds
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.definition.tuned_on import TunedOn
-from nadakata.recipes.fitting.dataset import Dataset
+from nadakata.recipes.fitting.dataset import Dataset, LinkRule
 from nadakata.tuning.holding_out import can_search, hold_out
 from nadakata.workflows.corpus import Corpus
+
+_GROUPS_TO_TUNE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +24,23 @@ class Split:
     whole: Dataset
 
 
-def split_corpus(corpus: Corpus, recipe: Recipe, also: Sequence[Recipe], *, folds: int, seed: int) -> Split:
-    data = _honest(corpus.dataset(recipe, folds=folds, seed=seed, also=also))
+def split_corpus(
+    corpus: Corpus, recipe: Recipe, also: Sequence[Recipe], *, folds: int, seed: int, released: bool = False
+) -> Split:
+    """A `released` study was begun before near copies were linked, and keeps its folds."""
+    try:
+        return _split(corpus, recipe, also, folds, seed, LinkRule(released=released))
+    except UsageError:
+        if released:
+            raise
+    # Links may have left groups enough to train with, but none to set aside.
+    return _split(corpus, recipe, also, folds, seed, LinkRule(per_class=_GROUPS_TO_TUNE))
+
+
+def _split(
+    corpus: Corpus, recipe: Recipe, also: Sequence[Recipe], folds: int, seed: int, rule: LinkRule
+) -> Split:
+    data = _honest(corpus.dataset(recipe, folds=folds, seed=seed, also=also, rule=rule))
     stratify = bool(data.task.classes)
     if not data.given_split:
         searched = ~hold_out(data.targets, data.groups, data.tested, stratify=stratify, seed=seed)
@@ -43,11 +60,20 @@ def split_corpus(corpus: Corpus, recipe: Recipe, also: Sequence[Recipe], *, fold
         groups=groups,
         folds=assign_folds(targets, groups, folds=folds, seed=seed, stratify=stratify),
         given_split=False,
+        copies=data.copies[own],
+        sketches=None,
         searched=None,
     )
-    record = TunedOn.of([corpus.rows[place] for place in search.places], clips, recipe.tuned_on)
+    record = TunedOn.of(
+        [corpus.rows[place] for place in data.places],
+        data.clips,
+        recipe.tuned_on,
+        signatures=data.sketches and data.sketches.signatures,
+        searched=searched,
+        released=rule.released,
+    )
     marked = recipe.model_copy(update={"tuned_on": record})
-    return Split(search, _honest(corpus.dataset(marked, folds=folds, seed=seed, also=also)))
+    return Split(search, _honest(corpus.dataset(marked, folds=folds, seed=seed, also=also, rule=rule)))
 
 
 def _honest(data: Dataset) -> Dataset:
