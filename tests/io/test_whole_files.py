@@ -36,9 +36,9 @@ def heard(file, **part):
 
 @pytest.fixture
 def encoded(tmp_path):
-    def encode(pcm, form="wav", codec="pcm_s16le", rate=RATE, **options):
+    def encode(pcm, form="wav", codec="pcm_s16le", rate=RATE, layout="mono", **options):
         with av.open(str(tmp_path / "part"), "w", form, options=options) as container:
-            stream = container.add_stream(codec, rate=rate, layout="mono", bit_rate=12_200 * ("amr" in codec))
+            stream = container.add_stream(codec, rate=rate, layout=layout)
             frame = av.AudioFrame.from_ndarray(pcm[None], "s16", "mono")
             frame.sample_rate, frame.pts = rate, 0
             container.mux([*stream.encode(frame), *stream.encode(None)])
@@ -166,7 +166,7 @@ def test_joined_files_may_differ_in_rate_and_encoding(encoded, saved):
     np.testing.assert_array_equal(heard(file)[2 * RATE :], np.r_[B, A] / 2**15)
 
 
-@pytest.mark.parametrize("cut", ["word,start,end\nx,3.5,4\n"])
+@pytest.mark.parametrize("cut", ["word,start,end\nx,3.5,4\n", "word,start,end\n"])
 @pytest.mark.parametrize("kind", ["stale with tags", "joined with tags", "flac"])
 def test_censor_writes_all_of_the_sound(encoded, saved, tmp_path, kind, cut):
     suffix = ".flac" if kind == "flac" else ".wav"
@@ -180,6 +180,27 @@ def test_censor_writes_all_of_the_sound(encoded, saved, tmp_path, kind, cut):
     assert written[57_000:63_000].any() == ("x" not in cut)
     np.testing.assert_array_equal(written[:48_000], BOTH[:48_000] / 2**15)
     np.testing.assert_array_equal(written[72_000:], BOTH[72_000:] / 2**15)
+
+
+@pytest.mark.parametrize(
+    ("form", "codec", "second"),
+    [
+        ("wav", "pcm_s16le", {"rate": 8000, "layout": "stereo"}),
+        ("mp4", "aac", {}),
+        ("webm", "libopus", {}),
+        ("opus", "libopus", {}),
+    ],
+)
+def test_a_cut_lands_in_the_later_of_two_joined_files(encoded, saved, tmp_path, form, codec, second):
+    later = encoded(sweep(3, rate=second.get("rate", RATE)), form, codec, **second)
+    file, out = saved(encoded(A, form, codec) + later, f"a.{form}"), tmp_path / f"out.{form}"
+    nadakata.censor(file, out=out, cuts=saved(b"word,start,end\nx,3.5,4\n", "cuts.csv"))
+    written = np.abs(heard(out))
+    assert len(written) == pytest.approx(len(heard(file)), abs=1100)
+    assert (
+        written[57_000:63_000].max() < 0.01
+        and min(written[54_000:55_500].max(), written[64_500:66_000].max()) > 0.2
+    )
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,9 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
 from nadakata.core.errors import ClipError
+from nadakata.io.media.content import recording_parts
 from nadakata.io.media.opening import KEEP_TAG_BYTES, open_media, packets_of, readable_tracks
+from nadakata.io.media.parts import AS_IT_IS
 from nadakata.io.media.track import Track
 from nadakata.io.rewriting import carrying
 from nadakata.io.rewriting.containers import KINDS, Kind, kind_of
@@ -31,13 +33,14 @@ _TIMED_READERS = {kind.reader for kind in KINDS.values() if kind.timed}
 class Contents:
     """`channels` has an entry for each readable audio track. `tracks` counts the others too.
 
-    `findings` are the scrubber's.
+    `findings` are the scrubber's. A file is not `well_formed` if players may stop before its end.
     """
 
     reader: str
     channels: tuple[int, ...]
     tracks: int
     findings: list[str]
+    well_formed: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +54,8 @@ def contents_of(file: Path, scrubber: Scrubber | None = None) -> Contents:
     with open_media(file) as source:
         channels = tuple(track.codec_context.channels for track in readable_tracks(source, file))
         findings = scrubber.findings(source) if scrubber else []
-        return Contents(_reader(source), channels, len(source.streams.audio), findings)
+        well_formed = recording_parts(file) == AS_IT_IS
+        return Contents(_reader(source), channels, len(source.streams.audio), findings, well_formed)
 
 
 def rewrite(
@@ -78,6 +82,9 @@ def rewrite(
             if change := _change(stream, first[1], encoder, _reader(source) == kind.reader):
                 warn(f"{file}: {change}")
             sounds[stream.index] = _Sound(chain([first], frames), edit, encoder)
+        films = (stream for stream in source.streams.video if not carrying.is_cover(stream))
+        if kind.video and len(recording_parts(file)) > 1 and any(films):
+            warn(f"{file}: it is several files joined, and only the first one's picture is kept")
         options = carrying.muxer_options(source, kind)
         try:
             with av.open(

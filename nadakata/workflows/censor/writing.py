@@ -59,7 +59,7 @@ def write_censored(
     unchanged = may_copy and not cuts and not left_out and all(map(scrubber.keeps, contents.findings))
     same_form = target.out.suffix.lower() == file.suffix.lower() and kind.reader == contents.reader
     with guard.writing(audio_output(target), named=target.named) as draft:
-        if same_form and unchanged:
+        if same_form and unchanged and contents.well_formed:
             shutil.copyfile(file, draft)  # Encoding again could only lose.
         else:
             rewrite(file, draft, covers, cache(heed), scrubber)
