@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 import tracemalloc
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,12 @@ from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.extraction import workload
 from nadakata.io.results import tables
-from nadakata.io.results.journal import Journal
+from nadakata.io.results.journal import Journal, Outcome
 from nadakata.io.sheets.manifest import read_inputs
 from nadakata.recipes.hearing import hear
 from nadakata.workflows.features import command as features_command
 from nadakata.workflows.score import assessing
-from nadakata.workflows.streaming.job import _journal_file
+from nadakata.workflows.streaming.job import finishing
 from nadakata.workflows.streaming.keys import row_keys
 
 TINY = {"asr": "openai/whisper-tiny"}
@@ -245,9 +246,50 @@ def test_a_model_s_folder_that_was_written_anew_changes_every_key(tmp_path):
     assert (keys() != before).all()
 
 
-def test_subtitle_jobs_with_one_pattern_do_not_share_their_rows(examples, tmp_path):
-    manifests = [read_inputs(examples / folder, Options()) for folder in ("new", "audio")]
-    assert len({_journal_file(tmp_path / "{name}.srt", manifest) for manifest in manifests}) == 2
+def test_audio_that_changed_with_the_same_size_and_time_is_done_again(job):
+    job.stop()
+    content, times = job.files[1].read_bytes(), job.files[1].stat()
+    job.files[1].write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    os.utime(job.files[1], ns=(times.st_atime_ns, times.st_mtime_ns))
+    job.run()
+    assert job.done == [job.files[1], *job.files[4:]]
+
+
+def run_until(files, out, *, stop=False, **keywords):
+    """The names of the files that it worked on. With `stop`, it is interrupted after two."""
+    done = []
+
+    def work(rows):
+        for row in rows:
+            if stop and len(done) == 2:
+                raise KeyboardInterrupt
+            done.append(row.spans[0].file.stem)
+            yield [Outcome("a private transcript")]
+
+    manifest = read_inputs(files, Options())
+    with suppress(KeyboardInterrupt), finishing(manifest, work, Options(), out=out, asked="", **keywords):
+        pass
+    return done
+
+
+@pytest.mark.parametrize("name", ["out[1].csv", "{name}.srt", "{name}/words.srt"])
+@pytest.mark.parametrize(
+    ("chosen", "keywords"), [(slice(1), {}), (slice(2, None), {}), (slice(None), {"resume": False})], ids=str
+)
+def test_a_job_that_is_finished_in_another_way_leaves_no_journal(examples, tmp_path, name, chosen, keywords):
+    files = sorted((examples / "new").iterdir())
+    run_until(files, tmp_path / name, stop=True)
+    assert len(list(tmp_path.glob("*.unfinished"))) == 1
+    run_until(files[chosen], tmp_path / name, **keywords)
+    assert not list(tmp_path.iterdir())
+
+
+def test_subtitle_jobs_with_one_pattern_each_continue(examples, tmp_path):
+    files, out = sorted((examples / "new").iterdir()), tmp_path / "{name}.srt"
+    run_until(files, out, stop=True)
+    run_until(examples / "audio", out)
+    assert run_until(files[1:], out) == [file.stem for file in files[2:]]
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_table_that_cannot_be_written_names_the_rows_that_stay(tmp_path):

@@ -1,10 +1,11 @@
 """Each row's result on disk as soon as it is known, so that memory stays flat and a killed job continues."""
 
 import json
+import os
 import sqlite3
 import weakref
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,6 +60,17 @@ class Journal:
             self._base.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", records)
         self._lines += len(keys)
         return lines
+
+    def note_outputs(self, names: Iterable[str]) -> None:
+        """Record which files the job writes, where the journal's own name does not tell."""
+        with self._explained(), self._base:
+            self._base.executemany(
+                "INSERT OR IGNORE INTO outputs VALUES (?)", ([os.fsencode(name)] for name in names)
+            )
+
+    def outputs(self) -> set[str]:
+        with self._explained():
+            return {os.fsdecode(name) for (name,) in self._base.execute("SELECT name FROM outputs")}
 
     def read(self, line: int) -> tuple[Outcome, int]:
         """With the size of its cells in bytes."""
@@ -115,6 +127,7 @@ def _open(file: Path | None) -> sqlite3.Connection:
             PRAGMA journal_mode = WAL;
             PRAGMA synchronous = NORMAL;
             CREATE TABLE IF NOT EXISTS rows (line INTEGER PRIMARY KEY, key, failed, checksum, cells, numbers);
+            CREATE TABLE IF NOT EXISTS outputs (name PRIMARY KEY);
         """)
         if file is not None and base.execute("PRAGMA quick_check").fetchone() != ("ok",):
             raise sqlite3.DatabaseError("its pages do not add up")

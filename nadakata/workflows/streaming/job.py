@@ -1,5 +1,6 @@
 """Taking a manifest's rows through some work, with their outcomes kept on disk."""
 
+import glob
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nadakata.core.errors import UsageError
+from nadakata.core.errors import NadakataError, UsageError
 from nadakata.core.options import Options
 from nadakata.core.progress import log
 from nadakata.core.row import Row
@@ -24,6 +25,7 @@ Work = Callable[[Sequence[Row]], Generator[list[Outcome], None, None]]
 
 _PART_BYTES = 1 << 20
 _LONGEST_NAME = 200
+_NAME, _SUFFIX = "{name}", ".unfinished"
 
 
 class Finished:
@@ -61,16 +63,19 @@ def finishing(
     out: str | Path | None,
     asked: object,
     models: Iterable[str | Path] = (),
+    resume: bool = True,
 ) -> Iterator[Finished]:
     """Do the rows that no earlier run finished for `out`. They are kept beside it until the block succeeds.
 
-    `asked` is all that decides the outcomes, beside the rows, the `settings` and the named `models`.
+    `asked` is all that decides the outcomes, beside the rows, the `settings` and the named `models`. Without
+    `resume`, no row is kept or taken over. Success deletes what any earlier run kept for the same output.
     """
-    rows = manifest.rows
-    file = _journal_file(out, manifest) if out is not None and len(rows) > 1 else None
+    rows, names = manifest.rows, _output_names(out, manifest)
+    file = _journal_file(out, names) if out is not None and resume and len(rows) > 1 else None
     keys = row_keys(rows, settings, asked, models) if file else np.zeros(len(rows), np.int64)
     journal = Journal(file)
     try:
+        journal.note_outputs(names if file else ())
         lines, failed = _earlier_lines(journal, keys), np.zeros(len(rows), bool)
         left = np.flatnonzero(lines == 0)
         if len(left) < len(rows):
@@ -94,6 +99,8 @@ def finishing(
     except BaseException:
         journal.leave()
         raise
+    for left_over in () if out is None else _abandoned(out, names, spare=file):
+        left_over.forget()
 
 
 def _earlier_lines(journal: Journal, keys: np.ndarray) -> np.ndarray:
@@ -103,12 +110,40 @@ def _earlier_lines(journal: Journal, keys: np.ndarray) -> np.ndarray:
     return lines[~lines.index.duplicated()].reindex(keys, fill_value=0).to_numpy(copy=True)
 
 
-def _journal_file(out: str | Path, manifest: Manifest) -> Path:
-    """Beside `out`, or above those of its folders that are named for each recording."""
+def _output_names(out: str | Path | None, manifest: Manifest) -> set[str]:
+    """What stands for `{name}` in `out`. Jobs that share such an `out` may write different files."""
+    return {span.file.stem for row in manifest.rows for span in row.spans} if _NAME in str(out) else set()
+
+
+def _journal_file(out: str | Path, names: set[str]) -> Path:
+    """An interrupted run's, if it wrote to any of the same files."""
+    folder, start = _journal_place(out)
+    if not names:
+        return folder / f"{start}{_SUFFIX}"
+    if (earlier := next(_abandoned(out, names), None)) and earlier.file:
+        earlier.leave()
+        return earlier.file
+    return folder / f"{start}.{cache_key(min(names))[:8]}{_SUFFIX}"
+
+
+def _journal_place(out: str | Path) -> tuple[Path, str]:
+    """The folder and the start of the name: beside `out`, or above its folders that are named by `{name}`."""
     path = Path(out).expanduser().absolute()
-    folder = Path(*takewhile(lambda part: "{name}" not in part, path.parent.parts))
-    name = path.name if len(os.fsencode(path.name)) < _LONGEST_NAME else cache_key(path.name)
-    if "{name}" in str(path):  # Jobs that share such an `out` write different files.
-        first = next((span.file for row in manifest.rows for span in row.spans), "")
-        name += f".{cache_key(str(first))[:8]}"
-    return folder / f".{name}.unfinished"
+    folder = Path(*takewhile(lambda part: _NAME not in part, path.parent.parts))
+    return folder, f".{path.name if len(os.fsencode(path.name)) < _LONGEST_NAME else cache_key(path.name)}"
+
+
+def _abandoned(out: str | Path, names: set[str], spare: Path | None = None) -> Iterator[Journal]:
+    """The journals of this output that no run holds, opened."""
+    folder, start = _journal_place(out)
+    for file in sorted(folder.glob(glob.escape(start) + (".????????" if names else "") + _SUFFIX)):
+        if file == spare:  # Windows deletes it only once it is closed.
+            continue
+        try:
+            journal = Journal(file)
+        except NadakataError:  # Another run holds it, or it is another user's.
+            continue
+        if (theirs := journal.outputs()) and theirs.isdisjoint(names):
+            journal.leave()
+        else:
+            yield journal

@@ -18,8 +18,8 @@ def row_keys(
 ) -> np.ndarray:
     """Equal for the same row of the same job, wherever it stands. The `repr` of `asked` tells jobs apart.
 
-    A file goes by its size and time, since reading all the finished ones again could take hours. So do those
-    of `models` that are folders.
+    A file goes by what the file system says of it, since reading all the finished ones again could take
+    hours. So do those of `models` that are folders.
     """
     hints = read_word_list(settings.hints, "--hints") if settings.hints else None
     deciding = replace(settings, hints=hints, jobs=None, cluster=None, cache=True, progress=True)
@@ -37,9 +37,10 @@ def row_keys(
     return np.fromiter(map(key, rows), np.int64, len(rows))
 
 
-def _edition(file: Path) -> tuple[str, int, int] | None:
+def _edition(file: Path) -> tuple[object, ...] | None:
+    """A copy can keep a file's size and modification time, but not its inode and its time of change."""
     try:
         found = file.stat()
     except (OSError, ValueError):
         return None
-    return str(file.absolute()), found.st_size, found.st_mtime_ns
+    return str(file.absolute()), found.st_size, found.st_mtime_ns, found.st_ino, found.st_ctime_ns
