@@ -1,11 +1,13 @@
-"""The shape of the tables that `transcribe` and `features` give."""
+"""The shape of the tables that commands give: the order of their columns, and their index."""
 
 from collections.abc import Collection
 
 import pandas as pd
 
 from nadakata.io.results.pass_through import named_apart
-from nadakata.io.sheets.manifest import Manifest
+from nadakata.io.sheets.manifest import Inputs, Manifest
+
+_OURS = ("file", "text", "language")
 
 
 def listing(
@@ -21,3 +23,28 @@ def listing(
     theirs = manifest.table.drop(columns=dropped).iloc[places].reset_index(drop=True)
     table = pd.concat([ours, named_apart(theirs, [*ours.columns, "error"])], axis=1)
     return table.set_axis(manifest.table.index) if places == list(range(len(manifest))) else table
+
+
+def named_index(inputs: Inputs) -> pd.Index | None:
+    """The index of a lone DataFrame, if it is named, and so was read as columns."""
+    frame = inputs[0] if isinstance(inputs, list | tuple) and len(inputs) == 1 else inputs
+    if not isinstance(frame, pd.DataFrame):
+        return None
+    return frame.index if all(name not in (None, *frame.columns) for name in frame.index.names) else None
+
+
+def with_index(table: pd.DataFrame, index: pd.Index | None) -> pd.DataFrame:
+    """`table`, whose index holds its rows' places, under the caller's own `named_index`.
+
+    pandas cannot sort or group by a name that is both a level and a column, so only ours stay columns.
+    """
+    if index is None:
+        return table
+    passed = [name for name in index.names if name not in _OURS and f"input_{name}" not in table.columns]
+    return table.drop(columns=passed, errors="ignore").set_axis(index.take(table.index))
+
+
+def index_as_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Undoes `with_index`, for a file."""
+    levels = [name for name in table.index.names if name not in (None, *table.columns)]
+    return table.reset_index(levels) if levels else table

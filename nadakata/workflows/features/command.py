@@ -19,6 +19,7 @@ from nadakata.text import sets as text_sets
 from nadakata.workflows.features.sets import EXTRACTORS, Table, as_vector, read_extractor, read_preparation
 from nadakata.workflows.features.table import FeatureTable, Wanted, as_outcome
 from nadakata.workflows.keywords import read_options
+from nadakata.workflows.listing import named_index
 from nadakata.workflows.streaming.batches import Batches, deliver
 from nadakata.workflows.streaming.job import finishing
 
@@ -58,7 +59,8 @@ def features(
             log.warning(
                 f"No voice was found in {voiceless:,} of {len(manifest):,} rows, so their prosody is missing."
             )
-        return deliver(Batches(finished, table, len(table.columns)), out, stream=stream)
+        batches = Batches(finished, table, len(table.columns))
+        return deliver(batches, out, stream=stream, index=named_index(inputs))
 
 
 def _read_sets(sets: Table | Sequence[Table], prepare: Table | None) -> Wanted:

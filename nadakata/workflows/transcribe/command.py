@@ -17,6 +17,7 @@ from nadakata.io.results.journal import Outcome
 from nadakata.io.results.tables import check_output
 from nadakata.io.sheets.manifest import Inputs, read_inputs
 from nadakata.workflows.keywords import read_options
+from nadakata.workflows.listing import named_index
 from nadakata.workflows.streaming.batches import Batches, deliver
 from nadakata.workflows.streaming.job import finishing
 from nadakata.workflows.transcribe import tables
@@ -66,4 +67,5 @@ def transcribe(
             if words or align
             else tables.by_row(finished)
         )
-        return deliver(Batches(finished, tabulate), None if subtitles else out, stream=stream)
+        index = None if words or segments or align else named_index(inputs)
+        return deliver(Batches(finished, tabulate), None if subtitles else out, stream=stream, index=index)
