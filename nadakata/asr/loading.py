@@ -12,8 +12,8 @@ from nadakata.workers.processes import count_jobs
 
 with collector_paused():  # This is where most runs first import torch.
     from nadakata.asr.engine import Engine
+    from nadakata.asr.open_set import OpenSetWhisper
     from nadakata.asr.tail import trusted_tail
-    from nadakata.asr.whisper import Whisper
     from nadakata.pretrained.numerics import Numerics, choose_numerics
     from nadakata.pretrained.whisper_config import check_whisper
 
@@ -35,7 +35,7 @@ def load_recognizer(checkpoint: Checkpoint, options: Options, hints: Sequence[st
             raise UsageError(f"--hints needs a Whisper model, and {checkpoint.name} is not one.")
         return _ctc(checkpoint, numerics, cores)
     engine = _engine(checkpoint, numerics, cores)
-    return Whisper(engine, None if options.full_padding else _tail(engine), hints)
+    return OpenSetWhisper(engine, None if options.full_padding else _tail(engine), hints)
 
 
 @lru_cache(maxsize=1)

@@ -29,9 +29,15 @@ class LateFusion:
         """The fused scores, NaN for a row without any branch, and each branch's weight in each row."""
         fused, weights = np.full(scores.shape[1:], np.nan), np.zeros(scores.shape[:2])
         for subset, rows in subsets_in(scores):
-            blend, cells = self.blends[subset], np.ix_(np.array(subset), rows)
+            blend, cells = self.blends.get(subset) or self._mean(subset), np.ix_(np.array(subset), rows)
             fused[rows], weights[cells] = blend.apply(scores[cells]), blend.weights[:, None]
         return fused, weights
+
+    def _mean(self, subset: Subset) -> Blend:
+        """Of the calibrated branches, for a set that no blend was fitted to."""
+        alone = [self.blends[(i,)] for i in subset]
+        weights = np.concatenate([one.weights for one in alone]) / len(subset)
+        return Blend(weights, np.mean([one.bias for one in alone], axis=0))
 
 
 def subsets_in(scores: np.ndarray) -> Iterator[tuple[Subset, np.ndarray]]:

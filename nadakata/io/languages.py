@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from nadakata.core.errors import UsageError
 
+# In a list of languages to choose among: also any other that is plainly spoken.
+ANY_OTHER = "*"
+
 _SPELLINGS = {
     "ar": "arabic ara",
     "de": "german deutsch deu ger",

@@ -53,8 +53,8 @@ class Branch:
     scorer: Scorer
     spread: np.ndarray
 
-    def read(self, data: BranchInput, rows: np.ndarray) -> "Reading":
-        present = data.present[rows]
+    def read(self, data: BranchInput, rows: np.ndarray, allowed: np.ndarray | bool = True) -> "Reading":
+        present = data.present[rows] & allowed
         return Reading(self, present, self.columns.of(data.take(rows[present])) if present.any() else None)
 
 

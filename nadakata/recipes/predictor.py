@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from nadakata.core.clip import Clip
 from nadakata.heads.scorers import row_blocks
 from nadakata.recipes import grid_fusion
 from nadakata.recipes.branch import Branch, Reading
+from nadakata.recipes.coverage import DETECTED, Coverage, unjudged_language, unread_by_starters
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.features.branch_input import BranchInput
 from nadakata.recipes.features.protocol import Effects
 from nadakata.recipes.reasons import contrast, of_long_row
 from nadakata.recipes.scores import Scores
 from nadakata.recipes.task import Task
-from nadakata.recipes.verdicts import Joining, Verdicts
+from nadakata.recipes.verdicts import Joining, Verdicts, withhold
 
 BATCH_ROWS = 1000
 
@@ -42,7 +44,10 @@ def stretches_of(clips: Sequence[Clip]) -> tuple[list[Clip], np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A branch is None if it had nothing to learn from. `curves` and `warnings` are its networks'."""
+    """A branch is None if it had nothing to learn from. `curves` and `warnings` are its networks'.
+
+    A fold's predictor has no `coverage`: it is tested on every row, whatever the language.
+    """
 
     recipe: Recipe
     branches: Mapping[str, Branch | None]
@@ -50,6 +55,7 @@ class Predictor:
     verdicts: Verdicts
     curves: Mapping[str, list[dict[str, float]]] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    coverage: Coverage | None = None
 
     @property
     def task(self) -> Task:
@@ -59,6 +65,13 @@ class Predictor:
     def usual(self) -> np.ndarray:
         return self.verdicts.usual
 
+    @cached_property
+    def vocabulary(self) -> dict[str, float]:
+        """The single words that its branches learnt, each with its share of the training rows."""
+        parts = [part for one in self.branches.values() if one for part in one.columns.features]
+        learnt = [part.word_frequencies() for part in parts if hasattr(part, "word_frequencies")]
+        return {word: share for words in learnt for word, share in words.items()}
+
     def predict(self, clips: Sequence[Clip]) -> Scores:
         return self.assess(clips).rows
 
@@ -67,9 +80,18 @@ class Predictor:
         clips: Sequence[Clip],
         *,
         prepared: tuple[Mapping[str, BranchInput], np.ndarray] | None = None,
+        fewest_words: Sequence[int] | None = None,
     ) -> Assessment:
-        """`prepared` gives the branches' inputs where they exist, and the stretches' rows in them."""
+        """`prepared` gives the branches' inputs where they exist, and the stretches' rows in them.
+
+        `fewest_words` says for each row how many words it takes to believe the language of its transcript.
+        """
         stretches, counts = stretches_of(clips)
+        foreign = [
+            language
+            for clip, fewest in zip(clips, fewest_words or [DETECTED] * len(clips), strict=True)
+            for language in self._foreign(clip, fewest)
+        ]
         evidence, effects, reasons = [], [], []
         for block in row_blocks(len(stretches), BATCH_ROWS):
             batch = stretches[block]
@@ -78,7 +100,7 @@ class Predictor:
             else:
                 inputs = {name: BranchInput(branch, batch) for name, branch in self.recipe.branches.items()}
                 rows = np.arange(len(batch))
-            own_evidence, own_effects, own_reasons = self._batch(inputs, batch, rows)
+            own_evidence, own_effects, own_reasons = self._batch(inputs, batch, rows, foreign[block])
             evidence.append(own_evidence)
             effects += own_effects
             reasons += own_reasons
@@ -91,16 +113,57 @@ class Predictor:
             if reason and clip.stretches:
                 agrees = whole.decisive[0, row].argmax() == parts.decisive[0, telling].argmax()
                 whole.reasons[row] = of_long_row(reason, stretches[telling].span, agrees=agrees)
+        if self.coverage:
+            scored = ~np.isnan(joined[0, :, 0])
+            self._mind_languages(stretches, parts, stretches, foreign, scored)
+            self._mind_languages(clips, whole, stretches, foreign, scored)
         return Assessment(whole, parts, effects)
 
+    def _foreign(self, clip: Clip, fewest_words: int) -> list[str | None]:
+        vocabulary = self.vocabulary if self.coverage else ()
+        return (self.coverage or Coverage()).foreign(clip, vocabulary, fewest_words)
+
+    def _mind_languages(
+        self,
+        clips: Sequence[Clip],
+        scores: Scores,
+        stretches: Sequence[Clip],
+        foreign: Sequence[str | None],
+        scored: np.ndarray,
+    ) -> None:
+        """Withhold the verdicts that a language rules out, and say which were reached without the words."""
+        unjudged = [
+            None if has_score else language or unread_by_starters(part)
+            for part, language, has_score in zip(stretches, foreign, scored, strict=True)
+        ]
+        end = 0
+        for row, clip in enumerate(clips):
+            own = slice(end, end := end + (len(clip.stretches) or 1))
+            if language := unjudged_language(clip, unjudged[own]):
+                withhold(scores, self.task, row, language)
+            elif language := unjudged_language(clip, foreign[own]):
+                note = f"{language} was never learnt, so it was judged without the learnt words"
+                scores.reasons[row] = f"{scores.reasons[row]}; {note}"
+
     def _batch(
-        self, inputs: Mapping[str, BranchInput], clips: Sequence[Clip], rows: np.ndarray
+        self,
+        inputs: Mapping[str, BranchInput],
+        clips: Sequence[Clip],
+        rows: np.ndarray,
+        foreign: Sequence[str | None],
     ) -> tuple[np.ndarray, list[Effects], list[str | None]]:
-        readings = [one.read(inputs[name], rows) if one else None for name, one in self.branches.items()]
+        native = np.array([language is None for language in foreign])
+        fallback = self.coverage.fallback if self.coverage else ()
+        readings = [
+            one.read(inputs[name], rows, native | (name in fallback)) if one else None
+            for name, one in self.branches.items()
+        ]
         unscored = np.full((len(rows), self.task.outputs), np.nan)
         raw = np.stack([reading.scores() if reading else unscored for reading in readings])
         stacked, weights = self.joining.stacked(raw)
-        evidence = self.joining.corrected(stacked, grid_fusion.timelines(clips, self.recipe.fusion))
+        timelines = grid_fusion.timelines(clips, self.recipe.fusion)  # A grid holds the words too.
+        timelines = [timeline if native[place] else None for place, timeline in enumerate(timelines)]
+        evidence = self.joining.corrected(stacked, timelines)
         decisive = self.verdicts.scores(evidence[:1]).decisive[0]
         contrasts = [contrast(self.task, row, self.usual[0]) for row in decisive]
         directions = np.stack([each.direction for each in contrasts])

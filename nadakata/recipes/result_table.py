@@ -13,7 +13,6 @@ from nadakata.core.row import Row
 from nadakata.io.results.pass_through import named_apart
 from nadakata.io.sheets.cells import cell_text
 from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.hearing.judging import uncovered
 from nadakata.recipes.scores import Scores
 from nadakata.recipes.task import Task
 
@@ -24,15 +23,11 @@ _NEEDS_AUDIO = "This model scores audio, and the row has only text."
 
 @dataclass(frozen=True)
 class Layout:
-    """A row is called unsure when its predicted class's decisive probability is below `unsure`.
-
-    `languages` are those of the training rows, if all were named.
-    """
+    """A row is called unsure when its predicted class's decisive probability is below `unsure`."""
 
     recipe: Recipe
     task: Task
     unsure: float = 0.0
-    languages: tuple[str, ...] = ()
 
     @property
     def number_columns(self) -> list[str]:
@@ -55,16 +50,8 @@ class Layout:
             None if error else reason or NO_SPEECH
             for reason, error in zip(scores.reasons, errors, strict=True)
         ]
-        flagged = self.task.flagged
-        for place, clip in enumerate(clips):
-            if not (language := uncovered(clip, self.recipe, self.languages)):
-                continue
-            reason, errors[place] = f"{language} is not covered by this model", None
-            # What could be judged may flag a row, but cannot clear it.
-            if self.task.classes and flagged is not None and predicted[place] == self.task.classes[flagged]:
-                reasons[place] = f"{reasons[place]}; {reason}"
-            else:
-                predicted[place], numbers[place], reasons[place] = NOT_COVERED, np.nan, reason
+        for place in np.flatnonzero(scores.uncovered):
+            predicted[place] = NOT_COVERED
         if self.task.classes:
             columns["predicted"] = _cells(predicted)
         columns |= {name: pd.Series(numbers[:, i]) for i, name in enumerate(self.number_columns)}

@@ -7,6 +7,7 @@ from nadakata.fusion.blend import Blend
 from nadakata.fusion.late import LateFusion
 from nadakata.heads.scorers import LinearScorer
 from nadakata.recipes.branch import Branch, Columns
+from nadakata.recipes.coverage import Coverage
 from nadakata.recipes.definition.recipe import FORMAT_VERSION, Recipe
 from nadakata.recipes.features.branch_input import build_features
 from nadakata.recipes.hearing.cutting import Cutting
@@ -37,7 +38,7 @@ def starter_model(starter: Starter) -> tuple[model_files.Description, bytes]:
     branch = Branch(columns, LinearScorer(np.array([[-0.5, 0.5]]), np.zeros(2)), np.eye(2))
     joining = Joining(task, LateFusion({(0,): Blend(np.ones(1), np.zeros(2))}), even)
     verdicts = Verdicts(task, True, even, np.tile(_TAILS[starter.name], (2, 1)))
-    weights = pack_predictor(Predictor(recipe, {"words": branch}, joining, verdicts))
+    weights = pack_predictor(Predictor(recipe, {"words": branch}, joining, verdicts, coverage=Coverage()))
     description = model_files.Description(
         format_version=model_files.FORMAT_VERSION,
         nadakata_version=__version__,

@@ -77,4 +77,18 @@ class Verdicts:
             if self.threshold:
                 logits[0] = self.threshold.decide(logs[0], logits[0])
             values, decisive = np.exp(logs), np.exp(log_softmax(logits))
-        return Scores(values, decisive, [None] * rows, np.zeros(rows, dtype=int) if worst is None else worst)
+        worst = np.zeros(rows, dtype=int) if worst is None else worst
+        return Scores(values, decisive, [None] * rows, worst, np.zeros(rows, dtype=bool))
+
+
+def withhold(scores: Scores, task: Task, row: int, language: str) -> None:
+    """Take the verdict from a row of which much is in a `language` that no branch could judge.
+
+    What could be judged may flag a row, but cannot clear it.
+    """
+    reason, decisive = f"{language} is not covered by this model", scores.decisive[0, row]
+    if task.classes and scores.reasons[row] and decisive.argmax() == task.flagged:
+        scores.reasons[row] = f"{scores.reasons[row]}; {reason}"
+    else:
+        scores.values[:, row] = scores.decisive[:, row] = np.nan
+        scores.reasons[row], scores.uncovered[row] = reason, True

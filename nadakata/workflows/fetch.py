@@ -16,7 +16,7 @@ from nadakata.pretrained.hub import has_all_settings, model_home, note_absent_se
 from nadakata.recipes.definition.files import read_recipe
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.hearing.checkpoints import encoder_names, find_encoder, find_recorded, may_use_asr
-from nadakata.workflows.model import Model, load
+from nadakata.workflows.model import Model, load, load_starter
 
 Names = str | Path | Sequence[str | Path]
 
@@ -38,7 +38,7 @@ def fetch(
     plans = [read_recipe(name)[1] for name in _listed(recipes if recipes or models else "default")]
     trained = [
         one if isinstance(one, Model) else load(one)
-        for one in _listed(models if recipes or models else "toxic")
+        for one in _listed(models if recipes or models else load_starter())
     ]
     needed = [one for plan in plans for one in _to_train(plan, asr)]
     needed += [one for model in trained for one in _to_score(model, asr)]

@@ -1,5 +1,6 @@
 """A trained model or a starter: saving it, loading it, and the door to scoring with it."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -10,7 +11,9 @@ from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
 from nadakata.io.results.tables import write_table
 from nadakata.io.sheets.manifest import Inputs
+from nadakata.recipes.coverage import Coverage, beating_baseline, inferred_languages, wordless
 from nadakata.recipes.hearing import cutting
+from nadakata.recipes.hearing.needs import needs_of
 from nadakata.recipes.predictor import Predictor
 from nadakata.recipes.result_table import Layout
 from nadakata.recipes.starter_models import starter_model
@@ -19,9 +22,12 @@ from nadakata.recipes.storage import model_files as files
 from nadakata.recipes.storage.account import Account
 from nadakata.recipes.storage.columns import columns_in
 from nadakata.recipes.storage.weights import unpack_predictor
+from nadakata.workflows.listing import index_as_columns
 
 if TYPE_CHECKING:
     from nadakata.workflows.streaming.batches import Batches
+
+DEFAULT_STARTER = "toxic"
 
 FILES = files.DESCRIPTION, files.WEIGHTS, files.METRICS, files.REPORT, files.PREDICTIONS
 
@@ -93,14 +99,32 @@ class Model:
                 write_json(draft / files.METRICS, self.metrics)
                 training_page(self.metrics).write(draft)
             if self.predictions is not None:
-                write_table(self.predictions, draft / files.PREDICTIONS)
+                write_table(index_as_columns(self.predictions), draft / files.PREDICTIONS)
 
     def predictor(self, machine: Machine) -> Predictor:
         """The weights, ready to run on `machine`."""
         if machine not in self._predictors:
             recipe, task = self.description.recipe, self.description.task
-            self._predictors = {machine: unpack_predictor(self._weights, recipe, task, machine)}
+            found = unpack_predictor(self._weights, recipe, task, machine)
+            self._predictors = {machine: replace(found, coverage=found.coverage or self._inferred(found))}
         return self._predictors[machine]
+
+    def _inferred(self, predictor: Predictor) -> Coverage:
+        """The coverage of a model from before 0.4.0, from its vocabulary and its metrics."""
+        if not needs_of(predictor.recipe).transcript:
+            return Coverage()
+        languages = inferred_languages(self.description.languages, predictor.vocabulary)
+        try:
+            fallback = beating_baseline(wordless(predictor.recipe), lambda: (self.metrics or {})["systems"])
+        except (ArithmeticError, LookupError, TypeError, ValueError):  # Scoring does without the metrics.
+            fallback = ()
+        return Coverage(languages, fallback)
+
+
+def load_starter(name: str = DEFAULT_STARTER, classifier: str | Path | None = None) -> Model:
+    """The starter itself, whatever the working folder holds."""
+    starter = Starter.model_validate({"name": name, "classifier": str(classifier) if classifier else None})
+    return Model(*starter_model(starter), name=name)
 
 
 def load(folder: str | Path, *, classifier: str | Path | None = None) -> Model:
@@ -109,11 +133,8 @@ def load(folder: str | Path, *, classifier: str | Path | None = None) -> Model:
     A starter gives the languages that it does not cover to `classifier`.
     """
     name, folder = str(folder), Path(folder).expanduser()
-    if name in STARTERS and not (folder / files.DESCRIPTION).exists():
-        starter = Starter.model_validate(
-            {"name": name, "classifier": str(classifier) if classifier else None}
-        )
-        return Model(*starter_model(starter), name=name)
+    if name in STARTERS and not files.holds_model(folder):
+        return load_starter(name, classifier)
     if classifier:
         raise UsageError(f"--classifier serves the starters ({', '.join(STARTERS)}), and {name} is not one.")
     if folder.name in (files.DESCRIPTION, files.WEIGHTS) and folder.is_file():

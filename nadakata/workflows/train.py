@@ -12,6 +12,7 @@ from nadakata.core.clip import Clip
 from nadakata.core.row import Row
 from nadakata.io.cache import Cache
 from nadakata.io.sheets.manifest import Inputs
+from nadakata.recipes.coverage import unjudged_language, unread_by_starters
 from nadakata.recipes.definition.files import read_recipe
 from nadakata.recipes.fitting.dataset import Dataset
 from nadakata.recipes.fitting.diagnostics import by_columns, diagnose
@@ -25,8 +26,10 @@ from nadakata.recipes.result_table import Layout, beside
 from nadakata.recipes.scores import Scores
 from nadakata.recipes.storage import model_files
 from nadakata.recipes.storage.columns import with_columns
+from nadakata.recipes.verdicts import withhold
 from nadakata.workflows.corpus import Corpus, read_corpus
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, share
+from nadakata.workflows.listing import named_index, with_index
 from nadakata.workflows.model import FILES, Model
 from nadakata.workflows.result_folder import check_out
 
@@ -70,6 +73,8 @@ def train(
     store = Cache(settings.cache)
     outcome = cached_outcome(data, store, seed=seed, progress=settings.progress, machine=settings.machine)
     model = make_model(corpus, name, data, outcome, seed=seed, by=columns, clips=corpus.clips(plan))
+    if model.predictions is not None:
+        model.predictions = with_index(model.predictions, named_index(inputs))
     if out is not None:
         model.save(out, overwrite=settings.overwrite)
     return model
@@ -126,7 +131,12 @@ def _predictions(
     """The tested rows, and those that could not be used."""
     sources = np.full(len(rows), -1)
     sources[data.places[data.tested]] = np.arange(data.tested.sum())
-    results = Layout(data.recipe, data.task).results(rows, clips, tested.take(sources))
+    scores = tested.take(sources)
+    for row in np.flatnonzero(data.unusable).tolist():
+        unread = [unread_by_starters(part) for part in clips[row].stretches or [clips[row]]]
+        if language := unjudged_language(clips[row], unread):
+            withhold(scores, data.task, row, language)
+    results = Layout(data.recipe, data.task).results(rows, clips, scores)
     numbers = np.ones(len(data.folds), dtype=int) if data.given_split else data.folds + 1
     results["fold"] = pd.Series(numbers[data.tested], index=data.places[data.tested], dtype="Int64")
     shown = (sources >= 0) | data.unusable

@@ -123,3 +123,15 @@ def test_fetched_checkpoints_serve_a_machine_without_a_network(examples, tmp_pat
     ]
     done = subprocess.run([*command, "--asr", TINY["asr"]], env=offline, capture_output=True, text=True)
     assert "money" in done.stdout and "Downloading" not in done.stderr
+
+
+def test_nothing_in_the_working_folder_replaces_a_starter_or_a_recipe(texts, examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("scam-id", "default"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model.json").write_text('{"format": "layers-model"}')
+    taught = pd.read_csv(examples / "manifest.csv").dropna().drop(columns="file")
+    nadakata.train(taught.replace({"toxic": "yes", "clean": "no"}), folds=2, out="toxic")
+    assert nadakata.score(texts).predicted.tolist() == ["toxic", "clean", "not covered"]
+    assert "p_scam" in nadakata.score(texts, model="scam-id")
+    assert "p_yes" in nadakata.score(texts, model="toxic")

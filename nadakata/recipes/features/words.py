@@ -45,6 +45,13 @@ class WordFeatures:
         words = sorted(filter(held.__getitem__, held), key=lambda word: held[word][0])
         return {f'"{word}"': sum(map(shares.__getitem__, held[word])) for word in words}
 
+    def word_frequencies(self) -> dict[str, float]:
+        """The share of the training rows that hold each single word, as far as the n-grams tell."""
+        terms = zip(self._ngrams.terms_.tolist(), np.exp(1 - self._ngrams.idf_).tolist(), strict=True)
+        if self._ngrams.unit == "word":
+            return {term: share for term, share in terms if " " not in term}
+        return {term.strip(): share for term, share in terms if term[:1] == term[-1:] == " " and term.strip()}
+
     def state(self) -> dict[str, Any]:
         return self._ngrams.state()
 

@@ -32,11 +32,15 @@ _INNER_FOLDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
-    """`evidence` is the fusion's for each clip of the pool that some fit did not learn from, and else NaN."""
+    """`evidence` is the fusion's for each clip of the pool that some fit did not learn from, and else NaN.
+
+    `alone` is the same for each branch by itself.
+    """
 
     joining: Joining
     fits: dict[str, BranchFit]
     evidence: np.ndarray
+    alone: np.ndarray
 
 
 class ClipFitter:
@@ -88,14 +92,14 @@ class ClipFitter:
         joining = Joining(task, fusion, usual)
         stacked = joining.stacked(raw)[0]
         if not isinstance(self._recipe.fusion, GridFusion):
-            return Learnt(joining, fits, stacked[0])
+            return Learnt(joining, fits, stacked[0], stacked[1:])
         teaching = replace(self._teaching, targets=targets)
         grid, fit = fit_grid(self._recipe.fusion, self.timelines, stacked, training, teaching, shares)
         joining = replace(joining, grid=grid)
         evidence = joining.corrected(stacked, self.timelines)[0]
         if grid:
             evidence[~self._unlearnt(fit.scores, training, pool)] = np.nan
-        return Learnt(joining, fits | {FUSION: fit}, evidence)
+        return Learnt(joining, fits | {FUSION: fit}, evidence, stacked[1:])
 
     def fits(self, training: np.ndarray) -> dict[str, BranchFit]:
         def fit(name: str) -> BranchFit:

@@ -2,20 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
+from nadakata.evaluation.metrics import BASELINE, Judge
 from nadakata.fusion.blend import Blend, fit_blend, log_softmax
 from nadakata.fusion.pooling import fit_tails
 from nadakata.fusion.threshold import Threshold, doubt_threshold, fit_threshold, log_odds_of
+from nadakata.recipes.coverage import Coverage, beating_baseline, learnt_languages, wordless
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.fitting.branch_fitting import OnBranchEpoch, Teaching
 from nadakata.recipes.fitting.clip_fitting import ClipFitter, Learnt, usual_labels
 from nadakata.recipes.fitting.dataset import Dataset
 from nadakata.recipes.fitting.memo import Memo
 from nadakata.recipes.fitting.witnesses import find_witnesses
+from nadakata.recipes.hearing.needs import needs_of
 from nadakata.recipes.predictor import Predictor, stretches_of
 from nadakata.recipes.scores import Scores
 from nadakata.recipes.task import Task
@@ -45,7 +50,7 @@ class Fitter:
         on_epoch: OnBranchEpoch | None = None,
     ) -> None:
         check_aim(data.recipe, data.task)
-        self._data = data
+        self._data, self._seed = data, seed
         stretches, self._counts = stretches_of(data.clips)
         self._owners = owners = np.repeat(np.arange(len(self._counts)), self._counts)
         self._targets, groups = data.targets[owners], data.groups[owners]
@@ -84,6 +89,28 @@ class Fitter:
         fits = self._learn(training).learnt.fits
         warnings = [f"{name}: {warning}" for name, fit in fits.items() for warning in fit.warnings]
         return {name: fit.curve for name, fit in fits.items() if fit.curve}, warnings
+
+    def coverage(self, training: np.ndarray) -> Coverage:
+        """What the model of these rows may judge. Its branches are tried on their out-of-fold scores."""
+        data = self._data
+        if not needs_of(data.recipe).transcript:
+            return Coverage()
+
+        def systems() -> dict[str, Any]:
+            fit, targets = self._learn(training), data.targets[training]
+            evidence = np.concatenate([fit.learnt.evidence[None], fit.learnt.alone])
+            pooled = fit.verdicts.pool(evidence[:, training[self._owners]], self._counts[training])
+            classes, usual = data.task.classes, fit.verdicts.usual
+            decisive = fit.verdicts.scores(*pooled).decisive[1:]
+            scores = dict(zip(data.recipe.branches, decisive if classes else decisive[:, :, 0], strict=True))
+            scores[BASELINE] = (
+                np.tile(usual, (len(targets), 1)) if classes else np.full(len(targets), usual[0])
+            )
+            judge = Judge(targets, data.groups[training], classes=classes, seed=self._seed)
+            return {name: judge.figures(scores[name]) for name in (*wordless(data.recipe), BASELINE)}
+
+        languages = learnt_languages(stretches_of(list(compress(data.clips, training)))[0])
+        return Coverage(languages, beating_baseline(wordless(data.recipe), systems))
 
     def threshold_warnings(self, training: np.ndarray) -> list[str]:
         doubt = self._learn(training).doubt

@@ -1,6 +1,6 @@
 """Training a recipe and testing it on rows that it never saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def train_and_test(data: Dataset, *, seed: int, progress: bool, machine: Machine
     doubts = [*fitter.threshold_warnings(data.trained), *_collapse(data, scores)]
     account = {"curves": dict(final.curves), "warnings": [*final.warnings, *in_folds, *doubts]}
     figures = _figures(data, scores, final.usual, seed) | account | _decision(data, scores, final)
-    return Outcome(pack_predictor(final), scores, figures)
+    return Outcome(pack_predictor(replace(final, coverage=fitter.coverage(data.trained))), scores, figures)
 
 
 def _collapse(data: Dataset, scores: Scores) -> list[str]:

@@ -45,7 +45,7 @@ def language_to_judge(text: str, stated: str | None) -> str | None:
         return language
     votes = {"id": 0.0, "en": 0.0, None: 0.0}
     words = {word for word in split_words(text) if word[0].isalpha()}
-    for voted, weight in map(_vote, words):
+    for voted, weight in map(word_language, words):
         votes[voted] += weight
     if language:
         return "id" if votes["id"] >= max(2, 2 * votes["en"], len(words) / 2) else language
@@ -57,8 +57,8 @@ def language_to_judge(text: str, stated: str | None) -> str | None:
 
 
 @remembered
-def _vote(word: str) -> tuple[str | None, float]:
-    """Words of two letters belong to many languages, and count for little."""
+def word_language(word: str) -> tuple[str | None, float]:
+    """A vote for "id", "en" or neither. Words of two letters belong to many languages, and count less."""
     weight = 1 if len(word) > 2 else 0.5
     if not word.isascii() or (word in telling_words.NEITHER and word not in _INDONESIAN):
         return None, weight

@@ -1,6 +1,7 @@
 """A model's folder: model.json and weights.safetensors."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -57,6 +58,15 @@ class Description(Settings):
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def holds_model(folder: Path) -> bool:
+    """Whether `train` wrote it, sound or damaged. Other programs write a model.json too."""
+    try:
+        with (folder / DESCRIPTION).open("rb") as file:
+            return (folder / WEIGHTS).exists() or b'"nadakata_version"' in file.read(1000)
+    except OSError:
+        return os.path.isfile(folder / WEIGHTS)  # noqa: PTH113
 
 
 def read_model(folder: Path) -> tuple[Description, bytes]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from nadakata.core.machine import Machine
 from nadakata.fusion.blend import Blend
@@ -11,6 +12,7 @@ from nadakata.fusion.late import LateFusion
 from nadakata.fusion.pooling import UNKNOWN_TAIL
 from nadakata.fusion.threshold import Threshold
 from nadakata.recipes.branch import Branch, Columns
+from nadakata.recipes.coverage import Coverage
 from nadakata.recipes.definition.branch import BranchRecipe
 from nadakata.recipes.definition.recipe import Recipe
 from nadakata.recipes.features.branch_input import build_features
@@ -47,6 +49,7 @@ def pack_predictor(predictor: Predictor) -> bytes:
             "peaks": list(verdicts.peaks),
             "calibration": verdicts.calibration and vars(verdicts.calibration),
             "threshold": verdicts.threshold and vars(verdicts.threshold),
+            "coverage": predictor.coverage and vars(predictor.coverage),
         }
     )
 
@@ -54,7 +57,7 @@ def pack_predictor(predictor: Predictor) -> bytes:
 def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machine | None = None) -> Predictor:
     """Call it within `model_files.reading`: arrays that do not fit the recipe and task raise in many ways.
 
-    Format version 1 has only `branches`, `fusion` and `usual`.
+    Format version 1 has only `branches`, `fusion` and `usual`. Before 0.4.0 there was no `coverage`.
     """
     tree, machine = unpack(content), machine or Machine()
     branches = {name: _branch(tree["branches"][name], own, machine) for name, own in recipe.branches.items()}
@@ -78,7 +81,8 @@ def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machin
     )
     joining = Joining(task, LateFusion(blends), tree["usual"], grid)
     check_joining(joining, verdicts, len(branches))
-    return Predictor(recipe, branches, joining, verdicts)
+    coverage = TypeAdapter(Coverage | None).validate_python(tree.get("coverage"))
+    return Predictor(recipe, branches, joining, verdicts, coverage=coverage)
 
 
 def _state(scorer: Any) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Word
 from nadakata.extraction.windows import cut_windows
 from nadakata.io.media.audio import stream_audio
+from nadakata.recipes.result_table import NOT_COVERED
 from nadakata.workflows.censor.words import Listed
 from nadakata.workflows.model import Model
 
@@ -55,7 +56,10 @@ class Detector:
         scores = self._model.score(clips, positive=self._positive, **self._options)
         if len(errors := scores["error"].dropna()):
             raise ClipError(errors.iloc[0])
-        for one, chance in zip(candidates, scores[f"p_{self._positive}"], strict=True):
+        chances, uncovered = scores[f"p_{self._positive}"], scores["predicted"] == NOT_COVERED
+        if uncovered.any() and chances.isna().all():
+            raise ClipError(f"{span.file}: {scores['reasons'][uncovered].iloc[0]}, so it cannot be censored")
+        for one, chance in zip(candidates, chances, strict=True):
             if chance > self._threshold:
                 yield replace(one.cut, confidence=round(chance, 2))
 

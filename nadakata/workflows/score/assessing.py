@@ -15,8 +15,10 @@ from nadakata.core.row import Row
 from nadakata.extraction.batching import in_batches
 from nadakata.extraction.extract import extract
 from nadakata.extraction.needs import PROSODY, Needs
+from nadakata.io.languages import ANY_OTHER, parse_languages
 from nadakata.io.results.cells import records
 from nadakata.io.results.journal import Outcome
+from nadakata.recipes.coverage import CHOSEN, DETECTED, STATED
 from nadakata.recipes.hearing.checkpoints import Checkpoints
 from nadakata.recipes.hearing.hear import hear
 from nadakata.recipes.hearing.needs import needs_of
@@ -42,7 +44,7 @@ class Assessor:
 
     def __call__(self, rows: Sequence[Row]) -> Generator[list[Outcome], None, None]:
         model, waiting = self.description, iter(rows)
-        needs = replace(needs_of(model.recipe), languages=tuple(model.languages))
+        needs = replace(needs_of(model.recipe), languages=self._languages)
         if self.stretches is not None and needs.transcript:
             needs = replace(needs, word_times=True)
         with closing(
@@ -51,8 +53,21 @@ class Assessor:
             for clips in in_batches(heard, BATCH_ROWS):
                 yield self._assess(list(islice(waiting, len(clips))), clips)
 
+    @property
+    def _languages(self) -> tuple[str, ...]:
+        """Those named in training. Whisper would translate any other into them, so it may overrule them."""
+        named, asr = tuple(self.description.languages), self.checkpoints.asr
+        detects = asr is None or asr.settings("config.json").get("model_type") == "whisper"
+        return (*named, ANY_OTHER) if named and detects else named
+
     def _assess(self, rows: Sequence[Row], clips: Sequence[Clip]) -> list[Outcome]:
-        found = self.predictor.assess(clips if self.description.scores_silence else without_silence(clips))
+        unstated = (
+            CHOSEN if self.description.languages or parse_languages(self.settings.language) else DETECTED
+        )
+        found = self.predictor.assess(
+            clips if self.description.scores_silence else without_silence(clips),
+            fewest_words=[STATED if row.language else unstated for row in rows],
+        )
         results, (parts, counts) = self.layout.results(rows, clips, found.rows), stretches_of(clips)
         agitated = None
         if self.description.recipe.starters and counts.max() > 1:

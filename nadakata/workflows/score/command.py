@@ -11,6 +11,7 @@ import pandas as pd
 
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
+from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.fusion.threshold import Threshold
 from nadakata.io.provenance import Output, OutputGuard
@@ -18,20 +19,20 @@ from nadakata.io.results.cells import records
 from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.sheets.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.io.sheets.sheet import read_sheet
+from nadakata.recipes.coverage import Coverage
 from nadakata.recipes.hearing.checkpoints import Checkpoints, find_encoder, find_recorded, uses_asr
 from nadakata.recipes.predictor import Predictor
-from nadakata.recipes.result_table import Layout
+from nadakata.recipes.result_table import NOT_COVERED, Layout
 from nadakata.recipes.storage.model_files import Description
 from nadakata.recipes.task import Task
 from nadakata.workflows.keywords import read_options, share
-from nadakata.workflows.model import Model, load
+from nadakata.workflows.listing import named_index
+from nadakata.workflows.model import Model, load, load_starter
 from nadakata.workflows.score.assessing import Assessor
 from nadakata.workflows.score.scored import Scored, Stretch
 from nadakata.workflows.score.tables import ScoreTable
 from nadakata.workflows.streaming.batches import Batches, deliver
-from nadakata.workflows.streaming.job import finishing
-
-DEFAULT_MODEL = "toxic"
+from nadakata.workflows.streaming.job import Finished, finishing
 
 
 def score(
@@ -56,13 +57,13 @@ def score(
     the table stays on disk and comes in batches.
     """
     settings = read_options(options)
-    trained = model if isinstance(model, Model) else load(model or DEFAULT_MODEL, classifier=classifier)
+    trained = _model(model, classifier)
     description = trained.description
     task = description.task.with_positive(positive)
     if task.classes and task.flagged is not None:
         task = task.with_positive(task.classes[task.flagged])
     predictor = _deciding(trained.predictor(settings.machine), task, threshold)
-    layout = Layout(description.recipe, task, _least_sureness(task, unsure), tuple(description.languages))
+    layout = Layout(description.recipe, task, _least_sureness(task, unsure))
     manifest = read_inputs(inputs, settings, out=out, known_columns=trained.columns)
     if out is not None:
         check_output(out, rows=len(manifest))
@@ -84,11 +85,14 @@ def score(
     work = Assessor(description, predictor, layout, settings, checkpoints, segments, stretches)
     asked = ("score", description.model_dump_json(), task, threshold, unsure, segments)
     # A page needs more of each row than an interrupted run keeps.
-    kept = out if report is None else None
+    resume = report is None
     models = [starter.classifier or "" for starter in description.recipe.starters]
-    with finishing(manifest, work, settings, out=kept, asked=asked, models=models) as finished:
+    with finishing(manifest, work, settings, out=out, asked=asked, models=models, resume=resume) as finished:
+        _warn_if_none_covered(finished, predictor)
         table = ScoreTable(finished, layout, segments=segments)
-        scores = deliver(Batches(finished, table), out, stream=stream)
+        scores = deliver(
+            Batches(finished, table), out, stream=stream, index=None if segments else named_index(inputs)
+        )
         if by is None and report is None:
             return scores
         by_row = ScoreTable(finished, layout, segments=False) if segments else table
@@ -106,6 +110,28 @@ def score(
         pinned = replace(settings, asr=checkpoints.asr.folder) if checkpoints.asr else settings
         write_review(scored, report, pinned, rates)
     return scores
+
+
+def _model(model: Model | str | Path | None, classifier: str | Path | None) -> Model:
+    if isinstance(model, Model):
+        return model
+    return load(model, classifier=classifier) if model else load_starter(classifier=classifier)
+
+
+def _warn_if_none_covered(finished: Finished, predictor: Predictor) -> None:
+    """A table of nothing but "not covered" is easily taken for one without any flag."""
+    example = None
+    for line in (outcome.cells[0] for outcome in finished):
+        if line["predicted"] == NOT_COVERED:
+            example = example or line["reasons"]
+        elif line["predicted"] is not None:
+            return
+    if example:
+        learnt = [code for code in (predictor.coverage or Coverage()).languages if code.islower()]
+        advice = f"It learnt {', '.join(learnt)}. " if learnt else ""
+        log.warning(
+            f"No row was scored: {example}. {advice}If the language was mistaken, name it with --language."
+        )
 
 
 def groups_file(out: str | Path, column: object) -> Path:
