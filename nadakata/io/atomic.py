@@ -138,8 +138,3 @@ def _explained(path: str | Path) -> Iterator[None]:
     except OSError as error:
         kind = UsageError if error.errno in _WRONG_PATH else RunError
         raise kind(f"Cannot write {path}: {error.strerror or error}.") from error
-
-
-def check_result_folder(path: str | Path, _command: str) -> None:
-    """Raise UsageError unless a folder can be written at `path`."""
-    check_writable(path, folder=True)

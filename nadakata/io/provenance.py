@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -110,6 +110,13 @@ class OutputGuard:
             _append(output.folder, entry)
             self._written.add(output.folder)
 
+    def remove(self, folder: Path, kind: str, *, keep: Container[Path]) -> None:
+        """Delete the recorded, unedited results of that `kind` in `folder`, except those to `keep`."""
+        for output in [Output(folder, name, kind) for name in read_record(folder) if Path(name).name == name]:
+            if output.path not in keep and not _fault(output):
+                output.path.unlink()
+                self._written.add(folder)
+
 
 def refuse(faults: Sequence[tuple[Path, str]], *, advice: str = _ADVICE) -> None:
     """Raise UsageError if there is any file that may not be replaced. Each comes with the reason."""
@@ -203,7 +210,10 @@ def _compact(folder: Path) -> None:
             if (folder / name).is_file():
                 digest = file_digest(folder / name) if len({one.digest for one in entries}) > 1 else None
                 kept.append(next((one for one in reversed(entries) if one.digest == digest), entries[-1]))
-        _replace(folder, kept)
+        if kept:
+            _replace(folder, kept)
+        else:
+            (folder / RECORD).unlink()
 
 
 def _replace(folder: Path, entries: Iterable[Entry]) -> None:

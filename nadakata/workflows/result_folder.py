@@ -31,7 +31,7 @@ _SAVING_SECONDS = 60
 
 
 def check_out(
-    folder: str | Path, command: str, files: Iterable[str], inputs: Inputs | None, *, overwrite: bool = False
+    folder: str | Path, command: str, files: Iterable[str], inputs: Inputs | None, *, overwrite: bool
 ) -> None:
     """Raise UsageError, before any work, unless `command` may write `files` and its report into `folder`.
 

@@ -22,11 +22,11 @@ from nadakata.recipes.fitting.dataset import Dataset, build_dataset
 from nadakata.recipes.fitting.summary import validation_of
 from nadakata.workers.processes import count_jobs
 from nadakata.workflows.corpus import read_corpus
-from nadakata.workflows.failed_rows import FAILED, failed_rows, failure_note
+from nadakata.workflows.failed_rows import failed_rows, failure_note
 from nadakata.workflows.features.sets import Table
 from nadakata.workflows.keywords import read_folds, read_options, read_seed, whole_number
 from nadakata.workflows.rank import sets as rank_sets
-from nadakata.workflows.rank.result import TABLES, Ranking, left_out_lines
+from nadakata.workflows.rank.result import FILES, Ranking, left_out_lines
 from nadakata.workflows.result_folder import check_out
 
 
@@ -53,7 +53,7 @@ def rank(
     shuffles, cores = whole_number("--shuffles", shuffles, least=FEWEST_SHUFFLES), count_jobs(settings.jobs)
     recipe = rank_sets.recipe_of(_listed(sets))
     if out is not None:
-        check_out(out, "rank", [*TABLES.values(), FAILED], inputs)
+        check_out(out, "rank", FILES, inputs, overwrite=settings.overwrite)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
     headers = list(dict.fromkeys(corpus.manifest.header(name, "--column") for name in _listed(columns)))
 
@@ -108,7 +108,7 @@ def rank(
     }
     ranking = Ranking(findings, account, failed)
     if out is not None:
-        ranking.save(out)
+        ranking.save(out, overwrite=settings.overwrite)
     return ranking
 
 

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,14 +13,14 @@ from nadakata.core.errors import ClipError
 from nadakata.core.options import Options
 from nadakata.core.progress import log, track
 from nadakata.core.row import Span
-from nadakata.io.atomic import atomic_file
 from nadakata.io.media.content import content_key
+from nadakata.io.provenance import Output, OutputGuard
 from nadakata.io.rewriting.excerpts import inspect_recording, opus_excerpt
 from nadakata.workers.maps import ordered_map
 from nadakata.workflows.score.scored import Scored, Stretch
 
 EMBEDDED_SECONDS = 3600  # which take about 15 MB
-_COPY = re.compile(r"[0-9a-f]{24}\.opus")
+_KIND = "score --report"
 
 Sound = dict[str, Any]
 
@@ -41,9 +40,9 @@ class Sounds:
 
     def remove_earlier_copies(self) -> None:
         """Those of the page that this one has replaced. Other files in the folder are not ours."""
-        earlier = [file for file in self.folder.glob("*") if _COPY.fullmatch(file.name)]
-        for file in set(earlier) - self.copies:
-            file.unlink()
+        earlier = any(self.folder.glob("*"))
+        with OutputGuard(overwrite=False) as guard:
+            guard.remove(self.folder, _KIND, keep=self.copies)
         if earlier and not any(self.folder.iterdir()):
             self.folder.rmdir()
 
@@ -88,12 +87,12 @@ def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
 def _encode(sounds: Sounds, spans: dict[int, Span], page: Path, settings: Options) -> None:
     def encode(span: Span) -> bytes | Path | ClipError:
         try:
-            return _copy(span, sounds.folder) if sounds.linked else opus_excerpt(span)
+            return _copy(span, sounds.folder, guard) if sounds.linked else opus_excerpt(span)
         except ClipError as error:
             return error
 
     threads = settings.jobs or os.cpu_count() or 1
-    with ThreadPoolExecutor(threads) as executor:
+    with OutputGuard(overwrite=False) as guard, ThreadPoolExecutor(threads) as executor:
         made = ordered_map(executor, encode, spans.values(), ahead=2 * threads)
         made = track(made, "Compressing the sound", total=len(spans), show=settings.progress)
         for result, (place, span) in zip(made, spans.items(), strict=True):
@@ -108,11 +107,11 @@ def _encode(sounds: Sounds, spans: dict[int, Span], page: Path, settings: Option
                 sounds.faults[place] = str(result)
 
 
-def _copy(span: Span, folder: Path) -> Path:
+def _copy(span: Span, folder: Path, guard: OutputGuard) -> Path:
     """Named by its content, so that writing the page again encodes nothing twice."""
     copy = folder / f"{content_key(span)[:24]}.opus"
     if not copy.is_file():
-        with atomic_file(copy) as draft:
+        with guard.writing(Output(folder, copy.name, _KIND)) as draft:
             draft.write_bytes(opus_excerpt(span))
     return copy
 

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from nadakata.core.options import Options
-from nadakata.io.atomic import check_result_folder
 from nadakata.io.drafts import scratch_folder
-from nadakata.io.sheets.manifest import Inputs
-from nadakata.recipes.definition.files import read_recipe
+from nadakata.io.sheets.manifest import Inputs, check_not_inputs
+from nadakata.recipes.definition.files import find_recipe, read_recipe
 from nadakata.recipes.search.checks import spaces_of, within
 from nadakata.recipes.search.needs import trains_networks, variants
 from nadakata.recipes.storage import model_files
@@ -66,8 +65,8 @@ def tune(
     name, plan = read_recipe(recipe)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(scratch_folder()) if out is None else out).expanduser()
-        check_out(folder, "tune", [result.TRIALS], inputs)
-        check_result_folder(folder / result.MODEL, "train")
+        check_not_inputs([folder / result.BEST], [find_recipe(recipe)])
+        check_out(folder, "tune", result.FILES, inputs, overwrite=settings.overwrite)
         replaced = folder / result.MODEL / model_files.PREDICTIONS
         corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
         plan = plan if corpus.task.classes else plan.for_numbers()
@@ -87,7 +86,7 @@ def tune(
         run = Run(corpus, name, split, spaces, stack.enter_context(pool), device, sampler, seed)
         tuning = run.conclude(run.search(file, facts, budget), corpus.clips(plan, also=also))
         if out is not None:
-            tuning.save(folder)
+            tuning.save(folder, overwrite=settings.overwrite)
         return tuning
 
 

@@ -78,12 +78,12 @@ def test_a_channel_or_an_odd_format_is_copied_beside_the_page(show, two_tones, l
         assert heard(page, "#play") == [pytest.approx([0, 0.5], abs=0.15)]
         page.keyboard.press("j")
     folder = tmp_path / "review.audio"
-    assert len(list(folder.iterdir())) == 2
-    (folder / "mine.opus").touch()
+    assert len(list(folder.glob("*.opus"))) == 2
+    (mine := folder / f"{'0a' * 12}.opus").touch()  # Recorders name calls by such ids too.
     show(made_up(table[:1], [0.9]))
-    (copy,) = set(folder.iterdir()) - {folder / "mine.opus"}
+    (copy,) = set(folder.glob("*.opus")) - {mine}
     assert tone(decoded(copy).samples) == 1000
-    assert (folder / "mine.opus").exists()
+    assert mine.exists()
 
 
 def test_a_moved_page_finds_the_recordings_and_a_lost_one_is_named(
