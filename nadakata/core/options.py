@@ -34,4 +34,6 @@ class Options:
 
     @property
     def machine(self) -> Machine:
-        return Machine(self.device, self.jobs)
+        """For the work that stays here. With a cluster, a GPU that is named is the workers'."""
+        is_theirs = self.cluster is not None and self.device.startswith("cuda")
+        return Machine("auto" if is_theirs else self.device, self.jobs)

@@ -81,6 +81,8 @@ def test_a_classifiers_verdicts_from_a_gpu_do_not_answer_for_the_cpu(tmp_path, m
         on_gpu = verdicts()
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     assert verdicts() == verdicts(cache=False) != on_gpu
+    # The workers have the GPUs. What stays on this machine makes do without one.
+    assert verdicts(device="cuda", cluster="tcp://127.0.0.1:8786", cache=False) == verdicts()
 
 
 def test_without_a_driver_the_number_type_is_known_without_torch():
