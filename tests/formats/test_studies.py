@@ -1,5 +1,6 @@
 """Studies that an earlier version wrote go on. They are of the synthetic examples, and never made again."""
 
+import hashlib
 import json
 import shutil
 import sqlite3
@@ -8,10 +9,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from hf_xet import hash_files
 
 import nadakata
 from nadakata.core.errors import UsageError
+from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.hearing.checkpoints import Checkpoints
+from nadakata.workflows.tune.facts import with_current_digests
 
 TEXT, VOICE = (Path(__file__).parent / f"study-v1-{kind}" for kind in ("text", "voice"))
 RECIPES = {TEXT: "default", VOICE: VOICE / "recipe.toml"}
@@ -61,3 +66,17 @@ def test_a_setting_that_is_newer_than_a_study_does_not_stop_it_while_at_its_defa
     )
     with pytest.raises(UsageError, match="balance was not set and is now false"):
         nadakata.tune(TEXT / "rows.csv", out=tmp_path, recipe=changed, folds=2, jobs=1)
+
+
+def test_a_study_that_knew_its_checkpoints_by_their_xet_hashes_finds_them(tmp_path):
+    found, stored = [], []
+    for name in "abc":
+        (tmp_path / name).mkdir()
+        (weights := tmp_path / name / "model.safetensors").write_text(name)
+        found.append(find_checkpoint(tmp_path / name, weights_alone=True))
+        stored.append(hashlib.sha256(hash_files([str(weights)])[0].hash.encode()).hexdigest())
+    kept = {"models": {"the speech model (--asr)": stored[0], "the encoders": stored[1:]}}
+    assert with_current_digests(kept, Checkpoints(found[0], {"b": found[1]}))["models"] == {
+        "the speech model (--asr)": found[0].digest,
+        "the encoders": sorted([found[1].digest, stored[2]]),
+    }

@@ -31,6 +31,7 @@ from nadakata.workflows.tune.facts import (
     found_facts,
     is_released,
     stated_facts,
+    with_current_digests,
     with_newer_settings,
 )
 from nadakata.workflows.tune.result import Tuning
@@ -74,7 +75,7 @@ def tune(
         also = variants(plan, spaces)
         facts = stated_facts(corpus, plan, spaces, folds=folds, seed=seed)
         file = stack.enter_context(own_study(folder, maximize=bool(corpus.task.classes)))
-        kept = with_newer_settings(file.facts, plan)
+        kept = with_current_digests(with_newer_settings(file.facts, plan), corpus.checkpoints(plan))
         check_same(kept, facts, folder)
 
         split = split_corpus(corpus, plan, also, folds=folds, seed=seed, released=is_released(kept))

@@ -1,7 +1,7 @@
 """What a study's trials were run with. Trials with other facts cannot be compared, so it refuses them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,9 @@ from nadakata.io.cache import cache_key
 from nadakata.io.languages import parse_languages
 from nadakata.io.media.content import content_key
 from nadakata.io.word_lists import read_word_list
+from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.hearing.checkpoints import Checkpoints
 from nadakata.recipes.hearing.needs import feature_versions
 from nadakata.tuning.space import Space, flattened
 from nadakata.workflows.corpus import Corpus
@@ -19,6 +21,7 @@ from nadakata.workflows.tune.split import Split
 
 Facts = dict[str, dict[str, Any]]
 _MOST_NAMED = 6
+_ASR, _ENCODERS = "the speech model (--asr)", "the encoders"
 _LINKS = "links"
 
 
@@ -43,8 +46,8 @@ def stated_facts(
             "the versions of the features": feature_versions(recipe),
         },
         "models": {
-            "the speech model (--asr)": checkpoints.asr and checkpoints.asr.digest,
-            "the encoders": sorted(encoder.digest for encoder in checkpoints.encoders.values()),
+            _ASR: checkpoints.asr and checkpoints.asr.digest,
+            _ENCODERS: sorted(encoder.digest for encoder in checkpoints.encoders.values()),
             "the hints": _hash(read_word_list(settings.hints, "--hints") if settings.hints else ()),
         },
         _LINKS: {"version": 1},
@@ -80,6 +83,19 @@ def with_newer_settings(kept: Facts, recipe: Recipe) -> Facts:
         key: value for key, value in _settings(recipe).items() if key not in chosen and _part(key) in parts
     }
     return kept | {"recipe": defaults | kept["recipe"]}
+
+
+def with_current_digests(kept: Facts, checkpoints: Checkpoints) -> Facts:
+    """An earlier version may have known the same weights by another digest."""
+    if not kept:
+        return kept
+
+    def current(digest: str | None, among: Iterable[Checkpoint | None]) -> str | None:
+        return next((one.digest for one in among if one and digest and one.matches(digest)), digest)
+
+    models = kept["models"]
+    encoders = sorted(str(current(digest, checkpoints.encoders.values())) for digest in models[_ENCODERS])
+    return kept | {"models": models | {_ASR: current(models[_ASR], [checkpoints.asr]), _ENCODERS: encoders}}
 
 
 def check_same(kept: Facts, facts: Facts, folder: Path) -> None:
