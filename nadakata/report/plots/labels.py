@@ -43,6 +43,8 @@ def _letter_width(letter: str) -> float:
         return 0.34
     if letter in "mwMW@%…—":
         return 0.98
+    if letter in "<>=+#&^~":
+        return 0.84
     if letter.isascii():
         return 0.75 if letter.isupper() else 0.6
     if unicodedata.combining(letter):
