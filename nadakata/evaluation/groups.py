@@ -97,7 +97,10 @@ class _Room:
         pool, sizes, counts = self._measure(groups)
         self._rows = (1 - _MOST_LINKED) * pool.sum()
         self._largest = max(sizes.max(initial=0), _MOST_LINKED * pool.sum())
-        self._groups, self._per_class = min(np.count_nonzero(sizes), folds), np.minimum(counts, per_class)
+        self._groups, self._per_class = (
+            min(int(np.count_nonzero(sizes)), folds),
+            np.minimum(counts, per_class),
+        )
 
     def crowded(self, groups: Groups) -> Mask:
         """Marks the rows of the groups that leave too little to split. None are marked if all is well."""

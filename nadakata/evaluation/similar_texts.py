@@ -65,7 +65,7 @@ def find_similar(wordings: Sequence[str], *, strict: NDArray[np.bool_]) -> tuple
     places = np.flatnonzero([not is_short(words) for words in wordings])
     if len(places) < 2:
         return np.empty((0, 2), np.intp), np.empty((0, 2), np.intp)
-    sets = [_shingles(wordings[place]) for place in places]
+    sets = [_shingles(wordings[place]) for place in places.tolist()]
     pairs = _candidates(sets)
     shared, sizes = _count_shared(sets, pairs), np.array([len(one) for one in sets])[pairs]
     near = shared >= _NEAR * sizes.max(axis=1)

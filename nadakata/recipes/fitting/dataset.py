@@ -49,7 +49,7 @@ class Dataset:
 
     Among all the labelled rows, `places` numbers these, and `unusable` marks those that no branch can score.
     `searched` marks the rows on which `tune` chose the recipe, which test it only if no others can.
-    `copies` are the groups that ignoring speakers would leave.
+    `copies` are the groups that ignoring speakers would leave, and `signatures` those of the rows' sounds.
     """
 
     recipe: Recipe
@@ -64,7 +64,7 @@ class Dataset:
     scores_silence: bool
     notes: Sequence[str]
     copies: np.ndarray
-    sketches: Sketches | None = None
+    signatures: np.ndarray | None = None
     searched: np.ndarray | None = None
 
     @property
@@ -161,7 +161,7 @@ def build_dataset(
         scores_silence,
         notes,
         grouping.copies[~leaking],
-        sketches and sketches.take(~leaking),
+        sketches.signatures[~leaking] if sketches else None,
     )
     return _minding_search(data, [rows[i] for i in places])
 
@@ -169,7 +169,7 @@ def build_dataset(
 def _minding_search(data: Dataset, rows: Sequence[Row]) -> Dataset:
     if data.recipe.tuned_on is None:
         return data
-    seen = data.recipe.tuned_on.seen(rows, data.clips, data.sketches and data.sketches.signatures)
+    seen = data.recipe.tuned_on.seen(rows, data.clips, data.signatures)
     searched = np.isin(data.groups, data.groups[seen])
     if not searched.any():
         return data
@@ -213,7 +213,7 @@ def _group(
     sketches: Sketches | None,
     rule: LinkRule,
 ) -> Grouping:
-    links = find_links(rows, clips, sketches and sketches.recoded)
+    links = find_links(rows, clips, sketches.recoded if sketches else None)
     if rule.released:
         return released_grouping(rows, clips, links)
     classes = task.targets(rows) if task.classes else None

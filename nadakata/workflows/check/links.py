@@ -30,7 +30,8 @@ def link_survey(survey: Survey) -> Linked:
     rows = [row for place, row in enumerate(survey.manifest.rows) if place in wanted]
     # `train` leaves out silent rows, which therefore link nobody, unless silence is a class.
     silent = table.file.notna() & (table.level_db < SILENT_DB)
-    linking = table.file.notna() & (~silent | (silent.groupby(table.label).mean() > 0.5).any())
+    is_a_class = bool((silent.groupby(table.label).mean() > 0.5).any())
+    linking = table.file.notna() & (~silent | is_a_class)
     blank = Clip()
     clips = [
         Clip(fingerprint=str(digest)) if links else blank

@@ -118,7 +118,7 @@ def _narrowed(data: Dataset, places: np.ndarray, groups: np.ndarray) -> Dataset:
         groups=groups,
         folds=data.folds[rows],
         copies=data.copies[rows],
-        sketches=None,
+        signatures=None,
         searched=None if data.searched is None else np.isin(groups, groups[data.searched[rows]]),
     )
 

@@ -61,14 +61,14 @@ def _split(
         folds=assign_folds(targets, groups, folds=folds, seed=seed, stratify=stratify),
         given_split=False,
         copies=data.copies[own],
-        sketches=None,
+        signatures=None,
         searched=None,
     )
     record = TunedOn.of(
         [corpus.rows[place] for place in data.places],
         data.clips,
         recipe.tuned_on,
-        signatures=data.sketches and data.sketches.signatures,
+        signatures=data.signatures,
         searched=searched,
         released=rule.released,
     )
