@@ -14,6 +14,8 @@ from nadakata.recipes.grid_fusion import Grid
 from nadakata.recipes.scores import Scores
 from nadakata.recipes.task import Task
 
+IS_NOT_COVERED = "is not covered by this model"
+
 
 @dataclass(frozen=True, eq=False)
 class Joining:
@@ -86,7 +88,7 @@ def withhold(scores: Scores, task: Task, row: int, language: str) -> None:
 
     What could be judged may flag a row, but cannot clear it.
     """
-    reason, decisive = f"{language} is not covered by this model", scores.decisive[0, row]
+    reason, decisive = f"{language} {IS_NOT_COVERED}", scores.decisive[0, row]
     if task.classes and scores.reasons[row] and decisive.argmax() == task.flagged:
         scores.reasons[row] = f"{scores.reasons[row]}; {reason}"
     else:

@@ -41,7 +41,7 @@ def with_index(table: pd.DataFrame, index: pd.Index | None) -> pd.DataFrame:
     if index is None:
         return table
     passed = [name for name in index.names if name not in _OURS and f"input_{name}" not in table.columns]
-    return table.drop(columns=passed, errors="ignore").set_axis(index.take(table.index))
+    return table.drop(columns=passed, errors="ignore").set_axis(index.take(table.index.to_numpy()))
 
 
 def index_as_columns(table: pd.DataFrame) -> pd.DataFrame:

@@ -171,3 +171,35 @@ def test_english_speech_is_not_forced_into_the_training_language(data, examples)
     assert scores.predicted[:2].tolist() == ["not covered"] * 2 and " the " in scores.text[1]
     named = model.score(files, asr="openai/whisper-tiny", language="id")
     np.testing.assert_allclose(scores.p_toxic[2:], named.p_toxic)
+
+
+def test_a_grid_of_words_corrects_no_score_in_another_language(corpus, dataset):
+    class Grid:
+        def fuse(self, timelines, evidence):
+            return evidence[0] + 5 * np.array([[0, one is not None] for one in timelines])
+
+    rows, clips = corpus(60)
+    model = replace(fitted(dataset(rows, clips)), coverage=Coverage(("en",), ("prosody",)))
+    gridded, pair = (
+        replace(model, joining=replace(model.joining, grid=Grid())),
+        [clips[0], in_indonesian(clips[0])],
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("nadakata.recipes.grid_fusion.timelines", lambda clips, _: ["words"] * len(clips))
+        gained = gridded.predict(pair).values[0, :, 1] - model.predict(pair).values[0, :, 1]
+    assert gained[0] > 0 and gained[1] == 0
+
+
+def test_censoring_refuses_a_language_that_its_model_never_learnt(examples, tmp_path):
+    model, clip = nadakata.train(taught("en"), folds=2), examples / "audio" / "call-02.opus"
+    options = {"language": "id", "asr": "openai/whisper-tiny"}
+    with pytest.raises(nadakata.RunError, match="'id' is not covered"):
+        nadakata.censor(clip, model=model, positive="scam", out=tmp_path / "out.wav", **options)
+    assert not (tmp_path / "out.wav").exists()
+
+
+def test_a_model_of_numbers_gives_none_in_another_language(caplog):
+    model = nadakata.train(taught("en").assign(label=np.linspace(0, 1, 24)), folds=2)
+    scores = model.score(pd.DataFrame({"text": [SCAMS["id"]]}))
+    assert scores.predicted.isna().all() and "'id' is not covered" in scores.reasons[0]
+    assert "No row was scored" in caplog.text

@@ -25,6 +25,7 @@ from nadakata.recipes.predictor import Predictor
 from nadakata.recipes.result_table import NOT_COVERED, Layout
 from nadakata.recipes.storage.model_files import Description
 from nadakata.recipes.task import Task
+from nadakata.recipes.verdicts import IS_NOT_COVERED
 from nadakata.workflows.keywords import read_options, share
 from nadakata.workflows.listing import named_index
 from nadakata.workflows.model import Model, load, load_starter
@@ -122,10 +123,10 @@ def _warn_if_none_covered(finished: Finished, predictor: Predictor) -> None:
     """A table of nothing but "not covered" is easily taken for one without any flag."""
     example = None
     for line in (outcome.cells[0] for outcome in finished):
-        if line["predicted"] == NOT_COVERED:
-            example = example or line["reasons"]
-        elif line["predicted"] is not None:
+        if line["predicted"] != NOT_COVERED and not pd.isna(line["predicted"]):
             return
+        if (line["reasons"] or "").endswith(IS_NOT_COVERED):  # A model of numbers says so only here.
+            example = example or line["reasons"]
     if example:
         learnt = [code for code in (predictor.coverage or Coverage()).languages if code.islower()]
         advice = f"It learnt {', '.join(learnt)}. " if learnt else ""
