@@ -3,7 +3,8 @@
 import hashlib
 import json
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import distributions
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +72,8 @@ def _content(data: Dataset) -> str:
 @cache
 def _code_version() -> str:
     """A hash of the code and word lists themselves, which no one can forget to raise."""
-    digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
+    versions = [one.version for name in _LIBRARIES for one in islice(distributions(name=name), 1)]
+    digest = hashlib.sha256(" ".join(versions).encode())  # Work on texts runs without torch, too.
     for package in _PACKAGES:
         for file in sorted((Path(__file__).parents[2] / package).rglob("*")):
             if file.is_file() and "__pycache__" not in file.parts:
