@@ -11,6 +11,7 @@ import transformers
 from nadakata.core.audio import RATE, Samples
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.numerics import check_finite
 
 _UNUSED_BY_ENCODERS = ("pooler.", "masked_spec_embed", "decoder.")
 _SHORTEST_SAMPLES = RATE // 10
@@ -36,10 +37,19 @@ def load_part(kind: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
 
 
 def load_model(kind: Any, checkpoint: Checkpoint, unused: tuple[str, ...] = (), **config: Any) -> Any:
-    """Call it inside `loading`. A weight that the files lack would be random, so it is refused."""
+    """Call it inside `loading`. A weight that the files lack would be random, so it is refused.
+
+    The model raises if its logits overflow in float16.
+    """
     model, report = load_part(kind, checkpoint, weights_only=True, output_loading_info=True, **config)
     if missing := [name for name in report["missing_keys"] if not any(part in name for part in unused)]:
         raise ValueError(f"it lacks the weight '{min(missing)}'")
+
+    def check_logits(_: Any, inputs: Any, output: Any) -> None:
+        if (logits := getattr(output, "logits", None)) is not None:
+            check_finite(logits, checkpoint.name)
+
+    model.register_forward_hook(check_logits)
     return model.eval()
 
 

@@ -8,10 +8,13 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from nadakata.acoustic.extractors import SpeechEncoder, TextEncoder
+from nadakata.asr.ctc import Ctc
 from nadakata.asr.recognizer import Request
 from nadakata.core.errors import RunError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
+from nadakata.pretrained.checkpoint import find_checkpoint
+from nadakata.pretrained.numerics import choose_numerics
 from nadakata.pretrained.whisper_encoder import SilenceTail
 from tests.asr.test_engine import engine_for, sounds
 from tests.extraction.test_encoders import SIZES, measured
@@ -68,6 +71,12 @@ def wav2vec2(tmp_path):
     letters = ["<pad>", "<s>", "</s>", "<unk>", "|", "A"]
     (tmp_path / "vocab.json").write_text(json.dumps({letter: at for at, letter in enumerate(letters)}))
     return enlarge(tmp_path, "layers.0.feed_forward.output_dense")
+
+
+def test_a_ctc_model(wav2vec2):
+    model = Ctc(find_checkpoint(wav2vec2), choose_numerics("cpu", "float16"), 1)
+    with overflows():
+        model.encode(sounds(0.2), pool=None, whole=True)
 
 
 def test_a_speech_encoder(wav2vec2, examples):
