@@ -8,10 +8,10 @@ import transformers
 from torch import Tensor
 from torchaudio.functional import forced_align, merge_tokens
 
-from nadakata.asr.doubts import is_surely_speech
-from nadakata.asr.recognizer import Encoding, Pool, Reading, Request, lower_depth
+from nadakata.asr.doubts import holds_a_word, is_surely_speech
+from nadakata.asr.recognizer import Encoding, Pool, Request, lower_depth
 from nadakata.core.audio import Audio
-from nadakata.core.transcript import Word
+from nadakata.core.transcript import Segment, Word
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.frozen import load_model, load_part, loading, model_inputs
 from nadakata.pretrained.lanes import Lanes
@@ -46,16 +46,16 @@ class Ctc:
 
     def read(
         self, requests: Sequence[Request], outputs: Sequence[Tensor], *, word_times: bool
-    ) -> list[Reading]:
+    ) -> list[list[Segment]]:
         readings = []
         for request, log_probs in zip(requests, outputs, strict=True):
             text = request.text
             if text is None:  # These models spell out any sound, so the voice detector decides alone.
                 text = self._recognise(log_probs) if is_surely_speech(request) else ""
             words = self._time(text.split(), log_probs, request.audio) if word_times and text else ()
-            readings.append(
-                Reading(text, request.languages[0] if len(request.languages) == 1 else None, words)
-            )
+            language = request.languages[0] if text and len(request.languages) == 1 else None
+            is_speech = text or holds_a_word(request.speech)
+            readings.append([request.segment(text, language, words)] if is_speech else [])
         return readings
 
     def _recognise(self, log_probs: Tensor) -> str:

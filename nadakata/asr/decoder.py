@@ -123,14 +123,30 @@ class Decoding:
             if visible > 1:
                 mixed = (qkv[0] @ keys.mT).masked_fill_(future, -math.inf).softmax(-1) @ values
             x += block.attention_out(_merge_heads(mixed))
-            queries = block.cross_query(block.cross_norm(x)).view(rows, count, -1, HEAD_WIDTH).transpose(1, 2)
-            mixed, attention = self._listen(number, queries)
+            mixed, attention = self._listen(number, x, self._bias)
             if len(heads := decoder.timing_heads[number]):
                 timing.append(attention[:, heads, -1])
             x += block.cross_out(_merge_heads(mixed))
             x += block.feed_forward(x)
         last = x.view(rows, count, -1)[:, -1]
         return decoder.logits(decoder.final_norm(last)), torch.cat(timing, dim=1).float().mean(1)
+
+    def first_logits(self, token: int, spans: Tensor) -> Tensor:
+        """The logits after a first `token` that hears only some of a clip's frames, and the tail.
+
+        `spans` (rows, count, 2) are first and end frames. The result has shape (rows * count, tokens).
+        """
+        decoder, (rows, count, _) = self._decoder, spans.shape
+        frames, bias = torch.arange(self._frames, device=spans.device), self._bias.repeat(1, 1, count, 1)
+        outside = (frames < spans[..., :1]) | (frames >= spans[..., 1:])
+        bias[..., -self._frames :].masked_fill_(outside[:, None], -math.inf)
+        x = (decoder.embeddings[token] + decoder.positions[0]).repeat(rows * count, 1)
+        for number, block in enumerate(decoder.blocks):
+            values = block.qkv(block.attention_norm(x)).chunk(3, dim=1)[2]  # It attends to itself alone.
+            x += block.attention_out(values.contiguous())
+            x += block.cross_out(_merge_heads(self._listen(number, x, bias)[0]))
+            x += block.feed_forward(x)
+        return decoder.logits(decoder.final_norm(x)).float()
 
     def keep(self, alive: Sequence[bool], written: int) -> list[int]:
         """Drop the other rows by moving the last into their places. Returns each row's old place."""
@@ -145,14 +161,16 @@ class Decoding:
         moved = dict(zip(gaps, fillers, strict=True))
         return [moved.get(row, row) for row in range(rows)]
 
-    def _listen(self, layer: int, queries: Tensor) -> tuple[Tensor, Tensor]:
+    def _listen(self, layer: int, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
         """One softmax over the tail and a clip's own frames. The padding comes last, to shift no term."""
+        block, shape = self._decoder.blocks[layer], (len(bias), -1, self._decoder.heads, HEAD_WIDTH)
+        queries = block.cross_query(block.cross_norm(x)).view(shape).transpose(1, 2)
         scores = self._memory.scores(layer, queries)
         if self._tail is not None:
             keys, values = self._tail[layer]
             short = _keep_bits(queries, _KEY_BITS, dim=-1) if self._in_int8 else queries
             scores = torch.cat([_shared_product(short, keys.mT), scores], dim=-1)
-        weights = scores.add_(self._bias).softmax(-1)
+        weights = scores.add_(bias).softmax(-1)
         of_tail, own = weights[..., : -self._frames], weights[..., -self._frames :]
         mixed = self._memory.mix(layer, own)
         if self._tail is not None:

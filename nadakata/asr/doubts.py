@@ -7,15 +7,17 @@ import numpy as np
 from nadakata.asr.recognizer import Request
 from nadakata.asr.search import Hypothesis
 from nadakata.asr.token_times import FRAME_SECONDS
-from nadakata.pretrained.vad import FRAMES_A_SECOND
+from nadakata.core.audio import Samples
 
 _LEAST_ODDS = 10
 _USUAL_SPEECH = 0.75
 # Whisper's own limit for a failed decoding.
 _LEAST_LOG_PROB = -1.0
+_DOUBTFUL_LOG_PROB, _MOST_BEAM_TOKENS = -0.5, 40
 _SURE_SPEECH = 0.9
 _SURE_WINDOW = 0.95
-_SKIPPED_SECONDS = 2.5
+# In the detector's frames. A noise can convince it for a moment, but seldom for the length of a word.
+_WORD_FRAMES, _PLAIN_FRAMES = 8, 12
 _REWIND_SECONDS = 1.0
 _REWIND_TOKENS = 3
 
@@ -25,11 +27,18 @@ def is_speech(hypothesis: Hypothesis, request: Request, *, hears_silence: bool) 
 
     Each alone takes some noises for speech, or some single words for noise. The token counts only
     if the checkpoint `hears_silence`: large-v3-turbo and many fine-tuned models never give it.
+    Nothing outvotes a detector that stays sure, since Whisper doubts screams and strained voices.
     """
-    confidence = _LEAST_LOG_PROB if hypothesis.ran_away else hypothesis.mean_log_prob
+    if np.count_nonzero(request.speech >= _SURE_SPEECH) >= _PLAIN_FRAMES:
+        return True
     detector = min(float(request.speech.max()), 0.999)
     whisper = min(1 - hypothesis.no_speech, 0.99) if hears_silence else _USUAL_SPEECH
-    return _odds(detector) * _odds(whisper) * math.exp(2 * confidence) >= _LEAST_ODDS
+    return _odds(detector) * _odds(whisper) * math.exp(2 * confidence(hypothesis)) >= _LEAST_ODDS
+
+
+def confidence(hypothesis: Hypothesis) -> float:
+    """The mean log probability of its tokens. Those of a loop are likely, which proves nothing."""
+    return _LEAST_LOG_PROB if hypothesis.ran_away else hypothesis.mean_log_prob
 
 
 def is_surely_speech(request: Request) -> bool:
@@ -37,19 +46,23 @@ def is_surely_speech(request: Request) -> bool:
     return bool(request.speech.max() >= _SURE_WINDOW)
 
 
+def holds_a_word(speech: Samples) -> bool:
+    """Whether the voice detector is sure for as long as a word lasts. To write nothing then is a loss."""
+    return bool(np.count_nonzero(speech >= _SURE_SPEECH) >= _WORD_FRAMES)
+
+
 def is_unsure(hypothesis: Hypothesis) -> bool:
     return hypothesis.mean_log_prob < _LEAST_LOG_PROB
 
 
-def lost_its_place(hypothesis: Hypothesis, request: Request) -> bool:
-    """It looped, went back to words that it had written, or passed over seconds of speech."""
-    if hypothesis.ran_away:
-        return True
-    return _rewinds(_peaks(hypothesis)) or skips_speech(hypothesis, request)
+def is_worth_a_beam(hypothesis: Hypothesis) -> bool:
+    """A beam costs several greedy readings, so it is for short texts that are in doubt."""
+    return hypothesis.mean_log_prob < _DOUBTFUL_LOG_PROB and len(hypothesis.tokens) <= _MOST_BEAM_TOKENS
 
 
-def skips_speech(hypothesis: Hypothesis, request: Request) -> bool:
-    return not hypothesis.ran_away and _most_speech_between(_peaks(hypothesis), request) >= _SKIPPED_SECONDS
+def lost_its_place(hypothesis: Hypothesis) -> bool:
+    """It looped, or went back to words that it had written."""
+    return hypothesis.ran_away or _rewinds(_peaks(hypothesis))
 
 
 def _peaks(hypothesis: Hypothesis) -> np.ndarray:
@@ -64,12 +77,6 @@ def _rewinds(peaks: np.ndarray) -> bool:
     runs = np.lib.stride_tricks.sliding_window_view(peaks, _REWIND_TOKENS)
     reached = np.maximum.accumulate(np.median(runs, axis=1))
     return bool((reached - runs.max(1) > _REWIND_SECONDS).any())
-
-
-def _most_speech_between(peaks: np.ndarray, request: Request) -> float:
-    so_far = np.cumsum(request.speech >= _SURE_SPEECH) / FRAMES_A_SECOND
-    frames = np.minimum(np.sort(peaks) * FRAMES_A_SECOND, len(so_far) - 1).astype(int)
-    return float(np.diff(so_far[frames], prepend=0, append=so_far[-1]).max())
 
 
 def _odds(probability: float) -> float:

@@ -1,25 +1,34 @@
-"""Choosing a language from Whisper's probabilities."""
+"""Choosing a language from Whisper's probabilities, and from its readings where those leave a close call."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 # Whisper shares short Indonesian out among its neighbours. Where the user has ruled those out,
 # their probability is evidence for it.
 _NEIGHBOURS = {"id": ("ms", "jv", "su"), "ms": ("id",)}
 _SURE = 0.9
-_SURE_SECONDS = 3.0
+_SURE_SECONDS = 1.5
+# The rest are in nats. Whisper learnt mostly from English, and leans to it where it hears little.
+_ENGLISH_LEAN = 2.3
+_FOR_FIRST_LISTED, _FOR_RECORDING = 1.0, 1.5
+# Among a hundred languages, some stranger often fits a few words by chance.
+_AGAINST_UNLISTED = 2.5
+_CLOSE_CALL = 1.5
+_MOST_READINGS, _MOST_READING_WEIGHT = 3, 3.0
+
+
+def probability_of(language: str, heard: Mapping[str, float], allowed: Sequence[str] = ()) -> float:
+    """Whisper's probability for a language, with those of its neighbours that are not `allowed`."""
+    return heard[language] + sum(heard.get(n, 0) for n in _NEIGHBOURS.get(language, ()) if n not in allowed)
 
 
 def weigh_languages(heard: Mapping[str, float], allowed: Sequence[str]) -> dict[str, float]:
     """Each allowed language's probability, given that it is one of them. Empty allows all."""
     if not allowed:
         return dict(heard)
-    weights = {
-        code: 1e-12
-        + heard[code]
-        + sum(heard.get(n, 0) for n in _NEIGHBOURS.get(code, ()) if n not in allowed)
-        for code in allowed
-    }
+    weights = {code: 1e-12 + probability_of(code, heard, allowed) for code in allowed}
     return {code: weight / sum(weights.values()) for code, weight in weights.items()}
 
 
@@ -27,18 +36,56 @@ def likeliest(weights: Mapping[str, float]) -> str:
     return max(weights, key=weights.__getitem__)
 
 
-def settle_languages(windows: Sequence[tuple[Mapping[str, float], float]]) -> list[str]:
-    """The language of each (weights, seconds) window of one recording.
+@dataclass(frozen=True)
+class Detection:
+    """Whisper's probabilities of all its languages, for so many `seconds` of speech."""
 
-    It is the recording's, unless the window is long and plainly in another: callers do switch.
-    """
+    heard: Mapping[str, float]
+    seconds: float
+    allowed: Sequence[str] = ()
+
+    @property
+    def language(self) -> str:
+        return likeliest(weigh_languages(self.heard, self.allowed))
+
+    @property
+    def is_sure(self) -> bool:
+        probability = probability_of(self.language, self.heard, self.allowed)
+        return probability >= _SURE and self.seconds >= _SURE_SECONDS
+
+
+def recording_language(windows: Sequence[Detection]) -> str | None:
+    """By the vote of the windows that are sure. Without any, None where the user's list can decide."""
+    sure = [window for window in windows if window.is_sure]
     votes: Counter[str] = Counter()
-    for weights, seconds in windows:
-        votes.update({code: weight * seconds for code, weight in weights.items()})
-    common = likeliest(votes)
+    for window in sure or [window for window in windows if not window.allowed]:
+        weights = weigh_languages(window.heard, window.allowed)
+        votes.update({code: weight * window.seconds for code, weight in weights.items()})
+    return likeliest(votes) if votes else None
 
-    def stands_apart(weights: Mapping[str, float], seconds: float) -> bool:
-        own = likeliest(weights)
-        return weights[own] >= _SURE and seconds >= _SURE_SECONDS and own not in _NEIGHBOURS.get(common, ())
 
-    return [likeliest(window[0]) if stands_apart(*window) else common for window in windows]
+def candidate_languages(window: Detection, usual: str | None) -> dict[str, float]:
+    """One language, or the log-odds of the few whose readings must decide. `usual` is the recording's."""
+    favourite, allowed = usual or window.allowed[0], window.allowed
+    if not allowed and window.language in _NEIGHBOURS.get(favourite, ()):
+        return {favourite: 0.0}
+    if window.is_sure:
+        return {window.language: 0.0}
+    # Unless they are listed, its neighbours count for Indonesian and do not stand themselves.
+    passed_over = () if allowed else (*_NEIGHBOURS["id"], *_NEIGHBOURS.get(favourite, ()))
+    codes = [code for code in allowed or window.heard if code == favourite or code not in passed_over]
+    brevity = 1 / max(1.0, window.seconds)
+    scores = {}
+    for code in codes:
+        lean = _ENGLISH_LEAN * brevity * (code == "en")
+        scores[code] = math.log(1e-12 + probability_of(code, window.heard, allowed)) - lean
+    scores[favourite] += _FOR_RECORDING if usual else _FOR_FIRST_LISTED * brevity
+    scores[favourite] += 0 if allowed else _AGAINST_UNLISTED * brevity
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_READINGS]
+    return {code: scores[code] for code in ranked if scores[ranked[0]] - scores[code] < _CLOSE_CALL}
+
+
+def choose_language(odds: Mapping[str, float], confidences: Mapping[str, float], seconds: float) -> str:
+    """By the candidates' log-odds and their readings' mean log probabilities, which say more of more speech."""
+    weight = min(max(1.0, seconds), _MOST_READING_WEIGHT)
+    return likeliest({code: odds[code] + weight * confidences[code] for code in odds})

@@ -2,18 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from nadakata.core.audio import Audio, Samples
-from nadakata.core.transcript import Rival, Word
-from nadakata.pretrained.vad import FRAME, clearest_pause
+from nadakata.core.transcript import Segment, Word
+from nadakata.pretrained.vad import FRAME, FRAMES_A_SECOND, clearest_pause
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 LEAST_SECONDS_TO_HALVE = 8
+LONGEST_SECONDS = 30
+SPEECH = 0.5
+# In the detector's frames. It hears speech for about 0.1 s into a pause.
+_SHORTEST_PAUSE, _SHORTEST_PHRASE = 3, 5
+_LEAD_IN = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +28,10 @@ class Request:
     """One window to read.
 
     `languages` are the ones to choose among; empty means any. Windows with the same `recording`
-    settle their language together. `speech` is the voice detector's probability for each of its frames.
+    settle their language together, unless they are pieces of a window whose language was `usual`.
+    `speech` is the voice detector's probability for each of its frames. Audio before the time `earliest` is
+    added silence.
+
     With `text`, those words are timed instead of recognised. `context` is tokens that Whisper takes to
     have come just before. Each phrase of `listen_for` is tried in the place of every word written.
     """
@@ -33,25 +43,61 @@ class Request:
     text: str | None = None
     context: tuple[int, ...] = ()
     listen_for: tuple[str, ...] = ()
+    usual: str | None = None
+    earliest: float = 0.0
+
+    @property
+    def speech_seconds(self) -> float:
+        return float(self.speech.sum()) / FRAMES_A_SECOND
+
+    @cached_property
+    def phrases(self) -> list[tuple[int, int]]:
+        """The first and the end frame of each run of speech between two pauses."""
+        joined: list[tuple[int, int]] = []
+        for first, end in runs_of(self.speech >= SPEECH):
+            if joined and first - joined[-1][1] < _SHORTEST_PAUSE:
+                first = joined.pop()[0]
+            joined.append((first, end))
+        return [(first, end) for first, end in joined if end - first >= _SHORTEST_PHRASE]
+
+    def piece(self, first: int, end: int) -> "Request":
+        """The same request for the audio of some of its frames."""
+        samples, start = self.audio.samples[first * FRAME : end * FRAME], self.time_of(first)
+        audio = replace(self.audio, samples=samples, start=start)
+        return replace(self, audio=audio, speech=self.speech[first:end])
+
+    def with_lead_in(self) -> "Request":
+        """With some silence before its speech. Whisper invents a first word where speech begins at once."""
+        missing = _LEAD_IN - int(np.argmax(self.speech >= SPEECH))
+        if missing <= 0 or self.audio.duration > LONGEST_SECONDS - _LEAD_IN / FRAMES_A_SECOND:
+            return self
+        samples = np.pad(self.audio.samples, (missing * FRAME, 0))
+        audio = replace(self.audio, samples=samples, start=self.time_of(-missing))
+        earliest = max(self.earliest, self.audio.start)
+        return replace(self, audio=audio, speech=np.pad(self.speech, (missing, 0)), earliest=earliest)
 
     def halves(self) -> "list[Request]":
         """The same request for the audio before and after the clearest pause near its middle."""
-        audio, speech = self.audio, self.speech
-        cut = clearest_pause(speech, len(speech) // 4, 3 * len(speech) // 4)
-        first = replace(audio, samples=audio.samples[: cut * FRAME])
-        second = replace(audio, samples=audio.samples[cut * FRAME :], start=first.end)
-        return [
-            replace(self, audio=first, speech=speech[:cut]),
-            replace(self, audio=second, speech=speech[cut:]),
-        ]
+        frames = len(self.speech)
+        cuts = 0, clearest_pause(self.speech, frames // 4, 3 * frames // 4), frames
+        return [self.piece(first, end) for first, end in pairwise(cuts)]
+
+    def time_of(self, frame: int) -> float:
+        return min(self.audio.start + frame / FRAMES_A_SECOND, self.audio.end)
+
+    def segment(self, text: str, language: str | None = None, words: tuple[Word, ...] = ()) -> Segment:
+        """From the first word to the last, or without word times as the voice detector has it."""
+        if words:
+            start, end = words[0].start, min(words[-1].end, self.audio.end)
+        else:
+            speaking = runs_of(self.speech >= self.speech.max() / 2)
+            start, end = self.time_of(speaking[0][0]), self.time_of(speaking[-1][1])
+        return Segment(text, start, end, self.audio.channel, words, language)
 
 
-@dataclass(frozen=True)
-class Reading:
-    text: str = ""
-    language: str | None = None
-    words: tuple[Word, ...] = ()
-    rivals: tuple[Rival, ...] = ()
+def runs_of(mask: np.ndarray) -> list[tuple[int, int]]:
+    """The first and the end index of each run of true values."""
+    return [(first, end) for first, end in np.flatnonzero(np.diff(np.pad(mask, 1))).reshape(-1, 2).tolist()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +120,11 @@ class Recognizer(Protocol):
 
     def read(
         self, requests: Sequence[Request], outputs: "Sequence[Tensor]", *, word_times: bool
-    ) -> list[Reading]:
-        """The words of clips that `encode` has been through."""
+    ) -> list[list[Segment]]:
+        """The words of clips that `encode` has been through, in a segment for each change of language.
+
+        A segment without text is speech that could not be written.
+        """
 
 
 def lower_depth(depth: int) -> int:

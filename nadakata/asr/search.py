@@ -1,6 +1,7 @@
 """Greedy decoding of one batch."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,16 +14,24 @@ from nadakata.asr.languages import likeliest, weigh_languages
 from nadakata.asr.loops import loop_start
 from nadakata.asr.recognizer import Request
 from nadakata.asr.stepping import FixedSteps, ShrinkingSteps
+from nadakata.asr.token_tree import Tokens, TokenTree
 from nadakata.asr.vocabulary import Vocabulary
-from nadakata.pretrained.whisper_encoder import own_frames
+from nadakata.pretrained.vad import FRAME
+from nadakata.pretrained.whisper_encoder import FRAME_SAMPLES, own_frames
 
 # Fast speech in a script that takes three tokens a letter stays under this.
 _TOKENS_A_SECOND = 40
+_BEAMS = 5
+_PHRASE_MARGIN = 3  # In the voice detector's frames.
 
 
 @dataclass
 class Hypothesis:
-    """`log_probs` and `attention` have one more entry than `tokens`, for the end of the text."""
+    """`log_probs` and `attention` have one more entry than `tokens`, for the end of the text.
+
+    `languages` are the allowed ones' probabilities, and `heard` those of all. Where there is a choice,
+    `heard_in_phrases` has the latter for each of several phrases.
+    """
 
     languages: dict[str, float]
     no_speech: float
@@ -30,6 +39,8 @@ class Hypothesis:
     log_probs: list[float] = field(default_factory=list)
     attention: list[np.ndarray] = field(default_factory=list)
     ran_away: bool = False
+    heard: dict[str, float] = field(default_factory=dict)
+    heard_in_phrases: list[dict[str, float]] = field(default_factory=list)
 
     @property
     def language(self) -> str:
@@ -104,13 +115,37 @@ class Search:
         start = torch.full((len(requests), 1), vocabulary.start, device=self._device)
         logits, _ = decoding.step(start, start.new_zeros(1), 1)
         no_speech = logits.softmax(-1)[:, vocabulary.no_speech].tolist()
-        heard = logits[:, list(vocabulary.languages.values())].softmax(-1).tolist()
-        return [
-            Hypothesis(
-                weigh_languages(dict(zip(vocabulary.languages, row, strict=True)), request.languages), silent
-            )
-            for request, row, silent in zip(requests, heard, no_speech, strict=True)
+        found = [
+            Hypothesis(weigh_languages(heard, request.languages), silent, heard=heard)
+            for request, heard, silent in zip(requests, self._languages(logits), no_speech, strict=True)
         ]
+        if vocabulary.multilingual:
+            self._detect_in_phrases(decoding, requests, found)
+        return found
+
+    def _detect_in_phrases(
+        self, decoding: Decoding, requests: Sequence[Request], found: Sequence[Hypothesis]
+    ) -> None:
+        """Ask for the language again, attending to one phrase at a time. It takes no pass of the encoder."""
+        counts = [
+            len(one.phrases) if len(one.languages) != 1 and one.text is None and len(one.phrases) > 1 else 0
+            for one in requests
+        ]
+        if not (most := max(counts)):
+            return
+        spans = np.tile([0, 1], (len(requests), most, 1))
+        for row in np.flatnonzero(counts):
+            phrases = np.add(requests[row].phrases, [-_PHRASE_MARGIN, _PHRASE_MARGIN])
+            spans[row, : counts[row]] = phrases * FRAME // FRAME_SAMPLES
+        logits = decoding.first_logits(self._vocabulary.start, torch.from_numpy(spans).to(self._device))
+        heard = self._languages(logits)
+        for row, (hypothesis, count) in enumerate(zip(found, counts, strict=True)):
+            hypothesis.heard_in_phrases = heard[row * most : row * most + count]
+
+    def _languages(self, logits: Tensor) -> list[dict[str, float]]:
+        languages = self._vocabulary.languages
+        rows = logits[:, list(languages.values())].softmax(-1).tolist()
+        return [dict(zip(languages, row, strict=True)) for row in rows]
 
     def _choose(
         self, logits: Tensor, given: Sequence[list[int] | None], written: int
@@ -137,3 +172,34 @@ class Search:
             return True
         hypothesis.tokens.append(token)
         return False
+
+
+def beam_search(tree: TokenTree, vocabulary: Vocabulary, language: str, most_tokens: int) -> Tokens | None:
+    """The text with the highest mean log probability that a beam finds, or None if none ends in time."""
+    prompt = tuple(vocabulary.prompt(language))
+    beams: dict[Tokens, float] = {(): 0.0}
+    finished: dict[Tokens, float] = {}
+    for length in range(min(most_tokens, tree.longest - len(prompt))):
+        banned = vocabulary.suppressed if length else [*vocabulary.suppressed, vocabulary.end]
+        following = tree.likeliest_next([prompt + text for text in beams], _BEAMS, banned)
+        longer = Counter[Tokens]()
+        for (text, total), options in zip(beams.items(), following, strict=True):
+            longer.update({(*text, token): total + log_prob for token, log_prob in options.items()})
+        beams = dict(longer.most_common(_BEAMS))
+        finished |= {
+            text[:-1]: beams.pop(text) / len(text) for text in list(beams) if text[-1] == vocabulary.end
+        }
+        if len(finished) >= _BEAMS or not beams:
+            break
+    return max(finished, key=finished.__getitem__, default=None)
+
+
+def likeliest_digits(tree: TokenTree, vocabulary: Vocabulary, language: str, count: int) -> str:
+    """Greedy decoding of `count` words, each of which must be a digit."""
+    written, said = tuple(vocabulary.prompt(language)), []
+    spellings = [tuple(vocabulary.encode(str(digit))) for digit in range(10)]
+    for _ in range(count):
+        totals = list(map(sum, tree.log_probs([(written, spelling) for spelling in spellings])))
+        said.append(int(np.argmax(totals)))
+        written += spellings[said[-1]]
+    return " ".join(map(str, said))

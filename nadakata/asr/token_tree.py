@@ -43,6 +43,17 @@ class TokenTree:
         answers = iter(self._next_tokens(questions) if questions else ())
         return [list(islice(answers, len(rest))) for _, rest in texts]
 
+    def likeliest_next(
+        self, texts: Sequence[Tokens], count: int, banned: Sequence[int]
+    ) -> list[dict[int, float]]:
+        """For each text, the `count` likeliest next tokens with their log-probabilities."""
+        self._grow(texts)
+        states = torch.stack([self._states[self._lines[text][-1]] for text in texts])
+        log_probs = self._decoder.logits(states).float()[:, : self._end + 1].log_softmax(-1)
+        log_probs[:, list(banned)] = -math.inf
+        values, tokens = log_probs.topk(count)
+        return [dict(zip(*row, strict=True)) for row in zip(tokens.tolist(), values.tolist(), strict=True)]
+
     def _next_tokens(self, questions: Sequence[tuple[Tokens, int]]) -> list[float]:
         texts = {text: None for text, _ in questions}
         self._grow(texts)

@@ -11,25 +11,43 @@ from nadakata.asr import doubts
 from nadakata.asr.engine import Engine
 from nadakata.asr.hints import Hints, respell
 from nadakata.asr.lag import attention_lag
-from nadakata.asr.languages import settle_languages
-from nadakata.asr.omissions import joined, omitted
-from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Encoding, Pool, Reading, Request
+from nadakata.asr.languages import Detection, candidate_languages, choose_language, recording_language
+from nadakata.asr.omissions import Piece, divide, is_news, joined, lone_words, merged, omitted
+from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Encoding, Pool, Request
 from nadakata.asr.rivals import find_rivals
-from nadakata.asr.search import Hypothesis
+from nadakata.asr.search import Hypothesis, beam_search, likeliest_digits
 from nadakata.asr.silence import hears_silence
+from nadakata.asr.token_tree import Tokens
 from nadakata.asr.word_times import time_words
 from nadakata.core.audio import Audio
 from nadakata.core.letters import letters_of
+from nadakata.core.transcript import Segment
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
 _PADDED_AT_ONCE = 32
+_DIGITS_ALLOWANCE = 1.5  # In nats.
 
 
 @dataclass(eq=False)
 class _Attempt:
+    """`request` comes to name one language, while `asked` and its `first` hypothesis stay as they were."""
+
     request: Request
     output: Tensor
     hypothesis: Hypothesis
+    timed: tuple[Hypothesis, Segment] | None = None
+
+    def __post_init__(self) -> None:
+        self.asked, self.first = self.request, self.hypothesis
+
+    @property
+    def detection(self) -> Detection:
+        return Detection(self.first.heard, self.asked.speech_seconds, self.asked.languages)
+
+    @property
+    def for_pieces(self) -> Request:
+        """Its pieces may be in other languages, but a close call goes to its own."""
+        return replace(self.asked, usual=self.hypothesis.language)
 
 
 class Whisper:
@@ -45,81 +63,158 @@ class Whisper:
 
     def read(
         self, requests: Sequence[Request], outputs: Sequence[Tensor], *, word_times: bool
-    ) -> list[Reading]:
+    ) -> list[list[Segment]]:
+        readings = map(merged, self._read(requests, outputs))
+        return [[one if word_times else replace(one, words=()) for one in reading] for reading in readings]
+
+    def _read(self, requests: Sequence[Request], outputs: Sequence[Tensor]) -> list[list[Segment]]:
+        """Always with word times, which show the speech that was passed over."""
         found = self._engine.decode(requests, outputs, self._tail)
         attempts = [_Attempt(*parts) for parts in zip(requests, outputs, found, strict=True)]
         given = [one for one in attempts if one.request.text is not None]
         free = [one for one in attempts if one.request.text is None]
         spoken = [one for one in free if self._is_speech(one) or doubts.is_surely_speech(one.request)]
         self._settle_languages(spoken)
-        lost = [one for one in spoken if doubts.lost_its_place(one.hypothesis, one.request)]
+        self._search_widely([o for o in spoken if o.asked.usual and doubts.is_worth_a_beam(o.hypothesis)])
+        self._read_as_digits([one for one in spoken if one.asked.usual])
+        lost = [one for one in spoken if doubts.lost_its_place(one.hypothesis)]
         long = [one for one in lost if one.request.audio.duration >= LEAST_SECONDS_TO_HALVE]
-        readings = dict(zip(long, self._read_in_halves(long, word_times), strict=True))
+        readings = self._read_in_halves(long)
+        divided, unwritten = self._read_in_pieces([one for one in spoken if one not in lost])
+        readings |= divided
         whole = [one for one in spoken if one not in readings]
-        self._pad_in_full(
-            [
-                one
-                for one in whole
-                if one in lost or doubts.is_unsure(one.hypothesis) or not self._is_speech(one)
-            ]
-        )
-        whole = [one for one in whole if self._is_speech(one)]
-        # Small models stop after one sentence even with the padding.
-        short = [one for one in whole if one in lost and doubts.skips_speech(one.hypothesis, one.request)]
-        readings |= dict(zip(short, self._read_in_halves(short, word_times), strict=True))
-        whole = [one for one in whole if one not in readings]
+        poor = [one for one in whole if one in lost or self._is_poor(one)]
+        padded = self._pad_in_full(poor)
+        divided, also_unwritten = self._read_in_pieces([one for one in poor if one in padded or one in lost])
+        readings, unwritten = readings | divided, unwritten | also_unwritten
+        whole = [one for one in whole if one not in readings and self._is_speech(one)]
         if self._hints:
             self._respell(whole, self._hints)
-        readings |= {one: self._reading(one, word_times) for one in given + whole}
-        listening = {one: readings[one] for one in whole if one.request.listen_for and readings[one].words}
+        segments = {one: self._segment(one) for one in given + whole}
+        listening = {one: segments[one] for one in whole if one.request.listen_for and segments[one].words}
         if listening:
-            readings |= self._with_omissions(self._with_rivals(listening))
-        return [readings.get(one, Reading()) for one in attempts]
+            segments |= self._with_omissions(self._with_rivals(listening))
+        readings |= {one: [segment, *unwritten.get(one, ())] for one, segment in segments.items()}
+        return [
+            readings.get(one, [one.request.segment("")] if doubts.holds_a_word(one.request.speech) else [])
+            for one in attempts
+        ]
+
+    def _read_anew(self, requests: Sequence[Request]) -> list[list[Segment]]:
+        return self._read(requests, self._engine.outputs(requests, self._tail)) if requests else []
 
     def _is_speech(self, one: _Attempt) -> bool:
         has_words = bool(letters_of(self._text(one.hypothesis)))  # Not just "♪♪" or "...".
         hears = hears_silence(self._engine, self._tail)
         return has_words and doubts.is_speech(one.hypothesis, one.request, hears_silence=hears)
 
+    def _is_poor(self, one: _Attempt) -> bool:
+        """Whether a reading with full padding may help. An unsure piece has had a beam search instead."""
+        return not self._is_speech(one) or (doubts.is_unsure(one.hypothesis) and not one.asked.usual)
+
     def _settle_languages(self, attempts: Sequence[_Attempt]) -> None:
-        """Fix each window's language, and read again those that strayed from their recording's."""
+        """Give each window one language. In a close call it is read in both, and the readings are weighed."""
         recordings = defaultdict(list)
         for one in attempts:
-            recordings[one.request.recording, one.request.languages].append(one)
+            recordings[one.asked.recording, one.asked.languages].append(one)
+        candidates: dict[_Attempt, dict[str, float]] = {}
         for windows in recordings.values():
-            languages = settle_languages(
-                [(one.hypothesis.languages, one.request.audio.duration) for one in windows]
-            )
-            for one, language in zip(windows, languages, strict=True):
-                one.request = replace(one.request, languages=(language,))
-        self._read_again([one for one in attempts if one.hypothesis.language not in one.request.languages])
+            usual = recording_language([one.detection for one in windows])
+            candidates |= {o: candidate_languages(o.detection, o.asked.usual or usual) for o in windows}
+        read = {(one, one.first.language): one.first for one in attempts}
+        unread = [(one, code) for one in attempts for code in candidates[one] if (one, code) not in read]
+        again = self._decode_with([(one, {"languages": (code,)}) for one, code in unread])
+        read |= zip(unread, again, strict=True)
+        for one, odds in candidates.items():
+            confidences = {code: doubts.confidence(read[one, code]) for code in odds}
+            language = choose_language(odds, confidences, one.asked.speech_seconds)
+            one.request, one.hypothesis = replace(one.request, languages=(language,)), read[one, language]
 
-    def _read_in_halves(self, attempts: Sequence[_Attempt], word_times: bool) -> list[Reading]:
-        if not attempts:
-            return []
-        halves = [half for one in attempts for half in one.request.halves()]
-        readings = self.read(halves, self._engine.outputs(halves, self._tail), word_times=word_times)
-        return [
-            Reading(
-                f"{first.text} {second.text}".strip(),
-                one.hypothesis.language,
-                first.words + second.words,
-                first.rivals + second.rivals,
-            )
-            for one, first, second in zip(attempts, readings[::2], readings[1::2], strict=True)
+    def _search_widely(self, attempts: Sequence[_Attempt]) -> None:
+        """Take a beam search's text where it is likelier. Pieces lack context, so greedy choices go wrong."""
+        engine = self._engine
+
+        def run(one: _Attempt) -> Tokens | None:
+            tree, most = engine.tree(one.output, self._tail), 2 * len(one.hypothesis.log_probs)
+            return beam_search(tree, engine.vocabulary, one.hypothesis.language, most)
+
+        changes = [
+            (one, {"text": engine.vocabulary.decode(tokens)})
+            for one, tokens in zip(attempts, engine.lanes.map(run, attempts), strict=True)
+            if tokens and list(tokens) != one.hypothesis.tokens
         ]
+        for (one, _), found in zip(changes, self._decode_with(changes), strict=True):
+            one.hypothesis = max(one.hypothesis, found, key=doubts.confidence)
 
-    def _pad_in_full(self, attempts: Sequence[_Attempt]) -> None:
-        """Take what Whisper writes with its usual 30 s, unless that loses its place too."""
-        if self._tail is None:
-            return
-        for first in range(0, len(attempts), _PADDED_AT_ONCE):
+    def _read_as_digits(self, attempts: Sequence[_Attempt]) -> None:
+        """Said one by one, a digit is easily taken for a word: "A. 9. 2." Take digits if they fit as well."""
+        engine = self._engine
+        counts = {one: lone_words(self._text(one.hypothesis), len(one.request.phrases)) for one in attempts}
+        due = [one for one in attempts if counts[one]]
+
+        def run(one: _Attempt) -> str:
+            tree = engine.tree(one.output, self._tail)
+            return likeliest_digits(tree, engine.vocabulary, one.hypothesis.language, counts[one])
+
+        changes = [(one, {"text": text}) for one, text in zip(due, engine.lanes.map(run, due), strict=True)]
+        for one, digits in zip(due, self._decode_with(changes), strict=True):
+            if sum(one.hypothesis.log_probs) - sum(digits.log_probs) <= _DIGITS_ALLOWANCE:
+                one.hypothesis = digits
+
+    def _read_in_halves(self, attempts: Sequence[_Attempt]) -> dict[_Attempt, list[Segment]]:
+        halves = iter(self._read_anew([half for one in attempts for half in one.for_pieces.halves()]))
+        return {one: next(halves) + next(halves) for one in attempts}
+
+    def _read_in_pieces(
+        self, attempts: Sequence[_Attempt]
+    ) -> tuple[dict[_Attempt, list[Segment]], dict[_Attempt, list[Segment]]]:
+        """Read by itself what may have been passed over or translated. If that is news, the rest is too.
+
+        Returns the readings of the windows that were divided, and the unwritten speech of the others.
+        """
+        pieces = {
+            one: divide(
+                one.for_pieces, self._segment(one), one.first.heard_in_phrases, finely=bool(one.asked.usual)
+            )
+            for one in attempts
+        }
+        read: dict[Piece, list[Segment]] = {}
+
+        def read_pieces(owners: Sequence[_Attempt], *, suspect: bool) -> None:
+            due = [piece for one in owners for piece in pieces[one] if piece.is_suspect == suspect]
+            read.update(zip(due, self._read_anew([piece.request for piece in due]), strict=True))
+
+        read_pieces(attempts, suspect=True)
+        wrong = [
+            one
+            for one in attempts
+            if any(
+                is_news(read[piece], piece, one.hypothesis.language) for piece in pieces[one] if piece in read
+            )
+        ]
+        read_pieces(wrong, suspect=False)
+        return (
+            {one: [segment for piece in pieces[one] for segment in read[piece]] for one in wrong},
+            {
+                one: [
+                    s for piece in pieces[one] if not piece.words for s in read.get(piece, ()) if not s.text
+                ]
+                for one in attempts
+            },
+        )
+
+    def _pad_in_full(self, attempts: Sequence[_Attempt]) -> list[_Attempt]:
+        """Take what Whisper writes with its usual 30 s, unless that loses its place. Returns who took it."""
+        taken = []
+        for first in range(0, len(attempts) if self._tail else 0, _PADDED_AT_ONCE):
             group = attempts[first : first + _PADDED_AT_ONCE]
             requests = [one.request for one in group]
             found = self._engine.decode(requests, self._engine.outputs(requests, None), None)
             for one, padded in zip(group, found, strict=True):
-                if not doubts.lost_its_place(padded, one.request):
+                if not doubts.lost_its_place(padded):
                     one.hypothesis = padded
+                    taken.append(one)
+        return taken
 
     def _respell(self, attempts: Sequence[_Attempt], hints: Hints) -> None:
         heard = {one: self._text(one.hypothesis) for one in attempts}
@@ -140,23 +235,21 @@ class Whisper:
             one.request = replace(one.request, text=respell(heard[one], changes))
         self._read_again(list(accepted))
 
-    def _with_rivals(self, readings: dict[_Attempt, Reading]) -> dict[_Attempt, Reading]:
+    def _with_rivals(self, readings: dict[_Attempt, Segment]) -> dict[_Attempt, Segment]:
         engine = self._engine
 
-        def run(one: _Attempt) -> Reading:
+        def run(one: _Attempt) -> Segment:
             tree, reading = engine.tree(one.output, self._tail), readings[one]
             rivals = find_rivals(tree, engine.vocabulary, one.request, one.hypothesis, reading.words)
             return replace(reading, rivals=rivals)
 
         return dict(zip(readings, engine.lanes.map(run, list(readings)), strict=True))
 
-    def _with_omissions(self, readings: dict[_Attempt, Reading]) -> dict[_Attempt, Reading]:
+    def _with_omissions(self, readings: dict[_Attempt, Segment]) -> dict[_Attempt, Segment]:
         """Whoever listens for a word must hear every one, so what was passed over is read by itself."""
         pieces = [(one, piece) for one in readings for piece in omitted(one.request, readings[one].words)]
-        if requests := [piece for _, piece in pieces]:
-            found = self.read(requests, self._engine.outputs(requests, self._tail), word_times=True)
-            for (one, _), reading in zip(pieces, found, strict=True):
-                readings[one] = joined(readings[one], reading)
+        for (one, _), found in zip(pieces, self._read_anew([piece for _, piece in pieces]), strict=True):
+            readings[one] = joined([readings[one], *(segment for segment in found if segment.words)])
         return readings
 
     def _decode_with(self, changes: Sequence[tuple[_Attempt, dict[str, Any]]]) -> list[Hypothesis]:
@@ -168,13 +261,12 @@ class Whisper:
         for one, hypothesis in zip(attempts, self._decode_with([(one, {}) for one in attempts]), strict=True):
             one.hypothesis = hypothesis
 
-    def _reading(self, attempt: _Attempt, word_times: bool) -> Reading:
-        hypothesis, engine = attempt.hypothesis, self._engine
-        reading = Reading(self._text(hypothesis), hypothesis.language)
-        if not word_times:
-            return reading
-        lag = attention_lag(engine, self._tail)
-        return replace(reading, words=time_words(hypothesis, engine.vocabulary, attempt.request, lag))
+    def _segment(self, one: _Attempt) -> Segment:
+        hypothesis, engine = one.hypothesis, self._engine
+        if one.timed is None or one.timed[0] is not hypothesis:
+            words = time_words(hypothesis, engine.vocabulary, one.request, attention_lag(engine, self._tail))
+            one.timed = hypothesis, one.request.segment(self._text(hypothesis), hypothesis.language, words)
+        return one.timed[1]
 
     def _text(self, hypothesis: Hypothesis) -> str:
         return self._engine.vocabulary.decode(hypothesis.tokens).strip()

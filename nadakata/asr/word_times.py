@@ -38,7 +38,9 @@ def time_words(
         times += [pauses.true_start(start, head), pauses.true_end(foot, stop)]
         # Doubt about a comma is not doubt about the word.
         confidences.append(math.exp(sum(hypothesis.log_probs[token] for token in spoken) / len(spoken)))
-    places = (_in_order(times, audio.duration) + audio.start).reshape(-1, 2).tolist()
+    silent = max(0.0, request.earliest - audio.start)
+    ordered = _in_order([time - silent for time in times], audio.duration - silent)
+    places = (ordered + audio.start + silent).reshape(-1, 2).tolist()
     return tuple(
         Word(text, start, stop, confidence)
         for (text, _, _), (start, stop), confidence in zip(words, places, confidences, strict=True)

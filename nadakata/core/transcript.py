@@ -37,8 +37,12 @@ class Segment:
 
 @dataclass(frozen=True)
 class Transcript:
-    """A row's speech. A typed transcript has no segments until it is aligned."""
+    """A row's speech. A typed transcript has no segments until it is aligned.
+
+    `unwritten` is where the voice detector is sure of speech, and the recognizer gave no words.
+    """
 
     text: str
     language: str | None = None
     segments: tuple[Segment, ...] = ()
+    unwritten: tuple[Segment, ...] = ()

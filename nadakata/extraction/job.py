@@ -8,7 +8,7 @@ from nadakata.core.errors import ClipError
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.extraction import results
-from nadakata.extraction.joining import join_measure, join_segments
+from nadakata.extraction.joining import join_measure, join_segments, unwritten_warning
 from nadakata.extraction.needs import Measure
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.results import SOUND, TRANSCRIPT, Sound
@@ -65,7 +65,9 @@ class Job:
             return Clip(self._transcript(), features)
         sound, file = self._known[SOUND], str(self.row.spans[0].file)
         warnings = tuple(warning.replace("{file}", file) for warning in sound.warnings)
-        return Clip(self._transcript(), features, sound.fingerprint, sound.duration, warnings)
+        if (transcript := self._transcript()) and transcript.unwritten:
+            warnings += (unwritten_warning(file, transcript.unwritten),)
+        return Clip(transcript, features, sound.fingerprint, sound.duration, warnings)
 
     def _transcript(self) -> Transcript | None:
         given, heard = self.plan.given_text(self.row), self._known.get(TRANSCRIPT)

@@ -13,16 +13,33 @@ from nadakata.acoustic.moments import join_moments
 from nadakata.acoustic.spectra.frames import join_pieces
 from nadakata.core.transcript import Segment, Transcript
 
+UNWRITTEN = "speech was heard but could not be transcribed"
+
 
 def join_segments(heard: Sequence[Segment]) -> Transcript:
-    """In order of time, whichever side spoke. The language is the one spoken for longest."""
+    """In order of time, whichever side spoke."""
     segments = sorted((segment for segment in heard if segment.text), key=lambda segment: segment.start)
+    unwritten = sorted((segment for segment in heard if not segment.text), key=lambda segment: segment.start)
+    text = " ".join(segment.text for segment in segments)
+    return Transcript(text, main_language(segments), tuple(segments), tuple(unwritten))
+
+
+def main_language(segments: Sequence[Segment]) -> str | None:
+    """The one that is spoken for longest."""
     seconds: Counter[str] = Counter()
-    for segment in heard:
-        if segment.text and segment.language:
+    for segment in segments:
+        if segment.language:
             seconds[segment.language] += round(1000 * (segment.end - segment.start))
-    language = next((code for code, _ in seconds.most_common(1)), None)
-    return Transcript(" ".join(segment.text for segment in segments), language, tuple(segments))
+    return next((code for code, _ in seconds.most_common(1)), None)
+
+
+def unwritten_warning(file: str, unwritten: Sequence[Segment]) -> str:
+    """Says where to listen for the speech that has no words."""
+    places = [
+        f"{one.start:.1f}–{one.end:.1f} s" + (f" on channel {one.channel}" if one.channel else "")
+        for one in unwritten
+    ]
+    return f"{file}: {UNWRITTEN} at {', '.join(places)}"
 
 
 def join_measure(extractor: Extractor, given: Sequence[Any], seconds: float) -> NDArray[np.float32]:

@@ -5,21 +5,17 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from nadakata.acoustic.extractors import Voice
 from nadakata.acoustic.grid import Timed
 from nadakata.acoustic.voice import pool_chosen
-from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Reading, Recognizer, Request
+from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Recognizer, Request
 from nadakata.core.audio import Audio
 from nadakata.core.errors import UsageError
-from nadakata.core.transcript import Segment
 from nadakata.extraction.job import Job
 from nadakata.extraction.parts import Part
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.results import TRANSCRIPT
 from nadakata.extraction.script import Script
-from nadakata.pretrained.vad import FRAMES_A_SECOND
 
 # Whisper holds about 440 tokens, and some scripts take one for every byte.
 _MOST_TEXT_BYTES = 440
@@ -63,8 +59,8 @@ class Listener:
         if to_read:
             requests = [request for _, request in to_read]
             readings = self._recognizer.read(requests, outputs, word_times=needs.word_times)
-            for (sound, request), reading in zip(to_read, readings, strict=True):
-                sound.part.job.by_window[TRANSCRIPT].append(_segment(request, reading))
+            for (sound, _), segments in zip(to_read, readings, strict=True):
+                sound.part.job.by_window[TRANSCRIPT].extend(segments)
 
     def _encode(self, sounds: Sequence[_Sound], *, whole: bool) -> list:
         if not sounds:
@@ -98,15 +94,3 @@ def _with_text(request: Request, script: Script) -> list[Request]:
     if len(text.encode()) <= _MOST_TEXT_BYTES or request.audio.duration < LEAST_SECONDS_TO_HALVE:
         return [replace(request, text=text)]
     return [one for half in request.halves() for one in _with_text(half, script)]
-
-
-def _segment(request: Request, reading: Reading) -> Segment:
-    """From the first word to the last, or without word times as the voice detector has it."""
-    audio, words = request.audio, reading.words
-    if words:
-        start, end = words[0].start, words[-1].end
-    else:
-        speaking = np.flatnonzero(request.speech >= request.speech.max() / 2)
-        start, end = (audio.start + int(frame) / FRAMES_A_SECOND for frame in (speaking[0], speaking[-1] + 1))
-    end = min(end, audio.end)
-    return Segment(reading.text, start, end, audio.channel, words, reading.language, reading.rivals)

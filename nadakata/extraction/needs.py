@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # Raise one whenever the same audio would give another result: caches and saved models go by them.
 WINDOWS_VERSION = 1
-TRANSCRIPT_VERSION = 2
+TRANSCRIPT_VERSION = 3
 RIVALS_VERSION = 1
 ALTERING_VERSION = 1
 

@@ -47,7 +47,8 @@ def from_bytes(name: str, stored: bytes) -> Result:
 def transcript_from(fields: dict[str, Any]) -> Transcript:
     """Undoes `asdict`."""
     segments = tuple(_segment({"language": fields["language"]} | segment) for segment in fields["segments"])
-    return Transcript(fields["text"], fields["language"], segments)
+    unwritten = tuple(map(_segment, fields.get("unwritten", ())))
+    return Transcript(fields["text"], fields["language"], segments, unwritten)
 
 
 def _segment(fields: dict[str, Any]) -> Segment:

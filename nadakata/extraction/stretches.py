@@ -9,6 +9,7 @@ import numpy as np
 
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
+from nadakata.extraction.joining import main_language
 from nadakata.extraction.needs import WINDOWS_VERSION
 from nadakata.io.cache import Cache, cache_key
 from nadakata.io.media.content import content_key
@@ -88,7 +89,10 @@ def cut_at_sentences(
     stretches = []
     for channel in dict.fromkeys(segment.channel for segment in transcript.segments):
         side = [
-            (word, part) for part in transcript.segments if part.channel == channel for word in part.words
+            (word, part.language or transcript.language)
+            for part in transcript.segments
+            if part.channel == channel
+            for word in part.words
         ]
         if not side:
             continue
@@ -97,33 +101,37 @@ def cut_at_sentences(
         breaks = (starts[1:] - ends[:-1]).clip(0) + [_break_after(word) for word in words[:-1]]
         for first, last in _group(starts, ends, breaks, seconds, weak=_SENTENCE_BREAK / 2):
             start, stop = _padded(starts, ends, first, last, span.start, end)
-            language = side[(first + last) // 2][1].language or transcript.language
             stretches.append(
-                (Span(span.file, channel, start, stop), said_as(words[first : last + 1], channel, language))
+                (Span(span.file, channel, start, stop), said_as(side[first : last + 1], channel))
             )
     return sorted(stretches, key=lambda stretch: stretch[0].start)
 
 
 def share_words(transcript: Transcript, spans: Sequence[Span]) -> list[Transcript]:
     """Each timed word goes to the nearest of `spans` on its side."""
-    shares: list[list[Word]] = [[] for _ in spans]
+    shares: list[list[tuple[Word, str | None]]] = [[] for _ in spans]
     starts, ends = np.array([[span.start, span.end] for span in spans], dtype=float).T
     for segment in transcript.segments:
         elsewhere = np.array([span.channel != segment.channel for span in spans]) * 1e9
         for word in segment.words:
             middle = (word.start + word.end) / 2
-            shares[(np.maximum(starts - middle, middle - ends) + elsewhere).argmin()].append(word)
+            nearest = (np.maximum(starts - middle, middle - ends) + elsewhere).argmin()
+            shares[nearest].append((word, segment.language or transcript.language))
     return [
-        said_as(words, span.channel, transcript.language) for words, span in zip(shares, spans, strict=True)
+        said_as(words, span.channel) if words else Transcript("", transcript.language)
+        for words, span in zip(shares, spans, strict=True)
     ]
 
 
-def said_as(words: Sequence[Word], channel: int | None, language: str | None) -> Transcript:
-    text = " ".join(word.text.strip() for word in words)
-    segments = (
-        (Segment(text, words[0].start, words[-1].end, channel, tuple(words), language),) if words else ()
-    )
-    return Transcript(text, language, segments)
+def said_as(words: Sequence[tuple[Word, str | None]], channel: int | None) -> Transcript:
+    """The transcript of words that come with their languages, in a segment for each change of language."""
+    segments = []
+    for language, run in groupby(words, lambda pair: pair[1]):
+        own = tuple(word for word, _ in run)
+        text = " ".join(word.text.strip() for word in own)
+        segments.append(Segment(text, own[0].start, own[-1].end, channel, own, language))
+    language = main_language(segments)
+    return Transcript(" ".join(segment.text for segment in segments), language, tuple(segments))
 
 
 def _break_after(word: Word) -> float:

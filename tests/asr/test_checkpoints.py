@@ -72,7 +72,7 @@ def test_a_reading_that_loses_its_place_is_redone(engine, clean, decoded, monkey
     whisper = Whisper(engine, tails.trusted_tail(engine))
     monkeypatch.setattr(engine, "decode", spoil_once)
     request = Request(audio, ("en",), speech=SpeechDetector()(audio.samples))
-    (reading,) = whisper.read(
+    ((reading,),) = whisper.read(
         [request], [whisper.encode([audio], pool=None, whole=True)[0].output], word_times=True
     )
     assert letters_of(reading.text).count("stillness") >= min(repeats, 2)

@@ -9,14 +9,16 @@ from hypothesis import strategies as st
 
 from nadakata.asr import doubts
 from nadakata.asr.hints import Hints, respell
-from nadakata.asr.languages import settle_languages, weigh_languages
+from nadakata.asr.languages import Detection, candidate_languages, recording_language, weigh_languages
 from nadakata.asr.loops import loop_start
+from nadakata.asr.omissions import divide, is_news
 from nadakata.asr.recognizer import Request
 from nadakata.asr.search import Hypothesis
 from nadakata.asr.token_times import share_frames
 from nadakata.asr.vocabulary import Vocabulary
 from nadakata.asr.word_times import time_words
 from nadakata.core.audio import Audio
+from nadakata.core.transcript import Word
 from nadakata.pretrained.checkpoint import find_checkpoint
 
 
@@ -37,15 +39,80 @@ def test_malay_counts_for_indonesian_only_when_ruled_out():
     assert weigh_languages(heard, ("id", "ms", "en")) == pytest.approx(heard)
 
 
-def test_a_window_keeps_its_own_language_only_when_long_and_plain():
-    windows = [
-        ({"id": 0.99}, 28),
-        ({"en": 0.95}, 1),
-        ({"en": 0.6, "id": 0.4}, 9),
-        ({"ms": 0.95}, 5),
-        ({"en": 0.98}, 6),
-    ]
-    assert settle_languages(windows) == ["id", "id", "id", "id", "en"]
+def detection(seconds, allowed=(), **heard):
+    return Detection(dict.fromkeys(["id", "en", "ms", "ja"], 1e-4) | heard, seconds, allowed)
+
+
+def test_only_sure_windows_tell_a_recordings_language_among_listed_ones():
+    words = [detection(0.5, ("id", "en"), en=0.6, id=0.05)] * 20
+    assert recording_language(words) is None
+    assert recording_language([*words, detection(2, ("id", "en"), id=0.7, ms=0.25)]) == "id"
+    assert recording_language([detection(0.5, ja=0.6)]) == "ja"
+
+
+@pytest.mark.parametrize(
+    ("window", "usual", "candidates"),
+    [
+        (detection(0.4, ("id", "en"), en=0.3, id=0.1), None, {"id"}),
+        (detection(0.4, ("id", "en"), en=0.75, id=0.03), None, {"id", "en"}),
+        (detection(0.4, ("en", "id"), en=0.75, id=0.03), None, {"en"}),
+        (detection(0.4, ("id", "en"), en=0.75, id=0.03), "en", {"en"}),
+        (detection(0.4, ("id", "en"), en=0.97, id=0.002), None, {"en"}),
+        (detection(4, ("id", "en"), en=0.8, id=0.05), None, {"en"}),
+        (detection(2, en=0.95), "id", {"en"}),
+        (detection(5, ms=0.95), "id", {"id"}),
+        (detection(0.4, ja=0.4, id=0.05), "id", {"id"}),
+    ],
+)
+def test_a_close_call_is_read_twice_and_leans_to_the_usual_language(window, usual, candidates):
+    assert set(candidate_languages(window, usual)) == candidates
+
+
+def window(*phrases):
+    """Six seconds, with speech from each start to its end."""
+    times = np.arange(188) * 0.032
+    speech = np.any([(start <= times) & (times < end) for start, end in phrases], axis=0)
+    return Request(Audio(np.zeros(188 * 512, np.float32)), speech=speech.astype(np.float32))
+
+
+def starts_at(piece):
+    return max(piece.request.audio.start, piece.request.earliest)
+
+
+def written(request, *spans, text="word", confidence=0.9, language="en"):
+    words = tuple(Word(text, start, end, confidence) for start, end in spans)
+    return request.segment(" ".join(word.text for word in words), language, words)
+
+
+@pytest.mark.parametrize(
+    ("phrases", "words", "chances", "starts"),
+    [
+        ([(0, 2), (3, 6)], [(0, 2), (3, 6)], [0.99, 0.9], []),
+        ([(0, 0.4), (1, 1.4), (3, 6)], [(3, 6)], [], [(0, True), (2.2, False)]),
+        ([(0, 2), (3, 6)], [(0, 2), (3, 6)], [0.99, 0.1], [(0, False), (2.5, True)]),
+        ([(0, 2), (3, 3.5)], [(0, 2), (3, 3.5)], [0.99, 0.1], []),
+        ([(0, 6)], [(0, 3)], [], [(0, False), (3, True)]),
+    ],
+    ids=["all written", "digits dropped", "translated", "one clear word", "second voice without a pause"],
+)
+def test_a_window_is_cut_around_what_was_dropped_or_translated(phrases, words, chances, starts):
+    request = window(*phrases)
+    pieces = divide(request, written(request, *words), [{"en": one} for one in chances], finely=False)
+    found = [(starts_at(piece), piece.is_suspect) for piece in pieces]
+    assert found == [(pytest.approx(start, abs=0.3), suspect) for start, suspect in starts]
+    assert all(starts_at(b) == pytest.approx(a.request.audio.end) for a, b in pairwise(pieces))
+
+
+def test_a_piece_is_news_only_if_it_adds_to_what_was_written():
+    request = window((0, 2), (3, 6))
+    reading = written(request, (0, 2), (3, 6), confidence=0.6)
+    _, piece = divide(request, reading, [{"en": 0.99}, {"en": 0.1}], finely=False)
+
+    def news(*spans, **how):
+        return is_news([written(request, *spans, **how)], piece, "en")
+
+    assert news((3, 6), language="id") and news((3, 4), (4, 6)) and news((3, 6), text="five")
+    assert not (news() or news((3, 6), text="ward") or news((3, 6), text="five", confidence=0.3))
 
 
 @given(st.integers(1, 4), st.integers(0, 4), st.integers(0, 1000))
@@ -96,15 +163,18 @@ def test_word_times_are_in_order_and_inside_the_clip_whatever_the_attention(voca
         (np.arange(0.5, 10, 0.5), False),
         ([*np.arange(0.5, 5, 0.5), 0.1, *np.arange(5, 10, 0.5)], False),
         ([*np.arange(0.5, 10, 0.5), 0.5, 1, 1.5], True),
-        (np.arange(0.5, 6, 0.5), True),
-        (np.arange(4, 10, 0.5), True),
     ],
-    ids=["steady", "one stray token", "starts again", "stops early", "starts late"],
+    ids=["steady", "one stray token", "starts again"],
 )
 def test_losing_the_place_is_seen_in_the_attention(seconds, lost):
     attention = [np.arange(500) == round(second * 50) for second in [*seconds, 9.9]]
-    request = Request(Audio(np.zeros(160_000, np.float32)), speech=np.ones(312, np.float32))
-    assert doubts.lost_its_place(Hypothesis({}, 0, attention=attention), request) == lost
+    assert doubts.lost_its_place(Hypothesis({}, 0, attention=attention)) == lost
+
+
+def test_whisper_cannot_outvote_a_detector_that_stays_sure():
+    scream = Hypothesis({}, no_speech=0.9, log_probs=[-2.0])
+    assert doubts.is_speech(scream, window((1, 2)), hears_silence=True)
+    assert not doubts.is_speech(scream, window((1, 1.2)), hears_silence=True)
 
 
 def test_a_no_speech_token_that_never_fires_is_no_witness():

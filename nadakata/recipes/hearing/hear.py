@@ -12,6 +12,7 @@ from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.extraction.batching import in_batches
 from nadakata.extraction.extract import extract
+from nadakata.extraction.joining import UNWRITTEN
 from nadakata.extraction.needs import Needs
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.progress import with_progress
@@ -105,6 +106,8 @@ def _joined(cut: Cut, row: Row, heard: Iterator[Clip], measured: Iterator[Clip])
         stretches.append(replace(clip, span=span, duration=(span.end or span.start) - span.start))
     if error := next((clip.error for clip in [cut.whole, *stretches] if clip.error), None):
         return Clip(error=error)
+    for warning in (warning for clip in stretches for warning in clip.warnings if UNWRITTEN in warning):
+        log.warning(warning)  # The others are the whole file's, and have been given.
     transcript = cut.whole.transcript
     if transcript is None and (said_parts := [clip.transcript for clip in stretches if clip.transcript]):
         longest = max(said_parts, key=lambda part: len(part.text))

@@ -1,7 +1,9 @@
 """Hand each transcript to the rules or the classifier of its language."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from nadakata.core.options import Options
@@ -16,15 +18,20 @@ if TYPE_CHECKING:
     from nadakata.pretrained.checkpoint import Checkpoint
 
 _NOTHING_SAID = -7.0
+# A few words are often taken for another language, and must not leave a whole row unjudged.
+_MOST_UNCOVERED = 0.2
+
+_Said = tuple[str, str | None]  # A text and its stated language.
 
 
 def judge(
     starter: Starter, transcripts: Sequence[Transcript], options: Options, pinned: "Mapping[str, Checkpoint]"
 ) -> list[Judgement]:
-    distinct = list(dict.fromkeys((transcript.text, transcript.language) for transcript in transcripts))
-    found: dict[tuple[str, str | None], Judgement] = {}
-    waiting: dict[str, dict[tuple[str, str | None], str]] = defaultdict(dict)
-    for key in distinct:
+    """A judgement for each transcript. One in several languages gets that of its worst."""
+    parts = [_by_language(transcript) for transcript in transcripts]
+    found: dict[_Said, Judgement] = {}
+    waiting: dict[str, dict[_Said, str]] = defaultdict(dict)
+    for key in dict.fromkeys(chain.from_iterable(parts)):
         text, stated = key
         words = without_addresses(text)
         language = language_to_judge(words, stated)
@@ -46,12 +53,12 @@ def judge(
         verdicts = classify(name, list(texts.values()), options, respell, pinned.get(name))
         for key, verdict in zip(texts, verdicts, strict=True):
             found[key] = _joined(found[key], *verdict)
-    return [found[transcript.text, transcript.language] for transcript in transcripts]
+    return [_worst({key: found[key] for key in keys}) for keys in parts]
 
 
 def classifiers(starter: Starter, transcripts: Sequence[Transcript]) -> set[str]:
     used: set[str] = set()
-    for text, stated in {(transcript.text, transcript.language) for transcript in transcripts}:
+    for text, stated in {key for transcript in transcripts for key in _by_language(transcript)}:
         words = without_addresses(text)
         name = _classifier(starter, language_to_judge(words, stated))
         if name and _says_something(starter, text, words):
@@ -59,6 +66,24 @@ def classifiers(starter: Starter, transcripts: Sequence[Transcript]) -> set[str]
         if used.issuperset(starter.models):
             break
     return used
+
+
+def _by_language(transcript: Transcript) -> list[_Said]:
+    texts = defaultdict(list)
+    for segment in transcript.segments:
+        texts[segment.language].append(segment.text)
+    if len(texts) < 2:
+        return [(transcript.text, transcript.language)]
+    return [(" ".join(own), language) for language, own in texts.items()]
+
+
+def _worst(parts: Mapping[_Said, Judgement]) -> Judgement:
+    """Any part can flag a text, but none clears it while much of it is not covered."""
+    worst = max(parts.values(), key=lambda one: -math.inf if one.log_odds is None else one.log_odds)
+    uncovered = {key: len(key[0]) for key, one in parts.items() if one.log_odds is None}
+    if not worst.flagged and sum(uncovered.values()) > _MOST_UNCOVERED * sum(len(text) for text, _ in parts):
+        return parts[max(uncovered, key=uncovered.__getitem__)]
+    return worst
 
 
 def _says_something(starter: Starter, text: str, words: str) -> bool:

@@ -71,7 +71,7 @@ def _whole(transcript: Transcript) -> Iterator[Record]:
 
 def _segments(transcript: Transcript) -> Iterator[Record]:
     for segment in transcript.segments:
-        yield vars(segment) | {"language": transcript.language}
+        yield vars(segment) | {"language": segment.language}
 
 
 def _words(transcript: Transcript) -> Iterator[Record]:
@@ -80,7 +80,7 @@ def _words(transcript: Transcript) -> Iterator[Record]:
             yield vars(word) | {
                 "word": word.text,
                 "channel": segment.channel,
-                "language": transcript.language,
+                "language": segment.language,
             }
 
 
