@@ -7,7 +7,7 @@ from pathlib import Path
 
 from corpora import describe_machine
 
-from nadakata.core.progress import log
+from nadakata.core.errors import log
 from nadakata.io.cache import Cache
 
 ENTRIES = 4000

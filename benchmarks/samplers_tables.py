@@ -71,8 +71,8 @@ class Table:
         from corpora import DATA
 
         from nadakata.core.options import Options
-        from nadakata.recipes.definition.checking import check_recipe
-        from nadakata.workflows.corpus import read_corpus
+        from nadakata.recipes.checking import check_recipe
+        from nadakata.training.corpus import read_corpus
         from nadakata.workflows.tune.objective import CrossValidation
 
         recipe = check_recipe({"format_version": 1, "branches": self.branches}, self.name)

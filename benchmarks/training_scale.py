@@ -60,7 +60,7 @@ def with_features(clips, table):
 def measure(case, rows, folder):
     import nadakata
     from nadakata.core.machine import Machine
-    from nadakata.workflows.corpus import Corpus
+    from nadakata.training.corpus import Corpus
 
     table, heard, made, making = sheet(case, rows), Corpus.clips, [], []
 

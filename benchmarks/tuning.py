@@ -30,11 +30,11 @@ def plain_loop(_):
     import optuna
 
     from nadakata.core.options import Options
-    from nadakata.recipes.definition.files import read_recipe
+    from nadakata.recipes.files import read_recipe
     from nadakata.recipes.search.checks import spaces_of
+    from nadakata.training.corpus import read_corpus
     from nadakata.tuning.parameters import suggest
     from nadakata.tuning.samplers import DEFAULT_SAMPLER, make_sampler
-    from nadakata.workflows.corpus import read_corpus
     from nadakata.workflows.tune.objective import CrossValidation
     from nadakata.workflows.tune.split import split_corpus
 

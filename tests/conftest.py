@@ -49,7 +49,7 @@ def _private_cache(tmp_path_factory):
 def decoded():
     """Gives a short file's samples as one Audio."""
     from nadakata.core.row import Span
-    from nadakata.io.media.audio import stream_audio
+    from nadakata.io.audio.audio import stream_audio
 
     return lambda file, warn=pytest.fail: next(stream_audio(Span(file), warn))
 

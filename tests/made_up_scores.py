@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Options
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.io.sheets.manifest import read_inputs
-from nadakata.recipes.task import Task
+from nadakata.io.tables.manifest import read_inputs
+from nadakata.model.target import Task
 from nadakata.workflows.score.scored import Scored, Stretch
 
 TOXIC = Task(("clean", "toxic"), "toxic")
@@ -24,7 +24,7 @@ def stretch(span, text, score, task=TOXIC, *, seconds=2.0, effects=None, agitati
     verdict = score
     if task.classes:
         verdict = task.classes[-1] if score > 0.6 else task.classes[0] if score < 0.4 else "unsure"
-    clip = Clip(Transcript(text, "en", segments), duration=seconds)
+    clip = ClipFeatures(Transcript(text, "en", segments), duration=seconds)
     return Stretch(span, clip, verdict, score, "some reasons", effects or {}, agitation)
 
 
@@ -37,7 +37,7 @@ def made_up(table, scores, task=TOXIC, *, effects=None, options=None):
         if score is None:
             line["error"] = row.error or "the file is damaged"
         else:
-            own = own or [stretch(next(iter(row.spans), None), row.text or "", score, task, effects=effects)]
+            own = own or [stretch(row.span, row.text or "", score, task, effects=effects)]
             worst = max(own, key=lambda one: one.score)
             line |= {"text": " ".join(one.clip.transcript.text for one in own), "predicted": worst.predicted}
             line |= _numbers(task, worst.score, "") | _numbers(task, worst.score / 2, "words_")

@@ -5,7 +5,7 @@ from typing import ClassVar
 from nadakata.core.settings import Settings
 
 
-class BaseExtractor(Settings):
+class BaseFeatureSettings(Settings):
     """Each also has a `name`, `columns` (None where a model decides) and, if it gives frames, a `step`."""
 
     # Raise it whenever the same audio would give another result: caches and saved models go by it.

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from nadakata.acoustic import prosody_sets
-from nadakata.acoustic.extractor import BaseExtractor
+from nadakata.acoustic.extractor import BaseFeatureSettings
 from nadakata.acoustic.spectra.settings import (
     Chroma,
     FilterBanks,
@@ -24,7 +24,7 @@ from nadakata.core.settings import Count
 ModelName = Annotated[str, Field(min_length=1)]
 
 
-class Prosody(BaseExtractor):
+class Prosody(BaseFeatureSettings):
     """The sets are columns of one measurement."""
 
     version: ClassVar[int] = prosody_sets.VERSION
@@ -38,7 +38,7 @@ class Prosody(BaseExtractor):
         return prosody_sets.DESCRIPTIONS[column]
 
 
-class Contours(BaseExtractor):
+class Contours(BaseFeatureSettings):
     """The course of the voice. All is NaN in pauses, and pitch and harmonicity wherever it is unvoiced."""
 
     version: ClassVar[int] = prosody_sets.VERSION
@@ -55,7 +55,7 @@ class Contours(BaseExtractor):
         return ["pitch_hz" if self.pitch == "hz" else "pitch_st", "intensity_db", "harmonicity_db"]
 
 
-class Layered(BaseExtractor):
+class Layered(BaseFeatureSettings):
     """A speech model's `layers`, counted from 1; without any, the first two-thirds.
 
     Each unit's mean and deviation, with shape (layers, 2, width). With a `step`, frames that hold the
@@ -82,7 +82,7 @@ class SpeechEncoder(Layered):
     model: ModelName
 
 
-class TextEncoder(BaseExtractor):
+class TextEncoder(BaseFeatureSettings):
     """The last layer's mean over the tokens, or its first token. NaN for an empty transcript."""
 
     reads_text: ClassVar[bool] = True
@@ -93,7 +93,7 @@ class TextEncoder(BaseExtractor):
     prefix: str = ""
 
 
-Extractor = (
+FeatureSettings = (
     Prosody
     | Contours
     | Voice

@@ -14,7 +14,7 @@ from nadakata.core.audio import Audio
 from nadakata.core.transcript import Segment, Word
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.frozen import load_model, load_part, loading, model_inputs
-from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.lanes import InferenceThreads
 from nadakata.pretrained.numerics import Numerics
 
 
@@ -22,7 +22,7 @@ class Ctc:
     """Clips go through one at a time, since padding changes what many of these models write."""
 
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics, cores: int) -> None:
-        self._lanes = Lanes(cores, on_cpu=numerics.on_cpu)
+        self._lanes = InferenceThreads(cores, on_cpu=numerics.on_cpu)
         with loading(f"{checkpoint.name} is neither Whisper nor a CTC speech model"):
             model = load_model(transformers.AutoModelForCTC, checkpoint, unused=("masked_spec_embed",))
             self._prepare = load_part(transformers.AutoFeatureExtractor, checkpoint)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from nadakata.asr.memory import ByteMemory, DenseMemory, keys_and_values
-from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.lanes import InferenceThreads
 from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.numerics import check_finite
 from nadakata.pretrained.whisper_encoder import FULL_FRAMES, TAIL_STEP, SilenceTail
@@ -39,7 +39,7 @@ class WhisperDecoder:
         self,
         config: dict[str, Any],
         make: LayerMaker,
-        lanes: Lanes,
+        lanes: InferenceThreads,
         timing_heads: Sequence[Sequence[int]] | None,
     ) -> None:
         self.numerics = numerics = make.numerics

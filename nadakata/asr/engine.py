@@ -16,7 +16,7 @@ from nadakata.asr.token_tree import TokenTree
 from nadakata.asr.vocabulary import Vocabulary
 from nadakata.core.audio import Audio
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.lanes import InferenceThreads
 from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.numerics import Numerics, check_finite
 from nadakata.pretrained.whisper_encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
@@ -35,7 +35,7 @@ class Engine:
 
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics, cores: int) -> None:
         self.checkpoint, self.numerics = checkpoint, numerics
-        self.lanes = Lanes(cores, on_cpu=numerics.on_cpu)
+        self.lanes = InferenceThreads(cores, on_cpu=numerics.on_cpu)
         self._config: dict[str, Any] = checkpoint.settings("config.json")
         self._make = LayerMaker(checkpoint, numerics)
         self.encoder = WhisperEncoder(self._config, self._make, self.lanes)

@@ -6,9 +6,9 @@ from functools import lru_cache
 from nadakata.asr.recognizer import Recognizer
 from nadakata.core.errors import UsageError
 from nadakata.core.imports import collector_paused
+from nadakata.core.machine import count_cores
 from nadakata.core.options import Options
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.workers.processes import count_jobs
 
 with collector_paused():  # This is where most runs first import torch.
     from nadakata.asr.engine import Engine
@@ -29,7 +29,7 @@ _engine, _tail = lru_cache(maxsize=1)(load_engine), lru_cache(maxsize=1)(trusted
 
 def load_recognizer(checkpoint: Checkpoint, options: Options, hints: Sequence[str] = ()) -> Recognizer:
     """The last model used stays in memory, so that a program's next call starts at once."""
-    numerics, cores = choose_numerics(options.device, options.precision), count_jobs(options.jobs)
+    numerics, cores = choose_numerics(options.device, options.precision), count_cores(options.machine.cores)
     if checkpoint.settings("config.json").get("model_type") != "whisper":
         if hints:
             raise UsageError(f"--hints needs a Whisper model, and {checkpoint.name} is not one.")

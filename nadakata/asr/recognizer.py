@@ -33,7 +33,7 @@ class Request:
     added silence.
 
     With `text`, those words are timed instead of recognised. `context` is tokens that Whisper takes to
-    have come just before. Each phrase of `listen_for` is tried in the place of every word written.
+    have come just before. Each phrase of `keywords` is tried in the place of every word written.
     """
 
     audio: Audio
@@ -42,7 +42,7 @@ class Request:
     speech: Samples = field(default_factory=lambda: np.ones(1, np.float32))
     text: str | None = None
     context: tuple[int, ...] = ()
-    listen_for: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
     usual: str | None = None
     earliest: float = 0.0
 

@@ -47,7 +47,7 @@ def find_rivals(
     room = tree.longest - len(prompt)
     trials = [
         trial
-        for trial in _trials(vocabulary, hypothesis.tokens, request.listen_for)
+        for trial in _trials(vocabulary, hypothesis.tokens, request.keywords)
         if trial.after.stop + len(trial.spelling) <= room
     ]
     if not trials:

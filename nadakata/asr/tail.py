@@ -10,7 +10,7 @@ from nadakata.asr.engine import Engine
 from nadakata.asr.recognizer import Request
 from nadakata.asr.remembering import remembered
 from nadakata.core.audio import Audio
-from nadakata.core.progress import log
+from nadakata.core.errors import log
 from nadakata.core.row import Span
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
@@ -60,7 +60,7 @@ def check_requests() -> list[Request]:
 
 def _sounds(kind: str) -> list[Audio]:
     """A few seconds of synthetic speech that come with the package."""
-    from nadakata.io.media.audio import stream_audio
+    from nadakata.io.audio.audio import stream_audio
 
     files = sorted(Path(__file__).with_name("probes").glob(f"{kind}-*.opus"))
     return [next(stream_audio(Span(file), log.warning)) for file in files]

@@ -91,7 +91,7 @@ class Whisper:
         if self._hints:
             self._respell(whole, self._hints)
         segments = {one: self._segment(one) for one in given + whole}
-        listening = {one: segments[one] for one in whole if one.request.listen_for and segments[one].words}
+        listening = {one: segments[one] for one in whole if one.request.keywords and segments[one].words}
         if listening:
             segments |= self._with_omissions(self._with_rivals(listening))
         readings |= {one: [segment, *unwritten.get(one, ())] for one, segment in segments.items()}

@@ -9,10 +9,10 @@ import pandas as pd
 
 from nadakata.censoring.cuts import Cut
 from nadakata.core.errors import UsageError
-from nadakata.io.sheets.cells import Notation, cell_text, channel_number, exists, shown, stated
-from nadakata.io.sheets.columns import header_key
-from nadakata.io.sheets.sheet import SHEET_SUFFIXES, read_sheet
-from nadakata.io.sheets.tables import Sheet, sheet_from_frame
+from nadakata.io.tables.cells import Notation, cell_text, channel_number, exists, shown, stated
+from nadakata.io.tables.columns import header_key
+from nadakata.io.tables.sheet import SHEET_SUFFIXES, read_sheet
+from nadakata.io.tables.tables import Sheet, sheet_from_frame
 
 T = TypeVar("T")
 

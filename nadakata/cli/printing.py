@@ -12,7 +12,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from nadakata.core.progress import log, stderr
+from nadakata.core.errors import log
+from nadakata.core.progress import stderr
 
 if TYPE_CHECKING:
     import pandas as pd

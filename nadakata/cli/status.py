@@ -11,8 +11,7 @@ from contextlib import suppress
 from nadakata.cli.app import app
 from nadakata.cli.printing import say
 from nadakata.cli.stopping import leave_if_stopped
-from nadakata.core.errors import NadakataError, RunError
-from nadakata.core.progress import log
+from nadakata.core.errors import NadakataError, RunError, log
 
 _WRONG_CALL, _FAILED = 2, 3
 _CLOSED_PIPE = 141  # As a shell reports any program whose reader has left.

@@ -11,7 +11,7 @@ from nadakata.core.transcript import Transcript
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class ClipFeatures:
     """A row's results, none of which depends on any other row.
 
     `features` maps an extractor's name to its array; it is empty when the row has no audio, and
@@ -29,5 +29,5 @@ class Clip:
     warnings: tuple[str, ...] = ()
     error: str | None = None
     span: Span | None = None
-    stretches: tuple["Clip", ...] = ()
+    stretches: tuple["ClipFeatures", ...] = ()
     evidence: Mapping[str, Mapping[str, float]] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
 from nadakata.evaluation.links import Groups, Link, Links, divided, join_groups, undone
 from nadakata.evaluation.similar_texts import folded
@@ -38,7 +38,7 @@ class Grouping:
 
 def speaker_groups(rows: Sequence[Row]) -> Groups:
     """The groups that no split divides. A row without a speaker could be anyone in its file."""
-    files = [row.spans[0].file if row.spans else None for row in rows]
+    files = [row.span.source if row.span else None for row in rows]
     anonymous = {file for row, file in zip(rows, files, strict=True) if not row.speaker}
     return join_groups([row.speaker for row in rows], [file if file in anonymous else None for file in files])
 
@@ -69,9 +69,9 @@ def group_rows(
     return Grouping(groups, copies, _leaks(links, groups, tested))
 
 
-def released_grouping(rows: Sequence[Row], clips: Sequence[Clip], links: Links) -> Grouping:
+def released_grouping(rows: Sequence[Row], clips: Sequence[ClipFeatures], links: Links) -> Grouping:
     """The groups of a study that version 0.3.0 or an earlier one began, which knew only exact copies."""
-    texts = [folded(row.text) if row.text and not row.spans else None for row in rows]
+    texts = [folded(row.text) if row.text and not row.span else None for row in rows]
     copies = join_groups([clip.fingerprint for clip in clips], texts)
     groups = join_groups(speaker_groups(rows), copies)
     return Grouping(groups, copies, _leaks(links, groups, np.array([row.split == "test" for row in rows])))

@@ -16,7 +16,7 @@ import numpy as np
 import regex
 from numpy.typing import ArrayLike, NDArray
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
 from nadakata.evaluation.similar_texts import find_similar, folded, is_short, wording
 
@@ -48,7 +48,7 @@ class Link(Enum):
 Links = dict[Link, Groups]
 
 
-def find_links(rows: Sequence[Row], clips: Sequence[Clip], recoded: Groups | None = None) -> Links:
+def find_links(rows: Sequence[Row], clips: Sequence[ClipFeatures], recoded: Groups | None = None) -> Links:
     """The rows that each kind of link joins. `recoded` is equal for rows that sound alike."""
     speakers = [row.speaker and speaker_key(row.speaker) for row in rows]
     links = {
@@ -61,7 +61,7 @@ def find_links(rows: Sequence[Row], clips: Sequence[Clip], recoded: Groups | Non
     return {kind: links[kind] for kind in Link}
 
 
-def text_of(row: Row, clip: Clip) -> str:
+def text_of(row: Row, clip: ClipFeatures) -> str:
     """The text that was given or, failing that, the one that was recognised."""
     return row.text or (clip.transcript.text if clip.transcript else "")
 
@@ -117,7 +117,7 @@ def _text_links(rows: Sequence[Row], wordings: Sequence[str], speakers: Sequence
     # A short text is a copy only in rows that have nothing else, and so can chain nothing to it.
     same = join_groups(
         [
-            None if is_short(words) and (row.spans or row.speaker) else words
+            None if is_short(words) and (row.span or row.speaker) else words
             for row, words in zip(rows, wordings, strict=True)
         ]
     )
@@ -129,7 +129,7 @@ def _text_links(rows: Sequence[Row], wordings: Sequence[str], speakers: Sequence
         Link.NEAR_TEXT: join_pairs(len(distinct), near)[same],
         Link.PASSAGE: join_pairs(len(distinct), np.concatenate([near, passages]))[same],
     }
-    named, voices = np.array([bool(row.spans and row.speaker) for row in rows], bool), join_groups(speakers)
+    named, voices = np.array([bool(row.span and row.speaker) for row in rows], bool), join_groups(speakers)
     readers = {kind: divided(undone(clusters, ~named), voices) for kind, clusters in links.items()}
     scripts, read = links[Link.PASSAGE], readers[Link.PASSAGE]
     telling = _tell_labels(scripts, voices, join_groups([row.label for row in rows]), read)
@@ -154,12 +154,12 @@ def _tell_labels(scripts: Groups, voices: Groups, labels: Groups, read: NDArray[
 
 def _shared_recordings(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
     """Pairs of rows from one file, under whatever path, unless they are named speakers' separate turns."""
-    spans = {place: row.spans[0] for place, row in enumerate(rows) if row.spans}
+    spans = {place: row.span for place, row in enumerate(rows) if row.span}
     has_parts = any(span.channel or span.start or span.end for span in spans.values())
-    keys = {file: _file_key(file, by_content=has_parts) for file in {span.file for span in spans.values()}}
+    keys = {file: _file_key(file, by_content=has_parts) for file in {span.source for span in spans.values()}}
     files = defaultdict(list)
     for place, span in spans.items():
-        files[keys[span.file]].append(place)
+        files[keys[span.source]].append(place)
     for places in files.values():
         channels = {spans[place].channel for place in places} - {None}
         if len(channels) > 1 or not all(rows[place].speaker for place in places):

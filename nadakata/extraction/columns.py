@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nadakata.acoustic.extractors import Extractor, Layered, Voice
+from nadakata.acoustic.extractors import FeatureSettings, Layered, Voice
 from nadakata.asr.recognizer import lower_depth
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import Checkpoint
@@ -30,7 +30,7 @@ def layer_count(extractor: Layered, checkpoint: Checkpoint) -> int:
     return len(chosen_layers(extractor, checkpoint))
 
 
-def feature_names(extractor: Extractor, shape: tuple[int, ...]) -> list[str]:
+def feature_names(extractor: FeatureSettings, shape: tuple[int, ...]) -> list[str]:
     """For a vector of this shape, in the order of the flattened array."""
     if extractor.columns is not None:
         return extractor.columns

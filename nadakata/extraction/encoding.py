@@ -10,16 +10,16 @@ from nadakata.acoustic.extractors import SpeechEncoder
 from nadakata.acoustic.grid import Timed
 from nadakata.acoustic.voice import pool_chosen
 from nadakata.core.audio import Samples
+from nadakata.extraction.chunks import Part
 from nadakata.extraction.columns import chosen_layers
-from nadakata.extraction.needs import Measure
-from nadakata.extraction.parts import Part
 from nadakata.extraction.plan import Plan
+from nadakata.extraction.request import FeatureSpec
 from nadakata.pretrained.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from nadakata.extraction.windows import Window
+    from nadakata.extraction.segmenter import Window
     from nadakata.pretrained.numerics import Numerics
 
 
@@ -30,25 +30,25 @@ class Encoder(Protocol):
 
 def encode_speech(parts: Sequence[Part], plan: Plan, cores: int) -> None:
     """Add what each window gives to its job. Measures of one model share its pass."""
-    by_model: dict[str, dict[tuple[Part, Window], list[Measure]]] = defaultdict(lambda: defaultdict(list))
+    by_model: dict[str, dict[tuple[Part, Window], list[FeatureSpec]]] = defaultdict(lambda: defaultdict(list))
     for part in parts:
         for measure in part.wanted("speech_encoder"):
-            assert isinstance(measure.extractor, SpeechEncoder)
+            assert isinstance(measure.settings, SpeechEncoder)
             for window in part.windows:
-                by_model[measure.extractor.model][part, window].append(measure)
+                by_model[measure.settings.model][part, window].append(measure)
     for windows in by_model.values():
         _encode(windows, plan, cores)
 
 
-def _encode(windows: "dict[tuple[Part, Window], list[Measure]]", plan: Plan, cores: int) -> None:
-    from nadakata.pretrained.lanes import Lanes
+def _encode(windows: "dict[tuple[Part, Window], list[FeatureSpec]]", plan: Plan, cores: int) -> None:
+    from nadakata.pretrained.lanes import InferenceThreads
     from nadakata.pretrained.numerics import check_finite, choose_numerics
 
     checkpoint = plan.checkpoint_of(next(iter(windows.values()))[0])
     settings = {
-        measure: measure.extractor
+        measure: measure.settings
         for measure in plan.measures
-        if isinstance(measure.extractor, SpeechEncoder) and plan.checkpoint_of(measure) == checkpoint
+        if isinstance(measure.settings, SpeechEncoder) and plan.checkpoint_of(measure) == checkpoint
     }
     layers = {measure: chosen_layers(extractor, checkpoint) for measure, extractor in settings.items()}
     numerics = choose_numerics(plan.options.device, plan.options.precision)
@@ -62,7 +62,7 @@ def _encode(windows: "dict[tuple[Part, Window], list[Measure]]", plan: Plan, cor
         pooled = (pool_chosen(states, layers[one], settings[one].step, rate) for one in windows[place])
         return [Timed.of(value, audio, shift) for value in pooled]
 
-    results = Lanes(cores, on_cpu=numerics.on_cpu).map(run, list(windows))
+    results = InferenceThreads(cores, on_cpu=numerics.on_cpu).map(run, list(windows))
     for ((part, _), measures), given in zip(windows.items(), results, strict=True):
         for measure, timed in zip(measures, given, strict=True):
             part.job.by_window[measure.key].append(timed)

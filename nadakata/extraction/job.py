@@ -3,16 +3,16 @@
 from collections import defaultdict
 from typing import Any
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.extraction import results
+from nadakata.extraction.alignment import Script
 from nadakata.extraction.joining import join_measure, join_segments, unwritten_warning
-from nadakata.extraction.needs import Measure
 from nadakata.extraction.plan import Plan
+from nadakata.extraction.request import FeatureSpec
 from nadakata.extraction.results import SOUND, TRANSCRIPT, Sound
-from nadakata.extraction.script import Script
 from nadakata.io.cache import Cache
 
 
@@ -28,7 +28,7 @@ class Job:
         self._known: dict[str, Any] = {name: results.from_bytes(name, v) for name, v in stored.items() if v}
         self._missing = self._keys.keys() - self._known.keys()
         self.by_window: dict[str, list[Any]] = defaultdict(list)
-        self.lengths: dict[str, float] = defaultdict(float)  # in seconds, by `Measure.take`
+        self.lengths: dict[str, float] = defaultdict(float)  # in seconds, by `FeatureSpec.take`
 
     @property
     def needs_audio(self) -> bool:
@@ -39,7 +39,7 @@ class Job:
         return SOUND not in self._known
 
     @property
-    def missing_measures(self) -> list[Measure]:
+    def missing_measures(self) -> list[FeatureSpec]:
         return [measure for measure in self.plan.measures if measure.key in self._missing]
 
     def wants(self, name: str) -> bool:
@@ -48,26 +48,26 @@ class Job:
     def note_sound(self, sound: Sound) -> None:
         self._known[SOUND] = sound
 
-    def finish(self) -> Clip:
+    def finish(self) -> ClipFeatures:
         """Join the windows' results, and keep them for the next run."""
         if self.error:
-            return Clip(error=self.error)
+            return ClipFeatures(error=self.error)
         if TRANSCRIPT in self._missing:
             self._known[TRANSCRIPT] = join_segments(self.by_window.pop(TRANSCRIPT, []))
         for measure in self.missing_measures:
             given = self.by_window.pop(measure.key)
-            self._known[measure.key] = join_measure(measure.extractor, given, self.lengths[measure.take])
+            self._known[measure.key] = join_measure(measure.settings, given, self.lengths[measure.take])
         if self._cache is not None:
             for name in self._missing:
                 self._cache.put(self._keys[name], results.to_bytes(self._known[name]))
         features = {name: value for name, value in self._known.items() if name not in (SOUND, TRANSCRIPT)}
         if SOUND not in self._known:
-            return Clip(self._transcript(), features)
-        sound, file = self._known[SOUND], str(self.row.spans[0].file)
+            return ClipFeatures(self._transcript(), features)
+        sound, file = self._known[SOUND], str(self.row.span.source)
         warnings = tuple(warning.replace("{file}", file) for warning in sound.warnings)
         if (transcript := self._transcript()) and transcript.unwritten:
             warnings += (unwritten_warning(file, transcript.unwritten),)
-        return Clip(transcript, features, sound.fingerprint, sound.duration, warnings)
+        return ClipFeatures(transcript, features, sound.fingerprint, sound.duration, warnings)
 
     def _transcript(self) -> Transcript | None:
         given, heard = self.plan.given_text(self.row), self._known.get(TRANSCRIPT)

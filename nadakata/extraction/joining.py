@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.acoustic.extractors import Contours, Extractor, Layered, Prosody, TextEncoder
+from nadakata.acoustic.extractors import Contours, FeatureSettings, Layered, Prosody, TextEncoder
 from nadakata.acoustic.grid import contour_frames, layer_frames
 from nadakata.acoustic.moments import join_moments
 from nadakata.acoustic.spectra.frames import join_pieces
@@ -42,7 +42,7 @@ def unwritten_warning(file: str, unwritten: Sequence[Segment]) -> str:
     return f"{file}: {UNWRITTEN} at {', '.join(places)}"
 
 
-def join_measure(extractor: Extractor, given: Sequence[Any], seconds: float) -> NDArray[np.float32]:
+def join_measure(extractor: FeatureSettings, given: Sequence[Any], seconds: float) -> NDArray[np.float32]:
     """`seconds` is the length of the audio that the windows were cut from."""
     assert not isinstance(extractor, TextEncoder)
     if isinstance(extractor, Prosody):

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from nadakata.acoustic.contours import Contours
 from nadakata.acoustic.grid import Timed
 from nadakata.core.audio import Audio
-from nadakata.extraction.parts import Part
+from nadakata.extraction.chunks import Part
 from nadakata.workers.pool import WorkerDied
 from nadakata.workers.small_tasks import in_processes
 
@@ -27,7 +27,7 @@ def measuring_prosody(parts: Sequence[Part], jobs: int) -> Iterator[None]:
         yield
         for (part, window), contours in zip(windows, measured, strict=True):
             if isinstance(contours, WorkerDied):
-                file = part.job.row.spans[0].file
+                file = part.job.row.span.source
                 part.job.error = f"{file}: its prosody could not be measured, at each attempt. {contours}"
                 continue
             for one in part.wanted(*_FAMILIES):

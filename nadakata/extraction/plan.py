@@ -10,20 +10,20 @@ from nadakata.core.machine import choose_precision
 from nadakata.core.options import DEFAULT_ASR, Options
 from nadakata.core.row import Row
 from nadakata.extraction.columns import chosen_layers
-from nadakata.extraction.needs import (
+from nadakata.extraction.request import (
     ALTERING_VERSION,
     PROSODY,
     RIVALS_VERSION,
     TRANSCRIPT_VERSION,
     VOICE,
     WINDOWS_VERSION,
-    Measure,
-    Needs,
+    ExtractionRequest,
+    FeatureSpec,
 )
 from nadakata.extraction.results import SOUND, TRANSCRIPT
+from nadakata.io.audio.content import content_key
 from nadakata.io.cache import cache_key
 from nadakata.io.languages import parse_languages
-from nadakata.io.media.content import content_key
 from nadakata.io.word_lists import read_word_list
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 
@@ -31,18 +31,20 @@ _ENCODER_FILES = ["config.json", "preprocessor_config.json", "tokenizer_config.j
 
 
 class Plan:
-    def __init__(self, needs: Needs, options: Options, checkpoint: Checkpoint | None) -> None:
+    def __init__(self, needs: ExtractionRequest, options: Options, checkpoint: Checkpoint | None) -> None:
         self.needs, self.options, self._checkpoint = needs, options, checkpoint
         self.abandoned = Event()  # Tells the decoding threads to stop, as after Ctrl-C.
         self.languages = parse_languages(options.language)
         self.hints = read_word_list(options.hints, "--hints") if options.hints else ()
         measures = sorted(needs.features, key=lambda measure: measure.key)
-        self.measures = [measure for measure in measures if not measure.extractor.reads_text]
-        self.text_measures = [measure for measure in measures if measure.extractor.reads_text]
+        self.measures = [measure for measure in measures if not measure.settings.reads_text]
+        self.text_measures = [measure for measure in measures if measure.settings.reads_text]
         self._reads_words = needs.transcript or bool(self.text_measures)
         self._models, self._backgrounds = dict(needs.checkpoints), dict[str, Backgrounds]()
-        self._described: dict[Measure, list[object]] = {}
-        if not options.cluster and (options.device not in ("auto", "cpu") or options.precision != "auto"):
+        self._described: dict[FeatureSpec, list[object]] = {}
+        if not options.machine.cluster and (
+            options.device not in ("auto", "cpu") or options.precision != "auto"
+        ):
             from nadakata.pretrained.numerics import choose_numerics
 
             choose_numerics(options.device, options.precision)  # Refused now, even if all is cached.
@@ -61,19 +63,19 @@ class Plan:
         return cache_key(self.checkpoint.settings("generation_config.json"))
 
     def given_text(self, row: Row) -> str | None:
-        return None if self.options.retranscribe and row.spans else row.text
+        return None if self.options.retranscribe and row.span else row.text
 
     def languages_of(self, row: Row) -> tuple[str, ...]:
         return (row.language,) if row.language else self.languages or self.needs.languages
 
-    def checkpoint_of(self, measure: Measure) -> Checkpoint:
-        if not isinstance(extractor := measure.extractor, SpeechEncoder | TextEncoder):
+    def checkpoint_of(self, measure: FeatureSpec) -> Checkpoint:
+        if not isinstance(extractor := measure.settings, SpeechEncoder | TextEncoder):
             return self.checkpoint
         if extractor.model not in self._models:
             self._models[extractor.model] = find_checkpoint(extractor.model)
         return self._models[extractor.model]
 
-    def backgrounds(self, measure: Measure) -> Backgrounds | None:
+    def backgrounds(self, measure: FeatureSpec) -> Backgrounds | None:
         folder = measure.augmentation.folder if measure.augmentation and measure.copy else None
         if folder is not None and folder not in self._backgrounds:
             self._backgrounds[folder] = Backgrounds(folder)
@@ -94,7 +96,7 @@ class Plan:
 
     def wanted(self, row: Row) -> list[str]:
         """The names of the results that come from its audio."""
-        if row.error or not row.spans:
+        if row.error or not row.span:
             return []
         return [SOUND, *[TRANSCRIPT] * self._listens(row), *(measure.key for measure in self.measures)]
 
@@ -102,13 +104,13 @@ class Plan:
         """Raises ClipError for a file that cannot be read."""
         if not self.wanted(row):
             return {}
-        audio = [WINDOWS_VERSION, self.needs.telephone, *map(content_key, row.spans)]
+        audio = [WINDOWS_VERSION, self.needs.telephone, *map(content_key, row.span)]
         keys = {SOUND: cache_key(SOUND, audio, [None])}
         if self._listens(row):
             keys[TRANSCRIPT] = cache_key(TRANSCRIPT, audio, self._describe_transcript(row))
         return keys | {one.key: cache_key(one.family, audio, self._describe(one)) for one in self.measures}
 
-    def text_key(self, measure: Measure, text: str) -> str:
+    def text_key(self, measure: FeatureSpec, text: str) -> str:
         return cache_key(measure.family, text, self._describe(measure))
 
     def _listens(self, row: Row) -> bool:
@@ -116,14 +118,14 @@ class Plan:
 
     def _describe_transcript(self, row: Row) -> list[object]:
         asked = [self.languages_of(row), self.hints, self.needs.word_times, self.given_text(row)]
-        rivals = [RIVALS_VERSION, self.needs.listen_for] if self.needs.listen_for else []
+        rivals = [RIVALS_VERSION, self.needs.keywords] if self.needs.keywords else []
         return [TRANSCRIPT_VERSION, self._model(self.checkpoint), self._generation, asked, *rivals]
 
-    def _describe(self, measure: Measure) -> list[object]:
+    def _describe(self, measure: FeatureSpec) -> list[object]:
         """All that its result depends on, beside the row. Models and folders go by content, not by name."""
         if measure in self._described:
             return self._described[measure]
-        extractor = measure.extractor
+        extractor = measure.settings
         described: list[object] = [extractor.version]
         if isinstance(extractor, Layered | TextEncoder):
             checkpoint = self.checkpoint_of(measure)

@@ -8,7 +8,7 @@ from time import monotonic
 
 import numpy as np
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.progress import Status, duration_text, reporting
 from nadakata.core.row import Row
 from nadakata.extraction.plan import Plan
@@ -30,7 +30,9 @@ class Heard:
 HEARD = Heard()
 
 
-def with_progress(clips: Iterable[Clip], rows: Sequence[Row], plan: Plan) -> Generator[Clip, None, None]:
+def with_progress(
+    clips: Iterable[ClipFeatures], rows: Sequence[Row], plan: Plan
+) -> Generator[ClipFeatures, None, None]:
     meter = _Meter(rows, plan)
     with reporting(meter.status, show=plan.options.progress):
         for clip in clips:

@@ -8,18 +8,18 @@ from itertools import islice
 import numpy as np
 
 from nadakata.acoustic.extractors import TextEncoder
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.extraction import results
-from nadakata.extraction.needs import Measure
 from nadakata.extraction.plan import Plan
+from nadakata.extraction.request import FeatureSpec
 from nadakata.io.cache import Cache
 
 _CLIPS_AT_ONCE = 512
 
 
 def with_text_measures(
-    clips: Generator[Clip, None, None], plan: Plan, cache: Cache, cores: int
-) -> Generator[Clip, None, None]:
+    clips: Generator[ClipFeatures, None, None], plan: Plan, cache: Cache, cores: int
+) -> Generator[ClipFeatures, None, None]:
     with closing(clips):
         while batch := list(islice(clips, _CLIPS_AT_ONCE)):
             texts = list(dict.fromkeys(clip.transcript.text for clip in batch if clip.transcript))
@@ -32,7 +32,7 @@ def with_text_measures(
 
 
 def _vectors(
-    measure: Measure, texts: Sequence[str], plan: Plan, cache: Cache, cores: int
+    measure: FeatureSpec, texts: Sequence[str], plan: Plan, cache: Cache, cores: int
 ) -> dict[str, np.ndarray]:
     keys = {text: plan.text_key(measure, text) for text in texts}
     vectors = {text: results.array_from(stored) for text, key in keys.items() if (stored := cache.get(key))}
@@ -40,7 +40,7 @@ def _vectors(
         from nadakata.pretrained.numerics import choose_numerics
         from nadakata.pretrained.text_model import load_text_model
 
-        settings = measure.extractor
+        settings = measure.settings
         assert isinstance(settings, TextEncoder)
         numerics = choose_numerics(plan.options.device, plan.options.precision)
         model = load_text_model(plan.checkpoint_of(measure), numerics)

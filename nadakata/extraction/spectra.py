@@ -9,10 +9,10 @@ from nadakata.acoustic.spectra.frames import condense
 from nadakata.acoustic.spectra.pieces import Piece
 from nadakata.core.audio import RATE
 from nadakata.core.options import Options
-from nadakata.extraction.parts import Part
+from nadakata.extraction.chunks import Part
 
 if TYPE_CHECKING:
-    from nadakata.pretrained.lanes import Lanes
+    from nadakata.pretrained.lanes import InferenceThreads
 
 # On a CPU, frames should be condensed while they are still in the cache.
 _SECONDS_A_LANE = {"cpu": 20, "cuda": 1000}
@@ -27,7 +27,7 @@ class Spectra:
         wanted: dict[Any, list[tuple[list, Piece]]] = defaultdict(list)
         for part in parts:
             for measure in part.measures if part.pieces else ():
-                wanted[measure.extractor] += [(part.job.by_window[measure.key], one) for one in part.pieces]
+                wanted[measure.settings] += [(part.job.by_window[measure.key], one) for one in part.pieces]
         for extractor, places in wanted.items():
             from nadakata.acoustic.spectra.batches import measure_pieces
             from nadakata.asr.batches import in_order
@@ -40,9 +40,9 @@ class Spectra:
                     places[place][0].append(condense(extractor, frames))
 
     @cached_property
-    def _machine(self) -> "tuple[Any, Lanes]":
-        from nadakata.pretrained.lanes import Lanes
+    def _machine(self) -> "tuple[Any, InferenceThreads]":
+        from nadakata.pretrained.lanes import InferenceThreads
         from nadakata.pretrained.numerics import choose_numerics
 
         numerics = choose_numerics(self._options.device, self._options.precision)
-        return numerics.device, Lanes(self._cores, on_cpu=numerics.on_cpu)
+        return numerics.device, InferenceThreads(self._cores, on_cpu=numerics.on_cpu)

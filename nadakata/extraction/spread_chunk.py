@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError, RunError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
-from nadakata.extraction.needs import Needs
+from nadakata.extraction.alignment import Script
+from nadakata.extraction.batches import extract_here
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.progress import Heard
-from nadakata.extraction.rounds import extract_here
-from nadakata.extraction.script import Script
+from nadakata.extraction.request import ExtractionRequest
 from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.workers.inside import own_cores
@@ -32,7 +32,7 @@ class Chunk:
     scripts: Sequence[Script | None]
     keys: Sequence[Mapping[str, str]]
     precision: str
-    needs: Needs
+    needs: ExtractionRequest
     options: Options
     checkpoint: Checkpoint | None
 
@@ -41,7 +41,7 @@ class Chunk:
 class Done:
     """`entries` are for the sender's cache."""
 
-    clips: Sequence[Clip]
+    clips: Sequence[ClipFeatures]
     entries: Mapping[str, bytes]
 
 
@@ -91,5 +91,5 @@ def _check_same(row: Row, keys: Mapping[str, str], plan: Plan) -> None:
     except ClipError as error:
         raise RunError(f"{error}. {_SAME_PATHS}") from None
     if not same:
-        what = f"{row.spans[0].file}, or a model that reads it," if row.spans else "A model"
+        what = f"{row.span.source}, or a model that reads it," if row.span else "A model"
         raise RunError(f"{what} has other content there. {_SAME_PATHS}")

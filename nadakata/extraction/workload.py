@@ -8,9 +8,9 @@ from threading import Event
 
 import numpy as np
 
+from nadakata.core.machine import count_cores
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.workers.processes import count_jobs
 
 _BYTES_A_SECOND = 10_000  # Between Opus and WAV.
 _HEADERS_READ = 200
@@ -20,18 +20,18 @@ _CLUSTER_CORES = 128
 
 def stated_length_of(row: Row) -> tuple[float, int]:
     """Seconds and channels by the header. A row of several spans counts as short: the user cut it."""
-    if len(row.spans) != 1 or row.error:
+    if len(row.span) != 1 or row.error:
         return 0.0, 0
-    from nadakata.io.media.lengths import stated_length
+    from nadakata.io.audio.lengths import stated_length
 
-    return stated_length(row.spans[0])
+    return stated_length(row.span)
 
 
 def guess_seconds(span: Span, bytes_a_second: float = _BYTES_A_SECOND) -> float:
     """By the file's size, without opening it."""
     if span.end is not None:
         return span.end - span.start
-    return max(_size(span.file) / bytes_a_second - span.start, 0.0)
+    return max(_size(span.source) / bytes_a_second - span.start, 0.0)
 
 
 def estimate_seconds(rows: Sequence[Row], is_heard: Callable[[Row], bool], stopped: Event) -> np.ndarray:
@@ -43,16 +43,16 @@ def estimate_seconds(rows: Sequence[Row], is_heard: Callable[[Row], bool], stopp
             break
         if not is_heard(row):
             continue
-        file = row.spans[0].file
+        file = row.span.source
         if place % step == 0 or file.suffix not in known:
-            header = stated_length_of(Row((Span(file),)))[0]
+            header = stated_length_of(Row(Span(file)))[0]
             if 0 < header < math.inf:
                 known[file.suffix] += _size(file), header
-                seconds[place] = sum(guess_seconds(span, _size(file) / header) for span in row.spans)
+                seconds[place] = sum(guess_seconds(span, _size(file) / header) for span in SPANS(row))
                 continue
         size, length = known[file.suffix]
         rate = size / length if length else _BYTES_A_SECOND
-        seconds[place] = sum(guess_seconds(span, rate) for span in row.spans)
+        seconds[place] = sum(guess_seconds(span, rate) for span in SPANS(row))
     return seconds
 
 
@@ -60,12 +60,12 @@ def in_chunks(
     rows: Sequence[Row], options: Options, seconds_of: Callable[[Row], float]
 ) -> Iterator[list[tuple[Row, float]]]:
     """Rows with their seconds, a few minutes' work at a time, for what holds all that it is given."""
-    cores = _CLUSTER_CORES if options.cluster else count_jobs(options.jobs)
+    cores = _CLUSTER_CORES if options.machine.cluster else count_cores(options.machine.cores)
     chunk: list[tuple[Row, float]] = []
     seconds = 0.0
     for row in rows:
         chunk.append((row, own := seconds_of(row)))
-        seconds += guess_seconds(row.spans[0]) if math.isinf(own) else own
+        seconds += guess_seconds(row.span) if math.isinf(own) else own
         if len(chunk) >= cores * _CHUNK_ROWS_A_CORE or seconds >= cores * _CHUNK_SECONDS_A_CORE:
             yield chunk
             chunk, seconds = [], 0.0

@@ -18,7 +18,7 @@ from typing import NamedTuple, Self
 from nadakata.core.errors import ClipError, NadakataError, UsageError
 from nadakata.core.row import Span
 from nadakata.io.atomic import atomic_file, check_writable, taking_turns
-from nadakata.io.media.content import content_key
+from nadakata.io.audio.content import content_key
 
 RECORD = ".nadakata.outputs"
 UNKNOWN = "was edited, or is not an earlier result of this command"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from nadakata.core.errors import UsageError
 from nadakata.core.limits import MOST_WORD_LIST_MEGABYTES
-from nadakata.io.sheets.cells import cell_text, exists, tidy
-from nadakata.io.sheets.columns import header_key
-from nadakata.io.sheets.sheet import read_sheet
-from nadakata.io.sheets.workbooks import WORKBOOK_SUFFIXES, filled_rows
+from nadakata.io.tables.cells import cell_text, exists, tidy
+from nadakata.io.tables.columns import header_key
+from nadakata.io.tables.sheet import read_sheet
+from nadakata.io.tables.workbooks import WORKBOOK_SUFFIXES, filled_rows
 from nadakata.io.text_files import check_size, read_text
 
 _TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)

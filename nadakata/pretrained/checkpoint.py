@@ -9,8 +9,7 @@ from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from nadakata.core.errors import RunError, UsageError
-from nadakata.core.progress import log
+from nadakata.core.errors import RunError, UsageError, log
 from nadakata.pretrained import hub
 from nadakata.pretrained.digests import file_digest, xet_hash
 

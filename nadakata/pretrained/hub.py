@@ -10,8 +10,7 @@ from typing import Any
 
 from huggingface_hub import constants
 
-from nadakata.core.errors import RunError, UsageError
-from nadakata.core.progress import log
+from nadakata.core.errors import RunError, UsageError, log
 
 WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
 _SETTINGS_FILES = ["*.json", "*.txt", "*.model"]

@@ -25,7 +25,7 @@ _MOST_LANES = 4
 _SECONDS_TO_REPAY_A_RELEASE = 1.0
 
 
-class Lanes:
+class InferenceThreads:
     def __init__(self, cores: int, *, on_cpu: bool) -> None:
         self._cores = cores
         self.count = min(cores, _MOST_LANES) if on_cpu else 1

@@ -5,9 +5,8 @@ from functools import cache
 
 import torch
 
-from nadakata.core.errors import RunError, UsageError, unknown_choice
+from nadakata.core.errors import RunError, UsageError, log, unknown_choice
 from nadakata.core.machine import choose_precision, cpu_has_avx2, gpu_fault, usable_gpus
-from nadakata.core.progress import log
 
 _GPU_ADVICE = "Update the driver, or install the build of torch that suits the card and its driver."
 

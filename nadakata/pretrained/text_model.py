@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.frozen import load_encoder, load_part, loading
-from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.lanes import InferenceThreads
 from nadakata.pretrained.numerics import Numerics, check_finite
 
 _MOST_TOKENS = 512
@@ -36,7 +36,7 @@ class TextModel:
         """A row a text. One that is too long for the model is read in pieces, which count by their length."""
         owners, pieces = zip(*self._pieces(texts), strict=True)
         batches = list(_batches(pieces, _BATCH_TOKENS[self._numerics.device.type]))
-        lanes = Lanes(cores, on_cpu=self._numerics.on_cpu)
+        lanes = InferenceThreads(cores, on_cpu=self._numerics.on_cpu)
         pooled = np.concatenate(
             lanes.map(lambda batch: self._pool([pieces[i] for i in batch], pooling), batches)
         )

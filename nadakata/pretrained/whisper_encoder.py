@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from nadakata.core.audio import Samples
 from nadakata.pretrained.attention import attend
-from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.lanes import InferenceThreads
 from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.log_mel import HOP, LogMel
 from nadakata.pretrained.whisper_layers import HEAD_WIDTH, Block
@@ -50,7 +50,7 @@ def encoded_frames(samples: Samples, tail: SilenceTail | None) -> int:
 
 
 class WhisperEncoder:
-    def __init__(self, config: dict[str, Any], make: LayerMaker, lanes: Lanes) -> None:
+    def __init__(self, config: dict[str, Any], make: LayerMaker, lanes: InferenceThreads) -> None:
         self.depth: int = config["encoder_layers"]
         self._numerics = make.numerics
         self._log_mel = LogMel(config["num_mel_bins"], make.numerics.device)

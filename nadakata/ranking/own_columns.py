@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from nadakata.io.sheets.cells import stated
+from nadakata.io.tables.cells import stated
 from nadakata.ranking.labels import Labels
 from nadakata.ranking.quantities import is_id, read_quantities
 from nadakata.ranking.sources import Category, Numbers

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nadakata.io.sheets.cells import clock_seconds, looks_numeric, stated
+from nadakata.io.tables.cells import clock_seconds, looks_numeric, stated
 
 # A few words among numbers, such as "unknown", are gaps. More of them make the column one of categories.
 _LEAST_NUMERIC_SHARE = 0.8

@@ -1,104 +1,108 @@
-"""One fitted branch: its features, and the head that scores them."""
+"""One branch of a recipe, and which of the catalogue's parts can stand together in it."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Literal, Self
 
-import numpy as np
+from pydantic import Field, field_validator, model_validator
 
-from nadakata.core.clip import Clip
-from nadakata.heads.scorers import Matrix, Scorer, row_blocks
-from nadakata.heads.sequences import Sequences
-from nadakata.recipes.features.branch_input import BranchInput
-from nadakata.recipes.features.protocol import Effects, Features
-
-_EXPLAINED_CELLS = 1_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Columns:
-    """Fitted feature sets side by side. `kept` picks among their columns."""
-
-    features: list[Features]
-    kept: np.ndarray | None = None
-
-    def of(self, prepared: list[Any]) -> Matrix:
-        blocks = [part.transform(own) for part, own in zip(self.features, prepared, strict=True)]
-        return self.narrow(blocks[0] if len(blocks) == 1 else _side_by_side(blocks))
-
-    def narrow(self, X: Matrix) -> Matrix:
-        return X if self.kept is None else X[:, self.kept]
-
-    def name_effects(self, clip: Clip, effects: Matrix, row: int) -> Effects:
-        columns, values = _cells(effects, row)
-        columns = columns if self.kept is None else self.kept[columns]
-        if len(self.features) == 1:
-            return self.features[0].name_effects(clip, columns, values)
-        named: Effects = defaultdict(float)
-        start = 0
-        for part in self.features:
-            own = (columns >= start) & (columns < start + part.width)
-            for name, effect in part.name_effects(clip, columns[own] - start, values[own]).items():
-                named[name] += effect
-            start += part.width
-        return named
+from nadakata.acoustic.augmentation import Augmentation
+from nadakata.acoustic.extractors import FeatureSettings
+from nadakata.acoustic.preparation import Preparation
+from nadakata.core.settings import Count, Settings
+from nadakata.extraction.request import FeatureSpec
+from nadakata.heads.networks.catalogue import NetworkPart
+from nadakata.model.features.protocol import TRANSCRIPT
+from nadakata.recipes.catalogue import FeaturePart, FeatureSet, Head, HeadPart, Ngrams, by_name
+from nadakata.starters.part import Starter
 
 
-@dataclass(frozen=True, eq=False)
-class Branch:
-    """`spread` turns the head's outputs into the task's: a class that it never saw gets no evidence."""
+class BranchRecipe(Settings):
+    features: Annotated[list[FeatureSet], Field(min_length=1)]
+    head: Head
+    prepare: Preparation | None = None
+    augment: Augmentation | None = None
+    oversample: Literal["smote", "adasyn"] | None = None
+    keep: Count | None = None
 
-    columns: Columns
-    scorer: Scorer
-    spread: np.ndarray
+    @field_validator("features", mode="before")
+    @classmethod
+    def _listed(cls, value: object) -> object:
+        return value if isinstance(value, list) else [value]
 
-    def read(self, data: BranchInput, rows: np.ndarray, allowed: np.ndarray | bool = True) -> "Reading":
-        present = data.present[rows] & allowed
-        return Reading(self, present, self.columns.of(data.take(rows[present])) if present.any() else None)
+    @model_validator(mode="after")
+    def _parts_pair(self) -> Self:
+        forms = {self.form_of(part): part for part in self.features}
+        for form, part in forms.items():
+            if form not in self.head.reads:
+                raise ValueError(self._unreadable(part, form))
+        if len(forms) > 1 or ("tokens" in forms and len(self.features) > 1):
+            one, other = (part.label for part in (forms.values() if len(forms) > 1 else self.features[:2]))
+            raise ValueError(
+                f"the head '{self.head.name}' cannot read {one} and {other} side by side. "
+                "Give each a branch of its own"
+            )
+        if "frames" in forms and len({getattr(part, "step", None) for part in self.features}) > 1:
+            raise ValueError("frames that stand side by side need the same step")
+        if self.form != "vector" and (key := "keep" if self.keep else self.oversample and "oversample"):
+            raise ValueError(f"{key} needs one vector a row, and these features are {self.form}. Remove it")
+        if not self.hears_audio and (self.prepare or self.augment):
+            raise ValueError("prepare and augment alter audio, and this branch reads only words")
+        return self
+
+    def _unreadable(self, part: FeaturePart, form: str) -> str:
+        able = [name for name, head in by_name(HeadPart).items() if form in getattr(head, "reads", ())]
+        fields = type(part).model_fields
+        change = ""
+        if "summary" in fields:
+            change = 'give it summary = "statistics", or ' if form == "frames" else "remove its summary, or "
+        elif "layers" in fields:
+            change = "remove its step, or " if form == "frames" else "give it step = 0.1, or "
+        given = "timed frames" if form == "frames" else "one vector a row"
+        return (
+            f"the head '{self.head.name}' cannot read {part.label}, which gives {given}: "
+            f"{change}use one of the heads {', '.join(able)}"
+        )
+
+    def form_of(self, part: FeaturePart) -> str:
+        if isinstance(part, Ngrams) and "tokens" in self.head.reads:
+            return "tokens"
+        return "vector" if isinstance(part, Starter) else part.form
+
+    @property
+    def form(self) -> str:
+        return self.form_of(self.features[0])
+
+    @property
+    def is_network(self) -> bool:
+        return isinstance(self.head, NetworkPart)
+
+    @property
+    def hears_audio(self) -> bool:
+        return any(map(hears_audio, self.features))
+
+    @property
+    def copies(self) -> int:
+        return self.augment.copies if self.augment else 0
+
+    def measure(self, part: FeatureSettings, copy: int = 0) -> FeatureSpec:
+        if part.reads_text:
+            return FeatureSpec(part)
+        return FeatureSpec(part, self.prepare, self.augment if copy else None, copy)
+
+    def source(self, part: FeaturePart, copy: int = 0) -> str:
+        """Where a clip holds what `part` reads: in its transcript, or among its features by this name."""
+        if isinstance(part, Ngrams):
+            return TRANSCRIPT
+        return starter_key(part) if isinstance(part, Starter) else self.measure(part, copy).key
+
+    @property
+    def sources(self) -> frozenset[str]:
+        """What a row must have for this branch to score it."""
+        return frozenset(map(self.source, self.features))
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """What a branch makes of some rows. `X` has a line for each in which the branch is `present`."""
-
-    branch: Branch
-    present: np.ndarray
-    X: Matrix
-
-    def scores(self) -> np.ndarray:
-        """Uncalibrated, of shape (rows, outputs), and NaN for rows that lack the branch."""
-        scores = np.full((len(self.present), self.branch.spread.shape[1]), np.nan)
-        if self.present.any():
-            scores[self.present] = self.branch.scorer.scores(self.X) @ self.branch.spread
-        return scores
-
-    def effects(self, clips: Sequence[Clip], directions: np.ndarray) -> Iterator[tuple[int, Effects]]:
-        """Each row's place and, by name, what moved its `scores @ direction`, unless that direction is 0."""
-        branch, lines = self.branch, np.cumsum(self.present) - 1
-        asked = np.flatnonzero(self.present & directions.any(axis=1))
-        size = _EXPLAINED_CELLS // self.X.shape[1] if isinstance(self.X, np.ndarray) else len(asked)
-        for block in row_blocks(len(asked), size):
-            places = asked[block]
-            effects = branch.scorer.effects(self.X[lines[places]], directions[places] @ branch.spread.T)
-            for line, place in enumerate(places.tolist()):
-                yield place, branch.columns.name_effects(clips[place], effects, line)
+def hears_audio(part: FeaturePart) -> bool:
+    return isinstance(part, FeatureSettings) and not part.reads_text
 
 
-def _side_by_side(blocks: list[Any]) -> Matrix:
-    if isinstance(blocks[0], Sequences):
-        rows = zip(*(block.frames for block in blocks), strict=True)
-        return Sequences([np.hstack([one[: min(map(len, row))] for one in row]) for row in rows])
-    if all(isinstance(block, np.ndarray) for block in blocks):
-        return np.hstack(blocks)
-    from scipy import sparse
-
-    return sparse.hstack([sparse.csr_matrix(block) for block in blocks], format="csr")
-
-
-def _cells(matrix: Matrix, row: int) -> tuple[np.ndarray, np.ndarray]:
-    """One row's columns and values."""
-    if isinstance(matrix, np.ndarray):
-        return np.arange(matrix.shape[1]), matrix[row]
-    own = slice(matrix.indptr[row], matrix.indptr[row + 1])
-    return matrix.indices[own], matrix.data[own]
+def starter_key(part: Starter) -> str:
+    return f"starter {part.model_dump_json()}"

@@ -11,8 +11,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from nadakata.core.errors import NadakataError, RunError, UsageError
-from nadakata.core.progress import log
+from nadakata.core.errors import NadakataError, RunError, UsageError, log
 from nadakata.workers.inside import run_task
 from nadakata.workers.pool import Pool, Shared, WorkerDied
 

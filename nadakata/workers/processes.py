@@ -3,7 +3,7 @@
 from nadakata.core.errors import UsageError
 
 
-def count_jobs(jobs: int | None) -> int:
+def count_cores(jobs: int | None) -> int:
     """`jobs`, or every core that this process may use, within a container's quota too."""
     if jobs is None:
         import loky

@@ -11,12 +11,12 @@ import pandas as pd
 from nadakata.core.options import DEFAULT_ASR
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.io.provenance import Output, OutputGuard
+from nadakata.model.model import Model, load, load_starter
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.pretrained.hub import has_all_settings, model_home, note_absent_settings
-from nadakata.recipes.definition.files import read_recipe
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.hearing.checkpoints import encoder_names, find_encoder, find_recorded, may_use_asr
-from nadakata.workflows.model import Model, load, load_starter
+from nadakata.pretrained.pinned import encoder_names, find_encoder, find_recorded, may_use_asr
+from nadakata.recipes.files import read_recipe
+from nadakata.recipes.recipe import Recipe
 
 Names = str | Path | Sequence[str | Path]
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from nadakata.io.results.pass_through import named_apart
-from nadakata.io.sheets.manifest import Inputs, Manifest
+from nadakata.io.tables.manifest import Inputs, Manifest
 
 _OURS = ("file", "text", "language")
 

@@ -5,7 +5,7 @@ import tomllib
 import pandas as pd
 
 from nadakata.core.errors import unknown_choice
-from nadakata.recipes.definition.files import built_in
+from nadakata.recipes.files import built_in
 
 
 def list_recipes() -> pd.DataFrame:

@@ -8,30 +8,30 @@ import numpy as np
 import pandas as pd
 
 from nadakata import __version__
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
 from nadakata.io.cache import Cache
-from nadakata.io.sheets.manifest import Inputs
-from nadakata.recipes.coverage import unjudged_language, unread_by_starters
-from nadakata.recipes.definition.files import read_recipe
-from nadakata.recipes.fitting.dataset import Dataset
-from nadakata.recipes.fitting.diagnostics import by_columns, diagnose
-from nadakata.recipes.fitting.fit_cache import cached_outcome
-from nadakata.recipes.fitting.summary import summarise
-from nadakata.recipes.fitting.validation import Outcome
-from nadakata.recipes.hearing import cutting
-from nadakata.recipes.hearing.checkpoints import CheckpointRecord, find_checkpoints, find_classifiers
-from nadakata.recipes.hearing.needs import feature_versions
-from nadakata.recipes.result_table import Layout, beside
-from nadakata.recipes.scores import Scores
-from nadakata.recipes.storage import model_files
+from nadakata.io.result_folder import check_out
+from nadakata.io.tables.manifest import Inputs
+from nadakata.model import folder
+from nadakata.model.coverage import unjudged_language, unread_by_starters
+from nadakata.model.decision import withhold
+from nadakata.model.model import FILES, Model
+from nadakata.model.prediction import Layout, beside
+from nadakata.model.scores import Scores
+from nadakata.pretrained.pinned import CheckpointRecord, find_checkpoints, find_classifiers
+from nadakata.recipes.files import read_recipe
+from nadakata.recipes.request import feature_versions
 from nadakata.recipes.storage.columns import with_columns
-from nadakata.recipes.verdicts import withhold
-from nadakata.workflows.corpus import Corpus, read_corpus
-from nadakata.workflows.keywords import read_folds, read_options, read_seed, share
+from nadakata.training import segmentation as cutting
+from nadakata.training.corpus import Corpus, read_corpus
+from nadakata.training.dataset import Dataset
+from nadakata.training.diagnostics import by_columns, diagnose
+from nadakata.training.fit_cache import cached_outcome
+from nadakata.training.summary import summarise
+from nadakata.training.validation import Outcome
 from nadakata.workflows.listing import named_index, with_index
-from nadakata.workflows.model import FILES, Model
-from nadakata.workflows.result_folder import check_out
+from nadakata.workflows.options import read_folds, read_options, read_seed, share
 
 
 def train(
@@ -66,7 +66,7 @@ def train(
         )
     if out is not None:
         check_out(out, "train", FILES, inputs, overwrite=settings.overwrite)
-    replaced = None if out is None else Path(out, model_files.PREDICTIONS)
+    replaced = None if out is None else Path(out, folder.PREDICTIONS)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
     columns = by_columns(corpus.manifest, by)
     data = corpus.dataset(plan, folds=folds, seed=seed)
@@ -88,7 +88,7 @@ def make_model(
     *,
     seed: int,
     by: Mapping[str, Sequence[str | None]] | None = None,
-    clips: Sequence[Clip] | None = None,
+    clips: Sequence[ClipFeatures] | None = None,
 ) -> Model:
     """`clips` are those of all the corpus's rows, where they are at hand."""
     manifest, rows = corpus.manifest, corpus.rows
@@ -105,12 +105,12 @@ def make_model(
     return Model(description, weights, metrics, predictions, name)
 
 
-def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> model_files.Description:
+def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Description:
     used = find_checkpoints(data.recipe, [corpus.rows[place] for place in data.places], corpus.settings)
     encoders = {**used.encoders, **find_classifiers(data.recipe, data.clips)}
-    was_cut = any(clip.stretches for clip in data.clips)
-    return model_files.Description(
-        format_version=model_files.FORMAT_VERSION,
+    was_cut = any(clip.segments for clip in data.clips)
+    return folder.Description(
+        format_version=folder.FORMAT_VERSION,
         nadakata_version=__version__,
         classes=list(data.task.classes) if data.task.classes else None,
         positive=data.task.positive,
@@ -121,19 +121,19 @@ def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> model_files.Desc
         encoders={name: CheckpointRecord.of(encoder) for name, encoder in encoders.items()},
         cutting=corpus.cutting(data.recipe) if was_cut else cutting.for_scoring(data.recipe, data.clips),
         feature_versions=feature_versions(data.recipe),
-        weights_sha256=model_files.sha256(weights),
+        weights_sha256=folder.sha256(weights),
     )
 
 
 def _predictions(
-    table: pd.DataFrame, rows: Sequence[Row], clips: Sequence[Clip], data: Dataset, tested: Scores
+    table: pd.DataFrame, rows: Sequence[Row], clips: Sequence[ClipFeatures], data: Dataset, tested: Scores
 ) -> pd.DataFrame:
     """The tested rows, and those that could not be used."""
     sources = np.full(len(rows), -1)
     sources[data.places[data.tested]] = np.arange(data.tested.sum())
     scores = tested.take(sources)
     for row in np.flatnonzero(data.unusable).tolist():
-        unread = [unread_by_starters(part) for part in clips[row].stretches or [clips[row]]]
+        unread = [unread_by_starters(part) for part in clips[row].segments or [clips[row]]]
         if language := unjudged_language(clips[row], unread):
             withhold(scores, data.task, row, language)
     results = Layout(data.recipe, data.task).results(rows, clips, scores)

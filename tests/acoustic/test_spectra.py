@@ -10,7 +10,7 @@ from nadakata.acoustic.spectra.batches import measure_pieces
 from nadakata.acoustic.spectra.frames import condense, join_pieces
 from nadakata.acoustic.spectra.pieces import cut_pieces
 from nadakata.core.audio import RATE
-from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.lanes import InferenceThreads
 
 FRAMING = {"n_fft": 512, "win_length": 400, "hop_length": 160}
 FRAMED = [
@@ -32,7 +32,9 @@ each = pytest.mark.parametrize("extractor", ALL, ids=lambda extractor: extractor
 def measure_all(extractor, clips, device="cpu"):
     pieces = [list(cut_pieces([clip.astype(np.float32)])) for clip in clips]
     flat = [piece for own in pieces for piece in own]
-    frames = iter(measure_pieces(extractor, flat, torch.device(device), Lanes(1, on_cpu=device == "cpu")))
+    frames = iter(
+        measure_pieces(extractor, flat, torch.device(device), InferenceThreads(1, on_cpu=device == "cpu"))
+    )
     return [join_pieces(extractor, [condense(extractor, next(frames)) for _ in own]) for own in pieces]
 
 

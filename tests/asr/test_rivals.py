@@ -37,7 +37,7 @@ def test_listening_changes_no_word_and_a_sentence_explains_its_own(awkward, deco
     audio = decoded(awkward / "audio" / "clean.flac")
     outputs = [one.output for one in whisper.encode([audio], pool=None, whole=True)]
     plain, listening = (
-        whisper.read([Request(audio, ("en",), listen_for=phrases)], outputs, word_times=True)[0][0]
+        whisper.read([Request(audio, ("en",), keywords=phrases)], outputs, word_times=True)[0][0]
         for phrases in ((), ("knight", "neat", "brick", "sand", "still", "banana"))
     )
     assert (listening.text, listening.words) == (plain.text, plain.words)

@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 
 import nadakata
+from nadakata.core.errors import log
 from nadakata.core.options import Options
-from nadakata.core.progress import log
 from nadakata.core.row import Row, Span
 from nadakata.extraction.align import MISFIT, misfit
-from nadakata.extraction.needs import Needs
+from nadakata.extraction.request import ExtractionRequest
 from nadakata.recipes.hearing.timed_words import extract_timed
 
 TINY = {"asr": "openai/whisper-tiny", "jobs": 1}
@@ -32,7 +32,7 @@ def test_an_excerpt_is_refused_left_untimed_or_warned_of(awkward, data, media, m
     monkeypatch.setattr(log, "warning", warnings.append)
     with pytest.raises(nadakata.RunError, match="only an excerpt"):
         nadakata.censor(given, out=media.folder / "out.wav", align=True, **TINY)
-    rows, needs = [Row((Span(file),), "the night", "en")], Needs(transcript=True, word_times=True)
+    rows, needs = [Row(Span(file), "the night", "en")], ExtractionRequest(transcript=True, word_times=True)
     (clip,) = extract_timed(rows, needs, Options(**TINY), None, align=True)
     assert (clip.transcript.text, clip.transcript.segments) == ("the night", ())
     assert nadakata.transcribe(given, align=True, **TINY).word.tolist() == ["the", "night"]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.workflows.check import listening, sounds
+from nadakata.extraction import sketches, sounds
 
 
 def test_the_sheet_in_which_faults_are_planted_is_clean(sheet, found):
@@ -167,7 +167,7 @@ def test_a_second_check_hears_only_what_changed_or_failed(sheet, found, save, sa
     sheet.loc[0, "file"] = save("own.wav", samples(sheet.file[0]))
     sheet.loc[1:2, "file"] = ["/gone.wav", str(awkward / "audio" / "special" / "cut-short.wav")]
     first, heard = found(sheet), []
-    monkeypatch.setattr(listening, "listen", lambda spans: heard.extend(spans) or sounds.listen(spans))
+    monkeypatch.setattr(sketches, "listen", lambda spans: heard.extend(spans) or sounds.listen(spans))
     assert found(sheet) == first == {"error missing-file": [2], "warning cut-short": [3]}
     assert len(heard) == 2
     save("own.wav", np.zeros(32_000))

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Options
 from nadakata.evaluation.splits import assign_folds
-from nadakata.recipes.definition.files import read_recipe
-from nadakata.recipes.definition.tuned_on import TunedOn
-from nadakata.workflows.corpus import read_corpus
+from nadakata.recipes.files import read_recipe
+from nadakata.recipes.tuned_on import TunedOn
+from nadakata.training.corpus import read_corpus
 from nadakata.workflows.tune.split import split_corpus
 
 QUICK = {"jobs": 1, "language": "en"}
@@ -83,7 +83,7 @@ def test_stock_phrases_cost_a_search_no_test_speaker():
 
 def test_a_tuned_recipe_knows_near_copies_of_its_texts():
     rows = read_corpus(copies(), Options()).rows
-    seen = TunedOn.of(rows[:30], [Clip()] * 30).seen(rows[60:], [Clip()] * 60)
+    seen = TunedOn.of(rows[:30], [ClipFeatures()] * 30).seen(rows[60:], [ClipFeatures()] * 60)
     assert seen[:30].mean() > 0.9 and not seen[30:].any()
 
 

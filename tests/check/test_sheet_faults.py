@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import nadakata
 from nadakata.core.options import Options
-from nadakata.workflows.corpus import read_corpus
+from nadakata.training.corpus import read_corpus
 
 
 def texts(labels, **columns):

@@ -14,7 +14,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.lanes import InferenceThreads
 
 aten = torch.ops.aten
 
@@ -218,7 +218,7 @@ def pretend_gpu():
     with ExitStack() as stack:
         for name, replacement in patches.items():
             stack.enter_context(mock.patch(name, replacement))
-        stack.enter_context(mock.patch.object(Lanes, "map", map_in_this_thread))
+        stack.enter_context(mock.patch.object(InferenceThreads, "map", map_in_this_thread))
         stack.enter_context(torch.backends.mkldnn.flags(enabled=False, allow_tf32=None))
         stack.enter_context(Placement(kernels))
         yield stack.enter_context(kernels)

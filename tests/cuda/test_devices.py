@@ -11,11 +11,11 @@ from nadakata.core import machine
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction.needs import VOICE, Needs
 from nadakata.extraction.plan import Plan
+from nadakata.extraction.request import VOICE, ExtractionRequest
 from nadakata.pretrained import numerics
 from nadakata.pretrained.numerics import choose_numerics
-from nadakata.recipes.starters import classified
+from nadakata.starters import classified
 from nadakata.workers.placement import find_gpus
 from tests.cuda.pretend_gpu import pretend_gpu
 from tests.pretrained import test_text_classifier as classifiers
@@ -58,7 +58,7 @@ def test_a_card_that_starts_is_found_beside_one_that_does_not(cards):
 
 
 def test_the_cache_goes_by_the_number_type_that_was_chosen(random_whisper, examples):
-    row, needs = Row((Span(examples / "new/new-1.opus"),)), Needs(features=frozenset({VOICE}))
+    row, needs = Row(Span(examples / "new/new-1.opus")), ExtractionRequest(features=frozenset({VOICE}))
     options = Options(asr=random_whisper()[1])
 
     def key(**changes):

@@ -81,9 +81,7 @@ def test_a_ctc_model(wav2vec2):
 
 def test_a_speech_encoder(wav2vec2, examples):
     with overflows():
-        measured(
-            [Row((Span(examples / "new/new-1.opus", end=1.0),))], SpeechEncoder(model=str(wav2vec2)), HALF
-        )
+        measured([Row(Span(examples / "new/new-1.opus", end=1.0))], SpeechEncoder(model=str(wav2vec2)), HALF)
 
 
 def test_a_text_encoder(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Transcript
 from nadakata.evaluation import similar_texts
@@ -23,24 +23,24 @@ def sentence(seed, words=12):
 
 
 def recording(name, speaker=None, text=None, label=None, **part):
-    return Row((Span(Path(name), **part),), text, speaker=speaker, label=label)
+    return Row(Span(Path(name), **part), text, speaker=speaker, label=label)
 
 
 def grouped(rows, clips=None, folds=2):
     classes = np.array([row.label for row in rows]) if rows[0].label else None
-    return group_rows(rows, find_links(rows, clips or [Clip()] * len(rows)), classes, folds=folds)
+    return group_rows(rows, find_links(rows, clips or [ClipFeatures()] * len(rows)), classes, folds=folds)
 
 
 def groups_of(*rows, clips=()):
     """Among strangers enough that no link is given up."""
     strangers = [Row(speaker=f"stranger {number}") for number in range(20)]
-    clips = [*(clips or [Clip()] * len(rows)), *[Clip()] * 20]
+    clips = [*(clips or [ClipFeatures()] * len(rows)), *[ClipFeatures()] * 20]
     return grouped([*rows, *strangers], clips).groups[: len(rows)].tolist()
 
 
 def test_one_clip_under_two_speakers_joins_all_their_rows():
     rows = map(recording, "12345", "aabbc")
-    assert groups_of(*rows, clips=[Clip(fingerprint=audio) for audio in "vwxwz"]) == [0, 0, 0, 0, 1]
+    assert groups_of(*rows, clips=[ClipFeatures(fingerprint=audio) for audio in "vwxwz"]) == [0, 0, 0, 0, 1]
 
 
 def test_text_is_compared_without_case_spacing_and_punctuation():
@@ -60,7 +60,11 @@ def test_text_is_compared_without_case_spacing_and_punctuation():
 def test_near_copies_are_linked_whether_typed_or_recognised(copy):
     texts = [SCRIPT, copy, "we have noticed that your parcel is still waiting at the post office"]
     assert groups_of(*(Row(text=text, speaker=text) for text in texts)) == [0, 0, 1]
-    assert groups_of(*map(recording, "123"), clips=[Clip(Transcript(text)) for text in texts]) == [0, 0, 1]
+    assert groups_of(*map(recording, "123"), clips=[ClipFeatures(Transcript(text)) for text in texts]) == [
+        0,
+        0,
+        1,
+    ]
 
 
 def test_near_copies_are_linked_in_a_script_without_spaces():
@@ -149,7 +153,7 @@ def test_the_pairs_compared_grow_with_the_rows_even_if_all_are_alike(monkeypatch
     monkeypatch.setattr(similar_texts, "_count_shared", lambda s, p: compared.append(len(p)) or count(s, p))
     for size in (500, 2000):
         rows = [Row(text=f"{SCRIPT} {sentence(seed, 2)}") for seed in range(size)]
-        assert not find_links(rows, [Clip()] * size)[Link.NEAR_TEXT].any()
+        assert not find_links(rows, [ClipFeatures()] * size)[Link.NEAR_TEXT].any()
     assert compared[1] < 5 * compared[0]
 
 

@@ -15,8 +15,8 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.extraction.columns import layer_count
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import Measure, Needs
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import ExtractionRequest, FeatureSpec
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.text_model import TextModel
 from nadakata.workflows.features.transformers import TextEmbeddings
@@ -27,8 +27,8 @@ WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "pay", "me", "now", "she"
 
 
 def measured(rows, extractor, options=EXACT, **needs):
-    measure = Measure(extractor)
-    clips = extract(rows, Needs(features=frozenset({measure}), **needs), options)
+    measure = FeatureSpec(extractor)
+    clips = extract(rows, ExtractionRequest(features=frozenset({measure}), **needs), options)
     return [clip.features.get(measure.key) for clip in clips]
 
 
@@ -49,7 +49,7 @@ def bert(tmp_path_factory):
 
 @pytest.fixture
 def row(data):
-    return Row((Span(data / "emodb/audio/03a01Nc.flac"),))
+    return Row(Span(data / "emodb/audio/03a01Nc.flac"))
 
 
 def test_texts_are_encoded_as_transformers_does_whatever_their_neighbours(bert):
@@ -70,10 +70,12 @@ def test_all_of_a_long_text_is_read(bert):
 
 
 def test_audio_is_transcribed_for_a_text_encoder_and_the_cache_goes_by_the_text(bert, row, monkeypatch):
-    measure = Measure(TextEncoder(model=bert[0]))
-    (clip,) = extract([row], Needs(features=frozenset({measure})), replace(EXACT, precision="auto"))
+    measure = FeatureSpec(TextEncoder(model=bert[0]))
+    (clip,) = extract(
+        [row], ExtractionRequest(features=frozenset({measure})), replace(EXACT, precision="auto")
+    )
     monkeypatch.delattr(TextModel, "encode")
-    (again,) = measured([Row(text=clip.transcript.text)], measure.extractor, replace(EXACT, precision="auto"))
+    (again,) = measured([Row(text=clip.transcript.text)], measure.settings, replace(EXACT, precision="auto"))
     assert np.isfinite(again).all()
     np.testing.assert_array_equal(again, clip.features[measure.key])
 
@@ -82,7 +84,7 @@ def test_a_pinned_checkpoint_stands_in_for_the_name(bert):
     pins = {"no such/model/at all": find_checkpoint(bert[0])}
     (vector,) = measured([Row(text="pay")], TextEncoder(model="no such/model/at all"), checkpoints=pins)
     np.testing.assert_allclose(vector, bert[1]("pay").mean(0), atol=1e-5)
-    needs = Needs(checkpoints=pins)
+    needs = ExtractionRequest(checkpoints=pins)
     assert pickle.loads(pickle.dumps(needs)) in {needs}
 
 
@@ -111,7 +113,7 @@ def test_speech_is_encoded_as_transformers_does(kind, stable, row, decoded, tmp_
     )
     model = getattr(transformers, f"{kind}Model")(config).eval()
     model.save_pretrained(tmp_path)
-    samples = decoded(row.spans[0].file).samples
+    samples = decoded(row.span.source).samples
     with torch.inference_mode():
         heard = model(
             torch.tensor((samples - samples.mean()) / samples.std())[None], output_hidden_states=True

@@ -8,11 +8,11 @@ from nadakata.acoustic.moments import join_moments
 from nadakata.acoustic.voice import pool_layers
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction import rounds
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import PROSODY, VOICE, Needs
+from nadakata.extraction import batches
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest
 
-ALL = Needs(transcript=True, features=frozenset({PROSODY, VOICE}))
+ALL = ExtractionRequest(transcript=True, features=frozenset({PROSODY, VOICE}))
 TINY = Options(asr="openai/whisper-tiny")
 
 
@@ -23,18 +23,18 @@ def empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def rows(data):
-    return [Row((Span(file),)) for file in sorted((data / "timit/audio").iterdir())[:40]]
+    return [Row(Span(file)) for file in sorted((data / "timit/audio").iterdir())[:40]]
 
 
 @pytest.fixture
 def decodings(monkeypatch):
     """The files that are decoded during a test."""
-    from nadakata.io.media import audio
+    from nadakata.io.audio import audio
 
     files, stream = [], audio.stream_audio
 
     def counted(span, warn):
-        files.extend([span.file] * ("probes" not in span.file.parts))
+        files.extend([span.source] * ("probes" not in span.source.parts))
         return stream(span, warn)
 
     monkeypatch.setattr(audio, "stream_audio", counted)
@@ -55,34 +55,36 @@ def test_a_clip_is_decoded_once_and_encoded_once(rows, decodings, monkeypatch):
 
 def test_the_cache_goes_by_content_and_settings(rows, decodings, tmp_path):
     (first,) = extract(rows[:1], ALL, TINY)
-    copy = Row((Span(shutil.copy(rows[0].spans[0].file, tmp_path / "copy.flac")),))
+    copy = Row(Span(shutil.copy(rows[0].span.source, tmp_path / "copy.flac")))
     (again,) = extract([copy], ALL, TINY)
     assert len(decodings) == 1
     assert (again.transcript, again.fingerprint) == (first.transcript, first.fingerprint)
     np.testing.assert_equal(dict(again.features), dict(first.features))
     list(extract([replace(copy, language="de")], ALL, TINY))
-    list(extract([Row((replace(copy.spans[0], end=1.0),))], ALL, TINY))
+    list(extract([Row((replace(copy.span, end=1.0),))], ALL, TINY))
     assert len(decodings) == 3
-    shutil.copy(rows[1].spans[0].file, tmp_path / "copy.flac")
+    shutil.copy(rows[1].span.source, tmp_path / "copy.flac")
     assert next(extract([copy], ALL, TINY)).transcript != first.transcript
 
 
 def test_a_cached_warning_names_the_file_at_hand(awkward, tmp_path):
     for name in ("one.wav", "other.wav"):
         file = shutil.copy(awkward / "audio/special/cut-short.wav", tmp_path / name)
-        (warning,) = next(extract([Row((Span(file),))], Needs(features=frozenset({PROSODY})), TINY)).warnings
+        (warning,) = next(
+            extract([Row(Span(file))], ExtractionRequest(features=frozenset({PROSODY})), TINY)
+        ).warnings
         assert warning.startswith(str(file))
 
 
 def test_an_interrupted_run_continues(rows, decodings, monkeypatch):
-    monkeypatch.setattr(rounds, "_ROUND_PARTS", 4)
+    monkeypatch.setattr(batches, "_ROUND_PARTS", 4)
     clips = extract(rows[:16], ALL, TINY)
     for _ in range(8):
         next(clips)
     clips.close()
     decodings.clear()
     assert len(list(extract(rows[:16], ALL, TINY))) == 16
-    assert sorted(decodings) == [row.spans[0].file for row in rows[8:16]]
+    assert sorted(decodings) == [row.span.source for row in rows[8:16]]
 
 
 def test_results_are_the_same_alone_in_a_batch_and_on_any_number_of_cores(rows):
@@ -104,7 +106,7 @@ def test_a_given_text_is_kept_and_changes_no_voice_feature(rows):
 
 
 def test_bad_rows_fail_alone(rows, tmp_path):
-    mixed = [Row((Span(tmp_path / "gone.wav"),)), rows[0], Row(text="typed"), Row(error="bad cell")]
+    mixed = [Row(Span(tmp_path / "gone.wav")), rows[0], Row(text="typed"), Row(error="bad cell")]
     gone, good, typed, bad, unknown = extract([*mixed, replace(rows[1], language="xx")], ALL, TINY)
     assert "gone.wav" in gone.error
     assert good.error is None
@@ -113,7 +115,7 @@ def test_bad_rows_fail_alone(rows, tmp_path):
 
 
 def test_a_row_may_hold_several_spans(rows):
-    one, other, both = extract([*rows[:2], Row(rows[0].spans + rows[1].spans)], ALL, TINY)
+    one, other, both = extract([*rows[:2], Row(rows[0].span + rows[1].span)], ALL, TINY)
     assert both.duration == pytest.approx(one.duration + other.duration)
     assert both.transcript.text == f"{one.transcript.text} {other.transcript.text}"
 
@@ -129,10 +131,10 @@ def test_windows_pool_as_their_frames_together():
 
 
 def test_the_telephone_band_brings_a_call_close_to_its_original(awkward):
-    pair = [Row((Span(awkward / "audio" / name),)) for name in ("clean.flac", "same/phone-mulaw.wav")]
+    pair = [Row(Span(awkward / "audio" / name)) for name in ("clean.flac", "same/phone-mulaw.wav")]
 
     def distance(telephone):
-        one, other = extract(pair, Needs(features=frozenset({VOICE}), telephone=telephone), TINY)
+        one, other = extract(pair, ExtractionRequest(features=frozenset({VOICE}), telephone=telephone), TINY)
         return np.linalg.norm(one.features["voice"] - other.features["voice"])
 
     assert distance(telephone=True) < distance(telephone=False) / 2

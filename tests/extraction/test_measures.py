@@ -15,13 +15,13 @@ from nadakata.core.audio import RATE
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction import recording, rounds, windows
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import PROSODY, VOICE, Measure, Needs
-from nadakata.io.media import audio
+from nadakata.extraction import batches, recording, segmenter
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest, FeatureSpec
+from nadakata.io.audio import audio
 
 TINY = Options(asr="openai/whisper-tiny", jobs=1, progress=False)
-MEL, CONTOURS = Measure(ex.LogMel()), Measure(ex.Contours(pitch="hz"))
+MEL, CONTOURS = FeatureSpec(ex.LogMel()), FeatureSpec(ex.Contours(pitch="hz"))
 
 
 @pytest.fixture(autouse=True)
@@ -46,28 +46,28 @@ def calls(monkeypatch):
 
 def measured(spans, *measures, **options):
     row = Row(tuple(spans) if isinstance(spans, list) else (Span(spans),))
-    (clip,) = extract([row], Needs(features=frozenset(measures)), replace(TINY, **options))
+    (clip,) = extract([row], ExtractionRequest(features=frozenset(measures)), replace(TINY, **options))
     assert clip.error is None
     return [clip.features[measure.key] for measure in measures]
 
 
 def test_all_measures_share_one_decoding_and_contours_share_praat(file, calls):
     decodings, analyses = calls(audio, "stream_audio"), calls(prosody, "measure")
-    cut = Measure(ex.Mfcc(), Preparation(seconds=0.5))
-    copy = Measure(ex.LogMel(), None, Augmentation(), 1)
+    cut = FeatureSpec(ex.Mfcc(), Preparation(seconds=0.5))
+    copy = FeatureSpec(ex.LogMel(), None, Augmentation(), 1)
     first = measured(file, cut, copy, MEL, CONTOURS, PROSODY)
     np.testing.assert_equal(measured(file, cut, copy, MEL, CONTOURS, PROSODY), first)
     assert len(decodings) == len(analyses) == 1
 
 
 def test_spectral_measures_need_no_voice_detector(file, calls):
-    cuttings = calls(windows, "cut_windows")
-    measured(file, MEL, Measure(ex.Spectral()))
+    cuttings = calls(segmenter, "cut_windows")
+    measured(file, MEL, FeatureSpec(ex.Spectral()))
     assert not cuttings
 
 
 def test_a_recording_too_long_to_hold_gives_the_same(file, monkeypatch):
-    measures = MEL, CONTOURS, Measure(ex.Mfcc(), Preparation(trim=True))
+    measures = MEL, CONTOURS, FeatureSpec(ex.Mfcc(), Preparation(trim=True))
     held = measured(file, *measures, cache=False)
     monkeypatch.setattr(recording, "_HELD_SECONDS", 1)
     np.testing.assert_equal(measured(file, *measures, cache=False), held)
@@ -76,7 +76,7 @@ def test_a_recording_too_long_to_hold_gives_the_same(file, monkeypatch):
 def test_all_frames_lie_on_one_grid(file, decoded, write_wav, tmp_path):
     speech = decoded(file).samples
     late = write_wav(tmp_path / "late.wav", np.pad(speech, (7 * RATE, 3 * RATE)))
-    coarse, voice = Measure(ex.Contours(step=0.1)), Measure(ex.Voice(step=0.1, layers=[1, 3]))
+    coarse, voice = FeatureSpec(ex.Contours(step=0.1)), FeatureSpec(ex.Voice(step=0.1, layers=[1, 3]))
     spans = [Span(late, start=2), Span(file)]
     mel, contours, coarse, voice = measured(spans, MEL, CONTOURS, coarse, voice)
     seconds = 8 + 2 * len(speech) / RATE
@@ -104,13 +104,13 @@ def test_the_sides_of_a_call_share_one_timeline(data, file, decoded, write_wav, 
 
 
 def test_a_vector_takes_no_more_memory_for_a_longer_recording(write_wav, tmp_path, monkeypatch):
-    monkeypatch.setattr(rounds, "_LONGEST_ROUND_SECONDS", 30)
-    monkeypatch.setattr(rounds, "PART_SECONDS", 30)
+    monkeypatch.setattr(batches, "_LONGEST_ROUND_SECONDS", 30)
+    monkeypatch.setattr(batches, "PART_SECONDS", 30)
     minute = write_wav(tmp_path / "minute.wav", np.random.default_rng(0).normal(0, 0.1, 70 * RATE))
     peaks = []
     for count in (1, 5, 25):
         tracemalloc.start()
-        measured([Span(minute)] * count, Measure(ex.Spectrogram(summary="statistics")))
+        measured([Span(minute)] * count, FeatureSpec(ex.Spectrogram(summary="statistics")))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 20e6  # The further samples alone would take 90 MB.
@@ -119,11 +119,11 @@ def test_a_vector_takes_no_more_memory_for_a_longer_recording(write_wav, tmp_pat
 def test_every_kind_of_measure_hears_the_altered_audio_and_the_transcript_does_not(file):
     extractors = [ex.Prosody(), ex.Contours(), ex.Voice(), ex.Spectral(), ex.LogMel()]
     forms = [(), (Preparation(seconds=0.8),), (None, Augmentation(pitch_semitones=4), 1)]
-    measures = [[Measure(extractor, *form) for form in forms] for extractor in extractors]
-    rows, exact = [Row((Span(file),), language="de")], replace(TINY, cache=False)
-    (plain,) = extract(rows, Needs(transcript=True), exact)
+    measures = [[FeatureSpec(extractor, *form) for form in forms] for extractor in extractors]
+    rows, exact = [Row(Span(file), language="de")], replace(TINY, cache=False)
+    (plain,) = extract(rows, ExtractionRequest(transcript=True), exact)
     altered = frozenset(measure for own in measures for measure in own[1:])
-    (clip,) = extract(rows, Needs(transcript=True, features=altered), exact)
+    (clip,) = extract(rows, ExtractionRequest(transcript=True, features=altered), exact)
     assert (clip.transcript, clip.duration, clip.fingerprint) == (
         plain.transcript,
         plain.duration,
@@ -136,7 +136,7 @@ def test_every_kind_of_measure_hears_the_altered_audio_and_the_transcript_does_n
 
 def test_a_copy_depends_on_the_clips_content_and_its_number_alone(file, tmp_path):
     def copy(number, copies=2):
-        return Measure(ex.LogMel(), None, Augmentation(copies=copies, noise_snr_db=10), number)
+        return FeatureSpec(ex.LogMel(), None, Augmentation(copies=copies, noise_snr_db=10), number)
 
     original, first, second = measured(file, copy(0), copy(1), copy(2), cache=False)
     renamed = shutil.copy(file, tmp_path / "other.flac")
@@ -148,7 +148,7 @@ def test_a_copy_depends_on_the_clips_content_and_its_number_alone(file, tmp_path
 
 def test_backgrounds_go_by_their_content(file, write_wav, tmp_path):
     (folder := tmp_path / "sounds").mkdir()
-    copy = Measure(ex.Spectrogram(), None, Augmentation(background=str(folder), background_snr_db=-20), 1)
+    copy = FeatureSpec(ex.Spectrogram(), None, Augmentation(background=str(folder), background_snr_db=-20), 1)
     for hertz in (3000, 5000):
         write_wav(folder / "hum.wav", 0.1 * np.sin(2 * np.pi * hertz * np.arange(4000) / RATE))
         assert measured(file, copy)[0].mean(0).argmax() * RATE / 512 == hertz
@@ -156,11 +156,11 @@ def test_backgrounds_go_by_their_content(file, write_wav, tmp_path):
     with pytest.raises(UsageError, match=r"hum\.wav"):
         measured(file, copy)
     with pytest.raises(UsageError, match="pink"):
-        measured(file, Measure(ex.LogMel(), None, Augmentation(background="pnik"), 1))
+        measured(file, FeatureSpec(ex.LogMel(), None, Augmentation(background="pnik"), 1))
 
 
 def test_a_telephone_model_hears_only_that_band_in_its_spectra(file):
-    (clip,) = extract([Row((Span(file),))], Needs(features=frozenset({MEL}), telephone=True), TINY)
+    (clip,) = extract([Row(Span(file))], ExtractionRequest(features=frozenset({MEL}), telephone=True), TINY)
     lost = (measured(file, MEL)[0] - clip.features[MEL.key]).mean(0)
     assert abs(lost[20]) < 0.1
     assert lost[-5] > 30

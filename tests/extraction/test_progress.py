@@ -7,25 +7,25 @@ import pytest
 from rich.console import Console
 
 from nadakata.core import progress
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.extraction import progress as listening
 from nadakata.extraction import workload
-from nadakata.extraction.needs import PROSODY, Needs
 from nadakata.extraction.plan import Plan
+from nadakata.extraction.request import PROSODY, ExtractionRequest
 from tests.faults.causing import wait_for
 
-PLAN = Plan(Needs(features=frozenset({PROSODY})), Options(), None)
+PLAN = Plan(ExtractionRequest(features=frozenset({PROSODY})), Options(), None)
 
 
 def test_a_few_headers_tell_the_hours_of_many_files(examples, decoded, write_wav, tmp_path, monkeypatch):
     opus = sorted((examples / "audio").glob("*.opus"))
     waves = [write_wav(tmp_path / f"{size}.wav", np.zeros(16_000 * size)) for size in range(1, 20)]
-    rows = [Row((Span(file),)) for file in [*opus, *waves, tmp_path / "missing.wav"]]
-    rows += [Row((Span(waves[-1], start=2, end=5),)), Row((Span(waves[-1], start=9),)), Row(text="no audio")]
+    rows = [Row(Span(file)) for file in [*opus, *waves, tmp_path / "missing.wav"]]
+    rows += [Row(Span(waves[-1], start=2, end=5)), Row(Span(waves[-1], start=9)), Row(text="no audio")]
     monkeypatch.setattr(workload, "_HEADERS_READ", 10)
-    seconds = workload.estimate_seconds(rows, lambda row: bool(row.spans), Event())
+    seconds = workload.estimate_seconds(rows, lambda row: bool(row.span), Event())
     assert seconds[: len(opus)].sum() == pytest.approx(sum(decoded(f).duration for f in opus), rel=0.1)
     assert seconds[len(opus) :] == pytest.approx([*range(1, 20), 0, 3, 10, 0], abs=0.1)
 
@@ -35,7 +35,7 @@ def hours(examples, tmp_path, monkeypatch):
     """Ten rows of an hour each, in a process that has heard others."""
     monkeypatch.setattr(listening.HEARD, "seconds", 1234.567)
     file = shutil.copy(examples / "new" / "new-1.opus", tmp_path / "call.opus")
-    return [Row((Span(file, end=3600),))] * 10
+    return [Row(Span(file, end=3600))] * 10
 
 
 def test_the_time_left_follows_the_recent_pace(hours, monkeypatch):
@@ -64,7 +64,7 @@ def test_a_long_job_reports_in_a_terminal_and_in_a_log(hours, monkeypatch, termi
     monkeypatch.setattr(progress, "_LOOK_SECONDS", 0.01)
     monkeypatch.setattr(listening, "_SETTLING_SECONDS", 0.01)
     monkeypatch.setattr(progress, "_LINE_SECONDS", 0.01)
-    shown = listening.with_progress([Clip()] * 10, hours, PLAN)
+    shown = listening.with_progress([ClipFeatures()] * 10, hours, PLAN)
     next(shown)
     assert wait_for(lambda: "1 of 10 rows, 1.0 h of 10.0 h of audio, about" in written.getvalue())
     assert len(list(shown)) == 9

@@ -7,9 +7,9 @@ import pytest
 from nadakata.core.audio import RATE, Audio
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Word
-from nadakata.extraction.script import Script
-from nadakata.extraction.windows import cut_windows
-from nadakata.io.media.audio import stream_audio
+from nadakata.extraction.alignment import Script
+from nadakata.extraction.segmenter import cut_windows
+from nadakata.io.audio.audio import stream_audio
 
 
 def blocks(samples, size, start=0.0):

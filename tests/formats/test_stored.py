@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.files import read_recipe
 from tests.formats.calls import RATE, join_clips
 
 HERE = Path(__file__).parent

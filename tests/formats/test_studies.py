@@ -14,8 +14,8 @@ from hf_xet import hash_files
 import nadakata
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.recipes.definition.files import read_recipe
-from nadakata.recipes.hearing.checkpoints import Checkpoints
+from nadakata.pretrained.pinned import Checkpoints
+from nadakata.recipes.files import read_recipe
 from nadakata.workflows.tune.facts import with_current_digests
 
 TEXT, VOICE = (Path(__file__).parent / f"study-v1-{kind}" for kind in ("text", "voice"))

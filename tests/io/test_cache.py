@@ -12,9 +12,9 @@ import pytest
 import nadakata
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Span
+from nadakata.io.audio.content import content_key
 from nadakata.io.cache import Cache, cache_key, cache_limit
 from nadakata.io.cache.shelves import place_of
-from nadakata.io.media.content import content_key
 from tests.faults.causing import disk_use, run
 
 

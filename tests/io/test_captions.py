@@ -3,8 +3,8 @@
 import pytest
 
 from nadakata.core.options import Options
-from nadakata.io.sheets.manifest import read_inputs
-from nadakata.io.sheets.transcript_files import read_transcript
+from nadakata.io.tables.manifest import read_inputs
+from nadakata.io.tables.transcript_files import read_transcript
 
 
 @pytest.fixture(params=[".vtt", ".srt"])

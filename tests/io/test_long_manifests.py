@@ -6,7 +6,7 @@ import pytest
 
 from nadakata.core.options import Options
 from nadakata.io.results.tables import write_table
-from nadakata.io.sheets.manifest import read_inputs
+from nadakata.io.tables.manifest import read_inputs
 
 
 def calls(count):

@@ -14,7 +14,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.io.languages import parse_languages
-from nadakata.io.sheets.manifest import read_inputs
+from nadakata.io.tables.manifest import read_inputs
 from nadakata.io.text_files import read_text
 
 SRT = "1\n00:00:01,000 --> 00:00:02,000\n<i>Halo</i>\nibu\n\n2\n00:00:05,000 --> 00:00:07,000\n2 < 3\n\n"
@@ -41,7 +41,7 @@ def column(role, *cells, **options):
 def test_every_way_of_saving_a_sheet_means_the_same(awkward):
     audio = awkward / "tables/../audio/clean.flac"
     expected = [
-        Row((Span(audio, None, start, end),), text, None, label, speaker)
+        Row(Span(audio, None, start, end), text, None, label, speaker)
         for start, end, text, label, speaker in [
             (0.5, 2.5, "Kamu tidak bayar, ya? Rp1.500.000 sekarang!", "toxic", "01"),
             (0, 1.25, "NA", "clean", "1"),
@@ -128,7 +128,7 @@ def test_own_headers(sheet, tmp_path):
         "speaker_column": "Agen",
     }
     manifest = sheet("Wav;Isi;language;agen;text\na.wav;halo;id;x;note\n", **options)
-    assert manifest.rows == [Row((Span(tmp_path / "a.wav"),), "halo", None, "id", "x")]
+    assert manifest.rows == [Row(Span(tmp_path / "a.wav"), "halo", None, "id", "x")]
     assert [manifest.column(role) for role in ("file", "text", "start")] == ["Wav", "Isi", None]
 
 
@@ -145,7 +145,7 @@ def test_own_headers(sheet, tmp_path):
     ],
 )
 def test_times(cells, seconds):
-    assert [row.spans[0].start for row in column("start", *cells)] == seconds
+    assert [row.span.start for row in column("start", *cells)] == seconds
 
 
 @pytest.mark.parametrize(
@@ -202,8 +202,8 @@ def test_languages_channels_and_splits():
         ("id", "en"),
         ("en",),
     ]
-    assert [row.spans[0].channel for row in column("channel", 2.0, "1", "Right", None)] == [2, 1, 2, None]
-    assert [row.spans[0].channel for row in column("channel", 1, None, channel=2)] == [2, 2]
+    assert [row.span.channel for row in column("channel", 2.0, "1", "Right", None)] == [2, 1, 2, None]
+    assert [row.span.channel for row in column("channel", 1, None, channel=2)] == [2, 2]
     assert [row.split for row in column("split", "Train ", "dev", "TEST", "")] == [
         "train",
         "train",
@@ -253,7 +253,7 @@ def test_a_dataframe_is_read_and_left_alone(tmp_path):
     before = frame.copy()
     manifest = read_inputs(frame, Options())
     assert manifest.rows == [
-        Row((Span(tmp_path / "a.wav"),), label="1", speaker="3"),
+        Row(Span(tmp_path / "a.wav"), label="1", speaker="3"),
         Row(text="7", speaker="4"),
     ]
     assert manifest.files == [str(tmp_path / "a.wav"), None]
@@ -277,7 +277,7 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
         calls.append(cells)
     book.save(tmp_path / "m.xlsx")
     good, bad = read_inputs(tmp_path / "m.xlsx", Options()).rows
-    assert good == Row((Span(tmp_path / "a.wav", start=1.5),), label="1")
+    assert good == Row(Span(tmp_path / "a.wav", start=1.5), label="1")
     assert bad.error.startswith("row 6: start 'x'")
 
 
@@ -325,7 +325,7 @@ def test_several_inputs_join_by_role(tmp_path, monkeypatch):
     manifest = read_inputs(["sub/m.csv", "b.wav", frame], Options())
     assert list(manifest.table) == ["File", "Label", "text", "n"]
     assert manifest.files == [".\\x\\a.wav", "b.wav", None]
-    assert [span.file for row in manifest.rows for span in row.spans] == [
+    assert [span.source for row in manifest.rows for span in SPANS(row)] == [
         tmp_path / "sub/x/a.wav",
         tmp_path / "b.wav",
     ]
@@ -341,7 +341,7 @@ def test_a_result_saved_elsewhere_still_finds_its_files(tmp_path, monkeypatch):
     Path("out/m.csv").write_text("file\na.wav\n")
     for audio in (tmp_path / "a.wav", tmp_path / "out/a.wav"):
         audio.touch()
-        assert read_inputs("out/m.csv", Options()).rows[0].spans == (Span(audio),)
+        assert read_inputs("out/m.csv", Options()).rows[0].span == (Span(audio),)
 
 
 WORDS = st.lists(
@@ -383,4 +383,4 @@ def test_any_text_gives_rows_or_a_usage_error(tmp_path_factory, body):
         assert "any.csv" in str(error)
     else:
         assert len(manifest.rows) == len(manifest.table)
-        assert all(row.error or row.spans or row.text for row in manifest.rows)
+        assert all(row.error or row.span or row.text for row in manifest.rows)

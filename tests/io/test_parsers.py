@@ -14,12 +14,12 @@ from nadakata.censoring.sheet import read_cuts
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Span
-from nadakata.io.sheets.cells import Notation
-from nadakata.io.sheets.manifest import read_inputs
-from nadakata.io.sheets.moments import time_ranks
-from nadakata.io.sheets.transcript_files import read_transcript
+from nadakata.io.tables.cells import Notation
+from nadakata.io.tables.manifest import read_inputs
+from nadakata.io.tables.moments import time_ranks
+from nadakata.io.tables.transcript_files import read_transcript
 from nadakata.io.word_lists import read_word_list
-from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.files import read_recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore::dateutil.parser.UnknownTimezoneWarning")
 often = settings(max_examples=200)
@@ -55,8 +55,8 @@ def check_manifest(source):
         manifest = read_inputs(source, Options(sidecars=True))
         assert len(manifest.table) == len(manifest.files) == len(manifest)
         for row in manifest.rows:
-            assert row.error or row.spans or row.text
-            assert all(0 <= span.start < (span.end or math.inf) for span in row.spans)
+            assert row.error or row.span or row.text
+            assert all(0 <= span.start < (span.end or math.inf) for span in SPANS(row))
 
 
 @often

@@ -3,8 +3,8 @@ import pytest
 
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
-from nadakata.io.media import decoding
-from nadakata.io.media.plain_files import read_plain
+from nadakata.io.audio import decoding
+from nadakata.io.audio.plain_files import read_plain
 
 
 def outcome(file):

@@ -12,8 +12,8 @@ import nadakata
 from nadakata.censoring.sheet import read_cuts
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
-from nadakata.io.sheets.manifest import read_inputs
-from nadakata.io.sheets.transcript_files import read_transcript
+from nadakata.io.tables.manifest import read_inputs
+from nadakata.io.tables.transcript_files import read_transcript
 from nadakata.io.word_lists import read_word_list
 
 
@@ -127,7 +127,7 @@ def test_labels(cells, labels):
 def test_a_path_typed_on_another_system(saved, typed):
     file = saved("", unicodedata.normalize("NFD", "audio/café 1.wav"))
     quoted = typed.replace('"', '""')
-    assert rows(saved(f'file\n"{quoted}"\n'))[0].spans[0].file == file
+    assert rows(saved(f'file\n"{quoted}"\n'))[0].span.source == file
 
 
 def test_two_windows_folders_never_become_one(saved, caplog):
@@ -135,7 +135,7 @@ def test_two_windows_folders_never_become_one(saved, caplog):
     first, missing, other = rows(
         saved("file\nC:\\a\\audio\\1.wav\nC:\\a\\audio\\2.wav\nC:\\b\\audio\\1.wav\n", "sheets/m.csv")
     )
-    assert (first.spans[0].file, missing.spans[0].file) == (file, file.with_name("2.wav"))
+    assert (first.span.source, missing.span.source) == (file, file.with_name("2.wav"))
     assert "Windows drive" in other.error and "Paths under C:\\a are read from" in caplog.text
 
 
@@ -143,7 +143,7 @@ def test_a_name_that_fits_two_files_fails_its_row(saved):
     for name in ("a.wav", "a.mp3", "b.wav", "b.txt"):
         file = saved("", name)
     unclear, clear = rows(saved("file\na\nb\n"))
-    assert "several files" in unclear.error and clear.spans[0].file == file.with_suffix(".wav")
+    assert "several files" in unclear.error and clear.span.source == file.with_suffix(".wav")
 
 
 def test_a_start_column_with_a_unit_is_not_ignored_in_silence(saved, caplog):

@@ -19,11 +19,11 @@ from pathlib import Path
 from nadakata.core.errors import NadakataError
 from nadakata.core.options import Options
 from nadakata.io.formulas import guard
-from nadakata.io.sheets.manifest import read_inputs
-from nadakata.io.sheets.moments import time_ranks
-from nadakata.io.sheets.transcript_files import read_transcript
+from nadakata.io.tables.manifest import read_inputs
+from nadakata.io.tables.moments import time_ranks
+from nadakata.io.tables.transcript_files import read_transcript
 from nadakata.io.word_lists import read_word_list
-from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.files import read_recipe
 
 def manifest(path):
     return " ".join(str(row.error) for row in read_inputs(path, Options()).rows)

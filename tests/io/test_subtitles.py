@@ -11,7 +11,7 @@ from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.io.results.cues import cut_cues
 from nadakata.io.results.subtitles import write_subtitles
-from nadakata.io.sheets.transcript_files import read_transcript
+from nadakata.io.tables.transcript_files import read_transcript
 
 MARKUP = '=1+1 <b>"é"</b> &amp; {\\an8} --> a\\N'
 

@@ -17,7 +17,7 @@ from nadakata.core.options import Options
 from nadakata.io.formulas import guard, unguard
 from nadakata.io.results.csv import write_csv
 from nadakata.io.results.tables import check_output, write_table
-from nadakata.io.sheets.manifest import read_inputs
+from nadakata.io.tables.manifest import read_inputs
 
 SUFFIXES = [".csv", ".jsonl", ".parquet", ".xlsx"]
 TEXTS = [

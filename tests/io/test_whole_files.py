@@ -12,12 +12,12 @@ from nadakata.core.audio import RATE
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Span
-from nadakata.io.media.audio import stream_audio
-from nadakata.io.media.content import content_key
-from nadakata.io.media.header import read_header
-from nadakata.io.media.parts import AS_IT_IS, parts_of
+from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.content import content_key
+from nadakata.io.audio.header import read_header
+from nadakata.io.audio.parts import AS_IT_IS, parts_of
 from nadakata.io.rewriting.excerpts import inspect_recording
-from nadakata.io.sheets.manifest import read_inputs
+from nadakata.io.tables.manifest import read_inputs
 
 TITLE = b"LIST\x12\0\0\0INFOINAM\6\0\0\0Calls\0"
 
@@ -222,7 +222,7 @@ def test_telephone_files_without_a_header(encoded, saved, tmp_path, name, form, 
     assert len(whole) == 5 * RATE and read_header(file).seconds == pytest.approx(5)
     assert max(np.corrcoef(np.roll(whole, -lag), sweep(5))[0, 1] for lag in range(30)) > 0.98
     np.testing.assert_allclose(heard(file, start=3.5, end=4), whole[56_000:64_000], atol=0.01)
-    assert file in [row.spans[0].file for row in read_inputs(tmp_path, Options()).rows]
+    assert file in [row.span.source for row in read_inputs(tmp_path, Options()).rows]
 
 
 @pytest.mark.parametrize("suffix", ["ulaw", "alaw", "vox"])

@@ -7,7 +7,7 @@ import shutil
 import pandas as pd
 
 import nadakata
-from nadakata.recipes.storage.packing import pack, unpack
+from nadakata.model.packing import pack, unpack
 
 TEXTS = pd.DataFrame(
     {

@@ -10,13 +10,13 @@ import pytest
 import nadakata
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Span
-from nadakata.io.media import ogg
-from nadakata.io.media.audio import stream_audio
-from nadakata.io.media.lengths import stated_length
-from nadakata.io.media.parts import parts_of
-from nadakata.io.media.plain_files import read_plain
+from nadakata.io.audio import ogg
+from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.lengths import stated_length
+from nadakata.io.audio.parts import parts_of
+from nadakata.io.audio.plain_files import read_plain
 from nadakata.io.rewriting.excerpts import inspect_recording
-from nadakata.recipes.storage.packing import pack, unpack
+from nadakata.model.packing import pack, unpack
 from tests.conftest import ROOT
 from tests.limits.models import TEXTS, read, write
 

@@ -11,8 +11,8 @@ from huggingface_hub import constants
 
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import find_checkpoint
+from nadakata.pretrained.pinned import CheckpointRecord, find_encoder, find_recorded
 from nadakata.pretrained.weights import Weights
-from nadakata.recipes.hearing.checkpoints import CheckpointRecord, find_encoder, find_recorded
 
 TINY = "openai/whisper-tiny"
 

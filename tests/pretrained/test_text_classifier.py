@@ -8,7 +8,7 @@ import transformers
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.lanes import InferenceThreads
 from nadakata.pretrained.numerics import choose_numerics
 from nadakata.pretrained.text_classifier import TextClassifier
 
@@ -39,7 +39,7 @@ def save(folder, kind="bert", labels=("neutral", "toxic"), **settings):
 
 def load(folder, device="cpu", precision="float32"):
     numerics = choose_numerics(device, precision)
-    return TextClassifier(find_checkpoint(folder), numerics, Lanes(1, on_cpu=numerics.on_cpu).map)
+    return TextClassifier(find_checkpoint(folder), numerics, InferenceThreads(1, on_cpu=numerics.on_cpu).map)
 
 
 def log_odds(classifier, texts=TEXTS):

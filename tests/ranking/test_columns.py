@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nadakata.io.sheets.cells import cell_name
+from nadakata.io.tables.cells import cell_name
 from nadakata.ranking.labels import Labels
 from nadakata.ranking.own_columns import read_column
 from nadakata.ranking.quantities import read_quantities

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from nadakata.acoustic.prosody_sets import NAMES
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Transcript
-from nadakata.recipes.definition.files import read_recipe
-from nadakata.recipes.fitting.dataset import build_dataset
-from nadakata.recipes.task import infer_task
+from nadakata.model.target import infer_task
+from nadakata.recipes.files import read_recipe
+from nadakata.training.dataset import build_dataset
 
 FILLERS = ["table", "window", "garden", "river", "letter", "market", "yellow", "morning", "station", "pencil"]
 
@@ -27,8 +27,8 @@ def corpus(tmp_path):
             prosody[NAMES.index("pitch_mean_hz")] += 8 * raised
             features = {"prosody": prosody, "voice": random.normal(size=(2, 2, 8)).astype(np.float32)}
             label, speaker = "toxic" if raised or rude else "clean", f"s{number % speakers}"
-            rows.append(Row((Span(tmp_path / f"{number}.wav"),), label=label, speaker=speaker))
-            clips.append(Clip(Transcript(" ".join(words), "en"), features, f"{seed}-{number}", 2.0))
+            rows.append(Row(Span(tmp_path / f"{number}.wav"), label=label, speaker=speaker))
+            clips.append(ClipFeatures(Transcript(" ".join(words), "en"), features, f"{seed}-{number}", 2.0))
         return rows, clips
 
     return make

@@ -7,15 +7,15 @@ import pytest
 from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.heads.estimator import ClassifierHead
-from nadakata.recipes.definition.files import read_recipe
-from nadakata.recipes.fitting import clip_fitting
-from nadakata.recipes.fitting.dataset import build_dataset
-from nadakata.recipes.fitting.fitter import Fitter
-from nadakata.recipes.fitting.memo import Memo
-from nadakata.recipes.fitting.validation import train_and_test
-from nadakata.recipes.grid_fusion import REASON, grid_measures
-from nadakata.recipes.storage.weights import pack_predictor, unpack_predictor
-from nadakata.recipes.task import infer_task
+from nadakata.model.grid_fusion import REASON, grid_measures
+from nadakata.model.target import infer_task
+from nadakata.model.weights import pack_predictor, unpack_predictor
+from nadakata.recipes.files import read_recipe
+from nadakata.training import clip_fitting
+from nadakata.training.dataset import build_dataset
+from nadakata.training.fitter import Fitter
+from nadakata.training.memo import Memo
+from nadakata.training.validation import train_and_test
 
 DEFAULT = read_recipe("default")[1]
 

@@ -9,16 +9,16 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.machine import Machine
 from nadakata.core.row import Span
 from nadakata.core.transcript import Transcript
 from nadakata.fusion.blend import Blend
 from nadakata.fusion.late import LateFusion
-from nadakata.recipes.coverage import CHOSEN, DETECTED, STATED, Coverage, inferred_languages
-from nadakata.recipes.fitting.validation import train_and_test
-from nadakata.recipes.storage.packing import pack, unpack
-from nadakata.recipes.storage.weights import unpack_predictor
+from nadakata.model.coverage import CHOSEN, DETECTED, STATED, Coverage, inferred_languages
+from nadakata.model.packing import pack, unpack
+from nadakata.model.weights import unpack_predictor
+from nadakata.training.validation import train_and_test
 
 FORMATS = Path(__file__).parents[1] / "formats"
 SCAMS = {
@@ -78,7 +78,7 @@ def test_a_model_of_texts_covers_its_own_language_alone(language, named_in_train
     ],
 )
 def test_it_takes_evidence_to_call_speech_foreign(learnt, text, heard, fewest_words, foreign):
-    assert Coverage((learnt,)).foreign(Clip(Transcript(text, heard)), (), fewest_words) == [foreign]
+    assert Coverage((learnt,)).foreign(ClipFeatures(Transcript(text, heard)), (), fewest_words) == [foreign]
 
 
 def test_a_language_that_was_listed_and_never_spoken_was_not_learnt():
@@ -118,11 +118,13 @@ def test_a_call_is_flagged_but_not_cleared_by_its_covered_stretches(corpus, data
     short = replace(insult, transcript=Transcript("Baik.", "id"))
     calls = [[polite, foreign], [insult, foreign], [polite] * 12 + [foreign], [foreign, foreign, short]]
     span = Span(tmp_path / "call.wav")
-    found = model.assess([Clip(stretches=tuple(replace(one, span=span) for one in call)) for call in calls])
+    found = model.assess(
+        [ClipFeatures(stretches=tuple(replace(one, span=span) for one in call)) for call in calls]
+    )
     assert found.rows.uncovered.tolist() == [True, False, False, True]
     assert found.rows.decisive[0, 1:3].argmax(axis=1).tolist() == [1, 0]
     assert found.rows.reasons[1].endswith("the language 'id' is not covered by this model")
-    assert np.flatnonzero(found.stretches.uncovered).tolist() == [1, 3, 16, 17, 18, 19]
+    assert np.flatnonzero(found.segments.uncovered).tolist() == [1, 3, 16, 17, 18, 19]
 
 
 def test_branches_without_a_blend_of_their_own_are_averaged():
@@ -185,7 +187,7 @@ def test_a_grid_of_words_corrects_no_score_in_another_language(corpus, dataset):
         [clips[0], in_indonesian(clips[0])],
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nadakata.recipes.grid_fusion.timelines", lambda clips, _: ["words"] * len(clips))
+        patch.setattr("nadakata.model.grid_fusion.timelines", lambda clips, _: ["words"] * len(clips))
         gained = gridded.predict(pair).values[0, :, 1] - model.predict(pair).values[0, :, 1]
     assert gained[0] > 0 and gained[1] == 0
 

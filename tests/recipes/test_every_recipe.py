@@ -8,11 +8,11 @@ import nadakata
 from nadakata.core.machine import Machine
 from nadakata.core.options import Options
 from nadakata.heads.networks.catalogue import NetworkPart
-from nadakata.recipes.definition.files import built_in, read_recipe
-from nadakata.recipes.definition.writing import recipe_text
-from nadakata.recipes.features.branch_input import BranchInput
-from nadakata.recipes.fitting.branch_fitting import Teaching, fit_branch
-from nadakata.workflows.corpus import read_corpus
+from nadakata.model.features.branch_input import BranchInput
+from nadakata.recipes.files import built_in, read_recipe
+from nadakata.recipes.writing import recipe_text
+from nadakata.training.branch_fitting import Teaching, fit_branch
+from nadakata.training.corpus import read_corpus
 
 PAPERS = [
     *(f"gumelar-{name}" for name in ("speech", "text", "fusion")),

@@ -6,25 +6,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.extraction.stretches import cut_at_sentences
+from nadakata.extraction.segments import cut_at_sentences
 from nadakata.fusion.pooling import Pooling, fit_tails
 from nadakata.heads.blame import Blamer
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.fitting.dataset import build_dataset
-from nadakata.recipes.fitting.fitter import Fitter
-from nadakata.recipes.fitting.validation import train_and_test
-from nadakata.recipes.storage.weights import pack_predictor, unpack_predictor
-from nadakata.recipes.task import infer_task
+from nadakata.model.target import infer_task
+from nadakata.model.weights import pack_predictor, unpack_predictor
+from nadakata.recipes.recipe import Recipe
+from nadakata.training.dataset import build_dataset
+from nadakata.training.fitter import Fitter
+from nadakata.training.validation import train_and_test
 
 
 def call(stretches, number=0):
     placed = [
         replace(one, span=Span(Path("call.wav"), 2, 5.0 * i, 5.0 * i + 4)) for i, one in enumerate(stretches)
     ]
-    return Clip(fingerprint=f"call-{number}", duration=5.0 * len(placed), stretches=tuple(placed))
+    return ClipFeatures(fingerprint=f"call-{number}", duration=5.0 * len(placed), segments=tuple(placed))
 
 
 @pytest.fixture
@@ -137,7 +137,7 @@ def test_a_network_learns_from_long_rows(calls, features):
         replace(
             clip,
             stretches=tuple(
-                replace(s, features={"contours": f}) for s, f in zip(clip.stretches, own, strict=True)
+                replace(s, features={"contours": f}) for s, f in zip(clip.segments, own, strict=True)
             ),
         )
         for clip, own in zip(clips, frames, strict=True)

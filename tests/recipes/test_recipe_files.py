@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nadakata.core.errors import UsageError
-from nadakata.recipes.definition import files as recipe_files
-from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes import files as recipe_files
+from nadakata.recipes.files import read_recipe
 
 DEFAULT = (Path(recipe_files.__file__).parents[1] / "builtin" / "default.toml").read_text()
 

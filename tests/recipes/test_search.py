@@ -4,18 +4,18 @@ from dataclasses import replace
 import optuna
 import pytest
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row, Span
-from nadakata.recipes.definition.catalogue import FeaturePart, FusionPart, HeadPart, by_name
-from nadakata.recipes.definition.checking import check_recipe
-from nadakata.recipes.definition.files import built_in, read_recipe
-from nadakata.recipes.definition.tuned_on import TunedOn
-from nadakata.recipes.definition.writing import recipe_text
-from nadakata.recipes.hearing.needs import needs_of
+from nadakata.recipes.catalogue import FeaturePart, FusionPart, HeadPart, by_name
+from nadakata.recipes.checking import check_recipe
+from nadakata.recipes.files import built_in, read_recipe
+from nadakata.recipes.request import request_of
 from nadakata.recipes.search.checks import own_values, spaces_of
 from nadakata.recipes.search.defaults import _rules
 from nadakata.recipes.search.needs import trains_networks, variants
+from nadakata.recipes.tuned_on import TunedOn
+from nadakata.recipes.writing import recipe_text
 from nadakata.tuning.parameters import suggest
 
 VOICE = 'format_version = 1\n[branches.v]\nfeatures = [{ name = "mfcc", summary = "mean" }]\nhead = "ridge"\n'
@@ -29,12 +29,12 @@ def parsed(text):
 def test_every_draw_from_a_default_space_is_a_recipe_whose_features_were_extracted(name):
     recipe = read_recipe(name)[1]
     spaces = spaces_of(recipe)
-    extracted = frozenset().union(*(needs_of(one).features for one in [recipe, *variants(recipe, spaces)]))
+    extracted = frozenset().union(*(request_of(one).features for one in [recipe, *variants(recipe, spaces)]))
     assert all(any(key.startswith(f"branches.{branch}.head") for key in spaces) for branch in recipe.branches)
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
     for _ in range(5):
         drawn = recipe.with_values(suggest(study.ask(), spaces))
-        assert needs_of(drawn).features <= extracted
+        assert request_of(drawn).features <= extracted
         assert parsed(recipe_text(drawn)).model_dump() == drawn.model_dump()
     assert (
         recipe.with_values(
@@ -112,8 +112,8 @@ def test_a_wrong_space_is_refused_before_any_work(line, message):
 @pytest.fixture
 def heard(tmp_path):
     def make(*pairs):
-        rows = [Row((Span(tmp_path / f"{sound}.wav"),), "one sentence", speaker=who) for who, sound in pairs]
-        return rows, [Clip(fingerprint=sound) for _, sound in pairs]
+        rows = [Row(Span(tmp_path / f"{sound}.wav"), "one sentence", speaker=who) for who, sound in pairs]
+        return rows, [ClipFeatures(fingerprint=sound) for _, sound in pairs]
 
     return make
 
@@ -123,19 +123,26 @@ def test_searched_speakers_are_known_under_new_names_and_in_new_rows(heard):
     assert list(record.seen(*heard(("3", "d"), ("Ann", "new"), ("Ann", "b")))) == [False, True, True]
     assert list(record.seen(*heard(("1", "a"), ("2", "new"), ("3", "d")))) == [True, True, False]
     assert not record.seen(*heard(("1", "x"), ("2", "y"))).any()
-    assert list(record.seen([Row(text=" One  Sentence"), Row(text="other")], [Clip()] * 2)) == [True, False]
+    assert list(record.seen([Row(text=" One  Sentence"), Row(text="other")], [ClipFeatures()] * 2)) == [
+        True,
+        False,
+    ]
 
 
 def test_a_common_short_text_does_not_make_strangers_known():
     rows = [Row(text="ok", speaker="1"), Row(text="a text that only this sheet has", speaker="2")]
     strangers = [rows[0], Row(text="fine", speaker="1"), Row(text="well", speaker="2")]
-    assert list(TunedOn.of(rows, [Clip()] * 2).seen(strangers, [Clip()] * 3)) == [True, False, False]
+    assert list(TunedOn.of(rows, [ClipFeatures()] * 2).seen(strangers, [ClipFeatures()] * 3)) == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_a_file_without_speakers_is_known_in_any_cut(tmp_path):
     (file := tmp_path / "call.wav").write_bytes(b"audio")
-    row = Row((Span(file, end=1.0),))
-    record = TunedOn.of([row], [Clip(fingerprint="first second")])
-    assert record.seen([replace(row, spans=(Span(file, start=5.0),))], [Clip(fingerprint="later")]).all()
+    row = Row(Span(file, end=1.0))
+    record = TunedOn.of([row], [ClipFeatures(fingerprint="first second")])
+    assert record.seen([replace(row, span=Span(file, start=5.0))], [ClipFeatures(fingerprint="later")]).all()
     with pytest.raises(ValueError, match="damaged"):
         TunedOn(rows=1, salt=record.salt, marks=record.marks[1:])

@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.transcript import Transcript
 from nadakata.heads.networks.estimators import NetworkClassifier
-from nadakata.recipes.features.frames import FrameFeatures
-from nadakata.recipes.features.words import TokenFeatures
-from nadakata.recipes.storage.weights import pack, unpack
+from nadakata.model.features.frames import FrameFeatures
+from nadakata.model.features.words import TokenFeatures
+from nadakata.model.weights import pack, unpack
 from nadakata.text.ngrams import NgramFeatures
 
 TEXTS = ["Kamu bodoh sekali, bodoh!", "kamu sangat menyenangkan", "", "bodoh kamu", "terima kasih banyak"]
 
 
 def said(texts):
-    return [Clip(transcript=Transcript(text, "id")) for text in texts]
+    return [ClipFeatures(transcript=Transcript(text, "id")) for text in texts]
 
 
 def fitted(texts, *settings):
@@ -64,7 +64,7 @@ def test_frames_are_standardised_on_training_rows_alone():
         row[::3, 1], row[:, 2], row[:, 3] = np.nan, np.nan, -100
     rows[3] += 1000
     features = FrameFeatures("key", "log-mel")
-    prepared = features.prepare([Clip(features={"key": row}) for row in rows])
+    prepared = features.prepare([ClipFeatures(features={"key": row}) for row in rows])
     features.fit(prepared[np.arange(3)])
     *training, other = features.transform(prepared).frames
     training, unscaled = np.concatenate(training), np.concatenate(rows[:3])[:, :2]

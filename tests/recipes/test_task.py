@@ -2,7 +2,7 @@ import pytest
 
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
-from nadakata.recipes.task import infer_task
+from nadakata.model.target import infer_task
 
 
 def task_of(labels, task=None):

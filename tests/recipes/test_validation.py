@@ -3,17 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.heads.estimator import ClassifierHead
 from nadakata.io.cache import Cache
-from nadakata.recipes import predictor
-from nadakata.recipes.features.branch_input import BranchInput
-from nadakata.recipes.fitting import clip_fitting, fit_cache
-from nadakata.recipes.fitting.branch_fitting import Teaching, fit_branch
-from nadakata.recipes.fitting.fitter import Fitter
-from nadakata.recipes.fitting.validation import train_and_test
-from nadakata.recipes.storage.weights import unpack_predictor
+from nadakata.model import predictor
+from nadakata.model.features.branch_input import BranchInput
+from nadakata.model.weights import unpack_predictor
+from nadakata.training import clip_fitting, fit_cache
+from nadakata.training.branch_fitting import Teaching, fit_branch
+from nadakata.training.fitter import Fitter
+from nadakata.training.validation import train_and_test
 
 
 def run(data):
@@ -118,7 +118,9 @@ def test_a_rare_class_is_found_while_probabilities_stay_calibrated(corpus, datas
     rows = [
         replace(row, label="toxic" if is_rare else "clean") for row, is_rare in zip(rows, rare, strict=True)
     ]
-    clips = [Clip(features={"voice": random.normal(0.6 * r, size=(1, 2, 2)).astype("f4")}) for r in rare]
+    clips = [
+        ClipFeatures(features={"voice": random.normal(0.6 * r, size=(1, 2, 2)).astype("f4")}) for r in rare
+    ]
     data = dataset(rows, clips)
     outcome = run(data)
     fusion = outcome.figures["systems"]["fusion"]
@@ -143,7 +145,7 @@ def test_rows_are_scored_from_the_branches_that_they_have(corpus, dataset):
     rows, clips = corpus()
     whole = next(clip for clip in clips if "Idiot" in clip.transcript.text)
     scores = final(dataset(rows, clips)).predict(
-        [Clip(whole.transcript), replace(whole, transcript=None), Clip()]
+        [ClipFeatures(whole.transcript), replace(whole, transcript=None), ClipFeatures()]
     )
     assert np.isnan(scores.values[:, :, 0]).T.tolist() == [[0, 0, 1, 1], [0, 1, 0, 0], [1, 1, 1, 1]]
     np.testing.assert_array_equal(scores.values[0, 0], scores.values[1, 0])
@@ -155,15 +157,17 @@ def test_a_class_that_has_no_audio_is_still_learnt(corpus, dataset):
     rows, clips = corpus(100)
     for number in range(20):
         text = f"win a prize now {number}"
-        rows.append(replace(rows[0], spans=(), text=text, label="scam", speaker=None))
-        clips.append(Clip(replace(clips[0].transcript, text=text)))
+        rows.append(replace(rows[0], span=None, text=text, label="scam", speaker=None))
+        clips.append(ClipFeatures(replace(clips[0].transcript, text=text)))
     assert uar(run(dataset(rows, clips)), "fusion") > 0.85
 
 
 @pytest.mark.parametrize(("with_audio", "cause"), [(0, "no training row"), (4, "too few")])
 def test_a_branch_without_enough_rows_is_dropped(corpus, dataset, with_audio, cause):
     rows, clips = corpus(60)
-    data = dataset(rows, [*clips[:with_audio], *(Clip(clip.transcript) for clip in clips[with_audio:])])
+    data = dataset(
+        rows, [*clips[:with_audio], *(ClipFeatures(clip.transcript) for clip in clips[with_audio:])]
+    )
     assert list(data.recipe.branches) == ["words"]
     assert cause in data.notes[0]
 
@@ -186,7 +190,8 @@ def test_a_given_split_loses_the_training_rows_that_would_leak(corpus, dataset):
 def test_failed_rows_are_blamed_when_too_little_is_left(corpus, dataset):
     rows, clips = corpus(40)
     clips = [
-        Clip(error="cannot decode") if row.label == "toxic" else c for row, c in zip(rows, clips, strict=True)
+        ClipFeatures(error="cannot decode") if row.label == "toxic" else c
+        for row, c in zip(rows, clips, strict=True)
     ]
     with pytest.raises(UsageError, match="rows failed, the first with: cannot decode"):
         dataset(rows, clips)
@@ -263,6 +268,6 @@ def test_rows_without_speech_are_learnt_only_as_a_class_of_their_own(corpus, dat
     rows, clips = corpus(60)
     for place in range(10):
         features = {**clips[place].features, "prosody": clips[place].features["prosody"] * np.nan}
-        rows[place], clips[place] = replace(rows[place], label=label), Clip(features=features)
+        rows[place], clips[place] = replace(rows[place], label=label), ClipFeatures(features=features)
     data = dataset(rows, clips)
     assert (data.scores_silence, len(data.clips)) == (kept, 60 if kept else 50)

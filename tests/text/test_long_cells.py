@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nadakata.recipes.starters.abuse import abuse_in_other_language, judge_abuse, unmask_english
-from nadakata.recipes.starters.languages import language_to_judge, without_addresses
-from nadakata.recipes.starters.scam import judge_scam
+from nadakata.starters.abuse import abuse_in_other_language, judge_abuse, unmask_english
+from nadakata.starters.languages import language_to_judge, without_addresses
+from nadakata.starters.scam import judge_scam
 from nadakata.text import matching
 from nadakata.text.tokens import tokenize
 

@@ -12,9 +12,9 @@ from benchmarks.loopback import Loopback
 from nadakata.core.errors import RunError, UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction import spread
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import PROSODY, VOICE, Needs
+from nadakata.extraction import distributed
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest
 from nadakata.io.cache import Cache
 from nadakata.workers import cluster as cluster_module
 from nadakata.workers.cluster import Cluster
@@ -22,7 +22,7 @@ from nadakata.workers.pool import Shared
 from tests.tuning import toys
 
 ROOT = Path(__file__).parents[2]
-NEEDS = Needs(transcript=True, features=frozenset({PROSODY, VOICE}))
+NEEDS = ExtractionRequest(transcript=True, features=frozenset({PROSODY, VOICE}))
 OPTIONS = Options(asr="openai/whisper-tiny", precision="float32", language="en", full_padding=True, jobs=1)
 
 
@@ -35,8 +35,8 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def rows(examples):
-    heard = [Row((Span(file, end=2.0),)) for file in sorted((examples / "new").iterdir())[:3]]
-    return [heard[0], Row(text="typed"), Row((Span(examples / "missing.wav"),)), *heard[1:]]
+    heard = [Row(Span(file, end=2.0)) for file in sorted((examples / "new").iterdir())[:3]]
+    return [heard[0], Row(text="typed"), Row(Span(examples / "missing.wav")), *heard[1:]]
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_a_cluster_gives_the_local_clips_and_fills_the_cache_here(
     cluster, rows, local, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path))
-    monkeypatch.setattr(spread, "_FEWEST_ROWS", 1)
+    monkeypatch.setattr(distributed, "_FEWEST_ROWS", 1)
     options = replace(OPTIONS, cluster=cluster.address)
     assert_same(extract(rows, NEEDS, options), local)
     assert local[0].transcript.text and "file not found" in local[2].error
@@ -72,10 +72,10 @@ def test_a_clusters_results_are_kept_by_the_workers_number_type(cluster, rows, t
     """This machine seems to have a GPU, and the worker has none."""
     monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path))
     monkeypatch.setattr("nadakata.core.machine.usable_gpus", lambda: [0])
-    needs, options = Needs(features=frozenset({VOICE})), replace(OPTIONS, precision="auto")
+    needs, options = ExtractionRequest(features=frozenset({VOICE})), replace(OPTIONS, precision="auto")
     (clip,) = extract(rows[:1], needs, replace(options, cluster=cluster.address))
     on_gpu, on_cpu = (
-        spread.Plan(needs, replace(options, device=device), None).keys(rows[0])[VOICE.key]
+        distributed.Plan(needs, replace(options, device=device), None).keys(rows[0])[VOICE.key]
         for device in ("auto", "cpu")
     )
     assert clip.error is None and Cache().get(on_cpu) and not Cache().get(on_gpu)
@@ -83,22 +83,29 @@ def test_a_clusters_results_are_kept_by_the_workers_number_type(cluster, rows, t
 
 def test_each_gpu_gets_a_process(rows, monkeypatch):
     """CPU workers stand in: the GPUs that they are given do not exist. Praat needs none."""
-    monkeypatch.setattr(spread, "find_gpus", lambda device: ["GPU-a", "GPU-b"])
-    with spread.pool_for(rows, spread.Plan(NEEDS, OPTIONS, None)) as pool:
+    monkeypatch.setattr(distributed, "find_gpus", lambda device: ["GPU-a", "GPU-b"])
+    with distributed.pool_for(rows, distributed.Plan(NEEDS, OPTIONS, None)) as pool:
         seen = set()
         while len(seen) < 2:
             seen |= set(pool.map(os.getenv, ["CUDA_VISIBLE_DEVICES"] * 4))
         assert (seen, pool.size) == ({"GPU-a", "GPU-b"}, 2)
-        needs, options = Needs(features=frozenset({PROSODY})), replace(OPTIONS, cache=False, precision="auto")
-        assert spread.pool_for(rows, spread.Plan(needs, options, None)) is None
-        clips = list(spread.extract_on(pool, rows, spread.Plan(needs, options, None), None, spread.Heard()))
+        needs, options = (
+            ExtractionRequest(features=frozenset({PROSODY})),
+            replace(OPTIONS, cache=False, precision="auto"),
+        )
+        assert distributed.pool_for(rows, distributed.Plan(needs, options, None)) is None
+        clips = list(
+            distributed.extract_on(
+                pool, rows, distributed.Plan(needs, options, None), None, distributed.Heard()
+            )
+        )
     assert_same(clips, extract(rows, needs, options))
 
 
 def test_a_file_that_workers_cannot_read_stops_the_run(cluster, examples, tmp_path, monkeypatch):
     shutil.copy(examples / "new" / "new-1.opus", tmp_path / "only-here.opus")
     monkeypatch.chdir(tmp_path)  # The worker is in another folder.
-    rows, needs = [Row((Span(Path("only-here.opus")),))], Needs(features=frozenset({PROSODY}))
+    rows, needs = [Row(Span(Path("only-here.opus")))], ExtractionRequest(features=frozenset({PROSODY}))
     with pytest.raises(RunError, match=r"On the worker tcp.*only-here.opus: file not found.*same paths"):
         list(extract(rows, needs, Options(cluster=cluster.address, cache=False)))
 
@@ -142,7 +149,7 @@ def test_an_unreachable_cluster_is_an_error(monkeypatch):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
     with pytest.raises(RunError, match="No Dask scheduler answers"):
-        list(extract([Row(text="typed")], Needs(transcript=True), Options(cluster=address)))
+        list(extract([Row(text="typed")], ExtractionRequest(transcript=True), Options(cluster=address)))
     for wrong in ("", address.replace("tcp", "http")):
         with pytest.raises(UsageError, match="tcp://HOST"):
             Cluster(wrong)

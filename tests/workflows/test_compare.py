@@ -10,13 +10,13 @@ from typer.testing import CliRunner
 
 import nadakata
 from nadakata.cli.app import app
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.evaluation.schemes import SCHEMES
-from nadakata.recipes.definition.tuned_on import TunedOn
-from nadakata.recipes.fitting import branch_fitting, clip_fitting
+from nadakata.recipes.tuned_on import TunedOn
 from nadakata.report.comparison import sources_finding
+from nadakata.training import branch_fitting, clip_fitting
 from nadakata.workflows.compare import field as compare_field
 from nadakata.workflows.compare import fits as compare_fits
 from nadakata.workflows.compare.timed_memo import TimedMemo
@@ -233,7 +233,7 @@ def test_rows_that_tuned_a_recipe_test_no_recipe_or_are_said_to_flatter(recipe, 
     frame = messages()
     seen = frame[frame["speaker"] < f"s{speakers}"]
     record = TunedOn.of(
-        [Row(text=row.text, speaker=row.speaker) for row in seen.itertuples()], [Clip()] * len(seen)
+        [Row(text=row.text, speaker=row.speaker) for row in seen.itertuples()], [ClipFeatures()] * len(seen)
     )
     table = f"[tuned_on]\nrows = {record.rows}\nsalt = '{record.salt}'\nmarks = '''{record.marks}'''"
     found = run(frame, [recipe("letters"), recipe("words", more=table)])
@@ -336,7 +336,7 @@ def test_the_manifest_is_never_overwritten(recipe, tmp_path):
 def test_a_recipe_tuned_on_the_train_rows_of_a_split_is_never_tested_on_them(recipe):
     frame = messages().assign(split=lambda table: np.where(table["speaker"] < "s6", "train", "test"))
     seen = [Row(text=row.text, speaker=row.speaker) for row in frame.query("split == 'train'").itertuples()]
-    record = TunedOn.of(seen, [Clip()] * len(seen))
+    record = TunedOn.of(seen, [ClipFeatures()] * len(seen))
     table = f"[tuned_on]\nrows = {record.rows}\nsalt = '{record.salt}'\nmarks = '''{record.marks}'''"
     recipes = [recipe("letters"), recipe("words", more=table)]
     with pytest.raises(UsageError, match="was used to tune a recipe"):

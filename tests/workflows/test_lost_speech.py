@@ -10,8 +10,8 @@ from nadakata.core.letters import letters_of
 from nadakata.core.options import Options
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.extraction.stretches import cut_at_sentences, share_words
-from nadakata.recipes.starters.part import Starter
+from nadakata.extraction.segments import cut_at_sentences, share_words
+from nadakata.starters.part import Starter
 
 QUALITY, CLOTHING = "kualitas(hp|hape)inicukupbagus", "inthelongrunitpaystobuyqualityclothing"
 RIGHT = {

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.recipes.starters import part, routing
+from nadakata.starters import part, routing
 from tests.limits.models import TEXTS
 from tests.pretrained.test_text_classifier import save
 

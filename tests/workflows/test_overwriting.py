@@ -9,7 +9,7 @@ import pytest
 
 import nadakata
 from nadakata import UsageError
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Transcript
 from nadakata.io.provenance import RECORD, Output, OutputGuard
@@ -110,10 +110,12 @@ def test_subtitles_replace_only_the_unedited_ones_of_their_recording(suffix, rec
     def write(month, *said, overwrite=False):
         (file := tmp_path / month / "a.wav").parent.mkdir(exist_ok=True)
         file.write_text(month)
-        clip = Clip(duration=9, transcript=Transcript("", segments=tuple(Segment(*one) for one in said)))
+        clip = ClipFeatures(
+            duration=9, transcript=Transcript("", segments=tuple(Segment(*one) for one in said))
+        )
         if not recorded:
             forget(tmp_path)
-        SubtitleFiles(tmp_path / f"{{name}}.{suffix}", [Row((Span(file),))], overwrite=overwrite).write(
+        SubtitleFiles(tmp_path / f"{{name}}.{suffix}", [Row(Span(file))], overwrite=overwrite).write(
             lambda _: clip
         )
 

@@ -17,7 +17,7 @@ from nadakata.core.row import Row
 from nadakata.extraction import workload
 from nadakata.io.results import tables
 from nadakata.io.results.journal import Journal, Outcome
-from nadakata.io.sheets.manifest import read_inputs
+from nadakata.io.tables.manifest import read_inputs
 from nadakata.recipes.hearing import hear
 from nadakata.workflows.features import command as features_command
 from nadakata.workflows.score import assessing
@@ -131,7 +131,7 @@ class Interrupted:
             for row, clip in zip(rows, real(rows, *arguments), strict=True):
                 if len(self.done) == self._stop_after:
                     raise KeyboardInterrupt
-                self.done.append(row.spans[0].file)
+                self.done.append(row.span.source)
                 yield clip
 
         monkeypatch.setattr(features_command, "extract", extract)
@@ -263,7 +263,7 @@ def run_until(files, out, *, stop=False, **keywords):
         for row in rows:
             if stop and len(done) == 2:
                 raise KeyboardInterrupt
-            done.append(row.spans[0].file.stem)
+            done.append(row.span.source.stem)
             yield [Outcome("a private transcript")]
 
     manifest = read_inputs(files, Options())

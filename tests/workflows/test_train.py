@@ -11,7 +11,7 @@ import pytest
 
 import nadakata
 from nadakata import UsageError
-from nadakata.workflows import corpus
+from nadakata.training import corpus
 
 TINY = "openai/whisper-tiny"
 OURS = ["predicted", "p_clean", "p_toxic", "words_p_clean", "words_p_toxic", "reasons", "error"]

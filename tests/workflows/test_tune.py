@@ -13,9 +13,9 @@ from benchmarks.kills import survive
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.heads.logistic import LogisticHead
-from nadakata.recipes.definition.files import read_recipe
+from nadakata.recipes.files import read_recipe
 from nadakata.report.tuning import finding
-from nadakata.workflows.corpus import read_corpus
+from nadakata.training.corpus import read_corpus
 from nadakata.workflows.tune.objective import CrossValidation, _first_fits
 from nadakata.workflows.tune.split import split_corpus
 

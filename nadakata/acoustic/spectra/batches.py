@@ -13,7 +13,7 @@ from nadakata.acoustic.spectra.pieces import Piece
 from nadakata.acoustic.spectra.settings import Framed
 from nadakata.acoustic.spectra.spectral_set import Spectral
 from nadakata.core.audio import Samples
-from nadakata.pretrained.lanes import Lanes
+from nadakata.pretrained.lanes import InferenceThreads
 
 # Samples in all the frames of a batch. On a CPU they should stay in the cache; a GPU wants many.
 _BATCH_SAMPLES = {"cpu": 1 << 18, "cuda": 1 << 25}
@@ -21,7 +21,7 @@ _FEWEST_FRAMES = 256
 
 
 def measure_pieces(
-    extractor: Framed | Spectral, pieces: Sequence[Piece], device: torch.device, lanes: Lanes
+    extractor: Framed | Spectral, pieces: Sequence[Piece], device: torch.device, lanes: InferenceThreads
 ) -> list[Frames]:
     """The frames that are centred in each piece."""
     kernel, order = make_kernel(extractor, device), delta_order(extractor)
@@ -53,7 +53,7 @@ def _packed(pieces: Sequence[Piece], needed: Sequence[range], kernel: Kernel) ->
     return wave, rows
 
 
-def _run(kernel: Kernel, wave: Tensor, device: torch.device, lanes: Lanes) -> Tensor:
+def _run(kernel: Kernel, wave: Tensor, device: torch.device, lanes: InferenceThreads) -> Tensor:
     size, hop = kernel.size, kernel.hop
     count = max(_BATCH_SAMPLES[device.type] // size, _FEWEST_FRAMES)
     batches = [wave[at : at + (count - 1) * hop + size] for at in range(0, len(wave) - size + 1, count * hop)]

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from nadakata.acoustic.extractor import BaseExtractor
+from nadakata.acoustic.extractor import BaseFeatureSettings
 from nadakata.core.audio import RATE
 
 
@@ -24,7 +24,7 @@ Emphasis = Annotated[float, Field(ge=0, le=1)]
 STATISTICS = {"mean": ("mean",), "statistics": ("mean", "sd")}
 
 
-class Framed(BaseExtractor):
+class Framed(BaseFeatureSettings):
     """With a `summary`, one vector over all frames. `deltas = 2` adds slopes and their slopes."""
 
     first_number: ClassVar[int] = 1

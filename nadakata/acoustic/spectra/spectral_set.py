@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from nadakata.acoustic.extractor import BaseExtractor
+from nadakata.acoustic.extractor import BaseFeatureSettings
 from nadakata.acoustic.spectra.settings import Mfcc
 
 MFCC = Mfcc()
@@ -21,7 +21,7 @@ _DESCRIPTIONS = (
 )
 
 
-class Spectral(BaseExtractor):
+class Spectral(BaseFeatureSettings):
     name: Literal["spectral"] = "spectral"
 
     @property

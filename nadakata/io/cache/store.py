@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from nadakata.core.progress import log
+from nadakata.core.errors import log
 from nadakata.io.cache import shelves
 from nadakata.io.cache.privacy import is_trusted, make_private
 from nadakata.io.cache.settings import DEFAULT_LIMIT, cache_folder, cache_limit

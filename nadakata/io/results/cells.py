@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nadakata.io.sheets.cells import is_missing
+from nadakata.io.tables.cells import is_missing
 
 # A table's rows in order, with the same columns in each part. It can be gone through more than once.
 Parts = Iterable[pd.DataFrame]

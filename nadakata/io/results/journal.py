@@ -10,8 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nadakata.core.errors import RunError, UsageError
-from nadakata.core.progress import log
+from nadakata.core.errors import RunError, UsageError, log
 from nadakata.io.locks import can_lock
 
 

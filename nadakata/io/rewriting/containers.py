@@ -9,7 +9,7 @@ import av
 from av.container import OutputContainer
 
 from nadakata.core.errors import unknown_choice
-from nadakata.io.media.opening import KEEP_TAG_BYTES
+from nadakata.io.audio.opening import KEEP_TAG_BYTES
 
 
 @dataclass(frozen=True)

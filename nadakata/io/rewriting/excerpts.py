@@ -13,11 +13,11 @@ from av.stream import Disposition
 
 from nadakata.core.audio import RATE, Samples
 from nadakata.core.row import Span
-from nadakata.io.media.content import recording_parts
-from nadakata.io.media.decoding import decode
-from nadakata.io.media.header import read_header
-from nadakata.io.media.opening import open_media, readable_tracks
-from nadakata.io.media.parts import AS_IT_IS
+from nadakata.io.audio.content import recording_parts
+from nadakata.io.audio.decoding import decode
+from nadakata.io.audio.header import read_header
+from nadakata.io.audio.opening import open_media, readable_tracks
+from nadakata.io.audio.parts import AS_IT_IS
 
 # What current browsers play and seek in exactly, by the first name of the container's format.
 _PLAYABLE = {

@@ -14,10 +14,10 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
 from nadakata.core.errors import ClipError
-from nadakata.io.media.content import recording_parts
-from nadakata.io.media.opening import KEEP_TAG_BYTES, open_media, packets_of, readable_tracks
-from nadakata.io.media.parts import AS_IT_IS
-from nadakata.io.media.track import Track
+from nadakata.io.audio.content import recording_parts
+from nadakata.io.audio.opening import KEEP_TAG_BYTES, open_media, packets_of, readable_tracks
+from nadakata.io.audio.parts import AS_IT_IS
+from nadakata.io.audio.track import Track
 from nadakata.io.rewriting import carrying
 from nadakata.io.rewriting.containers import KINDS, Kind, kind_of
 from nadakata.io.rewriting.encoders import Encoder, choose_encoder, encoder_name

@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
-from nadakata.io.media.opening import packets_of
+from nadakata.io.audio.opening import packets_of
 
 SUBTITLES, LYRICS, ATTACHMENTS, TAGS = "subtitles", "lyrics", "attachments", "tags that may spell a cut word"
 DATA, LOCATION = "data streams", "location tags"

@@ -5,26 +5,26 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import log
 from nadakata.core.options import Options
-from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.extraction.batching import in_batches
-from nadakata.extraction.extract import extract
+from nadakata.extraction.extractor import extract
 from nadakata.extraction.joining import UNWRITTEN
-from nadakata.extraction.needs import Needs
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.progress import with_progress
+from nadakata.extraction.request import ExtractionRequest
 from nadakata.extraction.workload import in_chunks, stated_length_of
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.recipes.definition.fusions import GridFusion
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.hearing.checkpoints import Checkpoints
-from nadakata.recipes.hearing.cutting import Cutting
+from nadakata.pretrained.pinned import Checkpoints
+from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.hearing.judging import judged
 from nadakata.recipes.hearing.long_rows import Cut, cut_long_rows, may_be_long
 from nadakata.recipes.hearing.timed_words import extract_timed
+from nadakata.recipes.recipe import Recipe
+from nadakata.training.segmentation import Segmentation
 
 _JUDGED_AT_ONCE = 1000
 
@@ -32,11 +32,11 @@ _JUDGED_AT_ONCE = 1000
 def hear(
     rows: Sequence[Row],
     recipe: Recipe,
-    needs: Needs,
+    needs: ExtractionRequest,
     options: Options,
     checkpoints: Checkpoints,
-    cutting: Cutting | None,
-) -> Generator[Clip, None, None]:
+    cutting: Segmentation | None,
+) -> Generator[ClipFeatures, None, None]:
     """A clip for each row, in order. `needs` are the recipe's, with whatever else the caller wants."""
     needs, quiet = replace(needs, checkpoints=checkpoints.encoders), replace(options, progress=False)
 
@@ -59,12 +59,12 @@ def hear(
 def _hear_chunk(
     chunk: Sequence[tuple[Row, float]],
     recipe: Recipe,
-    needs: Needs,
+    needs: ExtractionRequest,
     options: Options,
     asr: Checkpoint | None,
-    cutting: Cutting | None,
-) -> Iterator[Clip]:
-    rows = [replace(row, text=None) if options.retranscribe and row.spans else row for row, _ in chunk]
+    cutting: Segmentation | None,
+) -> Iterator[ClipFeatures]:
+    rows = [replace(row, text=None) if options.retranscribe and row.span else row for row, _ in chunk]
     options, by_words = replace(options, retranscribe=False), not recipe.hears_audio
     held = {place: rows[place] for place, (_, seconds) in enumerate(chunk) if seconds}
     cuts = cut_long_rows(held, needs, cutting, options, asr, by_words=by_words) if cutting and held else {}
@@ -81,7 +81,7 @@ def _hear_chunk(
     unknown: list[Row] = []
     for place, row in enumerate(rows):
         pieces = (
-            [replace(row, spans=(span,), text=None) for span, said in cuts[place].pieces if not said]
+            [replace(row, span=span, text=None) for span, said in cuts[place].pieces if not said]
             if place in cuts
             else [row]
         )
@@ -95,17 +95,19 @@ def _hear_chunk(
             clip = next(heard)
             for warning in clip.warnings:
                 log.warning(warning)
-            yield clip if clip.error or not row.spans else replace(clip, span=row.spans[0])
+            yield clip if clip.error or not row.span else replace(clip, span=row.span)
         next(heard, None)
 
 
-def _joined(cut: Cut, row: Row, heard: Iterator[Clip], measured: Iterator[Clip]) -> Clip:
+def _joined(
+    cut: Cut, row: Row, heard: Iterator[ClipFeatures], measured: Iterator[ClipFeatures]
+) -> ClipFeatures:
     stretches = []
     for span, said in cut.pieces:
         clip = replace(next(measured), transcript=said) if said else next(heard)
         stretches.append(replace(clip, span=span, duration=(span.end or span.start) - span.start))
     if error := next((clip.error for clip in [cut.whole, *stretches] if clip.error), None):
-        return Clip(error=error)
+        return ClipFeatures(error=error)
     for warning in (warning for clip in stretches for warning in clip.warnings if UNWRITTEN in warning):
         log.warning(warning)  # The others are the whole file's, and have been given.
     transcript = cut.whole.transcript
@@ -115,18 +117,18 @@ def _joined(cut: Cut, row: Row, heard: Iterator[Clip], measured: Iterator[Clip])
         transcript = Transcript(
             " ".join(part.text for part in said_parts if part.text), longest.language, segments
         )
-    return replace(cut.whole, transcript=transcript, span=row.spans[0], stretches=tuple(stretches))
+    return replace(cut.whole, transcript=transcript, span=row.span, segments=tuple(stretches))
 
 
 def _with_starters(
-    clips: Iterator[Clip], recipe: Recipe, options: Options, checkpoints: Checkpoints
-) -> Iterator[Clip]:
+    clips: Iterator[ClipFeatures], recipe: Recipe, options: Options, checkpoints: Checkpoints
+) -> Iterator[ClipFeatures]:
     for batch in in_batches(clips, _JUDGED_AT_ONCE):
-        unjudged = [part for clip in batch for part in clip.stretches or [clip]]
+        unjudged = [part for clip in batch for part in clip.segments or [clip]]
         parts = iter(judged(unjudged, recipe, options, checkpoints.encoders))
         for clip in batch:
             yield (
-                replace(clip, stretches=tuple(islice(parts, len(clip.stretches))))
-                if clip.stretches
+                replace(clip, segments=tuple(islice(parts, len(clip.segments))))
+                if clip.segments
                 else next(parts)
             )

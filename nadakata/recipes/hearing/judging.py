@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Options
+from nadakata.model.features.protocol import TRANSCRIPT, has_source
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.recipes.definition.branch import starter_key
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.features.protocol import TRANSCRIPT, has_source
+from nadakata.recipes.branch import starter_key
+from nadakata.recipes.recipe import Recipe
 
 
 def judged(
-    clips: Sequence[Clip], recipe: Recipe, options: Options, pinned: Mapping[str, Checkpoint]
-) -> list[Clip]:
+    clips: Sequence[ClipFeatures], recipe: Recipe, options: Options, pinned: Mapping[str, Checkpoint]
+) -> list[ClipFeatures]:
     """The feature is NaN where the starter does not cover the language."""
     clips = list(clips)
     said = {
@@ -33,6 +33,6 @@ def judged(
                 if found.log_odds is None
                 else clip.transcript,
                 features={**clip.features, key: np.array([log_odds], np.float32)},
-                evidence={**clip.evidence, key: dict(found.effects)},
+                evidence={**clip.attributions, key: dict(found.effects)},
             )
     return clips

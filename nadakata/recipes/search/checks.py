@@ -6,8 +6,8 @@ from graphlib import CycleError
 from typing import Any
 
 from nadakata.core.errors import UsageError, unknown_choice
-from nadakata.recipes.definition.fusions import GridFusion
-from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.search.defaults import default_spaces
 from nadakata.tuning.space import Space, conditions_first
 

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from nadakata.recipes.definition.fusions import GridFusion
-from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.recipe import Recipe
 from nadakata.tuning.space import Space
 
 

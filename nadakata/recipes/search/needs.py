@@ -7,10 +7,10 @@ from typing import Any
 
 from nadakata.core.errors import UsageError
 from nadakata.core.limits import MOST_SEARCHED_EXTRACTIONS
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.hearing.needs import needs_of
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.request import request_of
 from nadakata.recipes.search.checks import accepted, conditions, probes
-from nadakata.recipes.starters.part import Starter
+from nadakata.starters.part import Starter
 from nadakata.tuning.space import Space
 
 
@@ -52,7 +52,7 @@ def _changes_needs(recipe: Recipe, key: str, spaces: Mapping[str, Space]) -> boo
 
 
 def _needs(recipe: Recipe) -> Hashable:
-    return needs_of(recipe, training=True), frozenset(
+    return request_of(recipe, training=True), frozenset(
         part for part in recipe.parts if isinstance(part, Starter)
     )
 

@@ -6,7 +6,7 @@ They lie in the weights file, whose readers pass over what they do not know. mod
 from pydantic import TypeAdapter
 
 from nadakata.core.options import Options
-from nadakata.recipes.storage.packing import pack, unpack
+from nadakata.model.packing import pack, unpack
 
 _KEY = "columns"
 

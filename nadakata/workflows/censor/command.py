@@ -13,14 +13,14 @@ import pandas as pd
 from nadakata.censoring.cuts import Cut
 from nadakata.censoring.fillers import FILLERS
 from nadakata.censoring.sheet import cuts_file, cuts_table
-from nadakata.core.errors import ClipError, RunError, UsageError, unknown_choice
+from nadakata.core.errors import ClipError, RunError, UsageError, log, unknown_choice
 from nadakata.core.letters import letters_of
 from nadakata.core.options import Options
-from nadakata.core.progress import log, track
+from nadakata.core.progress import track
 from nadakata.io.provenance import UNKNOWN, OutputGuard, refuse
-from nadakata.io.sheets.cells import exists
-from nadakata.io.sheets.manifest import Inputs, read_inputs
-from nadakata.io.sheets.sheet import SHEET_SUFFIXES
+from nadakata.io.tables.cells import exists
+from nadakata.io.tables.manifest import Inputs, read_inputs
+from nadakata.io.tables.sheet import SHEET_SUFFIXES
 from nadakata.io.word_lists import read_word_list
 from nadakata.workflows.censor.finding import Finder
 from nadakata.workflows.censor.given import GivenCuts
@@ -28,11 +28,11 @@ from nadakata.workflows.censor.outputs import CUTS_ADVICE, audio_output, cuts_ou
 from nadakata.workflows.censor.targets import Target, plan_targets, without_outputs
 from nadakata.workflows.censor.words import Listed
 from nadakata.workflows.censor.writing import MisplacedCutError, write_censored
-from nadakata.workflows.keywords import read_options
+from nadakata.workflows.options import read_options
 
 if TYPE_CHECKING:
+    from nadakata.model.model import Model
     from nadakata.workflows.censor.detector import Detector
-    from nadakata.workflows.model import Model
 
 Words = str | Path | Sequence[str]
 
@@ -170,7 +170,7 @@ def _detector(
 ) -> "Detector | None":
     if model is None:
         return None
+    from nadakata.model.model import Model, load
     from nadakata.workflows.censor.detector import Detector
-    from nadakata.workflows.model import Model, load
 
     return Detector(model if isinstance(model, Model) else load(model), positive, threshold, settings)

@@ -15,11 +15,11 @@ from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Word
-from nadakata.extraction.windows import cut_windows
-from nadakata.io.media.audio import stream_audio
-from nadakata.recipes.result_table import NOT_COVERED
+from nadakata.extraction.segmenter import cut_windows
+from nadakata.io.audio.audio import stream_audio
+from nadakata.model.model import Model
+from nadakata.model.prediction import NOT_COVERED
 from nadakata.workflows.censor.words import Listed
-from nadakata.workflows.model import Model
 
 _CLIP_SECONDS = 1.0
 _SHORTEST_CLIP = 0.1
@@ -51,14 +51,16 @@ class Detector:
         """`listed` tells which words are allowed. Raises ClipError."""
         if not (candidates := list(self._candidates(span, segments, listed))):
             return
-        rows = [(str(span.file.absolute()), one.start, one.end, one.cut.channel) for one in candidates]
+        rows = [(str(span.source.absolute()), one.start, one.end, one.cut.channel) for one in candidates]
         clips = pd.DataFrame(rows, columns=["file", "start", "end", "channel"], dtype=object)
         scores = self._model.score(clips, positive=self._positive, **self._options)
         if len(errors := scores["error"].dropna()):
             raise ClipError(errors.iloc[0])
         chances, uncovered = scores[f"p_{self._positive}"], scores["predicted"] == NOT_COVERED
         if uncovered.any() and chances.isna().all():
-            raise ClipError(f"{span.file}: {scores['reasons'][uncovered].iloc[0]}, so it cannot be censored")
+            raise ClipError(
+                f"{span.source}: {scores['reasons'][uncovered].iloc[0]}, so it cannot be censored"
+            )
         for one, chance in zip(candidates, chances, strict=True):
             if chance > self._threshold:
                 yield replace(one.cut, confidence=round(chance, 2))

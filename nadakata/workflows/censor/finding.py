@@ -35,7 +35,7 @@ class Finder:
         one_track: bool,
     ) -> None:
         self._listed, self._detector, self._settings, self._one_track = listed, detector, settings, one_track
-        heard = iter(hear([row for target in targets for row in target.rows], listed.listen_for, settings))
+        heard = iter(hear([row for target in targets for row in target.rows], listed.keywords, settings))
         self._heard = {target: list(islice(heard, len(target.rows))) for target in targets}
 
     def cuts(self, target: Target) -> list[Cut]:
@@ -58,10 +58,10 @@ class Finder:
         with scratch_folder() as folder:
             copy = folder / "track.wav"
             rewrite(target.file, copy, {track: lambda _, frame: frame}, check_whole)
-            rows = [Row(tuple(replace(span, file=copy) for span in row.spans)) for row in target.rows]
+            rows = [Row(tuple(replace(span, file=copy) for span in SPANS(row))) for row in target.rows]
             try:
                 heard = hear(
-                    rows, self._listed.listen_for, replace(self._settings, cluster=None, language=None)
+                    rows, self._listed.keywords, replace(self._settings, cluster=None, language=None)
                 )
                 return self._track_cuts(rows, heard, channels, f"{target.file}, track {track}")
             except ClipError as error:
@@ -74,9 +74,9 @@ class Finder:
             one.check(name, any_language=bool(self._listed.own) or not self._listed.builtin)
             found += [cut for segment in one.segments for cut in self._listed.cuts(segment)]
             if self._detector:
-                found += self._detector.cuts(row.spans[0], one.last_segments, self._listed)
+                found += self._detector.cuts(row.span, one.last_segments, self._listed)
         cuts = list(_distinct(found))
-        if channels > 2 and all(span.channel is None for row in rows for span in row.spans):
+        if channels > 2 and all(span.channel is None for row in rows for span in SPANS(row)):
             # A channel that is no side of its own repeats one, and there is no telling which.
             sides = {segment.channel for one in heard for segment in one.segments}
             echoes = [channel for channel in range(1, channels + 1) if channel not in sides]

@@ -11,10 +11,9 @@ import pandas as pd
 
 from nadakata.censoring.cuts import Cut
 from nadakata.censoring.sheet import CutsSheet, cuts_file
-from nadakata.core.errors import ClipError, UsageError
-from nadakata.core.progress import log
-from nadakata.io.sheets.cells import exists
-from nadakata.io.sheets.manifest import check_not_inputs
+from nadakata.core.errors import ClipError, UsageError, log
+from nadakata.io.tables.cells import exists
+from nadakata.io.tables.manifest import check_not_inputs
 from nadakata.workflows.censor.targets import Target
 
 

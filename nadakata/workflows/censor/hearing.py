@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nadakata.censoring.word_lists import LANGUAGES
-from nadakata.core.clip import Clip
-from nadakata.core.errors import ClipError
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import ClipError, log
 from nadakata.core.options import Options
-from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.core.transcript import Segment
 from nadakata.extraction.align import align_rows
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import Needs
-from nadakata.io.media.track import CUT_SHORT, DAMAGED, FIRST_TRACK
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import ExtractionRequest
+from nadakata.io.audio.track import CUT_SHORT, DAMAGED, FIRST_TRACK
 
 # Whisper cannot tell the language of so few words, and takes Indonesian for its neighbours.
 _FEW_WORDS = 3
@@ -24,8 +23,8 @@ _LIKE_INDONESIAN = {"ms", "jv", "su"}
 class Heard:
     """`second` is a hearing in the built-in languages, where the first one's language was in doubt."""
 
-    first: Clip
-    second: Clip | None = None
+    first: ClipFeatures
+    second: ClipFeatures | None = None
 
     @property
     def segments(self) -> list[Segment]:
@@ -57,18 +56,18 @@ class Heard:
             log.warning(f"{file}: no speech was found")
 
 
-def hear(rows: Sequence[Row], listen_for: tuple[str, ...], settings: Options) -> list[Heard]:
+def hear(rows: Sequence[Row], keywords: tuple[str, ...], settings: Options) -> list[Heard]:
     """Rows keep their own text unless `settings.retranscribe` is set."""
-    first = _clips(rows, listen_for, settings)
+    first = _clips(rows, keywords, settings)
     detected = [at for at, row in enumerate(rows) if not (row.language or settings.language)]
     unsure = [at for at in detected if _is_doubtful(first[at])]
-    again = _clips([rows[at] for at in unsure], listen_for, replace(settings, language=LANGUAGES))
+    again = _clips([rows[at] for at in unsure], keywords, replace(settings, language=LANGUAGES))
     second = dict(zip(unsure, again, strict=True))
     return [Heard(clip, second.get(at)) for at, clip in enumerate(first)]
 
 
-def _clips(rows: Sequence[Row], listen_for: tuple[str, ...], settings: Options) -> list[Clip]:
-    needs = Needs(transcript=True, word_times=True, listen_for=listen_for)
+def _clips(rows: Sequence[Row], keywords: tuple[str, ...], settings: Options) -> list[ClipFeatures]:
+    needs = ExtractionRequest(transcript=True, word_times=True, keywords=keywords)
     given = [at for at, row in enumerate(rows) if row.text is not None and not settings.retranscribe]
     free = sorted(set(range(len(rows))) - set(given))
     aligned = align_rows([rows[at] for at in given], settings, must_fit=True) if given else []
@@ -90,7 +89,7 @@ def check_whole(warning: str) -> None:
         raise ClipError(f"{warning}. To censor what is left, save it as a new file first")
 
 
-def _segments(clip: Clip | None) -> tuple[Segment, ...]:
+def _segments(clip: ClipFeatures | None) -> tuple[Segment, ...]:
     return clip.transcript.segments if clip and clip.transcript else ()
 
 
@@ -98,7 +97,7 @@ def _is_strange(segment: Segment) -> bool:
     return segment.language not in (*LANGUAGES, None)
 
 
-def _is_doubtful(clip: Clip) -> bool:
+def _is_doubtful(clip: ClipFeatures) -> bool:
     strange = [segment for segment in _segments(clip) if _is_strange(segment)]
     foreign = [segment for segment in strange if segment.language not in _LIKE_INDONESIAN]
     return bool(strange) and sum(len(segment.words) for segment in foreign) <= _FEW_WORDS

@@ -22,7 +22,7 @@ from nadakata.censoring.sheet import cuts_file, cuts_table, read_cuts
 from nadakata.core.audio import RATE
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Span
-from nadakata.io.media.decoding import decode
+from nadakata.io.audio.decoding import decode
 from nadakata.io.provenance import Output
 from nadakata.io.results.csv import write_csv
 from nadakata.workflows.censor.targets import Target

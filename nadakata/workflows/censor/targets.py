@@ -10,9 +10,9 @@ from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.io.atomic import check_writable
 from nadakata.io.rewriting.containers import KINDS, kind_of
-from nadakata.io.sheets.cells import exists
-from nadakata.io.sheets.folders import find_recordings
-from nadakata.io.sheets.manifest import Input, Manifest, check_not_inputs
+from nadakata.io.tables.cells import exists
+from nadakata.io.tables.folders import find_recordings
+from nadakata.io.tables.manifest import Input, Manifest, check_not_inputs
 
 
 @dataclass(eq=False)
@@ -56,9 +56,9 @@ def plan_targets(manifest: Manifest, out: Path, *, many: bool, inputs: Iterable[
     """
     targets: dict[Path, Target] = {}
     for name, row in zip(manifest.files, manifest.rows, strict=True):
-        if not row.spans:  # Whose file it meant is unknown, so any output might lack its cuts.
+        if not row.span:  # Whose file it meant is unknown, so any output might lack its cuts.
             raise UsageError(row.error or "Every row must name a recording to censor.")
-        file = row.spans[0].file
+        file = row.span.source
         targets.setdefault(file.resolve(), Target(name or str(file), file, out)).rows.append(row)
     if out.is_dir() or (many and out.suffix.lower() not in KINDS):
         _spread(list(targets.values()), out)

@@ -27,7 +27,7 @@ class Listed:
         self._matchers = cache(self._make_matchers)
 
     @property
-    def listen_for(self) -> tuple[str, ...]:
+    def keywords(self) -> tuple[str, ...]:
         """Not narrowed by the allow list or the threshold, so that changing those needs no new hearing."""
         guessed = [word for code in LANGUAGES if self.builtin for word in built_in(code).guessed]
         return tuple(sorted({*guessed, *(word for word in self.own if "*" not in word)}))

@@ -8,8 +8,7 @@ from nadakata.censoring.covering import Cover
 from nadakata.censoring.cuts import Cut
 from nadakata.censoring.fillers import Filler
 from nadakata.censoring.sheet import cuts_table
-from nadakata.core.errors import ClipError
-from nadakata.core.progress import log
+from nadakata.core.errors import ClipError, log
 from nadakata.io.provenance import OutputGuard
 from nadakata.io.results.tables import write_table
 from nadakata.io.rewriting.containers import kind_of

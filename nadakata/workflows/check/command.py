@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nadakata.io.results.tables import check_output
-from nadakata.io.sheets.manifest import Inputs, read_inputs
+from nadakata.io.tables.manifest import Inputs, read_inputs
 from nadakata.workflows.check.duplicates import find_duplicates
 from nadakata.workflows.check.failures import find_failures
 from nadakata.workflows.check.giveaways import find_giveaways
@@ -14,7 +14,7 @@ from nadakata.workflows.check.quality import find_poor_audio
 from nadakata.workflows.check.result import Checkup
 from nadakata.workflows.check.speakers import find_speaker_faults
 from nadakata.workflows.check.survey import take_survey
-from nadakata.workflows.keywords import read_folds, read_options
+from nadakata.workflows.options import read_folds, read_options
 
 
 def check(

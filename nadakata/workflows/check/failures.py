@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nadakata.io.media.track import CUT_SHORT, DAMAGED, FIRST_TRACK
+from nadakata.io.audio.track import CUT_SHORT, DAMAGED, FIRST_TRACK
 from nadakata.workflows.check.finding import Finding, Severity, about_rows
 from nadakata.workflows.check.survey import Survey
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from nadakata.recipes.task import Task, is_harmless
+from nadakata.model.target import Task, is_harmless
 from nadakata.workflows.check.association import Link, by_threshold, by_values
 from nadakata.workflows.check.finding import Finding, listed, no_remarks, quoted
 from nadakata.workflows.check.survey import Survey

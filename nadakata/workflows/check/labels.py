@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 from rapidfuzz.distance import OSA, JaroWinkler
 
-from nadakata.io.sheets.cells import stated
+from nadakata.io.tables.cells import stated
 from nadakata.workflows.check.finding import Finding, about_rows, listed, no_remarks, quoted, with_counts
 from nadakata.workflows.check.survey import Survey
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nadakata.acoustic.copies import find_copies
 from nadakata.acoustic.outline import SILENT_DB
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
 from nadakata.evaluation.links import Links, find_links, join_pairs
 from nadakata.workflows.check.survey import Survey
@@ -32,9 +32,9 @@ def link_survey(survey: Survey) -> Linked:
     silent = table.file.notna() & (table.level_db < SILENT_DB)
     is_a_class = bool((silent.groupby(table.label).mean() > 0.5).any())
     linking = table.file.notna() & (~silent | is_a_class)
-    blank = Clip()
+    blank = ClipFeatures()
     clips = [
-        Clip(fingerprint=str(digest)) if links else blank
+        ClipFeatures(fingerprint=str(digest)) if links else blank
         for digest, links in zip(table.digest, linking, strict=True)
     ]
     records = survey.sounds.records

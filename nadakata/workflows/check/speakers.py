@@ -8,7 +8,7 @@ from nadakata.core.errors import UsageError
 from nadakata.evaluation.groups import Grouping, group_rows, speaker_groups
 from nadakata.evaluation.links import speaker_key
 from nadakata.evaluation.splits import WHO_COUNTS, assign_folds, check_splittable, leaking_rows
-from nadakata.recipes.task import Task
+from nadakata.model.target import Task
 from nadakata.workflows.check.finding import (
     Finding,
     Severity,

@@ -14,10 +14,10 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.evaluation.similar_texts import wording
-from nadakata.io.sheets.manifest import Manifest
-from nadakata.recipes.task import Task, infer_task
-from nadakata.workflows.check.listening import listen_to_rows
-from nadakata.workflows.check.sounds import RECORD, Sounds
+from nadakata.extraction.sketches import listen_to_rows
+from nadakata.extraction.sounds import RECORD, Sounds
+from nadakata.io.tables.manifest import Manifest
+from nadakata.model.target import Task, infer_task
 
 _NAMES = ["label", "speaker", "split", "language", "cell_error", "file", "text"]
 _NUMBERS = ["letters", "channel", "start", "end"]
@@ -78,10 +78,10 @@ def _described(rows: Sequence[Row]) -> pd.DataFrame:
 
     def describe(row: Row) -> tuple:
         text = row.text and hashlib.md5(ascii(wording(row.text)).encode(), usedforsecurity=False).hexdigest()
-        span = row.spans[0] if row.spans else None
+        span = row.span
         part = (span.channel or 0, span.start, span.end or np.inf) if span else (0, 0.0, np.inf)
         names = map(same, (row.label, row.speaker, row.split, row.language))
-        return *names, row.error, span and os.fspath(span.file), text, len(row.text or ""), *part
+        return *names, row.error, span and os.fspath(span.source), text, len(row.text or ""), *part
 
     same = cache(lambda name: name)  # One object for each name, however many rows have it.
     table = pd.DataFrame(map(describe, rows), columns=_NAMES + _NUMBERS, dtype=object)

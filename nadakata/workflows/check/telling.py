@@ -5,8 +5,8 @@ from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from nadakata.core.progress import duration_text
+from nadakata.extraction.sounds import WHOLE_SECONDS
 from nadakata.workflows.check.finding import SEVERITIES, Finding, counted, listed, quoted
-from nadakata.workflows.check.sounds import WHOLE_SECONDS
 from nadakata.workflows.check.survey import Survey
 
 _MOST_EXAMPLES, _MOST_RUNS, _MOST_CLASSES = 4, 12, 12

@@ -9,9 +9,9 @@ import numpy as np
 
 from nadakata.core.machine import Machine
 from nadakata.evaluation.schemes import Split
-from nadakata.recipes.fitting.branch_fitting import Teaching
-from nadakata.recipes.fitting.dataset import Dataset
-from nadakata.recipes.fitting.fitter import Curves, Fitter
+from nadakata.training.branch_fitting import Teaching
+from nadakata.training.dataset import Dataset
+from nadakata.training.fitter import Curves, Fitter
 from nadakata.tuning.attempt import explain
 from nadakata.workflows.compare.timed_memo import Costs, TimedMemo, digest
 

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
-from nadakata.recipes.definition.fusions import GridFusion
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.fitting.dataset import Dataset
+from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.recipe import Recipe
+from nadakata.training.dataset import Dataset
 from nadakata.workflows.compare.bench import Fit
 
 

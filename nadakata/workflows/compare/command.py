@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from nadakata.io.sheets.manifest import Inputs
-from nadakata.recipes.fitting.fitter import check_aim
+from nadakata.io.result_folder import check_out
+from nadakata.io.tables.manifest import Inputs
+from nadakata.training.corpus import read_corpus
+from nadakata.training.fitter import check_aim
 from nadakata.workflows.compare.cutters import Cutters
 from nadakata.workflows.compare.field import gather
 from nadakata.workflows.compare.fits import Fits
@@ -16,9 +18,7 @@ from nadakata.workflows.compare.summary import predictions, summarise
 from nadakata.workflows.compare.trials import Trial
 from nadakata.workflows.compare.variants import read_variants
 from nadakata.workflows.compare.vary import Vary
-from nadakata.workflows.corpus import read_corpus
-from nadakata.workflows.keywords import read_folds, read_options, read_seed
-from nadakata.workflows.result_folder import check_out
+from nadakata.workflows.options import read_folds, read_options, read_seed
 
 
 def compare(

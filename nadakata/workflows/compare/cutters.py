@@ -6,8 +6,8 @@ import numpy as np
 
 from nadakata.evaluation.groups import speaker_groups
 from nadakata.evaluation.schemes import Cutter
-from nadakata.io.sheets.moments import time_ranks
-from nadakata.workflows.corpus import Corpus
+from nadakata.io.tables.moments import time_ranks
+from nadakata.training.corpus import Corpus
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
 from nadakata.core.errors import NadakataError
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.fitting.dataset import Dataset
+from nadakata.recipes.recipe import Recipe
+from nadakata.training.dataset import Dataset
 from nadakata.workflows.compare.cutters import Cutters
 
 

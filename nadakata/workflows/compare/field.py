@@ -12,9 +12,9 @@ from nadakata.core.errors import UsageError
 from nadakata.evaluation.links import join_groups
 from nadakata.evaluation.schemes import Cutter
 from nadakata.evaluation.splits import check_splittable, leaking_rows
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.fitting.branch_fitting import can_learn
-from nadakata.recipes.fitting.dataset import Dataset
+from nadakata.recipes.recipe import Recipe
+from nadakata.training.branch_fitting import can_learn
+from nadakata.training.dataset import Dataset
 from nadakata.workflows.compare.cutters import Cutters
 from nadakata.workflows.compare.datasets import extract_datasets
 from nadakata.workflows.failed_rows import failed_rows

@@ -7,14 +7,13 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from nadakata.core.errors import RunError
-from nadakata.core.machine import Machine
+from nadakata.core.machine import Machine, count_cores
 from nadakata.core.options import Options
 from nadakata.core.progress import track
 from nadakata.io.cache import Cache
 from nadakata.workers.local import local_pool
 from nadakata.workers.placement import Place, find_gpus
 from nadakata.workers.pool import Pool, Shared
-from nadakata.workers.processes import count_jobs
 from nadakata.workflows.compare.bench import Bench, Fit, Fitted
 from nadakata.workflows.compare.bundles import bundled
 from nadakata.workflows.compare.field import Field
@@ -32,7 +31,7 @@ class Fits:
     def __init__(self, field: Field, settings: Options, seed: int) -> None:
         self._device = settings.machine.device
         self._bench = Bench(field.datasets, field.mixed, seed, settings.machine, _MEMO_BYTES)
-        self._settings, self._cores = settings, count_jobs(settings.jobs)
+        self._settings, self._cores = settings, count_cores(settings.machine.cores)
         self._kept = KeptFits(self._bench, Cache(settings.cache))
         self._done: dict[Fit, Fitted] = {}
 
@@ -72,7 +71,7 @@ class Fits:
         datasets = self._bench.datasets.values()
         if any(data.recipe.has_network for data in datasets) and find_gpus(self._device):
             return 1
-        clips = {part for data in datasets for clip in data.clips for part in (clip, *clip.stretches)}
+        clips = {part for data in datasets for clip in data.clips for part in (clip, *clip.segments)}
         size = sum(array.nbytes for clip in clips for array in clip.features.values())
         return min(self._cores, bundles, _WORKERS_BYTES // max(size, 1))
 

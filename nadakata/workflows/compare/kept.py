@@ -3,8 +3,8 @@
 import json
 
 from nadakata.io.cache import Cache, cache_key
-from nadakata.recipes.fitting.fit_cache import data_key
-from nadakata.recipes.storage.packing import pack, unpack
+from nadakata.model.packing import pack, unpack
+from nadakata.training.fit_cache import data_key
 from nadakata.workflows.compare.bench import Bench, Fit, Fitted
 from nadakata.workflows.compare.timed_memo import digest
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from nadakata.acoustic.extractors import Layered
 from nadakata.evaluation.schemes import BY_SPEAKER, HOLD_OUT, STRATIFIED
-from nadakata.recipes.definition.branch import hears_audio
-from nadakata.recipes.definition.catalogue import FeaturePart
-from nadakata.recipes.definition.fusions import GridFusion
+from nadakata.recipes.branch import hears_audio
+from nadakata.recipes.catalogue import FeaturePart
+from nadakata.recipes.fusions import GridFusion
 from nadakata.workflows.compare.trials import Trial, ranked
 
 _KINDS = ("words", "voice", "layers", "both")

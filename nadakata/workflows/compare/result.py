@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from nadakata.io.result_folder import result_folder, write_json
 from nadakata.io.results.tables import write_table
 from nadakata.report.comparison import comparison_page, finding
 from nadakata.report.page import Report
 from nadakata.workflows.failed_rows import FAILED
-from nadakata.workflows.result_folder import result_folder, write_json
 
 FIGURES = "comparison.json"
 TABLES = {name: f"{name}.csv" for name in ("results", "validations", "confusion", "curves", "predictions")}

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from nadakata.acoustic.extractors import Layered
+from nadakata.training.corpus import Corpus
 from nadakata.workflows.compare.field import listed
 from nadakata.workflows.compare.trials import Trial
 from nadakata.workflows.compare.variants import Variant
-from nadakata.workflows.corpus import Corpus
 from nadakata.workflows.failed_rows import failure_note
 
 FORMAT_VERSION = 1

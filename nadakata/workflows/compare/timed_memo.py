@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Hashable
 from typing import TypeVar
 
-from nadakata.recipes.fitting.memo import Memo
+from nadakata.training.memo import Memo
 
 T = TypeVar("T")
 Costs = dict[str, float]

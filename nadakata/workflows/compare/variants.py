@@ -8,8 +8,8 @@ from typing import Any
 
 from nadakata.core.errors import UsageError
 from nadakata.core.limits import MOST_VARIANTS
-from nadakata.recipes.definition.files import read_recipe
-from nadakata.recipes.definition.recipe import Recipe
+from nadakata.recipes.files import read_recipe
+from nadakata.recipes.recipe import Recipe
 from nadakata.workflows.compare.vary import Vary, read_sweeps
 
 

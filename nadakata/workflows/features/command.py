@@ -7,19 +7,18 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.core.errors import UsageError
-from nadakata.core.progress import log
+from nadakata.core.errors import UsageError, log
 from nadakata.core.row import Row
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import PROSODY, Measure, Needs
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import PROSODY, ExtractionRequest, FeatureSpec
 from nadakata.io.results.journal import Outcome
 from nadakata.io.results.tables import check_output
-from nadakata.io.sheets.manifest import Inputs, read_inputs
+from nadakata.io.tables.manifest import Inputs, read_inputs
 from nadakata.text import sets as text_sets
 from nadakata.workflows.features.sets import EXTRACTORS, Table, as_vector, read_extractor, read_preparation
 from nadakata.workflows.features.table import FeatureTable, Wanted, as_outcome
-from nadakata.workflows.keywords import read_options
 from nadakata.workflows.listing import named_index
+from nadakata.workflows.options import read_options
 from nadakata.workflows.streaming.batches import Batches, deliver
 from nadakata.workflows.streaming.job import finishing
 
@@ -42,16 +41,16 @@ def features(
     manifest = read_inputs(inputs, settings, out=out)
     if out is not None:
         check_output(out, rows=len(manifest))
-    needs = Needs(
+    needs = ExtractionRequest(
         transcript=any(isinstance(one, str) for one in wanted),
-        features=frozenset(one for one in wanted if isinstance(one, Measure)),
+        features=frozenset(one for one in wanted if isinstance(one, FeatureSpec)),
     )
 
     def work(rows: Sequence[Row]) -> Generator[list[Outcome], None, None]:
         with closing(extract(rows, needs, settings)) as clips:
             yield from ([as_outcome(clip, wanted)] for clip in clips)
 
-    models = [getattr(measure.extractor, "model", "") for measure in needs.features]
+    models = [getattr(measure.settings, "model", "") for measure in needs.features]
     families = {measure.family for measure in needs.features}
     with finishing(manifest, work, settings, out=out, asked=("features", wanted), models=models) as finished:
         table = FeatureTable(wanted, finished)
@@ -68,7 +67,7 @@ def _read_sets(sets: Table | Sequence[Table], prepare: Table | None) -> Wanted:
     wanted = [
         one
         if isinstance(one, str) and one in ngram_sets
-        else Measure(as_vector(read_extractor(one, ngram_sets)), preparation)
+        else FeatureSpec(as_vector(read_extractor(one, ngram_sets)), preparation)
         for one in ([sets] if isinstance(sets, str | Mapping) else sets)
     ]
     if not wanted:

@@ -10,25 +10,27 @@ import pandas as pd
 from pydantic import ValidationError
 
 from nadakata.acoustic import prosody_sets
-from nadakata.acoustic.extractors import Contours, Extractor, Layered, Prosody
+from nadakata.acoustic.extractors import Contours, FeatureSettings, Layered, Prosody
 from nadakata.acoustic.preparation import Preparation
 from nadakata.acoustic.spectra.settings import STATISTICS, Framed
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Settings
 from nadakata.extraction.columns import feature_names
-from nadakata.extraction.needs import Measure
+from nadakata.extraction.request import FeatureSpec
 
 S = TypeVar("S", bound=Settings)
 Table = str | Mapping[str, Any]
 
-EXTRACTORS: dict[str, type[Extractor]] = {
-    name: kind for kind in get_args(Extractor) for name in get_args(kind.model_fields["name"].annotation)
+EXTRACTORS: dict[str, type[FeatureSettings]] = {
+    name: kind
+    for kind in get_args(FeatureSettings)
+    for name in get_args(kind.model_fields["name"].annotation)
 }
 _PROSODY_PLACES = {name: place for place, name in enumerate(prosody_sets.NAMES)}
 
 
-def read_extractor(given: Table, others: Sequence[str] = ()) -> Extractor:
+def read_extractor(given: Table, others: Sequence[str] = ()) -> FeatureSettings:
     """From a name, or from settings as in a recipe. `others` are names that the caller also takes."""
     is_name = isinstance(given, str) and "=" not in given
     table = {"name": given} if is_name else _table(given)
@@ -44,14 +46,14 @@ def read_preparation(given: Table | None) -> Preparation | None:
     return None if given is None else _checked(Preparation, _table(given), "The preparation")
 
 
-def as_vector(extractor: Extractor) -> Extractor:
+def as_vector(extractor: FeatureSettings) -> FeatureSettings:
     """Frames give way to their mean and deviation. `as_numbers` takes those of contours itself."""
     if isinstance(extractor, Framed) and not extractor.summary:
         return extractor.model_copy(update={"summary": "statistics"})
     return extractor.model_copy(update={"step": None}) if isinstance(extractor, Layered) else extractor
 
 
-def measure_table(measure: Measure, clips: Sequence[Clip]) -> pd.DataFrame:
+def measure_table(measure: FeatureSpec, clips: Sequence[ClipFeatures]) -> pd.DataFrame:
     """A row a clip, for an extractor from `as_vector`. A clip without the measure is NaN."""
     arrays = [clip.features.get(measure.key) for clip in clips]
     columns = column_names(measure, next((one.shape for one in arrays if one is not None), (0,)))
@@ -62,19 +64,19 @@ def measure_table(measure: Measure, clips: Sequence[Clip]) -> pd.DataFrame:
     return pd.DataFrame(values, columns=columns, copy=False)
 
 
-def column_names(measure: Measure, shape: tuple[int, ...]) -> list[str]:
+def column_names(measure: FeatureSpec, shape: tuple[int, ...]) -> list[str]:
     """For a clip's array of this shape."""
-    names = feature_names(measure.extractor, shape)
-    if isinstance(measure.extractor, Contours):
+    names = feature_names(measure.settings, shape)
+    if isinstance(measure.settings, Contours):
         return [f"contours_{name}_{of}" for of in STATISTICS["statistics"] for name in names]
     return names
 
 
-def as_numbers(measure: Measure, array: np.ndarray) -> np.ndarray:
+def as_numbers(measure: FeatureSpec, array: np.ndarray) -> np.ndarray:
     """A clip's array as one number a column."""
-    if isinstance(measure.extractor, Prosody):
-        return array[[_PROSODY_PLACES[name] for name in measure.extractor.columns]]
-    if isinstance(measure.extractor, Contours):
+    if isinstance(measure.settings, Prosody):
+        return array[[_PROSODY_PLACES[name] for name in measure.settings.columns]]
+    if isinstance(measure.settings, Contours):
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a clip without a voice
             array = np.array([np.nanmean(array, 0), np.nanstd(array, 0)])
     return array.ravel()

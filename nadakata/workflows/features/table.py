@@ -8,36 +8,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.transcript import Transcript
-from nadakata.extraction.needs import Measure
+from nadakata.extraction.request import FeatureSpec
 from nadakata.io.results.journal import Outcome
 from nadakata.io.results.tables import rows_a_part
-from nadakata.io.sheets.manifest import Manifest
+from nadakata.io.tables.manifest import Manifest
 from nadakata.text import sets as text_sets
 from nadakata.workflows.features.sets import as_numbers, column_names
 from nadakata.workflows.listing import listing
 from nadakata.workflows.streaming.job import Finished
 
 # A measure, or the name of a set of n-grams.
-Wanted = Sequence[Measure | str]
+Wanted = Sequence[FeatureSpec | str]
 
 # A table has a cell for every zero too, so it holds only the commonest n-grams.
 _MOST_NGRAMS = 2000
 
 
-def as_outcome(clip: Clip, wanted: Wanted) -> Outcome:
+def as_outcome(clip: ClipFeatures, wanted: Wanted) -> Outcome:
     """N-grams wait for all the rows' words."""
-    arrays = [clip.features.get(one.key) if isinstance(one, Measure) else None for one in wanted]
+    arrays = [clip.features.get(one.key) if isinstance(one, FeatureSpec) else None for one in wanted]
     numbers = [
         as_numbers(one, array).astype(np.float32).tobytes()
         for one, array in zip(wanted, arrays, strict=True)
-        if isinstance(one, Measure) and array is not None
+        if isinstance(one, FeatureSpec) and array is not None
     ]
     said = clip.transcript if any(isinstance(one, str) for one in wanted) else None
     shapes = [None if array is None else array.shape for array in arrays]
     voiceless = any(
-        array is not None and isinstance(one, Measure) and one.family == "prosody" and np.isnan(array).all()
+        array is not None
+        and isinstance(one, FeatureSpec)
+        and one.family == "prosody"
+        and np.isnan(array).all()
         for one, array in zip(wanted, arrays, strict=True)
     )
     cells = {"said": said and [said.text, said.language], "shapes": shapes, "voiceless": voiceless}
@@ -54,7 +57,7 @@ class FeatureTable:
         }
         self._places: list[slice] = []
         names: list[str] = []
-        families = defaultdict[str, list[Measure]](list)
+        families = defaultdict[str, list[FeatureSpec]](list)
         for at, one in enumerate(wanted):
             if isinstance(one, str):
                 own = [f"{one}:{term}" for term in self._ngrams[at].get_feature_names_out()]

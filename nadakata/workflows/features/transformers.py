@@ -12,14 +12,14 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
 
 from nadakata.core.audio import RATE
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Row, Span
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import Measure, Needs
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import ExtractionRequest, FeatureSpec
 from nadakata.io.drafts import scratch_folder
 from nadakata.workflows.features.sets import Table, as_vector, measure_table, read_extractor, read_preparation
-from nadakata.workflows.keywords import read_options
+from nadakata.workflows.options import read_options
 
 
 class _Measuring(TransformerMixin, BaseEstimator):
@@ -27,14 +27,14 @@ class _Measuring(TransformerMixin, BaseEstimator):
     jobs: int | None
     cache: bool
 
-    def _measure(self) -> Measure:
+    def _measure(self) -> FeatureSpec:
         raise NotImplementedError
 
-    def _clips(self, rows: Sequence[Row], **options: Any) -> list[Clip]:
+    def _clips(self, rows: Sequence[Row], **options: Any) -> list[ClipFeatures]:
         settings = read_options(
             {"device": self.device, "jobs": self.jobs, "cache": self.cache, "progress": False, **options}
         )
-        clips = list(extract(rows, Needs(features=frozenset({self._measure()})), settings))
+        clips = list(extract(rows, ExtractionRequest(features=frozenset({self._measure()})), settings))
         for place, clip in enumerate(clips):
             if clip.error:
                 raise ClipError(f"Row {place}: {clip.error}")
@@ -46,10 +46,10 @@ class _Measuring(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         measure = self._measure()
-        if measure.extractor.columns is None:
+        if measure.settings.columns is None:
             clips = self._probe()
         elif getattr(self, "frames", False):
-            return np.array(measure.extractor.columns, object)
+            return np.array(measure.settings.columns, object)
         else:
             clips = []
         return measure_table(measure, clips).columns.to_numpy(object)
@@ -100,15 +100,15 @@ class AudioFeatures(_Measuring):
             return [clip.features[measure.key] for clip in clips]
         return measure_table(measure, clips).to_numpy(copy=True)
 
-    def _measure(self) -> Measure:
+    def _measure(self) -> FeatureSpec:
         extractor = read_extractor(self.features)
         if self.frames and extractor.form != "frames":
             raise UsageError(
                 f"frames=True needs a set that gives frames, and this {extractor.label} gives a vector."
             )
-        return Measure(extractor if self.frames else as_vector(extractor), read_preparation(self.prepare))
+        return FeatureSpec(extractor if self.frames else as_vector(extractor), read_preparation(self.prepare))
 
-    def _probe(self) -> list[Clip]:
+    def _probe(self) -> list[ClipFeatures]:
         if self.frames:
             raise UsageError("The columns of a model's frames have no names.")
         return self._heard([np.zeros(self.rate // 10, np.float32)])
@@ -121,14 +121,14 @@ class AudioFeatures(_Measuring):
         matrix = validate_data(self, X, reset=reset)
         return [_samples(row) for row in matrix]
 
-    def _heard(self, sounds: Sequence[Any]) -> list[Clip]:
+    def _heard(self, sounds: Sequence[Any]) -> list[ClipFeatures]:
         """Arrays go through files, so that they are resampled, measured and cached as any recording is."""
         with scratch_folder() as folder:
             files = [
                 _saved(one, self.rate, folder / f"{place}.wav") if isinstance(one, np.ndarray) else one
                 for place, one in enumerate(sounds)
             ]
-            return self._clips([Row((Span(Path(file).expanduser()),)) for file in files], asr=self.asr)
+            return self._clips([Row(Span(Path(file).expanduser())) for file in files], asr=self.asr)
 
 
 class TextEmbeddings(_Measuring):
@@ -161,11 +161,11 @@ class TextEmbeddings(_Measuring):
         clips = self._clips([Row(text=text) for text in texts])
         return measure_table(self._measure(), clips).to_numpy(copy=True)
 
-    def _measure(self) -> Measure:
+    def _measure(self) -> FeatureSpec:
         settings = {"model": str(self.model), "pooling": self.pooling, "prefix": self.prefix}
-        return Measure(read_extractor({"name": "text_encoder", **settings}))
+        return FeatureSpec(read_extractor({"name": "text_encoder", **settings}))
 
-    def _probe(self) -> list[Clip]:
+    def _probe(self) -> list[ClipFeatures]:
         return self._clips([Row(text="")])
 
     def __sklearn_tags__(self) -> Tags:

@@ -8,26 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nadakata.core.clip import Clip
-from nadakata.core.errors import UsageError
-from nadakata.core.progress import log
-from nadakata.io.sheets.manifest import Inputs
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import UsageError, log
+from nadakata.core.machine import count_cores
+from nadakata.io.result_folder import check_out
+from nadakata.io.tables.manifest import Inputs
 from nadakata.ranking.findings import find
 from nadakata.ranking.folds import Layout
 from nadakata.ranking.importance import FEWEST_SHUFFLES
 from nadakata.ranking.inventory import Inventory
 from nadakata.ranking.labels import Labels
 from nadakata.ranking.study import Effort, Study
-from nadakata.recipes.fitting.dataset import Dataset, build_dataset
-from nadakata.recipes.fitting.summary import validation_of
-from nadakata.workers.processes import count_jobs
-from nadakata.workflows.corpus import read_corpus
+from nadakata.training.corpus import read_corpus
+from nadakata.training.dataset import Dataset, build_dataset
+from nadakata.training.summary import validation_of
 from nadakata.workflows.failed_rows import failed_rows, failure_note
 from nadakata.workflows.features.sets import Table
-from nadakata.workflows.keywords import read_folds, read_options, read_seed, whole_number
+from nadakata.workflows.options import read_folds, read_options, read_seed, whole_number
 from nadakata.workflows.rank import sets as rank_sets
 from nadakata.workflows.rank.result import FILES, Ranking, left_out_lines
-from nadakata.workflows.result_folder import check_out
 
 
 def rank(
@@ -50,7 +49,10 @@ def rank(
     """
     settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
     trees = None if trees is None else whole_number("--trees", trees, least=1)
-    shuffles, cores = whole_number("--shuffles", shuffles, least=FEWEST_SHUFFLES), count_jobs(settings.jobs)
+    shuffles, cores = (
+        whole_number("--shuffles", shuffles, least=FEWEST_SHUFFLES),
+        count_cores(settings.machine.cores),
+    )
     recipe = rank_sets.recipe_of(_listed(sets))
     if out is not None:
         check_out(out, "rank", FILES, inputs, overwrite=settings.overwrite)
@@ -62,7 +64,7 @@ def rank(
         recipe = rank_sets.recipe_of(rank_sets.default_sets(has_audio))
     rank_sets.check_sets(recipe, has_audio)
 
-    unheard = [Clip(error=row.error) for row in corpus.rows]
+    unheard = [ClipFeatures(error=row.error) for row in corpus.rows]
     clips = corpus.clips(recipe, stretches=False) if recipe.branches else unheard
     data = build_dataset(
         corpus.rows,

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from nadakata.io.result_folder import result_folder, write_json
 from nadakata.io.results.tables import write_table
 from nadakata.ranking.findings import Findings
 from nadakata.report import page
 from nadakata.report.ranking import finding, ranking_page
 from nadakata.workflows.failed_rows import FAILED
-from nadakata.workflows.result_folder import result_folder, write_json
 
 FORMAT_VERSION = 1
 TABLES = {name: f"{name}.csv" for name in ("features", "groups", "sets", "curve")}

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
-from nadakata.extraction.needs import Measure
-from nadakata.io.sheets.manifest import Manifest
+from nadakata.extraction.request import FeatureSpec
+from nadakata.io.tables.manifest import Manifest
+from nadakata.model.features.branch_input import has_branch
 from nadakata.ranking.inventory import Inventory
 from nadakata.ranking.labels import Labels
 from nadakata.ranking.own_columns import THE_LABEL, read_column
 from nadakata.ranking.sources import Terms
-from nadakata.recipes.definition.branch import BranchRecipe
-from nadakata.recipes.definition.catalogue import Ngrams
-from nadakata.recipes.definition.plain_heads import Forest
-from nadakata.recipes.definition.recipe import FORMAT_VERSION, Recipe
-from nadakata.recipes.features.branch_input import has_branch
+from nadakata.recipes.branch import BranchRecipe
+from nadakata.recipes.catalogue import Ngrams
+from nadakata.recipes.plain_heads import Forest
+from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
 from nadakata.text import sets as text_sets
 from nadakata.text.ngrams import NgramFeatures
 from nadakata.workflows.features.sets import Table, as_vector, measure_table, read_extractor
@@ -60,7 +60,7 @@ def check_sets(recipe: Recipe, has_audio: bool) -> None:
             )
 
 
-def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[Clip]) -> list[str]:
+def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[ClipFeatures]) -> list[str]:
     """Returns notes on the rows that lack a set."""
     counted: dict[Any, Any] = {}
     lacking: dict[int, list[str]] = {}
@@ -73,10 +73,10 @@ def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[Clip]) -> lis
                 counted[cut] = vectoriser.count([clip.transcript for clip in clips])
             inventory.add_terms(name, family, Terms(vectoriser, counted[cut]), characters=part.unit == "char")
         else:
-            measure: Measure = branch.measure(part)  # type: ignore[arg-type]
+            measure: FeatureSpec = branch.measure(part)  # type: ignore[arg-type]
             table = measure_table(measure, clips)
             columns = [str(column) for column in table.columns]
-            meanings = [measure.extractor.describe(column) for column in columns]
+            meanings = [measure.settings.describe(column) for column in columns]
             inventory.add_measures(name, family, measure.key, table.to_numpy(), columns, meanings)
         if name in inventory.sets and (rows := int((~has_branch(clips, branch)).sum())):
             lacking.setdefault(rows, []).append(name)

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from nadakata.core.errors import ClipError
+from nadakata.core.errors import ClipError, log
 from nadakata.core.options import Options
-from nadakata.core.progress import log, track
+from nadakata.core.progress import track
 from nadakata.core.row import Span
-from nadakata.io.media.content import content_key
+from nadakata.io.audio.content import content_key
 from nadakata.io.provenance import Output, OutputGuard
 from nadakata.io.rewriting.excerpts import inspect_recording, opus_excerpt
 from nadakata.workers.maps import ordered_map
@@ -57,11 +57,11 @@ def stretch_end(stretch: Stretch) -> float:
 def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
     sounds, inspect = Sounds(page.with_suffix(".audio")), cache(inspect_recording)
     spans, direct = {}, set()
-    for place, (row, stretches) in enumerate(zip(scored.manifest.rows, scored.stretches, strict=True)):
-        if not (row.spans and stretches):
+    for place, (row, stretches) in enumerate(zip(scored.manifest.rows, scored.segments, strict=True)):
+        if not (row.span and stretches):
             continue
         try:
-            recording = inspect((span := row.spans[0]).file)
+            recording = inspect((span := row.span).file)
         except ClipError as error:
             sounds.faults[place] = str(error)
             continue
@@ -91,7 +91,7 @@ def _encode(sounds: Sounds, spans: dict[int, Span], page: Path, settings: Option
         except ClipError as error:
             return error
 
-    threads = settings.jobs or os.cpu_count() or 1
+    threads = settings.machine.cores or os.cpu_count() or 1
     with OutputGuard(overwrite=False) as guard, ThreadPoolExecutor(threads) as executor:
         made = ordered_map(executor, encode, spans.values(), ahead=2 * threads)
         made = track(made, "Compressing the sound", total=len(spans), show=settings.progress)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from nadakata.io.results.cells import as_text
-from nadakata.io.sheets.columns import CONTENT_ROLES, ROLES, header_key
-from nadakata.io.sheets.manifest import Manifest
+from nadakata.io.tables.columns import CONTENT_ROLES, ROLES, header_key
+from nadakata.io.tables.manifest import Manifest
 
 # The page writes these from what the cells were read to mean, so that no option is needed to train on them.
 _REWRITTEN = ("file", "start", "end", "channel", "label", "speaker", "language", "split", "text")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from nadakata.core.row import Row
-from nadakata.io.sheets.cells import cell_text
-from nadakata.recipes.task import Task
+from nadakata.io.tables.cells import cell_text
+from nadakata.model.target import Task
 from nadakata.report.review.telling import largest_effects, word_weights
 from nadakata.workflows.review.audio import Sounds, stretch_end
 from nadakata.workflows.review.evidence import Evidence, Evidences
@@ -27,7 +27,7 @@ def row_details(scored: Scored, evidence: Evidences, sounds: Sounds) -> Iterator
         yield {
             "fields": _manifest_fields(row, stretches),
             "audio": audio,
-            "span": long and [row.spans[0].start, audio["end"] if audio else max(one["end"] for one in own)],
+            "span": long and [row.span.start, audio["end"] if audio else max(one["end"] for one in own)],
             "worst": worst_stretch(stretches, result) if long else None,
             "branches": _branch_scores(scored, result),
             "reasons": cell_text(result["reasons"]),
@@ -82,8 +82,8 @@ def _manifest_fields(row: Row, stretches: Sequence[Stretch]) -> Record:
         "split": row.split,
         "text": heard.text if heard else row.text,
     }
-    if span := next(iter(row.spans), None):
-        fields["file"] = str(span.file.parent.resolve() / span.file.name)
+    if span := row.span:
+        fields["file"] = str(span.source.parent.resolve() / span.source.name)
         fields |= {
             "channel": span.channel,
             "start": span.start if span.start or span.end else None,

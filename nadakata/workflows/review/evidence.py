@@ -7,23 +7,22 @@ from itertools import accumulate
 import numpy as np
 
 from nadakata.acoustic.extractors import Contours
-from nadakata.core.errors import NadakataError
+from nadakata.core.errors import NadakataError, log
 from nadakata.core.letters import letters_of
 from nadakata.core.options import Options
-from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.extraction.align import align_rows
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import Measure, Needs
-from nadakata.extraction.script import pieces_of
+from nadakata.extraction.alignment import pieces_of
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import ExtractionRequest, FeatureSpec
 from nadakata.report.review.contours import STEP, pack_contours
 from nadakata.workflows.review.audio import stretch_end
 from nadakata.workflows.score.scored import Scored, Stretch
 
 # Both go to the highest scores first. Aligning costs twice as much as transcribing; contours cost space.
 ALIGNED_HOURS, CONTOUR_HOURS = 1, 12
-_CONTOURS = Measure(Contours(step=STEP, pitch="hz"))
+_CONTOURS = FeatureSpec(Contours(step=STEP, pitch="hz"))
 _SPEECH_DB = 30  # below the loudest frame
 _ESTIMATED = "The transcript was not aligned to the sound, so its words’ times are estimates."
 _NO_CONTOURS = f"Pitch and loudness are drawn only for the {CONTOUR_HOURS} hours with the highest scores."
@@ -56,12 +55,15 @@ class Evidences:
 
 
 def gather_evidence(scored: Scored, settings: Options) -> Evidences:
-    heard = [stretch for row in scored.stretches for stretch in row if stretch.span]
+    heard = [stretch for row in scored.segments for stretch in row if stretch.span]
     heard.sort(key=lambda stretch: -(stretch.score or 0))
     aligned = _aligned(_within(ALIGNED_HOURS, [one for one in heard if _lacks_times(one)]), settings)
     measured = _within(CONTOUR_HOURS, heard)
     clips = extract(
-        [_row(one) for one in measured], Needs(features=frozenset([_CONTOURS])), settings, warn=False
+        [_row(one) for one in measured],
+        ExtractionRequest(features=frozenset([_CONTOURS])),
+        settings,
+        warn=False,
     )
     return Evidences(
         aligned, {one: clip.features.get(_CONTOURS.key) for clip, one in zip(clips, measured, strict=True)}
@@ -76,7 +78,7 @@ def _within(hours: float, stretches: Sequence[Stretch]) -> list[Stretch]:
 def _row(stretch: Stretch) -> Row:
     assert stretch.span is not None
     transcript = stretch.clip.transcript or Transcript("")
-    return Row((stretch.span,), transcript.text or None, transcript.language)
+    return Row(stretch.span, transcript.text or None, transcript.language)
 
 
 def _lacks_times(stretch: Stretch) -> bool:

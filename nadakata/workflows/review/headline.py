@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from nadakata.recipes.task import Task
+from nadakata.model.target import Task
 
 
 def score_scale(task: Task, scores: list[float | None]) -> dict[str, Any]:

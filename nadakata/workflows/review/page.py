@@ -14,7 +14,7 @@ from nadakata.core.options import Options
 from nadakata.extraction.workload import estimate_seconds
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.io.cache import cache_key
-from nadakata.io.sheets.manifest import Manifest, check_not_inputs
+from nadakata.io.tables.manifest import Manifest, check_not_inputs
 from nadakata.report.review.contours import SCALE
 from nadakata.report.review.page import review_page
 from nadakata.workflows.review.audio import gather_sounds
@@ -32,12 +32,12 @@ def check_review(path: str | Path, manifest: Manifest) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"--report writes a web page, so its name must end in .html, unlike '{path}'.")
     check_writable(path)
-    check_not_inputs([path], {span.file for row in manifest.rows for span in row.spans})
+    check_not_inputs([path], {span.source for row in manifest.rows for span in SPANS(row)})
     _check_size(len(manifest), limits.MOST_REVIEW_ROWS, "rows")
     _check_size(
         sum(len(row.text or "") for row in manifest.rows), limits.MOST_REVIEW_CHARACTERS, "characters of text"
     )
-    seconds = estimate_seconds(manifest.rows, lambda row: bool(row.spans and not row.error), Event())
+    seconds = estimate_seconds(manifest.rows, lambda row: bool(row.span and not row.error), Event())
     _check_size(seconds.sum() / 3600, limits.MOST_REVIEW_HOURS, "hours of audio")
 
 
@@ -52,7 +52,7 @@ def write_review(
     columns = Columns(scored.manifest, by=None if rates is None else rates.attrs["column"])
     evidence, sounds = gather_evidence(scored, settings), gather_sounds(scored, page, settings)
     rows = row_summaries(scored, columns)
-    noun = "recording" if any(row.spans for row in scored.manifest.rows) else "text"
+    noun = "recording" if any(row.span for row in scored.manifest.rows) else "text"
     job = {
         # The browser keeps the work under these, and within them by each row's content.
         "id": cache_key(str(page), task.classes)[:16],

@@ -12,11 +12,11 @@ import numpy as np
 
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Row
+from nadakata.io.audio.content import content_key
 from nadakata.io.cache import cache_key
-from nadakata.io.media.content import content_key
 from nadakata.io.results.cells import as_text
-from nadakata.io.sheets.cells import cell_text, is_missing
-from nadakata.recipes.task import Task
+from nadakata.io.tables.cells import cell_text, is_missing
+from nadakata.model.target import Task
 from nadakata.workflows.review.columns import Columns
 from nadakata.workflows.score.group_rates import row_names, row_scores
 from nadakata.workflows.score.scored import Scored, Stretch
@@ -35,7 +35,7 @@ def each_row(scored: Scored) -> Iterator[tuple[Row, Sequence[Stretch], Record]]:
     results = (
         dict(zip(headers, cells, strict=True)) for cells in scored.results.itertuples(index=False, name=None)
     )
-    return zip(scored.manifest.rows, scored.stretches, results, strict=True)
+    return zip(scored.manifest.rows, scored.segments, results, strict=True)
 
 
 def row_summaries(scored: Scored, columns: Columns) -> list[Record]:
@@ -84,7 +84,7 @@ def _keys(rows: Sequence[Row]) -> list[str]:
     for row in rows:
         content: object = row.text
         with suppress(ClipError):
-            content = [(content_key(span), span.file.name) for span in row.spans] or row.text
+            content = [(content_key(span), span.source.name) for span in SPANS(row)] or row.text
         key = cache_key(content, row.speaker)[:20]
         keys.append(f"{key}-{seen[key]}" if seen[key] else key)
         seen[key] += 1

@@ -9,23 +9,23 @@ import numpy as np
 import pandas as pd
 
 from nadakata.acoustic.agitation import agitation
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.extraction.batching import in_batches
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import PROSODY, Needs
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import PROSODY, ExtractionRequest
 from nadakata.io.languages import ANY_OTHER, parse_languages
 from nadakata.io.results.cells import records
 from nadakata.io.results.journal import Outcome
-from nadakata.recipes.coverage import CHOSEN, DETECTED, STATED
-from nadakata.recipes.hearing.checkpoints import Checkpoints
+from nadakata.model.coverage import CHOSEN, DETECTED, STATED
+from nadakata.model.folder import Description
+from nadakata.model.prediction import Layout, span_columns
+from nadakata.model.predictor import BATCH_ROWS, Assessment, Predictor, segments_of
+from nadakata.model.silence import without_silence
+from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.hearing.hear import hear
-from nadakata.recipes.hearing.needs import needs_of
-from nadakata.recipes.hearing.silence import without_silence
-from nadakata.recipes.predictor import BATCH_ROWS, Assessment, Predictor, stretches_of
-from nadakata.recipes.result_table import Layout, span_columns
-from nadakata.recipes.storage.model_files import Description
+from nadakata.recipes.request import request_of
 from nadakata.workflows.score.scored import Stretch
 from nadakata.workflows.score.tables import as_outcomes
 
@@ -44,8 +44,8 @@ class Assessor:
 
     def __call__(self, rows: Sequence[Row]) -> Generator[list[Outcome], None, None]:
         model, waiting = self.description, iter(rows)
-        needs = replace(needs_of(model.recipe), languages=self._languages)
-        if self.stretches is not None and needs.transcript:
+        needs = replace(request_of(model.recipe), languages=self._languages)
+        if self.segments is not None and needs.transcript:
             needs = replace(needs, word_times=True)
         with closing(
             hear(rows, model.recipe, needs, self.settings, self.checkpoints, model.cutting)
@@ -60,7 +60,7 @@ class Assessor:
         detects = asr is None or asr.settings("config.json").get("model_type") == "whisper"
         return (*named, ANY_OTHER) if named and detects else named
 
-    def _assess(self, rows: Sequence[Row], clips: Sequence[Clip]) -> list[Outcome]:
+    def _assess(self, rows: Sequence[Row], clips: Sequence[ClipFeatures]) -> list[Outcome]:
         unstated = (
             CHOSEN if self.description.languages or parse_languages(self.settings.language) else DETECTED
         )
@@ -68,21 +68,21 @@ class Assessor:
             clips if self.description.scores_silence else without_silence(clips),
             fewest_words=[STATED if row.language else unstated for row in rows],
         )
-        results, (parts, counts) = self.layout.results(rows, clips, found.rows), stretches_of(clips)
+        results, (parts, counts) = self.layout.results(rows, clips, found.rows), segments_of(clips)
         agitated = None
         if self.description.recipe.starters and counts.max() > 1:
             agitated = _agitation(parts, counts, replace(self.settings, progress=False))
             _add_agitation(results, agitated[np.cumsum(counts) - counts + found.rows.worst])
-        if not self.segments and self.stretches is None:
+        if not self.segments and self.segments is None:
             return as_outcomes(results)
         owners = [row for row, count in zip(rows, counts, strict=True) for _ in range(count)]
-        segments = self.layout.results(owners, parts, found.stretches)
+        segments = self.layout.results(owners, parts, found.segments)
         if agitated is not None:
             _add_agitation(segments, agitated)
-        if self.stretches is not None:
+        if self.segments is not None:
             stretches = _stretches(parts, segments, found, self.layout, self.predictor.usual[0])
             each = [list(islice(stretches, count)) for count in counts]
-            self.stretches.extend([] if clip.error else own for clip, own in zip(clips, each, strict=True))
+            self.segments.extend([] if clip.error else own for clip, own in zip(clips, each, strict=True))
         return as_outcomes(results, pd.concat([pd.DataFrame(span_columns(parts)), segments], axis=1), counts)
 
 
@@ -90,14 +90,14 @@ def _add_agitation(table: pd.DataFrame, values: np.ndarray) -> None:
     table.insert(table.columns.tolist().index("reasons"), "agitation", values)
 
 
-def _agitation(parts: Sequence[Clip], counts: np.ndarray, settings: Options) -> np.ndarray:
+def _agitation(parts: Sequence[ClipFeatures], counts: np.ndarray, settings: Options) -> np.ndarray:
     """Each stretch against the rest of its own side. NaN in a short row, which has no rest."""
     owners, result = np.repeat(np.arange(len(counts)), counts), np.full(len(parts), np.nan)
     spans = {
         place: span for place, clip in enumerate(parts) if counts[owners[place]] > 1 and (span := clip.span)
     }
-    rows, sides = [Row((span,)) for span in spans.values()], dict[tuple, dict[int, np.ndarray]]()
-    measured = list(extract(rows, Needs(features=frozenset({PROSODY})), settings, warn=False))
+    rows, sides = [Row(span) for span in spans.values()], dict[tuple, dict[int, np.ndarray]]()
+    measured = list(extract(rows, ExtractionRequest(features=frozenset({PROSODY})), settings, warn=False))
     for (place, span), clip in zip(spans.items(), measured, strict=True):
         if clip.features:
             sides.setdefault((owners[place], span.channel), {})[place] = clip.features[PROSODY.key]
@@ -107,11 +107,11 @@ def _agitation(parts: Sequence[Clip], counts: np.ndarray, settings: Options) -> 
 
 
 def _stretches(
-    parts: Sequence[Clip], table: pd.DataFrame, found: Assessment, layout: Layout, mean: float
+    parts: Sequence[ClipFeatures], table: pd.DataFrame, found: Assessment, layout: Layout, mean: float
 ) -> Iterator[Stretch]:
     flagged, lines = layout.task.flagged, records(table)
     scored = zip(
-        parts, lines, found.stretches.values[0], found.stretches.decisive[0], found.effects, strict=True
+        parts, lines, found.segments.values[0], found.segments.decisive[0], found.effects, strict=True
     )
     for clip, line, values, decisive, effects in scored:
         score = values[decisive.argmax() if flagged is None else flagged]

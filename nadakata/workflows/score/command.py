@@ -9,26 +9,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nadakata.core.errors import UsageError
+from nadakata.core.errors import UsageError, log
 from nadakata.core.options import Options
-from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.fusion.threshold import Threshold
 from nadakata.io.provenance import Output, OutputGuard
 from nadakata.io.results.cells import records
 from nadakata.io.results.tables import check_output, write_table
-from nadakata.io.sheets.manifest import Inputs, check_not_inputs, input_paths, read_inputs
-from nadakata.io.sheets.sheet import read_sheet
-from nadakata.recipes.coverage import Coverage
-from nadakata.recipes.hearing.checkpoints import Checkpoints, find_encoder, find_recorded, uses_asr
-from nadakata.recipes.predictor import Predictor
-from nadakata.recipes.result_table import NOT_COVERED, Layout
-from nadakata.recipes.storage.model_files import Description
-from nadakata.recipes.task import Task
-from nadakata.recipes.verdicts import IS_NOT_COVERED
-from nadakata.workflows.keywords import read_options, share
+from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths, read_inputs
+from nadakata.io.tables.sheet import read_sheet
+from nadakata.model.coverage import Coverage
+from nadakata.model.decision import IS_NOT_COVERED
+from nadakata.model.folder import Description
+from nadakata.model.model import Model, load, load_starter
+from nadakata.model.prediction import NOT_COVERED, Layout
+from nadakata.model.predictor import Predictor
+from nadakata.model.target import Task
+from nadakata.pretrained.pinned import Checkpoints, find_encoder, find_recorded, uses_asr
 from nadakata.workflows.listing import named_index
-from nadakata.workflows.model import Model, load, load_starter
+from nadakata.workflows.options import read_options, share
 from nadakata.workflows.score.assessing import Assessor
 from nadakata.workflows.score.scored import Scored, Stretch
 from nadakata.workflows.score.tables import ScoreTable

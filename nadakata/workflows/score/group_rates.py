@@ -12,8 +12,8 @@ from nadakata.core.errors import UsageError
 from nadakata.core.row import Span
 from nadakata.evaluation.intervals import LEVEL
 from nadakata.io.results.pass_through import named_apart
-from nadakata.io.sheets.manifest import Manifest
-from nadakata.recipes.task import Task
+from nadakata.io.tables.manifest import Manifest
+from nadakata.model.target import Task
 from nadakata.workflows.score.scored import Scored
 
 _WORST = 3
@@ -37,7 +37,7 @@ def group_rates(scored: Scored, column: str) -> pd.DataFrame:
     scores, verdicts = row_scores(scored), scored.results["predicted"].to_numpy(dtype=object)
     rows, worst = scored.manifest.rows, worst_places(scored, header)
     sources = np.fromiter(
-        (hash(row.spans[0].file) if row.spans else at for at, row in enumerate(rows)), np.int64
+        (hash(row.span.source) if row.span else at for at, row in enumerate(rows)), np.int64
     )
     lines, ranks = [], []
     for name, members in _members(scored.manifest, header).items():
@@ -99,7 +99,7 @@ def worst_places(scored: Scored, header: Any) -> dict[str | None, list[int]]:
 def row_names(manifest: Manifest, files: Sequence[str | None]) -> list[tuple[str, str | None]]:
     """Each row's file or, as messages name it, its place in the sheet, and which part it is."""
     return [
-        (file or str(manifest.place(at)), _part(row.spans[0]) if row.spans else None)
+        (file or str(manifest.place(at)), _part(row.span) if row.span else None)
         for at, (file, row) in enumerate(zip(files, manifest.rows, strict=True))
     ]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Span
-from nadakata.io.sheets.manifest import Manifest
-from nadakata.recipes.task import Task
+from nadakata.io.tables.manifest import Manifest
+from nadakata.model.target import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Stretch:
     """
 
     span: Span | None
-    clip: Clip
+    clip: ClipFeatures
     predicted: str | float | None
     score: float | None
     reasons: str | None

@@ -10,8 +10,8 @@ import pandas as pd
 from nadakata.io.results.cells import records
 from nadakata.io.results.journal import Outcome
 from nadakata.io.results.tables import rows_a_part
-from nadakata.io.sheets.manifest import Manifest
-from nadakata.recipes.result_table import Layout, beside, same_text
+from nadakata.io.tables.manifest import Manifest
+from nadakata.model.prediction import Layout, beside, same_text
 from nadakata.workflows.streaming.job import Finished
 
 Line = dict[str, Any]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nadakata.io.results.journal import Outcome
 from nadakata.io.results.tables import rows_a_part, write_table
-from nadakata.io.sheets.manifest import Manifest
+from nadakata.io.tables.manifest import Manifest
 from nadakata.workflows.listing import with_index
 from nadakata.workflows.streaming.job import Finished
 

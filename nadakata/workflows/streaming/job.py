@@ -10,14 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nadakata.core.errors import NadakataError, UsageError
+from nadakata.core.errors import NadakataError, UsageError, log
 from nadakata.core.options import Options
-from nadakata.core.progress import log
 from nadakata.core.row import Row
 from nadakata.core.selection import Selection
 from nadakata.io.cache import cache_key
 from nadakata.io.results.journal import Journal, Outcome
-from nadakata.io.sheets.manifest import Manifest
+from nadakata.io.tables.manifest import Manifest
 from nadakata.workflows.streaming.keys import row_keys
 
 # Gives the outcomes of the rows in order, a few at a time.
@@ -112,7 +111,7 @@ def _earlier_lines(journal: Journal, keys: np.ndarray) -> np.ndarray:
 
 def _output_names(out: str | Path | None, manifest: Manifest) -> set[str]:
     """What stands for `{name}` in `out`. Jobs that share such an `out` may write different files."""
-    return {span.file.stem for row in manifest.rows for span in row.spans} if _NAME in str(out) else set()
+    return {span.source.stem for row in manifest.rows for span in SPANS(row)} if _NAME in str(out) else set()
 
 
 def _journal_file(out: str | Path, names: set[str]) -> Path:

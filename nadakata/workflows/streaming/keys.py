@@ -29,7 +29,7 @@ def row_keys(
     common = hashlib.blake2b(job, digest_size=8)
 
     def key(row: Row) -> int:
-        spans = [(_edition(span.file), span.channel, span.start, span.end) for span in row.spans]
+        spans = [(_edition(span.source), span.channel, span.start, span.end) for span in SPANS(row)]
         digest = common.copy()
         digest.update(repr([spans, row.text, row.language, row.error]).encode())
         return int.from_bytes(digest.digest(), signed=True)

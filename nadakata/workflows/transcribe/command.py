@@ -11,13 +11,13 @@ import pandas as pd
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.extraction.align import align_in_chunks
-from nadakata.extraction.extract import extract
-from nadakata.extraction.needs import Needs
+from nadakata.extraction.extractor import extract
+from nadakata.extraction.request import ExtractionRequest
 from nadakata.io.results.journal import Outcome
 from nadakata.io.results.tables import check_output
-from nadakata.io.sheets.manifest import Inputs, read_inputs
-from nadakata.workflows.keywords import read_options
+from nadakata.io.tables.manifest import Inputs, read_inputs
 from nadakata.workflows.listing import named_index
+from nadakata.workflows.options import read_options
 from nadakata.workflows.streaming.batches import Batches, deliver
 from nadakata.workflows.streaming.job import finishing
 from nadakata.workflows.transcribe import tables
@@ -50,12 +50,12 @@ def transcribe(
         subtitles = SubtitleFiles(out, manifest.rows, overwrite=settings.overwrite)
     elif out is not None:
         check_output(out, SUBTITLE_SUFFIXES, rows=len(manifest))
-    needs = Needs(transcript=True, word_times=words or segments or subtitles is not None)
+    needs = ExtractionRequest(transcript=True, word_times=words or segments or subtitles is not None)
 
     def work(rows: Sequence[Row]) -> Generator[list[Outcome], None, None]:
         with closing(align_in_chunks(rows, settings) if align else extract(rows, needs, settings)) as clips:
             for clip, row in zip(clips, rows, strict=True):
-                yield [tables.as_outcome(clip) if row.spans else Outcome([None, 0], row.error or _NO_AUDIO)]
+                yield [tables.as_outcome(clip) if row.span else Outcome([None, 0], row.error or _NO_AUDIO)]
 
     with finishing(manifest, work, settings, out=out, asked=("transcribe", needs.word_times)) as finished:
         if subtitles is not None:

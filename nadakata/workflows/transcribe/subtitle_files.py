@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
@@ -12,7 +12,7 @@ from nadakata.io.atomic import check_writable
 from nadakata.io.provenance import UNKNOWN, Output, OutputGuard, refuse
 from nadakata.io.results.earlier_subtitles import has_own_layout, is_same_transcript
 from nadakata.io.results.subtitles import SUBTITLE_SUFFIXES, format_subtitles, write_subtitles
-from nadakata.io.sheets.manifest import check_not_inputs
+from nadakata.io.tables.manifest import check_not_inputs
 
 _NAME = "{name}"
 
@@ -27,7 +27,7 @@ class SubtitleFiles:
     def __init__(self, out: str | Path, rows: Sequence[Row], *, overwrite: bool) -> None:
         self._out, self._rows, self._guard = str(out), rows, OutputGuard(overwrite=overwrite)
         for places in self._by_file():
-            path, files = self._path(places[0]), list(dict.fromkeys(rows[at].spans[0].file for at in places))
+            path, files = self._path(places[0]), list(dict.fromkeys(rows[at].span.source for at in places))
             if len(files) > 1:
                 fix = "Transcribe them apart." if _NAME in self._out else f"Use --out '{_NAME}{path.suffix}'."
                 raise UsageError(f"{files[0]} and {files[1]} would both be written to {path}. {fix}")
@@ -37,7 +37,7 @@ class SubtitleFiles:
         chosen = self._by_file() if _NAME in self._out else ()
         self._unrecorded = self._guard.check(self._output(places[0]) for places in chosen)
 
-    def write(self, clip_at: Callable[[int], Clip]) -> None:
+    def write(self, clip_at: Callable[[int], ClipFeatures]) -> None:
         if _NAME not in self._out:
             for place, transcript, end in self._transcripts(self._by_file(), clip_at):
                 write_subtitles(transcript, end, self._path(place))
@@ -57,7 +57,7 @@ class SubtitleFiles:
                     draft.write_bytes(format_subtitles(transcript, end, suffix).encode())
 
     def _transcripts(
-        self, files: Iterable[list[int]], clip_at: Callable[[int], Clip]
+        self, files: Iterable[list[int]], clip_at: Callable[[int], ClipFeatures]
     ) -> Iterator[tuple[int, Transcript, float]]:
         """For each file: its first row, its transcript and its end. Not for one whose rows all failed."""
         for places in files:
@@ -68,19 +68,19 @@ class SubtitleFiles:
                 segment for _, clip in done if clip.transcript for segment in clip.transcript.segments
             ]
             segments = sorted(dict.fromkeys(segments), key=lambda segment: segment.start)
-            end = max(row.spans[0].start + clip.duration for row, clip in done)
+            end = max(row.span.start + clip.duration for row, clip in done)
             yield places[0], Transcript("", segments=tuple(segments)), end
 
     def _output(self, place: int) -> Output:
         path = self._path(place)
-        return Output(path.parent, path.name, "transcribe", self._rows[place].spans[0].file, has_own_layout)
+        return Output(path.parent, path.name, "transcribe", self._rows[place].span.source, has_own_layout)
 
     def _path(self, place: int) -> Path:
-        return Path(self._out.replace(_NAME, self._rows[place].spans[0].file.stem)).expanduser()
+        return Path(self._out.replace(_NAME, self._rows[place].span.source.stem)).expanduser()
 
     def _by_file(self) -> Iterable[list[int]]:
         places = defaultdict(list)
         for place, row in enumerate(self._rows):
-            if row.spans:
-                places[row.spans[0].file.stem if _NAME in self._out else ""].append(place)
+            if row.span:
+                places[row.span.source.stem if _NAME in self._out else ""].append(place)
         return places.values()

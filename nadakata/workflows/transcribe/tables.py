@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.core.clip import Clip
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.transcript import Transcript
 from nadakata.extraction.results import transcript_from
 from nadakata.io.results.journal import Outcome
-from nadakata.io.sheets.manifest import Manifest
+from nadakata.io.tables.manifest import Manifest
 from nadakata.workflows.listing import listing
 from nadakata.workflows.streaming.batches import Tabulate
 from nadakata.workflows.streaming.job import Finished
@@ -21,13 +21,13 @@ _NUMBERS = {"start": "float64", "end": "float64", "confidence": "float64", "chan
 Record = dict[str, Any]
 
 
-def as_outcome(clip: Clip) -> Outcome:
+def as_outcome(clip: ClipFeatures) -> Outcome:
     return Outcome([clip.transcript and asdict(clip.transcript), clip.duration], clip.error)
 
 
-def as_clip(outcome: Outcome) -> Clip:
+def as_clip(outcome: Outcome) -> ClipFeatures:
     said, duration = outcome.cells
-    return Clip(said and transcript_from(said), duration=duration, error=outcome.error)
+    return ClipFeatures(said and transcript_from(said), duration=duration, error=outcome.error)
 
 
 def by_segment() -> Tabulate:

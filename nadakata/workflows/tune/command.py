@@ -6,13 +6,16 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from nadakata.core.machine import count_cores
 from nadakata.core.options import Options
 from nadakata.io.drafts import scratch_folder
-from nadakata.io.sheets.manifest import Inputs, check_not_inputs
-from nadakata.recipes.definition.files import find_recipe, read_recipe
+from nadakata.io.result_folder import check_out
+from nadakata.io.tables.manifest import Inputs, check_not_inputs
+from nadakata.model import folder as model_files
+from nadakata.recipes.files import find_recipe, read_recipe
 from nadakata.recipes.search.checks import spaces_of, within
 from nadakata.recipes.search.needs import trains_networks, variants
-from nadakata.recipes.storage import model_files
+from nadakata.training.corpus import read_corpus
 from nadakata.tuning.coordinator import Budget
 from nadakata.tuning.durations import parse_duration
 from nadakata.tuning.samplers import DEFAULT_SAMPLER, check_sampler
@@ -21,10 +24,7 @@ from nadakata.workers.cluster import Cluster
 from nadakata.workers.local import local_pool
 from nadakata.workers.placement import find_gpus, share_out
 from nadakata.workers.pool import Pool
-from nadakata.workers.processes import count_jobs
-from nadakata.workflows.corpus import read_corpus
-from nadakata.workflows.keywords import read_folds, read_options, read_seed, whole_number
-from nadakata.workflows.result_folder import check_out
+from nadakata.workflows.options import read_folds, read_options, read_seed, whole_number
 from nadakata.workflows.tune import result
 from nadakata.workflows.tune.facts import (
     check_same,
@@ -100,8 +100,8 @@ def _budget(trials: int | None, time: str | float | timedelta | None) -> Budget:
 
 def _workers(settings: Options, networks: bool) -> tuple[Pool, str]:
     """The pool, and what its workers call their device. A local one sees only its own GPU."""
-    if settings.cluster is not None:
-        return Cluster(settings.cluster), settings.device
+    if settings.machine.cluster is not None:
+        return Cluster(settings.machine.cluster), settings.device
     gpus = find_gpus(settings.device) if networks else []
-    places = share_out(gpus, count_jobs(settings.jobs), most_to_a_gpu=_TRIALS_TO_A_GPU)
+    places = share_out(gpus, count_cores(settings.machine.cores), most_to_a_gpu=_TRIALS_TO_A_GPU)
     return local_pool(places), "cuda" if gpus else settings.device

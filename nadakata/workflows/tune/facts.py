@@ -7,16 +7,16 @@ from typing import Any
 
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Row
+from nadakata.io.audio.content import content_key
 from nadakata.io.cache import cache_key
 from nadakata.io.languages import parse_languages
-from nadakata.io.media.content import content_key
 from nadakata.io.word_lists import read_word_list
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.hearing.checkpoints import Checkpoints
-from nadakata.recipes.hearing.needs import feature_versions
+from nadakata.pretrained.pinned import Checkpoints
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.request import feature_versions
+from nadakata.training.corpus import Corpus
 from nadakata.tuning.space import Space, flattened
-from nadakata.workflows.corpus import Corpus
 from nadakata.workflows.tune.split import Split
 
 Facts = dict[str, dict[str, Any]]
@@ -161,7 +161,7 @@ def _columns(rows: Sequence[Row]) -> dict[str, list[Any]]:
 
 def _recording(row: Row) -> list[str] | None:
     try:
-        return [content_key(span) for span in row.spans]
+        return [content_key(span) for span in SPANS(row)]
     except ClipError:
         return None
 

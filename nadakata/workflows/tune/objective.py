@@ -10,12 +10,12 @@ import numpy as np
 
 from nadakata.core.machine import Machine
 from nadakata.io.cache import Cache
-from nadakata.recipes.fitting.branch_fitting import OnBranchEpoch
-from nadakata.recipes.fitting.dataset import Dataset
-from nadakata.recipes.fitting.fit_cache import cached_outcome
-from nadakata.recipes.fitting.fitter import Fitter
-from nadakata.recipes.fitting.memo import Memo
-from nadakata.recipes.fitting.validation import Outcome
+from nadakata.training.branch_fitting import OnBranchEpoch
+from nadakata.training.dataset import Dataset
+from nadakata.training.fit_cache import cached_outcome
+from nadakata.training.fitter import Fitter
+from nadakata.training.memo import Memo
+from nadakata.training.validation import Outcome
 from nadakata.tuning.attempt import FOLDS, Note
 from nadakata.workers.inside import own_cores
 

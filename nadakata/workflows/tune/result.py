@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from nadakata.io.result_folder import result_folder
 from nadakata.io.results.tables import write_table
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.definition.writing import recipe_text
+from nadakata.model.model import FILES as MODEL_FILES
+from nadakata.model.model import Model
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.writing import recipe_text
 from nadakata.report import page, tuning
-from nadakata.workflows.model import FILES as MODEL_FILES
-from nadakata.workflows.model import Model
-from nadakata.workflows.result_folder import result_folder
 
 MODEL, BEST, TRIALS = "model", "best.toml", "trials.csv"
 FILES = (BEST, TRIALS, *(f"{MODEL}/{name}" for name in MODEL_FILES))

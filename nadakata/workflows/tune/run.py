@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 
 from optuna.trial import FrozenTrial, TrialState
 
-from nadakata.core.clip import Clip
-from nadakata.core.progress import log, track
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import log
+from nadakata.core.progress import track
 from nadakata.recipes.search.checks import own_values
 from nadakata.report.speakers import apart_of
+from nadakata.training.corpus import Corpus
 from nadakata.tuning.coordinator import Budget, Coordinator, best_first
 from nadakata.tuning.importance import importances
 from nadakata.tuning.parameters import values_of
 from nadakata.tuning.space import Space
 from nadakata.tuning.study_file import StudyFile
 from nadakata.workers.pool import Pool
-from nadakata.workflows.corpus import Corpus
 from nadakata.workflows.train import make_model
 from nadakata.workflows.tune.facts import Facts
 from nadakata.workflows.tune.objective import CrossValidation, get_ready, tested_scores, train_and_test
@@ -57,7 +58,7 @@ class Run:
             file.requeue()
         return study.get_trials(deepcopy=False)
 
-    def conclude(self, trials: list[FrozenTrial], clips: Sequence[Clip]) -> Tuning:
+    def conclude(self, trials: list[FrozenTrial], clips: Sequence[ClipFeatures]) -> Tuning:
         """Nothing before this has scored a held-out row."""
         whole, search = self.split.whole, self.split.search
         best = best_first(trials, maximize=self._maximize)[0]

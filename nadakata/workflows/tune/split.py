@@ -7,11 +7,11 @@ import numpy as np
 
 from nadakata.core.errors import UsageError
 from nadakata.evaluation.splits import assign_folds
-from nadakata.recipes.definition.recipe import Recipe
-from nadakata.recipes.definition.tuned_on import TunedOn
-from nadakata.recipes.fitting.dataset import Dataset, LinkRule
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.tuned_on import TunedOn
+from nadakata.training.corpus import Corpus
+from nadakata.training.dataset import Dataset, LinkRule
 from nadakata.tuning.holding_out import can_search, hold_out
-from nadakata.workflows.corpus import Corpus
 
 _GROUPS_TO_TUNE = 3
 

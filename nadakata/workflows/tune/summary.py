@@ -8,9 +8,9 @@ import numpy as np
 from optuna.trial import FrozenTrial, TrialState
 
 from nadakata.evaluation.metrics import BASELINE, Judge
-from nadakata.recipes.fitting.dataset import Dataset
-from nadakata.recipes.fitting.validation import Outcome
-from nadakata.workflows.corpus import Corpus
+from nadakata.training.corpus import Corpus
+from nadakata.training.dataset import Dataset
+from nadakata.training.validation import Outcome
 
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 

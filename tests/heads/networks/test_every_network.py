@@ -11,7 +11,7 @@ from scipy import sparse
 from nadakata.core.machine import Machine
 from nadakata.heads.networks.catalogue import network_part
 from nadakata.heads.networks.estimators import NetworkClassifier
-from nadakata.recipes.storage.weights import pack, unpack
+from nadakata.model.weights import pack, unpack
 from tests.heads.networks.samples import NETWORKS, VOCABULARY, WIDTH, rows_of
 
 pytestmark = pytest.mark.parametrize("name", NETWORKS)

@@ -4,8 +4,8 @@ import pytest
 
 from nadakata.core.options import Options
 from nadakata.core.transcript import Transcript
-from nadakata.recipes.starters import classified
-from nadakata.recipes.starters.part import ENGLISH_CLASSIFIER, Starter
+from nadakata.starters import classified
+from nadakata.starters.part import ENGLISH_CLASSIFIER, Starter
 
 FILLER = "The weather is fine and we walk to the market. " * 12
 

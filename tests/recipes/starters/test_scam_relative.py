@@ -1,4 +1,4 @@
-from nadakata.recipes.starters.scam import judge_scam
+from nadakata.starters.scam import judge_scam
 
 
 def test_trouble_told_in_the_first_person_is_a_scam_once_money_is_asked_for():

@@ -8,8 +8,8 @@ import pandas as pd
 
 from nadakata.core.options import Options
 from nadakata.io.formulas import guard
-from nadakata.io.sheets.manifest import read_inputs
-from nadakata.recipes.task import Task
+from nadakata.io.tables.manifest import read_inputs
+from nadakata.model.target import Task
 from nadakata.workflows.score.group_rates import group_rates
 from tests.made_up_scores import made_up
 

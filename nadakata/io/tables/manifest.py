@@ -1,0 +1,169 @@
+"""Files, folders, manifests and DataFrames, as one table and its rows."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.options import Options
+from nadakata.core.row import Row
+from nadakata.io.tables.cells import cell_name, cell_text, exists
+from nadakata.io.tables.columns import header_key
+from nadakata.io.tables.plain_rows import keep_rows
+from nadakata.io.tables.rows import read_rows
+from nadakata.io.tables.sheet import SHEET_SUFFIXES
+from nadakata.io.tables.sources import Source, from_recordings, from_table, joined_headers, joined_table
+from nadakata.io.tables.spellings import name_spellings
+from nadakata.io.tables.tables import Place
+
+Input = str | os.PathLike[str] | pd.DataFrame
+Inputs = Input | Sequence[Input]
+
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Manifest:
+    """What each line means, and the user's own columns with their cells unchanged, in the same order.
+
+    Both are kept packed. `table` unpacks every cell, so a long job asks a `part` for its own.
+    """
+
+    rows: Sequence[Row]
+    roles: Mapping[str, Any]
+    _sources: list[Source]
+    _headers: pd.Index
+    _places: range
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def part(self, start: int, stop: int) -> "Manifest":
+        """Those rows alone. They keep the index that they have in the whole table."""
+        return replace(self, rows=self.rows[start:stop], _places=self._places[start:stop])
+
+    def place(self, index: int) -> Place:
+        """Where the user finds the row, as their sheet numbers it."""
+        row = self._places[index]
+        for source in self._sources:
+            if row < len(source.sheet):
+                break
+            row -= len(source.sheet)
+        return source.sheet.place(row)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return joined_table(self._sources, self.roles, self._headers, self._places)
+
+    @cached_property
+    def headers(self) -> list[Any]:
+        return list(self._headers)
+
+    def column(self, role: str) -> str | None:
+        """The table's header for "file", "text", "label", "speaker" and so on, if it has one."""
+        return self.roles.get(role)
+
+    def header(self, name: str, option: str) -> Any:
+        """The header of the column that the user gave to `option`, whatever its letter case and spaces."""
+        similar = [header for header in self.headers if header_key(header) == header_key(name)]
+        if found := [header for header in similar if header == name] or similar:
+            return found[0]
+        if header_key(name) in self.roles:
+            return self.roles[header_key(name)]
+        raise unknown_choice(f"{option} column", str(name), map(str, self.headers))
+
+    def categories(self, header: Any) -> list[str | None]:
+        """A column's cells as names, each in one spelling. None is an empty cell."""
+        names = [name and sys.intern(name) for name in map(cell_name, self._cells(header))]
+        spellings = name_spellings(Counter(names))
+        return [spellings.get(name, name) for name in names]
+
+    @property
+    def files(self) -> list[str | None]:
+        """Each row's `file` cell as the user wrote it."""
+        cells = self._cells(self.roles["file"]) if "file" in self.roles else [None] * len(self.rows)
+        return [cell_text(cell) for cell in cells]
+
+    def _cells(self, header: Any) -> Iterator[object]:
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            yield from self.part(start, start + _ROWS_AT_ONCE).table[header].array
+
+
+def read_inputs(
+    inputs: Inputs,
+    options: Options,
+    *,
+    training: bool = False,
+    out: str | Path | None = None,
+    known_columns: Mapping[str, str] | None = None,
+) -> Manifest:
+    """Join the inputs in order. A bad cell sets its row's `error`; a bad sheet raises UsageError.
+
+    With `training`, a recording found in a folder is labelled with the subfolder that holds it, and a bad
+    speaker, label or split fails its row.
+    `out` is the file that the results will go to, which must not be one of the inputs.
+    `known_columns` gives a role's header, as a model remembers it, for each sheet that has that header.
+    """
+    if options.channel is not None and options.channel < 1:
+        raise UsageError(f"--channel {options.channel} is not a channel: they count 1, 2, …")
+    given, sources = list(_given(inputs)), []
+    if out is not None:
+        hints = [Path(options.hints)] if isinstance(options.hints, str | Path) else []
+        check_not_inputs([out], [*input_paths(given), *hints])
+    for are_recordings, run in groupby(given, key=_is_recording):
+        if are_recordings:
+            sources.append(from_recordings(run, training))
+        else:
+            sources.extend(from_table(table, options, known_columns or {}) for table in run)
+    if not sources:
+        raise UsageError("No input was given. Name a recording, a folder or a manifest.")
+    roles: dict[str, Hashable] = {}
+    for source in sources:
+        roles |= {role: header for role, header in source.roles.items() if role not in roles}
+    rows = keep_rows(
+        chain.from_iterable(read_rows(*source, options, training=training) for source in sources)
+    )
+    return Manifest(rows, roles, sources, joined_headers(sources, roles), range(len(rows)))
+
+
+def input_paths(inputs: Inputs) -> list[Path]:
+    return [source for source in _given(inputs) if isinstance(source, Path)]
+
+
+def check_not_inputs(outputs: Iterable[str | Path], inputs: Iterable[Path]) -> None:
+    """Raise UsageError if writing any of `outputs` would replace one of `inputs`."""
+
+    def identity(path: Path) -> tuple[int, int]:
+        return path.stat().st_dev, path.stat().st_ino
+
+    targets = (Path(os.path.realpath(Path(output).expanduser())) for output in outputs)
+    replaced = {identity(path) for path in targets if exists(path)}
+    for source in inputs if replaced else ():
+        if exists(source) and identity(source) in replaced:
+            raise UsageError(
+                f"{source} is an input, and would be overwritten. Choose another name for the output."
+            )
+
+
+def _given(inputs: Inputs) -> Iterable[Any]:
+    for source in [inputs] if isinstance(inputs, str | os.PathLike | pd.DataFrame) else inputs:
+        if isinstance(source, pd.DataFrame):
+            yield source
+        elif not isinstance(source, str | os.PathLike):
+            raise UsageError(f"An input must be a path or a DataFrame, not {type(source).__name__}.")
+        elif source == "" or not exists(path := Path(os.path.expanduser(source))):  # noqa: PTH111
+            raise UsageError(f"There is no file or folder '{source}'.")
+        else:
+            yield path
+
+
+def _is_recording(source: Path | pd.DataFrame) -> bool:
+    return isinstance(source, Path) and (source.suffix.lower() not in SHEET_SUFFIXES or source.is_dir())

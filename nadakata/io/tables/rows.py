@@ -1,0 +1,174 @@
+"""From a sheet's cells to rows. A bad cell fails its own row."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import nullcontext, suppress
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nadakata.core.errors import ClipError, UsageError
+from nadakata.core.limits import MOST_CELL_CHARACTERS
+from nadakata.core.options import Options
+from nadakata.io.languages import language_code, parse_languages
+from nadakata.io.tables.cells import (
+    Notation,
+    cell_name,
+    cell_text,
+    channel_number,
+    looks_numeric,
+    shown,
+    single_value,
+    stated,
+)
+from nadakata.io.tables.paths import Finder
+from nadakata.io.tables.plain_rows import PlainRow, PlainSpan, as_span, failed_row
+from nadakata.io.tables.tables import RecordingSheet, Sheet
+from nadakata.io.tables.transcript_files import find_sidecar, read_transcript
+
+T = TypeVar("T")
+Cells = Mapping[str, Any]
+
+_TRAIN = ("train", "training", "latih")
+_TEST = ("test", "testing", "holdout", "hold-out", "heldout", "held-out", "uji")
+_VALIDATION = ("dev", "devel", "development", "val", "valid", "validation", "eval")
+SPLIT_NAMES = (*_TRAIN, *_TEST, *_VALIDATION)
+_KEPT_TRANSCRIPTS = 256
+
+
+def read_rows(
+    sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options, *, training: bool
+) -> Iterator[PlainRow]:
+    """A row for each of the sheet's. Paths are relative to `folder`.
+
+    A bad speaker, label or split fails its row only in `training`. Otherwise it counts as empty.
+    """
+    reader = _RowReader(sheet, roles, folder, options, training)
+    for number, cells in enumerate(sheet.cells(list(roles.values()))):
+        yield reader.row(dict(zip(roles, cells, strict=True)), number)
+
+
+class _RowReader:
+    """Holds what only the whole column can tell about a cell."""
+
+    def __init__(
+        self, sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options, training: bool
+    ) -> None:
+        def column(role: str) -> Iterator[Any]:
+            return sheet.column(roles[role]) if role in roles else iter(())
+
+        self.sheet, self.options, self.training = sheet, options, training
+        self.languages = parse_languages(options.language)
+        self.transcripts, audio, here = Finder(folder), Finder(folder), Finder(Path.cwd())
+        if isinstance(sheet, RecordingSheet):
+            self.find_audio = here.as_given
+        else:
+            # A saved result's files are found only from the working folder.
+            moved = not audio.finds_any(column("file")) and here.finds_any(column("file"))
+            self.find_audio = (here if moved else audio).find
+        self.notation = Notation.of(chain(column("start"), column("end"), column("label")))
+        self.numeric_labels = _are_numbers(column("label"))
+        has_test = any(str(stated(cell)).lower() in _TEST for cell in column("split"))
+        self.splits = dict.fromkeys(_TRAIN, "train") | dict.fromkeys(_TEST, "test")
+        self.splits |= dict.fromkeys(_VALIDATION, "train" if has_test else "test")
+        self.read_transcript = lru_cache(_KEPT_TRANSCRIPTS)(read_transcript)
+
+    def row(self, cells: Cells, number: int) -> PlainRow:
+        label = speaker = None
+        try:
+            speaker = self._for_training(cells, "speaker", cell_name)
+            label = self._for_training(cells, "label", self._label)
+            split, language = self._for_training(cells, "split", self._split), self._language(cells)
+            span = self._span(cells)
+            file = self._transcript_file(cells, span)
+            text = self._text(cells, span, file)
+            if span is None and text is None:
+                raise ClipError("the row has neither a file nor a text")
+        except (ClipError, UsageError) as error:
+            return failed_row(label, speaker, f"{self.sheet.place(number)}: {error}")
+        return label, speaker, span, text, language, split, None, file
+
+    def _for_training(self, cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
+        try:
+            return _parse(cells, role, parse)
+        except ClipError:
+            if self.training:
+                raise
+            return None
+
+    def _label(self, cell: object) -> str | None:
+        if not self.numeric_labels:
+            return cell_name(cell)
+        text = stated(cell) if cell_name(cell) else None
+        if text is None or text.isdigit() or not isinstance(cell, str):
+            return text
+        return cell_text(self.notation.number(text))
+
+    def _split(self, cell: object) -> str | None:
+        if (text := stated(cell)) is None:
+            return None
+        if text.lower() not in self.splits:
+            raise ValueError("is neither train nor test")
+        return self.splits[text.lower()]
+
+    def _language(self, cells: Cells) -> str | None:
+        if len(self.languages) == 1:
+            return self.languages[0]
+        return _parse(cells, "language", lambda cell: language_code(stated(cell) or ""))
+
+    def _span(self, cells: Cells) -> PlainSpan | None:
+        file = _parse(cells, "file", self.find_audio)
+        return None if file is None else self._part(cells, file)
+
+    def _part(self, cells: Cells, file: str) -> PlainSpan:
+        start = _parse(cells, "start", self.notation.seconds) or 0.0
+        end = _parse(cells, "end", self.notation.seconds)
+        if end is not None and end <= start:
+            raise ClipError(f"end ({end:g} s) is not after start ({start:g} s)")
+        return file, self.options.channel or _parse(cells, "channel", channel_number), start, end
+
+    def _transcript_file(self, cells: Cells, span: PlainSpan | None) -> str | None:
+        path = None
+        unused = (span and self.options.retranscribe) or cell_text(cells.get("text"))
+        with suppress(ClipError) if unused else nullcontext():
+            path = _parse(cells, "transcript", self.transcripts.find)
+        if path is None and span and self.options.sidecars and (sidecar := find_sidecar(as_span(span))):
+            return str(sidecar)
+        return path
+
+    def _text(self, cells: Cells, span: PlainSpan | None, file: str | None) -> str | None:
+        if span and self.options.retranscribe:
+            return None
+        if (text := _parse(cells, "text", cell_text)) or not file:
+            return text
+        text = self.read_transcript(Path(file)).during(as_span(span or self._part(cells, file)))
+        _check_length("transcript", text)
+        return text or None
+
+
+def _parse(cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
+    if role not in cells:
+        return None
+    cell = cells[role]
+    try:
+        if isinstance(cell, str) or isinstance(cell := single_value(cell), str):
+            _check_length(role, cell)
+        return parse(cell)
+    except ValueError as error:
+        raise ClipError(f"{role} '{shown(cell)}' {error}") from None
+
+
+def _check_length(role: str, text: str) -> None:
+    if len(text) > MOST_CELL_CHARACTERS:
+        raise ClipError(f"its {role} has {len(text):,} characters, and the limit is {MOST_CELL_CHARACTERS:,}")
+
+
+def _are_numbers(cells: Iterator[object]) -> bool:
+    """Whether every filled cell is a number, and they are not all the same."""
+    first, varied = None, False
+    for text in filter(None, map(stated, filter(cell_name, cells))):
+        if not looks_numeric(text):
+            return False
+        first = first or text
+        varied |= text != first
+    return varied

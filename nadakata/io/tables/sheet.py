@@ -1,0 +1,132 @@
+"""A manifest's file, in any format, as a sheet."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from nadakata.core.errors import UsageError
+from nadakata.core.limits import MOST_SHEET_MEGABYTES
+from nadakata.io.tables.cells import cell_text
+from nadakata.io.tables.columns import header_key
+from nadakata.io.tables.delimited import read_delimited
+from nadakata.io.tables.json_lines import read_json_lines
+from nadakata.io.tables.packed import pack
+from nadakata.io.tables.parquet import read_parquet
+from nadakata.io.tables.records import Record, is_blank
+from nadakata.io.tables.tables import RecordSheet, Sheet, WorkbookSheet, check_shape
+from nadakata.io.tables.totals import without_totals
+from nadakata.io.tables.workbooks import WORKBOOK_SUFFIXES, read_workbook
+from nadakata.io.text_files import check_size, count_lines
+
+_DELIMITED = (".csv", ".tsv", ".txt")
+_JSON_LINES = (".jsonl", ".ndjson", ".json")
+SHEET_SUFFIXES = (*_DELIMITED, *_JSON_LINES, *WORKBOOK_SUFFIXES, ".parquet")
+
+
+def read_sheet(path: Path, expected: frozenset[str]) -> Sheet:
+    """Read any of `SHEET_SUFFIXES`. The `expected` headers tell the header from the titles above it."""
+    check_size(path, MOST_SHEET_MEGABYTES)
+    suffix = path.suffix.lower()
+    if suffix in WORKBOOK_SUFFIXES:
+        return _from_workbook(path, expected)
+    if suffix == ".parquet":
+        return read_parquet(path)
+    check_shape(path, count_lines(path) - 1, 1)
+    if suffix in _JSON_LINES:
+        return read_json_lines(path)
+    return _from_records(path, read_delimited(path, expected), expected, "line", "")
+
+
+def _from_workbook(path: Path, expected: frozenset[str]) -> Sheet:
+    """Its worksheets end to end, with their columns matched by header."""
+    worksheets = read_workbook(path, expected)
+    if len(worksheets) < 2:
+        return _from_records(path, next(iter(worksheets.values()), iter(())), expected, "row", None)
+    sheets = [
+        _from_records(path, records, expected, f"worksheet '{name}', row", None)
+        for name, records in worksheets.items()
+    ]
+    headers: dict[tuple[str, int], Hashable] = {}
+    for sheet in sheets:
+        for key, header in zip(_column_keys(sheet), sheet.headers, strict=True):
+            headers.setdefault(key, header)
+    check_shape(path, sum(map(len, sheets)), len(headers))
+
+    def records() -> Iterator[Record]:
+        for sheet in sheets:
+            own = dict(zip(_column_keys(sheet), sheet.positions, strict=True))
+            positions = [own.get(key) for key in headers]
+            for line, cells in sheet.records:
+                yield line, [None if at is None else cells[at] for at in positions]
+
+    firsts = list(zip(accumulate(map(len, sheets), initial=0), worksheets, strict=False))
+    names = list(headers.values())
+    return WorkbookSheet(
+        names, str(path), sheets[0].where, pack(records()), range(len(names)), "row", None, firsts
+    )
+
+
+def _column_keys(sheet: Sheet) -> Iterator[tuple[str, int]]:
+    """Each header's key, and how often that has occurred so far."""
+    seen: Counter[str] = Counter()
+    for key in map(header_key, sheet.headers):
+        seen[key] += 1
+        yield key, seen[key]
+
+
+def _from_records(
+    path: Path, records: Iterator[Record], expected: frozenset[str], unit: str, empty: str | None
+) -> RecordSheet:
+    """The first record is the header. Blank records, totals and the headers of joined files are left out."""
+    if (first := next(records, None)) is None:
+        raise UsageError(f"{path} is empty.")
+    header_line, header = first
+    check_shape(path, 0, len(header))
+    names, keys = list(map(cell_text, header)), list(map(header_key, header))
+    unused = {at for at, name in enumerate(names) if not name}
+
+    header_keys = expected.union(keys) - {""}
+
+    def is_header(cells: list[Any]) -> bool:
+        if len(header) < 2 or (str(cells[0]).strip().casefold() not in header_keys and cells[0] != header[0]):
+            return False  # Most rows, at little cost.
+        found = [key for key in map(header_key, cells) if key]
+        return cells == header or (len(set(found)) == len(found) > 1 and header_keys.issuperset(found))
+
+    def body() -> Iterator[Record]:
+        order: list[int | None] = []
+        for count, (line, cells) in enumerate(records, start=1):
+            check_shape(path, count, len(header))
+            if is_blank(cells):
+                continue
+            if is_header(cells):
+                order = _order(keys, list(map(header_key, cells)), f"{path}, {unit} {line}")
+                continue
+            if order:
+                cells = [empty if at is None or at >= len(cells) else cells[at] for at in order]
+            if unused:
+                unused.difference_update([at for at, cell in enumerate(cells) if cell_text(cell)])
+            yield line, cells
+
+    roles = {at: key for at, key in enumerate(keys) if key in expected}
+    rows = without_totals(pack(body()), roles, f"{path}, {unit}")
+    positions = [at for at in range(len(header)) if at not in unused]
+    headers = [names[at] or f"column {at + 1}" for at in positions]
+    return RecordSheet(headers, str(path), f"{path}, {unit} {header_line}", rows, positions, unit, empty)
+
+
+def _order(first: list[str], later: list[str], where: str) -> list[int | None]:
+    """Where each of the `first` header's columns is under a `later` one. Empty if none has moved."""
+    if later == first:
+        return []
+    if new := [key for key in later if key and key not in first]:
+        raise UsageError(
+            f"{where}: a second header has the column '{new[0]}', which the first lacks. "
+            "Give the parts as separate files."
+        )
+    return [
+        at if later[at : at + 1] == [key] else later.index(key) if key and key in later else None
+        for at, key in enumerate(first)
+    ]

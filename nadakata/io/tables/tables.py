@@ -1,0 +1,140 @@
+"""A sheet's cells, unchanged: packed if they came from a file, or left in their DataFrame."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nadakata.core import limits
+from nadakata.core.errors import UsageError
+from nadakata.io.tables.records import Record
+
+_ROWS_AT_ONCE = 2048
+
+
+class Place(NamedTuple):
+    """Where the user finds a row. A DataFrame has no `source`, and a recording nothing else."""
+
+    source: str
+    unit: str = ""
+    number: int | None = None
+    worksheet: str = ""  # Only where several were joined.
+
+    def __str__(self) -> str:
+        within = f"worksheet '{self.worksheet}', " if self.worksheet else ""
+        return f"{within}{self.unit} {self.number}" if self.unit else self.source
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet(ABC):
+    """`where` names the header's place in messages."""
+
+    headers: Sequence[Hashable]
+    source: str
+    where: str
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def place(self, row: int) -> Place: ...
+
+    @abstractmethod
+    def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
+        """Row by row, the cells under those headers."""
+
+    @abstractmethod
+    def frame(self, start: int, stop: int) -> pd.DataFrame:
+        """Those rows, with the index that they have in the whole."""
+
+    def column(self, header: Hashable) -> Iterator[Any]:
+        return (cell for (cell,) in self.cells([header]))
+
+
+@dataclass(frozen=True, eq=False)
+class RecordSheet(Sheet):
+    """Each header's cell is at its entry of `positions`. A record that ends before it has `empty` there."""
+
+    records: Sequence[Record]
+    positions: Sequence[int]
+    unit: str
+    empty: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def place(self, row: int) -> Place:
+        return Place(self.source, self.unit, self.records[row][0])
+
+    def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
+        return self._picked(self.records, [self.positions[self.headers.index(name)] for name in headers])
+
+    def frame(self, start: int, stop: int) -> pd.DataFrame:
+        index = range(len(self))[start:stop]
+        grid = np.empty((len(index), len(self.headers)), dtype=object)
+        for row, cells in enumerate(self._picked(self.records[start:stop], self.positions)):
+            grid[row] = np.fromiter(cells, dtype=object)  # Or a cell that holds a list would be unpacked.
+        return pd.DataFrame(grid, index=index, columns=list(self.headers), dtype=object, copy=False)
+
+    def _picked(self, records: Sequence[Record], positions: Sequence[int]) -> Iterator[list[Any]]:
+        for _, cells in records:
+            yield [cells[at] if at < len(cells) else self.empty for at in positions]
+
+
+@dataclass(frozen=True, eq=False)
+class WorkbookSheet(RecordSheet):
+    """Several worksheets end to end. Each of `worksheets` is its first row here, and its name."""
+
+    worksheets: Sequence[tuple[int, str]] = ()
+
+    def place(self, row: int) -> Place:
+        _, name = self.worksheets[bisect_right(self.worksheets, row, key=lambda one: one[0]) - 1]
+        return super().place(row)._replace(worksheet=name)
+
+
+class RecordingSheet(RecordSheet):
+    """Recordings that were found or named. Each is known by its path, which is its first cell."""
+
+    def place(self, row: int) -> Place:
+        return Place(self.records[row][1][0])
+
+
+@dataclass(frozen=True, eq=False)
+class FrameSheet(Sheet):
+    table: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def place(self, row: int) -> Place:
+        return Place(self.source, "row", row + 1)
+
+    def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
+        columns = [self.table.iloc[:, self.headers.index(name)].array for name in headers]
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            yield from zip(*(column[start : start + _ROWS_AT_ONCE] for column in columns), strict=True)
+
+    def frame(self, start: int, stop: int) -> pd.DataFrame:
+        return self.table.iloc[start:stop]
+
+
+def sheet_from_frame(frame: pd.DataFrame, name: str, source: str = "") -> Sheet:
+    """A named index, as after `set_index("file")`, becomes columns again."""
+    named = all(level is not None and level not in frame.columns for level in frame.index.names)
+    table = frame.reset_index() if named else frame.copy(deep=False)
+    return FrameSheet(list(table.columns), source, name, table)
+
+
+def check_shape(path: Path, rows: int, columns: int) -> None:
+    for count, most, unit in (
+        (rows, limits.MOST_SHEET_ROWS, "rows"),
+        (columns, limits.MOST_SHEET_COLUMNS, "columns"),
+        (rows * columns, limits.MOST_SHEET_CELLS, "cells"),
+    ):
+        if count > most:
+            raise UsageError(f"{path} has over {most:,} {unit}, which is the limit. Split it into parts.")

@@ -1,0 +1,96 @@
+"""From the branches' raw scores to evidence, and from evidence to probabilities and decisions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nadakata.fusion.blend import Blend, log_softmax
+from nadakata.fusion.grid import Timeline
+from nadakata.fusion.late import LateFusion
+from nadakata.fusion.pooling import Pooling
+from nadakata.fusion.threshold import Threshold
+from nadakata.model.grid_fusion import Grid
+from nadakata.model.scores import Scores
+from nadakata.model.target import Task
+
+IS_NOT_COVERED = "is not covered by this model"
+
+
+@dataclass(frozen=True, eq=False)
+class Joining:
+    """`usual` describes the training clips' labels. Numbers are fused in deviations from their mean."""
+
+    task: Task
+    fusion: LateFusion
+    usual: np.ndarray
+    grid: Grid | None = None
+
+    def stacked(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The evidence of the branches' sum and of each alone, and each raw score's weight in the sum."""
+        centre, unit = (0.0, 1.0) if self.task.classes else self.usual
+        raw = (raw - centre) / unit
+        fused, weights = self.fusion.fuse(raw)
+        return np.concatenate([fused[None], self.fusion.alone(raw)]), weights / unit
+
+    def corrected(self, stacked: np.ndarray, timelines: Sequence[Timeline | None]) -> np.ndarray:
+        return (
+            np.concatenate([self.grid.fuse(timelines, stacked)[None], stacked[1:]]) if self.grid else stacked
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """`usual` is each class's share of the training rows, or the numbers' mean and deviation.
+
+    A model that learnt from long rows has a `calibration` of their pooled evidence, and its own `peaks`.
+    In any other, the class that counts as flagged is the peak.
+    """
+
+    task: Task
+    balance: bool
+    usual: np.ndarray
+    tails: np.ndarray
+    peaks: tuple[int, ...] = ()
+    calibration: Blend | None = None
+    threshold: Threshold | None = None
+
+    def pool(self, evidence: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's evidence from that of its `counts` stretches, and its most telling stretch."""
+        flagged = self.task.flagged
+        peaks = self.peaks if self.calibration or flagged is None else (flagged,)
+        pooling, starts = Pooling(peaks, self.tails), np.cumsum(counts) - counts
+        pooled, worst = evidence[:, starts], np.zeros(len(counts), dtype=int)
+        for row in np.flatnonzero(counts > 1):
+            own = [pooling.pool(system[starts[row] : starts[row] + counts[row]]) for system in evidence]
+            pooled[:, row], worst[row] = [result for result, _ in own], own[0][1]
+        if self.calibration:
+            pooled[0] = self.calibration.apply(pooled[:1])
+        return pooled, worst
+
+    def scores(self, evidence: np.ndarray, worst: np.ndarray | None = None) -> Scores:
+        """Without reasons."""
+        rows = evidence.shape[1]
+        if self.task.classes is None:
+            values = decisive = self.usual[0] + self.usual[1] * evidence
+        else:
+            logs = log_softmax(evidence + np.log(self.usual))
+            logits = (evidence if self.balance else logs).copy()
+            if self.threshold:
+                logits[0] = self.threshold.decide(logs[0], logits[0])
+            values, decisive = np.exp(logs), np.exp(log_softmax(logits))
+        worst = np.zeros(rows, dtype=int) if worst is None else worst
+        return Scores(values, decisive, [None] * rows, worst, np.zeros(rows, dtype=bool))
+
+
+def withhold(scores: Scores, task: Task, row: int, language: str) -> None:
+    """Take the verdict from a row of which much is in a `language` that no branch could judge.
+
+    What could be judged may flag a row, but cannot clear it.
+    """
+    reason, decisive = f"{language} {IS_NOT_COVERED}", scores.decisive[0, row]
+    if task.classes and scores.reasons[row] and decisive.argmax() == task.flagged:
+        scores.reasons[row] = f"{scores.reasons[row]}; {reason}"
+    else:
+        scores.values[:, row] = scores.decisive[:, row] = np.nan
+        scores.reasons[row], scores.uncovered[row] = reason, True

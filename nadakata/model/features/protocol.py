@@ -1,0 +1,42 @@
+"""What a branch asks of each of its feature sets."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from nadakata.core.clip import ClipFeatures
+from nadakata.heads.scorers import Matrix
+
+TRANSCRIPT = "transcript"
+
+# A phrase for the user, and how far the thing that it names moved a row's score.
+Effects = dict[str, float]
+
+
+class Features(Protocol):
+    """`prepare` learns nothing and its result can be indexed by rows, so all folds share one call."""
+
+    @property
+    def width(self) -> int: ...
+
+    def prepare(self, clips: Sequence[ClipFeatures]) -> Any: ...
+
+    def fit(self, prepared: Any) -> None: ...
+
+    def transform(self, prepared: Any) -> Matrix: ...
+
+    def name_effects(self, clip: ClipFeatures, columns: np.ndarray, effects: np.ndarray) -> Effects:
+        """Gather the `effects` of a row's `columns` under names that a user knows."""
+
+    def state(self) -> dict[str, Any]:
+        """What `fit` learnt: arrays, or values that JSON can hold."""
+
+    def load_state(self, state: Mapping[str, Any]) -> None: ...
+
+
+def has_source(clip: ClipFeatures, source: str) -> bool:
+    """Whether the clip has a transcript with something in it, or any of the named extractor's measures."""
+    if source == TRANSCRIPT:
+        return bool(clip.transcript and clip.transcript.text.strip())
+    return source in clip.features and not np.isnan(clip.features[source]).all()

@@ -1,0 +1,77 @@
+"""N-grams as a branch's features, with their effects credited to the words as they were written."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from nadakata.core.clip import ClipFeatures
+from nadakata.heads.scorers import Matrix
+from nadakata.heads.sequences import Sequences
+from nadakata.model.features.protocol import Effects
+from nadakata.text.counts import Counts, OrderedCounts
+from nadakata.text.ngram_coder import NgramCoder
+
+
+class WordFeatures:
+    def __init__(self, ngrams: NgramCoder) -> None:
+        self._ngrams = ngrams
+
+    @property
+    def width(self) -> int:
+        return len(self._ngrams.terms_)
+
+    def prepare(self, clips: Sequence[ClipFeatures]) -> Counts:
+        return self._ngrams.count([clip.transcript for clip in clips])
+
+    def fit(self, prepared: Counts) -> None:
+        self._ngrams.fit(prepared)
+
+    def transform(self, prepared: Counts) -> Matrix:
+        return self._ngrams.transform(prepared)
+
+    def name_effects(self, clip: ClipFeatures, columns: np.ndarray, effects: np.ndarray) -> Effects:
+        """An n-gram's effect is shared among the words that hold it. One that is absent has no name."""
+        shares = dict(zip(columns.tolist(), effects.tolist(), strict=True))
+        held = {
+            word: sorted(own & shares.keys())
+            for word, own in self._ngrams.columns_by_word(clip.transcript).items()
+        }
+        for column, holders in Counter(chain.from_iterable(held.values())).items():
+            shares[column] /= holders
+        # Equal effects are listed in this order, which does not depend on the order of the words.
+        words = sorted(filter(held.__getitem__, held), key=lambda word: held[word][0])
+        return {f'"{word}"': sum(map(shares.__getitem__, held[word])) for word in words}
+
+    def word_frequencies(self) -> dict[str, float]:
+        """The share of the training rows that hold each single word, as far as the n-grams tell."""
+        terms = zip(self._ngrams.terms_.tolist(), np.exp(1 - self._ngrams.idf_).tolist(), strict=True)
+        if self._ngrams.unit == "word":
+            return {term: share for term, share in terms if " " not in term}
+        return {term.strip(): share for term, share in terms if term[:1] == term[-1:] == " " and term.strip()}
+
+    def state(self) -> dict[str, Any]:
+        return self._ngrams.state()
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        self._ngrams.load_state(state)
+
+
+class TokenFeatures(WordFeatures):
+    """A token is its n-gram's column plus 1, since 0 is none. Unknown n-grams are left out."""
+
+    @property
+    def width(self) -> int:
+        return super().width + 1
+
+    def prepare(self, clips: Sequence[ClipFeatures]) -> OrderedCounts:
+        return self._ngrams.count_in_order([clip.transcript for clip in clips])
+
+    def transform(self, prepared: OrderedCounts) -> Sequences:  # type: ignore[override]
+        columns, weights = self._ngrams.sequences(prepared)
+        return Sequences(tokens=[own + 1 for own in columns], weights=weights, vocabulary=self.width)
+
+    def name_effects(self, clip: ClipFeatures, columns: np.ndarray, effects: np.ndarray) -> Effects:
+        return super().name_effects(clip, columns - 1, effects)

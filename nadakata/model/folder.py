@@ -1,0 +1,116 @@
+"""A model's folder: model.json and weights.safetensors."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import Field, ValidationError, field_validator
+
+from nadakata.core import limits
+from nadakata.core.errors import UsageError
+from nadakata.core.settings import Settings
+from nadakata.model.bounds import PastLimitError, check_settings, parse_json, read_within
+from nadakata.model.target import Task
+from nadakata.pretrained.pinned import CheckpointRecord
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.request import feature_versions
+from nadakata.starters.part import STARTERS
+from nadakata.training.segmentation import Segmentation
+
+FORMAT_VERSION = 2
+DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
+METRICS, PREDICTIONS, REPORT = "metrics.json", "predictions.csv", "report.html"
+_SHORTEST_STRETCH_SECONDS = 0.5
+
+
+class Description(Settings):
+    """The content of model.json. Version 1 has neither `encoders` nor `cutting`.
+
+    `encoders` also holds the classifiers that the recipe's starters used in training.
+    """
+
+    format_version: int
+    nadakata_version: str
+    classes: list[str] | None
+    positive: str | None
+    scores_silence: bool
+    languages: list[str]
+    recipe: Recipe
+    checkpoint: CheckpointRecord | None
+    encoders: dict[str, CheckpointRecord] = Field(default_factory=dict)
+    cutting: Segmentation | None = None
+    feature_versions: dict[str, int]
+    weights_sha256: str
+
+    @field_validator("cutting")
+    @classmethod
+    def _long_enough(cls, cutting: Segmentation | None) -> Segmentation | None:
+        if cutting and cutting.seconds < _SHORTEST_STRETCH_SECONDS:
+            raise ValueError(f"no stretch is as short as {cutting.seconds:g} s")
+        return cutting
+
+    @property
+    def task(self) -> Task:
+        return Task(None if self.classes is None else tuple(self.classes)).with_positive(self.positive)
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def holds_model(folder: Path) -> bool:
+    """Whether `train` wrote it, sound or damaged. Other programs write a model.json too."""
+    try:
+        with (folder / DESCRIPTION).open("rb") as file:
+            return (folder / WEIGHTS).exists() or b'"nadakata_version"' in file.read(1000)
+    except OSError:
+        return os.path.isfile(folder / WEIGHTS)  # noqa: PTH113
+
+
+def read_model(folder: Path) -> tuple[Description, bytes]:
+    if not (folder / DESCRIPTION).is_file():
+        found = f"it has no {DESCRIPTION}" if folder.is_dir() else "there is no such folder"
+        raise UsageError(
+            f"{folder} is not a model: {found}. Name the folder that `nadakata train` wrote, "
+            f"or a starter: {', '.join(STARTERS)}."
+        )
+    with reading(folder / DESCRIPTION):
+        content = parse_json(read_within(folder / DESCRIPTION, limits.MOST_JSON_MEGABYTES))
+        if content["format_version"] > FORMAT_VERSION:
+            raise UsageError(
+                f"The model in {folder} has format version {content['format_version']}, and this nadakata "
+                f"reads up to {FORMAT_VERSION}. Upgrade nadakata."
+            )
+        description = Description.model_validate(content)
+        check_settings(description.recipe)
+    with reading(folder / WEIGHTS):
+        weights = read_within(folder / WEIGHTS, limits.MOST_WEIGHTS_MEGABYTES)
+        if sha256(weights) != description.weights_sha256:
+            raise ValueError(f"it is not the file that was saved with this {DESCRIPTION}")
+    for name, current in feature_versions(description.recipe).items():
+        if (trained := description.feature_versions.get(name)) != current:
+            raise UsageError(
+                f"The model in {folder} learnt from version {trained} of the {name} features, and this "
+                f"nadakata computes version {current}. Train it again, or use nadakata "
+                f"{description.nadakata_version}."
+            )
+    return description, weights
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a damaged file raises into one clear error."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except PastLimitError as error:
+        raise UsageError(f"{path} is past a limit on models ({error}).") from error
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        if isinstance(error, ValidationError):
+            fault = error.errors()[0]
+            cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+        raise UsageError(f"{path} is damaged ({cause}). Restore it from a copy, or train again.") from error

@@ -1,0 +1,55 @@
+"""A starter as a whole model, in the format of the trained ones."""
+
+import numpy as np
+
+from nadakata import __version__
+from nadakata.fusion.blend import Blend
+from nadakata.fusion.late import LateFusion
+from nadakata.heads.scorers import LinearScorer
+from nadakata.model import folder
+from nadakata.model.branch import Branch, Columns
+from nadakata.model.coverage import Coverage
+from nadakata.model.decision import Joining, Verdicts
+from nadakata.model.features.branch_input import build_features
+from nadakata.model.predictor import Predictor
+from nadakata.model.target import Task
+from nadakata.model.weights import pack_predictor
+from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
+from nadakata.recipes.request import feature_versions
+from nadakata.starters.part import Starter
+from nadakata.training.segmentation import Segmentation
+
+# An insult takes a sentence, and a scam makes its moves over several.
+_CUTTING = {
+    "toxic": Segmentation(seconds=4.0, longest=15.0, by_side=True),
+    "scam-id": Segmentation(seconds=40.0, longest=50.0, by_side=True),
+}
+# How the bar rises in a long call. The English classifier strays more than rules do, but a plain insult
+# must still flag half an hour. Chosen, not fitted.
+_TAILS = {"toxic": (0.6, 3.0), "scam-id": (0.25, 5.0)}
+
+
+def starter_model(starter: Starter) -> tuple[folder.Description, bytes]:
+    """Its head and its fusion hand on the starter's log-odds unchanged."""
+    task, even = Task(("clean", starter.positive), starter.positive), np.full(2, 0.5)
+    words = {"features": starter.model_dump(), "head": "logistic"}
+    recipe = Recipe.model_validate({"format_version": FORMAT_VERSION, "branches": {"words": words}})
+    columns = Columns([build_features(recipe.branches["words"], starter)])
+    branch = Branch(columns, LinearScorer(np.array([[-0.5, 0.5]]), np.zeros(2)), np.eye(2))
+    joining = Joining(task, LateFusion({(0,): Blend(np.ones(1), np.zeros(2))}), even)
+    verdicts = Verdicts(task, True, even, np.tile(_TAILS[starter.name], (2, 1)))
+    weights = pack_predictor(Predictor(recipe, {"words": branch}, joining, verdicts, coverage=Coverage()))
+    description = folder.Description(
+        format_version=folder.FORMAT_VERSION,
+        nadakata_version=__version__,
+        classes=list(task.classes or ()),
+        positive=task.positive,
+        scores_silence=False,
+        languages=[],
+        recipe=recipe,
+        checkpoint=None,
+        cutting=_CUTTING[starter.name],
+        feature_versions=feature_versions(recipe),
+        weights_sha256=folder.sha256(weights),
+    )
+    return description, weights

@@ -1,0 +1,99 @@
+"""A fitted recipe as named arrays. Reading them runs no code."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from nadakata.core.machine import Machine
+from nadakata.fusion.blend import Blend
+from nadakata.fusion.grid import GridCoder
+from nadakata.fusion.late import LateFusion
+from nadakata.fusion.pooling import UNKNOWN_TAIL
+from nadakata.fusion.threshold import Threshold
+from nadakata.model.branch import Branch, Columns
+from nadakata.model.coverage import Coverage
+from nadakata.model.decision import Joining, Verdicts
+from nadakata.model.features.branch_input import build_features
+from nadakata.model.grid_fusion import Grid
+from nadakata.model.packing import pack, unpack
+from nadakata.model.predictor import Predictor
+from nadakata.model.soundness import check_branch, check_joining, check_learnt
+from nadakata.model.target import Task
+from nadakata.recipes.branch import BranchRecipe
+from nadakata.recipes.recipe import Recipe
+
+
+def pack_predictor(predictor: Predictor) -> bytes:
+    joining, verdicts, grid = predictor.joining, predictor.verdicts, predictor.joining.grid
+    branches = {
+        name: {
+            "features": {str(place): part.state() for place, part in enumerate(branch.columns.features)},
+            "kept": branch.columns.kept,
+            "head": _state(branch.scorer),
+            "spread": branch.spread,
+        }
+        for name, branch in predictor.branches.items()
+        if branch
+    }
+    return pack(
+        {
+            "branches": branches,
+            "fusion": {
+                "+".join(map(str, subset)): vars(one) for subset, one in joining.fusion.blends.items()
+            },
+            "grid": grid
+            and {"coder": vars(grid.coder), "head": _state(grid.scorer), "blend": vars(grid.blend)},
+            "usual": verdicts.usual,
+            "tails": verdicts.tails,
+            "peaks": list(verdicts.peaks),
+            "calibration": verdicts.calibration and vars(verdicts.calibration),
+            "threshold": verdicts.threshold and vars(verdicts.threshold),
+            "coverage": predictor.coverage and vars(predictor.coverage),
+        }
+    )
+
+
+def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machine | None = None) -> Predictor:
+    """Call it within `model_files.reading`: arrays that do not fit the recipe and task raise in many ways.
+
+    Format version 1 has only `branches`, `fusion` and `usual`. Before 0.4.0 there was no `coverage`.
+    """
+    tree, machine = unpack(content), machine or Machine()
+    branches = {name: _branch(tree["branches"][name], own, machine) for name, own in recipe.branches.items()}
+    if len(branches) != len(tree["branches"]):
+        raise ValueError("the recipe lacks a branch that was trained")
+    for name, branch in branches.items():
+        check_branch(branch, recipe.branches[name], task.outputs)
+    blends = {tuple(map(int, key.split("+"))): Blend(**blend) for key, blend in tree["fusion"].items()}
+    grid = None
+    if stored := tree.get("grid"):
+        scorer = recipe.fusion.restore(stored["head"], machine)  # type: ignore[union-attr]
+        grid = Grid(GridCoder(**stored["coder"]), scorer, Blend(**stored["blend"]))
+    verdicts = Verdicts(
+        task,
+        recipe.balance,
+        tree["usual"],
+        tree.get("tails", np.tile(UNKNOWN_TAIL, (task.outputs, 1))),
+        tuple(tree.get("peaks", ())),
+        Blend(**stored) if (stored := tree.get("calibration")) else None,
+        Threshold(**stored) if (stored := tree.get("threshold")) else None,
+    )
+    joining = Joining(task, LateFusion(blends), tree["usual"], grid)
+    check_joining(joining, verdicts, len(branches))
+    coverage = TypeAdapter(Coverage | None).validate_python(tree.get("coverage"))
+    return Predictor(recipe, branches, joining, verdicts, coverage=coverage)
+
+
+def _state(scorer: Any) -> dict[str, Any]:
+    return scorer.state() if hasattr(scorer, "state") else vars(scorer)
+
+
+def _branch(stored: dict[str, Any], recipe: BranchRecipe, machine: Machine) -> Branch:
+    features = [build_features(recipe, part) for part in recipe.features]
+    for place, part in enumerate(features):
+        state = stored["features"][str(place)]
+        check_learnt(state)
+        part.load_state(state)
+    columns = Columns(features, stored.get("kept"))
+    return Branch(columns, recipe.head.restore(stored["head"], machine), stored["spread"])

@@ -1,1 +1,0 @@
-"""What a recipe can say, and its TOML file."""

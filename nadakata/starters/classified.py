@@ -1,0 +1,107 @@
+"""Judge texts by a pretrained classifier: cached, and with the words that drove each flag."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import regex
+
+from nadakata.core.machine import choose_precision, count_cores
+from nadakata.core.options import Options
+from nadakata.core.progress import track
+from nadakata.io.cache import Cache, cache_key
+from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
+
+if TYPE_CHECKING:
+    from nadakata.pretrained.text_classifier import TextClassifier
+
+# Raise it whenever the same text would get another verdict.
+_VERSION = 1
+_TEXTS_A_ROUND = 1024
+_MOST_OMISSIONS = 8
+_LEAST_DROP = 0.5
+_EDGES = regex.compile(r"^[^\p{L}\p{N}*$@]+|[^\p{L}\p{M}\p{N}*$]+$")
+
+Verdict = tuple[float, dict[str, float]]
+Respell = Callable[[str], str]
+
+
+def classify(
+    name: str, texts: Sequence[str], options: Options, respell: Respell | None, pinned: Checkpoint | None
+) -> list[Verdict]:
+    """Each text's log-odds and effects. `respell` gives what the classifier reads for a written word."""
+    checkpoint, cache = pinned or find_checkpoint(name), Cache(options.cache)
+    device = options.machine.device
+    precision = choose_precision(device, options.precision)
+    model = checkpoint.digest, checkpoint.settings("config.json"), precision
+    method = cache_key("text classifier", _VERSION, *model, respell is not None)
+    found = {text: tuple(json.loads(kept)) for text in set(texts) if (kept := cache.get(method + text))}
+    if missing := [text for text in dict.fromkeys(texts) if text not in found]:
+        classifier = _load(checkpoint, device, precision, count_cores(options.machine.cores))
+        verdicts = _Reader(classifier, respell or str).read(missing)
+        shown = track(verdicts, "Reading the words", total=len(missing), show=options.progress)
+        for text, verdict in zip(missing, shown, strict=True):
+            found[text] = verdict
+            cache.put(method + text, json.dumps(verdict).encode())
+    return [found[text] for text in texts]
+
+
+@lru_cache(maxsize=2)
+def _load(checkpoint: Checkpoint, device: str, precision: str, cores: int) -> "TextClassifier":
+    from nadakata.pretrained.lanes import InferenceThreads
+    from nadakata.pretrained.numerics import choose_numerics
+    from nadakata.pretrained.text_classifier import TextClassifier
+
+    numerics = choose_numerics(device, precision)
+    return TextClassifier(checkpoint, numerics, InferenceThreads(cores, on_cpu=numerics.on_cpu).map)
+
+
+class _Reader:
+    """A flag is credited to the words that are flagged alone, or else to those whose omission lowers it.
+
+    Omission alone would cost a pass for each word, and finds nothing where two insults cover for each other.
+    """
+
+    def __init__(self, classifier: "TextClassifier", respell: Respell) -> None:
+        self._classifier, self._respell = classifier, lru_cache(maxsize=1 << 16)(respell)
+        self._alone: dict[str, float] = {}
+
+    def read(self, texts: Sequence[str]) -> Iterator[Verdict]:
+        for first in range(0, len(texts), _TEXTS_A_ROUND):
+            yield from self._round([text.split() for text in texts[first : first + _TEXTS_A_ROUND]])
+
+    def _round(self, texts: list[list[str]]) -> Iterator[Verdict]:
+        read = [self._as_read(words) for words in texts]
+        scored = self._classifier.score(read)
+        flagged = {
+            at: texts[at][read[at].count(" ", 0, start) : read[at].count(" ", 0, end) + 1]
+            for at, (log_odds, start, end) in enumerate(scored)
+            if log_odds > 0
+        }
+        bare = {at: [_EDGES.sub("", word).lower() for word in words] for at, words in flagged.items()}
+        new = list({word for words in bare.values() for word in words} - self._alone.keys())
+        self._alone |= zip(new, self._log_odds([[word] for word in new]), strict=True)
+        effects = {
+            at: {word: self._alone[word] for word in words if word and self._alone[word] > 0}
+            for at, words in bare.items()
+        }
+        omissions = [(at, run) for at in flagged if not effects[at] for run in _runs(len(flagged[at]))]
+        shorter = [flagged[at][: run.start] + flagged[at][run.stop :] for at, run in omissions]
+        for (at, run), log_odds in zip(omissions, self._log_odds(shorter), strict=True):
+            drop = scored[at].log_odds - log_odds
+            if drop >= _LEAST_DROP and (phrase := _EDGES.sub("", " ".join(flagged[at][run])).lower()):
+                effects[at][phrase] = drop
+        for at, (log_odds, _, _) in enumerate(scored):
+            yield log_odds, {f'"{said}"': effect for said, effect in effects.get(at, {}).items()}
+
+    def _as_read(self, words: list[str]) -> str:
+        return " ".join(map(self._respell, words))
+
+    def _log_odds(self, texts: list[list[str]]) -> list[float]:
+        return [scored.log_odds for scored in self._classifier.score(list(map(self._as_read, texts)))]
+
+
+def _runs(words: int) -> list[slice]:
+    size = -(-words // _MOST_OMISSIONS)
+    return [slice(first, first + size) for first in range(0, words, size)]

@@ -1,0 +1,65 @@
+"""A starter as a part of a recipe. Imports nothing heavy."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
+
+from pydantic import Field
+
+from nadakata.core.options import Options
+from nadakata.core.settings import Settings
+from nadakata.core.transcript import Transcript
+from nadakata.starters.judgement import Judgement
+
+if TYPE_CHECKING:
+    from nadakata.pretrained.checkpoint import Checkpoint
+
+StarterName = Literal["toxic", "scam-id"]
+STARTERS: tuple[str, ...] = get_args(StarterName)
+ENGLISH_CLASSIFIER = "unitary/toxic-bert"
+
+
+class Starter(Settings):
+    """`classifier`, a Hugging Face name or a folder, judges the languages that the starter does not cover."""
+
+    name: StarterName
+    classifier: Annotated[str, Field(min_length=1)] | None = None
+
+    @property
+    def label(self) -> str:
+        return f"the {self.name} starter"
+
+    @property
+    def version(self) -> int:
+        """Raise it whenever the same text would get another score: saved models record it."""
+        return 1
+
+    @property
+    def positive(self) -> str:
+        """The class that it flags. The other is `clean`."""
+        return "toxic" if self.name == "toxic" else "scam"
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The checkpoints that it may load."""
+        own = (ENGLISH_CLASSIFIER,) if self.name == "toxic" else ()
+        return (*own, self.classifier) if self.classifier else own
+
+    def classifiers(self, transcripts: Sequence[Transcript]) -> set[str]:
+        """Those of its `models` that these transcripts go to."""
+        from nadakata.starters.routing import classifiers
+
+        return classifiers(self, transcripts) if self.models else set()
+
+    def judge(
+        self,
+        transcripts: Sequence[Transcript],
+        options: Options,
+        pinned: "Mapping[str, Checkpoint] | None" = None,
+    ) -> list[Judgement]:
+        """One judgement for each transcript, which does not depend on the others.
+
+        `pinned` holds the checkpoints that a trained model's classifiers stand for.
+        """
+        from nadakata.starters.routing import judge
+
+        return judge(self, transcripts, options, pinned or {})

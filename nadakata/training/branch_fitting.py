@@ -1,0 +1,143 @@
+"""Fitting one branch on some rows, and on nothing else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from nadakata.core.machine import Machine
+from nadakata.heads.networks.catalogue import NetworkPart
+from nadakata.heads.scorers import Matrix
+from nadakata.heads.sequences import Sequences
+from nadakata.model.branch import Branch, Columns
+from nadakata.model.features.branch_input import BranchInput, Keep, build_features
+from nadakata.model.target import Task
+from nadakata.recipes.branch import BranchRecipe
+from nadakata.recipes.plain_heads import Ridge
+
+# Takes a branch's name, an epoch and its loss on held-out speakers. It may raise, to stop a trial.
+OnBranchEpoch = Callable[[str, int, float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Teaching:
+    """What every fit over one set of rows shares."""
+
+    task: Task
+    targets: np.ndarray
+    groups: np.ndarray
+    balance: bool
+    seed: int
+    machine: Machine = field(default_factory=Machine)
+    on_epoch: OnBranchEpoch | None = None
+
+    def estimator(self, head: Any, name: str) -> Any:
+        on_epoch = partial(self.on_epoch, name) if self.on_epoch else None
+        running = {"machine": self.machine, "on_epoch": on_epoch} if isinstance(head, NetworkPart) else {}
+        if self.task.classes is None:
+            return head.regressor(seed=self.seed, **running)
+        return head.classifier(balance=self.balance, seed=self.seed, **running)
+
+
+@dataclass(frozen=True, eq=False)
+class BranchFit:
+    """What is kept of a fit, which is far smaller than the branch.
+
+    `scores` has a row for every row. It is NaN for those that were learnt from, and a network's
+    early-stopping rows are not among them.
+    """
+
+    scores: np.ndarray
+    taught: bool
+    curve: list[dict[str, float]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_network(cls, scores: np.ndarray, head: Any) -> Self:
+        return cls(scores, True, list(head.history_), list(head.warnings_))
+
+
+def can_learn(targets: np.ndarray) -> bool:
+    return len(np.unique(targets)) > 1
+
+
+def fit_branch(
+    name: str, data: BranchInput, training: np.ndarray, teaching: Teaching, keep: Keep | None = None
+) -> tuple[Branch | None, BranchFit]:
+    """Learn from the `training` rows that have the branch. The branch is None if they cannot teach."""
+    recipe, task = data.recipe, teaching.task
+    rows, others = np.flatnonzero(training & data.present), np.flatnonzero(~training & data.present)
+    scores = np.full((len(training), task.outputs), np.nan)
+    if not can_learn(teaching.targets[rows]):
+        return None, BranchFit(scores, taught=False)
+    make = partial(_fit_columns, data, rows, others, teaching)
+    key = ("columns", recipe.model_dump_json(exclude={"head", "oversample"}), recipe.form)
+    columns, X, origins, unseen = keep(key, make) if keep and recipe.form == "vector" else make()
+    targets, groups = teaching.targets[origins], teaching.groups[origins]
+    if recipe.oversample:
+        from nadakata.heads.oversampling import oversample
+
+        X, targets, groups = oversample(recipe.oversample, X, targets, groups, teaching.seed)
+    head = teaching.estimator(recipe.head, name)
+    if keep and isinstance(recipe.head, Ridge):
+        head.reuse = partial(keep, ("decomposition", key, recipe.oversample))
+    head.fit(X, targets, groups)
+    spread = _spread(head, task)
+    if len(others):
+        scores[others] = head.scorer_.scores(unseen) @ spread
+    branch = Branch(columns, head.scorer_, spread)
+    if not recipe.is_network:
+        return branch, BranchFit(scores, taught=True)
+    held_out = rows[head.held_out_[head.held_out_ < len(rows)]]
+    scores[held_out] = branch.read(data, held_out).scores()
+    return branch, BranchFit.of_network(scores, head)
+
+
+def _spread(head: Any, task: Task) -> np.ndarray:
+    """Puts each of the head's outputs in its class's place, less their mean."""
+    if task.classes is None:
+        return np.eye(1)
+    placing = np.eye(task.outputs)[head.classes_]
+    return placing - placing.mean(axis=0)
+
+
+def as_vectors(data: BranchInput, rows: np.ndarray) -> Matrix:
+    """The features of `rows`, fitted on them, with sequences reduced to their statistics or their counts."""
+    prepared = data.take(rows)
+    X = _fitted(data.recipe, prepared).of(prepared)
+    if not isinstance(X, Sequences):
+        return X
+    if X.frames:
+        return np.array([np.r_[frames.mean(axis=0), frames.std(axis=0)] for frames in X.frames])
+    from scipy import sparse
+
+    ends = np.cumsum([0, *map(len, X.tokens or ())])
+    return sparse.csr_matrix(
+        (np.ones(ends[-1]), np.concatenate(X.tokens or ()), ends), (len(X), X.vocabulary)
+    )
+
+
+def _fitted(recipe: BranchRecipe, prepared: list[Any]) -> Columns:
+    columns = Columns([build_features(recipe, part) for part in recipe.features])
+    for part, own in zip(columns.features, prepared, strict=True):
+        part.fit(own)
+    return columns
+
+
+def _fit_columns(
+    data: BranchInput, rows: np.ndarray, others: np.ndarray, teaching: Teaching
+) -> tuple[Columns, Matrix, np.ndarray, Matrix]:
+    """The features fitted on `rows`, their matrix and the row of each of its lines, and that of `others`."""
+    recipe = data.recipe
+    prepared, origins = data.take_with_copies(rows)
+    columns = _fitted(recipe, prepared)
+    X, kept = columns.of(prepared), None
+    if recipe.keep and recipe.keep < X.shape[1]:
+        from nadakata.ranking.selection import top_columns
+
+        labels, classify = (teaching.targets[origins], teaching.groups[origins]), bool(teaching.task.classes)
+        kept = np.asarray(top_columns(X, *labels, recipe.keep, classify=classify, seed=teaching.seed))
+    columns = replace(columns, kept=kept)
+    return columns, columns.narrow(X), origins, columns.of(data.take(others)) if len(others) else None

@@ -1,0 +1,191 @@
+"""Fitting a recipe's branches and fusion on some clips, in such a way that nothing sees any other clip."""
+
+import hashlib
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from nadakata.core.clip import ClipFeatures
+from nadakata.evaluation.metrics import FUSION
+from nadakata.evaluation.splits import assign_folds
+from nadakata.fusion.grid import Timeline
+from nadakata.fusion.late import Subset, fit_fusion
+from nadakata.heads.scorers import Matrix
+from nadakata.model.branch import Branch
+from nadakata.model.decision import Joining
+from nadakata.model.features.branch_input import BranchInput
+from nadakata.model.grid_fusion import fit_grid, timelines
+from nadakata.model.target import Task
+from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.recipe import Recipe
+from nadakata.training.branch_fitting import BranchFit, Teaching, as_vectors, fit_branch
+from nadakata.training.memo import Memo
+
+# With fewer, the fusion would learn from branches that saw half of the training rows.
+_FEWEST_INNER_FOLDS = 3
+_INNER_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """`evidence` is the fusion's for each clip of the pool that some fit did not learn from, and else NaN.
+
+    `alone` is the same for each branch by itself.
+    """
+
+    joining: Joining
+    fits: dict[str, BranchFit]
+    evidence: np.ndarray
+    alone: np.ndarray
+
+
+class ClipFitter:
+    """A branch is fitted once for each set of training clips.
+
+    The fusion that scores fold a learns from branches fitted without a and one other fold b. Those also
+    serve the fusion that scores b, so five folds and the final model take 10 + 5 + 1 fits of a branch.
+    A lone network is calibrated on the speakers that it kept for early stopping, and so takes 5 + 1.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        clips: Sequence[ClipFeatures],
+        folds: np.ndarray,
+        teaching: Teaching,
+        memo: Memo | None,
+    ) -> None:
+        self._recipe, self._clips, self._folds, self._teaching = recipe, clips, folds, teaching
+        self._memo, self._shared = memo or Memo(), memo is not None
+        said = [(clip.fingerprint, clip.transcript and clip.transcript.text) for clip in clips]
+        self._rows_key = _digest(repr([said, recipe.telephone]).encode(errors="replace"))
+        labels = _digest(teaching.targets.tobytes() + teaching.groups.tobytes())
+        self._teaching_key = (labels, teaching.task.classes, teaching.balance, teaching.seed)
+
+    @cached_property
+    def inputs(self) -> dict[str, BranchInput]:
+        keep = self._keep if self._shared else None
+        branches = self._recipe.branches.items()
+        return {name: BranchInput(branch, self._clips, training=True, keep=keep) for name, branch in branches}
+
+    @cached_property
+    def timelines(self) -> list[Timeline | None]:
+        return timelines(self._clips, self._recipe.fusion)
+
+    def branches(self, training: np.ndarray) -> dict[str, Branch | None]:
+        branches = {}
+        for name in self._recipe.branches:
+            branches[name], fit = self._fit_anew(name, training)
+            self._keep(self._fit_key(name, training), lambda fit=fit: fit)  # type: ignore[misc]
+        return branches
+
+    def learn(self, training: np.ndarray, pool: np.ndarray) -> Learnt:
+        """`pool` marks the `training` clips and any others that may be looked at."""
+        task, fits = self._teaching.task, self.fits(training)
+        usual = usual_labels(task, self._teaching.targets[training])
+        centre, unit = (0, 1) if task.classes else usual
+        targets = (self._teaching.targets - centre) / unit if task.classes is None else self._teaching.targets
+        shares, raw = usual if task.classes else None, self._out_of_fold(training, pool)
+        join = self._recipe.fusion.build(list(fits))
+        fusion = fit_fusion(
+            (raw[:, training] - centre) / unit, targets[training], shares, join, self._subsets(fits)
+        )
+        joining = Joining(task, fusion, usual)
+        stacked = joining.stacked(raw)[0]
+        if not isinstance(self._recipe.fusion, GridFusion):
+            return Learnt(joining, fits, stacked[0], stacked[1:])
+        teaching = replace(self._teaching, targets=targets)
+        grid, fit = fit_grid(self._recipe.fusion, self.timelines, stacked, training, teaching, shares)
+        joining = replace(joining, grid=grid)
+        evidence = joining.corrected(stacked, self.timelines)[0]
+        if grid:
+            evidence[~self._unlearnt(fit.scores, training, pool)] = np.nan
+        return Learnt(joining, fits | {FUSION: fit}, evidence, stacked[1:])
+
+    def fits(self, training: np.ndarray) -> dict[str, BranchFit]:
+        def fit(name: str) -> BranchFit:
+            return self._keep(self._fit_key(name, training), lambda: self._fit_anew(name, training)[1])
+
+        return {name: fit(name) for name in self._recipe.branches}
+
+    def vectors(self, training: np.ndarray) -> list[tuple[Matrix, np.ndarray]]:
+        """Each branch's features of the `training` clips that have it, and which of them those are."""
+        had = ((data, training & data.present) for data in self.inputs.values())
+        return [(as_vectors(data, np.flatnonzero(own)), own[training]) for data, own in had if own.any()]
+
+    def _out_of_fold(self, training: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        """Each branch's scores for the pool, from fits on the training clips of other folds.
+
+        A lone network scores only the speakers that it kept for early stopping.
+        """
+        (_, first), *others = self._recipe.branches.items()
+        if first.is_network and not (others or isinstance(self._recipe.fusion, GridFusion)):
+            (fit,) = self.fits(training).values()
+            if (unlearnt := self._unlearnt(fit.scores, training, pool)).any():
+                return np.where(unlearnt[:, None], fit.scores, np.nan)[None]
+        scores = np.full((len(self._recipe.branches), len(training), self._teaching.task.outputs), np.nan)
+        folds = self._inner_folds(pool)
+        for fold in np.unique(folds[pool]):
+            held_out = pool & (folds == fold)
+            scores[:, held_out] = [fit.scores[held_out] for fit in self.fits(training & ~held_out).values()]
+        return scores
+
+    def _unlearnt(self, scores: np.ndarray, training: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        """The training clips that a network kept for early stopping, and the rest of their speakers' pool."""
+        held_out, groups = training & ~np.isnan(scores[:, 0]), self._teaching.groups
+        return held_out | (pool & ~training & np.isin(groups, groups[held_out]))
+
+    def _fit_anew(self, name: str, training: np.ndarray) -> tuple[Branch | None, BranchFit]:
+        def keep(key: Hashable, make: Callable[[], Any]) -> Any:
+            return self._keep((key, self._teaching_key, np.packbits(training).tobytes()), make)
+
+        return fit_branch(name, self.inputs[name], training, self._teaching, keep if self._shared else None)
+
+    def _fit_key(self, name: str, training: np.ndarray) -> Hashable:
+        settings = self._recipe.branches[name].model_dump_json()
+        return "fit", settings, self._teaching_key, np.packbits(training).tobytes()
+
+    def _keep(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        return self._memo.get((self._rows_key, key), make)
+
+    def _inner_folds(self, pool: np.ndarray) -> np.ndarray:
+        """The outer folds if enough of them are left, or else new ones cut from the pool."""
+        if len(np.unique(self._folds[pool])) >= _FEWEST_INNER_FOLDS:
+            return self._folds
+        teaching, folds = self._teaching, np.full(len(pool), -1)
+        groups = teaching.groups[pool]
+        if len(np.unique(groups)) == 1:
+            groups = np.arange(len(groups))
+        costly = any(branch.is_network for branch in self._recipe.branches.values())
+        folds[pool] = assign_folds(
+            teaching.targets[pool],
+            groups,
+            folds=_FEWEST_INNER_FOLDS if costly else _INNER_FOLDS,
+            seed=teaching.seed,
+            stratify=teaching.task.classes is not None,
+        )
+        return folds
+
+    def _subsets(self, fits: dict[str, BranchFit]) -> Iterable[Subset]:
+        """Every set of branches that a row can have, whichever of their sources it lacks."""
+        needs = {i: self._recipe.branches[name].sources for i, name in enumerate(fits) if fits[name].taught}
+        for size in range(2, len(needs) + 1):
+            for subset in combinations(needs, size):
+                had = frozenset().union(*(needs[i] for i in subset))
+                if all(i in subset for i, needed in needs.items() if needed <= had):
+                    yield subset
+
+
+def usual_labels(task: Task, targets: np.ndarray) -> np.ndarray:
+    """Each class's share, or the numbers' mean and deviation."""
+    if task.classes is None:
+        return np.array([targets.mean(), targets.std() or 1])
+    return np.bincount(targets, minlength=task.outputs).clip(1e-9) / len(targets)
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.blake2b(content, digest_size=16).digest()

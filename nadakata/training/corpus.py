@@ -1,0 +1,161 @@
+"""The labelled rows of a manifest, and what any recipe learns from them."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from nadakata.acoustic.copies import find_copies, sign_sketches
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import UsageError
+from nadakata.core.options import Options
+from nadakata.core.row import Row
+from nadakata.evaluation.links import join_pairs
+from nadakata.extraction.request import PROSODY, FeatureSpec
+from nadakata.extraction.sketches import listen_to_rows
+from nadakata.extraction.workload import stated_length_of
+from nadakata.io.languages import parse_languages
+from nadakata.io.tables.manifest import Inputs, Manifest, read_inputs
+from nadakata.model.target import Task, infer_task
+from nadakata.pretrained.pinned import Checkpoints, find_checkpoints
+from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.hearing.hear import hear
+from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.request import request_of
+from nadakata.training import segmentation
+from nadakata.training.dataset import Dataset, LinkRule, Sketches, build_dataset, check_rows
+from nadakata.training.fitter import check_aim
+from nadakata.training.room import gather
+
+_KEPT_EXTRACTIONS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """`rows` are the manifest's at the places `labelled`."""
+
+    manifest: Manifest
+    labelled: list[int]
+    rows: list[Row]
+    task: Task
+    settings: Options
+    _kept: list[tuple[Hashable, frozenset[FeatureSpec], list[ClipFeatures]]] = field(
+        default_factory=list, repr=False
+    )
+
+    def clips(
+        self, recipe: Recipe, *, also: Sequence[Recipe] = (), stretches: bool = True
+    ) -> list[ClipFeatures]:
+        """A clip for each of `rows`, which serves the recipes in `also` too.
+
+        Without `stretches`, a long row's features are pooled over all of it.
+        """
+        joined = _all_branches(recipe, also)
+        needs, cut = request_of(joined, training=True), self.cutting(recipe) if stretches else None
+        features = needs.features.union(*(request_of(other).features for other in also))
+        starters = frozenset(joined.starters)
+        # Whether prosody was listened for decides which rows count as silent.
+        prosody = frozenset(measure for measure in features if measure.family == PROSODY.family)
+        kind = (replace(needs, features=prosody), cut, starters, cut and joined.hears_audio)
+        for kept_kind, kept_features, clips in self._kept:
+            if kept_kind == kind and features <= kept_features:
+                return clips
+        needs = replace(needs, features=features)
+        heard = hear(self.rows, joined, needs, self.settings, self.checkpoints(joined), cut)
+        clips = gather(heard, self.rows, joined)
+        self._kept[:] = [*self._kept[1 - _KEPT_EXTRACTIONS :], (kind, features, clips)]
+        return clips
+
+    def dataset(
+        self,
+        recipe: Recipe,
+        *,
+        folds: int,
+        seed: int,
+        also: Sequence[Recipe] = (),
+        stretches: bool = True,
+        rule: LinkRule | None = None,
+    ) -> Dataset:
+        recipe = recipe if self.task.classes else recipe.for_numbers()
+        check_aim(recipe, self.task)
+        clips = self.clips(recipe, also=also, stretches=stretches)
+        return build_dataset(
+            self.rows,
+            clips,
+            recipe,
+            self.task,
+            folds=folds,
+            seed=seed,
+            sketches=self.sketches(clips),
+            rule=rule,
+        )
+
+    def sketches(self, clips: Sequence[ClipFeatures]) -> Sketches | None:
+        """What finds re-encoded copies among `rows`. None if no audio was decoded for their `clips`."""
+        return self._sketches if any(clip.fingerprint for clip in clips) else None
+
+    @cached_property
+    def _sketches(self) -> Sketches:
+        records, rows = listen_to_rows(self.rows, self.settings).records, np.arange(len(self.rows))
+        return Sketches(join_pairs(len(rows), find_copies(records, rows)), sign_sketches(records, rows))
+
+    def checkpoints(self, recipe: Recipe) -> Checkpoints:
+        return find_checkpoints(recipe, self.rows, self.settings)
+
+    def cutting(self, recipe: Recipe) -> segmentation.Segmentation | None:
+        return segmentation.for_training(recipe, self._lengths)
+
+    @cached_property
+    def _lengths(self) -> list[float]:
+        stated = [seconds for seconds, channels in map(stated_length_of, self.rows) if channels]
+        return [seconds for seconds in stated if math.isfinite(seconds)]
+
+    @property
+    def languages(self) -> list[str]:
+        """Every language that the rows are said to be in; none if any row's was left to detection."""
+        allowed = parse_languages(self.settings.language)
+        named = [(row.language,) if row.language else allowed for row in self.rows if not row.error]
+        return sorted(set().union(*named)) if all(named) else []
+
+
+def read_corpus(
+    inputs: Inputs,
+    settings: Options,
+    *,
+    task: str | None = None,
+    positive: str | None = None,
+    folds: int = 2,
+    out: str | Path | None = None,
+) -> Corpus:
+    """Raises whatever the manifest alone shows to be wrong. `out` is a file that will be written."""
+    manifest = read_inputs(inputs, settings, training=True, out=out)
+    kept = _labelled(manifest)
+    labelled, rows = list(kept), list(kept.values())
+    goal = infer_task(rows, task)
+    check_rows(rows, goal, folds)
+    return Corpus(manifest, labelled, rows, goal.with_positive(positive), settings)
+
+
+def _all_branches(recipe: Recipe, others: Sequence[Recipe]) -> Recipe:
+    """One recipe that reads whatever any of them does."""
+    every = [recipe, *others]
+    branches = {f"{i}-{name}": branch for i, one in enumerate(every) for name, branch in one.branches.items()}
+    fusion = next((one.fusion for one in every if isinstance(one.fusion, GridFusion)), recipe.fusion)
+    return recipe.model_copy(update={"branches": branches, "fusion": fusion})
+
+
+def _labelled(manifest: Manifest) -> dict[int, Row]:
+    """By their places. Also the rows with an error, whose label may be what could not be read."""
+    if manifest.column("label") is None:
+        raise UsageError(
+            f"Training needs a manifest with a 'label' column. The columns found: "
+            f"{', '.join(map(str, manifest.headers))}. Name yours with --label-column, or give a folder with "
+            "one subfolder a class."
+        )
+    rows = {place: row for place, row in enumerate(manifest.rows) if row.label is not None or row.error}
+    if not rows:
+        raise UsageError(f"The column '{manifest.column('label')}' is empty, so there is nothing to learn.")
+    return rows
