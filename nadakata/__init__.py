@@ -1,12 +1,41 @@
 """Score recorded speech by what is said and how it is said."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nadakata.core.forking import prepare_for_forks
 from nadakata.core.imports import collector_paused
 
-__version__ = "0.3.0"
+if TYPE_CHECKING:  # For editors. `_HOMES` holds the same names.
+    from nadakata.core.errors import NadakataError as NadakataError
+    from nadakata.core.errors import RunError as RunError
+    from nadakata.core.errors import UsageError as UsageError
+    from nadakata.model.model import Model as Model
+    from nadakata.model.pipeline import Pipeline as Pipeline
+    from nadakata.model.prediction import Prediction as Prediction
+    from nadakata.workflows.cache import cache as cache
+    from nadakata.workflows.censor.command import censor as censor
+    from nadakata.workflows.check.command import check as check
+    from nadakata.workflows.check.result import Checkup as Checkup
+    from nadakata.workflows.compare.command import compare as compare
+    from nadakata.workflows.compare.result import Comparison as Comparison
+    from nadakata.workflows.features.command import features as features
+    from nadakata.workflows.features.transformers import AudioFeatures as AudioFeatures
+    from nadakata.workflows.features.transformers import TextEmbeddings as TextEmbeddings
+    from nadakata.workflows.fetch import fetch as fetch
+    from nadakata.workflows.rank.command import rank as rank
+    from nadakata.workflows.rank.result import Ranking as Ranking
+    from nadakata.workflows.recipes import list_recipes as list_recipes
+    from nadakata.workflows.recipes import recipe_text as recipe_text
+    from nadakata.workflows.score.command import score as score
+    from nadakata.workflows.streaming.batches import Batches as Batches
+    from nadakata.workflows.train import train as train
+    from nadakata.workflows.training_record import load as load
+    from nadakata.workflows.transcribe.command import transcribe as transcribe
+    from nadakata.workflows.tune.command import tune as tune
+    from nadakata.workflows.tune.result import Tuning as Tuning
+
+__version__ = "0.4.0"
 
 # Loaded on first use, so that `import nadakata` and `nadakata --help` stay quick.
 _HOMES = {
@@ -22,7 +51,7 @@ _HOMES = {
     "censor": "workflows.censor.command",
     "fetch": "workflows.fetch",
     "cache": "workflows.cache",
-    "load": "model.model",
+    "load": "workflows.training_record",
     "list_recipes": "workflows.recipes",
     "recipe_text": "workflows.recipes",
     "Comparison": "workflows.compare.result",
@@ -31,6 +60,8 @@ _HOMES = {
     "AudioFeatures": "workflows.features.transformers",
     "TextEmbeddings": "workflows.features.transformers",
     "Batches": "workflows.streaming.batches",
+    "Pipeline": "model.pipeline",
+    "Prediction": "model.prediction",
     "Model": "model.model",
     "NadakataError": "core.errors",
     "UsageError": "core.errors",

@@ -11,7 +11,9 @@ from torchaudio.functional import forced_align, merge_tokens
 from nadakata.asr.doubts import holds_a_word, is_surely_speech
 from nadakata.asr.recognizer import Encoding, Pool, Request, lower_depth
 from nadakata.core.audio import Audio
+from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Segment, Word
+from nadakata.io.languages import ANY_OTHER
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.frozen import load_model, load_part, loading, model_inputs
 from nadakata.pretrained.lanes import InferenceThreads
@@ -21,8 +23,8 @@ from nadakata.pretrained.numerics import Numerics
 class Ctc:
     """Clips go through one at a time, since padding changes what many of these models write."""
 
-    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, cores: int) -> None:
-        self._lanes = InferenceThreads(cores, on_cpu=numerics.on_cpu)
+    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, threads: InferenceThreads) -> None:
+        self._lanes, self._name = threads, checkpoint.name
         with loading(f"{checkpoint.name} is neither Whisper nor a CTC speech model"):
             model = load_model(transformers.AutoModelForCTC, checkpoint, unused=("masked_spec_embed",))
             self._prepare = load_part(transformers.AutoFeatureExtractor, checkpoint)
@@ -31,7 +33,7 @@ class Ctc:
         self._blank: int = self._tokenizer.pad_token_id
 
     def knows(self, language: str) -> bool:
-        return True
+        return language != ANY_OTHER  # It tells no language from another.
 
     def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
         def run(clip: Audio) -> Encoding:
@@ -47,6 +49,8 @@ class Ctc:
     def read(
         self, requests: Sequence[Request], outputs: Sequence[Tensor], *, word_times: bool
     ) -> list[list[Segment]]:
+        if any(request.hints for request in requests):
+            raise UsageError(f"--hints needs a Whisper model, and {self._name} is not one.")
         readings = []
         for request, log_probs in zip(requests, outputs, strict=True):
             text = request.text

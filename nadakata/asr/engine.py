@@ -33,9 +33,9 @@ _MOST_ROWS = {"cpu": 96, "cuda": 256}
 class Engine:
     """Without a `tail`, clips are padded to 30 s as in Whisper itself."""
 
-    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, cores: int) -> None:
+    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, threads: InferenceThreads) -> None:
         self.checkpoint, self.numerics = checkpoint, numerics
-        self.lanes = InferenceThreads(cores, on_cpu=numerics.on_cpu)
+        self.lanes = threads
         self._config: dict[str, Any] = checkpoint.settings("config.json")
         self._make = LayerMaker(checkpoint, numerics)
         self.encoder = WhisperEncoder(self._config, self._make, self.lanes)

@@ -1,6 +1,5 @@
 """How late a checkpoint's attention runs. Whisper's tiny and medium are over 0.1 s behind the others."""
 
-from functools import lru_cache
 from statistics import fmean
 
 import numpy as np
@@ -18,7 +17,6 @@ _ON_TIME = 1.554
 _MOST_LAG = 0.25
 
 
-@lru_cache(maxsize=1)
 def attention_lag(engine: Engine, tail: SilenceTail | None) -> float:
     """In seconds. Measured once for a checkpoint."""
     model = engine.checkpoint.digest, engine.checkpoint.settings("generation_config.json")

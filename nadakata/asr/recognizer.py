@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from nadakata.pretrained.vad import FRAME, FRAMES_A_SECOND, clearest_pause
 if TYPE_CHECKING:
     from torch import Tensor
 
+PROBES = Path(__file__).with_name("probes")  # A few seconds of synthetic speech.
 LEAST_SECONDS_TO_HALVE = 8
 LONGEST_SECONDS = 30
 SPEECH = 0.5
@@ -34,6 +36,7 @@ class Request:
 
     With `text`, those words are timed instead of recognised. `context` is tokens that Whisper takes to
     have come just before. Each phrase of `keywords` is tried in the place of every word written.
+    `hints` are spellings that may replace words which sound like them.
     """
 
     audio: Audio
@@ -43,6 +46,7 @@ class Request:
     text: str | None = None
     context: tuple[int, ...] = ()
     keywords: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
     usual: str | None = None
     earliest: float = 0.0
 

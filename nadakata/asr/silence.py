@@ -1,7 +1,5 @@
 """Whether a checkpoint ever gives Whisper's no-speech token."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from nadakata.asr.engine import Engine
@@ -14,7 +12,6 @@ _VERSION = 1
 _LEAST_NO_SPEECH = 0.1
 
 
-@lru_cache(maxsize=1)
 def hears_silence(engine: Engine, tail: SilenceTail | None) -> bool:
     """Measured once for a checkpoint, on half a second of hiss."""
 

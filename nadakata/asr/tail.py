@@ -1,13 +1,12 @@
 """Measuring a checkpoint's silence tail, checking it against full padding, and keeping it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import fmean
 
 import safetensors.torch
 
 from nadakata.asr.engine import Engine
-from nadakata.asr.recognizer import Request
+from nadakata.asr.recognizer import PROBES, Request
 from nadakata.asr.remembering import remembered
 from nadakata.core.audio import Audio
 from nadakata.core.errors import log
@@ -62,5 +61,5 @@ def _sounds(kind: str) -> list[Audio]:
     """A few seconds of synthetic speech that come with the package."""
     from nadakata.io.audio.audio import stream_audio
 
-    files = sorted(Path(__file__).with_name("probes").glob(f"{kind}-*.opus"))
+    files = sorted(PROBES.glob(f"{kind}-*.opus"))
     return [next(stream_audio(Span(file), log.warning)) for file in files]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from torch import Tensor
@@ -51,9 +52,16 @@ class _Attempt:
 
 
 class Whisper:
-    def __init__(self, engine: Engine, tail: SilenceTail | None, hints: Sequence[str] = ()) -> None:
+    def __init__(self, engine: Engine, tail: SilenceTail | None) -> None:
         self._engine, self._tail = engine, tail
-        self._hints = Hints(hints, engine.vocabulary) if hints else None
+
+    @cached_property
+    def _hears_silence(self) -> bool:
+        return hears_silence(self._engine, self._tail)
+
+    @cached_property
+    def _attention_lag(self) -> float:
+        return attention_lag(self._engine, self._tail)
 
     def knows(self, language: str) -> bool:
         return language in self._engine.vocabulary.languages
@@ -88,8 +96,9 @@ class Whisper:
         divided, also_unwritten = self._read_in_pieces([one for one in poor if one in padded or one in lost])
         readings, unwritten = readings | divided, unwritten | also_unwritten
         whole = [one for one in whole if one not in readings and self._is_speech(one)]
-        if self._hints:
-            self._respell(whole, self._hints)
+        for hints in dict.fromkeys(one.request.hints for one in whole if one.request.hints):
+            hinted = [one for one in whole if one.request.hints == hints]
+            self._respell(hinted, Hints(hints, self._engine.vocabulary))
         segments = {one: self._segment(one) for one in given + whole}
         listening = {one: segments[one] for one in whole if one.request.keywords and segments[one].words}
         if listening:
@@ -105,8 +114,7 @@ class Whisper:
 
     def _is_speech(self, one: _Attempt) -> bool:
         has_words = bool(letters_of(self._text(one.hypothesis)))  # Not just "♪♪" or "...".
-        hears = hears_silence(self._engine, self._tail)
-        return has_words and doubts.is_speech(one.hypothesis, one.request, hears_silence=hears)
+        return has_words and doubts.is_speech(one.hypothesis, one.request, hears_silence=self._hears_silence)
 
     def _is_poor(self, one: _Attempt) -> bool:
         """Whether a reading with full padding may help. An unsure piece has had a beam search instead."""
@@ -264,7 +272,7 @@ class Whisper:
     def _segment(self, one: _Attempt) -> Segment:
         hypothesis, engine = one.hypothesis, self._engine
         if one.timed is None or one.timed[0] is not hypothesis:
-            words = time_words(hypothesis, engine.vocabulary, one.request, attention_lag(engine, self._tail))
+            words = time_words(hypothesis, engine.vocabulary, one.request, self._attention_lag)
             one.timed = hypothesis, one.request.segment(self._text(hypothesis), hypothesis.language, words)
         return one.timed[1]
 

@@ -2,12 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
 
-from nadakata.core.options import DEFAULT_ASR, Options
+from nadakata.core.options import DEFAULT_ASR
 
 OVERWRITE_HELP = "Also replace files that are not this command's own unedited results."
 _INPUT, _MODEL, _MACHINE, _OUTPUT = "Input", "Speech model", "Machine", "Output"
@@ -31,15 +30,16 @@ _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "progress": (bool, _MACHINE, None, "Show progress: a bar in a terminal, or else a line a minute."),
     "overwrite": (bool, _OUTPUT, None, OVERWRITE_HELP),
 }
+_DEFAULTS = {"device": "auto", "precision": "auto", "cache": True, "progress": True}
 
 
 def with_shared_options(*, but: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Show Typer the fields of `Options` in place of a command's `**options`."""
+    """Show Typer the shared `Keywords` in place of a command's `**options`."""
 
     def declare(command: Callable[..., None]) -> Callable[..., None]:
         signature = inspect.signature(command)
         own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
-        shared = [_parameter(field.name, field.default) for field in fields(Options) if field.name not in but]
+        shared = [_parameter(name) for name in _OPTIONS if name not in but]
         command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
         command.__annotations__ = {one.name: one.annotation for one in own + shared}
         return command
@@ -47,8 +47,9 @@ def with_shared_options(*, but: tuple[str, ...] = ()) -> Callable[[Callable[...,
     return declare
 
 
-def _parameter(name: str, default: Any) -> inspect.Parameter:
+def _parameter(name: str) -> inspect.Parameter:
     kind, panel, metavar, text = _OPTIONS[name]
+    default = _DEFAULTS.get(name, False if kind is bool else None)
     flag = name.replace("_", "-")
     flags = f"--{flag}/--no-{flag}" if default is True else f"--{flag}"
     option = typer.Option(flags, help=text, metavar=metavar, rich_help_panel=panel)

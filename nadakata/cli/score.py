@@ -48,7 +48,12 @@ def score(
     **options: Any,
 ) -> None:
     """Score recordings or texts, with a trained model or with none."""
-    choices = {"positive": positive, "threshold": threshold, "unsure": unsure, "classifier": classifier}
+    choices: dict[str, Any] = {
+        "positive": positive,
+        "threshold": threshold,
+        "unsure": unsure,
+        "classifier": classifier,
+    }
     scores = nadakata.score(
         inputs,
         model=model,

@@ -36,7 +36,14 @@ def train(
     **options: Any,
 ) -> None:
     """Train a model, and measure how well it does on new speakers."""
-    choices = {"positive": positive, "task": task, "false_alarms": false_alarms, "recall": recall, "by": by}
+    choices: dict[str, Any] = {
+        "positive": positive,
+        "task": task,
+        "false_alarms": false_alarms,
+        "recall": recall,
+        "by": by,
+    }
     model = nadakata.train(manifests, out=out, recipe=recipe, folds=folds, seed=seed, **choices, **options)
+    assert model.metrics is not None and model.predictions is not None
     printing.show_training(model.metrics, out)
     printing.exit_if_rows_failed(model.predictions)

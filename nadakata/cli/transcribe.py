@@ -26,6 +26,6 @@ def transcribe(
     **options: Any,
 ) -> None:
     """Write down what is said."""
-    shape = {"words": words, "segments": segments, "align": align}
+    shape: dict[str, Any] = {"words": words, "segments": segments, "align": align}
     batches = nadakata.transcribe(inputs, out=out, stream=True, **shape, **options)
     printing.show_batches(batches, out, brief=lambda rows: rows.loc[:, :"error"])

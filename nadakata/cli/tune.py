@@ -35,11 +35,12 @@ def tune(
     **options: Any,
 ) -> None:
     """Search for a recipe's best settings, and test them on speakers that the search never saw."""
-    search = {"recipe": recipe, "trials": trials, "time": time, "sampler": sampler}
+    search: dict[str, Any] = {"recipe": recipe, "trials": trials, "time": time, "sampler": sampler}
     tuned = nadakata.tune(
         manifests, out=out, positive=positive, task=task, folds=folds, seed=seed, **search, **options
     )
     best, model, page = (Path(out, name) for name in ("best.toml", "model", "report.html"))
     where = f"The recipe is {best} and the model is in {model}. Open {page} for the search."
     printing.tell(tuned.finding, tuned.caveat, *tuned.summary["notes"], where)
+    assert tuned.model.predictions is not None
     printing.exit_if_rows_failed(tuned.model.predictions)

@@ -1,6 +1,7 @@
 """Decoded sound."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 RATE = 16_000
 
 Samples = NDArray[np.float32]
+AudioSource = Path
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """What extraction finds out about one row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,14 +12,14 @@ from nadakata.core.transcript import Transcript
 
 @dataclass(frozen=True, eq=False)
 class ClipFeatures:
-    """A row's results, none of which depends on any other row.
+    """A row's transcript and features, none of which depends on any other row.
 
-    `features` maps an extractor's name to its array; it is empty when the row has no audio, and
-    NaN marks a measure that could not be taken. `fingerprint` is equal for rows whose decoded audio
-    is identical. A row with an `error` has nothing else.
+    `features` maps a feature spec's key to its array, in which NaN marks what could not be measured.
+    `fingerprint` is equal for rows whose decoded audio is identical. `span` is None for a row of text alone,
+    and a row with an `error` has nothing else.
 
-    A long row that was cut up has its features in `stretches`, each of which knows its `span`. `evidence`
-    holds, for a feature that is a starter's score, what made it up.
+    A long row that was cut up has its features in `segments`. `attributions` holds, for a feature that is a
+    starter's score, the words that made it up.
     """
 
     transcript: Transcript | None = None
@@ -29,5 +29,15 @@ class ClipFeatures:
     warnings: tuple[str, ...] = ()
     error: str | None = None
     span: Span | None = None
-    stretches: tuple["ClipFeatures", ...] = ()
-    evidence: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    segments: tuple["ClipFeatures", ...] = ()
+    attributions: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.transcript and self.transcript.text.strip())
+
+
+def segments_of(clips: Sequence[ClipFeatures]) -> tuple[list[ClipFeatures], np.ndarray]:
+    """All the rows' segments, in which a short row counts as one, and how many each row has."""
+    each = [clip.segments or (clip,) for clip in clips]
+    return [segment for own in each for segment in own], np.array([len(own) for own in each], dtype=int)

@@ -1,7 +1,10 @@
-"""The errors that users see. Each message names the cause and, where there is one, the fix."""
+"""The errors and warnings that users see. Each message names the cause and, where there is one, the fix."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+log = logging.getLogger("nadakata")
 
 
 class NadakataError(Exception):

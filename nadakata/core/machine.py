@@ -13,17 +13,39 @@ from pathlib import Path
 
 import numpy as np
 
-from nadakata.core.errors import unknown_choice
+from nadakata.core.errors import UsageError, unknown_choice
 
 PRECISIONS = ("auto", "int8", "bfloat16", "float16", "float32")
 
 
 @dataclass(frozen=True)
 class Machine:
-    """`device` is as the user gives it: auto, cpu, cuda or cuda:N. `cores` is None for all of them."""
+    """Where the work is done. `device` is as the user gives it: auto, cpu, cuda or cuda:N.
+
+    `cores` is None for all of them. The workers of a Dask `cluster` use the `cluster_device`.
+    """
 
     device: str = "auto"
     cores: int | None = None
+    precision: str = "auto"
+    cluster: str | None = None
+    cluster_device: str = "auto"
+
+    @property
+    def of_workers(self) -> "Machine":
+        """The machine that a worker sees, be it a member of the cluster or a process here."""
+        return Machine(self.cluster_device if self.cluster else self.device, self.cores, self.precision)
+
+
+def count_cores(jobs: int | None) -> int:
+    """`jobs`, or every core that this process may use, within a container's quota too."""
+    if jobs is None:
+        import loky
+
+        return loky.cpu_count()
+    if jobs < 1:
+        raise UsageError(f"--jobs must be 1 or more, not {jobs}.")
+    return jobs
 
 
 def choose_precision(device: str, precision: str = "auto") -> str:

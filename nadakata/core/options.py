@@ -1,17 +1,61 @@
-"""The options that every command shares."""
+"""The options that commands share: as users give them, and sorted by whom they concern."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypedDict
 
 from nadakata.core.machine import Machine
 
 DEFAULT_ASR = "openai/whisper-small"
 
 
+class PipelineKeywords(TypedDict, total=False):
+    """The keywords of `Pipeline`. docs/python.md explains each."""
+
+    language: str | Sequence[str] | None
+    asr: str | Path | None
+    hints: str | Path | Sequence[str] | None
+    full_padding: bool
+    device: str
+    precision: str
+    jobs: int | None
+
+
+class Keywords(PipelineKeywords, total=False):
+    """The keywords that every command's function takes, named as on the command line."""
+
+    file_column: str | None
+    text_column: str | None
+    label_column: str | None
+    speaker_column: str | None
+    sidecars: bool
+    channel: int | None
+    retranscribe: bool
+    cluster: str | None
+    cache: bool
+    progress: bool
+    overwrite: bool
+
+
+class ScoreKeywords(Keywords, total=False):
+    """The keywords of `Model.score`."""
+
+    out: str | Path | None
+    report: str | Path | None
+    segments: bool
+    by: str | None
+    positive: str | None
+    threshold: float | str | None
+    unsure: float | str | None
+
+
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    """Keyword arguments of every workflow, named as on the command line."""
+class SheetOptions:
+    """How a manifest is read. A single one of `languages` is every row's own.
+
+    `word_lists` are further files that the call reads, and that no output may replace.
+    """
 
     file_column: str | None = None
     text_column: str | None = None
@@ -19,21 +63,28 @@ class Options:
     speaker_column: str | None = None
     sidecars: bool = False
     channel: int | None = None
-    language: str | Sequence[str] | None = None
     retranscribe: bool = False
-    asr: str | Path | None = None
-    hints: str | Path | Sequence[str] | None = None
+    languages: tuple[str, ...] = ()
+    word_lists: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AsrOptions:
+    """How speech is recognised. `model` is a checkpoint's name or folder, and None for the default."""
+
+    model: str | Path | None = None
+    languages: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
     full_padding: bool = False
-    device: str = "auto"
-    precision: str = "auto"
-    jobs: int | None = None
-    cluster: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A command's `Keywords`, checked and sorted by `read_options`."""
+
+    sheet: SheetOptions = SheetOptions()
+    asr: AsrOptions = AsrOptions()
+    machine: Machine = Machine()
     cache: bool = True
     progress: bool = True
-    overwrite: bool = field(default=False, repr=False, compare=False)  # It makes no job another job.
-
-    @property
-    def machine(self) -> Machine:
-        """For the work that stays here. With a cluster, a GPU that is named is the workers'."""
-        is_theirs = self.cluster is not None and self.device.startswith("cuda")
-        return Machine("auto" if is_theirs else self.device, self.jobs)
+    overwrite: bool = False

@@ -1,6 +1,5 @@
-"""Progress bars and warnings, on stderr."""
+"""Progress bars, on stderr."""
 
-import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,7 +12,6 @@ from rich.progress import BarColumn, Progress, SpinnerColumn
 
 T = TypeVar("T")
 
-log = logging.getLogger("nadakata")
 stderr = Console(stderr=True)
 
 _REDRAW_SECONDS = 0.5

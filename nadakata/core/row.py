@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nadakata.core.audio import AudioSource
+
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A stretch of one file, in seconds. `channel` counts from 1; None means all of them."""
+    """A part of one recording, in seconds. `channel` counts from 1; None means all of them."""
 
-    file: Path
+    source: AudioSource
     channel: int | None = None
     start: float = 0.0
     end: float | None = None
@@ -16,9 +18,13 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One line of a manifest. A text-only row has no spans; None stands for an empty cell."""
+    """One thing to score or to learn from: a line of a manifest, or an item that a pipeline is given.
 
-    spans: tuple[Span, ...] = ()
+    A row of text alone has no `span`, and None stands for an empty cell. Without a `language`, the recognizer
+    chooses among the row's `languages`. Its own `hints` replace those of the whole call.
+    """
+
+    span: Span | None = None
     text: str | None = None
     language: str | None = None
     label: str | None = None
@@ -26,3 +32,9 @@ class Row:
     split: str | None = None
     error: str | None = None
     transcript_file: Path | None = field(default=None, compare=False)
+    languages: tuple[str, ...] = ()
+    hints: tuple[str, ...] | None = None
+
+    @property
+    def source(self) -> AudioSource | None:
+        return self.span.source if self.span else None

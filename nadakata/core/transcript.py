@@ -1,6 +1,9 @@
 """What was said, by which side and when. Times are seconds from the file's beginning."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -46,3 +49,27 @@ class Transcript:
     language: str | None = None
     segments: tuple[Segment, ...] = ()
     unwritten: tuple[Segment, ...] = ()
+
+    @classmethod
+    def from_segments(cls, segments: Iterable[Segment]) -> Self:
+        """The segments in order of time, whichever channel they are on. The language is the one spoken longest."""
+        ordered = sorted(segments, key=lambda segment: segment.start)
+        written = tuple(segment for segment in ordered if segment.text)
+        milliseconds: Counter[str] = Counter()
+        for segment in written:
+            if segment.language:
+                milliseconds[segment.language] += round(1000 * (segment.end - segment.start))
+        language = next((code for code, _ in milliseconds.most_common(1)), None)
+        unwritten = tuple(segment for segment in ordered if not segment.text)
+        return cls(" ".join(segment.text for segment in written), language, written, unwritten)
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """The transcript that `dataclasses.asdict` made into `fields`."""
+
+        def segment(own: dict[str, Any]) -> Segment:
+            words = tuple(Word(**word) for word in own["words"])
+            return replace(Segment(**own), words=words, rivals=tuple(Rival(**one) for one in own["rivals"]))
+
+        written, unwritten = (tuple(map(segment, fields[name])) for name in ("segments", "unwritten"))
+        return cls(fields["text"], fields["language"], written, unwritten)

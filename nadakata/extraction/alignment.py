@@ -1,14 +1,26 @@
-"""Finding roughly where each word of a given transcript was said."""
+"""Aligning a given transcript: finding in which window each word was said, and whether it fits the speech."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import regex
-from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.distance import Indel, LCSseq, Levenshtein
 
 from nadakata.core.audio import Audio
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.letters import UNSPACED, letters_of
+from nadakata.core.row import Row
 from nadakata.core.transcript import Segment, Word
+from nadakata.extraction.request import Alignment
 
+MISFIT = "the text does not fit the speech"
+
+# Whisper mishears, drops and invents words, so only a gap of a long sentence or more counts.
+_SHORT_SECONDS = 10
+_SENTENCE_LETTERS = 60
+_LEAST_LENGTH_RATIO = 0.75
+_LEAST_SHARED = 0.5  # Unrelated texts share about 0.4 of their letters, in order.
 _PIECES = regex.compile(rf"(?:[{UNSPACED}]\p{{M}}*|[^\s{UNSPACED}]+)\s*")
 _ENDS_A_TURN = regex.compile(r"[.?!。？！]\s*$|\n")
 
@@ -20,8 +32,8 @@ def pieces_of(text: str) -> list[str]:
     return _PIECES.findall(text + " ")
 
 
-class Script:
-    """The pieces of `text`, each with a channel and a time, from the recognised words that match it."""
+class Reference:
+    """A reference transcript: the pieces of `text`, each with a channel and a time, from the recognised words that match it."""
 
     def __init__(self, text: str, heard: Sequence[Segment]) -> None:
         pieces = pieces_of(text)
@@ -81,3 +93,52 @@ def _times(pieces: Sequence[str], words: Sequence[Word]) -> list[float]:
             time = found[len(found) // 2]
         times.append(time)
     return times
+
+
+class Located(NamedTuple):
+    """A row that is ready to have its words timed, or that has an `error`."""
+
+    row: Row
+    reference: Reference | None = None
+    warning: str | None = None
+
+
+def locate_words(row: Row, recognised: ClipFeatures, alignment: Alignment) -> Located:
+    """Match the row's given text with the words that were `recognised` in its audio."""
+    said = recognised.transcript
+    if not (said and any(segment.words for segment in said.segments)):
+        silent = f"{row.source}: no speech was found to align the text to"
+        return Located(replace(row, error=recognised.error or silent))
+    warning = None
+    if cause := misfit(row.text or "", said.text, recognised.duration):
+        if alignment != "forced":
+            return Located(replace(row, error=f"{row.source}: {MISFIT}: {cause}"))
+        warning = f"{row.source}: {MISFIT}: {cause}. Its word times may be wrong."
+    reference = Reference(row.text or "", said.segments)
+    return Located(replace(row, language=row.language or said.language), reference, warning)
+
+
+def check_aligned(clip: ClipFeatures, located: Located) -> ClipFeatures:
+    """The clip with its warning, or an error if some of the given words got no time."""
+    if clip.transcript is None:
+        return clip
+    timed = "".join(word.text for segment in clip.transcript.segments for word in segment.words)
+    if len(letters_of(timed)) < len(letters_of(located.row.text or "")):
+        cause = "the text is far longer than the speech, so it cannot be aligned"
+        return ClipFeatures(error=f"{located.row.source}: {cause}")
+    return replace(clip, warnings=(*clip.warnings, located.warning)) if located.warning else clip
+
+
+def misfit(text: str, heard: str, seconds: float) -> str | None:
+    """Why `text` cannot be the transcript of so many `seconds` in which `heard` was recognised."""
+    given, spoken = letters_of(text), letters_of(heard)
+    shorter, longer = sorted((len(given), len(spoken)))
+    if seconds <= _SHORT_SECONDS:
+        return None
+    if longer - shorter >= _SENTENCE_LETTERS and shorter < _LEAST_LENGTH_RATIO * longer:
+        guess = "only an excerpt" if len(given) == shorter else "the words of another channel or part too"
+        return f"it has {len(given)} letters where {len(spoken)} were heard, so it may hold {guess}"
+    shared = LCSseq.similarity(given, spoken)
+    if longer - shared >= _SENTENCE_LETTERS and shared < _LEAST_SHARED * longer:
+        return "other words were heard, so it may belong to another recording"
+    return None

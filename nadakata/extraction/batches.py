@@ -1,102 +1,151 @@
-"""Extraction in this process: each recording is decoded once and encoded once, in rounds."""
+"""The loop of extraction in one process: rows are decoded ahead, and go through the stages in batches."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby, repeat, takewhile
+from itertools import chain, groupby, islice, repeat, takewhile
+from threading import Event
+from time import monotonic
 
+import numpy as np
+
+from nadakata.acoustic.extractors import TextEncoder
 from nadakata.core.clip import ClipFeatures
-from nadakata.core.machine import count_cores
-from nadakata.core.options import Options
 from nadakata.core.row import Row
-from nadakata.extraction.alignment import Script
-from nadakata.extraction.chunks import PART_SECONDS, Part, decode_parts
-from nadakata.extraction.encoding import encode_speech
+from nadakata.extraction.alignment import Reference
+from nadakata.extraction.chunks import CHUNK_SECONDS, Chunk, decode_chunks
 from nadakata.extraction.job import Job
-from nadakata.extraction.measuring import measuring_prosody
-from nadakata.extraction.plan import Plan
-from nadakata.extraction.progress import Heard
-from nadakata.extraction.reading import with_text_measures
-from nadakata.extraction.request import ExtractionRequest
-from nadakata.extraction.spectra import Spectra
-from nadakata.extraction.stages import Listener
-from nadakata.io.cache import Cache
-from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.extraction.plan import Plan, array_from_bytes, to_bytes
+from nadakata.extraction.request import FeatureSpec
+from nadakata.extraction.stages import run_stages
 from nadakata.workers.maps import ordered_map
 
-# Enough to fill batches of like length; little enough to hold in memory, and to lose in a kill.
-_ROUND_SECONDS_A_CORE, _SHORTEST_ROUND_SECONDS, _LONGEST_ROUND_SECONDS = 200, 400, 900
-_ROUND_PARTS = 384
-_PADDED_ROUND_PARTS = 64
+# Enough to group clips of like length; little enough to hold in memory, and to lose in a kill.
+_BATCH_SECONDS_A_CORE, _SHORTEST_BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 200, 400, 900
+_BATCH_CHUNKS, _PADDED_BATCH_CHUNKS = 384, 64
 _MOST_DECODERS = 8
+_TEXTS_AT_ONCE = 512
+_FEWEST_CLIPS, _FEWEST_SECONDS = 64, 240
+_WORTH_KEEPING_SECONDS = 1.0
+
+Clips = Generator[ClipFeatures, None, None]
+# Is told how many more seconds of audio have been through the stages.
+OnAudio = Callable[[float], None]
 
 
 def extract_here(
-    rows: Sequence[Row],
-    needs: ExtractionRequest,
-    options: Options,
-    checkpoint: Checkpoint | None,
-    scripts: Sequence[Script | None] | None,
-    heard: Heard,
-    cache: Cache | None = None,
-) -> Generator[ClipFeatures, None, None]:
-    plan, cores = Plan(needs, options, checkpoint), count_cores(options.machine.cores)
-    if cache is None and options.cache:
-        cache = Cache()
-    plan.gather(rows)
-    jobs = (Job(row, plan, cache, script) for row, script in zip(rows, scripts or repeat(None), strict=False))
-    clips = _work(jobs, plan, cores, heard)
-    return (
-        with_text_measures(clips, plan, Cache(False) if cache is None else cache, cores)
-        if plan.text_measures
-        else clips
-    )
+    rows: Sequence[Row], plan: Plan, references: Sequence[Reference | None], on_audio: OnAudio
+) -> Clips:
+    """The features of each row, in order. Each recording is decoded once and encoded once."""
+    plan.find_models(rows)
+    jobs = map(Job, rows, repeat(plan), references or repeat(None))
+    clips = _run_batches(jobs, plan, on_audio)
+    return _with_text_features(clips, plan) if plan.request.text_features else clips
 
 
-def _work(jobs: Iterable[Job], plan: Plan, cores: int, heard: Heard) -> Generator[ClipFeatures, None, None]:
-    """The next round is decoded while the model works on this one."""
-    count, listener = min(cores, _MOST_DECODERS), Listener(plan)
-    spectra = Spectra(plan.options, cores)
-    most_parts = _PADDED_ROUND_PARTS if plan.options.full_padding else _ROUND_PARTS
-    seconds = min(max(cores * _ROUND_SECONDS_A_CORE, _SHORTEST_ROUND_SECONDS), _LONGEST_ROUND_SECONDS)
+def _run_batches(jobs: Iterator[Job], plan: Plan, on_audio: OnAudio) -> Clips:
+    """The next batch is decoded while the networks work on this one."""
+    for first in jobs:  # Texts and cached rows need no threads.
+        if first.needs_audio:
+            break
+        yield first.finish()
+    else:
+        return
+    cores, stopped = plan.networks.cores, Event()
+    count = min(cores, _MOST_DECODERS)
+    most_chunks = _PADDED_BATCH_CHUNKS if plan.options.full_padding else _BATCH_CHUNKS
+    seconds = min(max(cores * _BATCH_SECONDS_A_CORE, _SHORTEST_BATCH_SECONDS), _LONGEST_BATCH_SECONDS)
     with ThreadPoolExecutor(count) as decoders, ThreadPoolExecutor(1) as reader:
-        next_round = partial(_next_parts, _parts(jobs, decoders, count), seconds, most_parts)
-        coming = reader.submit(next_round)
+        chunks = _decode_ahead(chain([first], jobs), decoders, count, stopped)
+        coming = reader.submit(_take, chunks, seconds, most_chunks)
         try:
-            while parts := coming.result():
-                coming = reader.submit(next_round)
+            while batch := coming.result():
+                coming = reader.submit(_take, chunks, seconds, most_chunks)
                 # Cached rows need not wait.
-                ready = list(takewhile(lambda part: not (part.windows or part.pieces), parts))
-                yield from (part.job.finish() for part in ready)
-                parts = parts[len(ready) :]
-                with measuring_prosody(parts, cores):
-                    listener.listen(parts)
-                    encode_speech(parts, plan, cores)
-                    spectra.measure(parts)
-                heard.seconds += sum(part.seconds for part in parts)
-                yield from (part.job.finish() for part in parts if part.last)
+                ready = list(takewhile(lambda chunk: not (chunk.windows or chunk.pieces), batch))
+                yield from (chunk.job.finish() for chunk in ready)
+                batch = batch[len(ready) :]
+                run_stages(batch, plan)
+                on_audio(sum(chunk.seconds for chunk in batch))
+                yield from (chunk.job.finish() for chunk in batch if chunk.last)
         finally:
-            plan.abandoned.set()
+            stopped.set()
 
 
-def _parts(jobs: Iterable[Job], decoders: ThreadPoolExecutor, count: int) -> Iterator[Part]:
-    """Most rows are short, so decoding each row's first minutes ahead spreads nearly all the work."""
+def _decode_ahead(
+    jobs: Iterable[Job], decoders: ThreadPoolExecutor, count: int, stopped: Event
+) -> Iterator[Chunk]:
+    """Most rows are short, so decoding each row's first minutes in a thread spreads nearly all the work."""
 
-    def begin(job: Job) -> Iterator[Part]:
-        parts = decode_parts(job)
-        return chain(_next_parts(parts, PART_SECONDS, _ROUND_PARTS), parts)
+    def begin(job: Job) -> Iterator[Chunk]:
+        chunks = decode_chunks(job, stopped)
+        return chain(_take(chunks, CHUNK_SECONDS, _BATCH_CHUNKS), chunks)
 
     threaded = partial(ordered_map, decoders, ahead=count)
     for uncached, run in groupby(jobs, key=lambda job: job.needs_audio):
         yield from chain.from_iterable((threaded if uncached else map)(begin, run))
 
 
-def _next_parts(parts: Iterator[Part], most_seconds: float, most_parts: int) -> list[Part]:
-    batch: list[Part] = []
+def _take(chunks: Iterator[Chunk], most_seconds: float, most_chunks: int) -> list[Chunk]:
+    batch: list[Chunk] = []
     seconds = 0.0
-    for part in parts:
-        batch.append(part)
-        seconds += part.seconds
-        if seconds >= most_seconds or len(batch) >= most_parts:
+    for chunk in chunks:
+        batch.append(chunk)
+        seconds += chunk.seconds
+        if seconds >= most_seconds or len(batch) >= most_chunks:
             break
     return batch
+
+
+def _with_text_features(clips: Clips, plan: Plan) -> Clips:
+    """The clips with the embeddings of their transcripts, which are cached by the text."""
+    with closing(clips):
+        while batch := list(islice(clips, _TEXTS_AT_ONCE)):
+            texts = list(dict.fromkeys(clip.transcript.text for clip in batch if clip.transcript))
+            embedded = {spec.key: _embed(texts, spec, plan) for spec in plan.request.text_features}
+            for clip in batch:
+                own = {
+                    key: vectors[clip.transcript.text] for key, vectors in embedded.items() if clip.transcript
+                }
+                yield replace(clip, features={**clip.features, **own})
+
+
+def _embed(texts: Sequence[str], spec: FeatureSpec, plan: Plan) -> dict[str, np.ndarray]:
+    keys = {text: plan.text_key(spec, text) for text in texts}
+    vectors = {text: array_from_bytes(kept) for text, key in keys.items() if (kept := plan.cache.get(key))}
+    if missing := [text for text in texts if text not in vectors]:
+        from nadakata.pretrained.text_model import load_text_model
+
+        settings, networks = spec.settings, plan.networks
+        assert isinstance(settings, TextEncoder)
+        model = networks.load(load_text_model, plan.checkpoint_of(spec))
+        encoded = model.encode(
+            [settings.prefix + text for text in missing], settings.pooling, networks.threads
+        )
+        for text, vector in zip(missing, encoded, strict=True):
+            vectors[text] = vector if text.strip() else np.full_like(vector, np.nan)
+            plan.cache.put(keys[text], to_bytes(vectors[text]))
+    return vectors
+
+
+def in_batches(clips: Iterable[ClipFeatures], most: int) -> Iterator[list[ClipFeatures]]:
+    """Finished clips in lists of about `most` segments, for work that is quicker on many at once.
+
+    Clips that come slowly go in shorter lists, so that a kill loses little.
+    """
+    batch: list[ClipFeatures] = []
+    segments, seconds, waited = 0, 0.0, 0.0
+    since = monotonic()
+    for count, clip in enumerate(clips, start=1):
+        waited += monotonic() - since
+        batch.append(clip)
+        segments, seconds = segments + (len(clip.segments) or 1), seconds + clip.duration
+        worth_batching = len(batch) >= _FEWEST_CLIPS or seconds >= _FEWEST_SECONDS
+        if segments >= most or (worth_batching and len(batch) * waited / count >= _WORTH_KEEPING_SECONDS):
+            yield batch
+            batch, segments, seconds = [], 0, 0.0
+        since = monotonic()
+    if batch:
+        yield batch

@@ -1,101 +1,173 @@
-"""Decoding rows into parts: the audio that is worked on together."""
+"""Decoding a row into chunks: the few minutes of its audio that the stages work on together."""
 
+import hashlib
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from itertools import chain, groupby
+from threading import Event
 
 from nadakata.acoustic.spectra.pieces import Piece, cut_pieces
 from nadakata.acoustic.telephone import telephone_band
-from nadakata.core.audio import Audio
+from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import ClipError
+from nadakata.core.row import Span
 from nadakata.extraction.job import Job
-from nadakata.extraction.request import FeatureSpec
-from nadakata.extraction.results import TRANSCRIPT
+from nadakata.extraction.plan import AudioSummary
+from nadakata.extraction.request import AUDIO, TRANSCRIPT, FeatureSpec
+from nadakata.extraction.segmenter import Window, cut_windows
+from nadakata.io.audio.content import content_key
+from nadakata.io.cache import cache_key
 
-if TYPE_CHECKING:
-    from nadakata.extraction.recording import Recording
-    from nadakata.extraction.segmenter import Window
-
-
-PART_SECONDS = 240
+CHUNK_SECONDS = 240
+_HELD_SECONDS = 1800
 
 
 @dataclass(eq=False)
-class Part:
-    """A few minutes at most of one form of a row. A row's `last` part is always given, even empty.
+class Chunk:
+    """A few minutes at most of one variant of a row's audio, and the `specs` to compute from it.
 
-    It holds one side's `windows` of speech, or for spectral measures `pieces` of the whole.
+    It holds one channel's `windows` of speech or, for spectral features, `pieces` of the whole. `shift` turns
+    the windows' times into seconds from the row's start. A row's `last` chunk is always given, even empty.
     """
 
     job: Job
-    measures: Sequence[FeatureSpec] = ()
+    specs: Sequence[FeatureSpec] = ()
     for_words: bool = False
-    windows: "list[Window]" = field(default_factory=list)
+    shift: float = 0.0
+    windows: list[Window] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
     seconds: float = 0.0
     last: bool = False
 
     def wanted(self, *families: str) -> list[FeatureSpec]:
-        return [one for one in self.measures if one.family in families and self.job.wants(one.key)]
+        return [spec for spec in self.specs if spec.family in families and self.job.wants(spec.key)]
 
     @property
     def wants_words(self) -> bool:
         return self.for_words and self.job.wants(TRANSCRIPT)
 
 
-def decode_parts(job: Job) -> Iterator[Part]:
-    """Where a row is cut into parts depends on that row alone, so its results do too."""
+def decode_chunks(job: Job, stopped: Event) -> Iterator[Chunk]:
+    """A row's chunks. Where it is cut depends on that row alone, so its results do too."""
     latest = None
     try:
-        for part in _parts(job) if job.needs_audio else ():
+        for chunk in (
+            _Recording(job, job.row.span, stopped).chunks() if job.needs_audio and job.row.span else ()
+        ):
             if latest:
                 yield latest
-            latest = part
+            latest = chunk
     except ClipError as error:
         job.error = str(error)
-    latest = latest or Part(job)
+    latest = latest or Chunk(job)
     latest.last = True
     yield latest
 
 
-def _parts(job: Job) -> Iterator[Part]:
-    # Imported here, since a run that finds everything in the cache needs no decoder.
-    from nadakata.extraction.recording import Recording
+class _Recording:
+    """A row's audio in each variant that its job lacks results for. It is decoded once, if it can be held."""
 
-    hearings: dict[tuple[str, bool], list[FeatureSpec]] = {("", False): []} if job.wants(TRANSCRIPT) else {}
-    for measure in job.missing_measures:
-        hearings.setdefault((measure.take, measure.is_spectral), []).append(measure)
-    recording = Recording(job, again=len(hearings) > 1)
-    for (take, spectral), measures in hearings.items():
-        yield from _pieces(job, recording, measures) if spectral else _windows(job, recording, measures, take)
-    if job.lacks_sound:
-        for _ in recording.sides(None):
-            pass
+    def __init__(self, job: Job, span: Span, stopped: Event) -> None:
+        self._job, self._span, self._stopped = job, span, stopped
+        self._passes: dict[tuple[str, bool], list[FeatureSpec]] = {}
+        if job.wants(TRANSCRIPT):
+            self._passes["", False] = []
+        for spec in job.missing_features:
+            self._passes.setdefault((spec.variant, spec.is_spectral), []).append(spec)
+        self._held: list[Audio] = []
 
+    def chunks(self) -> Iterator[Chunk]:
+        for (variant, is_spectral), specs in self._passes.items():
+            yield from self._spectral_chunks(specs) if is_spectral else self._speech_chunks(specs, variant)
+        if self._job.lacks_summary:
+            deque(self._blocks(), maxlen=0)
 
-def _windows(job: Job, recording: "Recording", measures: Sequence[FeatureSpec], take: str) -> Iterator[Part]:
-    from nadakata.extraction.segmenter import cut_windows
+    def _speech_chunks(self, specs: Sequence[FeatureSpec], variant: str) -> Iterator[Chunk]:
+        job, shift = self._job, 0.0 if variant else -self._span.start
 
-    def noted(blocks: Iterator[Audio], shift: float) -> Iterator[Audio]:
-        for block in blocks:
-            job.lengths[take] = max(job.lengths[take], block.end + shift)
+        def measured(blocks: Iterator[Audio]) -> Iterator[Audio]:
+            for block in blocks:
+                job.seconds[variant] = max(job.seconds[variant], block.end + shift)
+                yield block
+
+        chunk = Chunk(job, specs, not variant, shift)
+        for channel, blocks in groupby(self._blocks(), lambda block: block.channel):
+            for window in cut_windows(
+                measured(self._altered_channel(blocks, specs[0]) if variant else blocks)
+            ):
+                if chunk.windows and (
+                    chunk.windows[0].audio.channel != channel or chunk.seconds >= CHUNK_SECONDS
+                ):
+                    yield chunk
+                    chunk = Chunk(job, specs, not variant, shift)
+                audio = telephone_band(window.audio) if job.plan.request.telephone else window.audio
+                chunk.windows.append(replace(window, audio=audio))
+                chunk.seconds += audio.duration
+        yield chunk
+
+    def _spectral_chunks(self, specs: Sequence[FeatureSpec]) -> Iterator[Chunk]:
+        mixed = self._mixed()
+        for piece in cut_pieces(self._altered(mixed, specs[0]) if specs[0].variant else mixed):
+            if self._job.plan.request.telephone:
+                piece = replace(piece, samples=telephone_band(Audio(piece.samples)).samples)
+            yield Chunk(self._job, specs, pieces=[piece], seconds=piece.seconds)
+        if len(self._passes) > 1 or self._job.lacks_summary:  # A preparation may have stopped before the end.
+            deque(mixed, maxlen=0)
+
+    def _mixed(self) -> Iterator[Samples]:
+        """The samples from end to end, with the channels of a call added up."""
+        from nadakata.io.audio.decoding import decode
+
+        blocks = self._blocks()
+        head = next(blocks)
+        if self._span.channel is None and head.channel is not None:
+            # Channels come one after the other, so to add them up would take the memory of a whole one.
+            yield from (block.samples.sum(axis=0) for block in decode(self._span, lambda _: None))
+            deque(blocks, maxlen=0)
+        else:
+            yield from (block.samples for block in chain([head], blocks))
+
+    def _altered_channel(self, blocks: Iterator[Audio], spec: FeatureSpec) -> Iterator[Audio]:
+        head = next(blocks)
+        first = round((head.start - self._span.start) * RATE)
+        for samples in self._altered((block.samples for block in chain([head], blocks)), spec):
+            yield Audio(samples, first / RATE, head.channel)
+            first += len(samples)
+
+    def _altered(self, blocks: Iterator[Samples], spec: FeatureSpec) -> Iterator[Samples]:
+        """The blocks, augmented and prepared as `spec` says."""
+        from nadakata.acoustic.altering.augmenting import Copy
+        from nadakata.acoustic.altering.steps import altered
+
+        copy = None
+        if spec.augmentation and spec.copy:
+            seed = int(cache_key([content_key(self._span)], spec.copy), 16)
+            copy = Copy(spec.augmentation.or_usual(), seed, self._job.plan.backgrounds(spec))
+        return altered(blocks, spec.preparation, copy)
+
+    def _blocks(self) -> Iterator[Audio]:
+        for block in self._held or self._decode():
+            if self._stopped.is_set():
+                raise CancelledError
             yield block
 
-    part = Part(job, measures, for_words=not take)
-    for shift, side in recording.sides(measures[0] if take else None):
-        for window in cut_windows(noted(side, shift)):
-            other_side = part.windows and part.windows[0].audio.channel != window.audio.channel
-            if other_side or part.seconds >= PART_SECONDS:
-                yield part
-                part = Part(job, measures, for_words=not take)
-            audio = telephone_band(window.audio) if job.plan.needs.telephone else window.audio
-            part.windows.append(replace(window, audio=audio, shift=shift))
-            part.seconds += audio.duration
-    yield part
+    def _decode(self) -> Iterator[Audio]:
+        # Imported here, since a run that finds everything in the cache needs no decoder.
+        from nadakata.io.audio.audio import stream_audio
 
-
-def _pieces(job: Job, recording: "Recording", measures: Sequence[FeatureSpec]) -> Iterator[Part]:
-    for piece in cut_pieces(recording.whole(measures[0])):
-        if job.plan.needs.telephone:
-            piece = replace(piece, samples=telephone_band(Audio(piece.samples)).samples)
-        yield Part(job, measures, pieces=[piece], seconds=piece.seconds)
+        job, held, seconds = self._job, list[Audio](), 0.0
+        digest, duration, warnings = hashlib.sha256(), 0.0, list[str]()
+        for block in stream_audio(self._span, warnings.append):
+            if job.wants(AUDIO):
+                digest.update(block.samples.tobytes())
+            duration, seconds = block.end - self._span.start, seconds + block.duration
+            held.append(block)
+            yield block
+            if len(self._passes) < 2 or seconds > _HELD_SECONDS:
+                held.clear()
+        self._held = held
+        if job.lacks_summary:
+            nameless = [warning.replace(str(self._span.source), "{file}") for warning in warnings]
+            job.note_summary(AudioSummary(digest.hexdigest(), duration, nameless))

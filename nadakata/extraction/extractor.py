@@ -1,41 +1,177 @@
-"""Rows in, clips out: each recording is decoded once and encoded once, and the results are kept."""
+"""The extractor: rows in, features out. Every command that reads audio or runs a pretrained network uses it."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from typing import Self
 
-from nadakata.core.clip import ClipFeatures
-from nadakata.core.errors import log
-from nadakata.core.options import Options
+import numpy as np
+
+from nadakata.core.clip import ClipFeatures, segments_of
+from nadakata.core.options import AsrOptions, Options
 from nadakata.core.row import Row
-from nadakata.extraction.alignment import Script
-from nadakata.extraction.batches import extract_here
+from nadakata.extraction.alignment import MISFIT, Reference, check_aligned, locate_words
+from nadakata.extraction.batches import Clips, extract_here, in_batches
 from nadakata.extraction.distributed import extract_on, pool_for
 from nadakata.extraction.plan import Plan
-from nadakata.extraction.progress import HEARD, with_progress
 from nadakata.extraction.request import ExtractionRequest
-from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.extraction.segments import SplitRow, split_row
+from nadakata.extraction.workload import StatedLength, in_groups, stated_length_of
+from nadakata.io.cache import Cache
+from nadakata.pretrained.networks import Networks, resident_networks
+from nadakata.pretrained.pinned import Checkpoints
+from nadakata.starters.part import Starter
+
+_JUDGED_AT_ONCE = 1000
 
 
-def extract(
-    rows: Sequence[Row],
-    needs: ExtractionRequest,
-    options: Options,
-    *,
-    checkpoint: Checkpoint | None = None,
-    scripts: Sequence[Script | None] | None = None,
-    warn: bool = True,
-) -> Generator[ClipFeatures, None, None]:
-    """A clip for each row, in order. A row that fails says why in its `error`.
+class Extractor:
+    """Turns rows into `ClipFeatures`, with the `networks` that it owns and a `cache`, which may be off.
 
-    `scripts` share out the rows' given words among their windows, for alignment.
+    Nothing here is fitted, and no row's result depends on another row. `seconds_done` counts the audio that has
+    been through it, and moves on within a long recording too.
     """
-    plan = Plan(needs, options, checkpoint)
-    if pool := pool_for(rows, plan):
-        clips = extract_on(pool, rows, plan, scripts, HEARD)
-    else:
-        clips = extract_here(rows, needs, options, checkpoint, scripts, HEARD)
-    with closing(clips), closing(with_progress(clips, rows, plan)) as shown:
-        for clip in shown:
-            for warning in clip.warnings if warn else ():
-                log.warning(warning)
+
+    def __init__(
+        self, options: AsrOptions, networks: Networks, cache: Cache, checkpoints: Checkpoints | None = None
+    ) -> None:
+        self.options, self.networks, self.cache = options, networks, cache
+        self.checkpoints = checkpoints or Checkpoints(options.model)
+        self.seconds_done = 0.0
+        machine = networks.machine
+        if not machine.cluster and (machine.device not in ("auto", "cpu") or machine.precision != "auto"):
+            _ = networks.numerics  # A device that is not there is refused now, even if all is cached.
+
+    @classmethod
+    def for_command(cls, options: Options, checkpoints: Checkpoints | None = None) -> Self:
+        """An extractor for one command, whose networks stay loaded for the next."""
+        return cls(options.asr, resident_networks(options.machine), Cache(options.cache), checkpoints)
+
+    def extract(self, rows: Sequence[Row], request: ExtractionRequest) -> Clips:
+        """The features of each row, in order. A row that fails says why in its `error`."""
+        if request.segmentation or request.alignment:
+            clips = self._extract_split(rows, request)
+        else:
+            clips = self._extract_whole(rows, request)
+        return self._with_starters(clips, request.starters) if request.starters else clips
+
+    def _extract_whole(
+        self, rows: Sequence[Row], request: ExtractionRequest, references: Sequence[Reference | None] = ()
+    ) -> Clips:
+        """One pass over the rows as they are, here or on other workers."""
+        plan = Plan(request, self.options, self.checkpoints, self.networks, self.cache, bool(references))
+        if pool := pool_for(rows, plan):
+            return extract_on(pool, rows, plan, references, self._count_audio)
+        return extract_here(rows, plan, references, self._count_audio)
+
+    def _count_audio(self, seconds: float) -> None:
+        self.seconds_done += seconds
+
+    def _extract_split(self, rows: Sequence[Row], request: ExtractionRequest) -> Clips:
+        """Time the words and cut the long rows, a group of rows at a time. Then extract from the pieces."""
+        rule = request.segmentation
+
+        def held_length(row: Row) -> StatedLength | None:
+            """Other rows stream. These are gone through more than once, and held meanwhile."""
+            is_aligned = bool(request.alignment and row.text)
+            length = stated_length_of(row) if rule or is_aligned else None
+            return length if length and (is_aligned or (rule and rule.applies(*length))) else None
+
+        for group in in_groups(rows, self.networks, held_length):
+            long = {
+                place for place, (_, length) in enumerate(group) if rule and length and rule.applies(*length)
+            }
+            own = [row for row, _ in group]
+            splits = self._split(own, long, self._time_words(own, long, request), request)
+            pieces = [
+                one for at, row in enumerate(own) for one in (splits[at].rows if at in splits else [row])
+            ]
+            with closing(self._extract_whole(pieces, request)) as clips:
+                for place in range(len(own)):
+                    yield splits.pop(place).join(clips) if place in splits else next(clips)
+                next(clips, None)  # Lets its workers end in peace.
+
+    def _split(
+        self,
+        rows: Sequence[Row],
+        long: set[int],
+        timed: Mapping[int, ClipFeatures],
+        request: ExtractionRequest,
+    ) -> dict[int, SplitRow]:
+        def split(place: int) -> SplitRow | None:
+            rule = request.segmentation if place in long else None
+            return split_row(rows[place], timed.get(place), rule, request, self.cache)
+
+        if not (places := sorted(long | timed.keys())):
+            return {}
+        with ThreadPoolExecutor(self.networks.cores) as threads:
+            return {place: one for place, one in zip(places, threads.map(split, places), strict=True) if one}
+
+    def _time_words(
+        self, rows: Sequence[Row], long: set[int], request: ExtractionRequest
+    ) -> dict[int, ClipFeatures]:
+        """By place, the rows whose words must be timed first.
+
+        Those are the given texts to align, and the `long` rows that will be cut between sentences.
+        """
+        if not request.transcript:
+            return {}
+        words = replace(request, word_times=True, features=frozenset())
+        given = [
+            at for at, row in enumerate(rows) if row.span and row.text and (request.alignment or at in long)
+        ]
+        timed = dict(zip(given, self._align([rows[at] for at in given], words), strict=True))
+        if not request.audio_features and (free := sorted(at for at in long if rows[at].text is None)):
+            timed |= zip(free, self._extract_whole([rows[at] for at in free], words), strict=True)
+        return timed
+
+    def _align(self, rows: Sequence[Row], request: ExtractionRequest) -> list[ClipFeatures]:
+        """The rows with their given words timed. A first pass tells in which window each word belongs."""
+        if not rows:
+            return []
+        mode = request.alignment or "optional"
+        request = ExtractionRequest(transcript=True, word_times=True)
+        recognised = list(self._extract_whole([replace(row, text=None) for row in rows], request))
+        located = [locate_words(row, clip, mode) for row, clip in zip(rows, recognised, strict=True)]
+        forced = self._extract_whole(
+            [one.row for one in located], request, [one.reference for one in located]
+        )
+        clips = [check_aligned(clip, one) for clip, one in zip(forced, located, strict=True)]
+        if mode == "optional" and (failed := [place for place, clip in enumerate(clips) if clip.error]):
+            untimed = self._extract_whole([rows[place] for place in failed], request)
+            for place, clip in zip(failed, untimed, strict=True):
+                cause = clips[place].error or ""
+                warnings = (f"{cause}. Its words are not timed.",) if MISFIT in cause else ()
+                clips[place] = replace(clip, warnings=(*clip.warnings, *warnings))
+        return clips
+
+    def _with_starters(self, clips: Clips, starters: Sequence[Starter]) -> Clips:
+        """The clips with each starter's log-odds as one more feature of every segment."""
+        with closing(clips):
+            for batch in in_batches(clips, _JUDGED_AT_ONCE):
+                segments = segments_of(batch)[0]
+                for starter in starters:
+                    segments = list(self._judge(segments, starter))
+                judged = iter(segments)
+                for clip in batch:
+                    own = tuple(islice(judged, len(clip.segments) or 1))
+                    yield replace(clip, segments=own) if clip.segments else own[0]
+
+    def _judge(self, clips: Sequence[ClipFeatures], starter: Starter) -> Iterator[ClipFeatures]:
+        """The feature is NaN where the starter does not cover the language."""
+        spoken = [clip.transcript for clip in clips if clip.transcript and clip.has_words]
+        judgements = iter(
+            starter.judge(spoken, self.networks, self.checkpoints, self.cache) if spoken else ()
+        )
+        for clip in clips:
+            if clip.transcript and clip.has_words:
+                found, said = next(judgements), clip.transcript
+                if found.log_odds is None:
+                    said = replace(said, language=said.language or found.language)
+                log_odds = np.array([np.nan if found.log_odds is None else found.log_odds], np.float32)
+                features = {**clip.features, starter.key: log_odds}
+                attributions = {**clip.attributions, starter.key: dict(found.effects)}
+                clip = replace(clip, transcript=said, features=features, attributions=attributions)
             yield clip

@@ -1,80 +1,110 @@
-"""One row on its way through extraction: what is known of it, and what its windows have given."""
+"""One row on its way through extraction: what the cache knew of it, and what its windows have given since."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from nadakata.acoustic.extractors import Contours, FeatureSettings, Layered, Prosody, TextEncoder
+from nadakata.acoustic.grid import contour_frames, layer_frames
+from nadakata.acoustic.moments import join_moments
+from nadakata.acoustic.spectra.frames import join_pieces
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Row
-from nadakata.core.transcript import Transcript
-from nadakata.extraction import results
-from nadakata.extraction.alignment import Script
-from nadakata.extraction.joining import join_measure, join_segments, unwritten_warning
-from nadakata.extraction.plan import Plan
-from nadakata.extraction.request import FeatureSpec
-from nadakata.extraction.results import SOUND, TRANSCRIPT, Sound
-from nadakata.io.cache import Cache
+from nadakata.core.transcript import Segment, Transcript
+from nadakata.extraction.alignment import Reference
+from nadakata.extraction.plan import AudioSummary, Plan, from_bytes, to_bytes
+from nadakata.extraction.request import AUDIO, TRANSCRIPT, FeatureSpec
+
+UNWRITTEN = "speech was heard but could not be transcribed"
 
 
 class Job:
-    def __init__(self, row: Row, plan: Plan, cache: Cache | None, script: Script | None = None) -> None:
-        self.row, self.script, self.error = row, script, row.error
-        self.plan, self._cache = plan, cache
+    """The results of one row, gathered as the stages work through its windows.
+
+    A `reference` says in which window each word of the row's given text was said.
+    """
+
+    def __init__(self, row: Row, plan: Plan, reference: Reference | None = None) -> None:
+        self.row, self.plan, self.reference, self.error = row, plan, reference, row.error
         try:
-            self._keys = plan.keys(row) if cache is not None else dict.fromkeys(plan.wanted(row), "")
+            self._keys = plan.keys(row) if plan.cache.enabled else dict.fromkeys(plan.wanted(row), "")
         except ClipError as error:
             self._keys, self.error = {}, str(error)
-        stored = {name: cache.get(key) for name, key in self._keys.items() if cache is not None}
-        self._known: dict[str, Any] = {name: results.from_bytes(name, v) for name, v in stored.items() if v}
+        stored = {name: plan.cache.get(key) for name, key in self._keys.items()}
+        self._known: dict[str, Any] = {name: from_bytes(name, one) for name, one in stored.items() if one}
         self._missing = self._keys.keys() - self._known.keys()
         self.by_window: dict[str, list[Any]] = defaultdict(list)
-        self.lengths: dict[str, float] = defaultdict(float)  # in seconds, by `FeatureSpec.take`
+        self.seconds: dict[str, float] = defaultdict(float)  # by `FeatureSpec.variant`
 
     @property
     def needs_audio(self) -> bool:
         return bool(self._missing) and not self.error
 
     @property
-    def lacks_sound(self) -> bool:
-        return SOUND not in self._known
+    def lacks_summary(self) -> bool:
+        return AUDIO not in self._known
 
     @property
-    def missing_measures(self) -> list[FeatureSpec]:
-        return [measure for measure in self.plan.measures if measure.key in self._missing]
+    def missing_features(self) -> list[FeatureSpec]:
+        return [spec for spec in self.plan.request.audio_features if spec.key in self._missing]
 
     def wants(self, name: str) -> bool:
         return name in self._missing and not self.error
 
-    def note_sound(self, sound: Sound) -> None:
-        self._known[SOUND] = sound
+    def note_summary(self, summary: AudioSummary) -> None:
+        self._known[AUDIO] = summary
 
     def finish(self) -> ClipFeatures:
         """Join the windows' results, and keep them for the next run."""
         if self.error:
             return ClipFeatures(error=self.error)
         if TRANSCRIPT in self._missing:
-            self._known[TRANSCRIPT] = join_segments(self.by_window.pop(TRANSCRIPT, []))
-        for measure in self.missing_measures:
-            given = self.by_window.pop(measure.key)
-            self._known[measure.key] = join_measure(measure.settings, given, self.lengths[measure.take])
-        if self._cache is not None:
-            for name in self._missing:
-                self._cache.put(self._keys[name], results.to_bytes(self._known[name]))
-        features = {name: value for name, value in self._known.items() if name not in (SOUND, TRANSCRIPT)}
-        if SOUND not in self._known:
-            return ClipFeatures(self._transcript(), features)
-        sound, file = self._known[SOUND], str(self.row.span.source)
-        warnings = tuple(warning.replace("{file}", file) for warning in sound.warnings)
-        if (transcript := self._transcript()) and transcript.unwritten:
-            warnings += (unwritten_warning(file, transcript.unwritten),)
-        return ClipFeatures(transcript, features, sound.fingerprint, sound.duration, warnings)
+            self._known[TRANSCRIPT] = Transcript.from_segments(self.by_window.pop(TRANSCRIPT, []))
+        for spec in self.missing_features:
+            windows = self.by_window.pop(spec.key)
+            self._known[spec.key] = _join_windows(spec.settings, windows, self.seconds[spec.variant])
+        for name in self._missing if self.plan.cache.enabled else ():
+            self.plan.cache.put(self._keys[name], to_bytes(self._known[name]))
+        transcript, span = self._transcript(), self.row.span
+        if span is None:
+            return ClipFeatures(transcript)
+        features = {name: value for name, value in self._known.items() if name not in (AUDIO, TRANSCRIPT)}
+        summary, name = self._known[AUDIO], str(span.source)
+        warnings = tuple(warning.replace("{file}", name) for warning in summary.warnings)
+        if transcript and transcript.unwritten:
+            warnings += (f"{name}: {UNWRITTEN} at {', '.join(map(_where, transcript.unwritten))}",)
+        return ClipFeatures(transcript, features, summary.fingerprint, summary.duration, warnings, span=span)
 
     def _transcript(self) -> Transcript | None:
-        given, heard = self.plan.given_text(self.row), self._known.get(TRANSCRIPT)
+        given, recognised = self.row.text, self._known.get(TRANSCRIPT)
         if given is None:
-            return heard
-        return (
-            Transcript(given, heard.language, heard.segments)
-            if heard
-            else Transcript(given, self.row.language)
-        )
+            return recognised
+        if recognised:
+            return replace(recognised, text=given, unwritten=())
+        return Transcript(given, self.row.language)
+
+
+def _where(segment: Segment) -> str:
+    channel = f" on channel {segment.channel}" if segment.channel else ""
+    return f"{segment.start:.1f}–{segment.end:.1f} s{channel}"
+
+
+def _join_windows(settings: FeatureSettings, windows: Sequence[Any], seconds: float) -> NDArray[np.float32]:
+    """A row's array from its windows' results. `seconds` is the length of the audio that they were cut from."""
+    assert not isinstance(settings, TextEncoder)
+    if isinstance(settings, Prosody):
+        from nadakata.acoustic.prosody import summarise
+
+        return summarise([one.value for one in windows])
+    if isinstance(settings, Contours):
+        return contour_frames(settings, windows, seconds)
+    if not isinstance(settings, Layered):
+        return join_pieces(settings, windows)
+    if settings.step:
+        return layer_frames(settings.step, windows, seconds)
+    return join_moments([one.value for one in windows], [one.seconds for one in windows])

@@ -1,17 +1,20 @@
-"""Showing how many hours of a job's audio are done, and the time left."""
+"""Extraction as a command runs it: with its warnings logged, and its hours of audio and time left shown."""
 
 import math
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from threading import Event
 from time import monotonic
 
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import log
 from nadakata.core.progress import Status, duration_text, reporting
 from nadakata.core.row import Row
-from nadakata.extraction.plan import Plan
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.request import ExtractionRequest
 from nadakata.extraction.workload import estimate_seconds
 
 _ROW_SECONDS = 0.5  # What a row costs beside its audio, so that texts count too.
@@ -20,43 +23,50 @@ _SETTLING_SECONDS = 2.5  # A round's rows end in a burst, and the pace of its fi
 _LONG_AUDIO_SECONDS, _LONG_JOB_SECONDS = 600, 60
 
 
-class Heard:
-    """The seconds of audio that have been worked on, which move on within a long recording too."""
-
-    seconds = 0.0
-
-
-# One for the process: a job's rows can pass through extraction several times, deep below its bar.
-HEARD = Heard()
-
-
-def with_progress(
-    clips: Iterable[ClipFeatures], rows: Sequence[Row], plan: Plan
+def extract_rows(
+    extractor: Extractor, rows: Sequence[Row], request: ExtractionRequest, *, show: bool, warn: bool = True
 ) -> Generator[ClipFeatures, None, None]:
-    meter = _Meter(rows, plan)
-    with reporting(meter.status, show=plan.options.progress):
+    """`Extractor.extract`, with progress if `show`, and with each row's warnings in the log if `warn`."""
+    with (
+        closing(extractor.extract(rows, request)) as clips,
+        showing_progress(extractor, rows, show=show) as done,
+    ):
         for clip in clips:
-            meter.count_row()
+            done(clip.warnings if warn else ())
             yield clip
 
 
+@contextmanager
+def showing_progress(
+    extractor: Extractor, rows: Sequence[Row], *, show: bool
+) -> Iterator[Callable[[Iterable[str]], None]]:
+    """Yield a function to call for each finished row, with its warnings."""
+    meter = _Meter(rows, extractor)
+    with reporting(meter.status, show=show):
+        yield meter.count_row
+
+
 class _Meter:
-    def __init__(self, rows: Sequence[Row], plan: Plan) -> None:
-        self._rows, self._plan, self._began = rows, plan, monotonic()
-        self._done, self._heard_by_then = 0, HEARD.seconds
+    def __init__(self, rows: Sequence[Row], extractor: Extractor) -> None:
+        self._rows, self._extractor, self._began = rows, extractor, monotonic()
+        self._done, self._seconds_by_then = 0, self._extractor.seconds_done
         self._first_rise = math.inf
         self._audio_before: np.ndarray | None = None
         self._marks = deque([(self._began, 0.0)])  # When the work done last rose, and to what.
 
-    def count_row(self) -> None:
-        self._done, self._heard_by_then = self._done + 1, HEARD.seconds
+    def count_row(self, warnings: Iterable[str] = ()) -> None:
+        for warning in warnings:
+            log.warning(warning)
+        self._done, self._seconds_by_then = self._done + 1, self._extractor.seconds_done
 
     def status(self, stopped: Event) -> Status:
         if self._audio_before is None:
-            seconds = estimate_seconds(self._rows, lambda row: bool(self._plan.wanted(row)), stopped)
+            seconds = estimate_seconds(self._rows, stopped)
             self._audio_before = np.concatenate([[0], np.cumsum(seconds)])
         done, rows, before = self._done, len(self._rows), self._audio_before
-        audio = min(before[done] + (HEARD.seconds - self._heard_by_then), before[min(done + 1, rows)])
+        audio = min(
+            before[done] + (self._extractor.seconds_done - self._seconds_by_then), before[min(done + 1, rows)]
+        )
         work, all_work = audio + done * _ROW_SECONDS, before[-1] + rows * _ROW_SECONDS
         said = [f"{done:,} of {rows:,} {'row' if rows == 1 else 'rows'}"]
         if before[-1]:

@@ -1,33 +1,51 @@
-"""What a workflow wants to know about each row."""
+"""The extraction request: what a caller wants to know about each row."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from nadakata.acoustic.augmentation import Augmentation
-from nadakata.acoustic.extractors import FeatureSettings, Prosody, Voice
+from nadakata.acoustic.extractors import (
+    FeatureSettings,
+    Layered,
+    Prosody,
+    SpeechEncoder,
+    TextEncoder,
+    Voice,
+)
 from nadakata.acoustic.preparation import Preparation
 from nadakata.acoustic.spectra.settings import Framed
 from nadakata.acoustic.spectra.spectral_set import Spectral
+from nadakata.asr.recognizer import lower_depth
+from nadakata.core.errors import UsageError
+from nadakata.core.settings import Positive, Settings
 from nadakata.io.cache import cache_key
+from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.starters.part import Starter
 
-if TYPE_CHECKING:
-    from nadakata.pretrained.checkpoint import Checkpoint
-
+# The names of a row's results, beside the keys of its features.
+AUDIO, TRANSCRIPT = "sound", "transcript"
 
 # Raise one whenever the same audio would give another result: caches and saved models go by them.
 WINDOWS_VERSION = 1
 TRANSCRIPT_VERSION = 3
-RIVALS_VERSION = 1
-ALTERING_VERSION = 1
+KEYWORDS_VERSION = 1
+PREPARATION_VERSION = 1
+
+# What becomes of a given text that cannot be aligned to its audio. With "optional" it stays untimed, and with
+# "required" its row fails. "forced" is as "required", but times even a text that does not fit the speech.
+Alignment = Literal["optional", "required", "forced"]
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureSpec:
-    """An extractor, and the form of the recording that it hears. `copy` numbers the augmented ones from 1."""
+    """A feature set's `settings`, and the variant of the recording that it is computed from.
 
-    extractor: FeatureSettings
+    `copy` numbers the augmented copies from 1.
+    """
+
+    settings: FeatureSettings
     preparation: Preparation | None = None
     augmentation: Augmentation | None = None
     copy: int = 0
@@ -40,9 +58,14 @@ class FeatureSpec:
     def is_spectral(self) -> bool:
         return isinstance(self.settings, Framed | Spectral)
 
+    @property
+    def model(self) -> str | None:
+        """The name of the encoder that it needs, if that is not the speech recognizer."""
+        return self.settings.model if isinstance(self.settings, SpeechEncoder | TextEncoder) else None
+
     @cached_property
-    def take(self) -> str:
-        """Equal for measures that hear the same samples, and empty for the untouched recording."""
+    def variant(self) -> str:
+        """A key that is equal for specs that read the same samples, and empty for the untouched recording."""
         if self.settings.reads_text:
             return ""
         prepared = self.preparation.model_dump(exclude_defaults=True) if self.preparation else {}
@@ -52,11 +75,11 @@ class FeatureSpec:
 
     @cached_property
     def key(self) -> str:
-        """Its name in `Clip.features`."""
-        settings = self.settings.model_dump(exclude={"name"}, exclude_defaults=True)
-        return (
-            f"{self.family}#{cache_key(settings, self.take)[:16]}" if settings or self.take else self.family
-        )
+        """Its name in `ClipFeatures.features`."""
+        changed = self.settings.model_dump(exclude={"name"}, exclude_defaults=True)
+        if changed or self.variant:
+            return f"{self.family}#{cache_key(changed, self.variant)[:16]}"
+        return self.family
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, FeatureSpec) and self.key == other.key
@@ -68,26 +91,87 @@ class FeatureSpec:
 PROSODY, VOICE = FeatureSpec(Prosody()), FeatureSpec(Voice())
 
 
+class Segmentation(Settings):
+    """The rule for cutting a recording over `longest` seconds into segments of about `seconds`.
+
+    With `by_side`, so is any recording whose channels hold different speech. The names are those in model.json.
+    """
+
+    seconds: Positive
+    longest: Positive
+    by_side: bool = False
+
+    def applies(self, seconds: float, channels: int) -> bool:
+        return seconds > self.longest or (self.by_side and channels > 1)
+
+
 @dataclass(frozen=True)
 class ExtractionRequest:
-    """With `word_times`, a given text is aligned to its audio. With `telephone`, only that band is heard.
+    """What to find out about each row.
 
-    `languages` are the ones to choose among where neither the row nor the user names any. `checkpoints`
-    pins the `model` that an extractor names. The recognizer is asked how likely each phrase of
-    `keywords` is in the place of what it wrote.
+    `word_times` times the recognised words, and `alignment` those of given texts. `languages` are the ones
+    to choose among where neither the row nor the user names any. The recognizer is asked how likely each of
+    the `keywords` is in the place of what it wrote. With `telephone`, only that band of the audio is used.
+    With a `segmentation`, a long row's `features` and its `starters`' scores are those of its segments.
     """
 
     transcript: bool = False
     word_times: bool = False
+    alignment: Alignment | None = None
     features: frozenset[FeatureSpec] = frozenset()
+    starters: tuple[Starter, ...] = ()
+    segmentation: Segmentation | None = None
     telephone: bool = False
     languages: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
-    checkpoints: "Mapping[str, Checkpoint]" = field(default_factory=dict, hash=False)
+
+    @cached_property
+    def audio_features(self) -> list[FeatureSpec]:
+        return sorted((one for one in self.features if not one.settings.reads_text), key=lambda one: one.key)
+
+    @cached_property
+    def text_features(self) -> list[FeatureSpec]:
+        return sorted((one for one in self.features if one.settings.reads_text), key=lambda one: one.key)
+
+    @property
+    def needs_words(self) -> bool:
+        return self.transcript or bool(self.text_features)
+
+    @property
+    def versions(self) -> dict[str, int]:
+        """The version of each family of features."""
+        found = {spec.family: spec.settings.version for spec in self.features}
+        if any(spec.variant and not spec.copy for spec in self.features):
+            found["preparation"] = PREPARATION_VERSION
+        return dict(sorted(found.items()))
 
 
-def versions(needs: ExtractionRequest) -> dict[str, int]:
-    found = {measure.family: measure.settings.version for measure in needs.features}
-    if any(measure.take and not measure.copy for measure in needs.features):
-        found["preparation"] = ALTERING_VERSION
-    return dict(sorted(found.items()))
+def chosen_layers(settings: Layered, checkpoint: Checkpoint) -> Sequence[int]:
+    """The layers of a speech encoder that a feature set pools, counted from 1."""
+    config = checkpoint.settings("config.json")
+    depth = config.get("encoder_layers") or config.get("num_hidden_layers")
+    if not isinstance(depth, int):
+        raise UsageError(f"{checkpoint.name} is not a speech encoder: its config.json counts no layers.")
+    layers = settings.layers or range(1, lower_depth(depth) + 1)
+    if isinstance(settings, Voice) and lower_depth(depth) < max(layers) <= depth:
+        raise UsageError(
+            f"voice hears layers 1 to {lower_depth(depth)} of {checkpoint.name}. For layer {max(layers)}, "
+            "use speech_encoder."
+        )
+    if max(layers) > depth:
+        raise UsageError(f"{checkpoint.name} has no layer {max(layers)}: it has {depth}.")
+    return layers
+
+
+def feature_names(settings: FeatureSettings, shape: tuple[int, ...]) -> list[str]:
+    """The column names of a feature set's array of this shape, in the order of the flattened array."""
+    if settings.columns is not None:
+        return settings.columns
+    if not isinstance(settings, Layered):
+        return [f"{settings.label}_{unit}" for unit in range(shape[0])]
+    return [
+        f"{settings.label}_layer{layer}_{statistic}_{unit}"
+        for layer in settings.layers or range(1, shape[0] + 1)
+        for statistic in ("mean", "sd")
+        for unit in range(shape[-1])
+    ]

@@ -1,4 +1,4 @@
-"""Cutting one side of a recording into windows of speech, at pauses, as it streams by."""
+"""Cutting one channel of audio into windows of speech, at its pauses, as it streams by."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,52 +17,39 @@ _MAYBE_SPEECH = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """`speech` is the probability of speech in each of the detector's frames.
-
-    `shift` turns the file's time into the row's.
-    """
+    """Under 30 s of audio, with the probability of `speech` in each of the voice detector's frames."""
 
     audio: Audio
     speech: Samples
-    shift: float = 0.0
 
 
-def cut_windows(blocks: Iterable[Audio]) -> Iterator[Window]:
-    """Windows of under 30 s that never overlap, so no word is heard twice.
+class Segmenter:
+    """Cuts a stream of samples into windows of speech, at the pauses that the voice detector finds.
 
-    Long pauses are left out. A side without speech gives its beginning, with `speech` 0.
+    Windows never overlap, so no word is transcribed twice. Long pauses are left out.
     """
-    stream, beginning, found = _Stream(), None, False
-    for block in blocks:
-        if beginning is None:
-            beginning = Audio(block.samples[: _LONGEST * FRAME], block.start, block.channel)
-        stream.add(block)
-        for window in stream.windows(ended=False):
-            found = True
-            yield window
-    for window in stream.windows(ended=True):
-        found = True
-        yield window
-    if not found and beginning is not None:
-        yield Window(beginning, np.zeros(1, np.float32))
-
-
-class _Stream:
-    """The samples not yet given out, and the probability of speech in each of their frames."""
 
     def __init__(self) -> None:
         self._detect = SpeechDetector()
-        self._samples = self._speech = np.empty(0, np.float32)
+        self._samples = self._speech = np.empty(0, np.float32)  # What is not yet given out.
         self._first = 0
         self._channel: int | None = None
 
-    def add(self, block: Audio) -> None:
+    def push(self, block: Audio) -> list[Window]:
+        """Add the next block, and return the windows that it completes."""
         self._first = round(block.start * RATE) - len(self._samples)
         self._channel = block.channel
         self._samples = np.concatenate([self._samples, block.samples])
+        return list(self._windows(ended=False))
 
-    def windows(self, *, ended: bool) -> Iterator[Window]:
-        self._listen(ended)
+    def flush(self) -> list[Window]:
+        """End the stream, and return its last windows."""
+        return list(self._windows(ended=True))
+
+    def _windows(self, *, ended: bool) -> Iterator[Window]:
+        last = len(self._samples) if ended else len(self._samples) // FRAME * FRAME
+        if len(fresh := self._samples[len(self._speech) * FRAME : last]):
+            self._speech = np.concatenate([self._speech, self._detect(audible(fresh))])
         while len(voiced := np.flatnonzero(self._speech >= _MAYBE_SPEECH)):
             if voiced[0] > _MARGIN:
                 self._take(voiced[0] - _MARGIN)
@@ -74,11 +61,6 @@ class _Stream:
                 return
         self._take(max(0, len(self._speech) - _MARGIN))
 
-    def _listen(self, ended: bool) -> None:
-        last = len(self._samples) if ended else len(self._samples) // FRAME * FRAME
-        if len(fresh := self._samples[len(self._speech) * FRAME : last]):
-            self._speech = np.concatenate([self._speech, self._detect(audible(fresh))])
-
     def _take(self, frames: int) -> Audio:
         taken = Audio(self._samples[: frames * FRAME].copy(), self._first / RATE, self._channel)
         self._samples, self._speech = self._samples[frames * FRAME :], self._speech[frames:]
@@ -87,9 +69,23 @@ class _Stream:
 
 
 def _window_end(speech: Samples, voiced: np.ndarray) -> int:
-    """Just after the speech before a long pause, or else in the clearest pause of the second half."""
+    """The frame just after the speech before a long pause, or else the clearest pause of the second half."""
     pauses = np.flatnonzero(np.diff(voiced) > _LONG_PAUSE)
     end = min(int(voiced[pauses[0] if len(pauses) else -1]) + 1 + _MARGIN, len(speech))
     if end <= _LONGEST:
         return end
     return clearest_pause(speech, _LONGEST // 2, min(_LONGEST, end - _LONG_PAUSE))
+
+
+def cut_windows(blocks: Iterable[Audio]) -> Iterator[Window]:
+    """The windows of a whole channel. One without speech gives its beginning, with `speech` 0."""
+    segmenter, beginning, found = Segmenter(), None, False
+    for block in blocks:
+        beginning = beginning or Audio(block.samples[: _LONGEST * FRAME], block.start, block.channel)
+        windows = segmenter.push(block)
+        found = found or bool(windows)
+        yield from windows
+    if windows := segmenter.flush():
+        yield from windows
+    elif beginning and not found:
+        yield Window(beginning, np.zeros(1, np.float32))

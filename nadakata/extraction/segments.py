@@ -1,57 +1,135 @@
-"""Where to cut a long recording: between sentences if its words are timed, or else in its pauses."""
+"""Cutting a long recording into segments: between sentences if its words are timed, or else in its pauses."""
 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import groupby
+from itertools import groupby, islice
 
 import numpy as np
 
-from nadakata.core.row import Span
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import ClipError
+from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.extraction.joining import main_language
-from nadakata.extraction.request import WINDOWS_VERSION
+from nadakata.extraction.request import WINDOWS_VERSION, ExtractionRequest, Segmentation
+from nadakata.extraction.segmenter import cut_windows
 from nadakata.io.audio.content import content_key
 from nadakata.io.cache import Cache, cache_key
 from nadakata.pretrained.vad import FRAMES_A_SECOND, clearest_pause
 
-_VERSION = 1
+_VERSION = 2
 _SPEAKING = 0.35
 _MARGIN_SECONDS = 0.2
 _SENTENCE_ENDS, _CLAUSE_ENDS = tuple(".?!。？！…"), tuple(",;:、，")
 # A break counts as much as a pause of this many seconds.
 _SENTENCE_BREAK, _CLAUSE_BREAK = 1.0, 0.2
-# A stretch may run this many times over its length, and longer where only a weak break could end it.
+# A segment may run this many times over its length, and longer where only a weak break could end it.
 _OVERRUN, _OVERRUN_WITHOUT_BREAK = 1.25, 2.5
 
 
-@dataclass(frozen=True)
-class Pauses:
-    """One span's stretches as (channel, start, end), and what decoding it told."""
+@dataclass(frozen=True, eq=False)
+class SplitRow:
+    """A row that was cut into `segments`, or whose words were timed, before its features were extracted.
 
-    stretches: list[tuple[int | None, float, float]]
+    `whole` is what is known of it so far, and `rows` are what is still to extract. A segment has its
+    transcript if the cutting gave one.
+    """
+
+    whole: ClipFeatures
+    rows: Sequence[Row] = ()
+    segments: Sequence[tuple[Span, Transcript | None]] = ()
+
+    def join(self, clips: Iterator[ClipFeatures]) -> ClipFeatures:
+        """The row's result. Those of its `rows` are taken from `clips`."""
+        own = list(islice(clips, len(self.rows)))
+        if error := next((clip.error for clip in [self.whole, *own] if clip.error), None):
+            return ClipFeatures(error=error)
+        if not self.segments:
+            return replace(self.whole, features=own[0].features)
+        segments = tuple(
+            replace(
+                clip, transcript=said or clip.transcript, span=span, duration=(span.end or 0) - span.start
+            )
+            for clip, (span, said) in zip(own, self.segments, strict=True)
+        )
+        transcript = self.whole.transcript
+        if transcript is None and (parts := [clip.transcript for clip in segments if clip.transcript]):
+            text = " ".join(part.text for part in parts if part.text)
+            language = max(parts, key=lambda part: len(part.text)).language
+            transcript = Transcript(text, language, tuple(one for part in parts for one in part.segments))
+        warnings = dict.fromkeys(warning for clip in [self.whole, *own] for warning in clip.warnings)
+        return replace(self.whole, transcript=transcript, warnings=tuple(warnings), segments=segments)
+
+
+def split_row(
+    row: Row, timed: ClipFeatures | None, rule: Segmentation | None, request: ExtractionRequest, cache: Cache
+) -> SplitRow | None:
+    """Cut a row by the `rule`. `timed` has its words, if they were timed. None leaves the row as it is.
+
+    Without audio features to extract, it is cut between its sentences, which is more exact.
+    """
+    span, said = row.span, timed.transcript if timed else None
+    assert span is not None
+    if timed and timed.error:
+        return SplitRow(timed)
+
+    def to_extract(part: Span, words: Transcript | None) -> Row:
+        if words is None:
+            return replace(row, span=part, text=None)
+        return Row(part if request.audio_features else None, words.text, words.language)
+
+    if rule:
+        try:
+            whole, segments = _cut(span, timed, rule.seconds, cache, by_words=not request.audio_features)
+        except ClipError as error:
+            return SplitRow(ClipFeatures(error=str(error)))
+        # A header can be wrong, and two channels often hold the same speech.
+        if segments and rule.applies(whole.duration, len({part.channel for part, _ in segments})):
+            return SplitRow(whole, [to_extract(*segment) for segment in segments], segments)
+    if timed and (row.text is None or request.alignment):
+        return SplitRow(timed, [to_extract(span, said)])
+    return None
+
+
+def _cut(
+    span: Span, timed: ClipFeatures | None, seconds: float, cache: Cache, *, by_words: bool
+) -> tuple[ClipFeatures, Sequence[tuple[Span, Transcript | None]]]:
+    if by_words and timed and timed.transcript:
+        return timed, cut_at_sentences(span, timed.transcript, seconds, span.start + timed.duration)
+    cuts = cut_at_pauses(span, seconds, cache)
+    whole = timed or ClipFeatures(None, {}, content_key(span), cuts.duration, tuple(cuts.warnings), span=span)
+    spans = [replace(span, channel=one, start=start, end=end) for one, start, end in cuts.segments]
+    if spans and whole.transcript and whole.transcript.segments:
+        return whole, list(zip(spans, share_words(whole.transcript, spans), strict=True))
+    return whole, [(part, None) for part in spans]
+
+
+@dataclass(frozen=True)
+class _PauseCuts:
+    """One span's segments as (channel, start, end), and what decoding it told."""
+
+    segments: list[tuple[int | None, float, float]]
     duration: float
     warnings: list[str]
 
 
-def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> Pauses:
-    """Raises ClipError."""
-    key = cache_key("stretches", _VERSION, WINDOWS_VERSION, content_key(span), seconds)
+def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
+    """Where to cut a span into segments of about `seconds`, by the voice detector. Raises ClipError."""
+    key = cache_key("segments", _VERSION, WINDOWS_VERSION, content_key(span), seconds)
     if (stored := cache.get(key)) is None:
-        stored = json.dumps(asdict(_listen_for_pauses(span, seconds))).encode()
+        stored = json.dumps(asdict(_find_pauses(span, seconds))).encode()
         cache.put(key, stored)
-    found = Pauses(**json.loads(stored))
+    found = _PauseCuts(**json.loads(stored))
     return replace(
         found, warnings=[warning.replace("{file}", str(span.source)) for warning in found.warnings]
     )
 
 
-def _listen_for_pauses(span: Span, seconds: float) -> Pauses:
-    from nadakata.extraction.segmenter import cut_windows
+def _find_pauses(span: Span, seconds: float) -> _PauseCuts:
     from nadakata.io.audio.audio import stream_audio
 
     warnings: list[str] = []
-    stretches, end = [], span.start
+    segments, end = [], span.start
 
     def timed(blocks: Iterator) -> Iterator:
         nonlocal end
@@ -68,9 +146,9 @@ def _listen_for_pauses(span: Span, seconds: float) -> Pauses:
         if runs:
             starts, ends = np.transpose(runs)
             groups = _group(starts, ends, starts[1:] - ends[:-1], seconds, weak=0)
-            stretches += [(channel, *_padded(starts, ends, *group, span.start, end)) for group in groups]
-    stretches.sort(key=lambda stretch: stretch[1])
-    return Pauses(stretches, end - span.start, [w.replace(str(span.source), "{file}") for w in warnings])
+            segments += [(channel, *_padded(starts, ends, *group, span.start, end)) for group in groups]
+    segments.sort(key=lambda segment: segment[1])
+    return _PauseCuts(segments, end - span.start, [w.replace(str(span.source), "{file}") for w in warnings])
 
 
 def _speaking(speech: np.ndarray, longest: int) -> Iterator[tuple[int, int]]:
@@ -87,8 +165,8 @@ def _speaking(speech: np.ndarray, longest: int) -> Iterator[tuple[int, int]]:
 def cut_at_sentences(
     span: Span, transcript: Transcript, seconds: float, end: float
 ) -> list[tuple[Span, Transcript]]:
-    """The stretches of a span that ends at `end`, in order of time, each with its words."""
-    stretches = []
+    """The segments of a span that ends at `end`, in order of time, each with its words."""
+    segments = []
     for channel in dict.fromkeys(segment.channel for segment in transcript.segments):
         side = [
             (word, part.language or transcript.language)
@@ -103,10 +181,13 @@ def cut_at_sentences(
         breaks = (starts[1:] - ends[:-1]).clip(0) + [_break_after(word) for word in words[:-1]]
         for first, last in _group(starts, ends, breaks, seconds, weak=_SENTENCE_BREAK / 2):
             start, stop = _padded(starts, ends, first, last, span.start, end)
-            stretches.append(
-                (Span(span.source, channel, start, stop), said_as(side[first : last + 1], channel))
+            segments.append(
+                (
+                    replace(span, channel=channel, start=start, end=stop),
+                    said_as(side[first : last + 1], channel),
+                )
             )
-    return sorted(stretches, key=lambda stretch: stretch[0].start)
+    return sorted(segments, key=lambda segment: segment[0].start)
 
 
 def share_words(transcript: Transcript, spans: Sequence[Span]) -> list[Transcript]:
@@ -132,8 +213,7 @@ def said_as(words: Sequence[tuple[Word, str | None]], channel: int | None) -> Tr
         own = tuple(word for word, _ in run)
         text = " ".join(word.text.strip() for word in own)
         segments.append(Segment(text, own[0].start, own[-1].end, channel, own, language))
-    language = main_language(segments)
-    return Transcript(" ".join(segment.text for segment in segments), language, tuple(segments))
+    return Transcript.from_segments(segments)
 
 
 def _break_after(word: Word) -> float:
@@ -144,7 +224,7 @@ def _break_after(word: Word) -> float:
 def _group(
     starts: np.ndarray, ends: np.ndarray, breaks: np.ndarray, seconds: float, *, weak: float
 ) -> list[tuple[int, int]]:
-    """The first and last unit of each stretch. Whatever is too long is parted at its strongest break."""
+    """The first and last unit of each segment. Whatever is too long is parted at its strongest break."""
     groups, waiting = [], [(0, len(starts) - 1)]
     while waiting:
         first, last = waiting.pop()

@@ -36,7 +36,7 @@ def listen_to_rows(rows: Sequence[Row], options: Options) -> Sounds:
     total = sum(len(batch.due) for batch in batches)
 
     def heard() -> Iterator[int]:
-        tasks = ([rows[place].span for place in batch.due] for batch in batches)
+        tasks = ([span for place in batch.due if (span := rows[place].span)] for batch in batches)
         with ExitStack() as stack:
             results: Iterator[Sounds] = map(listen, tasks)
             if jobs > 1 and total >= _WORTH_PROCESSES_ROWS:

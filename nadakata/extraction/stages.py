@@ -1,96 +1,223 @@
-"""One pass of the speech model over parts, for both the words and the voice."""
+"""The stages of extraction. Each works on a batch of chunks, and adds what every window gives to its job."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
-from nadakata.acoustic.extractors import Voice
+from nadakata.acoustic.extractors import SpeechEncoder, Voice
 from nadakata.acoustic.grid import Timed
+from nadakata.acoustic.spectra.frames import condense
+from nadakata.acoustic.spectra.pieces import Piece
 from nadakata.acoustic.voice import pool_chosen
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Recognizer, Request
-from nadakata.core.audio import Audio
+from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import UsageError
-from nadakata.extraction.alignment import Script
-from nadakata.extraction.chunks import Part
+from nadakata.extraction.alignment import Reference
+from nadakata.extraction.chunks import Chunk
 from nadakata.extraction.job import Job
 from nadakata.extraction.plan import Plan
-from nadakata.extraction.results import TRANSCRIPT
+from nadakata.extraction.request import TRANSCRIPT, chosen_layers
+from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.networks import Networks
+from nadakata.workers.pool import WorkerDied
+from nadakata.workers.small_tasks import in_processes
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 # Whisper holds about 440 tokens, and some scripts take one for every byte.
 _MOST_TEXT_BYTES = 440
-_FRAMES_A_SECOND = 50  # in Whisper, and in wav2vec2 and its kin
+_ENCODER_FRAMES_A_SECOND = 50  # in Whisper, and in wav2vec2 and its kin
+# Less audio than this is measured before processes could start.
+_WORTH_PROCESSES_SECONDS = 90
+_TASKS_A_PROCESS = 8
+_PRAAT_FAMILIES = ("prosody", "contours")
+# On a CPU, spectral frames should be condensed while they are still in the processor's cache.
+_SPECTRAL_SECONDS_A_THREAD = {"cpu": 20, "cuda": 1000}
 
 
-class _Sound(NamedTuple):
-    part: Part
-    audio: Audio
-    shift: float
+def run_stages(chunks: Sequence[Chunk], plan: Plan) -> None:
+    """Compute all that the chunks' jobs lack. Praat works in other processes while the networks run."""
+    with _measuring_prosody(chunks, plan.networks.cores):
+        _recognise(chunks, plan)
+        _run_speech_encoders(chunks, plan)
+        _compute_spectra(chunks, plan.networks)
 
 
-class Listener:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+def _recognise(chunks: Sequence[Chunk], plan: Plan) -> None:
+    """The ASR stage: one pass of the speech model, for both the words and the voice."""
+    if not any(chunk.windows and (chunk.wants_words or chunk.wanted("voice")) for chunk in chunks):
+        return
+    from nadakata.asr.loading import load_recognizer
 
-    @cached_property
-    def _recognizer(self) -> Recognizer:
-        from nadakata.asr.loading import load_recognizer
-
-        return load_recognizer(self._plan.checkpoint, self._plan.options, self._plan.hints)
-
-    def listen(self, parts: Sequence[Part]) -> None:
-        """Add what each window gives to its job."""
-        to_read: list[tuple[_Sound, Request]] = []
-        to_pool: list[_Sound] = []
-        needs = self._plan.needs
-        for number, part in enumerate(parts):
-            languages = self._known_languages(part.job) if part.wants_words else ()
-            script = part.job.script if part.for_words else None
-            for window in part.windows:
-                request = Request(window.audio, languages, number, window.speech, keywords=needs.keywords)
-                for one in _with_text(request, script) if script else [request]:
-                    sound = _Sound(part, one.audio, window.shift)
-                    if part.wants_words and (one.text if script else one.speech.any()):
-                        to_read.append((sound, one))
-                    elif part.wanted("voice"):
-                        to_pool.append(sound)
-        self._encode(to_pool, whole=False)
-        outputs = self._encode([sound for sound, _ in to_read], whole=True)
-        if to_read:
-            requests = [request for _, request in to_read]
-            readings = self._recognizer.read(requests, outputs, word_times=needs.word_times)
-            for (sound, _), segments in zip(to_read, readings, strict=True):
-                sound.part.job.by_window[TRANSCRIPT].extend(segments)
-
-    def _encode(self, sounds: Sequence[_Sound], *, whole: bool) -> list:
-        if not sounds:
-            return []
-        wanted = (one.settings for sound in sounds for one in sound.part.wanted("voice"))
-        voices = {extractor for extractor in wanted if isinstance(extractor, Voice)}
-
-        def pool(states: list) -> Any:
-            return {one: pool_chosen(states, one.layers, one.step, _FRAMES_A_SECOND) for one in voices}
-
-        encodings = self._recognizer.encode([sound.audio for sound in sounds], pool=pool, whole=whole)
-        for (part, audio, shift), encoding in zip(sounds, encodings, strict=True):
-            pooled: Any = encoding.pooled
-            for one in part.wanted("voice"):
-                part.job.by_window[one.key].append(Timed.of(pooled[one.settings], audio, shift))
-        return [encoding.output for encoding in encodings]
-
-    def _known_languages(self, job: Job) -> tuple[str, ...]:
-        """A language that the user named must be known. One that a model merely remembers need not be."""
-        codes = self._plan.languages_of(job.row)
-        for code in codes:
-            if not self._recognizer.knows(code) and code in (job.row.language, *self._plan.languages):
-                job.error = f"{self._plan.checkpoint.name} does not know the language '{code}'."
-                if code in self._plan.languages:
-                    raise UsageError(f"--language: {job.error}")
-        return tuple(filter(self._recognizer.knows, codes))
+    recognizer = plan.networks.load(load_recognizer, plan.checkpoints.asr, plan.options.full_padding)
+    to_transcribe: list[tuple[Chunk, Request]] = []
+    to_pool: list[tuple[Chunk, Request]] = []
+    for number, chunk in enumerate(chunks):
+        for request in _requests(chunk, number, recognizer):
+            if chunk.wants_words and (request.speech.any() if request.text is None else request.text):
+                to_transcribe.append((chunk, request))
+            elif chunk.wanted("voice"):
+                to_pool.append((chunk, request))
+    _encode(recognizer, to_pool, whole=False)
+    if outputs := _encode(recognizer, to_transcribe, whole=True):
+        requests = [request for _, request in to_transcribe]
+        transcribed = recognizer.read(requests, outputs, word_times=plan.request.word_times)
+        for (chunk, _), segments in zip(to_transcribe, transcribed, strict=True):
+            chunk.job.by_window[TRANSCRIPT].extend(segments)
 
 
-def _with_text(request: Request, script: Script) -> list[Request]:
-    text = script.said_in(request.audio)
+def _requests(chunk: Chunk, number: int, recognizer: Recognizer) -> Iterator[Request]:
+    job, plan = chunk.job, chunk.job.plan
+    languages = _known_languages(job, recognizer) if chunk.wants_words else ()
+    asked: dict[str, Any] = {"keywords": plan.request.keywords, "hints": plan.hints_of(job.row)}
+    for window in chunk.windows:
+        request = Request(window.audio, languages, number, window.speech, **asked)
+        yield from _with_text(request, job.reference) if job.reference and chunk.for_words else [request]
+
+
+def _known_languages(job: Job, recognizer: Recognizer) -> tuple[str, ...]:
+    """A language that the user named must be known. One that a model merely remembers need not be."""
+    plan, row = job.plan, job.row
+    codes = plan.languages_of(row)
+    for code in codes:
+        if not recognizer.knows(code) and code in (row.language, *row.languages, *plan.options.languages):
+            job.error = f"{plan.checkpoints.asr.name} does not know the language '{code}'."
+            if code in plan.options.languages:
+                raise UsageError(f"--language: {job.error}")
+    return tuple(filter(recognizer.knows, codes))
+
+
+def _with_text(request: Request, reference: Reference) -> list[Request]:
+    """The request to time the words that were said in its window, halved until Whisper can hold them."""
+    text = reference.said_in(request.audio)
     if len(text.encode()) <= _MOST_TEXT_BYTES or request.audio.duration < LEAST_SECONDS_TO_HALVE:
         return [replace(request, text=text)]
-    return [one for half in request.halves() for one in _with_text(half, script)]
+    return [one for half in request.halves() for one in _with_text(half, reference)]
+
+
+def _encode(recognizer: Recognizer, windows: Sequence[tuple[Chunk, Request]], *, whole: bool) -> list[Any]:
+    """The encoder's output for each window. Its lower layers are pooled into the voice features on the way."""
+    if not windows:
+        return []
+    wanted = (spec.settings for chunk, _ in windows for spec in chunk.wanted("voice"))
+    voices = {settings for settings in wanted if isinstance(settings, Voice)}
+
+    def pool(states: "list[Tensor]") -> Any:
+        return {one: pool_chosen(states, one.layers, one.step, _ENCODER_FRAMES_A_SECOND) for one in voices}
+
+    encodings = recognizer.encode([request.audio for _, request in windows], pool=pool, whole=whole)
+    for (chunk, request), encoding in zip(windows, encodings, strict=True):
+        pooled: Any = encoding.pooled
+        for spec in chunk.wanted("voice"):
+            chunk.job.by_window[spec.key].append(Timed.of(pooled[spec.settings], request.audio, chunk.shift))
+    return [encoding.output for encoding in encodings]
+
+
+def _run_speech_encoders(chunks: Sequence[Chunk], plan: Plan) -> None:
+    """The features from speech encoders that a recipe names. Those of one model share its pass."""
+    for model in dict.fromkeys(spec.model for chunk in chunks for spec in chunk.wanted("speech_encoder")):
+        windows = [
+            (chunk, window.audio)
+            for chunk in chunks
+            if any(spec.model == model for spec in chunk.wanted("speech_encoder"))
+            for window in chunk.windows
+        ]
+        if model and windows:
+            _run_speech_encoder(model, windows, plan)
+
+
+def _run_speech_encoder(model: str, windows: Sequence[tuple[Chunk, Audio]], plan: Plan) -> None:
+    from nadakata.pretrained.numerics import check_finite
+
+    checkpoint = plan.checkpoints.named(model)
+    pooling = {
+        spec: (chosen_layers(spec.settings, checkpoint), spec.settings.step)
+        for spec in plan.request.audio_features
+        if isinstance(spec.settings, SpeechEncoder) and spec.model == model
+    }
+    depth = max(max(layers) for layers, _ in pooling.values())
+    encoder = plan.networks.load(_load_speech_encoder, checkpoint, depth, plan.options.full_padding)
+
+    def run(window: tuple[Chunk, Audio]) -> dict[str, Timed]:
+        chunk, audio = window
+        states = encoder(audio.samples)
+        check_finite(states[-1], checkpoint.name)
+        rate = len(states[0]) / audio.duration
+        specs = (spec for spec in chunk.wanted("speech_encoder") if spec in pooling)
+        return {
+            one.key: Timed.of(pool_chosen(states, *pooling[one], rate), audio, chunk.shift) for one in specs
+        }
+
+    for (chunk, _), results in zip(windows, plan.networks.threads.map(run, windows), strict=True):
+        for key, timed in results.items():
+            chunk.job.by_window[key].append(timed)
+
+
+def _load_speech_encoder(
+    networks: Networks, checkpoint: Checkpoint, depth: int, full_padding: bool
+) -> "Callable[[Samples], list[Tensor]]":
+    """A function from a clip to the states of the first `depth` layers, each of shape (frames, width)."""
+    if checkpoint.settings("config.json").get("model_type") != "whisper":
+        from nadakata.pretrained.speech_model import SpeechModel
+
+        return SpeechModel(checkpoint, networks.numerics, depth)
+    from nadakata.asr.loading import load_engine
+    from nadakata.asr.tail import trusted_tail
+    from nadakata.pretrained.whisper_encoder import own_frames
+
+    engine = load_engine(networks, checkpoint)
+    # Without a tokenizer the silence tail cannot be checked.
+    tail = trusted_tail(engine) if checkpoint.has_tokenizer and not full_padding else None
+    encoder = engine.encoder
+    return lambda samples: [
+        states[: own_frames(samples)] for (states,) in islice(encoder.layers([samples], tail), depth)
+    ]
+
+
+def _compute_spectra(chunks: Sequence[Chunk], networks: Networks) -> None:
+    """The spectral features, of many clips at a time."""
+    wanted: dict[Any, list[tuple[list[Any], Piece]]] = defaultdict(list)
+    for chunk in chunks:
+        for spec in chunk.specs if chunk.pieces else ():
+            wanted[spec.settings] += [(chunk.job.by_window[spec.key], piece) for piece in chunk.pieces]
+    for settings, places in wanted.items():
+        from nadakata.acoustic.spectra.batches import measure_pieces
+        from nadakata.asr.batches import in_order
+
+        device, threads = networks.numerics.device, networks.threads
+        lengths = [len(piece.samples) for _, piece in places]
+        for group in in_order(lengths, _SPECTRAL_SECONDS_A_THREAD[device.type] * RATE * threads.count):
+            measured = measure_pieces(settings, [places[place][1] for place in group], device, threads)
+            for place, frames in zip(group, measured, strict=True):
+                places[place][0].append(condense(settings, frames))
+
+
+@contextmanager
+def _measuring_prosody(chunks: Sequence[Chunk], cores: int) -> Iterator[None]:
+    """Praat's contours of each window, measured in other processes while the body runs."""
+    windows = [
+        (one, window.audio) for one in chunks if one.wanted(*_PRAAT_FAMILIES) for window in one.windows
+    ]
+    if not windows:
+        yield
+        return
+    from nadakata.acoustic.prosody import measure
+
+    clips, size = [audio for _, audio in windows], len(windows) // (cores * _TASKS_A_PROCESS) + 1
+    is_little = cores == 1 or sum(clip.duration for clip in clips) < _WORTH_PROCESSES_SECONDS
+    tasks = [clips[first : first + size] for first in range(0, len(clips), size)]
+    with nullcontext(map(measure, clips)) if is_little else in_processes(measure, tasks, cores) as measured:
+        yield
+        for (chunk, audio), contours in zip(windows, measured, strict=True):
+            job = chunk.job
+            if isinstance(contours, WorkerDied):
+                job.error = (
+                    f"{job.row.source}: its prosody could not be measured, at each attempt. {contours}"
+                )
+                continue
+            for spec in chunk.wanted(*_PRAAT_FAMILIES):
+                job.by_window[spec.key].append(Timed.of(contours, audio, chunk.shift))

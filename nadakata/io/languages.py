@@ -39,7 +39,7 @@ def language_code(text: str) -> str | None:
 
 
 def parse_languages(language: str | Sequence[str] | None) -> tuple[str, ...]:
-    """The codes in `Options.language`: none to detect freely, one to force, several to choose among."""
+    """The codes in `--language`: none to detect freely, one to force, several to choose among."""
     codes = []
     for text in ",".join([language] if isinstance(language, str) else language or ()).split(","):
         try:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,8 +16,9 @@ from nadakata.io.atomic import atomic_folder, check_writable
 from nadakata.io.provenance import RECORD, Entry, Output, OutputGuard, file_digest, read_record, record_text
 from nadakata.io.switching import files_in
 from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths
-from nadakata.report.page import PAGE, earlier_files
 
+PAGE = "report.html"
+_PLOT_FILE = re.compile(r'<figure data-file="(plots/[a-z0-9-]+\.svg)">')
 # The files that together show which command filled a folder. One common name alone may be the user's own.
 _MARKS = {
     "train": ("model.json", "weights.safetensors"),
@@ -72,6 +74,15 @@ def write_json(path: Path, content: object) -> None:
     """The name of a file that is not UTF-8 gets JSON's own escapes."""
     text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
     path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+
+
+def earlier_files(folder: str | Path) -> list[str]:
+    """The report now in `folder` and its plots, for `atomic_folder` to replace. Other files are not ours."""
+    try:
+        page = Path(folder, PAGE).expanduser().read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return []
+    return [PAGE, *_PLOT_FILE.findall(page)]
 
 
 def _names(folder: Path, files: Iterable[str]) -> list[str]:

@@ -1,19 +1,26 @@
 """From the branches' raw scores to evidence, and from evidence to probabilities and decisions."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import UsageError
+from nadakata.extraction.request import TRANSCRIPT
 from nadakata.fusion.blend import Blend, log_softmax
 from nadakata.fusion.grid import Timeline
 from nadakata.fusion.late import LateFusion
 from nadakata.fusion.pooling import Pooling
 from nadakata.fusion.threshold import Threshold
+from nadakata.io.options import share
+from nadakata.model.features.protocol import has_source
 from nadakata.model.grid_fusion import Grid
 from nadakata.model.scores import Scores
 from nadakata.model.target import Task
 
+UNSURE, NOT_COVERED = "unsure", "not covered"
 IS_NOT_COVERED = "is not covered by this model"
 
 
@@ -44,7 +51,8 @@ class Verdicts:
     """`usual` is each class's share of the training rows, or the numbers' mean and deviation.
 
     A model that learnt from long rows has a `calibration` of their pooled evidence, and its own `peaks`.
-    In any other, the class that counts as flagged is the peak.
+    In any other, the class that counts as flagged is the peak. A row is called unsure when its
+    likeliest class's decisive probability is below `unsure`.
     """
 
     task: Task
@@ -54,6 +62,7 @@ class Verdicts:
     peaks: tuple[int, ...] = ()
     calibration: Blend | None = None
     threshold: Threshold | None = None
+    unsure: float = 0.0
 
     def pool(self, evidence: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's evidence from that of its `counts` stretches, and its most telling stretch."""
@@ -82,6 +91,49 @@ class Verdicts:
         worst = np.zeros(rows, dtype=int) if worst is None else worst
         return Scores(values, decisive, [None] * rows, worst, np.zeros(rows, dtype=bool))
 
+    def labels(self, scores: Scores) -> list[str | float | None]:
+        """Each row's class or number. None where it has no score."""
+        decisive, classes = scores.decisive[0], self.task.classes
+        likeliest = zip(decisive.argmax(axis=1).tolist(), decisive.max(axis=1).tolist(), strict=True)
+        if classes is None:
+            return [None if math.isnan(number) else number for _, number in likeliest]
+        return [
+            NOT_COVERED
+            if uncovered
+            else None
+            if math.isnan(chance)
+            else UNSURE
+            if chance < self.unsure
+            else classes[best]
+            for (best, chance), uncovered in zip(likeliest, scores.uncovered.tolist(), strict=True)
+        ]
+
+    def adjusted(
+        self, positive: object, threshold: float | str | None, unsure: float | str | None
+    ) -> "Verdicts":
+        """The rule with a user's choices, each of which may be None. Raises UsageError."""
+        task = self.task.with_positive(positive)
+        if task.classes and task.flagged is not None:
+            task = task.with_positive(task.classes[task.flagged])
+        rule = replace(self, task=task)
+        if threshold is not None:
+            if task.flagged is None:
+                raise UsageError(
+                    "--threshold is the probability above which one class is flagged. Name it with --positive."
+                )
+            probability = share("--threshold", threshold)
+            rule = replace(rule, threshold=Threshold(task.flagged, math.log(probability / (1 - probability))))
+        if unsure is not None:
+            if task.classes is None:
+                raise UsageError("--unsure is for classes, and this model predicts a number.")
+            if (least := share("--unsure", unsure)) <= 1 / task.outputs:
+                raise UsageError(
+                    f"--unsure is how sure an answer must be, and one of {task.outputs} classes is always at "
+                    f"least {1 / task.outputs:.2f} sure. Try 0.8."
+                )
+            rule = replace(rule, unsure=least)
+        return rule
+
 
 def withhold(scores: Scores, task: Task, row: int, language: str) -> None:
     """Take the verdict from a row of which much is in a `language` that no branch could judge.
@@ -94,3 +146,25 @@ def withhold(scores: Scores, task: Task, row: int, language: str) -> None:
     else:
         scores.values[:, row] = scores.decisive[:, row] = np.nan
         scores.reasons[row], scores.uncovered[row] = reason, True
+
+
+def without_silence(clips: Sequence[ClipFeatures]) -> list[ClipFeatures]:
+    """The clips, with no features left in those that hold no speech, nor in such segments.
+
+    The encoder describes silence too, but a model of speech has no verdict on it.
+    """
+    return [
+        replace(clip, segments=tuple(without_silence(clip.segments)))
+        if clip.segments
+        else replace(clip, features={})
+        if is_silent(clip)
+        else clip
+        for clip in clips
+    ]
+
+
+def is_silent(clip: ClipFeatures) -> bool:
+    """Whether words or a voiced sound were looked for, and neither was found."""
+    prosody = [key for key in clip.features if key.startswith("prosody")]
+    listened = clip.transcript is not None or bool(prosody)
+    return listened and not (clip.segments or any(has_source(clip, key) for key in [TRANSCRIPT, *prosody]))

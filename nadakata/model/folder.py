@@ -1,32 +1,42 @@
-"""A model's folder: model.json and weights.safetensors."""
+"""A model's folder: model.json and weights.safetensors, in this format or in an earlier one."""
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from pydantic import Field, ValidationError, field_validator
 
 from nadakata.core import limits
 from nadakata.core.errors import UsageError
+from nadakata.core.machine import Machine
 from nadakata.core.settings import Settings
-from nadakata.model.bounds import PastLimitError, check_settings, parse_json, read_within
+from nadakata.extraction.request import Segmentation
+from nadakata.fusion.pooling import UNKNOWN_TAIL
+from nadakata.model.coverage import Coverage, beating_baseline, inferred_languages, wordless
+from nadakata.model.packing import unpack
 from nadakata.model.target import Task
+from nadakata.model.weights import build_predictor
 from nadakata.pretrained.pinned import CheckpointRecord
+from nadakata.recipes.bounds import PastLimitError, check_settings, parse_json, read_within
 from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.request import feature_versions
+from nadakata.recipes.request import feature_versions, request_of
 from nadakata.starters.part import STARTERS
-from nadakata.training.segmentation import Segmentation
 
 FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 METRICS, PREDICTIONS, REPORT = "metrics.json", "predictions.csv", "report.html"
+FILES = DESCRIPTION, WEIGHTS, METRICS, REPORT, PREDICTIONS
 _SHORTEST_STRETCH_SECONDS = 0.5
+# How long rows are cut by a model of format version 1.
+_USUAL_SEGMENT, _LONG_AMONG_CLIPS, _MOSTLY_LONG = 5.0, 40.0, 15.0
 
 
 class Description(Settings):
-    """The content of model.json. Version 1 has neither `encoders` nor `cutting`.
+    """The content of model.json.
 
     `encoders` also holds the classifiers that the recipe's starters used in training.
     """
@@ -97,6 +107,57 @@ def read_model(folder: Path) -> tuple[Description, bytes]:
                 f"{description.nadakata_version}."
             )
     return description, weights
+
+
+def migrate(
+    description: Description, weights: bytes, metrics: Callable[[], Any]
+) -> tuple[Description, dict[str, Any]]:
+    """A stored model's description and tree of weights, with what earlier releases did not store.
+
+    The files themselves stay as they are. `metrics` gives the content of metrics.json, or None.
+    """
+    tree, outputs = unpack(weights), description.task.outputs
+    if description.format_version == 1:
+        current = {"format_version": FORMAT_VERSION, "cutting": _first_segmentation(metrics())}
+        description = description.model_copy(update=current)
+    absent = {"tails": np.tile(UNKNOWN_TAIL, (outputs, 1)), "peaks": [], "columns": {}}
+    tree = absent | dict.fromkeys(["grid", "calibration", "threshold"]) | tree
+    if not tree.get("coverage"):  # Before 0.4.0.
+        tree["coverage"] = vars(_inferred_coverage(description, tree, metrics))
+    return description, tree
+
+
+def _first_segmentation(metrics: Any) -> Segmentation | None:
+    """Such a model tells only its rows' mean length, and one that learnt from long rows had them whole."""
+    try:
+        mean = 3600 * metrics["data"]["hours"] / metrics["data"]["used"]
+    except (LookupError, TypeError, ZeroDivisionError):
+        return None
+    if mean > _MOSTLY_LONG:
+        return None
+    return Segmentation(seconds=max(mean, _USUAL_SEGMENT), longest=_LONG_AMONG_CLIPS)
+
+
+def _inferred_coverage(
+    description: Description, tree: dict[str, Any], metrics: Callable[[], Any]
+) -> Coverage:
+    """The languages that its vocabulary shows, and the branches that its metrics show to beat the baseline."""
+    recipe = description.recipe
+    if not request_of(recipe).transcript:
+        return Coverage()
+    vocabulary = build_predictor(tree | {"coverage": {}}, recipe, description.task, Machine()).vocabulary
+    try:
+        fallback = beating_baseline(wordless(recipe), lambda: metrics()["systems"])
+    except (ArithmeticError, LookupError, TypeError, ValueError):  # Scoring does without the metrics.
+        fallback = ()
+    return Coverage(inferred_languages(description.languages, vocabulary), fallback)
+
+
+def read_metrics(folder: Path) -> Any:
+    """The content of metrics.json, or None if it is missing or damaged."""
+    with suppress(OSError, ValueError):
+        return parse_json(read_within(folder / METRICS, limits.MOST_JSON_MEGABYTES))
+    return None
 
 
 @contextmanager

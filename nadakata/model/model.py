@@ -1,156 +1,270 @@
-"""A trained model or a starter: saving it, loading it, and the door to scoring with it."""
+"""The model: fitted branches, their fusion and the decision rule. Every verdict is reached here."""
 
+import copy
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, Unpack, overload
 
-import pandas as pd
+import numpy as np
+from pydantic import TypeAdapter
 
+import nadakata
+from nadakata.core.clip import ClipFeatures, segments_of
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
-from nadakata.io.results.tables import write_table
-from nadakata.io.tables.manifest import Inputs
-from nadakata.model import folder as files
-from nadakata.model.coverage import Coverage, beating_baseline, inferred_languages, wordless
-from nadakata.model.prediction import Layout
+from nadakata.core.options import ScoreKeywords
+from nadakata.core.row import Row
+from nadakata.extraction.request import ExtractionRequest
+from nadakata.io.languages import ANY_OTHER
+from nadakata.model import folder as stored
+from nadakata.model.coverage import CHOSEN, DETECTED, STATED, unjudged_language, unread_by_starters
+from nadakata.model.decision import withhold, without_silence
+from nadakata.model.prediction import NEEDS_AUDIO, NO_SPEECH, Prediction
 from nadakata.model.predictor import Predictor
+from nadakata.model.scores import Scores
 from nadakata.model.starters import starter_model
-from nadakata.model.weights import unpack_predictor
+from nadakata.model.target import Task
+from nadakata.model.weights import build_predictor
+from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.request import request_of
-from nadakata.recipes.storage.columns import columns_in
 from nadakata.starters.part import STARTERS, Starter
-from nadakata.training import segmentation
-from nadakata.workflows.listing import index_as_columns
-from nadakata.workflows.training_record import Account
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from nadakata.io.tables.manifest import Inputs
     from nadakata.workflows.streaming.batches import Batches
 
-
 DEFAULT_STARTER = "toxic"
+_HEADERS = TypeAdapter(dict[str, str])
 
-FILES = files.DESCRIPTION, files.WEIGHTS, files.METRICS, files.REPORT, files.PREDICTIONS
+
+class TrainingAccount(Protocol):
+    """How a model's training went. Scoring does without it."""
+
+    @property
+    def metrics(self) -> dict[str, Any] | None: ...
+
+    @property
+    def predictions(self) -> "pd.DataFrame | None": ...
+
+    def html(self) -> str | None:
+        """The report, for a notebook."""
+
+    def write(self, folder: Path) -> None:
+        """Write metrics.json, predictions.csv and the report."""
 
 
 class Model:
-    """Comes from `train` or `load`.
+    """A trained model or a starter, as `train` and `load` give it.
 
-    `metrics` is the content of metrics.json, and `predictions` that of predictions.csv. Scoring needs
-    neither: each is None for a starter, or if its file was removed before loading. `columns` holds the
-    headers that were named for `file` and `text` in training.
+    `description` is the content of model.json. `columns` holds the headers that were named for `file` and `text`
+    in training, and `files` those that it was loaded from.
     """
 
     def __init__(
-        self,
-        description: files.Description,
-        weights: bytes,
-        metrics: dict[str, Any] | None = None,
-        predictions: pd.DataFrame | None = None,
-        name: str = "model",
-        *,
-        account: Account | None = None,
+        self, description: stored.Description, weights: bytes, name: str = "model", folder: Path | None = None
     ) -> None:
-        self.description = description
-        self._account = account
-        if account is None:
-            self.metrics, self.predictions = metrics, predictions
-        self.name = name
-        self.columns = columns_in(weights)
-        self.files: list[Path] = []  # Those that it was loaded from.
-        self._weights = weights
-        self._predictors: dict[Machine, Predictor] = {}
+        metrics = partial(stored.read_metrics, folder) if folder else lambda: None
+        self.description, self._tree = stored.migrate(description, weights, metrics)
+        self.name, self._weights = name, weights
+        self.columns = _HEADERS.validate_python(self._tree["columns"])
+        self.files = [folder / file for file in stored.FILES] if folder else []
+        self.training: TrainingAccount | None = None
+        self._machine = Machine()
+        self.predictor = self._build(self._machine)
 
-    @cached_property
+    @classmethod
+    def load(cls, source: str | Path, *, classifier: str | Path | None = None) -> Self:
+        """The model in a folder, or else the starter of that name. Loading runs no code."""
+        name, folder = str(source), Path(source).expanduser()
+        if name in STARTERS and not stored.holds_model(folder):
+            return cls.starter(name, classifier)
+        if classifier:
+            raise UsageError(
+                f"--classifier serves the starters ({', '.join(STARTERS)}), and {name} is not one."
+            )
+        if folder.name in (stored.DESCRIPTION, stored.WEIGHTS) and folder.is_file():
+            folder = folder.parent
+        description, weights = stored.read_model(folder)
+        with stored.reading(folder / stored.DESCRIPTION):
+            return cls(description, weights, folder.resolve().name, folder)
+
+    @classmethod
+    def starter(cls, name: str = DEFAULT_STARTER, classifier: str | Path | None = None) -> Self:
+        """A starter, whatever the working folder holds. It gives uncovered languages to `classifier`."""
+        starter = Starter.model_validate(
+            {"name": name, "classifier": str(classifier) if classifier else None}
+        )
+        return cls(*starter_model(starter), name)
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        """Write all the model's files at one instant. Other files in `folder` are left alone."""
+        from nadakata.io.result_folder import result_folder, write_json
+
+        with result_folder(folder, "train", stored.FILES, overwrite=overwrite) as draft:
+            write_json(draft / stored.DESCRIPTION, self.description.model_dump())
+            (draft / stored.WEIGHTS).write_bytes(self._weights)
+            if self.training:
+                self.training.write(draft)
+
+    @property
+    def task(self) -> Task:
+        return self.predictor.task
+
+    @property
     def metrics(self) -> dict[str, Any] | None:
-        return self._account.metrics() if self._account else None
+        """The content of metrics.json. None for a starter, or if that file was removed."""
+        return self.training.metrics if self.training else None
 
-    @cached_property
-    def predictions(self) -> pd.DataFrame | None:
-        return self._account.predictions() if self._account else None
+    @property
+    def predictions(self) -> "pd.DataFrame | None":
+        """The training rows, each predicted by a model that never saw it. None where `metrics` would be."""
+        return self.training.predictions if self.training else None
 
     def __repr__(self) -> str:
         predicts = ", ".join(self.description.classes or ["a number"])
         return f"<nadakata.Model: {predicts}; from {', '.join(self.description.recipe.branches)}>"
 
     def _repr_html_(self) -> str | None:
-        from nadakata.report.training import training_page
-
-        return training_page(self.metrics)._repr_html_() if self.metrics else None
+        return self.training.html() if self.training else None
 
     @overload
-    def score(self, inputs: Inputs, *, stream: Literal[True], **keywords: Any) -> "Batches": ...
+    def score(
+        self, inputs: "Inputs", *, stream: Literal[True], **keywords: Unpack[ScoreKeywords]
+    ) -> "Batches": ...
     @overload
-    def score(self, inputs: Inputs, *, stream: Literal[False] = False, **keywords: Any) -> pd.DataFrame: ...
-    def score(self, inputs: Inputs, **keywords: Any) -> "pd.DataFrame | Batches":
+    def score(
+        self, inputs: "Inputs", *, stream: Literal[False] = False, **keywords: Unpack[ScoreKeywords]
+    ) -> "pd.DataFrame": ...
+    def score(
+        self, inputs: "Inputs", *, stream: bool = False, **keywords: Unpack[ScoreKeywords]
+    ) -> "pd.DataFrame | Batches":
         """`nadakata.score` with this model."""
-        from nadakata.workflows.score.command import score
+        return nadakata.score(inputs, model=self, stream=stream, **keywords)
 
-        return score(inputs, model=self, **keywords)
-
-    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
-        """Write all the files at one instant. Other files in `folder` are left alone."""
-        from nadakata.io.result_folder import result_folder, write_json
-        from nadakata.report.training import training_page
-
-        with result_folder(folder, "train", FILES, overwrite=overwrite) as draft:
-            write_json(draft / files.DESCRIPTION, self.description.model_dump())
-            (draft / files.WEIGHTS).write_bytes(self._weights)
-            if self.metrics is not None:
-                write_json(draft / files.METRICS, self.metrics)
-                training_page(self.metrics).write(draft)
-            if self.predictions is not None:
-                write_table(index_as_columns(self.predictions), draft / files.PREDICTIONS)
-
-    def predictor(self, machine: Machine) -> Predictor:
-        """The weights, ready to run on `machine`."""
-        if machine not in self._predictors:
-            recipe, task = self.description.recipe, self.description.task
-            found = unpack_predictor(self._weights, recipe, task, machine)
-            self._predictors = {machine: replace(found, coverage=found.coverage or self._inferred(found))}
-        return self._predictors[machine]
-
-    def _inferred(self, predictor: Predictor) -> Coverage:
-        """The coverage of a model from before 0.4.0, from its vocabulary and its metrics."""
-        if not request_of(predictor.recipe).transcript:
-            return Coverage()
-        languages = inferred_languages(self.description.languages, predictor.vocabulary)
-        try:
-            fallback = beating_baseline(wordless(predictor.recipe), lambda: (self.metrics or {})["systems"])
-        except (ArithmeticError, LookupError, TypeError, ValueError):  # Scoring does without the metrics.
-            fallback = ()
-        return Coverage(languages, fallback)
-
-
-def load_starter(name: str = DEFAULT_STARTER, classifier: str | Path | None = None) -> Model:
-    """The starter itself, whatever the working folder holds."""
-    starter = Starter.model_validate({"name": name, "classifier": str(classifier) if classifier else None})
-    return Model(*starter_model(starter), name=name)
-
-
-def load(folder: str | Path, *, classifier: str | Path | None = None) -> Model:
-    """The model that `train` or `Model.save` wrote to `folder`, or else the starter of that name.
-
-    A starter gives the languages that it does not cover to `classifier`.
-    """
-    name, folder = str(folder), Path(folder).expanduser()
-    if name in STARTERS and not files.holds_model(folder):
-        return load_starter(name, classifier)
-    if classifier:
-        raise UsageError(f"--classifier serves the starters ({', '.join(STARTERS)}), and {name} is not one.")
-    if folder.name in (files.DESCRIPTION, files.WEIGHTS) and folder.is_file():
-        folder = folder.parent
-    description, weights = files.read_model(folder)
-    with files.reading(folder / files.DESCRIPTION):
-        account = Account(folder, Layout(description.recipe, description.task).number_columns)
-        model = Model(description, weights, name=folder.resolve().name, account=account)
-        model.predictor(Machine())
-    model.files = [folder / name for name in FILES]
-    if description.format_version == 1:
-        model.description = description.model_copy(
-            update={
-                "format_version": files.FORMAT_VERSION,
-                "cutting": segmentation.for_version_1(model.metrics),
-            }
+    def configured(
+        self,
+        machine: Machine,
+        positive: object = None,
+        threshold: float | str | None = None,
+        unsure: float | str | None = None,
+    ) -> Self:
+        """A copy that runs on `machine`, and decides with the user's choices. Raises UsageError."""
+        model, predictor = copy.copy(self), self.predictor
+        if self.description.recipe.has_network and machine != self._machine:
+            model._machine, predictor = machine, self._build(machine)
+        model.predictor = replace(
+            predictor, verdicts=self.predictor.verdicts.adjusted(positive, threshold, unsure)
         )
-    return model
+        return model
+
+    def _build(self, machine: Machine) -> Predictor:
+        return build_predictor(self._tree, self.description.recipe, self.description.task, machine)
+
+    @property
+    def request(self) -> ExtractionRequest:
+        """What must be extracted from a row for `predict`."""
+        # Whisper would translate any other language into those named in training, so it may overrule them.
+        named = tuple(self.description.languages)
+        request = request_of(self.description.recipe)
+        return replace(
+            request, segmentation=self.description.cutting, languages=named and (*named, ANY_OTHER)
+        )
+
+    def checkpoints(self, asr: str | Path | None = None) -> Checkpoints:
+        """The pretrained checkpoints that it learnt from. `asr` may say where its speech model now is."""
+        return Checkpoints(asr, self.description.checkpoint, self.description.encoders)
+
+    def predict(
+        self, rows: Sequence[Row], clips: Sequence[ClipFeatures], languages: Sequence[str] = ()
+    ) -> list[Prediction]:
+        """A prediction for each row, from its features. `languages` are those that the user allowed."""
+        chosen = bool(languages or self.description.languages)
+        found = self.predictor.assess(
+            clips if self.description.scores_silence else without_silence(clips),
+            fewest_words=[
+                STATED if row.language else CHOSEN if chosen or row.languages else DETECTED for row in rows
+            ],
+        )
+        parts, counts = segments_of(clips)
+        owners = [row for row, count in zip(rows, counts.tolist(), strict=True) for _ in range(count)]
+        decided = zip(self._decide(owners, parts, found.stretches), found.effects, strict=True)
+        segments = (Prediction(**fields, attributions=dict(effects)) for fields, effects in decided)
+        each = (tuple(islice(segments, count)) for count in counts.tolist())
+        wholes = zip(
+            self._decide(rows, clips, found.rows), each, found.rows.worst.tolist(), clips, strict=True
+        )
+        return [
+            Prediction(
+                **fields,
+                warnings=clip.warnings,
+                segments=() if clip.error else own,
+                worst=own[worst] if clip.segments and fields["reasons"] != NO_SPEECH else None,
+                is_long=bool(clip.segments),
+            )
+            for fields, own, worst, clip in wholes
+        ]
+
+    def predictions_from(
+        self, rows: Sequence[Row], clips: Sequence[ClipFeatures], scores: Scores
+    ) -> list[Prediction]:
+        """The predictions that cross-validation's `scores` amount to. Only the `worst` segment is known."""
+        for place, clip in enumerate(clips):
+            unread = (
+                [] if scores.reasons[place] else [unread_by_starters(one) for one in clip.segments or [clip]]
+            )
+            if language := unjudged_language(clip, unread):
+                withhold(scores, self.task, place, language)
+        return [
+            Prediction(
+                **fields,
+                worst=Prediction(**_whereabouts(clip.segments[worst])) if clip.segments and reason else None,
+                is_long=bool(clip.segments),
+            )
+            for fields, clip, worst, reason in zip(
+                self._decide(rows, clips, scores), clips, scores.worst.tolist(), scores.reasons, strict=True
+            )
+        ]
+
+    def _decide(
+        self, rows: Sequence[Row], clips: Sequence[ClipFeatures], scores: Scores
+    ) -> Iterator[dict[str, Any]]:
+        """The fields of each clip's prediction. One without a score is an error only if it lacks the audio."""
+        classes, names = self.task.classes, list(self.description.recipe.branches)
+
+        def output(values: list[float]) -> dict[str, float] | float | None:
+            if math.isnan(values[0]):
+                return None
+            return dict(zip(classes, values, strict=True)) if classes else values[0]
+
+        labels = zip(
+            self.predictor.verdicts.labels(scores), scores.decisive[0].argmax(axis=1).tolist(), strict=True
+        )
+        systems = np.swapaxes(scores.values, 0, 1).tolist()
+        for row, clip, (label, best), (fused, *own), reason in zip(
+            rows, clips, labels, systems, scores.reasons, strict=True
+        ):
+            error = clip.error or (None if reason or row.span else NEEDS_AUDIO)
+            yield _whereabouts(clip) | {
+                "predicted": label,
+                "likeliest": classes[best] if classes and not math.isnan(fused[0]) else None,
+                "probabilities": (classes and output(fused)) or {},
+                "branches": dict(zip(names, map(output, own), strict=True)),
+                "text": clip.transcript.text if clip.transcript else row.text,
+                "reasons": None if error else reason or NO_SPEECH,
+                "error": error,
+            }
+
+
+def _whereabouts(clip: ClipFeatures) -> dict[str, Any]:
+    """The fields of a prediction that say what was said, and where."""
+    said, span = clip.transcript, clip.span if clip.duration else None
+    words = {"transcript": said, "text": said.text, "language": said.language} if said else {}
+    return words | (
+        {"start": span.start, "end": span.start + clip.duration, "channel": span.channel} if span else {}
+    )

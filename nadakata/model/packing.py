@@ -9,7 +9,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from nadakata.core import limits
-from nadakata.model.bounds import check_most, parse_json
+from nadakata.recipes.bounds import check_most, parse_json
 
 _JSON = ".json"
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nadakata.core.clip import ClipFeatures
+from nadakata.core.clip import ClipFeatures, segments_of
 from nadakata.heads.scorers import row_blocks
 from nadakata.model import grid_fusion
 from nadakata.model.branch import Branch, Reading
@@ -34,12 +34,6 @@ class Assessment:
     rows: Scores
     stretches: Scores
     effects: list[Effects]
-
-
-def segments_of(clips: Sequence[ClipFeatures]) -> tuple[list[ClipFeatures], np.ndarray]:
-    """All the rows' stretches, and how many each row has."""
-    each = [clip.segments or (clip,) for clip in clips]
-    return [stretch for own in each for stretch in own], np.array([len(own) for own in each], dtype=int)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nadakata import __version__
+from nadakata.extraction.request import Segmentation
 from nadakata.fusion.blend import Blend
 from nadakata.fusion.late import LateFusion
 from nadakata.heads.scorers import LinearScorer
@@ -17,7 +18,6 @@ from nadakata.model.weights import pack_predictor
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
 from nadakata.recipes.request import feature_versions
 from nadakata.starters.part import Starter
-from nadakata.training.segmentation import Segmentation
 
 # An insult takes a sentence, and a scam makes its moves over several.
 _CUTTING = {

@@ -1,15 +1,17 @@
-"""A fitted recipe as named arrays. Reading them runs no code."""
+"""A fitted recipe as named arrays. Reading them runs no code.
+
+The fields of the classes that `vars` stores here are names in the file format. tests/formats pins them.
+"""
 
 from typing import Any
 
-import numpy as np
 from pydantic import TypeAdapter
 
 from nadakata.core.machine import Machine
+from nadakata.core.options import SheetOptions
 from nadakata.fusion.blend import Blend
 from nadakata.fusion.grid import GridCoder
 from nadakata.fusion.late import LateFusion
-from nadakata.fusion.pooling import UNKNOWN_TAIL
 from nadakata.fusion.threshold import Threshold
 from nadakata.model.branch import Branch, Columns
 from nadakata.model.coverage import Coverage
@@ -22,6 +24,8 @@ from nadakata.model.soundness import check_branch, check_joining, check_learnt
 from nadakata.model.target import Task
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.recipe import Recipe
+
+_COVERAGE = TypeAdapter(Coverage)
 
 
 def pack_predictor(predictor: Predictor) -> bytes:
@@ -54,12 +58,11 @@ def pack_predictor(predictor: Predictor) -> bytes:
     )
 
 
-def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machine | None = None) -> Predictor:
-    """Call it within `model_files.reading`: arrays that do not fit the recipe and task raise in many ways.
+def build_predictor(tree: dict[str, Any], recipe: Recipe, task: Task, machine: Machine) -> Predictor:
+    """The predictor in a tree of weights that `migrate` has completed.
 
-    Format version 1 has only `branches`, `fusion` and `usual`. Before 0.4.0 there was no `coverage`.
+    Call it within `reading`: arrays that do not fit the recipe and the task raise in many ways.
     """
-    tree, machine = unpack(content), machine or Machine()
     branches = {name: _branch(tree["branches"][name], own, machine) for name, own in recipe.branches.items()}
     if len(branches) != len(tree["branches"]):
         raise ValueError("the recipe lacks a branch that was trained")
@@ -67,21 +70,21 @@ def unpack_predictor(content: bytes, recipe: Recipe, task: Task, machine: Machin
         check_branch(branch, recipe.branches[name], task.outputs)
     blends = {tuple(map(int, key.split("+"))): Blend(**blend) for key, blend in tree["fusion"].items()}
     grid = None
-    if stored := tree.get("grid"):
+    if stored := tree["grid"]:
         scorer = recipe.fusion.restore(stored["head"], machine)  # type: ignore[union-attr]
         grid = Grid(GridCoder(**stored["coder"]), scorer, Blend(**stored["blend"]))
     verdicts = Verdicts(
         task,
         recipe.balance,
         tree["usual"],
-        tree.get("tails", np.tile(UNKNOWN_TAIL, (task.outputs, 1))),
-        tuple(tree.get("peaks", ())),
-        Blend(**stored) if (stored := tree.get("calibration")) else None,
-        Threshold(**stored) if (stored := tree.get("threshold")) else None,
+        tree["tails"],
+        tuple(tree["peaks"]),
+        Blend(**stored) if (stored := tree["calibration"]) else None,
+        Threshold(**stored) if (stored := tree["threshold"]) else None,
     )
     joining = Joining(task, LateFusion(blends), tree["usual"], grid)
     check_joining(joining, verdicts, len(branches))
-    coverage = TypeAdapter(Coverage | None).validate_python(tree.get("coverage"))
+    coverage = _COVERAGE.validate_python(tree["coverage"])
     return Predictor(recipe, branches, joining, verdicts, coverage=coverage)
 
 
@@ -97,3 +100,13 @@ def _branch(stored: dict[str, Any], recipe: BranchRecipe, machine: Machine) -> B
         part.load_state(state)
     columns = Columns(features, stored.get("kept"))
     return Branch(columns, recipe.head.restore(stored["head"], machine), stored["spread"])
+
+
+def with_columns(weights: bytes, sheet: SheetOptions) -> bytes:
+    """The weights with the user's own headers for `file` and `text`, so that a like sheet needs no options.
+
+    They lie in this file, whose readers pass over what they do not know. model.json has no such room.
+    """
+    named = {"file": sheet.file_column, "text": sheet.text_column}
+    columns = {role: str(header) for role, header in named.items() if header is not None}
+    return pack(unpack(weights) | {"columns": columns}) if columns else weights

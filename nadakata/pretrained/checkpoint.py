@@ -4,7 +4,8 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from nadakata.pretrained import hub
 from nadakata.pretrained.digests import file_digest, xet_hash
 
 _TOKENIZER_FILES = ["tokenizer.json", "vocab.json", "vocab.txt", "*.model"]
+_INPUT_SETTINGS = ["config.json", "preprocessor_config.json", "tokenizer_config.json", "tokenizer.json"]
 _MOST_MIXTURES = 4096
 # Files that show what a folder holds instead, and what to do about it.
 _OTHER_FORMATS = {
@@ -33,10 +35,17 @@ class Checkpoint:
     folder: Path
     revision: str
     digest: str
+    _settings: dict[str, dict[str, Any]] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def has_tokenizer(self) -> bool:
         return _has_tokenizer(self.folder)
+
+    @cached_property
+    def settings_digest(self) -> str:
+        """A hash of the files that say how input is prepared for its weights."""
+        settings = [self._read_settings(self.folder / file) for file in _INPUT_SETTINGS]
+        return hashlib.sha256(json.dumps([settings], sort_keys=True).encode()).hexdigest()
 
     def matches(self, digest: str) -> bool:
         """Whether a stored digest is of these weights.
@@ -50,7 +59,11 @@ class Checkpoint:
 
     def settings(self, file: str) -> dict[str, Any]:
         """One of the checkpoint's JSON files; empty where it has none."""
-        path = self.folder / file
+        if file not in self._settings:
+            self._settings[file] = self._read_settings(self.folder / file)
+        return self._settings[file]
+
+    def _read_settings(self, path: Path) -> dict[str, Any]:
         try:
             found = json.loads(path.read_bytes()) if path.is_file() else {}
         except (ValueError, RecursionError) as error:

@@ -36,6 +36,9 @@ class InferenceThreads:
         self._threads = ThreadPoolExecutor(self.count, thread_name_prefix="nadakata-lane")
         self._process = os.getpid()
 
+    def close(self) -> None:
+        self._threads.shutdown()
+
     def map(self, work: Callable[[T], R], batches: Sequence[T]) -> list[R]:
         if self._process != os.getpid():  # A forked process has none of its parent's threads.
             self._start_threads()

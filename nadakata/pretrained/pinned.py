@@ -1,22 +1,19 @@
-"""The pretrained checkpoints that a recipe uses, and that a model is bound to."""
+"""Finding the checkpoints that a job needs, which for a trained model must be the ones that it learnt from."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from nadakata.acoustic.extractors import SpeechEncoder, TextEncoder, Voice
-from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
-from nadakata.core.options import DEFAULT_ASR, Options
-from nadakata.core.row import Row
+from nadakata.core.options import DEFAULT_ASR
 from nadakata.core.settings import Settings
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
-from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.request import request_of
 
 
 class CheckpointRecord(Settings):
+    """What model.json keeps of a checkpoint."""
+
     name: str
     revision: str
     digest: str
@@ -26,45 +23,45 @@ class CheckpointRecord(Settings):
         return cls(name=checkpoint.name, revision=checkpoint.revision, digest=checkpoint.digest)
 
 
-@dataclass(frozen=True)
 class Checkpoints:
-    """The speech model, if it is used, and the `encoders` by the names that the recipe gives them.
+    """Finds each checkpoint once, when it is first needed, and downloads it if it must.
 
-    Those of a trained model include the classifiers that its starters used.
+    `asr` names the speech model, or says where a copy of the one in `asr_record` now is. `records` pins
+    encoders and classifiers by the names that a recipe gives them.
     """
 
-    asr: Checkpoint | None = None
-    encoders: Mapping[str, Checkpoint] = field(default_factory=dict)
+    def __init__(
+        self,
+        asr: str | Path | None = None,
+        asr_record: CheckpointRecord | None = None,
+        records: Mapping[str, CheckpointRecord] | None = None,
+    ) -> None:
+        self._asr, self._asr_record, self._records = asr, asr_record, records or {}
+        self._found: dict[str, Checkpoint] = {}
+
+    @classmethod
+    def of(cls, asr: Checkpoint | None, named: Mapping[str, Checkpoint]) -> Self:
+        """Checkpoints that have been found already."""
+        checkpoints = cls()
+        checkpoints._found = dict(named)
+        if asr:
+            checkpoints.asr = asr
+        return checkpoints
+
+    @cached_property
+    def asr(self) -> Checkpoint:
+        if self._asr_record:
+            return _find_asr(self._asr_record, self._asr)
+        return find_checkpoint(self._asr or DEFAULT_ASR)
+
+    def named(self, name: str) -> Checkpoint:
+        if name not in self._found:
+            record = self._records.get(name)
+            self._found[name] = _find_encoder(name, record) if record else find_checkpoint(name)
+        return self._found[name]
 
 
-def may_use_asr(recipe: Recipe) -> bool:
-    return request_of(recipe).transcript or any(isinstance(part, Voice) for part in recipe.parts)
-
-
-def uses_asr(recipe: Recipe, rows: Sequence[Row], options: Options) -> bool:
-    heard, needs = [row for row in rows if row.span and not row.error], request_of(recipe)
-    transcribes = needs.transcript and any(row.text is None or options.retranscribe for row in heard)
-    always = needs.word_times or any(isinstance(part, Voice) for part in recipe.parts)
-    return transcribes or (always and bool(heard))
-
-
-def encoder_names(recipe: Recipe) -> list[str]:
-    return sorted({part.model for part in recipe.parts if isinstance(part, SpeechEncoder | TextEncoder)})
-
-
-def find_checkpoints(recipe: Recipe, rows: Sequence[Row], options: Options) -> Checkpoints:
-    asr = find_checkpoint(options.asr or DEFAULT_ASR) if uses_asr(recipe, rows, options) else None
-    return Checkpoints(asr, {name: find_checkpoint(name) for name in encoder_names(recipe)})
-
-
-def find_classifiers(recipe: Recipe, clips: Sequence[ClipFeatures]) -> dict[str, Checkpoint]:
-    """Those that the recipe's starters gave any of these clips to. Others may never have been downloaded."""
-    said = [part.transcript for clip in clips for part in clip.segments or [clip] if part.transcript]
-    names = {name for starter in recipe.starters for name in starter.classifiers(said)}
-    return {name: find_checkpoint(name) for name in sorted(names)}
-
-
-def find_encoder(name: str, record: CheckpointRecord) -> Checkpoint:
+def _find_encoder(name: str, record: CheckpointRecord) -> Checkpoint:
     """The encoder that a model was trained with: where it was then, or else by its `name`."""
     found = find_checkpoint(record.name if Path(record.name).is_dir() else name, record.revision or None)
     if not found.matches(record.digest):
@@ -72,7 +69,7 @@ def find_encoder(name: str, record: CheckpointRecord) -> Checkpoint:
     return found
 
 
-def find_recorded(record: CheckpointRecord, asr: str | Path | None) -> Checkpoint:
+def _find_asr(record: CheckpointRecord, asr: str | Path | None) -> Checkpoint:
     """The checkpoint that a model was trained with. `asr` may say where a copy of it now is."""
     named = record.name if asr is None else str(asr)
     is_folder = Path(named).expanduser().is_dir()

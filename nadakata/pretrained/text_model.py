@@ -1,7 +1,6 @@
 """A text encoder such as BERT or a sentence transformer, through transformers."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.frozen import load_encoder, load_part, loading
 from nadakata.pretrained.lanes import InferenceThreads
+from nadakata.pretrained.networks import Networks
 from nadakata.pretrained.numerics import Numerics, check_finite
 
 _MOST_TOKENS = 512
@@ -32,13 +32,12 @@ class TextModel:
         usable = positions - 2 if 2 < positions < _MOST_TOKENS else _MOST_TOKENS
         self._longest = min(self._tokenizer.model_max_length, usable)
 
-    def encode(self, texts: Sequence[str], pooling: str, cores: int) -> np.ndarray:
+    def encode(self, texts: Sequence[str], pooling: str, threads: InferenceThreads) -> np.ndarray:
         """A row a text. One that is too long for the model is read in pieces, which count by their length."""
         owners, pieces = zip(*self._pieces(texts), strict=True)
         batches = list(_batches(pieces, _BATCH_TOKENS[self._numerics.device.type]))
-        lanes = InferenceThreads(cores, on_cpu=self._numerics.on_cpu)
         pooled = np.concatenate(
-            lanes.map(lambda batch: self._pool([pieces[i] for i in batch], pooling), batches)
+            threads.map(lambda batch: self._pool([pieces[i] for i in batch], pooling), batches)
         )
         sums, weights = np.zeros((len(texts), pooled.shape[1])), np.zeros((len(texts), 1))
         for piece, vector in zip((piece for batch in batches for piece in batch), pooled, strict=True):
@@ -71,7 +70,8 @@ class TextModel:
         return (states[:, 0].float() if pooling == "first" else states.float().sum(1) / lengths).cpu().numpy()
 
 
-load_text_model = lru_cache(maxsize=2)(TextModel)
+def load_text_model(networks: Networks, checkpoint: Checkpoint) -> TextModel:
+    return TextModel(checkpoint, networks.numerics)
 
 
 def _batches(pieces: Sequence[list[int]], budget: int) -> Iterator[list[int]]:

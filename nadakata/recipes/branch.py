@@ -8,9 +8,8 @@ from nadakata.acoustic.augmentation import Augmentation
 from nadakata.acoustic.extractors import FeatureSettings
 from nadakata.acoustic.preparation import Preparation
 from nadakata.core.settings import Count, Settings
-from nadakata.extraction.request import FeatureSpec
+from nadakata.extraction.request import TRANSCRIPT, FeatureSpec
 from nadakata.heads.networks.catalogue import NetworkPart
-from nadakata.model.features.protocol import TRANSCRIPT
 from nadakata.recipes.catalogue import FeaturePart, FeatureSet, Head, HeadPart, Ngrams, by_name
 from nadakata.starters.part import Starter
 
@@ -92,7 +91,7 @@ class BranchRecipe(Settings):
         """Where a clip holds what `part` reads: in its transcript, or among its features by this name."""
         if isinstance(part, Ngrams):
             return TRANSCRIPT
-        return starter_key(part) if isinstance(part, Starter) else self.measure(part, copy).key
+        return part.key if isinstance(part, Starter) else self.measure(part, copy).key
 
     @property
     def sources(self) -> frozenset[str]:
@@ -102,7 +101,3 @@ class BranchRecipe(Settings):
 
 def hears_audio(part: FeaturePart) -> bool:
     return isinstance(part, FeatureSettings) and not part.reads_text
-
-
-def starter_key(part: Starter) -> str:
-    return f"starter {part.model_dump_json()}"

@@ -10,7 +10,7 @@ from nadakata.acoustic.augmentation import Augmentation
 from nadakata.acoustic.preparation import Preparation
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Settings
-from nadakata.model.bounds import PastLimitError, check_settings
+from nadakata.recipes.bounds import PastLimitError, check_settings
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.catalogue import FeaturePart, FusionPart, HeadPart, by_name
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe

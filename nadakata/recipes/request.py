@@ -1,8 +1,10 @@
 """What a recipe needs of extraction."""
 
-from nadakata.acoustic.extractors import FeatureSettings
-from nadakata.extraction.request import ExtractionRequest, versions
-from nadakata.model.grid_fusion import grid_measures
+from collections.abc import Sequence
+
+from nadakata.acoustic.extractors import FeatureSettings, Voice
+from nadakata.core.row import Row
+from nadakata.extraction.request import ExtractionRequest
 from nadakata.recipes.branch import hears_audio
 from nadakata.recipes.catalogue import Ngrams
 from nadakata.recipes.fusions import GridFusion
@@ -11,19 +13,21 @@ from nadakata.text import sets as text_sets
 
 
 def request_of(recipe: Recipe, *, training: bool = False) -> ExtractionRequest:
-    """Only `training` takes augmented copies."""
-    measures = {
+    """The extraction request that serves the recipe. Only `training` takes augmented copies."""
+    specs = {
         branch.measure(part, copy)
         for branch in recipe.branches.values()
         for part in branch.features
         if isinstance(part, FeatureSettings)
         for copy in range(1 + branch.copies * training)
     }
-    grid = grid_measures(recipe.fusion) if isinstance(recipe.fusion, GridFusion) else []
+    grid = recipe.fusion.specs if isinstance(recipe.fusion, GridFusion) else []
     return ExtractionRequest(
         transcript=bool(grid) or not all(map(hears_audio, recipe.parts)),
         word_times=bool(grid),
-        features=frozenset([*measures, *grid]),
+        alignment="optional" if grid else None,
+        starters=tuple(recipe.starters),
+        features=frozenset([*specs, *grid]),
         telephone=recipe.telephone,
     )
 
@@ -32,4 +36,20 @@ def feature_versions(recipe: Recipe) -> dict[str, int]:
     """The versions of whatever defines a column of the model. A better transcript changes none."""
     text = {"text": text_sets.VERSION} if any(isinstance(part, Ngrams) for part in recipe.parts) else {}
     starters = {part.name: part.version for part in recipe.starters}
-    return versions(request_of(recipe)) | text | starters
+    return request_of(recipe).versions | text | starters
+
+
+def may_use_asr(recipe: Recipe) -> bool:
+    return request_of(recipe).transcript or any(isinstance(part, Voice) for part in recipe.parts)
+
+
+def uses_asr(recipe: Recipe, rows: Sequence[Row]) -> bool:
+    """Whether any of these rows would go through the speech model."""
+    with_audio, request = [row for row in rows if row.span and not row.error], request_of(recipe)
+    transcribes = request.transcript and any(row.text is None for row in with_audio)
+    always = request.word_times or any(isinstance(part, Voice) for part in recipe.parts)
+    return transcribes or (always and bool(with_audio))
+
+
+def encoder_names(recipe: Recipe) -> list[str]:
+    return sorted({spec.model for spec in request_of(recipe).features if spec.model})

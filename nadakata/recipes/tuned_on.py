@@ -173,7 +173,7 @@ class _Trace:
     def _facts(self) -> Iterator[str]:
         yield from self._audio()
         yield from self._sounds()
-        if any(span != Span(span.source) for span in SPANS(self.row)):
+        if (span := self.row.span) and span != Span(span.source):
             yield from (f"file {key}" for key in self._files())
         if self.words:
             yield from (
@@ -187,7 +187,7 @@ class _Trace:
         """By its samples, which outlast a new container, and by its bytes, which outlast a new decoder."""
         if self.clip.fingerprint:
             yield f"audio {self.clip.fingerprint}"
-        for span in SPANS(self.row):
+        if span := self.row.span:
             with suppress(ClipError):
                 yield f"audio {content_key(span)}"
 
@@ -196,7 +196,7 @@ class _Trace:
         return (f"sound {place} {part}" for place, part in enumerate(self.signature) if part)
 
     def _files(self) -> Iterator[str]:
-        for span in SPANS(self.row):
+        if span := self.row.span:
             with suppress(ClipError):
                 yield content_key(Span(span.source))
 

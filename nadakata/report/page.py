@@ -12,16 +12,15 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from nadakata.io.result_folder import PAGE
 from nadakata.report.plots import Plot
 from nadakata.report.plots.palette import COLOURS
 
 if TYPE_CHECKING:
     import pandas as pd
 
-PAGE = "report.html"
 _LONGEST_NAME = 70
 _FIGURE = Markup('<figure data-file="{}">{}<div class="scroll">{}</div></figure>')
-_PLOT_FILE = re.compile(r'<figure data-file="(plots/[a-z0-9-]+\.svg)">')
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,15 +67,6 @@ def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
     from nadakata.io.results import cells
 
     return cells.records(table.rename(columns=str))
-
-
-def earlier_files(folder: str | Path) -> list[str]:
-    """The report now in `folder` and its plots, for `atomic_folder` to replace. Other files are not ours."""
-    try:
-        page = Path(folder, PAGE).expanduser().read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return []
-    return [PAGE, *_PLOT_FILE.findall(page)]
 
 
 def render(template: str, **context: Any) -> Iterator[str]:

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 import regex
 
-from nadakata.core.machine import choose_precision, count_cores
-from nadakata.core.options import Options
-from nadakata.core.progress import track
+from nadakata.core.machine import choose_precision
 from nadakata.io.cache import Cache, cache_key
-from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
+from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.networks import Networks
 
 if TYPE_CHECKING:
     from nadakata.pretrained.text_classifier import TextClassifier
@@ -28,33 +27,25 @@ Respell = Callable[[str], str]
 
 
 def classify(
-    name: str, texts: Sequence[str], options: Options, respell: Respell | None, pinned: Checkpoint | None
+    checkpoint: Checkpoint, texts: Sequence[str], respell: Respell | None, networks: Networks, cache: Cache
 ) -> list[Verdict]:
     """Each text's log-odds and effects. `respell` gives what the classifier reads for a written word."""
-    checkpoint, cache = pinned or find_checkpoint(name), Cache(options.cache)
-    device = options.machine.device
-    precision = choose_precision(device, options.precision)
+    precision = choose_precision(networks.machine.device, networks.machine.precision)
     model = checkpoint.digest, checkpoint.settings("config.json"), precision
     method = cache_key("text classifier", _VERSION, *model, respell is not None)
     found = {text: tuple(json.loads(kept)) for text in set(texts) if (kept := cache.get(method + text))}
     if missing := [text for text in dict.fromkeys(texts) if text not in found]:
-        classifier = _load(checkpoint, device, precision, count_cores(options.machine.cores))
-        verdicts = _Reader(classifier, respell or str).read(missing)
-        shown = track(verdicts, "Reading the words", total=len(missing), show=options.progress)
-        for text, verdict in zip(missing, shown, strict=True):
+        verdicts = _Reader(networks.load(_load, checkpoint), respell or str).read(missing)
+        for text, verdict in zip(missing, verdicts, strict=True):
             found[text] = verdict
             cache.put(method + text, json.dumps(verdict).encode())
     return [found[text] for text in texts]
 
 
-@lru_cache(maxsize=2)
-def _load(checkpoint: Checkpoint, device: str, precision: str, cores: int) -> "TextClassifier":
-    from nadakata.pretrained.lanes import InferenceThreads
-    from nadakata.pretrained.numerics import choose_numerics
+def _load(networks: Networks, checkpoint: Checkpoint) -> "TextClassifier":
     from nadakata.pretrained.text_classifier import TextClassifier
 
-    numerics = choose_numerics(device, precision)
-    return TextClassifier(checkpoint, numerics, InferenceThreads(cores, on_cpu=numerics.on_cpu).map)
+    return TextClassifier(checkpoint, networks.numerics, networks.threads.map)
 
 
 class _Reader:

@@ -1,17 +1,18 @@
 """A starter as a part of a recipe. Imports nothing heavy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import Field
 
-from nadakata.core.options import Options
 from nadakata.core.settings import Settings
 from nadakata.core.transcript import Transcript
 from nadakata.starters.judgement import Judgement
 
 if TYPE_CHECKING:
-    from nadakata.pretrained.checkpoint import Checkpoint
+    from nadakata.io.cache import Cache
+    from nadakata.pretrained.networks import Networks
+    from nadakata.pretrained.pinned import Checkpoints
 
 StarterName = Literal["toxic", "scam-id"]
 STARTERS: tuple[str, ...] = get_args(StarterName)
@@ -23,6 +24,11 @@ class Starter(Settings):
 
     name: StarterName
     classifier: Annotated[str, Field(min_length=1)] | None = None
+
+    @property
+    def key(self) -> str:
+        """Its name in `ClipFeatures.features`."""
+        return f"starter {self.model_dump_json()}"
 
     @property
     def label(self) -> str:
@@ -53,13 +59,11 @@ class Starter(Settings):
     def judge(
         self,
         transcripts: Sequence[Transcript],
-        options: Options,
-        pinned: "Mapping[str, Checkpoint] | None" = None,
+        networks: "Networks",
+        checkpoints: "Checkpoints",
+        cache: "Cache",
     ) -> list[Judgement]:
-        """One judgement for each transcript, which does not depend on the others.
-
-        `pinned` holds the checkpoints that a trained model's classifiers stand for.
-        """
+        """One judgement for each transcript, which does not depend on the others."""
         from nadakata.starters.routing import judge
 
-        return judge(self, transcripts, options, pinned or {})
+        return judge(self, transcripts, networks, checkpoints, cache)

@@ -4,18 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
 
-from nadakata.core.options import Options
 from nadakata.core.transcript import Transcript
+from nadakata.io.cache import Cache
+from nadakata.pretrained.networks import Networks
+from nadakata.pretrained.pinned import Checkpoints
 from nadakata.starters.abuse import abuse_in_other_language, judge_abuse, unmask_english
 from nadakata.starters.judgement import Judgement
 from nadakata.starters.languages import language_to_judge, without_addresses
 from nadakata.starters.part import ENGLISH_CLASSIFIER, Starter
 from nadakata.starters.scam import judge_scam
-
-if TYPE_CHECKING:
-    from nadakata.pretrained.checkpoint import Checkpoint
 
 _NOTHING_SAID = -7.0
 # A few words are often taken for another language, and must not leave a whole row unjudged.
@@ -25,7 +23,11 @@ _Said = tuple[str, str | None]  # A text and its stated language.
 
 
 def judge(
-    starter: Starter, transcripts: Sequence[Transcript], options: Options, pinned: "Mapping[str, Checkpoint]"
+    starter: Starter,
+    transcripts: Sequence[Transcript],
+    networks: Networks,
+    checkpoints: Checkpoints,
+    cache: Cache,
 ) -> list[Judgement]:
     """A judgement for each transcript. One in several languages gets that of its worst."""
     parts = [_by_language(transcript) for transcript in transcripts]
@@ -50,7 +52,7 @@ def judge(
         from nadakata.starters.classified import classify
 
         respell = unmask_english if name == ENGLISH_CLASSIFIER else None
-        verdicts = classify(name, list(texts.values()), options, respell, pinned.get(name))
+        verdicts = classify(checkpoints.named(name), list(texts.values()), respell, networks, cache)
         for key, verdict in zip(texts, verdicts, strict=True):
             found[key] = _joined(found[key], *verdict)
     return [_worst({key: found[key] for key in keys}) for keys in parts]

@@ -1,6 +1,6 @@
 """Fitting one branch on some rows, and on nothing else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -8,11 +8,15 @@ from typing import Any, Self
 import numpy as np
 
 from nadakata.core.machine import Machine
+from nadakata.evaluation.metrics import FUSION
+from nadakata.fusion.blend import fit_blend
+from nadakata.fusion.grid import GridCoder, Timeline
 from nadakata.heads.networks.catalogue import NetworkPart
 from nadakata.heads.scorers import Matrix
 from nadakata.heads.sequences import Sequences
 from nadakata.model.branch import Branch, Columns
 from nadakata.model.features.branch_input import BranchInput, Keep, build_features
+from nadakata.model.grid_fusion import Grid, grid_inputs, grid_logits, readable_rows
 from nadakata.model.target import Task
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.plain_heads import Ridge
@@ -141,3 +145,31 @@ def _fit_columns(
         kept = np.asarray(top_columns(X, *labels, recipe.keep, classify=classify, seed=teaching.seed))
     columns = replace(columns, kept=kept)
     return columns, columns.narrow(X), origins, columns.of(data.take(others)) if len(others) else None
+
+
+def fit_grid(
+    fusion: Any,
+    rows: Sequence[Timeline | None],
+    evidence: np.ndarray,
+    training: np.ndarray,
+    teaching: Teaching,
+    shares: np.ndarray | None,
+) -> tuple[Grid | None, BranchFit]:
+    """Learn from out-of-fold `evidence`. The fit's scores are those of the rows kept for early stopping."""
+    own = readable_rows(rows, evidence)
+    own, scores = own[training[own]], np.full(evidence.shape[1:], np.nan)
+    targets = teaching.targets[own]
+    if len(np.unique(targets)) < max(2, teaching.task.outputs):
+        cause = "it needs audio in training rows of every class, so the branches are only stacked."
+        return None, BranchFit(scores, False, warnings=[cause])
+    coder = GridCoder.fit([row for place in own if (row := rows[place])])
+    X = grid_inputs(coder, rows, evidence, own)
+    # Evidence is what holds for equally common classes, so they always weigh the same here.
+    head = replace(teaching, balance=True).estimator(fusion, FUSION).fit(X, targets, teaching.groups[own])
+    held_out = head.held_out_
+    parts = (
+        grid_logits(head.scorer_, X[held_out]) if len(held_out) else np.empty((2, 0, teaching.task.outputs))
+    )
+    blend = fit_blend(parts, targets[held_out], shares, expected=1.0, penalty=1.0)
+    scores[own[held_out]] = blend.apply(parts)
+    return Grid(coder, head.scorer_, blend), BranchFit.of_network(scores, head)

@@ -18,11 +18,11 @@ from nadakata.heads.scorers import Matrix
 from nadakata.model.branch import Branch
 from nadakata.model.decision import Joining
 from nadakata.model.features.branch_input import BranchInput
-from nadakata.model.grid_fusion import fit_grid, timelines
+from nadakata.model.grid_fusion import timelines
 from nadakata.model.target import Task
 from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.recipe import Recipe
-from nadakata.training.branch_fitting import BranchFit, Teaching, as_vectors, fit_branch
+from nadakata.training.branch_fitting import BranchFit, Teaching, as_vectors, fit_branch, fit_grid
 from nadakata.training.memo import Memo
 
 # With fewer, the fusion would learn from branches that saw half of the training rows.

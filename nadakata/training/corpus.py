@@ -1,36 +1,45 @@
 """The labelled rows of a manifest, and what any recipe learns from them."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from nadakata.acoustic.copies import find_copies, sign_sketches
-from nadakata.core.clip import ClipFeatures
+from nadakata.core.clip import ClipFeatures, segments_of
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.evaluation.links import join_pairs
-from nadakata.extraction.request import PROSODY, FeatureSpec
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.progress import extract_rows
+from nadakata.extraction.request import PROSODY, FeatureSpec, Segmentation
 from nadakata.extraction.sketches import listen_to_rows
 from nadakata.extraction.workload import stated_length_of
-from nadakata.io.languages import parse_languages
 from nadakata.io.tables.manifest import Inputs, Manifest, read_inputs
 from nadakata.model.target import Task, infer_task
-from nadakata.pretrained.pinned import Checkpoints, find_checkpoints
+from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.recipes.fusions import GridFusion
-from nadakata.recipes.hearing.hear import hear
 from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.request import request_of
+from nadakata.recipes.request import encoder_names, request_of, uses_asr
 from nadakata.training import segmentation
 from nadakata.training.dataset import Dataset, LinkRule, Sketches, build_dataset, check_rows
 from nadakata.training.fitter import check_aim
 from nadakata.training.room import gather
 
 _KEPT_EXTRACTIONS = 4
+
+
+class UsedCheckpoints(NamedTuple):
+    """The speech model, if it is used, and the `encoders` by the names that a recipe gives them."""
+
+    asr: Checkpoint | None
+    encoders: Mapping[str, Checkpoint]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,20 +63,31 @@ class Corpus:
         Without `stretches`, a long row's features are pooled over all of it.
         """
         joined = _all_branches(recipe, also)
-        needs, cut = request_of(joined, training=True), self.cutting(recipe) if stretches else None
-        features = needs.features.union(*(request_of(other).features for other in also))
-        starters = frozenset(joined.starters)
-        # Whether prosody was listened for decides which rows count as silent.
-        prosody = frozenset(measure for measure in features if measure.family == PROSODY.family)
-        kind = (replace(needs, features=prosody), cut, starters, cut and joined.hears_audio)
+        request = request_of(joined, training=True)
+        features = request.features.union(*(request_of(other).features for other in also))
+        request = replace(
+            request, features=features, segmentation=self.cutting(recipe) if stretches else None
+        )
+        # Whether prosody was measured decides which rows count as silent.
+        prosody = frozenset(spec for spec in features if spec.family == PROSODY.family)
+        kind = (
+            replace(request, features=prosody, starters=()),
+            frozenset(request.starters),
+            request.segmentation and joined.hears_audio,
+        )
         for kept_kind, kept_features, clips in self._kept:
             if kept_kind == kind and features <= kept_features:
                 return clips
-        needs = replace(needs, features=features)
-        heard = hear(self.rows, joined, needs, self.settings, self.checkpoints(joined), cut)
-        clips = gather(heard, self.rows, joined)
+        with closing(
+            extract_rows(self._extractor, self.rows, request, show=self.settings.progress)
+        ) as extracted:
+            clips = gather(extracted, self.rows, joined)
         self._kept[:] = [*self._kept[1 - _KEPT_EXTRACTIONS :], (kind, features, clips)]
         return clips
+
+    @cached_property
+    def _extractor(self) -> Extractor:
+        return Extractor.for_command(self.settings)
 
     def dataset(
         self,
@@ -102,10 +122,17 @@ class Corpus:
         records, rows = listen_to_rows(self.rows, self.settings).records, np.arange(len(self.rows))
         return Sketches(join_pairs(len(rows), find_copies(records, rows)), sign_sketches(records, rows))
 
-    def checkpoints(self, recipe: Recipe) -> Checkpoints:
-        return find_checkpoints(recipe, self.rows, self.settings)
+    def checkpoints(
+        self, recipe: Recipe, rows: Sequence[Row] | None = None, clips: Sequence[ClipFeatures] = ()
+    ) -> UsedCheckpoints:
+        """Those that `rows`, or all, go through. The starters' classifiers count if any of `clips` went to them."""
+        found = self._extractor.checkpoints
+        said = [segment.transcript for segment in segments_of(clips)[0] if segment.transcript]
+        classifiers = sorted({name for starter in recipe.starters for name in starter.classifiers(said)})
+        encoders = {name: found.named(name) for name in [*encoder_names(recipe), *classifiers]}
+        return UsedCheckpoints(found.asr if uses_asr(recipe, rows or self.rows) else None, encoders)
 
-    def cutting(self, recipe: Recipe) -> segmentation.Segmentation | None:
+    def cutting(self, recipe: Recipe) -> Segmentation | None:
         return segmentation.for_training(recipe, self._lengths)
 
     @cached_property
@@ -116,7 +143,7 @@ class Corpus:
     @property
     def languages(self) -> list[str]:
         """Every language that the rows are said to be in; none if any row's was left to detection."""
-        allowed = parse_languages(self.settings.language)
+        allowed = self.settings.asr.languages
         named = [(row.language,) if row.language else allowed for row in self.rows if not row.error]
         return sorted(set().union(*named)) if all(named) else []
 
@@ -131,7 +158,7 @@ def read_corpus(
     out: str | Path | None = None,
 ) -> Corpus:
     """Raises whatever the manifest alone shows to be wrong. `out` is a file that will be written."""
-    manifest = read_inputs(inputs, settings, training=True, out=out)
+    manifest = read_inputs(inputs, settings.sheet, training=True, out=out)
     kept = _labelled(manifest)
     labelled, rows = list(kept), list(kept.values())
     goal = infer_task(rows, task)

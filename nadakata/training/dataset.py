@@ -1,5 +1,6 @@
 """From a manifest's rows to what a recipe learns from: usable clips, their targets, groups and folds."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from nadakata.core.row import Row
 from nadakata.evaluation.groups import Grouping, group_rows, released_grouping, speaker_groups
 from nadakata.evaluation.links import find_links
 from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
-from nadakata.model import silence
+from nadakata.model.decision import is_silent, without_silence
 from nadakata.model.features.branch_input import has_branch
 from nadakata.model.target import Task
 from nadakata.recipes.recipe import Recipe
@@ -110,8 +111,8 @@ def build_dataset(
     Without `need_branch`, the rows have features besides the recipe's, and are usable with none of those.
     """
     targets = task.targets(rows)
-    scores_silence = task.classes is not None and silence.is_a_class(rows, clips)
-    clips = clips if scores_silence else silence.without_silence(clips)
+    scores_silence = task.classes is not None and _silence_is_a_class(rows, clips)
+    clips = clips if scores_silence else without_silence(clips)
     given_split = any(row.split for row in rows)
     is_test = np.array([row.split == "test" for row in rows])
     read = np.array([clip.error is None for clip in clips])
@@ -254,3 +255,11 @@ def _teachable(
     if len(faults) == len(recipe.branches):
         raise UsageError(f"The recipe has no branch that these rows can train. {' '.join(notes)}")
     return recipe.only(recipe.branches.keys() - faults.keys()), notes
+
+
+def _silence_is_a_class(rows: Sequence[Row], clips: Sequence[ClipFeatures]) -> bool:
+    """Whether most training rows of some label hold no speech, as with a label "silence" or "music"."""
+    training = [(row.label, clip) for row, clip in zip(rows, clips, strict=True) if row.split != "test"]
+    totals = Counter(label for label, _ in training)
+    silent = Counter(label for label, clip in training if is_silent(clip))
+    return any(2 * count > totals[label] for label, count in silent.items())

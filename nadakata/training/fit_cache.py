@@ -9,15 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from nadakata.core.clip import segments_of
 from nadakata.core.machine import Machine, choose_precision
 from nadakata.io.cache import Cache, cache_key
 from nadakata.model.packing import pack, unpack
-from nadakata.model.predictor import segments_of
 from nadakata.model.scores import Scores
 from nadakata.training.dataset import Dataset
 from nadakata.training.validation import Outcome, train_and_test
 
-_PACKAGES = ("evaluation", "fusion", "heads", "recipes", "text", "acoustic", "ranking")
 _LIBRARIES = (
     "numpy",
     "scikit-learn",
@@ -74,8 +73,7 @@ def _code_version() -> str:
     """A hash of the code and word lists themselves, which no one can forget to raise."""
     versions = [one.version for name in _LIBRARIES for one in islice(distributions(name=name), 1)]
     digest = hashlib.sha256(" ".join(versions).encode())  # Work on texts runs without torch, too.
-    for package in _PACKAGES:
-        for file in sorted((Path(__file__).parents[2] / package).rglob("*")):
-            if file.is_file() and "__pycache__" not in file.parts:
-                digest.update(file.read_bytes())
+    for file in sorted(Path(__file__).parents[1].rglob("*")):
+        if file.is_file() and "__pycache__" not in file.parts:
+            digest.update(file.read_bytes())
     return digest.hexdigest()

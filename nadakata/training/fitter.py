@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from nadakata.core.clip import segments_of
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
 from nadakata.evaluation.metrics import BASELINE, Judge
@@ -15,7 +16,7 @@ from nadakata.fusion.pooling import fit_tails
 from nadakata.fusion.threshold import Threshold, doubt_threshold, fit_threshold, log_odds_of
 from nadakata.model.coverage import Coverage, beating_baseline, learnt_languages, wordless
 from nadakata.model.decision import Verdicts
-from nadakata.model.predictor import Predictor, segments_of
+from nadakata.model.predictor import Predictor
 from nadakata.model.scores import Scores
 from nadakata.model.target import Task
 from nadakata.recipes.recipe import Recipe

@@ -1,29 +1,17 @@
 """How a model cuts long recordings: into stretches like the clips that it learnt from."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
-from nadakata.core.settings import Positive, Settings
+from nadakata.extraction.request import Segmentation
 from nadakata.recipes.recipe import Recipe
 
 _USUAL_STRETCH, _SHORTEST_STRETCH, _LONGEST_STRETCH = 5.0, 1.0, 30.0
 # Among clips, only a far longer row is a call. Where most rows are long, all but the short ones are.
 _LONG_AMONG_CLIPS, _MOSTLY_LONG = 40.0, 15.0
 _LETTERS_A_SECOND = 14
-
-
-class Segmentation(Settings):
-    """A row over `longest` seconds is cut into stretches of about `seconds`.
-
-    With `by_side`, so is any row whose channels hold different speech.
-    """
-
-    seconds: Positive
-    longest: Positive
-    by_side: bool = False
 
 
 def for_training(recipe: Recipe, lengths: Sequence[float]) -> Segmentation | None:
@@ -62,16 +50,3 @@ def like(lengths: Sequence[float]) -> Segmentation:
     usual, most = np.quantile(lengths, [0.75, 0.99])
     seconds = round(float(np.clip(usual, _SHORTEST_STRETCH, _LONGEST_STRETCH)), 1)
     return Segmentation(seconds=seconds, longest=round(max(1.5 * float(most), 3 * seconds), 1))
-
-
-def for_version_1(metrics: Any) -> Segmentation | None:
-    """Such a model tells only its rows' mean length, and one that learnt from long rows had them whole."""
-    try:
-        mean = 3600 * metrics["data"]["hours"] / metrics["data"]["used"]
-    except (LookupError, TypeError, ZeroDivisionError):
-        return None
-    return (
-        Segmentation(seconds=max(mean, _USUAL_STRETCH), longest=_LONG_AMONG_CLIPS)
-        if mean <= _MOSTLY_LONG
-        else None
-    )

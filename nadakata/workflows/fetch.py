@@ -11,12 +11,12 @@ import pandas as pd
 from nadakata.core.options import DEFAULT_ASR
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.io.provenance import Output, OutputGuard
-from nadakata.model.model import Model, load, load_starter
+from nadakata.model.model import Model
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.pretrained.hub import has_all_settings, model_home, note_absent_settings
-from nadakata.pretrained.pinned import encoder_names, find_encoder, find_recorded, may_use_asr
 from nadakata.recipes.files import read_recipe
 from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.request import encoder_names, may_use_asr
 
 Names = str | Path | Sequence[str | Path]
 
@@ -37,8 +37,8 @@ def fetch(
     check_writable(out, folder=True)
     plans = [read_recipe(name)[1] for name in _listed(recipes if recipes or models else "default")]
     trained = [
-        one if isinstance(one, Model) else load(one)
-        for one in _listed(models if recipes or models else load_starter())
+        one if isinstance(one, Model) else Model.load(one)
+        for one in _listed(models if recipes or models else Model.starter())
     ]
     needed = [one for plan in plans for one in _to_train(plan, asr)]
     needed += [one for model in trained for one in _to_score(model, asr)]
@@ -67,15 +67,10 @@ def _to_train(recipe: Recipe, asr: str | Path | None) -> Iterator[Checkpoint]:
 
 
 def _to_score(model: Model, asr: str | Path | None) -> Iterator[Checkpoint]:
-    description = model.description
-    if description.checkpoint:
-        yield find_recorded(description.checkpoint, asr)
-    elif may_use_asr(description.recipe):
-        yield find_checkpoint(asr or DEFAULT_ASR)
-    yield from (find_encoder(name, record) for name, record in description.encoders.items())
-    yield from (
-        find_checkpoint(name) for name in _classifiers(description.recipe) if name not in description.encoders
-    )
+    description, checkpoints = model.description, model.checkpoints(asr)
+    if description.checkpoint or may_use_asr(description.recipe):
+        yield checkpoints.asr
+    yield from map(checkpoints.named, [*description.encoders, *_classifiers(description.recipe)])
 
 
 def _classifiers(recipe: Recipe) -> list[str]:

@@ -2,27 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from nadakata import __version__
 from nadakata.core.clip import ClipFeatures
+from nadakata.core.options import Keywords
 from nadakata.core.row import Row
 from nadakata.io.cache import Cache
+from nadakata.io.options import read_folds, read_options, read_seed, share
 from nadakata.io.result_folder import check_out
 from nadakata.io.tables.manifest import Inputs
 from nadakata.model import folder
-from nadakata.model.coverage import unjudged_language, unread_by_starters
-from nadakata.model.decision import withhold
-from nadakata.model.model import FILES, Model
-from nadakata.model.prediction import Layout, beside
+from nadakata.model.folder import FILES
+from nadakata.model.model import Model
 from nadakata.model.scores import Scores
-from nadakata.pretrained.pinned import CheckpointRecord, find_checkpoints, find_classifiers
+from nadakata.model.weights import with_columns
+from nadakata.pretrained.pinned import CheckpointRecord
 from nadakata.recipes.files import read_recipe
 from nadakata.recipes.request import feature_versions
-from nadakata.recipes.storage.columns import with_columns
 from nadakata.training import segmentation as cutting
 from nadakata.training.corpus import Corpus, read_corpus
 from nadakata.training.dataset import Dataset
@@ -31,7 +31,8 @@ from nadakata.training.fit_cache import cached_outcome
 from nadakata.training.summary import summarise
 from nadakata.training.validation import Outcome
 from nadakata.workflows.listing import named_index, with_index
-from nadakata.workflows.options import read_folds, read_options, read_seed, share
+from nadakata.workflows.score.tables import Lines, beside
+from nadakata.workflows.training_record import TrainingRecord
 
 
 def train(
@@ -46,7 +47,7 @@ def train(
     by: str | Sequence[str] | None = None,
     folds: int | None = None,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Model:
     """Cross-validate `recipe` on the labelled rows, fit it to all of them, and save it to `out` if given.
 
@@ -72,9 +73,16 @@ def train(
     data = corpus.dataset(plan, folds=folds, seed=seed)
     store = Cache(settings.cache)
     outcome = cached_outcome(data, store, seed=seed, progress=settings.progress, machine=settings.machine)
-    model = make_model(corpus, name, data, outcome, seed=seed, by=columns, clips=corpus.clips(plan))
-    if model.predictions is not None:
-        model.predictions = with_index(model.predictions, named_index(inputs))
+    model = make_model(
+        corpus,
+        name,
+        data,
+        outcome,
+        seed=seed,
+        by=columns,
+        clips=corpus.clips(plan),
+        index=named_index(inputs),
+    )
     if out is not None:
         model.save(out, overwrite=settings.overwrite)
     return model
@@ -89,11 +97,12 @@ def make_model(
     seed: int,
     by: Mapping[str, Sequence[str | None]] | None = None,
     clips: Sequence[ClipFeatures] | None = None,
+    index: pd.Index | None = None,
 ) -> Model:
-    """`clips` are those of all the corpus's rows, where they are at hand."""
+    """`clips` are those of all the corpus's rows, where they are at hand. `index` is the caller's own."""
     manifest, rows = corpus.manifest, corpus.rows
     clips = clips or corpus.clips(data.recipe)
-    weights = with_columns(outcome.weights, corpus.settings)
+    weights = with_columns(outcome.weights, corpus.settings.sheet)
     description = _describe(corpus, data, weights)
     metrics = summarise(data, rows, clips, unlabelled=len(manifest.rows) - len(rows))
     metrics |= {"recipe": name, "asr": description.checkpoint and description.checkpoint.name, "seed": seed}
@@ -101,13 +110,14 @@ def make_model(
         data, outcome.scores, manifest, corpus.labelled, by or {}, seed=seed
     )
     metrics["notes"] += metrics.pop("warnings", [])
-    predictions = _predictions(manifest.table.iloc[corpus.labelled], rows, clips, data, outcome.scores)
-    return Model(description, weights, metrics, predictions, name)
+    model = Model(description, weights, name)
+    predictions = _predictions(model, manifest.table.iloc[corpus.labelled], rows, clips, data, outcome.scores)
+    model.training = TrainingRecord(metrics, with_index(predictions, index))
+    return model
 
 
 def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Description:
-    used = find_checkpoints(data.recipe, [corpus.rows[place] for place in data.places], corpus.settings)
-    encoders = {**used.encoders, **find_classifiers(data.recipe, data.clips)}
+    used = corpus.checkpoints(data.recipe, [corpus.rows[place] for place in data.places], data.clips)
     was_cut = any(clip.segments for clip in data.clips)
     return folder.Description(
         format_version=folder.FORMAT_VERSION,
@@ -118,7 +128,7 @@ def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Descripti
         languages=corpus.languages,
         recipe=data.recipe,
         checkpoint=CheckpointRecord.of(used.asr) if used.asr else None,
-        encoders={name: CheckpointRecord.of(encoder) for name, encoder in encoders.items()},
+        encoders={name: CheckpointRecord.of(encoder) for name, encoder in used.encoders.items()},
         cutting=corpus.cutting(data.recipe) if was_cut else cutting.for_scoring(data.recipe, data.clips),
         feature_versions=feature_versions(data.recipe),
         weights_sha256=folder.sha256(weights),
@@ -126,17 +136,19 @@ def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Descripti
 
 
 def _predictions(
-    table: pd.DataFrame, rows: Sequence[Row], clips: Sequence[ClipFeatures], data: Dataset, tested: Scores
+    model: Model,
+    table: pd.DataFrame,
+    rows: Sequence[Row],
+    clips: Sequence[ClipFeatures],
+    data: Dataset,
+    tested: Scores,
 ) -> pd.DataFrame:
     """The tested rows, and those that could not be used."""
     sources = np.full(len(rows), -1)
     sources[data.places[data.tested]] = np.arange(data.tested.sum())
     scores = tested.take(sources)
-    for row in np.flatnonzero(data.unusable).tolist():
-        unread = [unread_by_starters(part) for part in clips[row].segments or [clips[row]]]
-        if language := unjudged_language(clips[row], unread):
-            withhold(scores, data.task, row, language)
-    results = Layout(data.recipe, data.task).results(rows, clips, scores)
+    lines = Lines(model)
+    results = lines.frame([lines.of_row(one) for one in model.predictions_from(rows, clips, scores)])
     numbers = np.ones(len(data.folds), dtype=int) if data.given_split else data.folds + 1
     results["fold"] = pd.Series(numbers[data.tested], index=data.places[data.tested], dtype="Int64")
     shown = (sources >= 0) | data.unusable

@@ -1,7 +1,8 @@
-"""The account of a model's training, which scoring can do without: its metrics and its predictions."""
+"""The account of a model's training: its metrics, its predictions and its report."""
 
 import io
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,14 +11,51 @@ import pandas as pd
 from nadakata.core import limits
 from nadakata.core.errors import UsageError, log
 from nadakata.io.formulas import unguard
-from nadakata.model.bounds import parse_json, read_within
+from nadakata.io.result_folder import write_json
+from nadakata.io.results.tables import write_table
 from nadakata.model.folder import METRICS, PREDICTIONS, reading
+from nadakata.model.model import Model
+from nadakata.recipes.bounds import parse_json, read_within
+from nadakata.workflows.listing import index_as_columns
+from nadakata.workflows.score.tables import number_columns
 
 T = TypeVar("T")
 
 
-class Account:
-    """Each part is None when its file is absent, and with a warning when it is damaged.
+def load(folder: str | Path, *, classifier: str | Path | None = None) -> Model:
+    """The model that `train` or `Model.save` wrote to `folder`, or else the starter of that name.
+
+    A starter gives the languages that it does not cover to `classifier`.
+    """
+    model = Model.load(folder, classifier=classifier)
+    if model.files:
+        model.training = StoredRecord(model.files[0].parent, number_columns(model))
+    return model
+
+
+class TrainingRecord:
+    """The content of metrics.json and predictions.csv."""
+
+    def __init__(self, metrics: dict[str, Any] | None, predictions: pd.DataFrame | None) -> None:
+        self.metrics, self.predictions = metrics, predictions
+
+    def html(self) -> str | None:
+        from nadakata.report.training import training_page
+
+        return training_page(self.metrics)._repr_html_() if self.metrics else None
+
+    def write(self, folder: Path) -> None:
+        from nadakata.report.training import training_page
+
+        if self.metrics is not None:
+            write_json(folder / METRICS, self.metrics)
+            training_page(self.metrics).write(folder)
+        if self.predictions is not None:
+            write_table(index_as_columns(self.predictions), folder / PREDICTIONS)
+
+
+class StoredRecord(TrainingRecord):
+    """A record in a model's folder. Each part is None when its file is absent, and with a warning when it is damaged.
 
     The files are read at once, since the folder may be trained into again, and parsed only when asked for.
     """
@@ -29,10 +67,12 @@ class Account:
             PREDICTIONS: _read(folder / PREDICTIONS, limits.MOST_WEIGHTS_MEGABYTES),
         }
 
-    def metrics(self) -> dict[str, Any] | None:
+    @cached_property
+    def metrics(self) -> dict[str, Any] | None:  # type: ignore[override]
         return self._parsed(METRICS, parse_json)
 
-    def predictions(self) -> pd.DataFrame | None:
+    @cached_property
+    def predictions(self) -> pd.DataFrame | None:  # type: ignore[override]
         return self._parsed(PREDICTIONS, self._table)
 
     def _parsed(self, name: str, parse: Callable[[bytes], T]) -> T | None:

@@ -14,7 +14,7 @@ from nadakata.acoustic.extractors import SpeechEncoder, TextEncoder, Voice
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction.columns import layer_count
+from nadakata.extraction.request import layer_count
 from nadakata.extraction.extractor import extract
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec
 from nadakata.pretrained.checkpoint import find_checkpoint

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 
 from nadakata.core.errors import UsageError, log, unknown_choice
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.io.tables.cells import tidy
 
 CONTENT_ROLES = ("file", "text", "transcript")
@@ -17,7 +17,7 @@ def header_key(header: object) -> str:
     return (tidy(header) or "").casefold()
 
 
-def named_columns(options: Options) -> dict[str, str]:
+def named_columns(options: SheetOptions) -> dict[str, str]:
     named = {
         "file": options.file_column,
         "text": options.text_column,
@@ -27,12 +27,12 @@ def named_columns(options: Options) -> dict[str, str]:
     return {role: name for role, name in named.items() if name is not None}
 
 
-def expected_headers(options: Options, known: Mapping[str, str]) -> frozenset[str]:
+def expected_headers(options: SheetOptions, known: Mapping[str, str]) -> frozenset[str]:
     return frozenset(map(header_key, (*ROLES, *known.values(), *named_columns(options).values())))
 
 
 def find_roles(
-    headers: Sequence[Hashable], options: Options, known: Mapping[str, str], where: str
+    headers: Sequence[Hashable], options: SheetOptions, known: Mapping[str, str], where: str
 ) -> dict[str, Hashable]:
     """Each role's header. `known` ones are used if they are there. `where` is the header's place."""
     named = named_columns(options)

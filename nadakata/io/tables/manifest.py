@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from nadakata.core.errors import UsageError, unknown_choice
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.core.row import Row
 from nadakata.io.tables.cells import cell_name, cell_text, exists
 from nadakata.io.tables.columns import header_key
@@ -99,7 +99,7 @@ class Manifest:
 
 def read_inputs(
     inputs: Inputs,
-    options: Options,
+    options: SheetOptions,
     *,
     training: bool = False,
     out: str | Path | None = None,
@@ -116,8 +116,7 @@ def read_inputs(
         raise UsageError(f"--channel {options.channel} is not a channel: they count 1, 2, …")
     given, sources = list(_given(inputs)), []
     if out is not None:
-        hints = [Path(options.hints)] if isinstance(options.hints, str | Path) else []
-        check_not_inputs([out], [*input_paths(given), *hints])
+        check_not_inputs([out], [*input_paths(given), *options.word_lists])
     for are_recordings, run in groupby(given, key=_is_recording):
         if are_recordings:
             sources.append(from_recordings(run, training))

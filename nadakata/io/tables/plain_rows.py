@@ -39,7 +39,7 @@ def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
     def row_at(place: int) -> Row:
         label, speaker, span, text, language, split, error, transcript = packed[place]
         return Row(
-            (as_span(span),) if span else (),
+            as_span(span) if span else None,
             text,
             language,
             labels.get(label, label),

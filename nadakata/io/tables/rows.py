@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.limits import MOST_CELL_CHARACTERS
-from nadakata.core.options import Options
-from nadakata.io.languages import language_code, parse_languages
+from nadakata.core.options import SheetOptions
+from nadakata.io.languages import language_code
 from nadakata.io.tables.cells import (
     Notation,
     cell_name,
@@ -37,7 +37,7 @@ _KEPT_TRANSCRIPTS = 256
 
 
 def read_rows(
-    sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options, *, training: bool
+    sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: SheetOptions, *, training: bool
 ) -> Iterator[PlainRow]:
     """A row for each of the sheet's. Paths are relative to `folder`.
 
@@ -52,13 +52,13 @@ class _RowReader:
     """Holds what only the whole column can tell about a cell."""
 
     def __init__(
-        self, sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: Options, training: bool
+        self, sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: SheetOptions, training: bool
     ) -> None:
         def column(role: str) -> Iterator[Any]:
             return sheet.column(roles[role]) if role in roles else iter(())
 
         self.sheet, self.options, self.training = sheet, options, training
-        self.languages = parse_languages(options.language)
+        self.languages = options.languages
         self.transcripts, audio, here = Finder(folder), Finder(folder), Finder(Path.cwd())
         if isinstance(sheet, RecordingSheet):
             self.find_audio = here.as_given

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from nadakata.core.errors import UsageError
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.io.tables.cells import cell_text, exists, stated
 from nadakata.io.tables.columns import expected_headers, find_roles
 from nadakata.io.tables.folders import walk_recordings
@@ -61,7 +61,7 @@ def _recordings(path: Path, labelled: bool) -> Iterator[list[str]]:
         yield [str(folder / name), *reversed(folder.parts[depth : depth + levels])]
 
 
-def from_table(table: Path | pd.DataFrame, options: Options, known_columns: Mapping[str, str]) -> Source:
+def from_table(table: Path | pd.DataFrame, options: SheetOptions, known_columns: Mapping[str, str]) -> Source:
     if isinstance(table, Path):
         sheet, folder = read_sheet(table, expected_headers(options, known_columns)), table.absolute().parent
     else:

@@ -6,9 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
+from nadakata.extraction.request import TRANSCRIPT
 from nadakata.heads.scorers import Matrix
-
-TRANSCRIPT = "transcript"
 
 # A phrase for the user, and how far the thing that it names moved a row's score.
 Effects = dict[str, float]
@@ -38,5 +37,5 @@ class Features(Protocol):
 def has_source(clip: ClipFeatures, source: str) -> bool:
     """Whether the clip has a transcript with something in it, or any of the named extractor's measures."""
     if source == TRANSCRIPT:
-        return bool(clip.transcript and clip.transcript.text.strip())
+        return clip.has_words
     return source in clip.features and not np.isnan(clip.features[source]).all()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import pandas as pd
 
@@ -15,8 +15,9 @@ from nadakata.censoring.fillers import FILLERS
 from nadakata.censoring.sheet import cuts_file, cuts_table
 from nadakata.core.errors import ClipError, RunError, UsageError, log, unknown_choice
 from nadakata.core.letters import letters_of
-from nadakata.core.options import Options
+from nadakata.core.options import Keywords, Options
 from nadakata.core.progress import track
+from nadakata.io.options import read_options
 from nadakata.io.provenance import UNKNOWN, OutputGuard, refuse
 from nadakata.io.tables.cells import exists
 from nadakata.io.tables.manifest import Inputs, read_inputs
@@ -28,7 +29,6 @@ from nadakata.workflows.censor.outputs import CUTS_ADVICE, audio_output, cuts_ou
 from nadakata.workflows.censor.targets import Target, plan_targets, without_outputs
 from nadakata.workflows.censor.words import Listed
 from nadakata.workflows.censor.writing import MisplacedCutError, write_censored
-from nadakata.workflows.options import read_options
 
 if TYPE_CHECKING:
     from nadakata.model.model import Model
@@ -58,7 +58,7 @@ def censor(
     cuts: str | Path | pd.DataFrame | None = None,
     one_track: bool = False,
     keep_subtitles: bool = False,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> pd.DataFrame:
     """Write the recording to `out`, or each of many into that folder, and return a row a cut.
 
@@ -66,7 +66,7 @@ def censor(
     has one row with its `error`, and the others finish.
     """
     into_folder = str(out).endswith(("/", os.sep))
-    settings, out = replace(read_options(options), retranscribe=not align), Path(out).expanduser()
+    settings, out = read_options({**options, "retranscribe": not align}), Path(out).expanduser()
     if with_ not in FILLERS:
         raise unknown_choice("--with", with_, FILLERS)
     if not 0 <= threshold <= 1:
@@ -80,13 +80,13 @@ def censor(
     sources = [inputs] if isinstance(inputs, str | os.PathLike | pd.DataFrame) else inputs
     paths = [Path(one).expanduser() for one in (*sources, list, allow) if isinstance(one, str | os.PathLike)]
     originals = tuple(without_outputs(sources, out))
-    manifest = read_inputs(originals, replace(settings, sidecars=settings.sidecars or align))
+    manifest = read_inputs(originals, replace(settings.sheet, sidecars=settings.sheet.sidecars or align))
     targets = plan_targets(manifest, out, many=into_folder or _may_be_many(sources), inputs=paths)
     guard = OutputGuard(overwrite=settings.overwrite)
     guard.check(audio_output(target) for target in targets if not target.named)
     source: GivenCuts | Finder
     if cuts is not None:
-        source = GivenCuts(cuts, targets, out, settings.file_column)
+        source = GivenCuts(cuts, targets, out, settings.sheet.file_column)
     else:
         if align and not any(row.text is not None or row.error for row in manifest.rows):
             raise UsageError(
@@ -170,7 +170,7 @@ def _detector(
 ) -> "Detector | None":
     if model is None:
         return None
-    from nadakata.model.model import Model, load
+    from nadakata.model.model import Model
     from nadakata.workflows.censor.detector import Detector
 
-    return Detector(model if isinstance(model, Model) else load(model), positive, threshold, settings)
+    return Detector(model if isinstance(model, Model) else Model.load(model), positive, threshold, settings)

@@ -3,27 +3,25 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 import numpy as np
-import pandas as pd
 
 from nadakata.asr.omissions import unwritten
 from nadakata.censoring.cuts import Cut, widened
 from nadakata.core.audio import Audio
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.options import Options
-from nadakata.core.row import Span
+from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Word
 from nadakata.extraction.segmenter import cut_windows
 from nadakata.io.audio.audio import stream_audio
 from nadakata.model.model import Model
-from nadakata.model.prediction import NOT_COVERED
+from nadakata.model.pipeline import Pipeline
 from nadakata.workflows.censor.words import Listed
 
 _CLIP_SECONDS = 1.0
 _SHORTEST_CLIP = 0.1
-_PASSED_ON = ("language", "device", "precision", "jobs", "cluster", "cache", "progress")
 
 
 @dataclass(frozen=True)
@@ -44,25 +42,22 @@ class Detector:
             raise UsageError(
                 f"Name the class to cut with --positive: {', '.join(model.description.classes)}."
             )
-        self._model, self._positive, self._threshold = model, task.positive, threshold
-        self._options = {name: getattr(settings, name) for name in _PASSED_ON}
+        self._positive, self._threshold = task.positive, threshold
+        here = replace(settings, machine=replace(settings.machine, cluster=None))
+        self._pipeline = Pipeline.for_command(model.configured(here.machine, task.positive), here)
+        languages = settings.asr.languages
+        self._language = languages[0] if len(languages) == 1 else None
 
     def cuts(self, span: Span, segments: Sequence[Segment], listed: Listed) -> Iterator[Cut]:
         """`listed` tells which words are allowed. Raises ClipError."""
         if not (candidates := list(self._candidates(span, segments, listed))):
             return
-        rows = [(str(span.source.absolute()), one.start, one.end, one.cut.channel) for one in candidates]
-        clips = pd.DataFrame(rows, columns=["file", "start", "end", "channel"], dtype=object)
-        scores = self._model.score(clips, positive=self._positive, **self._options)
-        if len(errors := scores["error"].dropna()):
-            raise ClipError(errors.iloc[0])
-        chances, uncovered = scores[f"p_{self._positive}"], scores["predicted"] == NOT_COVERED
-        if uncovered.any() and chances.isna().all():
-            raise ClipError(
-                f"{span.source}: {scores['reasons'][uncovered].iloc[0]}, so it cannot be censored"
-            )
-        for one, chance in zip(candidates, chances, strict=True):
-            if chance > self._threshold:
+        spans = (replace(span, channel=one.cut.channel, start=one.start, end=one.end) for one in candidates)
+        batches = self._pipeline.predict([Row(one, language=self._language) for one in spans])
+        for one, prediction in zip(candidates, chain.from_iterable(batches), strict=True):
+            if prediction.error:
+                raise ClipError(prediction.error)
+            if (chance := prediction.probabilities.get(self._positive, 0.0)) > self._threshold:
                 yield replace(one.cut, confidence=round(chance, 2))
 
     def _candidates(self, span: Span, segments: Sequence[Segment], listed: Listed) -> Iterator[_Candidate]:

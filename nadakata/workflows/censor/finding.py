@@ -58,10 +58,16 @@ class Finder:
         with scratch_folder() as folder:
             copy = folder / "track.wav"
             rewrite(target.file, copy, {track: lambda _, frame: frame}, check_whole)
-            rows = [Row(tuple(replace(span, file=copy) for span in SPANS(row))) for row in target.rows]
+            rows = [Row(replace(row.span, source=copy)) for row in target.rows if row.span]
             try:
                 heard = hear(
-                    rows, self._listed.keywords, replace(self._settings, cluster=None, language=None)
+                    rows,
+                    self._listed.keywords,
+                    replace(
+                        self._settings,
+                        machine=replace(self._settings.machine, cluster=None),
+                        asr=replace(self._settings.asr, languages=()),
+                    ),
                 )
                 return self._track_cuts(rows, heard, channels, f"{target.file}, track {track}")
             except ClipError as error:
@@ -73,10 +79,10 @@ class Finder:
         for row, one in zip(rows, heard, strict=True):
             one.check(name, any_language=bool(self._listed.own) or not self._listed.builtin)
             found += [cut for segment in one.segments for cut in self._listed.cuts(segment)]
-            if self._detector:
+            if self._detector and row.span:
                 found += self._detector.cuts(row.span, one.last_segments, self._listed)
         cuts = list(_distinct(found))
-        if channels > 2 and all(span.channel is None for row in rows for span in SPANS(row)):
+        if channels > 2 and not any(row.span and row.span.channel for row in rows):
             # A channel that is no side of its own repeats one, and there is no telling which.
             sides = {segment.channel for one in heard for segment in one.segments}
             echoes = [channel for channel in range(1, channels + 1) if channel not in sides]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from nadakata.censoring.word_lists import LANGUAGES
 from nadakata.core.clip import ClipFeatures
@@ -9,8 +10,8 @@ from nadakata.core.errors import ClipError, log
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.core.transcript import Segment
-from nadakata.extraction.align import align_rows
-from nadakata.extraction.extractor import extract
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest
 from nadakata.io.audio.track import CUT_SHORT, DAMAGED, FIRST_TRACK
 
@@ -57,23 +58,15 @@ class Heard:
 
 
 def hear(rows: Sequence[Row], keywords: tuple[str, ...], settings: Options) -> list[Heard]:
-    """Rows keep their own text unless `settings.retranscribe` is set."""
-    first = _clips(rows, keywords, settings)
-    detected = [at for at, row in enumerate(rows) if not (row.language or settings.language)]
+    """A row that has a text keeps it, and it is aligned."""
+    request = ExtractionRequest(transcript=True, word_times=True, alignment="required", keywords=keywords)
+    extract = partial(extract_rows, Extractor.for_command(settings), show=settings.progress, warn=False)
+    first = list(extract(rows, request))
+    detected = [at for at, row in enumerate(rows) if not (row.language or settings.asr.languages)]
     unsure = [at for at in detected if _is_doubtful(first[at])]
-    again = _clips([rows[at] for at in unsure], keywords, replace(settings, language=LANGUAGES))
+    again = extract([replace(rows[at], languages=tuple(LANGUAGES)) for at in unsure], request)
     second = dict(zip(unsure, again, strict=True))
     return [Heard(clip, second.get(at)) for at, clip in enumerate(first)]
-
-
-def _clips(rows: Sequence[Row], keywords: tuple[str, ...], settings: Options) -> list[ClipFeatures]:
-    needs = ExtractionRequest(transcript=True, word_times=True, keywords=keywords)
-    given = [at for at, row in enumerate(rows) if row.text is not None and not settings.retranscribe]
-    free = sorted(set(range(len(rows))) - set(given))
-    aligned = align_rows([rows[at] for at in given], settings, must_fit=True) if given else []
-    clips = dict(zip(given, aligned, strict=True))
-    clips |= zip(free, extract([rows[at] for at in free], needs, settings, warn=False), strict=True)
-    return [clips[at] for at in range(len(rows))]
 
 
 def heed(warning: str) -> None:

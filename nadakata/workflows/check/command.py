@@ -1,8 +1,10 @@
 """Show what would spoil a study, before any model is loaded."""
 
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
+from nadakata.core.options import Keywords
+from nadakata.io.options import read_folds, read_options
 from nadakata.io.results.tables import check_output
 from nadakata.io.tables.manifest import Inputs, read_inputs
 from nadakata.workflows.check.duplicates import find_duplicates
@@ -14,7 +16,6 @@ from nadakata.workflows.check.quality import find_poor_audio
 from nadakata.workflows.check.result import Checkup
 from nadakata.workflows.check.speakers import find_speaker_faults
 from nadakata.workflows.check.survey import take_survey
-from nadakata.workflows.options import read_folds, read_options
 
 
 def check(
@@ -23,7 +24,7 @@ def check(
     out: str | Path | None = None,
     task: str | None = None,
     folds: int | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Checkup:
     """Find the rows that would fail and whatever would make `train` refuse or mislead.
 
@@ -32,7 +33,7 @@ def check(
     settings, folds = read_options(options), read_folds(folds)
     if out is not None:
         check_output(out)
-    survey = take_survey(read_inputs(inputs, settings, training=True, out=out), settings, task)
+    survey = take_survey(read_inputs(inputs, settings.sheet, training=True, out=out), settings, task)
     linked = link_survey(survey)
     findings = [
         *find_failures(survey),

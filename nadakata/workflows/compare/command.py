@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
+from nadakata.core.options import Keywords
+from nadakata.io.options import read_folds, read_options, read_seed
 from nadakata.io.result_folder import check_out
 from nadakata.io.tables.manifest import Inputs
 from nadakata.training.corpus import read_corpus
@@ -18,7 +20,6 @@ from nadakata.workflows.compare.summary import predictions, summarise
 from nadakata.workflows.compare.trials import Trial
 from nadakata.workflows.compare.variants import read_variants
 from nadakata.workflows.compare.vary import Vary
-from nadakata.workflows.options import read_folds, read_options, read_seed
 
 
 def compare(
@@ -33,14 +34,15 @@ def compare(
     task: str | None = None,
     folds: int | None = None,
     seed: int = 0,
-    **options: Any,
+    recipe: str | Path | Sequence[str | Path] | None = None,
+    **options: Unpack[Keywords],
 ) -> Comparison:
     """Test each of `recipes` under each scheme of `validation`, and save the result to `out` if given.
 
     `vary` maps dotted keys to their values, or lists them as "KEY=a,b". `quick` leaves out the extra fits
     that ignore speakers or learn from fewer rows. A recipe that fails says why in its rows' `error`.
     """
-    recipes = options.pop("recipe", recipes)  # As the command line and `train` spell it.
+    recipes = recipes if recipe is None else recipe  # As the command line and `train` spell it.
     settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
     variants, wanted = read_variants(recipes, vary), Wanted.read(validation)
     if out is not None:

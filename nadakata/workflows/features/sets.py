@@ -16,8 +16,7 @@ from nadakata.acoustic.spectra.settings import STATISTICS, Framed
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Settings
-from nadakata.extraction.columns import feature_names
-from nadakata.extraction.request import FeatureSpec
+from nadakata.extraction.request import FeatureSpec, feature_names
 
 S = TypeVar("S", bound=Settings)
 Table = str | Mapping[str, Any]

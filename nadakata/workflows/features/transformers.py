@@ -15,11 +15,12 @@ from nadakata.core.audio import RATE
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Row, Span
-from nadakata.extraction.extractor import extract
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec
 from nadakata.io.drafts import scratch_folder
+from nadakata.io.options import read_options
 from nadakata.workflows.features.sets import Table, as_vector, measure_table, read_extractor, read_preparation
-from nadakata.workflows.options import read_options
 
 
 class _Measuring(TransformerMixin, BaseEstimator):
@@ -34,7 +35,14 @@ class _Measuring(TransformerMixin, BaseEstimator):
         settings = read_options(
             {"device": self.device, "jobs": self.jobs, "cache": self.cache, "progress": False, **options}
         )
-        clips = list(extract(rows, ExtractionRequest(features=frozenset({self._measure()})), settings))
+        clips = list(
+            extract_rows(
+                Extractor.for_command(settings),
+                rows,
+                ExtractionRequest(features=frozenset({self._measure()})),
+                show=False,
+            )
+        )
         for place, clip in enumerate(clips):
             if clip.error:
                 raise ClipError(f"Row {place}: {clip.error}")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ import pandas as pd
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError, log
 from nadakata.core.machine import count_cores
+from nadakata.core.options import Keywords
+from nadakata.io.options import read_folds, read_options, read_seed, whole_number
 from nadakata.io.result_folder import check_out
 from nadakata.io.tables.manifest import Inputs
 from nadakata.ranking.findings import find
@@ -24,7 +26,6 @@ from nadakata.training.dataset import Dataset, build_dataset
 from nadakata.training.summary import validation_of
 from nadakata.workflows.failed_rows import failed_rows, failure_note
 from nadakata.workflows.features.sets import Table
-from nadakata.workflows.options import read_folds, read_options, read_seed, whole_number
 from nadakata.workflows.rank import sets as rank_sets
 from nadakata.workflows.rank.result import FILES, Ranking, left_out_lines
 
@@ -41,7 +42,7 @@ def rank(
     trees: int | None = None,
     shuffles: int = 20,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Ranking:
     """Rank the features of `sets` and the manifest's own `columns`, and save the result to `out` if given.
 

@@ -61,7 +61,7 @@ def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
         if not (row.span and stretches):
             continue
         try:
-            recording = inspect((span := row.span).file)
+            recording = inspect((span := row.span).source)
         except ClipError as error:
             sounds.faults[place] = str(error)
             continue
@@ -74,7 +74,7 @@ def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
             direct.add(place)
     sounds.linked = sum(one["end"] - one["start"] for one in sounds.players.values()) > EMBEDDED_SECONDS
     for place in direct if sounds.linked else ():
-        sounds.players[place] |= _links(spans.pop(place).file, page)
+        sounds.players[place] |= _links(spans.pop(place).source, page)
     _encode(sounds, spans, page, settings)
     if sounds.copies:
         log.warning(

@@ -27,7 +27,9 @@ def row_details(scored: Scored, evidence: Evidences, sounds: Sounds) -> Iterator
         yield {
             "fields": _manifest_fields(row, stretches),
             "audio": audio,
-            "span": long and [row.span.start, audio["end"] if audio else max(one["end"] for one in own)],
+            "span": long
+            and row.span
+            and [row.span.start, audio["end"] if audio else max(one["end"] for one in own)],
             "worst": worst_stretch(stretches, result) if long else None,
             "branches": _branch_scores(scored, result),
             "reasons": cell_text(result["reasons"]),

@@ -1,7 +1,7 @@
 """What the review page shows of a stretch beyond its score: when each word was said, pitch and loudness."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
@@ -9,12 +9,11 @@ import numpy as np
 from nadakata.acoustic.extractors import Contours
 from nadakata.core.errors import NadakataError, log
 from nadakata.core.letters import letters_of
-from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
-from nadakata.extraction.align import align_rows
 from nadakata.extraction.alignment import pieces_of
-from nadakata.extraction.extractor import extract
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec
 from nadakata.report.review.contours import STEP, pack_contours
 from nadakata.workflows.review.audio import stretch_end
@@ -23,6 +22,7 @@ from nadakata.workflows.score.scored import Scored, Stretch
 # Both go to the highest scores first. Aligning costs twice as much as transcribing; contours cost space.
 ALIGNED_HOURS, CONTOUR_HOURS = 1, 12
 _CONTOURS = FeatureSpec(Contours(step=STEP, pitch="hz"))
+_ALIGNED = ExtractionRequest(transcript=True, alignment="required")
 _SPEECH_DB = 30  # below the loudest frame
 _ESTIMATED = "The transcript was not aligned to the sound, so its words’ times are estimates."
 _NO_CONTOURS = f"Pitch and loudness are drawn only for the {CONTOUR_HOURS} hours with the highest scores."
@@ -54,15 +54,16 @@ class Evidences:
         return Evidence(words, None if own is None else pack_contours(own[:, 0], own[:, 1]), caveats)
 
 
-def gather_evidence(scored: Scored, settings: Options) -> Evidences:
+def gather_evidence(scored: Scored, extractor: Extractor, *, show: bool) -> Evidences:
     heard = [stretch for row in scored.segments for stretch in row if stretch.span]
     heard.sort(key=lambda stretch: -(stretch.score or 0))
-    aligned = _aligned(_within(ALIGNED_HOURS, [one for one in heard if _lacks_times(one)]), settings)
+    aligned = _aligned(_within(ALIGNED_HOURS, [one for one in heard if _lacks_times(one)]), extractor, show)
     measured = _within(CONTOUR_HOURS, heard)
-    clips = extract(
+    clips = extract_rows(
+        extractor,
         [_row(one) for one in measured],
         ExtractionRequest(features=frozenset([_CONTOURS])),
-        settings,
+        show=show,
         warn=False,
     )
     return Evidences(
@@ -86,11 +87,11 @@ def _lacks_times(stretch: Stretch) -> bool:
     return bool(transcript and transcript.text.strip() and _timed(transcript) is None)
 
 
-def _aligned(stretches: Sequence[Stretch], settings: Options) -> dict[Stretch, Transcript]:
+def _aligned(stretches: Sequence[Stretch], extractor: Extractor, show: bool) -> dict[Stretch, Transcript]:
     """The scores stand without it, so a recogniser that cannot be had costs only exact times."""
     try:
         rows = [_row(stretch) for stretch in stretches]
-        clips = align_rows(rows, replace(settings, retranscribe=False), must_fit=True) if rows else []
+        clips = list(extract_rows(extractor, rows, _ALIGNED, show=show, warn=False)) if rows else []
     except NadakataError as error:
         log.warning(f"The review page estimates the words' times, since they could not be aligned: {error}")
         return {}

@@ -11,6 +11,7 @@ from nadakata.acoustic.agitation import AGITATED
 from nadakata.core import limits
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
+from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.workload import estimate_seconds
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.io.cache import cache_key
@@ -32,17 +33,21 @@ def check_review(path: str | Path, manifest: Manifest) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"--report writes a web page, so its name must end in .html, unlike '{path}'.")
     check_writable(path)
-    check_not_inputs([path], {span.source for row in manifest.rows for span in SPANS(row)})
+    check_not_inputs([path], {row.span.source for row in manifest.rows if row.span})
     _check_size(len(manifest), limits.MOST_REVIEW_ROWS, "rows")
     _check_size(
         sum(len(row.text or "") for row in manifest.rows), limits.MOST_REVIEW_CHARACTERS, "characters of text"
     )
-    seconds = estimate_seconds(manifest.rows, lambda row: bool(row.span and not row.error), Event())
+    seconds = estimate_seconds(manifest.rows, Event())
     _check_size(seconds.sum() / 3600, limits.MOST_REVIEW_HOURS, "hours of audio")
 
 
 def write_review(
-    scored: Scored, path: str | Path, settings: Options, rates: pd.DataFrame | None = None
+    scored: Scored,
+    path: str | Path,
+    extractor: Extractor,
+    settings: Options,
+    rates: pd.DataFrame | None = None,
 ) -> None:
     """One page that works offline, with the groups in `rates` if `group_rates` gave any.
 
@@ -50,7 +55,10 @@ def write_review(
     """
     page, task = Path(path).expanduser().resolve(), scored.task
     columns = Columns(scored.manifest, by=None if rates is None else rates.attrs["column"])
-    evidence, sounds = gather_evidence(scored, settings), gather_sounds(scored, page, settings)
+    evidence, sounds = (
+        gather_evidence(scored, extractor, show=settings.progress),
+        gather_sounds(scored, page, settings),
+    )
     rows = row_summaries(scored, columns)
     noun = "recording" if any(row.span for row in scored.manifest.rows) else "text"
     job = {

@@ -84,7 +84,7 @@ def _keys(rows: Sequence[Row]) -> list[str]:
     for row in rows:
         content: object = row.text
         with suppress(ClipError):
-            content = [(content_key(span), span.source.name) for span in SPANS(row)] or row.text
+            content = [(content_key(row.span), row.span.source.name)] if row.span else row.text
         key = cache_key(content, row.speaker)[:20]
         keys.append(f"{key}-{seen[key]}" if seen[key] else key)
         seen[key] += 1

@@ -1,40 +1,63 @@
 """Score recordings or texts with a trained model or a starter."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Literal, Unpack, overload
 
-import numpy as np
 import pandas as pd
 
 from nadakata.core.errors import UsageError, log
-from nadakata.core.options import Options
+from nadakata.core.options import Keywords, ScoreKeywords
 from nadakata.core.row import Row
-from nadakata.fusion.threshold import Threshold
+from nadakata.extraction.progress import showing_progress
+from nadakata.io.options import read_options
 from nadakata.io.provenance import Output, OutputGuard
 from nadakata.io.results.cells import records
+from nadakata.io.results.journal import Outcome
 from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.io.tables.sheet import read_sheet
 from nadakata.model.coverage import Coverage
-from nadakata.model.decision import IS_NOT_COVERED
-from nadakata.model.folder import Description
-from nadakata.model.model import Model, load, load_starter
-from nadakata.model.prediction import NOT_COVERED, Layout
+from nadakata.model.decision import IS_NOT_COVERED, NOT_COVERED
+from nadakata.model.model import Model
+from nadakata.model.pipeline import Pipeline
 from nadakata.model.predictor import Predictor
-from nadakata.model.target import Task
-from nadakata.pretrained.pinned import Checkpoints, find_encoder, find_recorded, uses_asr
 from nadakata.workflows.listing import named_index
-from nadakata.workflows.options import read_options, share
-from nadakata.workflows.score.assessing import Assessor
-from nadakata.workflows.score.scored import Scored, Stretch
-from nadakata.workflows.score.tables import ScoreTable
+from nadakata.workflows.score.scored import Scored, Stretch, stretches_of
+from nadakata.workflows.score.tables import Lines, ScoreTable, number_columns
 from nadakata.workflows.streaming.batches import Batches, deliver
 from nadakata.workflows.streaming.job import Finished, finishing
 
 
+@overload
+def score(
+    inputs: Inputs,
+    *,
+    model: Model | str | Path | None = None,
+    classifier: str | Path | None = None,
+    stream: Literal[False] = False,
+    **options: Unpack[ScoreKeywords],
+) -> pd.DataFrame: ...
+@overload
+def score(
+    inputs: Inputs,
+    *,
+    model: Model | str | Path | None = None,
+    classifier: str | Path | None = None,
+    stream: Literal[True],
+    **options: Unpack[ScoreKeywords],
+) -> Batches: ...
+@overload
+def score(
+    inputs: Inputs,
+    *,
+    model: Model | str | Path | None = None,
+    classifier: str | Path | None = None,
+    stream: bool,
+    **options: Unpack[ScoreKeywords],
+) -> pd.DataFrame | Batches: ...
 def score(
     inputs: Inputs,
     *,
@@ -48,7 +71,7 @@ def score(
     unsure: float | str | None = None,
     classifier: str | Path | None = None,
     stream: bool = False,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> pd.DataFrame | Batches:
     """A row for each input row, in order, or with `segments` for each stretch of one.
 
@@ -57,14 +80,9 @@ def score(
     the table stays on disk and comes in batches.
     """
     settings = read_options(options)
-    trained = _model(model, classifier)
-    description = trained.description
-    task = description.task.with_positive(positive)
-    if task.classes and task.flagged is not None:
-        task = task.with_positive(task.classes[task.flagged])
-    predictor = _deciding(trained.predictor(settings.machine), task, threshold)
-    layout = Layout(description.recipe, task, _least_sureness(task, unsure))
-    manifest = read_inputs(inputs, settings, out=out, known_columns=trained.columns)
+    trained = _model(model, classifier).configured(settings.machine, positive, threshold, unsure)
+    description, task, lines = trained.description, trained.task, Lines(trained)
+    manifest = read_inputs(inputs, settings.sheet, out=out, known_columns=trained.columns)
     if out is not None:
         check_output(out, rows=len(manifest))
     outputs = [out, report, None if out is None or by is None else groups_file(out, by)]
@@ -80,26 +98,40 @@ def score(
     guard = OutputGuard(overwrite=settings.overwrite)
     groups = None if out is None or by is None else _groups_output(out, by)
     guard.check([groups] if groups else [])
-    checkpoints = _checkpoints(description, manifest.rows, settings)
-    stretches: list[list[Stretch]] | None = None if report is None else []
-    work = Assessor(description, predictor, layout, settings, checkpoints, segments, stretches)
+    pipeline = Pipeline.for_command(trained, settings)
+    stretches: list[list[Stretch]] = []
+
+    def work(rows: Sequence[Row]) -> Generator[list[Outcome], None, None]:
+        waiting = iter(rows)
+        with (
+            closing(pipeline.predict(rows, word_times=report is not None)) as batches,
+            showing_progress(pipeline.extractor, rows, show=settings.progress) as done,
+        ):
+            for batch in batches:
+                for one in batch:
+                    done(one.warnings)
+                    if report is not None:
+                        stretches.append(stretches_of(next(waiting), one, trained))
+                yield [
+                    Outcome([lines.of_row(one), *(lines.of_segments(one) if segments else ())], one.error)
+                    for one in batch
+                ]
+
     asked = ("score", description.model_dump_json(), task, threshold, unsure, segments)
     # A page needs more of each row than an interrupted run keeps.
     resume = report is None
     models = [starter.classifier or "" for starter in description.recipe.starters]
     with finishing(manifest, work, settings, out=out, asked=asked, models=models, resume=resume) as finished:
-        _warn_if_none_covered(finished, predictor)
-        table = ScoreTable(finished, layout, segments=segments)
+        _warn_if_none_covered(finished, trained.predictor)
+        table = ScoreTable(finished, lines, segments=segments)
         scores = deliver(
             Batches(finished, table), out, stream=stream, index=None if segments else named_index(inputs)
         )
         if by is None and report is None:
             return scores
-        by_row = ScoreTable(finished, layout, segments=False) if segments else table
-        results = by_row.results(finished, None if report else ["predicted", *layout.number_columns])
-        scored = Scored(
-            manifest, task, list(description.recipe.branches), trained.name, results, stretches or []
-        )
+        by_row = ScoreTable(finished, lines, segments=False) if segments else table
+        results = by_row.results(finished, None if report else ["predicted", *number_columns(trained)])
+        scored = Scored(manifest, task, list(description.recipe.branches), trained.name, results, stretches)
         rates = None if by is None else group_rates(scored, by)
         if rates is not None:
             scores.attrs["by"] = records(rates)
@@ -107,15 +139,14 @@ def score(
                 with guard, guard.writing(groups) as draft:
                     write_table(rates, draft)
     if report is not None:
-        pinned = replace(settings, asr=checkpoints.asr.folder) if checkpoints.asr else settings
-        write_review(scored, report, pinned, rates)
+        write_review(scored, report, pipeline.extractor, settings, rates)
     return scores
 
 
 def _model(model: Model | str | Path | None, classifier: str | Path | None) -> Model:
     if isinstance(model, Model):
         return model
-    return load(model, classifier=classifier) if model else load_starter(classifier=classifier)
+    return Model.load(model, classifier=classifier) if model else Model.starter(classifier=classifier)
 
 
 def _warn_if_none_covered(finished: Finished, predictor: Predictor) -> None:
@@ -152,38 +183,3 @@ def _ranks_groups(file: Path) -> bool:
         return False
     figures = ("flagged,unsure,rate", "mean")
     return ",".join(map(str, headers[1:])) in [f"rows,scored,{one},low,high,worst" for one in figures]
-
-
-def _deciding(predictor: Predictor, task: Task, threshold: float | str | None) -> Predictor:
-    verdicts = replace(predictor.verdicts, task=task)
-    if threshold is not None:
-        if task.flagged is None:
-            raise UsageError(
-                "--threshold is the probability above which one class is flagged. Name it with --positive."
-            )
-        probability = share("--threshold", threshold)
-        verdicts = replace(
-            verdicts, threshold=Threshold(task.flagged, float(np.log(probability / (1 - probability))))
-        )
-    return replace(predictor, verdicts=verdicts)
-
-
-def _least_sureness(task: Task, unsure: float | str | None) -> float:
-    if unsure is None:
-        return 0.0
-    if task.classes is None:
-        raise UsageError("--unsure is for classes, and this model predicts a number.")
-    if (least := share("--unsure", unsure)) <= 1 / task.outputs:
-        raise UsageError(
-            f"--unsure is how sure an answer must be, and one of {task.outputs} classes is always at least "
-            f"{1 / task.outputs:.2f} sure. Try 0.8."
-        )
-    return least
-
-
-def _checkpoints(description: Description, rows: Sequence[Row], settings: Options) -> Checkpoints:
-    """A model that never heard a checkpoint's words or voice may use any."""
-    record, asr = description.checkpoint, None
-    if record and (settings.asr or uses_asr(description.recipe, rows, settings)):
-        asr = find_recorded(record, settings.asr)
-    return Checkpoints(asr, {name: find_encoder(name, one) for name, one in description.encoders.items()})

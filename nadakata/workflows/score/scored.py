@@ -1,13 +1,15 @@
 """All that `score` knows of its rows. The tables and the review page are views of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from nadakata.core.clip import ClipFeatures
-from nadakata.core.row import Span
+from nadakata.core.row import Row, Span
 from nadakata.io.tables.manifest import Manifest
+from nadakata.model.model import Model
+from nadakata.model.prediction import Prediction
 from nadakata.model.target import Task
 
 
@@ -43,4 +45,23 @@ class Scored:
     branches: Sequence[str]
     model_name: str
     results: pd.DataFrame
-    stretches: Sequence[Sequence[Stretch]]
+    segments: Sequence[Sequence[Stretch]]
+
+
+def stretches_of(row: Row, prediction: Prediction, model: Model) -> list[Stretch]:
+    """The segments of a row's prediction, as the review page shows them."""
+    task, stretches = model.task, []
+    for one in prediction.segments:
+        span, seconds = row.span, (one.end or 0) - (one.start or 0)
+        if span and prediction.is_long:
+            span = replace(span, channel=one.channel, start=one.start or 0.0, end=one.end)
+        if task.classes:
+            score = one.probabilities.get(task.positive or one.likeliest or "")
+            rises = task.positive in (None, one.likeliest)
+        else:
+            score = None if one.predicted is None else float(one.predicted)
+            rises = score is not None and score >= model.predictor.usual[0]
+        effects = {phrase: effect if rises else -effect for phrase, effect in one.attributions.items()}
+        clip = ClipFeatures(one.transcript, duration=seconds, warnings=prediction.warnings, span=span)
+        stretches.append(Stretch(span, clip, one.predicted, score, one.reasons, effects, one.agitation))
+    return stretches

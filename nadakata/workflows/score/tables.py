@@ -1,4 +1,4 @@
-"""Scores as outcomes, and outcomes as the tables that `score` gives."""
+"""Predictions as the lines and tables that `score` gives: the user's columns, and then ours."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nadakata.io.results.cells import records
 from nadakata.io.results.journal import Outcome
+from nadakata.io.results.pass_through import named_apart
 from nadakata.io.results.tables import rows_a_part
+from nadakata.io.tables.cells import cell_text
 from nadakata.io.tables.manifest import Manifest
-from nadakata.model.prediction import Layout, beside, same_text
+from nadakata.model.model import Model
+from nadakata.model.prediction import Prediction
 from nadakata.workflows.streaming.job import Finished
 
 Line = dict[str, Any]
@@ -20,30 +22,76 @@ _SECONDS = dict.fromkeys(["start", "end", "worst_start", "worst_end", "agitation
 _CHANNELS = dict.fromkeys(["channel", "worst_channel"], "Int64")
 
 
-def as_outcomes(
-    results: pd.DataFrame, segments: pd.DataFrame | None = None, counts: Iterable[int] = ()
-) -> list[Outcome]:
-    """A row's cells are its own line, and then those of its `segments`."""
-    lines, counts = iter(() if segments is None else records(segments)), iter(counts)
-    return [Outcome([line, *islice(lines, next(counts, 0))], line["error"]) for line in records(results)]
+def number_columns(model: Model) -> list[str]:
+    """The headers of the model's numbers, and then of each branch's."""
+    names = [f"p_{name}" for name in model.task.classes] if model.task.classes else ["predicted"]
+    return [*names, *(f"{branch}_{name}" for branch in model.description.recipe.branches for name in names)]
+
+
+class Lines:
+    """Turns a model's predictions into the lines of a table."""
+
+    def __init__(self, model: Model) -> None:
+        self._classes, self._numbers = model.task.classes, number_columns(model)
+        self._has_starters = bool(model.description.recipe.starters)
+
+    def of_row(self, prediction: Prediction) -> Line:
+        more: Line = {}
+        if prediction.is_long:
+            worst = prediction.worst or Prediction()
+            more = {f"worst_{name}": cell for name, cell in (_place(worst) | {"text": worst.text}).items()}
+        return self._line(prediction, more | self._agitation(prediction, prediction))
+
+    def of_segments(self, prediction: Prediction) -> list[Line]:
+        """A row that failed has one line too."""
+        segments = prediction.segments or [prediction]
+        return [_place(one) | self._line(one, self._agitation(one, prediction)) for one in segments]
+
+    def _agitation(self, prediction: Prediction, whole: Prediction) -> Line:
+        return {"agitation": prediction.agitation} if self._has_starters and len(whole.segments) > 1 else {}
+
+    def _line(self, prediction: Prediction, more: Line) -> Line:
+        line: Line = {"text": prediction.text, "predicted": prediction.predicted}
+        numbers: list[Any] = [prediction.predicted, *prediction.branches.values()]
+        if self._classes:
+            systems = prediction.probabilities, *numbers[1:]
+            numbers = [system[name] if system else None for system in systems for name in self._classes]
+        line.update(zip(self._numbers, numbers, strict=True))
+        return line | more | {"reasons": prediction.reasons, "error": prediction.error}
+
+    def frame(self, lines: Sequence[Line], columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """The lines as a table: in the `columns`, or else in those of the fullest line."""
+        types = _SECONDS | _CHANNELS | dict.fromkeys(self._numbers, "float64")
+        return pd.DataFrame(
+            {
+                name: pd.Series([line.get(name) for line in lines], dtype=types.get(name, object))
+                for name in columns or max(lines, key=len)
+            }
+        )
+
+
+def _place(prediction: Prediction) -> Line:
+    start, end = (
+        time if time is None else round(time * 100) / 100 for time in (prediction.start, prediction.end)
+    )
+    return {"start": start, "end": end, "channel": prediction.channel}
 
 
 class ScoreTable:
     """A line a row, or with `segments` a line a stretch. All the job's rows decide on the columns."""
 
-    def __init__(self, finished: Finished, layout: Layout, *, segments: bool) -> None:
-        self._segments = segments
-        self._types = _SECONDS | _CHANNELS | dict.fromkeys(layout.number_columns, "float64")
+    def __init__(self, finished: Finished, lines: Lines, *, segments: bool) -> None:
+        self._frame, self._segments = lines.frame, segments
         self.columns: list[str] = []
         self._texts_differ = False
         has_text = "text" in finished.manifest.headers
         for part, outcomes in finished.parts(rows_a_part(1)):
-            owners, lines = self._lines(outcomes)
-            # Only rows that were scored beside long ones have the columns about those.
-            if len(fullest := max(lines, key=len)) > len(self.columns):
+            owners, own = self._lines(outcomes)
+            # Only long rows have the columns about those.
+            if len(fullest := max(own, key=len)) > len(self.columns):
                 self.columns = list(fullest)
             if has_text and not self._texts_differ:
-                pairs = zip(part.table["text"].iloc[owners], lines, strict=True)
+                pairs = zip(part.table["text"].iloc[owners], own, strict=True)
                 self._texts_differ = not all(same_text(given, line["text"]) for given, line in pairs)
 
     def __call__(self, manifest: Manifest, outcomes: list[Outcome]) -> pd.DataFrame:
@@ -61,10 +109,30 @@ class ScoreTable:
         each = [outcome.cells[1:] if self._segments else outcome.cells[:1] for outcome in outcomes]
         return np.repeat(np.arange(len(each)), list(map(len, each))), [line for own in each for line in own]
 
-    def _frame(self, lines: Sequence[Line], columns: Sequence[str]) -> pd.DataFrame:
-        return pd.DataFrame(
-            {
-                name: pd.Series([line.get(name) for line in lines], dtype=self._types.get(name, object))
-                for name in columns
-            }
-        )
+
+def beside(table: pd.DataFrame, results: pd.DataFrame, *, keep_both_texts: bool = False) -> pd.DataFrame:
+    """The user's `table` with `results` to its right. A column of theirs with one of our names gets `input_`.
+
+    Their `text` column stays as the only one if we have merely filled its empty cells.
+    """
+    table, results = table.copy(), results.set_axis(table.index)
+    if "text" in table.columns and not keep_both_texts:
+        pairs = list(zip(table["text"], results["text"], strict=True))
+        if all(same_text(given, ours) for given, ours in pairs):
+            if any(_is_blank(given) and ours for given, ours in pairs):
+                table["text"] = _cells([ours if _is_blank(given) else given for given, ours in pairs]).array
+            results = results.drop(columns="text")
+    return pd.concat([named_apart(table, results.columns), results], axis=1)
+
+
+def same_text(given: Any, ours: str | None) -> bool:
+    return cell_text(given) in (None, (ours or "").strip())
+
+
+def _cells(values: Sequence[Any]) -> pd.Series:
+    """As objects, since pandas would turn None among strings into NaN."""
+    return pd.Series(values, dtype=object)
+
+
+def _is_blank(cell: Any) -> bool:
+    return cell_text(cell) is None

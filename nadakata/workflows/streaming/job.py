@@ -111,7 +111,7 @@ def _earlier_lines(journal: Journal, keys: np.ndarray) -> np.ndarray:
 
 def _output_names(out: str | Path | None, manifest: Manifest) -> set[str]:
     """What stands for `{name}` in `out`. Jobs that share such an `out` may write different files."""
-    return {span.source.stem for row in manifest.rows for span in SPANS(row)} if _NAME in str(out) else set()
+    return {row.span.source.stem for row in manifest.rows if row.span} if _NAME in str(out) else set()
 
 
 def _journal_file(out: str | Path, names: set[str]) -> Path:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 import nadakata
 from nadakata.core.options import Options
 from nadakata.core.row import Row
-from nadakata.io.word_lists import read_word_list
 
 
 def row_keys(
@@ -21,17 +19,16 @@ def row_keys(
     A file goes by what the file system says of it, since reading all the finished ones again could take
     hours. So do those of `models` that are folders.
     """
-    hints = read_word_list(settings.hints, "--hints") if settings.hints else None
-    deciding = replace(settings, hints=hints, jobs=None, cluster=None, cache=True, progress=True)
-    folders = sorted(map(str, filter(None, [settings.asr, *models])))
+    deciding = settings.sheet, settings.asr, settings.machine.cluster_device, settings.machine.precision
+    folders = sorted(map(str, filter(None, [settings.asr.model, *models])))
     weights = [file for folder in folders for file in sorted(Path(folder).expanduser().glob("*"))]
     job = repr([nadakata.__version__, asked, str(deciding), list(map(_edition, weights))]).encode()
     common = hashlib.blake2b(job, digest_size=8)
 
     def key(row: Row) -> int:
-        spans = [(_edition(span.source), span.channel, span.start, span.end) for span in SPANS(row)]
+        audio = (span := row.span) and (_edition(span.source), span.channel, span.start, span.end)
         digest = common.copy()
-        digest.update(repr([spans, row.text, row.language, row.error]).encode())
+        digest.update(repr([audio, row.text, row.language, row.error]).encode())
         return int.from_bytes(digest.digest(), signed=True)
 
     return np.fromiter(map(key, rows), np.int64, len(rows))

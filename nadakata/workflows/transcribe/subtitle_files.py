@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
-from nadakata.core.row import Row
+from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Transcript
 from nadakata.io.atomic import check_writable
 from nadakata.io.provenance import UNKNOWN, Output, OutputGuard, refuse
@@ -27,7 +27,7 @@ class SubtitleFiles:
     def __init__(self, out: str | Path, rows: Sequence[Row], *, overwrite: bool) -> None:
         self._out, self._rows, self._guard = str(out), rows, OutputGuard(overwrite=overwrite)
         for places in self._by_file():
-            path, files = self._path(places[0]), list(dict.fromkeys(rows[at].span.source for at in places))
+            path, files = self._path(places[0]), list(dict.fromkeys(self._span(at).source for at in places))
             if len(files) > 1:
                 fix = "Transcribe them apart." if _NAME in self._out else f"Use --out '{_NAME}{path.suffix}'."
                 raise UsageError(f"{files[0]} and {files[1]} would both be written to {path}. {fix}")
@@ -61,22 +61,27 @@ class SubtitleFiles:
     ) -> Iterator[tuple[int, Transcript, float]]:
         """For each file: its first row, its transcript and its end. Not for one whose rows all failed."""
         for places in files:
-            done = [(self._rows[place], clip) for place in places if not (clip := clip_at(place)).error]
+            done = [(self._span(place), clip) for place in places if not (clip := clip_at(place)).error]
             if not done:
                 continue
             segments = [
                 segment for _, clip in done if clip.transcript for segment in clip.transcript.segments
             ]
             segments = sorted(dict.fromkeys(segments), key=lambda segment: segment.start)
-            end = max(row.span.start + clip.duration for row, clip in done)
+            end = max(span.start + clip.duration for span, clip in done)
             yield places[0], Transcript("", segments=tuple(segments)), end
 
     def _output(self, place: int) -> Output:
         path = self._path(place)
-        return Output(path.parent, path.name, "transcribe", self._rows[place].span.source, has_own_layout)
+        return Output(path.parent, path.name, "transcribe", self._span(place).source, has_own_layout)
+
+    def _span(self, place: int) -> Span:
+        span = self._rows[place].span
+        assert span is not None
+        return span
 
     def _path(self, place: int) -> Path:
-        return Path(self._out.replace(_NAME, self._rows[place].span.source.stem)).expanduser()
+        return Path(self._out.replace(_NAME, self._span(place).source.stem)).expanduser()
 
     def _by_file(self) -> Iterable[list[int]]:
         places = defaultdict(list)

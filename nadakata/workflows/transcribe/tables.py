@@ -9,7 +9,6 @@ import pandas as pd
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.transcript import Transcript
-from nadakata.extraction.results import transcript_from
 from nadakata.io.results.journal import Outcome
 from nadakata.io.tables.manifest import Manifest
 from nadakata.workflows.listing import listing
@@ -27,7 +26,7 @@ def as_outcome(clip: ClipFeatures) -> Outcome:
 
 def as_clip(outcome: Outcome) -> ClipFeatures:
     said, duration = outcome.cells
-    return ClipFeatures(said and transcript_from(said), duration=duration, error=outcome.error)
+    return ClipFeatures(said and Transcript.from_dict(said), duration=duration, error=outcome.error)
 
 
 def by_segment() -> Tabulate:

@@ -4,11 +4,12 @@ import time as clock
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from nadakata.core.machine import count_cores
-from nadakata.core.options import Options
+from nadakata.core.options import Keywords, Options
 from nadakata.io.drafts import scratch_folder
+from nadakata.io.options import read_folds, read_options, read_seed, whole_number
 from nadakata.io.result_folder import check_out
 from nadakata.io.tables.manifest import Inputs, check_not_inputs
 from nadakata.model import folder as model_files
@@ -24,7 +25,6 @@ from nadakata.workers.cluster import Cluster
 from nadakata.workers.local import local_pool
 from nadakata.workers.placement import find_gpus, share_out
 from nadakata.workers.pool import Pool
-from nadakata.workflows.options import read_folds, read_options, read_seed, whole_number
 from nadakata.workflows.tune import result
 from nadakata.workflows.tune.facts import (
     check_same,
@@ -54,7 +54,7 @@ def tune(
     task: str | None = None,
     folds: int | None = None,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Tuning:
     """Run the study in `out` until it has `trials` trials, or for `time` ("8h", or seconds) from now.
 
@@ -101,7 +101,7 @@ def _budget(trials: int | None, time: str | float | timedelta | None) -> Budget:
 def _workers(settings: Options, networks: bool) -> tuple[Pool, str]:
     """The pool, and what its workers call their device. A local one sees only its own GPU."""
     if settings.machine.cluster is not None:
-        return Cluster(settings.machine.cluster), settings.device
-    gpus = find_gpus(settings.device) if networks else []
+        return Cluster(settings.machine.cluster), settings.machine.cluster_device
+    gpus = find_gpus(settings.machine.device) if networks else []
     places = share_out(gpus, count_cores(settings.machine.cores), most_to_a_gpu=_TRIALS_TO_A_GPU)
-    return local_pool(places), "cuda" if gpus else settings.device
+    return local_pool(places), "cuda" if gpus else settings.machine.device

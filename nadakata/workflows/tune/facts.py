@@ -9,13 +9,10 @@ from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Row
 from nadakata.io.audio.content import content_key
 from nadakata.io.cache import cache_key
-from nadakata.io.languages import parse_languages
-from nadakata.io.word_lists import read_word_list
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import feature_versions
-from nadakata.training.corpus import Corpus
+from nadakata.training.corpus import Corpus, UsedCheckpoints
 from nadakata.tuning.space import Space, flattened
 from nadakata.workflows.tune.split import Split
 
@@ -40,15 +37,15 @@ def stated_facts(
             "--folds": folds,
             "--task": corpus.task.name,
             "--positive": corpus.task.positive if recipe.false_alarms or recipe.recall else None,
-            "--language": parse_languages(settings.language),
-            "--retranscribe": settings.retranscribe,
-            "--full-padding": settings.full_padding,
+            "--language": settings.asr.languages,
+            "--retranscribe": settings.sheet.retranscribe,
+            "--full-padding": settings.asr.full_padding,
             "the versions of the features": feature_versions(recipe),
         },
         "models": {
             _ASR: checkpoints.asr and checkpoints.asr.digest,
             _ENCODERS: sorted(encoder.digest for encoder in checkpoints.encoders.values()),
-            "the hints": _hash(read_word_list(settings.hints, "--hints") if settings.hints else ()),
+            "the hints": _hash(settings.asr.hints),
         },
         _LINKS: {"version": 1},
         "recipe": _settings(recipe),
@@ -85,7 +82,7 @@ def with_newer_settings(kept: Facts, recipe: Recipe) -> Facts:
     return kept | {"recipe": defaults | kept["recipe"]}
 
 
-def with_current_digests(kept: Facts, checkpoints: Checkpoints) -> Facts:
+def with_current_digests(kept: Facts, checkpoints: UsedCheckpoints) -> Facts:
     """An earlier version may have known the same weights by another digest."""
     if not kept:
         return kept
@@ -161,7 +158,7 @@ def _columns(rows: Sequence[Row]) -> dict[str, list[Any]]:
 
 def _recording(row: Row) -> list[str] | None:
     try:
-        return [content_key(span) for span in SPANS(row)]
+        return [content_key(row.span)] if row.span else []
     except ClipError:
         return None
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nadakata.io.result_folder import result_folder
 from nadakata.io.results.tables import write_table
-from nadakata.model.model import FILES as MODEL_FILES
+from nadakata.model.folder import FILES as MODEL_FILES
 from nadakata.model.model import Model
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.writing import recipe_text

@@ -1,0 +1,73 @@
+"""Checking the options that users give."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import fields
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.machine import Machine
+from nadakata.core.options import AsrOptions, Keywords, Options, SheetOptions
+from nadakata.io.cache import cache_limit
+from nadakata.io.languages import parse_languages
+
+DEFAULT_FOLDS = 5
+
+
+def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.__annotations__) -> Options:
+    """A command's `Keywords`, of which only the `known` ones are taken. Raises UsageError."""
+    for keyword in keywords:
+        if keyword not in known:
+            raise unknown_choice("option", keyword, known)
+    get, languages = keywords.get, parse_languages(keywords.get("language"))
+    hints, device, cluster = get("hints"), get("device", "auto"), get("cluster")
+    word_lists = (Path(hints),) if isinstance(hints, str | Path) else ()
+    for_sheet = {one.name: get(one.name) for one in fields(SheetOptions) if one.name in keywords}
+    # With a cluster, a GPU that is named is the workers'.
+    own_device = "auto" if cluster is not None and device.startswith("cuda") else device
+    return Options(
+        sheet=SheetOptions(**for_sheet, languages=languages, word_lists=word_lists),  # type: ignore[arg-type]
+        asr=AsrOptions(
+            model=get("asr"),
+            languages=languages,
+            hints=read_hints(hints),
+            full_padding=get("full_padding", False),
+        ),
+        machine=Machine(own_device, get("jobs"), get("precision", "auto"), cluster, device),
+        cache=bool(get("cache", True) and cache_limit()),
+        progress=get("progress", True),
+        overwrite=get("overwrite", False),
+    )
+
+
+def read_hints(hints: str | Path | Sequence[str] | None) -> tuple[str, ...]:
+    if not hints:
+        return ()
+    from nadakata.io.word_lists import read_word_list  # It reads spreadsheets too, and so imports pandas.
+
+    return read_word_list(hints, "--hints")
+
+
+def read_folds(folds: Any) -> int:
+    return whole_number("--folds", DEFAULT_FOLDS if folds is None else folds, least=2)
+
+
+def read_seed(seed: Any) -> int:
+    return whole_number("--seed", seed, least=0)
+
+
+def whole_number(option: str, value: Any, *, least: int) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) < 2**32:
+        raise UsageError(f"{option} must be a whole number from {least} to {2**32 - 1}, not {value!r}.")
+    return int(value)
+
+
+def share(option: str, value: Any) -> float:
+    """A number between 0 and 1, which may be written as 5%."""
+    text = str(value).strip().replace(",", ".")
+    with suppress(ValueError):
+        if 0 < (number := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) < 1:
+            return number
+    raise UsageError(f"{option} must lie between 0 and 1, as 0.05 or 5% does, not {value!r}.")

@@ -1,0 +1,219 @@
+"""The pipeline: audio or text in, predictions out, with the networks loaded once."""
+
+import os
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from threading import RLock
+from typing import Any, Self, Unpack, overload
+
+import numpy as np
+
+from nadakata.acoustic.agitation import agitation
+from nadakata.asr.recognizer import PROBES
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import UsageError
+from nadakata.core.options import Options, PipelineKeywords
+from nadakata.core.row import Row, Span
+from nadakata.extraction.batches import in_batches
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.request import PROSODY, ExtractionRequest
+from nadakata.io.cache import Cache
+from nadakata.io.options import read_options
+from nadakata.model.items import Item, read_items
+from nadakata.model.model import Model
+from nadakata.model.prediction import Prediction
+from nadakata.model.predictor import BATCH_ROWS
+from nadakata.pretrained.networks import Networks
+
+_WARMING_TEXTS = {"en": "Please call me back, you fool.", "id": "Tolong bayar Rp 50.000 besok, bodoh."}
+
+
+class Pipeline:
+    """Scores recordings and texts with one model, whose networks it loads once and keeps.
+
+    `model` is a `Model`, its folder or a starter's name; without one, the `toxic` starter. `positive`,
+    `threshold`, `unsure` and `classifier` are as in `score`. Nothing of what it scores is written to disk unless
+    `cache` is true, for the user's cache, or names a folder. Threads may share it, and their calls take turns.
+
+    >>> with Pipeline("toxic", language="id") as pipeline:
+    ...     pipeline(text="Dasar bodoh!").predicted
+    'toxic'
+    """
+
+    def __init__(
+        self,
+        model: Model | str | Path | None = None,
+        *,
+        positive: str | None = None,
+        threshold: float | str | None = None,
+        unsure: float | str | None = None,
+        classifier: str | Path | None = None,
+        cache: bool | str | Path = False,
+        **options: Unpack[PipelineKeywords],
+    ) -> None:
+        read = read_options(options, PipelineKeywords.__annotations__)
+        if not isinstance(model, Model):
+            model = (
+                Model.load(model, classifier=classifier) if model else Model.starter(classifier=classifier)
+            )
+        store = Cache(cache) if isinstance(cache, bool) else Cache(folder=Path(cache).expanduser())
+        extractor = Extractor(read.asr, Networks(read.machine), store, model.checkpoints(read.asr.model))
+        self._assemble(model.configured(read.machine, positive, threshold, unsure), extractor)
+
+    @classmethod
+    def for_command(cls, model: Model, options: Options) -> Self:
+        """A pipeline for one command, whose networks stay loaded for the next. `model` is `configured`."""
+        pipeline = cls.__new__(cls)
+        pipeline._assemble(model, Extractor.for_command(options, model.checkpoints(options.asr.model)))
+        return pipeline
+
+    def _assemble(self, model: Model, extractor: Extractor) -> None:
+        self.model, self.extractor, self._request = model, extractor, model.request
+        self._locks, self._is_closed = {os.getpid(): RLock()}, False
+        # Other weights than the model learnt from are refused now, and not at the first recording.
+        for name in model.description.encoders:
+            extractor.checkpoints.named(name)
+        if model.description.checkpoint and extractor.options.model:
+            _ = extractor.checkpoints.asr
+
+    def __repr__(self) -> str:
+        return f"<nadakata.Pipeline: {self.model.name}>"
+
+    @overload
+    def __call__(
+        self,
+        audio: list[Any] | tuple[Any, ...],
+        *,
+        sample_rate: int | None = None,
+        text: Sequence[str | None] | None = None,
+        language: str | Sequence[str] | None = None,
+        hints: str | Path | Sequence[str] | None = None,
+        channel: int | None = None,
+        word_times: bool = False,
+    ) -> list[Prediction]: ...
+    @overload
+    def __call__(
+        self, *, text: list[str] | tuple[str, ...], language: str | Sequence[str] | None = None
+    ) -> list[Prediction]: ...
+    @overload
+    def __call__(
+        self,
+        audio: Item | None = None,
+        *,
+        sample_rate: int | None = None,
+        text: str | None = None,
+        language: str | Sequence[str] | None = None,
+        hints: str | Path | Sequence[str] | None = None,
+        channel: int | None = None,
+        word_times: bool = False,
+    ) -> Prediction: ...
+    def __call__(
+        self,
+        audio: Item | Sequence[Item] | None = None,
+        *,
+        sample_rate: int | None = None,
+        text: str | Sequence[str | None] | None = None,
+        language: str | Sequence[str] | None = None,
+        hints: str | Path | Sequence[str] | None = None,
+        channel: int | None = None,
+        word_times: bool = False,
+    ) -> Prediction | list[Prediction]:
+        """The prediction for one item, or a list of them for a list, which is scored in one batch.
+
+        `audio` is a path, the bytes of a file, an open file, an array or a tensor with its `sample_rate`, or a
+        dictionary with `array` and `sampling_rate`. `text` is its transcript, or without audio the words to
+        score. `language` and `hints` replace the pipeline's own. An item that is a dictionary may hold `audio`,
+        `text`, `sample_rate`, `language`, `hints`, `channel`, `start` and `end` for itself.
+
+        Audio that cannot be read gives a prediction with an `error`. An item that is wrongly given, such as an
+        array without its rate, raises UsageError if it comes alone, and in a list fails alone.
+        """
+        shared = {"sample_rate": sample_rate, "language": language, "hints": hints, "channel": channel}
+        rows, is_batch = read_items(audio, text, shared, self.extractor.options.languages)
+        with self._turn:
+            if self._is_closed:
+                raise UsageError("This pipeline is closed. Make a new one.")
+            predictions = [one for batch in self.predict(rows, word_times=word_times) for one in batch]
+        return predictions if is_batch else predictions[0]
+
+    def predict(
+        self, rows: Sequence[Row], *, word_times: bool = False
+    ) -> Generator[list[Prediction], None, None]:
+        """The predictions for any number of rows, in order, a batch at a time."""
+        request, waiting = self._request, iter(rows)
+        if word_times and request.transcript:
+            request = replace(request, word_times=True)
+        with closing(self.extractor.extract(rows, request)) as extracted:
+            for clips in in_batches(extracted, BATCH_ROWS):
+                own = list(islice(waiting, len(clips)))
+                predictions = self.model.predict(own, clips, self.extractor.options.languages)
+                yield self._with_agitation(clips, predictions) if request.starters else predictions
+
+    def warm(self) -> Self:
+        """Load every network that the model may need, so that the first call is as quick as any other."""
+        self(
+            [
+                {"audio": PROBES / "check-1.opus"},
+                *({"text": one, "language": code} for code, one in _WARMING_TEXTS.items()),
+            ]
+        )
+        return self
+
+    def close(self) -> None:
+        """Let go of the networks and end their threads, once any call that is under way has finished."""
+        with self._turn:
+            self._is_closed = True
+            self.extractor.networks.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def _turn(self) -> RLock:
+        """A lock for each process, since a fork copies one in whatever state it is."""
+        return self._locks.setdefault(os.getpid(), RLock())
+
+    def _with_agitation(
+        self, clips: Sequence[ClipFeatures], predictions: list[Prediction]
+    ) -> list[Prediction]:
+        """A starter reads only words, so the voice of each segment is set against the rest of its channel."""
+        spans: dict[tuple[int, int], Span] = {
+            (row, place): segment.span
+            for row, clip in enumerate(clips)
+            for place, segment in enumerate(clip.segments)
+            if len(clip.segments) > 1 and segment.span
+        }
+        if not spans:
+            return predictions
+        request = ExtractionRequest(features=frozenset({PROSODY}))
+        measured = list(self.extractor.extract([Row(span) for span in spans.values()], request))
+        channels: dict[tuple[int, int | None], dict[tuple[int, int], np.ndarray]] = {}
+        for (key, span), clip in zip(spans.items(), measured, strict=True):
+            if clip.features:
+                channels.setdefault((key[0], span.channel), {})[key] = clip.features[PROSODY.key]
+        found: dict[tuple[int, int], float] = {}
+        for own in channels.values():
+            found |= zip(
+                own, agitation(np.stack(list(own.values()))).astype(float).round(2).tolist(), strict=True
+            )
+        return [
+            _agitated(one, row, found) if (row, 0) in spans else one for row, one in enumerate(predictions)
+        ]
+
+
+def _agitated(prediction: Prediction, row: int, found: Mapping[tuple[int, int], float]) -> Prediction:
+    values = (found.get((row, place), np.nan) for place in range(len(prediction.segments)))
+    segments = tuple(
+        replace(one, agitation=None if np.isnan(value) else value)
+        for one, value in zip(prediction.segments, values, strict=True)
+    )
+    worst = next(
+        (new for one, new in zip(prediction.segments, segments, strict=True) if one is prediction.worst), None
+    )
+    return replace(prediction, segments=segments, worst=worst, agitation=worst.agitation if worst else None)

@@ -1,0 +1,70 @@
+"""The pretrained networks that are loaded, and the threads that run them. Torch is imported with the first."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from functools import cached_property, lru_cache
+from threading import RLock
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from nadakata.core.imports import collector_paused
+from nadakata.core.machine import Machine, count_cores
+
+if TYPE_CHECKING:
+    from nadakata.pretrained.lanes import InferenceThreads
+    from nadakata.pretrained.numerics import Numerics
+
+T = TypeVar("T")
+
+_RESIDENT_OF_A_KIND = 2
+
+
+class Networks:
+    """The networks that one owner has loaded on a `machine`.
+
+    They stay until `close`. Those that are `resident` serve one command after another, so only the last few
+    of each kind stay.
+    """
+
+    def __init__(self, machine: Machine, *, resident: bool = False) -> None:
+        self.machine, self.resident = machine, resident
+        self.cores = count_cores(machine.cores)
+        self._loaded: dict[Callable[..., Any], dict[Hashable, Any]] = defaultdict(dict)
+        self._locks = {os.getpid(): RLock()}
+
+    @cached_property
+    def numerics(self) -> "Numerics":
+        """The device and the number type. Raises UsageError if the machine lacks those that were named."""
+        with collector_paused():
+            from nadakata.pretrained.numerics import choose_numerics
+
+        return choose_numerics(self.machine.device, self.machine.precision)
+
+    @cached_property
+    def threads(self) -> "InferenceThreads":
+        from nadakata.pretrained.lanes import InferenceThreads
+
+        return InferenceThreads(self.cores, on_cpu=self.numerics.on_cpu)
+
+    def load(self, loader: Callable[..., T], *arguments: Hashable) -> T:
+        """The network that `loader(self, *arguments)` gives, which is called only the first time."""
+        # A lock for each process, since a fork copies one in whatever state it is.
+        with self._locks.setdefault(os.getpid(), RLock()):
+            loaded = self._loaded[loader]
+            network = loaded.pop(arguments) if arguments in loaded else loader(self, *arguments)
+            loaded[arguments] = network
+            if self.resident and len(loaded) > _RESIDENT_OF_A_KIND:
+                del loaded[next(iter(loaded))]
+            return network
+
+    def close(self) -> None:
+        """Let go of the networks, and end their threads."""
+        self._loaded.clear()
+        if threads := vars(self).pop("threads", None):
+            threads.close()
+
+
+@lru_cache(maxsize=1)
+def resident_networks(machine: Machine) -> Networks:
+    """The networks that stay loaded between commands, so that a program's next call starts at once."""
+    return Networks(machine, resident=True)

@@ -1,1 +1,0 @@
-"""From rows to clips that hold what a recipe reads."""
