@@ -73,7 +73,7 @@ class Table:
         from nadakata.core.options import Options
         from nadakata.recipes.checking import check_recipe
         from nadakata.training.corpus import read_corpus
-        from nadakata.workflows.tune.objective import CrossValidation
+        from nadakata.tuning.objective import CrossValidation
 
         recipe = check_recipe({"format_version": 1, "branches": self.branches}, self.name)
         data = read_corpus(DATA / self.manifest, Options(jobs=1)).dataset(recipe, folds=FOLDS, seed=0)

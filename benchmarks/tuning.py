@@ -33,10 +33,10 @@ def plain_loop(_):
     from nadakata.recipes.files import read_recipe
     from nadakata.recipes.search.checks import spaces_of
     from nadakata.training.corpus import read_corpus
+    from nadakata.tuning.objective import CrossValidation
     from nadakata.tuning.parameters import suggest
     from nadakata.tuning.samplers import DEFAULT_SAMPLER, make_sampler
-    from nadakata.workflows.tune.objective import CrossValidation
-    from nadakata.workflows.tune.split import split_corpus
+    from nadakata.tuning.split import split_corpus
 
     recipe = read_recipe("default")[1]
     data = split_corpus(read_corpus(EMODB, Options()), recipe, [], folds=5, seed=0).search

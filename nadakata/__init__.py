@@ -7,24 +7,25 @@ from nadakata.core.forking import prepare_for_forks
 from nadakata.core.imports import collector_paused
 
 if TYPE_CHECKING:  # For editors. `_HOMES` holds the same names.
+    from nadakata.checking.result import Checkup as Checkup
+    from nadakata.comparing.result import Comparison as Comparison
     from nadakata.core.errors import NadakataError as NadakataError
     from nadakata.core.errors import RunError as RunError
     from nadakata.core.errors import UsageError as UsageError
     from nadakata.model.model import Model as Model
     from nadakata.model.pipeline import Pipeline as Pipeline
     from nadakata.model.prediction import Prediction as Prediction
+    from nadakata.ranking.result import Ranking as Ranking
+    from nadakata.tuning.result import Tuning as Tuning
     from nadakata.workflows.cache import cache as cache
-    from nadakata.workflows.censor.command import censor as censor
-    from nadakata.workflows.check.command import check as check
-    from nadakata.workflows.check.result import Checkup as Checkup
-    from nadakata.workflows.compare.command import compare as compare
-    from nadakata.workflows.compare.result import Comparison as Comparison
+    from nadakata.workflows.censor import censor as censor
+    from nadakata.workflows.check import check as check
+    from nadakata.workflows.compare import compare as compare
     from nadakata.workflows.features.command import features as features
     from nadakata.workflows.features.transformers import AudioFeatures as AudioFeatures
     from nadakata.workflows.features.transformers import TextEmbeddings as TextEmbeddings
     from nadakata.workflows.fetch import fetch as fetch
-    from nadakata.workflows.rank.command import rank as rank
-    from nadakata.workflows.rank.result import Ranking as Ranking
+    from nadakata.workflows.rank import rank as rank
     from nadakata.workflows.recipes import list_recipes as list_recipes
     from nadakata.workflows.recipes import recipe_text as recipe_text
     from nadakata.workflows.score.command import score as score
@@ -32,31 +33,30 @@ if TYPE_CHECKING:  # For editors. `_HOMES` holds the same names.
     from nadakata.workflows.train import train as train
     from nadakata.workflows.training_record import load as load
     from nadakata.workflows.transcribe.command import transcribe as transcribe
-    from nadakata.workflows.tune.command import tune as tune
-    from nadakata.workflows.tune.result import Tuning as Tuning
+    from nadakata.workflows.tune import tune as tune
 
 __version__ = "0.4.0"
 
 # Loaded on first use, so that `import nadakata` and `nadakata --help` stay quick.
 _HOMES = {
-    "check": "workflows.check.command",
-    "Checkup": "workflows.check.result",
+    "check": "workflows.check",
+    "Checkup": "checking.result",
     "train": "workflows.train",
     "score": "workflows.score.command",
     "transcribe": "workflows.transcribe.command",
     "features": "workflows.features.command",
-    "rank": "workflows.rank.command",
-    "compare": "workflows.compare.command",
-    "tune": "workflows.tune.command",
-    "censor": "workflows.censor.command",
+    "rank": "workflows.rank",
+    "compare": "workflows.compare",
+    "tune": "workflows.tune",
+    "censor": "workflows.censor",
     "fetch": "workflows.fetch",
     "cache": "workflows.cache",
     "load": "workflows.training_record",
     "list_recipes": "workflows.recipes",
     "recipe_text": "workflows.recipes",
-    "Comparison": "workflows.compare.result",
-    "Tuning": "workflows.tune.result",
-    "Ranking": "workflows.rank.result",
+    "Comparison": "comparing.result",
+    "Tuning": "tuning.result",
+    "Ranking": "ranking.result",
     "AudioFeatures": "workflows.features.transformers",
     "TextEmbeddings": "workflows.features.transformers",
     "Batches": "workflows.streaming.batches",

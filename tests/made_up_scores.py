@@ -8,7 +8,7 @@ from nadakata.core.options import Options
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.io.tables.manifest import read_inputs
 from nadakata.model.target import Task
-from nadakata.workflows.score.scored import Scored, Stretch
+from nadakata.report.review.scored import Scored, Stretch
 
 TOXIC = Task(("clean", "toxic"), "toxic")
 

@@ -14,7 +14,7 @@ from nadakata.cli.printing import plain
 from nadakata.core.progress import stderr
 
 if TYPE_CHECKING:
-    from nadakata.workflows.check.telling import Account
+    from nadakata.checking.telling import Account
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold blue"}
 _WIDEST = 120

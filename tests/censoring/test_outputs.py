@@ -11,7 +11,7 @@ import nadakata
 from nadakata import UsageError
 from nadakata.censoring.cuts import Cut
 from nadakata.io.provenance import RECORD
-from nadakata.workflows.censor import command
+from nadakata.workflows import censor
 
 CUTS = [Cut("damn", 0.2, 0.6, heard="damn", confidence=1.0), Cut("shit", 1.2, 1.7, None, None, "ship", 0.8)]
 
@@ -32,7 +32,7 @@ def found(monkeypatch):
         def heard_whole(self, _):
             return True
 
-    monkeypatch.setattr(command, "Finder", Finder)
+    monkeypatch.setattr(censor, "Finder", Finder)
     return Finder
 
 

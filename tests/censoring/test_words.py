@@ -4,8 +4,8 @@ import pytest
 
 from nadakata.censoring.cuts import widened
 from nadakata.censoring.word_lists import LANGUAGES, built_in
+from nadakata.censoring.words import Listed
 from nadakata.core.transcript import Rival, Segment, Word
-from nadakata.workflows.censor.words import Listed
 
 
 def cut(text, language="en", own=(), allow=(), rivals=(), threshold=0.5):

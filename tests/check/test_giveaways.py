@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.workflows.check.association import by_threshold, by_values
+from nadakata.checking.association import by_threshold, by_values
 
 CHANGES = {
     "sample-rate": lambda save, name, speech: save(f"{name}.flac", speech, rate=8000),

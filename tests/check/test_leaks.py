@@ -15,7 +15,7 @@ from nadakata.evaluation.splits import assign_folds
 from nadakata.recipes.files import read_recipe
 from nadakata.recipes.tuned_on import TunedOn
 from nadakata.training.corpus import read_corpus
-from nadakata.workflows.tune.split import split_corpus
+from nadakata.tuning.split import split_corpus
 
 QUICK = {"jobs": 1, "language": "en"}
 DEFAULT = read_recipe("default")[1]
@@ -93,7 +93,7 @@ def test_a_released_study_keeps_its_folds_and_names_their_leak(tmp_path, monkeyp
     assert (split.search.folds == alone).all()
 
     with monkeypatch.context() as patch:
-        patch.setattr("nadakata.workflows.tune.command.is_released", lambda kept: True)
+        patch.setattr("nadakata.workflows.tune.is_released", lambda kept: True)
         nadakata.tune(copies(), out=tmp_path, trials=1, folds=2, **QUICK)
     with closing(sqlite3.connect(tmp_path / "study.db")) as base, base:
         where = "WHERE key = 'facts'"

@@ -16,7 +16,7 @@ from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.files import read_recipe
-from nadakata.workflows.tune.facts import with_current_digests
+from nadakata.tuning.facts import with_current_digests
 
 TEXT, VOICE = (Path(__file__).parent / f"study-v1-{kind}" for kind in ("text", "voice"))
 RECIPES = {TEXT: "default", VOICE: VOICE / "recipe.toml"}

@@ -10,6 +10,10 @@ from typer.testing import CliRunner
 
 import nadakata
 from nadakata.cli.app import app
+from nadakata.comparing import field as compare_field
+from nadakata.comparing import fits as compare_fits
+from nadakata.comparing.timed_memo import TimedMemo
+from nadakata.comparing.variants import read_variants
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
@@ -17,10 +21,6 @@ from nadakata.evaluation.schemes import SCHEMES
 from nadakata.recipes.tuned_on import TunedOn
 from nadakata.report.comparison import sources_finding
 from nadakata.training import branch_fitting, clip_fitting
-from nadakata.workflows.compare import field as compare_field
-from nadakata.workflows.compare import fits as compare_fits
-from nadakata.workflows.compare.timed_memo import TimedMemo
-from nadakata.workflows.compare.variants import read_variants
 
 BRANCHES = {
     "words": ("tfidf-word-1", '"logistic"'),

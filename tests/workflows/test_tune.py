@@ -16,8 +16,8 @@ from nadakata.heads.logistic import LogisticHead
 from nadakata.recipes.files import read_recipe
 from nadakata.report.tuning import finding
 from nadakata.training.corpus import read_corpus
-from nadakata.workflows.tune.objective import CrossValidation, _first_fits
-from nadakata.workflows.tune.split import split_corpus
+from nadakata.tuning.objective import CrossValidation, _first_fits
+from nadakata.tuning.split import split_corpus
 
 FILLERS = ["table", "window", "garden", "river", "letter", "market", "yellow", "morning", "station", "pencil"]
 # Only the order of two words tells the classes apart, so the untuned recipe is blind.

@@ -24,8 +24,8 @@ from nadakata.model.decision import IS_NOT_COVERED, NOT_COVERED
 from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
 from nadakata.model.predictor import Predictor
+from nadakata.report.review.scored import Scored, Stretch, stretches_of
 from nadakata.workflows.listing import named_index
-from nadakata.workflows.score.scored import Scored, Stretch, stretches_of
 from nadakata.workflows.score.tables import Lines, ScoreTable, number_columns
 from nadakata.workflows.streaming.batches import Batches, deliver
 from nadakata.workflows.streaming.job import Finished, finishing
@@ -88,7 +88,7 @@ def score(
     outputs = [out, report, None if out is None or by is None else groups_file(out, by)]
     check_not_inputs(filter(None, outputs), [*input_paths(inputs), *trained.files])
     if report is not None:
-        from nadakata.workflows.review.page import check_review, write_review
+        from nadakata.report.review.writing import check_review, write_review
 
         check_review(report, manifest)
     if by is not None:

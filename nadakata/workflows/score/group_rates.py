@@ -14,7 +14,7 @@ from nadakata.evaluation.intervals import LEVEL
 from nadakata.io.results.pass_through import named_apart
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.target import Task
-from nadakata.workflows.score.scored import Scored
+from nadakata.report.review.scored import Scored
 
 _WORST = 3
 _TAIL = (1 - LEVEL) / 2

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from nadakata.core.audio import RATE
-from nadakata.workflows.review import audio as review_audio
+from nadakata.report.review import audio as review_audio
 from tests.made_up_scores import made_up
 
 PLAYED = "audio => Array.from(audio.played, (_, at) => [audio.played.start(at), audio.played.end(at)])"

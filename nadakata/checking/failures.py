@@ -1,0 +1,96 @@
+"""Rows that fail, and files that are read only in part."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from nadakata.checking.finding import Finding, Severity, about_rows
+from nadakata.checking.survey import Survey
+from nadakata.io.audio.track import CUT_SHORT, DAMAGED, FIRST_TRACK
+
+_NOT_FOUND = "file not found"
+# By words in the reader's own message: the kind, the sentence and the advice. The last takes the rest.
+_ERRORS = {
+    _NOT_FOUND: (
+        "missing-file",
+        "The file is missing in {rows}.",
+        "Correct the paths, which count from the sheet's folder, or remove the rows.",
+    ),
+    "start is ": (
+        "start-past-end",
+        "The start lies past the end of the file in {rows}.",
+        "Give start and end in seconds from the beginning of the row's file.",
+    ),
+    "there is no channel": (
+        "missing-channel",
+        "The file lacks the chosen channel in {rows}.",
+        "Count channels from 1, or leave the channel empty.",
+    ),
+    "the limit": (
+        "over-limit",
+        "The recording is past a limit in {rows}.",
+        "Split or convert these files, or remove the rows.",
+    ),
+    "": (
+        "unreadable-file",
+        "The file cannot be read as audio in {rows}.",
+        "Copy or export these files again, or remove the rows.",
+    ),
+}
+_COPY_AGAIN = "What can be read is used. Copy or export these files again."
+_WARNINGS = {
+    CUT_SHORT: ("cut-short", "The file is cut short in {rows}.", _COPY_AGAIN),
+    DAMAGED: ("damaged-audio", "Part of the audio is damaged in {rows}.", _COPY_AGAIN),
+    FIRST_TRACK: (
+        "several-tracks",
+        "The file has several audio tracks in {rows}, and only the first is used.",
+        "If the speech is on another track, export that one.",
+    ),
+    "": ("odd-audio", "The audio is read with a warning in {rows}.", _COPY_AGAIN),
+}
+
+
+def find_failures(survey: Survey) -> Iterator[Finding]:
+    yield from about_rows(
+        "error",
+        "bad-cell",
+        survey.rows.cell_error.dropna().map(lambda error: error.partition(": ")[2]),
+        "A cell cannot be used in {rows}.",
+        "Correct these cells, or remove the rows.",
+    )
+    namesakes = cache(_namesakes)
+    errors = [
+        (place, _not_found(Path(survey.rows.file[place]), namesakes) if error == _NOT_FOUND else error)
+        for place, error in survey.sounds.errors.items()
+    ]
+    warnings = [(place, one) for place, warnings in survey.sounds.warnings.items() for one in warnings]
+    yield from _by_kind("error", errors, _ERRORS)
+    yield from _by_kind("warning", warnings, _WARNINGS)
+
+
+def _not_found(file: Path, namesakes: Callable[[Path], dict[str, str] | None]) -> str:
+    if (names := namesakes(file.parent)) is None:
+        return f"{_NOT_FOUND}, nor the folder {file.parent}"
+    near = names.get(file.stem.casefold()) or names.get(file.name.casefold())
+    return f"{_NOT_FOUND}, but there is {near}" if near and near != file.name else _NOT_FOUND
+
+
+def _namesakes(folder: Path) -> dict[str, str] | None:
+    """A folder's files, by their names without letter case and extension."""
+    try:
+        return {file.stem.casefold(): file.name for file in sorted(folder.iterdir(), reverse=True)}
+    except OSError:
+        return None
+
+
+def _by_kind(
+    severity: Severity, messages: list[tuple[int, str]], kinds: dict[str, tuple[str, str, str]]
+) -> Iterator[Finding]:
+    found: dict[str, dict[int, str]] = defaultdict(dict)
+    for place, message in messages:
+        found[next(words for words in kinds if words in message)][place] = message
+    for words, (kind, sentence, advice) in kinds.items():
+        yield from about_rows(severity, kind, pd.Series(found[words], dtype=object), sentence, advice)

@@ -1,0 +1,109 @@
+"""What else a comparison asks: words or voice, what ignoring speakers would claim, and if more data helps."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nadakata.acoustic.extractors import Layered
+from nadakata.comparing.trials import Trial, ranked
+from nadakata.evaluation.schemes import BY_SPEAKER, HOLD_OUT, STRATIFIED
+from nadakata.recipes.branch import hears_audio
+from nadakata.recipes.catalogue import FeaturePart
+from nadakata.recipes.fusions import GridFusion
+
+_KINDS = ("words", "voice", "layers", "both")
+# A branch that misses more of the rows would be judged on other data than the recipes.
+_LEAST_SCORED = 0.9
+_SHARES = (0.25, 0.5)
+_MOST_CURVES = 4
+
+
+def by_source(main: Trial) -> dict[str, Any]:
+    """The best recipe or branch of each kind, the best kind first."""
+    systems: dict[str, dict[str, np.ndarray]] = {kind: {} for kind in _KINDS}
+    # In a tie the first wins, so a recipe of one branch stands before that branch of another.
+    for name in sorted(
+        main.figures["results"], key=lambda name: len(main.field.datasets[name].recipe.branches)
+    ):
+        recipe, (whole, *branches) = main.field.datasets[name].recipe, main.scores(name)[:, main.tested]
+        joins_on_grid = isinstance(recipe.fusion, GridFusion)
+        systems["both" if joins_on_grid else _kind(recipe.parts)][name] = whole
+        for (part, branch), scores in zip(recipe.branches.items(), branches, strict=True):
+            if (len(branches) > 1 or joins_on_grid) and np.isfinite(scores).mean() >= _LEAST_SCORED:
+                systems[_kind(branch.features)][f"{name}, branch {part}"] = scores
+    judge = main.judge(main.tested)
+    bests = {kind: next(iter(ranked(judge, own))) for kind, own in systems.items() if own}
+    kinds = ranked(judge, {kind: systems[kind][name] for kind, name in bests.items()})
+    return {
+        kind: {"system": bests[kind], "figure": result[judge.metric], "minus_best": result["minus_best"]}
+        for kind, result in kinds.items()
+    }
+
+
+def _kind(parts: Iterable[FeaturePart]) -> str:
+    kinds = {
+        "layers" if isinstance(part, Layered) else "voice" if hears_audio(part) else "words" for part in parts
+    }
+    if "words" in kinds:
+        return "words" if len(kinds) == 1 else "both"
+    return "layers" if "layers" in kinds else "voice"
+
+
+def why_not_mixed(main: Trial) -> str | None:
+    """Why ignoring speakers cannot be set beside this trial."""
+    cutter = main.field.cutter
+    if not cutter.named.any():
+        return "no speakers are named, so these figures already ignore them"
+    if cutter.groups.max() == main.field.mixed.max():
+        return "no speaker has several different rows"
+    if main.scheme.name == HOLD_OUT and cutter.reserved.any():
+        return "the split column fixes which rows are tested"
+    return None
+
+
+def mixed_trial(main: Trial) -> Trial:
+    """The same scheme, cut as by someone who had no speaker column."""
+    cutter, name = replace(main.field.cutter, groups=main.field.mixed), main.scheme.name
+    if name == BY_SPEAKER:
+        cutter, name = replace(cutter, folds=len(main.scheme.splits)), STRATIFIED
+    return replace(main, scheme=cutter.cut(name), mixed=True)
+
+
+def flattery(main: Trial, mixed: Trial) -> dict[str, Any]:
+    """Each recipe's figure with speakers ignored, and what that gains over keeping them apart."""
+    lines = main.tested | mixed.tested
+    judge = main.judge(lines)
+    scores = {name: mixed.scores(name)[0, lines] for name in main.figures["results"] if not mixed.error(name)}
+    return {
+        name: {
+            "figure": judge.figures(own)[judge.metric],
+            "gain": judge.difference(own, main.scores(name)[0, lines], same_rows=False),
+        }
+        for name, own in scores.items()
+    }
+
+
+def by_amount(main: Trial) -> dict[str, list[dict[str, Any]]]:
+    """The best few recipes without a network, trained again on parts of each training side."""
+    field, scheme = main.field, main.scheme
+    cheap = [name for name in main.figures["results"] if not field.datasets[name].recipe.has_network]
+    names = cheap[:_MOST_CURVES]
+    parts = [replace(scheme, splits=list(field.cutter.portions(scheme, share))) for share in _SHARES]
+    trials = [replace(main, scheme=part) for part in parts]
+    main.fits.run(
+        (fit for trial in trials for name in names for fit in trial.wanted(name)), "Learning from less"
+    )
+    judge = main.judge(main.tested)
+    return {
+        name: [
+            {
+                "rows": round(np.mean([split.trained.sum() for split in trial.scheme.splits])),
+                **judge.figures(trial.scores(name)[0, main.tested])[judge.metric],
+            }
+            for trial in (*trials, main)
+            if not trial.error(name)
+        ]
+        for name in names
+    }

@@ -1,0 +1,135 @@
+"""The recipes' scores under one scheme, gathered over its splits, and the figures that they give."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nadakata.comparing.bench import Fit, Fitted
+from nadakata.comparing.field import Field
+from nadakata.comparing.fits import Fits
+from nadakata.evaluation.metrics import Judge
+from nadakata.evaluation.schemes import Scheme
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Ask for scores once `fits` has run what `wanted` lists. A *line* is a row in one repeat."""
+
+    scheme: Scheme
+    field: Field
+    fits: Fits
+    mixed: bool = False
+
+    def wanted(self, recipe: str) -> list[Fit]:
+        return [Fit.of(recipe, split, mixed=self.mixed) for split in self.scheme.splits]
+
+    def fitted(self, recipe: str) -> list[Fitted]:
+        return [self.fits[fit] for fit in self.wanted(recipe)]
+
+    @cached_property
+    def splits(self) -> np.ndarray:
+        """The number of the split that tests each line, or -1."""
+        numbers = np.full((self.scheme.splits[-1].repeat + 1, len(self.field.places)), -1)
+        for number, split in enumerate(self.scheme.splits):
+            numbers[split.repeat, split.tested] = number
+        return numbers.ravel()
+
+    @property
+    def tested(self) -> np.ndarray:
+        return self.splits >= 0
+
+    def error(self, recipe: str) -> str | None:
+        if error := next(filter(None, (fitted.error for fitted in self.fitted(recipe))), None):
+            return error
+        return "It could score none of the test rows." if np.isnan(self.scores(recipe)[0]).all() else None
+
+    def scores(self, recipe: str) -> np.ndarray:
+        """The recipe's and then each branch's, for every line. NaN is no score."""
+        data = self.field.datasets[recipe]
+        scores = np.full((1 + len(data.recipe.branches), len(self.splits), data.task.outputs), np.nan)
+        for number, fitted in enumerate(self.fitted(recipe)):
+            scores[:, self.splits == number] = fitted.scores
+        return scores if data.task.classes else scores[:, :, 0]
+
+    def judge(self, lines: np.ndarray) -> Judge:
+        """Of the lines that the mask marks. Whatever the split, it is speakers that are resampled."""
+        cutter = self.field.cutter
+        rows = np.flatnonzero(lines) % len(cutter.groups)
+        return Judge(
+            cutter.targets[rows],
+            cutter.groups[rows],
+            classes=cutter.classes,
+            seed=cutter.seed,
+            repeats=self.scheme.repeats,
+        )
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        """`results` has the recipes that finished, the best first, and `errors` the others."""
+        judge, tested = self.judge(self.tested), self.tested
+        faults = {name: self.error(name) for name in self.field.datasets}
+        scores = {name: self.scores(name)[0, tested] for name, fault in faults.items() if not fault}
+        results = ranked(judge, scores)
+        baseline, best = self._baseline(), next(iter(results), None)
+        return {
+            "method": self.scheme.method,
+            "splits": len(self.scheme.splits),
+            "repeats": self.scheme.repeats,
+            "rows": int(tested.sum()) // self.scheme.repeats,
+            "intervals": judge.intervals,
+            "baseline": judge.figures(baseline)[judge.metric],
+            "best_minus_baseline": best and judge.difference(scores[best], baseline),
+            "results": {
+                name: result | self._account(name, result["rows"]) for name, result in results.items()
+            },
+            "errors": {name: fault for name, fault in {**faults, **self.field.errors}.items() if fault},
+        }
+
+    def _baseline(self) -> np.ndarray:
+        """One answer for all splits: the commonest class of the rows that were trained on, or their mean."""
+        cutter, lines = self.field.cutter, self.tested.sum()
+        targets = cutter.targets[np.any([split.trained for split in self.scheme.splits], axis=0)]
+        if cutter.classes is None:
+            return np.full(lines, targets.mean())
+        return np.tile(np.bincount(targets) / len(targets), (lines, 1))
+
+    def _account(self, recipe: str, scored: int) -> dict[str, Any]:
+        fitted = self.fitted(recipe)
+        costs = {name: seconds for one in fitted for name, seconds in one.costs.items()}
+        warnings = list(self._warnings(fitted))
+        if unscored := int(self.tested.sum()) - scored:
+            warnings.append(f"It gave no score to {unscored:,} test rows, which its figures leave out.")
+        answers = self.scores(recipe)[0, self.tested]
+        if self.field.cutter.classes and np.ptp(answers[~np.isnan(answers[:, 0])].argmax(axis=1)) == 0:
+            warnings.append("It gave every test row the same class.")
+        return {
+            "rows": scored // self.scheme.repeats,
+            "seconds": round(sum(costs.values()), 3),
+            "warnings": warnings,
+        }
+
+    def _warnings(self, fitted: list[Fitted]) -> Iterator[str]:
+        said = [warning for one in fitted for warning in one.warnings]
+        for warning in dict.fromkeys(said):
+            yield (
+                f"{warning} (In {said.count(warning)} of {len(fitted)} splits.)"
+                if len(fitted) > 1
+                else warning
+            )
+
+
+def ranked(judge: Judge, scores: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:
+    """Each system's figures and paired difference from the best, which is first. Ties keep their order."""
+    figures = {name: judge.figures(own) for name, own in scores.items()}
+    for own in figures.values():  # These are the scores that decide, not the probabilities that users see.
+        own.pop("calibration", None)
+        own.pop("calibration_error", None)
+    sign = 1 if judge.metric == "rmse" else -1
+    order = sorted(figures, key=lambda name: sign * figures[name][judge.metric]["value"])
+    return {
+        name: figures[name] | {"minus_best": judge.difference(scores[name], scores[order[0]])}
+        for name in order
+    }

@@ -1,0 +1,125 @@
+"""Where the review page gets its sound: from inside itself, from the user's files, or from copies."""
+
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from nadakata.core.errors import ClipError, log
+from nadakata.core.options import Options
+from nadakata.core.progress import track
+from nadakata.core.row import Span
+from nadakata.io.audio.content import content_key
+from nadakata.io.provenance import Output, OutputGuard
+from nadakata.io.rewriting.excerpts import inspect_recording, opus_excerpt
+from nadakata.report.review.scored import Scored, Stretch
+from nadakata.workers.maps import ordered_map
+
+EMBEDDED_SECONDS = 3600  # which take about 15 MB
+_KIND = "score --report"
+
+Sound = dict[str, Any]
+
+
+@dataclass
+class Sounds:
+    """By the row's place. `players` say what to play: from `start` to `end` in the time of the scored file,
+    which is `offset` ahead of the sound's own. `faults` say why a row has none.
+    """
+
+    folder: Path
+    linked: bool = False
+    players: dict[int, Sound] = field(default_factory=dict)
+    embedded: dict[int, bytes] = field(default_factory=dict)
+    faults: dict[int, str] = field(default_factory=dict)
+    copies: set[Path] = field(default_factory=set)
+
+    def remove_earlier_copies(self) -> None:
+        """Those of the page that this one has replaced. Other files in the folder are not ours."""
+        earlier = any(self.folder.glob("*"))
+        with OutputGuard(overwrite=False) as guard:
+            guard.remove(self.folder, _KIND, keep=self.copies)
+        if earlier and not any(self.folder.iterdir()):
+            self.folder.rmdir()
+
+
+def stretch_end(stretch: Stretch) -> float:
+    """A row's `end` may be missing, or lie past the file's."""
+    assert stretch.span is not None
+    heard, given = stretch.span.start + stretch.clip.duration, stretch.span.end
+    return heard if given is None or (stretch.clip.duration and heard < given - 0.01) else given
+
+
+def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
+    sounds, inspect = Sounds(page.with_suffix(".audio")), cache(inspect_recording)
+    spans, direct = {}, set()
+    for place, (row, stretches) in enumerate(zip(scored.manifest.rows, scored.segments, strict=True)):
+        if not (row.span and stretches):
+            continue
+        try:
+            recording = inspect((span := row.span).source)
+        except ClipError as error:
+            sounds.faults[place] = str(error)
+            continue
+        end = max(map(stretch_end, stretches))
+        if stretches[0].span != span:  # What follows the last speech can be played too.
+            end = max(end, min(recording.seconds or end, span.end or math.inf))
+        spans[place], sounds.players[place] = span, {"start": span.start, "end": round(end, 3), "offset": 0}
+        # A page on disk may play a file but not look into it, so it cannot pick one channel out.
+        if recording.playable and (span.channel is None or recording.channels == 1):
+            direct.add(place)
+    sounds.linked = sum(one["end"] - one["start"] for one in sounds.players.values()) > EMBEDDED_SECONDS
+    for place in direct if sounds.linked else ():
+        sounds.players[place] |= _links(spans.pop(place).source, page)
+    _encode(sounds, spans, page, settings)
+    if sounds.copies:
+        log.warning(
+            f"{len(spans):,} of the rows need one channel of a file, or are in a format that browsers do not "
+            f"play. Keep their copies in {sounds.folder} beside the page."
+        )
+    return sounds
+
+
+def _encode(sounds: Sounds, spans: dict[int, Span], page: Path, settings: Options) -> None:
+    def encode(span: Span) -> bytes | Path | ClipError:
+        try:
+            return _copy(span, sounds.folder, guard) if sounds.linked else opus_excerpt(span)
+        except ClipError as error:
+            return error
+
+    threads = settings.machine.cores or os.cpu_count() or 1
+    with OutputGuard(overwrite=False) as guard, ThreadPoolExecutor(threads) as executor:
+        made = ordered_map(executor, encode, spans.values(), ahead=2 * threads)
+        made = track(made, "Compressing the sound", total=len(spans), show=settings.progress)
+        for result, (place, span) in zip(made, spans.items(), strict=True):
+            sounds.players[place]["offset"] = span.start
+            if isinstance(result, bytes):
+                sounds.embedded[place] = result
+            elif isinstance(result, Path):
+                sounds.copies.add(result)
+                sounds.players[place] |= _links(result, page)
+            else:
+                del sounds.players[place]
+                sounds.faults[place] = str(result)
+
+
+def _copy(span: Span, folder: Path, guard: OutputGuard) -> Path:
+    """Named by its content, so that writing the page again encodes nothing twice."""
+    copy = folder / f"{content_key(span)[:24]}.opus"
+    if not copy.is_file():
+        with guard.writing(Output(folder, copy.name, _KIND)) as draft:
+            draft.write_bytes(opus_excerpt(span))
+    return copy
+
+
+def _links(file: Path, page: Path) -> Sound:
+    """The relative link lasts if the page moves with the recordings, the absolute one if it moves alone."""
+    file = file.parent.resolve() / file.name
+    links = [file.as_uri()]
+    if file.drive == page.drive:
+        links.insert(0, quote(os.fsencode(Path(os.path.relpath(file, page.parent)).as_posix())))
+    return {"links": links, "where": str(file)}

@@ -1,0 +1,131 @@
+"""What the review page shows of a stretch beyond its score: when each word was said, pitch and loudness."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from nadakata.acoustic.extractors import Contours
+from nadakata.core.errors import NadakataError, log
+from nadakata.core.letters import letters_of
+from nadakata.core.row import Row
+from nadakata.core.transcript import Transcript
+from nadakata.extraction.alignment import pieces_of
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.progress import extract_rows
+from nadakata.extraction.request import ExtractionRequest, FeatureSpec
+from nadakata.report.review.audio import stretch_end
+from nadakata.report.review.contours import STEP, pack_contours
+from nadakata.report.review.scored import Scored, Stretch
+
+# Both go to the highest scores first. Aligning costs twice as much as transcribing; contours cost space.
+ALIGNED_HOURS, CONTOUR_HOURS = 1, 12
+_CONTOURS = FeatureSpec(Contours(step=STEP, pitch="hz"))
+_ALIGNED = ExtractionRequest(transcript=True, alignment="required")
+_SPEECH_DB = 30  # below the loudest frame
+_ESTIMATED = "The transcript was not aligned to the sound, so its words’ times are estimates."
+_NO_CONTOURS = f"Pitch and loudness are drawn only for the {CONTOUR_HOURS} hours with the highest scores."
+
+# The word with the spaces after it, its start and end, and its channel.
+TimedWord = tuple[str, float | None, float | None, int | None]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    words: list[TimedWord]
+    contours: dict[str, str] | None
+    caveats: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidences:
+    """What had to be heard again. A stretch's evidence is made from it as the page is written."""
+
+    aligned: Mapping[Stretch, Transcript]
+    frames: Mapping[Stretch, np.ndarray | None]
+
+    def of(self, stretch: Stretch) -> Evidence:
+        transcript, own = self.aligned.get(stretch, stretch.clip.transcript), self.frames.get(stretch)
+        caveats = [_NO_CONTOURS] if stretch.span and stretch not in self.frames else []
+        if transcript is None or (words := _timed(transcript)) is None:
+            words = _estimated(transcript.text if transcript else "", stretch, own)
+            caveats += [_ESTIMATED] if words and stretch.span else []
+        return Evidence(words, None if own is None else pack_contours(own[:, 0], own[:, 1]), caveats)
+
+
+def gather_evidence(scored: Scored, extractor: Extractor, *, show: bool) -> Evidences:
+    heard = [stretch for row in scored.segments for stretch in row if stretch.span]
+    heard.sort(key=lambda stretch: -(stretch.score or 0))
+    aligned = _aligned(_within(ALIGNED_HOURS, [one for one in heard if _lacks_times(one)]), extractor, show)
+    measured = _within(CONTOUR_HOURS, heard)
+    clips = extract_rows(
+        extractor,
+        [_row(one) for one in measured],
+        ExtractionRequest(features=frozenset([_CONTOURS])),
+        show=show,
+        warn=False,
+    )
+    return Evidences(
+        aligned, {one: clip.features.get(_CONTOURS.key) for clip, one in zip(clips, measured, strict=True)}
+    )
+
+
+def _within(hours: float, stretches: Sequence[Stretch]) -> list[Stretch]:
+    totals = accumulate(stretch_end(one) - one.span.start for one in stretches if one.span)
+    return [stretch for stretch, total in zip(stretches, totals, strict=True) if total <= 3600 * hours]
+
+
+def _row(stretch: Stretch) -> Row:
+    assert stretch.span is not None
+    transcript = stretch.clip.transcript or Transcript("")
+    return Row(stretch.span, transcript.text or None, transcript.language)
+
+
+def _lacks_times(stretch: Stretch) -> bool:
+    transcript = stretch.clip.transcript
+    return bool(transcript and transcript.text.strip() and _timed(transcript) is None)
+
+
+def _aligned(stretches: Sequence[Stretch], extractor: Extractor, show: bool) -> dict[Stretch, Transcript]:
+    """The scores stand without it, so a recogniser that cannot be had costs only exact times."""
+    try:
+        rows = [_row(stretch) for stretch in stretches]
+        clips = list(extract_rows(extractor, rows, _ALIGNED, show=show, warn=False)) if rows else []
+    except NadakataError as error:
+        log.warning(f"The review page estimates the words' times, since they could not be aligned: {error}")
+        return {}
+    return {
+        stretch: clip.transcript for stretch, clip in zip(stretches, clips, strict=True) if clip.transcript
+    }
+
+
+def _timed(transcript: Transcript) -> list[TimedWord] | None:
+    """None unless all the text has times."""
+    if not transcript.segments or not all(segment.words for segment in transcript.segments):
+        return None
+    words: list[TimedWord] = []
+    for segment in transcript.segments:
+        text, at = segment.text + " ", 0
+        for word in segment.words:
+            # The segment's text tells whether a space follows, as it does not in Chinese or Thai.
+            written = word.text.strip()
+            found = text.find(written, at)
+            at = max(found + len(written), at) if found >= 0 else at
+            spaced = found < 0 or text[at : at + 1].isspace()
+            words.append((written + " " * spaced, word.start, word.end, segment.channel))
+    whole = len(letters_of("".join(word[0] for word in words))) >= len(letters_of(transcript.text))
+    return words if whole else None
+
+
+def _estimated(text: str, stretch: Stretch, frames: np.ndarray | None) -> list[TimedWord]:
+    """The words share out the time in which something is heard, by their length."""
+    pieces = pieces_of(text)
+    if stretch.span is None or not pieces:
+        return [(piece, None, None, None) for piece in pieces]
+    times = np.array([stretch.span.start, stretch_end(stretch)])
+    if frames is not None and np.isfinite(loudness := frames[:, 1]).any():
+        times = stretch.span.start + STEP * np.flatnonzero(loudness > np.nanmax(loudness) - _SPEECH_DB)
+    letters = np.cumsum([0, *(len(letters_of(piece)) + 1 for piece in pieces)])
+    edges = np.interp(letters / letters[-1], np.linspace(0, 1, len(times)), times).tolist()
+    return [(piece, edges[place], edges[place + 1], None) for place, piece in enumerate(pieces)]

@@ -1,0 +1,49 @@
+"""Show what would spoil a study, before any model is loaded."""
+
+from pathlib import Path
+from typing import Unpack
+
+from nadakata.checking.duplicates import find_duplicates
+from nadakata.checking.failures import find_failures
+from nadakata.checking.giveaways import find_giveaways
+from nadakata.checking.labels import find_label_faults
+from nadakata.checking.links import link_survey
+from nadakata.checking.quality import find_poor_audio
+from nadakata.checking.result import Checkup
+from nadakata.checking.speakers import find_speaker_faults
+from nadakata.checking.survey import take_survey
+from nadakata.core.options import Keywords
+from nadakata.io.options import read_folds, read_options
+from nadakata.io.results.tables import check_output
+from nadakata.io.tables.manifest import Inputs, read_inputs
+
+
+def check(
+    inputs: Inputs,
+    *,
+    out: str | Path | None = None,
+    task: str | None = None,
+    folds: int | None = None,
+    **options: Unpack[Keywords],
+) -> Checkup:
+    """Find the rows that would fail and whatever would make `train` refuse or mislead.
+
+    `task` and `folds` are as you will give them to `train`. `out` is a file for the result's `rows`.
+    """
+    settings, folds = read_options(options), read_folds(folds)
+    if out is not None:
+        check_output(out)
+    survey = take_survey(read_inputs(inputs, settings.sheet, training=True, out=out), settings, task)
+    linked = link_survey(survey)
+    findings = [
+        *find_failures(survey),
+        *find_label_faults(survey, folds),
+        *find_speaker_faults(survey, linked, folds),
+        *find_giveaways(survey),
+        *find_duplicates(survey, linked),
+        *find_poor_audio(survey),
+    ]
+    checkup = Checkup(survey, findings)
+    if out is not None:
+        checkup.save(out)
+    return checkup

@@ -1,0 +1,75 @@
+"""Test several recipes on the same rows and folds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+from nadakata.comparing.cutters import Cutters
+from nadakata.comparing.field import gather
+from nadakata.comparing.fits import Fits
+from nadakata.comparing.questions import by_amount, by_source, flattery, mixed_trial, why_not_mixed
+from nadakata.comparing.result import FILES, Comparison
+from nadakata.comparing.schemes import Wanted
+from nadakata.comparing.summary import predictions, summarise
+from nadakata.comparing.trials import Trial
+from nadakata.comparing.variants import read_variants
+from nadakata.comparing.vary import Vary
+from nadakata.core.options import Keywords
+from nadakata.io.options import read_folds, read_options, read_seed
+from nadakata.io.result_folder import check_out
+from nadakata.io.tables.manifest import Inputs
+from nadakata.training.corpus import read_corpus
+from nadakata.training.fitter import check_aim
+
+
+def compare(
+    inputs: Inputs,
+    recipes: str | Path | Sequence[str | Path] = (),
+    *,
+    out: str | Path | None = None,
+    vary: Vary = None,
+    validation: str | Sequence[str] | None = None,
+    quick: bool = False,
+    positive: str | None = None,
+    task: str | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    recipe: str | Path | Sequence[str | Path] | None = None,
+    **options: Unpack[Keywords],
+) -> Comparison:
+    """Test each of `recipes` under each scheme of `validation`, and save the result to `out` if given.
+
+    `vary` maps dotted keys to their values, or lists them as "KEY=a,b". `quick` leaves out the extra fits
+    that ignore speakers or learn from fewer rows. A recipe that fails says why in its rows' `error`.
+    """
+    recipes = recipes if recipe is None else recipe  # As the command line and `train` spell it.
+    settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
+    variants, wanted = read_variants(recipes, vary), Wanted.read(validation)
+    if out is not None:
+        check_out(out, "compare", FILES, inputs, overwrite=settings.overwrite)
+    corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
+    for variant in variants:
+        check_aim(variant.recipe, corpus.task)
+    cutters = Cutters.of(corpus, by_time=wanted.by_time, folds=folds, seed=seed)
+    wanted.cut(cutters.of_manifest())  # A scheme that the manifest rules out stops the run before any work.
+
+    field = gather({variant.name: variant.recipe for variant in variants}, cutters)
+    schemes, notes = wanted.cut(field.cutter)
+    fits = Fits(field, settings, seed)
+    main, *others = trials = [Trial(scheme, field, fits) for scheme in schemes]
+    unmixed = "--quick leaves it out" if quick else why_not_mixed(main)
+    mixed = [] if unmixed else [mixed_trial(main)]
+    fits.run(
+        (fit for name in field.datasets for trial in (main, *others, *mixed) for fit in trial.wanted(name)),
+        "Fitting",
+    )
+    figures = summarise(corpus, variants, trials, notes) | {
+        "sources": by_source(main),
+        "ignoring_speakers": flattery(main, *mixed) if mixed else {},
+        "speakers_not_ignored": unmixed,
+        "amounts": {} if quick else by_amount(main),
+    }
+    comparison = Comparison(figures, predictions(corpus, trials), field.failed)
+    if out is not None:
+        comparison.save(out, overwrite=settings.overwrite)
+    return comparison

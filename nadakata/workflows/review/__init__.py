@@ -1,1 +1,0 @@
-"""The review page of `score --report`."""
