@@ -4,7 +4,7 @@ from scipy import stats
 
 from nadakata.core.errors import UsageError
 from nadakata.model.target import Task
-from nadakata.workflows.score.group_rates import group_rates
+from nadakata.report.group_rates import group_rates
 from tests.made_up_scores import TOXIC, made_up
 
 

@@ -17,9 +17,9 @@ from nadakata.io.cache import cache_key
 from nadakata.io.results.cells import as_text
 from nadakata.io.tables.cells import cell_text, is_missing
 from nadakata.model.target import Task
+from nadakata.report.group_rates import row_names, row_scores
 from nadakata.report.review.columns import Columns
 from nadakata.report.review.scored import Scored, Stretch
-from nadakata.workflows.score.group_rates import row_names, row_scores
 
 Record = dict[str, Any]
 

@@ -16,6 +16,7 @@ from nadakata.extraction.workload import estimate_seconds
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.io.cache import cache_key
 from nadakata.io.tables.manifest import Manifest, check_not_inputs
+from nadakata.report.group_rates import group_method, worst_places
 from nadakata.report.review.audio import gather_sounds
 from nadakata.report.review.columns import MANIFEST_HEADERS, Columns
 from nadakata.report.review.contours import SCALE
@@ -25,7 +26,6 @@ from nadakata.report.review.headline import finding, score_scale
 from nadakata.report.review.page import review_page
 from nadakata.report.review.scored import Scored
 from nadakata.report.review.summaries import number, row_summaries
-from nadakata.workflows.score.group_rates import group_method, worst_places
 
 
 def check_review(path: str | Path, manifest: Manifest) -> None:

@@ -92,7 +92,7 @@ def score(
 
         check_review(report, manifest)
     if by is not None:
-        from nadakata.workflows.score.group_rates import check_groups, group_rates
+        from nadakata.report.group_rates import check_groups, group_rates
 
         check_groups(manifest, task, by)
     guard = OutputGuard(overwrite=settings.overwrite)

@@ -10,7 +10,7 @@ from nadakata.core.options import Options
 from nadakata.io.formulas import guard
 from nadakata.io.tables.manifest import read_inputs
 from nadakata.model.target import Task
-from nadakata.workflows.score.group_rates import group_rates
+from nadakata.report.group_rates import group_rates
 from tests.made_up_scores import made_up
 
 MARKUP = ["</script><script>alert(1)</script>", "<!--<script>", "<img src=x onerror=alert(1)>", "{{ 1 + 1 }}"]

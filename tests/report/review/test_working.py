@@ -8,7 +8,7 @@ import pytest
 
 from nadakata.core.row import Span
 from nadakata.model.target import Task
-from nadakata.workflows.score.group_rates import group_rates
+from nadakata.report.group_rates import group_rates
 from tests.made_up_scores import made_up, stretch
 from tests.report.review.conftest import listed, press
 
