@@ -15,9 +15,9 @@ from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Segment, Word
 from nadakata.io.languages import ANY_OTHER
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.frozen import load_model, load_part, loading, model_inputs
-from nadakata.pretrained.lanes import InferenceThreads
-from nadakata.pretrained.numerics import Numerics
+from nadakata.pretrained.device import Numerics
+from nadakata.pretrained.encoders import load_model, load_part, loading, model_inputs
+from nadakata.pretrained.threads import InferenceThreads
 
 
 class Ctc:

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 
 from nadakata.asr.memory import ByteMemory, DenseMemory, keys_and_values
-from nadakata.pretrained.lanes import InferenceThreads
-from nadakata.pretrained.layers import LayerMaker
-from nadakata.pretrained.numerics import check_finite
+from nadakata.pretrained.device import check_finite
+from nadakata.pretrained.threads import InferenceThreads
+from nadakata.pretrained.weights import LayerMaker
 from nadakata.pretrained.whisper_encoder import FULL_FRAMES, TAIL_STEP, SilenceTail
 from nadakata.pretrained.whisper_layers import HEAD_WIDTH, QUERY_SCALE, Block
 

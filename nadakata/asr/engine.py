@@ -16,9 +16,9 @@ from nadakata.asr.token_tree import TokenTree
 from nadakata.asr.vocabulary import Vocabulary
 from nadakata.core.audio import Audio
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.lanes import InferenceThreads
-from nadakata.pretrained.layers import LayerMaker
-from nadakata.pretrained.numerics import Numerics, check_finite
+from nadakata.pretrained.device import Numerics, check_finite
+from nadakata.pretrained.threads import InferenceThreads
+from nadakata.pretrained.weights import LayerMaker
 from nadakata.pretrained.whisper_encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
 
 T = TypeVar("T")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from nadakata.io.cache import Cache, cache_key
-from nadakata.pretrained.notes import notes_folder
+from nadakata.pretrained.digests import notes_folder
 
 
 def remembered(measure: Callable[[], bytes], *key_parts: object) -> bytes:

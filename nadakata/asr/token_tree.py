@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from nadakata.asr.decoder import WhisperDecoder, frame_bias
 from nadakata.asr.memory import keys_and_values
-from nadakata.pretrained.numerics import check_finite
+from nadakata.pretrained.device import check_finite
 from nadakata.pretrained.whisper_layers import HEAD_WIDTH
 
 Tokens = tuple[int, ...]

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nadakata.acoustic.copies import find_copies
-from nadakata.acoustic.outline import SILENT_DB
+from nadakata.acoustic.fingerprints import SILENT_DB, find_copies
 from nadakata.checking.finding import Finding, Severity, about_rows, quoted
 from nadakata.checking.links import Linked
 from nadakata.checking.survey import Survey

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from nadakata.acoustic.copies import find_copies
-from nadakata.acoustic.outline import SILENT_DB
+from nadakata.acoustic.fingerprints import SILENT_DB, find_copies
 from nadakata.checking.survey import Survey
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row

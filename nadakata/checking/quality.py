@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from nadakata.acoustic.outline import SILENT_DB, STEADY_DB
+from nadakata.acoustic.fingerprints import SILENT_DB, STEADY_DB
 from nadakata.checking.finding import Finding, about_rows
 from nadakata.checking.survey import Survey
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nadakata.acoustic.extractors import Layered
+from nadakata.acoustic.settings import Layered
 from nadakata.comparing.trials import Trial, ranked
 from nadakata.evaluation.schemes import BY_SPEAKER, HOLD_OUT, STRATIFIED
 from nadakata.recipes.branch import hears_audio

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nadakata.acoustic.extractors import Layered
+from nadakata.acoustic.settings import Layered
 from nadakata.comparing.field import listed
 from nadakata.comparing.trials import Trial
 from nadakata.comparing.variants import Variant

@@ -11,7 +11,7 @@ from time import monotonic
 
 import numpy as np
 
-from nadakata.acoustic.extractors import TextEncoder
+from nadakata.acoustic.settings import TextEncoder
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
 from nadakata.extraction.alignment import Reference
@@ -116,7 +116,7 @@ def _embed(texts: Sequence[str], spec: FeatureSpec, plan: Plan) -> dict[str, np.
     keys = {text: plan.text_key(spec, text) for text in texts}
     vectors = {text: array_from_bytes(kept) for text, key in keys.items() if (kept := plan.cache.get(key))}
     if missing := [text for text in texts if text not in vectors]:
-        from nadakata.pretrained.text_model import load_text_model
+        from nadakata.pretrained.encoders import load_text_model
 
         settings, networks = spec.settings, plan.networks
         assert isinstance(settings, TextEncoder)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from threading import Event
 
-from nadakata.acoustic.spectra.pieces import Piece, cut_pieces
-from nadakata.acoustic.telephone import telephone_band
+from nadakata.acoustic.spectra.frames import SpectralChunk, cut_spectral_chunks
+from nadakata.acoustic.transforms.filters import telephone_band
 from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
@@ -37,7 +37,7 @@ class Chunk:
     for_words: bool = False
     shift: float = 0.0
     windows: list[Window] = field(default_factory=list)
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[SpectralChunk] = field(default_factory=list)
     seconds: float = 0.0
     last: bool = False
 
@@ -109,7 +109,7 @@ class _Recording:
 
     def _spectral_chunks(self, specs: Sequence[FeatureSpec]) -> Iterator[Chunk]:
         mixed = self._mixed()
-        for piece in cut_pieces(self._altered(mixed, specs[0]) if specs[0].variant else mixed):
+        for piece in cut_spectral_chunks(self._altered(mixed, specs[0]) if specs[0].variant else mixed):
             if self._job.plan.request.telephone:
                 piece = replace(piece, samples=telephone_band(Audio(piece.samples)).samples)
             yield Chunk(self._job, specs, pieces=[piece], seconds=piece.seconds)
@@ -138,14 +138,14 @@ class _Recording:
 
     def _altered(self, blocks: Iterator[Samples], spec: FeatureSpec) -> Iterator[Samples]:
         """The blocks, augmented and prepared as `spec` says."""
-        from nadakata.acoustic.altering.augmenting import Copy
-        from nadakata.acoustic.altering.steps import altered
+        from nadakata.acoustic.transforms.augmentation import Augmenter
+        from nadakata.acoustic.transforms.preparation import transform_blocks
 
         copy = None
         if spec.augmentation and spec.copy:
             seed = int(cache_key([content_key(self._span)], spec.copy), 16)
-            copy = Copy(spec.augmentation.or_usual(), seed, self._job.plan.backgrounds(spec))
-        return altered(blocks, spec.preparation, copy)
+            copy = Augmenter(spec.augmentation.or_default(), seed, self._job.plan.backgrounds(spec))
+        return transform_blocks(blocks, spec.preparation, copy)
 
     def _blocks(self) -> Iterator[Audio]:
         for block in self._held or self._decode():

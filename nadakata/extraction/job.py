@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.acoustic.extractors import Contours, FeatureSettings, Layered, Prosody, TextEncoder
-from nadakata.acoustic.grid import contour_frames, layer_frames
-from nadakata.acoustic.moments import join_moments
-from nadakata.acoustic.spectra.frames import join_pieces
+from nadakata.acoustic.pooling import contour_frames, join_moments, layer_frames
+from nadakata.acoustic.settings import Contours, FeatureSettings, Layered, Prosody, TextEncoder
+from nadakata.acoustic.spectra.frames import join_chunks
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Row
@@ -104,7 +103,7 @@ def _join_windows(settings: FeatureSettings, windows: Sequence[Any], seconds: fl
     if isinstance(settings, Contours):
         return contour_frames(settings, windows, seconds)
     if not isinstance(settings, Layered):
-        return join_pieces(settings, windows)
+        return join_chunks(settings, windows)
     if settings.step:
         return layer_frames(settings.step, windows, seconds)
     return join_moments([one.value for one in windows], [one.seconds for one in windows])

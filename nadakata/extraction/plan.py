@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from nadakata.acoustic.altering.backgrounds import Backgrounds
-from nadakata.acoustic.extractors import Layered, TextEncoder, Voice
+from nadakata.acoustic.settings import Layered, TextEncoder, Voice
+from nadakata.acoustic.transforms.augmentation import Backgrounds
 from nadakata.core.machine import choose_precision
 from nadakata.core.options import AsrOptions
 from nadakata.core.row import Row
@@ -169,7 +169,7 @@ class Plan:
         if spec.variant:
             described += [PREPARATION_VERSION, spec.preparation and spec.preparation.model_dump()]
         if spec.variant and spec.augmentation and spec.copy:
-            amounts = spec.augmentation.or_usual().model_dump(exclude={"copies"})
+            amounts = spec.augmentation.or_default().model_dump(exclude={"copies"})
             if backgrounds := self.backgrounds(spec):
                 amounts["background"] = backgrounds.key
             described += [amounts, spec.copy]

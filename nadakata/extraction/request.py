@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from nadakata.acoustic.augmentation import Augmentation
-from nadakata.acoustic.extractors import (
+from nadakata.acoustic.settings import (
     FeatureSettings,
+    Framed,
     Layered,
     Prosody,
+    Spectral,
     SpeechEncoder,
     TextEncoder,
     Voice,
 )
-from nadakata.acoustic.preparation import Preparation
-from nadakata.acoustic.spectra.settings import Framed
-from nadakata.acoustic.spectra.spectral_set import Spectral
+from nadakata.acoustic.transforms.settings import Augmentation, Preparation
 from nadakata.asr.recognizer import lower_depth
 from nadakata.core.errors import UsageError
 from nadakata.core.settings import Positive, Settings

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.acoustic.outline import OUTLINE_FIELDS, SILENT_DB, STEADY_DB, Outline, outline
+from nadakata.acoustic.fingerprints import OUTLINE_FIELDS, SILENT_DB, STEADY_DB, Outline, outline
 from nadakata.core.audio import Audio
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span

@@ -7,11 +7,9 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from nadakata.acoustic.extractors import SpeechEncoder, Voice
-from nadakata.acoustic.grid import Timed
-from nadakata.acoustic.spectra.frames import condense
-from nadakata.acoustic.spectra.pieces import Piece
-from nadakata.acoustic.voice import pool_chosen
+from nadakata.acoustic.pooling import Timed, pool_chosen
+from nadakata.acoustic.settings import SpeechEncoder, Voice
+from nadakata.acoustic.spectra.frames import SpectralChunk, condense
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Recognizer, Request
 from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import UsageError
@@ -131,7 +129,7 @@ def _run_speech_encoders(chunks: Sequence[Chunk], plan: Plan) -> None:
 
 
 def _run_speech_encoder(model: str, windows: Sequence[tuple[Chunk, Audio]], plan: Plan) -> None:
-    from nadakata.pretrained.numerics import check_finite
+    from nadakata.pretrained.device import check_finite
 
     checkpoint = plan.checkpoints.named(model)
     pooling = {
@@ -162,7 +160,7 @@ def _load_speech_encoder(
 ) -> "Callable[[Samples], list[Tensor]]":
     """A function from a clip to the states of the first `depth` layers, each of shape (frames, width)."""
     if checkpoint.settings("config.json").get("model_type") != "whisper":
-        from nadakata.pretrained.speech_model import SpeechModel
+        from nadakata.pretrained.encoders import SpeechModel
 
         return SpeechModel(checkpoint, networks.numerics, depth)
     from nadakata.asr.loading import load_engine
@@ -180,18 +178,18 @@ def _load_speech_encoder(
 
 def _compute_spectra(chunks: Sequence[Chunk], networks: Networks) -> None:
     """The spectral features, of many clips at a time."""
-    wanted: dict[Any, list[tuple[list[Any], Piece]]] = defaultdict(list)
+    wanted: dict[Any, list[tuple[list[Any], SpectralChunk]]] = defaultdict(list)
     for chunk in chunks:
         for spec in chunk.specs if chunk.pieces else ():
             wanted[spec.settings] += [(chunk.job.by_window[spec.key], piece) for piece in chunk.pieces]
     for settings, places in wanted.items():
-        from nadakata.acoustic.spectra.batches import measure_pieces
+        from nadakata.acoustic.spectra.kernels import spectral_frames
         from nadakata.asr.batches import in_order
 
         device, threads = networks.numerics.device, networks.threads
         lengths = [len(piece.samples) for _, piece in places]
         for group in in_order(lengths, _SPECTRAL_SECONDS_A_THREAD[device.type] * RATE * threads.count):
-            measured = measure_pieces(settings, [places[place][1] for place in group], device, threads)
+            measured = spectral_frames(settings, [places[place][1] for place in group], device, threads)
             for place, frames in zip(group, measured, strict=True):
                 places[place][0].append(condense(settings, frames))
 

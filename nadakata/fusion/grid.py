@@ -9,8 +9,7 @@ import numpy as np
 
 from nadakata.core.letters import letters_of
 from nadakata.core.transcript import Word
-from nadakata.heads.sequences import Sequences
-from nadakata.heads.standardising import learn_scales, standardise
+from nadakata.heads.inputs import Sequences, learn_scales, standardise
 
 _NO_WORD, _UNKNOWN_WORD, _FIRST_WORD = 0, 1, 2
 # A word of a single row would only let the network learn that row by heart.

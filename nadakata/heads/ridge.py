@@ -7,9 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from nadakata.heads.dual_ridge import DualRidge
 from nadakata.heads.estimator import ClassifierHead, RegressorHead
-from nadakata.heads.large_ridge import solve_ridge
+from nadakata.heads.ridge_solvers import DualRidge, solve_ridge
 from nadakata.heads.scorers import LinearScorer, Matrix
 
 # The dual form costs the cube of the rows. The best alpha hardly depends on their number.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
+from nadakata.heads.inputs import Sequences
 from nadakata.heads.scorers import Matrix, Scorer, row_blocks
-from nadakata.heads.sequences import Sequences
 from nadakata.model.features.branch_input import BranchInput
 from nadakata.model.features.protocol import Effects, Features
 

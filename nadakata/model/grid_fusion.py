@@ -9,7 +9,7 @@ import numpy as np
 from nadakata.core.clip import ClipFeatures
 from nadakata.fusion.blend import Blend
 from nadakata.fusion.grid import GridCoder, Timeline, lay_out
-from nadakata.heads.sequences import Sequences
+from nadakata.heads.inputs import Sequences
 from nadakata.recipes.catalogue import FusionPart
 from nadakata.recipes.fusions import GridFusion
 

@@ -1,13 +1,15 @@
 """The hashes of weight files. Hashing a gigabyte takes longer than a clip does, so it is done once."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from nadakata.pretrained.notes import notes_folder
+from huggingface_hub import constants
+from platformdirs import user_cache_path
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 _LEAST_BYTES_TO_NOTE = 50_000_000
@@ -64,3 +66,14 @@ def _read_xet_hash(path: Path) -> str:
     from hf_xet import hash_files
 
     return hash_files([str(path)])[0].hash
+
+
+def notes_folder() -> Path | None:
+    """Beside the models if it can be, and apart from the cache of results, which users move and clear."""
+    places = Path(constants.HF_ASSETS_CACHE, "nadakata"), user_cache_path("nadakata-models", appauthor=False)
+    return next(filter(_can_be_written, places), None)
+
+
+def _can_be_written(folder: Path) -> bool:
+    nearest = next(one for one in (folder, *folder.absolute().parents) if os.access(one, os.F_OK))
+    return nearest.is_dir() and os.access(nearest, os.W_OK)

@@ -11,8 +11,8 @@ from nadakata.core.imports import collector_paused
 from nadakata.core.machine import Machine, count_cores
 
 if TYPE_CHECKING:
-    from nadakata.pretrained.lanes import InferenceThreads
-    from nadakata.pretrained.numerics import Numerics
+    from nadakata.pretrained.device import Numerics
+    from nadakata.pretrained.threads import InferenceThreads
 
 T = TypeVar("T")
 
@@ -36,13 +36,13 @@ class Networks:
     def numerics(self) -> "Numerics":
         """The device and the number type. Raises UsageError if the machine lacks those that were named."""
         with collector_paused():
-            from nadakata.pretrained.numerics import choose_numerics
+            from nadakata.pretrained.device import choose_numerics
 
         return choose_numerics(self.machine.device, self.machine.precision)
 
     @cached_property
     def threads(self) -> "InferenceThreads":
-        from nadakata.pretrained.lanes import InferenceThreads
+        from nadakata.pretrained.threads import InferenceThreads
 
         return InferenceThreads(self.cores, on_cpu=self.numerics.on_cpu)
 

@@ -8,23 +8,24 @@ import torch
 from tokenizers import Tokenizer
 from tokenizers.implementations import BertWordPieceTokenizer
 from torch import Tensor
+from torch.nn import functional
 
 from nadakata.core.errors import UsageError
 from nadakata.core.labels import names_no_harm
-from nadakata.pretrained.bert import Bert, is_plain_bert
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.layers import LayerMaker
-from nadakata.pretrained.numerics import Numerics, check_finite
+from nadakata.pretrained.device import Numerics, check_finite
+from nadakata.pretrained.operators import Layer, gelu_
+from nadakata.pretrained.weights import LayerMaker
 
 # In tokens. In a much longer window one harmful sentence drowns among the others.
 _WINDOW, _OVERLAP = 64, 16
 _TOKENS_A_BATCH = {"cpu": 512, "cuda": 16_384}
 
-Batch = list[tuple[int, ...]]
-BatchMap = Callable[[Callable[[Batch], list[float]], list[Batch]], list[list[float]]]
+TokenBatch = list[tuple[int, ...]]
+BatchMap = Callable[[Callable[[TokenBatch], list[float]], list[TokenBatch]], list[list[float]]]
 
 
-class Scored(NamedTuple):
+class TextScore(NamedTuple):
     """The log-odds of a text's worst window, which is `text[start:end]`."""
 
     log_odds: float
@@ -48,13 +49,13 @@ class TextClassifier:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(window, stride=window * _OVERLAP // _WINDOW)
         self._run_batches, self._batch_size = run_batches, _TOKENS_A_BATCH[numerics.device.type]
-        self._network: Callable[[Batch], Tensor] = (
+        self._network: Callable[[TokenBatch], Tensor] = (
             Bert(config, LayerMaker(checkpoint, numerics))
             if is_plain_bert(config)
             else _by_transformers(checkpoint, numerics)
         )
 
-    def score(self, texts: Sequence[str]) -> list[Scored]:
+    def score(self, texts: Sequence[str]) -> list[TextScore]:
         windows = [[whole, *whole.overflowing] for whole in map(self._tokenizer.encode, texts)]
         distinct = sorted(
             {tuple(window.ids) for own in windows for window in own}, key=lambda ids: (len(ids), ids)
@@ -65,10 +66,10 @@ class TextClassifier:
         for own in windows:
             worst = max(own, key=lambda window: scores[tuple(window.ids)])
             starts, ends = zip(*([span for span in worst.offsets if span[1]] or [(0, 0)]), strict=True)
-            found.append(Scored(scores[tuple(worst.ids)], min(starts), max(ends)))
+            found.append(TextScore(scores[tuple(worst.ids)], min(starts), max(ends)))
         return found
 
-    def _batches(self, windows: Batch) -> Iterator[Batch]:
+    def _batches(self, windows: TokenBatch) -> Iterator[TokenBatch]:
         first = size = 0
         for end, window in enumerate(windows, 1):
             size += len(window)
@@ -76,7 +77,7 @@ class TextClassifier:
                 yield windows[first:end]
                 first, size = end, 0
 
-    def _score_batch(self, batch: Batch) -> list[float]:
+    def _score_batch(self, batch: TokenBatch) -> list[float]:
         logits = self._network(batch)
         check_finite(logits, self._name)
         return self._log_odds(logits.float()).tolist()
@@ -124,17 +125,80 @@ def _tokenizer(checkpoint: Checkpoint, config: dict[str, Any]) -> Tokenizer:
         raise UsageError(f"The tokenizer of '{checkpoint.name}' cannot be read: {error}") from error
 
 
-def _by_transformers(checkpoint: Checkpoint, numerics: Numerics) -> Callable[[Batch], Tensor]:
+def _by_transformers(checkpoint: Checkpoint, numerics: Numerics) -> Callable[[TokenBatch], Tensor]:
     from transformers import AutoModelForSequenceClassification
 
-    from nadakata.pretrained.frozen import load_model, loading
+    from nadakata.pretrained.encoders import load_model, loading
 
     with loading(f"The classifier '{checkpoint.name}' cannot be loaded"):
         model = load_model(AutoModelForSequenceClassification, checkpoint, dtype=numerics.dtype)
     model.to(numerics.device)
 
-    def run(batch: Batch) -> Tensor:
+    def run(batch: TokenBatch) -> Tensor:
         groups = (torch.tensor(list(same), device=numerics.device) for _, same in groupby(batch, len))
         return torch.cat([model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits for ids in groups])
 
     return run
+
+
+def is_plain_bert(config: dict[str, Any]) -> bool:
+    kind = (
+        config.get("model_type"),
+        config.get("hidden_act"),
+        config.get("position_embedding_type", "absolute"),
+    )
+    return kind == ("bert", "gelu", "absolute")
+
+
+class Bert:
+    """Called with texts' tokens, it gives their logits. The texts share one matrix and never meet."""
+
+    def __init__(self, config: dict[str, Any], make: LayerMaker) -> None:
+        self._numerics, self._heads = make.numerics, config["num_attention_heads"]
+        weights, linear = make.weights, make.linear
+        self._words = make.table("bert.embeddings.word_embeddings.weight", make.numerics.dtype)
+        first_sentence = weights["bert.embeddings.token_type_embeddings.weight"][0]
+        self._positions = make.numerics.place(
+            weights["bert.embeddings.position_embeddings.weight"] + first_sentence
+        )
+
+        def norm(name: str) -> Layer:
+            return make.norm(f"{name}.LayerNorm", config.get("layer_norm_eps", 1e-12))
+
+        self._first_norm = norm("bert.embeddings")
+        self._layers = [
+            (
+                linear(*(f"{layer}.attention.self.{part}" for part in ("query", "key", "value"))),
+                linear(f"{layer}.attention.output.dense"),
+                norm(f"{layer}.attention.output"),
+                linear(f"{layer}.intermediate.dense"),
+                linear(f"{layer}.output.dense"),
+                norm(f"{layer}.output"),
+            )
+            for layer in (f"bert.encoder.layer.{number}" for number in range(config["num_hidden_layers"]))
+        ]
+        self._pool = linear("bert.pooler.dense", exact=True)
+        self._classify = linear("classifier", exact=True)
+
+    def __call__(self, texts: Sequence[Sequence[int]]) -> Tensor:
+        """Quickest when texts of one length stand together."""
+        device = self._numerics.device
+        tokens = torch.tensor([token for text in texts for token in text], device=device)
+        places = torch.tensor([place for text in texts for place in range(len(text))], device=device)
+        runs = [(len(list(same)), length) for length, same in groupby(map(len, texts))]
+        x = self._first_norm(self._words[tokens] + self._positions[places])
+        for number, (qkv, out, attention_norm, widen, narrow, norm) in enumerate(self._layers, 1):
+            mixed = self._attend(qkv(x), runs)
+            if number == len(self._layers):  # Only each text's first token is read from here on.
+                mixed, x = mixed[places == 0], x[places == 0]
+            x = attention_norm(out(mixed).add_(x))
+            x = norm(narrow(gelu_(widen(x))).add_(x))
+        return self._classify(self._pool(x).tanh_())
+
+    def _attend(self, qkv: Tensor, runs: list[tuple[int, int]]) -> Tensor:
+        mixed = []
+        for own, (count, length) in zip(qkv.split([c * n for c, n in runs]), runs, strict=True):
+            queries, keys, values = own.view(count, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
+            heads = functional.scaled_dot_product_attention(queries, keys, values)
+            mixed.append(heads.transpose(1, 2).reshape(count * length, -1))
+        return torch.cat(mixed) if len(mixed) > 1 else mixed[0]

@@ -15,9 +15,9 @@ from torch.nn import functional
 
 from nadakata.core.audio import Samples
 from nadakata.pretrained.attention import attend
-from nadakata.pretrained.lanes import InferenceThreads
-from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.log_mel import HOP, LogMel
+from nadakata.pretrained.threads import InferenceThreads
+from nadakata.pretrained.weights import LayerMaker
 from nadakata.pretrained.whisper_layers import HEAD_WIDTH, Block
 
 FRAME_SAMPLES = 2 * HOP
@@ -50,14 +50,14 @@ def encoded_frames(samples: Samples, tail: SilenceTail | None) -> int:
 
 
 class WhisperEncoder:
-    def __init__(self, config: dict[str, Any], make: LayerMaker, lanes: InferenceThreads) -> None:
+    def __init__(self, config: dict[str, Any], make: LayerMaker, threads: InferenceThreads) -> None:
         self.depth: int = config["encoder_layers"]
         self._numerics = make.numerics
         self._log_mel = LogMel(config["num_mel_bins"], make.numerics.device)
         self._first_conv = make.placed("encoder.conv1.weight"), make.placed("encoder.conv1.bias")
         self._second_conv = make.linear("encoder.conv2")
         self._positions = make.placed("encoder.embed_positions.weight")
-        self._blocks = lanes.map(lambda n: Block(make, f"encoder.layers.{n}"), range(self.depth))
+        self._blocks = threads.map(lambda n: Block(make, f"encoder.layers.{n}"), range(self.depth))
         self.final_norm = make.norm("encoder.layer_norm")
 
     def layers(

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from nadakata.pretrained.layers import LayerMaker
 from nadakata.pretrained.operators import gelu_
+from nadakata.pretrained.weights import LayerMaker
 
 HEAD_WIDTH = 64
 QUERY_SCALE = HEAD_WIDTH**-0.5

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nadakata.acoustic.extractors import Layered
-from nadakata.acoustic.spectra.settings import Framed
+from nadakata.acoustic.settings import Framed, Layered
 from nadakata.core import limits
 from nadakata.core.nesting import nests_too_deep
 from nadakata.recipes.branch import BranchRecipe

@@ -4,9 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from nadakata.acoustic.augmentation import Augmentation
-from nadakata.acoustic.extractors import FeatureSettings
-from nadakata.acoustic.preparation import Preparation
+from nadakata.acoustic.settings import FeatureSettings
+from nadakata.acoustic.transforms.settings import Augmentation, Preparation
 from nadakata.core.settings import Count, Settings
 from nadakata.extraction.request import TRANSCRIPT, FeatureSpec
 from nadakata.heads.networks.catalogue import NetworkPart

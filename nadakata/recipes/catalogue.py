@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from nadakata.acoustic.extractors import FeatureSettings
+from nadakata.acoustic.settings import FeatureSettings
 from nadakata.core.settings import Count, Settings, named
 from nadakata.heads.networks.catalogue import Network
 from nadakata.recipes.fusions import CnnFusion, LstmFusion, Mean, Stacking

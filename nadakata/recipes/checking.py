@@ -6,8 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from nadakata.acoustic.augmentation import Augmentation
-from nadakata.acoustic.preparation import Preparation
+from nadakata.acoustic.transforms.settings import Augmentation, Preparation
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Settings
 from nadakata.recipes.bounds import PastLimitError, check_settings

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from nadakata.acoustic.augmentation import COLOURS
+from nadakata.acoustic.transforms.settings import COLOURS
 from nadakata.core.errors import log
 from nadakata.io.tables.cells import exists
 from nadakata.io.tables.paths import Finder

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from nadakata.acoustic.extractors import Contours
-from nadakata.acoustic.spectra.settings import Mfcc
+from nadakata.acoustic.settings import Contours, Mfcc
 from nadakata.core.settings import Positive, Settings
 from nadakata.extraction.request import FeatureSpec
 from nadakata.fusion.joiners import stack, weighted_mean

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nadakata.acoustic.extractors import FeatureSettings, Voice
+from nadakata.acoustic.settings import FeatureSettings, Voice
 from nadakata.core.row import Row
 from nadakata.extraction.request import ExtractionRequest
 from nadakata.recipes.branch import hears_audio

@@ -11,9 +11,9 @@ from nadakata.core.machine import Machine
 from nadakata.evaluation.metrics import FUSION
 from nadakata.fusion.blend import fit_blend
 from nadakata.fusion.grid import GridCoder, Timeline
+from nadakata.heads.inputs import Sequences
 from nadakata.heads.networks.catalogue import NetworkPart
 from nadakata.heads.scorers import Matrix
-from nadakata.heads.sequences import Sequences
 from nadakata.model.branch import Branch, Columns
 from nadakata.model.features.branch_input import BranchInput, Keep, build_features
 from nadakata.model.grid_fusion import Grid, grid_inputs, grid_logits, readable_rows

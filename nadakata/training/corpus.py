@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nadakata.acoustic.copies import find_copies, sign_sketches
+from nadakata.acoustic.fingerprints import find_copies, sign_sketches
 from nadakata.core.clip import ClipFeatures, segments_of
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options

@@ -28,13 +28,15 @@ def find_witnesses(
     `branches` hold the features of the training stretches that have them, and a mask of those stretches.
     `owners` are the stretches' rows, in order.
     """
-    from nadakata.heads.blame import Blamer
+    from nadakata.heads.multiple_instance import MultipleInstanceRidge
 
     starts = np.flatnonzero(np.diff(owners, prepend=-1))
     counts, labels = np.diff(starts, append=len(owners)), targets[starts]
     long = counts > 1
     in_long = np.repeat(long, counts)
-    blamers = [(Blamer(X, owners[present], groups[present]), present) for X, present in branches]
+    blamers = [
+        (MultipleInstanceRidge(X, owners[present], groups[present]), present) for X, present in branches
+    ]
     peaks, spread, mean = [], 0.5, 0.5
     for background in _backgrounds(task):
         # Before and after the blame has settled on single stretches.

@@ -6,12 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from nadakata.acoustic.altering.augmenting import Copy
-from nadakata.acoustic.altering.steps import altered
-from nadakata.acoustic.altering.warping import warp
-from nadakata.acoustic.augmentation import Augmentation
-from nadakata.acoustic.preparation import Preparation
 from nadakata.acoustic.prosody import measure
+from nadakata.acoustic.transforms.augmentation import Augmenter, warp
+from nadakata.acoustic.transforms.preparation import transform_blocks
+from nadakata.acoustic.transforms.settings import Augmentation, Preparation
 from nadakata.core.audio import RATE, Audio
 
 
@@ -24,12 +22,12 @@ def hiss(seconds, level):
 
 
 def prepared(*blocks, **settings):
-    return np.concatenate(list(altered(iter(blocks), Preparation(**settings), None)))
+    return np.concatenate(list(transform_blocks(iter(blocks), Preparation(**settings), None)))
 
 
 def copies(samples, count=20, **settings):
-    made = (Copy(Augmentation(**settings), seed, None) for seed in range(count))
-    return [np.concatenate(list(altered(iter([samples]), None, copy))) for copy in made]
+    made = (Augmenter(Augmentation(**settings), seed, None) for seed in range(count))
+    return [np.concatenate(list(transform_blocks(iter([samples]), None, copy))) for copy in made]
 
 
 def snr(clean, noisy):
@@ -122,8 +120,8 @@ def test_any_clip_survives_every_step(length, level, seed, cut):
         rate=8000, reduce_noise=True, speech_only=True, trim=True, onset=True, seconds=0.1 if cut else None
     )
     most = {"stretch": 0.5, "pitch_semitones": 12, "gain_db": 20, "shift_seconds": 1, "telephone": 0.5}
-    copy = Copy(Augmentation(**most, background="pink", noise_snr_db=0), seed, None)
-    blocks = list(altered(iter([hiss(length / RATE, level)]), preparation, copy))
+    copy = Augmenter(Augmentation(**most, background="pink", noise_snr_db=0), seed, None)
+    blocks = list(transform_blocks(iter([hiss(length / RATE, level)]), preparation, copy))
     assert blocks
     assert all(len(block) and block.dtype == np.float32 and np.isfinite(block).all() for block in blocks)
     assert not cut or sum(map(len, blocks)) == 1600

@@ -12,7 +12,7 @@ from scipy.signal import find_peaks
 
 from nadakata.acoustic.prosody import measure, summarise
 from nadakata.acoustic.prosody_sets import DESCRIPTIONS, NAMES, SETS
-from nadakata.acoustic.syllables import intensity_peaks
+from nadakata.acoustic.prosody_statistics import intensity_peaks
 from nadakata.core.audio import RATE, Audio
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -8,10 +8,10 @@ import pytest
 from parselmouth import Sound
 from parselmouth.praat import call
 
+from nadakata.acoustic.contours import find_speech
 from nadakata.acoustic.prosody import measure, summarise
 from nadakata.acoustic.prosody_sets import NAMES
-from nadakata.acoustic.speech import find_speech
-from nadakata.acoustic.syllables import count_syllables
+from nadakata.acoustic.prosody_statistics import count_syllables
 from nadakata.core.audio import RATE, Audio
 from nadakata.core.row import Span
 from nadakata.io.audio.audio import stream_audio

@@ -5,12 +5,11 @@ import pytest
 import torch
 from scipy import fft, linalg, signal
 
-from nadakata.acoustic import extractors as ex
-from nadakata.acoustic.spectra.batches import measure_pieces
-from nadakata.acoustic.spectra.frames import condense, join_pieces
-from nadakata.acoustic.spectra.pieces import cut_pieces
+from nadakata.acoustic import settings as ex
+from nadakata.acoustic.spectra.frames import condense, cut_spectral_chunks, join_chunks
+from nadakata.acoustic.spectra.kernels import spectral_frames
 from nadakata.core.audio import RATE
-from nadakata.pretrained.lanes import InferenceThreads
+from nadakata.pretrained.threads import InferenceThreads
 
 FRAMING = {"n_fft": 512, "win_length": 400, "hop_length": 160}
 FRAMED = [
@@ -30,12 +29,12 @@ each = pytest.mark.parametrize("extractor", ALL, ids=lambda extractor: extractor
 
 
 def measure_all(extractor, clips, device="cpu"):
-    pieces = [list(cut_pieces([clip.astype(np.float32)])) for clip in clips]
+    pieces = [list(cut_spectral_chunks([clip.astype(np.float32)])) for clip in clips]
     flat = [piece for own in pieces for piece in own]
     frames = iter(
-        measure_pieces(extractor, flat, torch.device(device), InferenceThreads(1, on_cpu=device == "cpu"))
+        spectral_frames(extractor, flat, torch.device(device), InferenceThreads(1, on_cpu=device == "cpu"))
     )
-    return [join_pieces(extractor, [condense(extractor, next(frames)) for _ in own]) for own in pieces]
+    return [join_chunks(extractor, [condense(extractor, next(frames)) for _ in own]) for own in pieces]
 
 
 def measure(extractor, samples):

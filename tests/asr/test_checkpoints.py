@@ -18,7 +18,7 @@ from nadakata.asr.whisper import Whisper
 from nadakata.core.errors import UsageError
 from nadakata.core.letters import letters_of
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained.device import choose_numerics
 from nadakata.pretrained.vad import SpeechDetector
 
 TINY, CTC = "openai/whisper-tiny", "facebook/wav2vec2-base-960h"

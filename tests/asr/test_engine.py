@@ -6,7 +6,7 @@ import torch
 from torchaudio.functional import melscale_fbanks
 from transformers import WhisperFeatureExtractor
 
-from nadakata.acoustic.voice import pool_layers
+from nadakata.acoustic.pooling import pool_layers
 from nadakata.asr import batches
 from nadakata.asr.engine import Engine
 from nadakata.asr.recognizer import Request
@@ -14,8 +14,8 @@ from nadakata.core.audio import Audio
 from nadakata.core.errors import RunError
 from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.checkpoint import find_checkpoint
+from nadakata.pretrained.device import choose_numerics
 from nadakata.pretrained.log_mel import PEAK, LogMel, mel_filters
-from nadakata.pretrained.numerics import choose_numerics
 
 # (device, precision, tolerance). Only what this machine has is collected, since a skip would hide a fault.
 KINDS = [("cpu", "float32", 2e-3), ("cpu", "bfloat16", 0.15)]

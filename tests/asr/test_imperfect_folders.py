@@ -10,7 +10,7 @@ import torch
 from nadakata.asr.loading import load_engine
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained.device import choose_numerics
 
 CONFIG, GENERATION, TOKENIZER, WEIGHTS = (
     "config.json",

@@ -11,7 +11,7 @@ from nadakata.asr.sounds import likeness
 from nadakata.core.audio import Audio
 from nadakata.core.options import Options
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained.device import choose_numerics
 
 
 @pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])

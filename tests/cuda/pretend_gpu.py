@@ -14,7 +14,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from nadakata.pretrained.lanes import InferenceThreads
+from nadakata.pretrained.threads import InferenceThreads
 
 aten = torch.ops.aten
 

@@ -13,8 +13,8 @@ from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import VOICE, ExtractionRequest
-from nadakata.pretrained import numerics
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained import device as numerics
+from nadakata.pretrained.device import choose_numerics
 from nadakata.starters import classified
 from nadakata.workers.placement import find_gpus
 from tests.cuda.pretend_gpu import pretend_gpu

@@ -7,14 +7,14 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from nadakata.acoustic.extractors import SpeechEncoder, TextEncoder
+from nadakata.acoustic.settings import SpeechEncoder, TextEncoder
 from nadakata.asr.ctc import Ctc
 from nadakata.asr.recognizer import Request
 from nadakata.core.errors import RunError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained.device import choose_numerics
 from nadakata.pretrained.whisper_encoder import SilenceTail
 from tests.asr.test_engine import engine_for, sounds
 from tests.extraction.test_encoders import SIZES, measured

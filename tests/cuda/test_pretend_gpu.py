@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import torch
 
-from nadakata.acoustic.spectra.prediction import levinson, line_frequencies
-from nadakata.acoustic.voice import pool_layers
+from nadakata.acoustic.pooling import pool_layers
+from nadakata.acoustic.spectra.linear_prediction import levinson, line_frequencies
 from nadakata.asr.recognizer import Request
 from nadakata.heads.networks.estimators import NetworkClassifier
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained.device import choose_numerics
 from nadakata.pretrained.whisper_encoder import SilenceTail
 from tests.acoustic import test_spectra as spectra
 from tests.asr.test_engine import engine_for, sounds

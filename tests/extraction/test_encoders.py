@@ -10,15 +10,14 @@ import pytest
 import torch
 import transformers
 
-from nadakata.acoustic.extractors import SpeechEncoder, TextEncoder, Voice
+from nadakata.acoustic.settings import SpeechEncoder, TextEncoder, Voice
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction.request import layer_count
 from nadakata.extraction.extractor import extract
-from nadakata.extraction.request import ExtractionRequest, FeatureSpec
+from nadakata.extraction.request import ExtractionRequest, FeatureSpec, layer_count
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.text_model import TextModel
+from nadakata.pretrained.encoders import TextModel
 from nadakata.workflows.features.transformers import TextEmbeddings
 
 EXACT = Options(asr="openai/whisper-tiny", precision="float32", device="cpu", jobs=1, progress=False)

@@ -4,8 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nadakata.acoustic.moments import join_moments
-from nadakata.acoustic.voice import pool_layers
+from nadakata.acoustic.pooling import join_moments, pool_layers
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.extraction import batches

@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nadakata.acoustic import extractors as ex
 from nadakata.acoustic import prosody
-from nadakata.acoustic.augmentation import Augmentation
-from nadakata.acoustic.preparation import Preparation
+from nadakata.acoustic import settings as ex
+from nadakata.acoustic.transforms.settings import Augmentation, Preparation
 from nadakata.core.audio import RATE
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options

@@ -7,11 +7,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from nadakata.heads import dual_ridge, large_ridge, ridge, scorers
-from nadakata.heads.dual_ridge import DualRidge
+from nadakata.heads import ridge, ridge_solvers, scorers
 from nadakata.heads.forest import ForestClassifierHead, ForestRegressorHead, as_arrays
 from nadakata.heads.logistic import LogisticHead
 from nadakata.heads.ridge import RidgeClassifierHead, RidgeRegressorHead
+from nadakata.heads.ridge_solvers import DualRidge
 from nadakata.heads.scorers import TreeScorer
 
 CLASSIFIERS = [RidgeClassifierHead(), LogisticHead(), ForestClassifierHead(5)]
@@ -51,11 +51,11 @@ def test_large_ridge_is_exact_however_many_steps_it_may_take(shape, steps, facto
     X[::2] = X[1::2]
     X, weights = X.astype(np.float32), np.linspace(0.5, 2, len(y))
     targets = np.c_[np.eye(3)[y], np.ones(len(y))]
-    factor, calls = large_ridge._factor, []
-    monkeypatch.setattr(large_ridge, "_USUAL_STEPS", 0)
-    monkeypatch.setattr(large_ridge, "_steps_for_one_factoring", lambda *_: steps)
-    monkeypatch.setattr(large_ridge, "_factor", lambda *given: calls.append(1) or factor(*given))
-    found = large_ridge.solve_ridge(X, targets, weights, 100.0)
+    factor, calls = ridge_solvers._factor, []
+    monkeypatch.setattr(ridge_solvers, "_USUAL_STEPS", 0)
+    monkeypatch.setattr(ridge_solvers, "_steps_for_one_factoring", lambda *_: steps)
+    monkeypatch.setattr(ridge_solvers, "_factor", lambda *given: calls.append(1) or factor(*given))
+    found = ridge_solvers.solve_ridge(X, targets, weights, 100.0)
     oracle = Ridge(100.0).fit(X.astype(float), targets, weights)
     np.testing.assert_allclose(found.scores(X + 0.1), oracle.predict(X + 0.1), atol=1e-3)
     assert bool(calls) == factored
@@ -65,7 +65,7 @@ def test_an_alpha_that_float32_cannot_hold_still_fits():
     X, y = problem(100, 200)
     X = np.tile(1000 * X, (2, 1)).astype(np.float32)
     targets = np.tile(y, 2)[:, None] * 1.0
-    assert np.isfinite(large_ridge.solve_ridge(X, targets, np.ones(200), 1e-3).scores(X)).all()
+    assert np.isfinite(ridge_solvers.solve_ridge(X, targets, np.ones(200), 1e-3).scores(X)).all()
 
 
 def test_ridge_neither_copies_nor_alters_many_rows(monkeypatch):
@@ -83,7 +83,7 @@ def test_ridge_neither_copies_nor_alters_many_rows(monkeypatch):
 def test_held_out_error_is_that_of_really_refitting():
     X, y = problem(columns=200)
     weights, groups = np.linspace(0.5, 2, len(y)), np.arange(len(y)) // 9
-    parts, error = dual_ridge._deal(groups), 0
+    parts, error = ridge_solvers._group_folds(groups), 0
     for part in parts:
         rest = np.setdiff1d(np.arange(len(y)), part)
         assert not set(groups[part]) & set(groups[rest])

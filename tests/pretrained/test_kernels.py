@@ -8,13 +8,13 @@ import torch
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.attention import attend
-from nadakata.pretrained.int8 import Int8Linear, quantised
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained.device import choose_numerics
 from nadakata.pretrained.operators import int8_kernels
+from nadakata.pretrained.quantisation import Int8Linear, quantised
 
 INT8_CHECK = """
 import torch
-from nadakata.pretrained.int8 import Int8Linear, quantised
+from nadakata.pretrained.quantisation import Int8Linear, quantised
 from nadakata.pretrained.operators import int8_kernels
 torch.manual_seed(0)
 weight, bias, x = torch.randn(96, 128).sign(), torch.randn(96), torch.rand(20, 128)

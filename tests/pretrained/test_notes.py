@@ -7,20 +7,19 @@ import torch
 from huggingface_hub import constants
 
 from nadakata.core.machine import cpu_has_avx2
-from nadakata.pretrained import conversions, digests
+from nadakata.pretrained import digests, quantisation
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
-from nadakata.pretrained.layers import LayerMaker
-from nadakata.pretrained.notes import notes_folder
-from nadakata.pretrained.numerics import choose_numerics
-from nadakata.pretrained.weights import Weights
+from nadakata.pretrained.device import choose_numerics
+from nadakata.pretrained.digests import notes_folder
+from nadakata.pretrained.weights import LayerMaker, Weights
 
 
 @pytest.fixture(autouse=True)
 def notes(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(conversions, "_LEAST_CHECKPOINT_BYTES", 0)
-    monkeypatch.setattr(conversions, "_LEAST_FREE_BYTES", 0)
+    monkeypatch.setattr(quantisation, "_LEAST_CHECKPOINT_BYTES", 0)
+    monkeypatch.setattr(quantisation, "_LEAST_FREE_BYTES", 0)
     monkeypatch.setattr(digests, "_LEAST_BYTES_TO_NOTE", 0)
     return tmp_path / "assets" / "nadakata"
 
@@ -50,14 +49,18 @@ def test_a_file_is_hashed_again_only_when_it_changes(tmp_path, monkeypatch):
 
 def test_only_the_latest_checkpoints_keep_their_copies(tmp_path, notes):
     for moment, digest in enumerate("abcdae"):
-        conversions.Conversions(Checkpoint("", tmp_path, "", digest)).get("x", lambda: {"x": torch.ones(3)})
+        quantisation.QuantisedWeightCache(Checkpoint("", tmp_path, "", digest)).get(
+            "x", lambda: {"x": torch.ones(3)}
+        )
         os.utime(notes / "converted-v1" / digest, (moment, moment))
     assert sorted(folder.name for folder in (notes / "converted-v1").iterdir()) == list("acde")
 
 
 def test_nothing_is_kept_on_a_disk_that_is_nearly_full(tmp_path, notes, monkeypatch):
-    monkeypatch.setattr(conversions, "_LEAST_FREE_BYTES", float("inf"))
-    assert conversions.Conversions(Checkpoint("", tmp_path, "", "a")).get("x", lambda: {"x": torch.ones(3)})
+    monkeypatch.setattr(quantisation, "_LEAST_FREE_BYTES", float("inf"))
+    assert quantisation.QuantisedWeightCache(Checkpoint("", tmp_path, "", "a")).get(
+        "x", lambda: {"x": torch.ones(3)}
+    )
     assert not list(notes.rglob("*.safetensors*"))
 
 
@@ -72,7 +75,7 @@ if cpu_has_avx2():
             return LayerMaker(checkpoint, choose_numerics("cpu", "int8")).linear("encoder.layers.0.fc1")(x)
 
         with monkeypatch.context() as patch:
-            patch.setattr(conversions, "_LEAST_CHECKPOINT_BYTES", float("inf"))
+            patch.setattr(quantisation, "_LEAST_CHECKPOINT_BYTES", float("inf"))
             expected = product()
         assert torch.equal(product(), expected)
         (file,) = notes.rglob("*.safetensors")

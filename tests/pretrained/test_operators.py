@@ -10,7 +10,7 @@ import torch
 import nadakata
 from nadakata.asr import loading
 from nadakata.pretrained import operators
-from nadakata.pretrained.int8 import Int8Linear, quantised
+from nadakata.pretrained.quantisation import Int8Linear, quantised
 from nadakata.starters import classified
 
 SOURCE = Path(operators.__file__)

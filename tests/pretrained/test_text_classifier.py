@@ -8,9 +8,9 @@ import transformers
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.lanes import InferenceThreads
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained.device import choose_numerics
 from nadakata.pretrained.text_classifier import TextClassifier
+from nadakata.pretrained.threads import InferenceThreads
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "du", "bist", "nett", "doof", "sehr", "##er"]
 TEXTS = ["Du bist doof", "sehr nett", "du bist sehr sehr netter xyz", "nett du bist", ""]

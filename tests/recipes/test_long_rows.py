@@ -11,7 +11,7 @@ from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.segments import cut_at_sentences
 from nadakata.fusion.pooling import Pooling, fit_tails
-from nadakata.heads.blame import Blamer
+from nadakata.heads.multiple_instance import MultipleInstanceRidge
 from nadakata.model.target import infer_task
 from nadakata.model.weights import pack_predictor, unpack_predictor
 from nadakata.recipes.recipe import Recipe
@@ -122,7 +122,7 @@ def test_blame_settles_on_a_faint_moment_among_many_features():
     X, targets = random.normal(size=(800, 200)), owners // 10 % 2
     places = random.integers(10, size=80)
     X[(10 * np.arange(80) + places)[targets[::10] == 1], :50] += 1.0
-    first, last = Blamer(X, owners, owners % 10).scores(targets, 0, 2)
+    first, last = MultipleInstanceRidge(X, owners, owners % 10).scores(targets, 0, 2)
     before, after = (
         (s[:, 1].reshape(80, 10).argmax(axis=1) == places)[targets[::10] == 1] for s in (first, last)
     )

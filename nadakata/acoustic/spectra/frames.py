@@ -1,14 +1,44 @@
-"""From the frames of a clip's pieces to its result. A vector keeps only a few numbers of each piece."""
+"""Cutting a stream into pieces that can be measured apart, and give the frames of the whole."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.acoustic.moments import join_moments, moments
-from nadakata.acoustic.spectra.settings import STATISTICS, Framed
-from nadakata.acoustic.spectra.spectral_set import MFCC, Spectral
+from nadakata.acoustic.pooling import join_moments, moments
+from nadakata.acoustic.settings import MFCC, STATISTICS, Framed, Spectral
+from nadakata.core.audio import RATE, Samples
+
+_LENGTH = 30 * RATE
+_CONTEXT = 2 * RATE  # More than the longest window and its deltas reach.
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralChunk:
+    """Stands for the clip's samples from `first` up to `end`. `samples` begin earlier, at `origin`."""
+
+    samples: Samples
+    origin: int
+    first: int
+    end: int
+
+    @property
+    def seconds(self) -> float:
+        return (self.end - self.first) / RATE
+
+
+def cut_spectral_chunks(blocks: Iterable[Samples]) -> Iterator[SpectralChunk]:
+    held, origin, first = np.empty(0, np.float32), 0, 0
+    for block in blocks:
+        held = np.concatenate([held, block]) if len(held) else block
+        while origin + len(held) >= first + _LENGTH + _CONTEXT:
+            end = first + _LENGTH
+            yield SpectralChunk(held[: end + _CONTEXT - origin], origin, first, end)
+            held, origin, first = held[end - _CONTEXT - origin :], end - _CONTEXT, end
+    yield SpectralChunk(held, origin, first, origin + len(held))
+
 
 Frames = NDArray[np.float32]
 
@@ -18,7 +48,7 @@ _SILENT_DB = -99.0
 _CLICK_FRAMES = 5
 
 
-class Summary(NamedTuple):
+class ChunkSummary(NamedTuple):
     moments: Frames
     frames: int
     loud_db: float = 0.0
@@ -38,17 +68,17 @@ def with_deltas(frames: Frames, order: int) -> Frames:
     return np.concatenate(parts, axis=1) if order else frames
 
 
-def condense(extractor: Framed | Spectral, frames: Frames) -> Frames | Summary:
+def condense(extractor: Framed | Spectral, frames: Frames) -> Frames | ChunkSummary:
     if isinstance(extractor, Framed):
-        return Summary(moments(frames), len(frames)) if extractor.summary else frames
+        return ChunkSummary(moments(frames), len(frames)) if extractor.summary else frames
     levels = frames[:, frames.shape[1] // 2 - 1]
     # The very loudest frames may be a click.
     loud_db = float(np.sort(levels)[-_CLICK_FRAMES if len(levels) > _CLICK_FRAMES else -1])
     sounding = frames[levels > loud_db - _SOUNDING_DB]
-    return Summary(moments(sounding), len(sounding), loud_db)
+    return ChunkSummary(moments(sounding), len(sounding), loud_db)
 
 
-def join_pieces(extractor: Framed | Spectral, pieces: Sequence) -> Frames:
+def join_chunks(extractor: Framed | Spectral, pieces: Sequence) -> Frames:
     """The clip's result, from what `condense` made of each piece."""
     if isinstance(extractor, Spectral):
         return _spectral_set(pieces)
@@ -57,7 +87,7 @@ def join_pieces(extractor: Framed | Spectral, pieces: Sequence) -> Frames:
     return _joined(pieces)[: len(STATISTICS[extractor.summary])].ravel()
 
 
-def _spectral_set(pieces: Sequence[Summary]) -> Frames:
+def _spectral_set(pieces: Sequence[ChunkSummary]) -> Frames:
     loud_db = max(piece.loud_db for piece in pieces)
     mean, deviation = _joined([piece for piece in pieces if piece.loud_db > loud_db - _SOUNDING_DB])
     level = len(mean) // 2 - 1
@@ -65,5 +95,5 @@ def _spectral_set(pieces: Sequence[Summary]) -> Frames:
     return values if loud_db > _SILENT_DB else np.full_like(values, np.nan)
 
 
-def _joined(pieces: Sequence[Summary]) -> Frames:
+def _joined(pieces: Sequence[ChunkSummary]) -> Frames:
     return join_moments([piece.moments for piece in pieces], [piece.frames for piece in pieces])

@@ -1,20 +1,25 @@
 """Each spectral feature as a function from samples to frames, on one device."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from math import ceil
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torchaudio.functional import create_dct
 
-from nadakata.acoustic.spectra import filters, settings
-from nadakata.acoustic.spectra.prediction import cepstrum, levinson, line_frequencies
-from nadakata.acoustic.spectra.spectral_set import MFCC, Spectral
-from nadakata.acoustic.spectra.wavelets import Wavelets
-from nadakata.core.audio import RATE
+from nadakata.acoustic import settings
+from nadakata.acoustic.settings import MFCC, Framed, Spectral
+from nadakata.acoustic.spectra import filter_banks
+from nadakata.acoustic.spectra.filter_banks import Wavelets
+from nadakata.acoustic.spectra.frames import DELTA_REACH, Frames, SpectralChunk, delta_order, with_deltas
+from nadakata.acoustic.spectra.linear_prediction import cepstrum, levinson, line_frequencies
+from nadakata.core.audio import RATE, Samples
+from nadakata.pretrained.threads import InferenceThreads
 
 _FLOOR = 1e-10
 _ROLL_OFF = 0.85
@@ -63,7 +68,7 @@ def _of_power(extractor: settings.Windowed, device: torch.device) -> Transform:
     match extractor:
         case settings.LogMel() | settings.FilterBanks() | settings.Mfcc():
             slaney = not isinstance(extractor, settings.FilterBanks)
-            mel = filters.mel_filters(
+            mel = filter_banks.mel_filters(
                 size, extractor.bands, extractor.low_hz, extractor.high_hz, slaney=slaney
             )
             mel = mel.to(device)
@@ -72,7 +77,7 @@ def _of_power(extractor: settings.Windowed, device: torch.device) -> Transform:
             dct = create_dct(extractor.coefficients, extractor.bands, "ortho").to(device)
             return lambda power: _decibels(power @ mel) @ dct
         case settings.Chroma():
-            notes = filters.chroma_filters(size).to(device)
+            notes = filter_banks.chroma_filters(size).to(device)
             return lambda power: functional.normalize(power @ notes, math.inf, dim=1, eps=_FLOOR)
         case settings.Plp():
             return _perceptual_prediction(extractor, device)
@@ -82,7 +87,7 @@ def _of_power(extractor: settings.Windowed, device: torch.device) -> Transform:
 
 
 def _linear_prediction(extractor: settings.Predicted, device: torch.device) -> Transform:
-    lags = filters.cosines(extractor.fft_size // 2 + 1, extractor.order + 1).to(device)
+    lags = filter_banks.cosines(extractor.fft_size // 2 + 1, extractor.order + 1).to(device)
 
     def run(power: Tensor) -> Tensor:
         predictor = levinson(lags.T @ power.double().T)
@@ -96,9 +101,9 @@ def _linear_prediction(extractor: settings.Predicted, device: torch.device) -> T
 
 
 def _perceptual_prediction(extractor: settings.Plp, device: torch.device) -> Transform:
-    bands = filters.bark_filters(extractor.fft_size).to(device)
+    bands = filter_banks.bark_filters(extractor.fft_size).to(device)
     bands[:, 0], bands[:, -1] = bands[:, 1], bands[:, -2]  # The outer two reach past the spectrum's ends.
-    lags = filters.cosines(bands.shape[1], extractor.order + 1).to(device)
+    lags = filter_banks.cosines(bands.shape[1], extractor.order + 1).to(device)
 
     def run(power: Tensor) -> Tensor:
         loudness = (power @ bands).clamp_min_(_FLOOR).pow_(1 / 3)
@@ -127,3 +132,53 @@ def _spectral_set(device: torch.device) -> Kernel:
 
 def _decibels(power: Tensor) -> Tensor:
     return power.clamp_min_(_FLOOR).log10_().mul_(10)
+
+
+# Samples in all the frames of a batch. On a CPU they should stay in the cache; a GPU wants many.
+_BATCH_SAMPLES = {"cpu": 1 << 18, "cuda": 1 << 25}
+_FEWEST_FRAMES = 256
+
+
+def spectral_frames(
+    extractor: Framed | Spectral,
+    pieces: Sequence[SpectralChunk],
+    device: torch.device,
+    threads: InferenceThreads,
+) -> list[Frames]:
+    """The frames that are centred in each piece."""
+    kernel, order = make_kernel(extractor, device), delta_order(extractor)
+    hop, reach = kernel.hop, order * DELTA_REACH
+    owned = [range(ceil(piece.first / hop), ceil(piece.end / hop)) for piece in pieces]
+    ends = [ceil((piece.origin + len(piece.samples)) / hop) for piece in pieces]
+    needed = [
+        range(max(own.start - reach, 0), min(own.stop + reach, end))
+        for own, end in zip(owned, ends, strict=True)
+    ]
+    wave, rows = _packed(pieces, needed, kernel)
+    frames = _run(kernel, torch.from_numpy(wave), device, threads).numpy()
+    return [
+        with_deltas(frames[row : row + len(need)], order)[own.start - need.start : own.stop - need.start]
+        for row, need, own in zip(rows, needed, owned, strict=True)
+    ]
+
+
+def _packed(
+    pieces: Sequence[SpectralChunk], needed: Sequence[range], kernel: Kernel
+) -> tuple[Samples, list[int]]:
+    """The wave, and the row of each piece's first frame."""
+    size, hop = kernel.size, kernel.hop
+    *rows, total = np.cumsum([0, *(len(need) + (size - 1) // hop for need in needed)]).tolist()
+    wave = np.zeros((total - 1) * hop + size, np.float32)
+    for piece, need, row in zip(pieces, needed, rows, strict=True):
+        first = need.start * hop - size // 2 - piece.origin
+        samples = piece.samples[max(first, 0) : first + (len(need) - 1) * hop + size]
+        place = row * hop + max(-first, 0)
+        wave[place : place + len(samples)] = samples
+    return wave, rows
+
+
+def _run(kernel: Kernel, wave: Tensor, device: torch.device, threads: InferenceThreads) -> Tensor:
+    size, hop = kernel.size, kernel.hop
+    count = max(_BATCH_SAMPLES[device.type] // size, _FEWEST_FRAMES)
+    batches = [wave[at : at + (count - 1) * hop + size] for at in range(0, len(wave) - size + 1, count * hop)]
+    return torch.cat(threads.map(lambda batch: kernel.run(batch.to(device)).cpu(), batches))

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nadakata.heads.inputs import Sequences
 from nadakata.heads.scorers import Matrix
-from nadakata.heads.sequences import Sequences
 
 # The values that the widest layer may hold for one batch.
 _MOST_CELLS = 2**25
@@ -37,7 +37,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Batch:
+class PaddedBatch:
     """Steps past a row's length are zero. `noise` draws dropout and masks, and is None outside training."""
 
     rows: np.ndarray
@@ -50,7 +50,7 @@ class Batch:
     noise: torch.Generator | None = None
 
 
-class Batches:
+class BatchLoader:
     """A row of a matrix is one step, and so is an empty row. No window is longer than `max_steps`.
 
     `step_cells` is the network's memory for a step. `resident` keeps the rows on the device where they fit.
@@ -84,7 +84,7 @@ class Batches:
         """How many windows each row is read in."""
         return -(-self.lengths[rows] // self._max_steps)
 
-    def whole(self, rows: np.ndarray) -> Iterator[Batch]:
+    def whole(self, rows: np.ndarray) -> Iterator[PaddedBatch]:
         """Every step of `rows`. A long row comes as several windows of equal length, in their order."""
         counts = self.windows(rows)
         rows, parts = np.repeat(rows, counts), np.repeat(counts, counts)
@@ -108,7 +108,7 @@ class Batches:
             most = max(1, self._most_steps // int(lengths[part].max()))
             yield from np.array_split(part, -(-len(part) // most))
 
-    def take(self, rows: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Batch:
+    def take(self, rows: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> PaddedBatch:
         X, parts = self._X, {}
         if isinstance(X, Sequences):
             steps = _round_up(int(lengths.max())) if self._ragged else int(lengths.max())
@@ -124,7 +124,7 @@ class Batches:
             name: torch.as_tensor(part, dtype=_TYPES.get(name, torch.float32), device=self._device)
             for name, part in parts.items()
         }
-        return Batch(rows, torch.as_tensor(lengths, device=self._device), **tensors)
+        return PaddedBatch(rows, torch.as_tensor(lengths, device=self._device), **tensors)
 
 
 def _round_up(steps: int) -> int:

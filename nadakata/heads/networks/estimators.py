@@ -11,16 +11,21 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nadakata.core.machine import Machine
+from nadakata.evaluation.dealing import deal_groups
+from nadakata.heads.inputs import Sequences, as_sequences
 from nadakata.heads.networks.batches import Shape
 from nadakata.heads.networks.catalogue import NetworkPart, OnEpoch, network_part
 from nadakata.heads.networks.hardware import Hardware
-from nadakata.heads.networks.holding_out import hold_out
-from nadakata.heads.networks.inputs import as_sequences
-from nadakata.heads.networks.network import Network
-from nadakata.heads.networks.objectives import Classes, Numbers, Objective
+from nadakata.heads.networks.network import HeadNetwork
 from nadakata.heads.networks.scorer import NetworkScorer
-from nadakata.heads.networks.training import Float16Overflow, Outcome, Trainer
-from nadakata.heads.sequences import Sequences
+from nadakata.heads.networks.training import (
+    CrossEntropy,
+    Float16Overflow,
+    Objective,
+    SquaredError,
+    Trainer,
+    TrainingOutcome,
+)
 
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float32, np.float64]}
 
@@ -65,10 +70,10 @@ class _NetworkHead(BaseEstimator):
 
         machine = Machine(self.device, self.cores)
 
-        def train(*, mixed: bool) -> tuple[Network, Outcome]:
+        def train(*, mixed: bool) -> tuple[HeadNetwork, TrainingOutcome]:
             hardware = Hardware(machine, mixed=mixed)
             with hardware.in_use(gradients=True):
-                network = Network(part, shape, int(random.integers(2**62)))
+                network = HeadNetwork(part, shape, int(random.integers(2**62)))
                 if pretrained := getattr(part, "pretrained", ""):
                     network.start_from(pretrained)
                 trainer = Trainer(part, network, X, objective, hardware, random)
@@ -129,7 +134,7 @@ class NetworkClassifier(ClassifierMixin, _NetworkHead):
         if len(self.classes_) < 2:
             raise ValueError("The training rows hold only one class.")
         return self._learn(
-            part, X, Classes(y, len(self.classes_), self.balance, part.label_smoothing), groups
+            part, X, CrossEntropy(y, len(self.classes_), self.balance, part.label_smoothing), groups
         )
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -149,7 +154,7 @@ class NetworkRegressor(RegressorMixin, _NetworkHead):
         part, (X, y) = network_part(self.network), self._checked(X, y)
         y = y.astype(np.float64)
         has_offset = isinstance(X, Sequences) and X.offset is not None
-        objective = Numbers(y, 0.0 if has_offset else float(y.mean()), float(y.std()) or 1.0)
+        objective = SquaredError(y, 0.0 if has_offset else float(y.mean()), float(y.std()) or 1.0)
         return self._learn(part, X, objective, groups)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -162,3 +167,31 @@ def _check_inputs(part: NetworkPart, X: Any, shape: Shape) -> None:
         raise ValueError(f"The network '{part.name}' reads {' or '.join(sorted(part.reads))}, not {form}.")
     if shape.offset not in (0, shape.outputs):
         raise ValueError(f"The offset has {shape.offset} columns, and the network {shape.outputs} outputs.")
+
+
+_FEWEST_ROWS = 4
+
+
+def hold_out(strata: np.ndarray, groups: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
+    """The rows of whole groups, about `share` of all. Empty if no groups can be spared.
+
+    Every class stays among the other rows, and the rows that are held out show more than one.
+    """
+    none = np.array([], dtype=np.intp)
+    folds = min(round(1 / share), groups.max() + 1) if share else 0
+    if folds < 2:
+        return none
+    fold = deal_groups(strata, groups, folds, random)
+    counts = np.zeros((folds, strata.max() + 1), dtype=int)
+    np.add.at(counts, (fold, strata), 1)
+    sizes, classes = counts.sum(axis=1), np.count_nonzero(counts, axis=1)
+    usable = np.flatnonzero(
+        (counts < counts.sum(axis=0)).all(axis=1)
+        & (classes >= min(2, counts.shape[1]))
+        & (sizes >= _FEWEST_ROWS)
+        & (sizes <= 0.6 * len(strata))
+    )
+    if not len(usable):
+        return none
+    best = min(usable, key=lambda own: (-classes[own], abs(sizes[own] - share * len(strata))))
+    return np.flatnonzero(fold == best)

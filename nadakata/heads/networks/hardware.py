@@ -7,7 +7,7 @@ import torch
 
 from nadakata.core.errors import RunError
 from nadakata.core.machine import Machine
-from nadakata.pretrained.numerics import choose_numerics
+from nadakata.pretrained.device import choose_numerics
 
 
 class OutOfMemory(RunError, MemoryError):

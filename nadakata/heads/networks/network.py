@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from nadakata.core.errors import UsageError
 from nadakata.heads.networks import catalogue
-from nadakata.heads.networks.batches import Batch, Shape
-from nadakata.heads.networks.convolutions import Convolutions, StepNorm
+from nadakata.heads.networks.batches import PaddedBatch, Shape
+from nadakata.heads.networks.convolutions import Convolutions, ResNeXtLayers, StepNorm
 from nadakata.heads.networks.layers import (
     DenseLayers,
     LayerMix,
@@ -21,10 +21,11 @@ from nadakata.heads.networks.layers import (
     SelfAttention,
     StepLayer,
     average_steps,
+    drop,
+    drop_tokens,
+    mask_frames,
 )
-from nadakata.heads.networks.noise import drop, drop_tokens, mask_frames
 from nadakata.heads.networks.pooling import POOLINGS
-from nadakata.heads.networks.resnext import ResNeXtLayers
 
 # Layers draw their first weights from torch's one global generator.
 _building = threading.Lock()
@@ -62,7 +63,7 @@ class Learner(nn.Module):
         self.register_buffer("centre", torch.zeros(1))
         self.register_buffer("unit", torch.ones(1))
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: PaddedBatch) -> Tensor:
         part, noise = self._part, batch.noise
         if isinstance(part, catalogue.SequencePart):
             x = drop(self._pooled(part, batch), part.dropout, noise)
@@ -76,7 +77,7 @@ class Learner(nn.Module):
         scores = self.centre + self.unit * self.output(x).float()
         return scores if batch.offset is None else scores + batch.offset
 
-    def _pooled(self, part: catalogue.SequencePart, batch: Batch) -> Tensor:
+    def _pooled(self, part: catalogue.SequencePart, batch: PaddedBatch) -> Tensor:
         batch = mask_frames(
             batch, in_time=part.time_masks, in_frequency=part.frequency_masks, share=part.mask_share
         )
@@ -93,7 +94,7 @@ class Learner(nn.Module):
         return self.pooling(self.step_dense(x, batch.noise), lengths)
 
 
-class Network(nn.Module):
+class HeadNetwork(nn.Module):
     """A learner, and before it any pretrained layers that stay `frozen`."""
 
     def __init__(self, part: catalogue.NetworkPart, shape: Shape, seed: int = 0) -> None:
@@ -108,7 +109,7 @@ class Network(nn.Module):
         self.cells = (self.frozen or self.learner).cells
         self.eval()
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: PaddedBatch) -> Tensor:
         if self.frozen:
             frames, lengths = self.frozen(batch.frames, batch.lengths)
             batch = replace(batch, frames=frames, lengths=lengths)

@@ -12,7 +12,7 @@ _ORDERED_PARTS = 4
 _ATTENTION_WIDTH = 64
 
 
-class Pooling(nn.Module):
+class StepPooling(nn.Module):
     """Its result holds `copies` values for each value of a step."""
 
     copies = 1
@@ -21,12 +21,12 @@ class Pooling(nn.Module):
         super().__init__()
 
 
-class Maximum(Pooling):
+class Maximum(StepPooling):
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         return _without_padding(x, lengths).max(dim=1).values
 
 
-class Average(Pooling):
+class Average(StepPooling):
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         return (x * (real_steps(lengths, x.shape[1]) / lengths[:, None])[..., None]).sum(dim=1)
 
@@ -42,7 +42,7 @@ class Statistics(Average):
         return torch.cat([mean, (variance + 1e-5).sqrt()], dim=1)
 
 
-class Attention(Pooling):
+class Attention(StepPooling):
     """A weighted mean, with a learnt weight for each step, or with `each_feature` for each of its values."""
 
     def __init__(self, width: int, *, each_feature: bool = False) -> None:
@@ -57,7 +57,7 @@ class Attention(Pooling):
         return (x * _without_padding(self.weigh(x).float(), lengths).softmax(dim=1)).sum(dim=1)
 
 
-class MultiAttention(Pooling):
+class MultiAttention(StepPooling):
     """Attention at two levels, joined: over the steps, and over a dense layer of them (Yu et al. 2018)."""
 
     copies = 2
@@ -70,7 +70,7 @@ class MultiAttention(Pooling):
         return torch.cat([self.lower(x, lengths), self.upper(self.deeper(x).relu(), lengths)], dim=1)
 
 
-class Ends(Pooling):
+class Ends(StepPooling):
     """The first step and the last, where the two directions of an LSTM have read the whole row."""
 
     copies = 2
@@ -79,7 +79,7 @@ class Ends(Pooling):
         return torch.cat([x[:, 0], x[torch.arange(len(x), device=x.device), lengths - 1]], dim=1)
 
 
-class Ordered(Pooling):
+class Ordered(StepPooling):
     """The means of a row's quarters, in order: flattening, for rows of any length."""
 
     copies = _ORDERED_PARTS
@@ -92,7 +92,7 @@ class Ordered(Pooling):
         return ((overlaps.clamp(min=0) / size).to(x.dtype) @ x).flatten(1)
 
 
-POOLINGS: dict[str, Callable[[int], Pooling]] = {
+POOLINGS: dict[str, Callable[[int], StepPooling]] = {
     "max": Maximum,
     "average": Average,
     "attention": Attention,

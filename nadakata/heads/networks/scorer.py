@@ -12,18 +12,18 @@ from torch.overrides import TorchFunctionMode
 
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
-from nadakata.heads.networks.batches import Batches, Shape
+from nadakata.heads.inputs import Sequences
+from nadakata.heads.networks.batches import BatchLoader, Shape
 from nadakata.heads.networks.catalogue import NetworkPart
 from nadakata.heads.networks.hardware import Hardware
-from nadakata.heads.networks.network import Network
+from nadakata.heads.networks.network import HeadNetwork
 from nadakata.heads.scorers import Matrix
-from nadakata.heads.sequences import Sequences
 
 
 class NetworkScorer:
     """A row that is longer than the network's window gets the mean of its windows' scores."""
 
-    def __init__(self, part: NetworkPart, shape: Shape, network: Network, machine: Machine) -> None:
+    def __init__(self, part: NetworkPart, shape: Shape, network: HeadNetwork, machine: Machine) -> None:
         self._part, self.shape, self._machine = part, shape, machine
         self._network = network.requires_grad_(False)
 
@@ -66,11 +66,11 @@ class NetworkScorer:
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (self._part, self.state(), self._machine)
 
-    def _batches(self, X: Matrix | Sequences, hardware: Hardware) -> Batches:
+    def _batches(self, X: Matrix | Sequences, hardware: Hardware) -> BatchLoader:
         if (given := Shape.of(X, self.shape.outputs)) != self.shape:
             raise ValueError(f"The network was trained on inputs of {self.shape}, and was given {given}.")
         self._network.to(hardware.device)
-        return Batches(X, hardware.device, max_steps=self._part.window, step_cells=self._network.cells)
+        return BatchLoader(X, hardware.device, max_steps=self._part.window, step_cells=self._network.cells)
 
     def _window_effects(self, X: Matrix | Sequences, directions: np.ndarray, hardware: Hardware) -> Any:
         batches = self._batches(X, hardware)
@@ -117,14 +117,14 @@ def restore(part: NetworkPart, state: Mapping[str, Any], machine: Machine) -> Ne
         if not all(type(size) is int and size >= 0 for size in asdict(shape).values()):
             raise ValueError(f"the sizes of the network '{part.name}' are damaged")
         with _NoLargerThan(weights):
-            network = Network(part, shape)
+            network = HeadNetwork(part, shape)
         network.load_state_dict(weights)
     except (AssertionError, AttributeError, RuntimeError, TypeError, UsageError) as error:
         raise ValueError(f"the weights are not those of the network '{part.name}' in the recipe") from error
     return NetworkScorer(part, shape, network, machine)
 
 
-def mean_over_windows(network: nn.Module, batches: Batches, rows: np.ndarray) -> np.ndarray:
+def mean_over_windows(network: nn.Module, batches: BatchLoader, rows: np.ndarray) -> np.ndarray:
     """The scores of `rows`, which are in rising order."""
     owners, scores = zip(*((batch.rows, network(batch)) for batch in batches.whole(rows)), strict=True)
     windows = torch.cat(scores).cpu().numpy()

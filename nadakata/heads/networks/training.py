@@ -1,4 +1,4 @@
-"""The one loop that trains every network."""
+"""What training minimises, for classes and for numbers, and how its answers are judged."""
 
 import math
 from collections.abc import Iterable
@@ -8,16 +8,91 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from nadakata.core.errors import RunError
-from nadakata.heads.networks.batches import Batches
+from nadakata.heads.inputs import Sequences
+from nadakata.heads.networks.batches import BatchLoader
 from nadakata.heads.networks.catalogue import NetworkPart, OnEpoch
 from nadakata.heads.networks.hardware import Hardware
-from nadakata.heads.networks.network import Learner, Network
-from nadakata.heads.networks.objectives import Objective
+from nadakata.heads.networks.network import HeadNetwork, Learner
 from nadakata.heads.networks.scorer import mean_over_windows
 from nadakata.heads.scorers import Matrix
-from nadakata.heads.sequences import Sequences
+
+
+@dataclass(frozen=True, eq=False)
+class CrossEntropy:
+    """`targets` count from 0. With `balance`, every class weighs the same however few its rows."""
+
+    targets: np.ndarray
+    outputs: int
+    balance: bool
+    smoothing: float
+    centre = 0.0
+    unit = 1.0
+    softenings = tuple(0.85**power for power in range(9))
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.targets
+
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        """One for each of `rows`, with a mean of 1."""
+        own = self.targets[rows]
+        weights = 1 / np.bincount(own)[own] if self.balance else np.ones(len(own))
+        return weights / weights.mean()
+
+    def losses(self, scores: Tensor, rows: np.ndarray) -> Tensor:
+        targets = torch.as_tensor(self.targets[rows], device=scores.device)
+        return functional.cross_entropy(scores, targets, reduction="none", label_smoothing=self.smoothing)
+
+    def measures(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, float]:
+        truth, answers = self.targets[rows], scores.argmax(axis=1)
+        right, true, said = (
+            np.bincount(own, minlength=self.outputs) for own in (truth[truth == answers], truth, answers)
+        )
+        return {
+            "accuracy": float(right.sum() / len(rows)),
+            "uar": float(np.mean(right[true > 0] / true[true > 0])),
+            "f1": float(np.mean(2 * right[true > 0] / (true + said)[true > 0])),
+        }
+
+    def collapse(self, scores: np.ndarray, rows: np.ndarray) -> str | None:
+        if np.ptp(scores.argmax(axis=1)) == 0 < np.ptp(self.targets[rows]):
+            return "collapsed to one class"
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class SquaredError:
+    """Squared error in units of `unit`, so that a loss of 1 is that of always answering `centre`."""
+
+    targets: np.ndarray
+    centre: float
+    unit: float
+    outputs = 1
+    softenings = (1.0,)
+
+    @property
+    def strata(self) -> np.ndarray:
+        return np.zeros(len(self.targets), dtype=np.intp)
+
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        return np.ones(len(rows))
+
+    def losses(self, scores: Tensor, rows: np.ndarray) -> Tensor:
+        targets = torch.as_tensor(self.targets[rows], dtype=torch.float32, device=scores.device)
+        return ((scores[:, 0] - targets) / self.unit).square()
+
+    def measures(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, float]:
+        return {"mae": float(np.abs(scores[:, 0] - self.targets[rows]).mean())}
+
+    def collapse(self, scores: np.ndarray, rows: np.ndarray) -> str | None:
+        return "collapsed to one value" if scores.std() < 1e-3 * self.targets[rows].std() else None
+
+
+Objective = CrossEntropy | SquaredError
+
 
 # A small corpus gets smaller batches, so that an epoch is never just a step or two.
 _FEWEST_BATCHES, _SMALLEST_BATCH = 8, 4
@@ -26,7 +101,7 @@ _ADVICE = "Try a lower learning_rate."
 
 
 @dataclass
-class Outcome:
+class TrainingOutcome:
     """`epoch` is the one whose weights were kept."""
 
     epoch: int = 0
@@ -72,7 +147,7 @@ class Trainer:
     def __init__(
         self,
         part: NetworkPart,
-        network: Network,
+        network: HeadNetwork,
         X: Matrix | Sequences,
         objective: Objective,
         hardware: Hardware,
@@ -90,9 +165,9 @@ class Trainer:
         self._noise = torch.Generator(hardware.device).manual_seed(int(random.integers(2**62)))
         self._steps = 0
 
-    def run(self, rows: np.ndarray, held_out: np.ndarray, on_epoch: OnEpoch | None) -> Outcome:
+    def run(self, rows: np.ndarray, held_out: np.ndarray, on_epoch: OnEpoch | None) -> TrainingOutcome:
         """Learn from `rows`. The network is left as it was in its best epoch on `held_out`, or its last."""
-        part, outcome, best, kept = self._part, Outcome(), math.inf, None
+        part, outcome, best, kept = self._part, TrainingOutcome(), math.inf, None
         if self._has_offset and len(held_out):  # The offset alone is the answer to beat.
             best, kept = self._judge(held_out)[0]["loss"], self._weights(1.0)
         for epoch in range(1, part.epochs + 1):
@@ -204,12 +279,12 @@ def learning_rate(part: NetworkPart, epochs_done: float) -> float:
 
 
 def _learners_batches(
-    part: NetworkPart, network: Network, X: Matrix | Sequences, hardware: Hardware
-) -> Batches:
+    part: NetworkPart, network: HeadNetwork, X: Matrix | Sequences, hardware: Hardware
+) -> BatchLoader:
     """Frozen layers give the same steps in every epoch, so they read the rows once."""
     max_steps = part.window
     if network.frozen:
-        batches = Batches(X, hardware.device, max_steps=max_steps, step_cells=network.cells)
+        batches = BatchLoader(X, hardware.device, max_steps=max_steps, step_cells=network.cells)
         pieces: list[list[np.ndarray]] = [[] for _ in range(len(X))]
         for batch in batches.whole(np.arange(len(X))):
             with torch.no_grad(), hardware.autocast():
@@ -220,4 +295,6 @@ def _learners_batches(
                 pieces[row].append(own[:length])
         X = replace(X, frames=[np.concatenate(own) for own in pieces])
         max_steps = -(-max_steps // network.frozen.stride)
-    return Batches(X, hardware.device, max_steps=max_steps, step_cells=network.learner.cells, resident=True)
+    return BatchLoader(
+        X, hardware.device, max_steps=max_steps, step_cells=network.learner.cells, resident=True
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nadakata.acoustic.extractors import Prosody
+from nadakata.acoustic.settings import Prosody
 from nadakata.core.clip import ClipFeatures
 from nadakata.model.features.frames import FrameFeatures
 from nadakata.model.features.measures import NamedFeatures, StarterFeatures, UnnamedFeatures

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
-from nadakata.heads.sequences import Sequences
-from nadakata.heads.standardising import learn_scales, standardise
+from nadakata.heads.inputs import Sequences, learn_scales, standardise
 from nadakata.model.features.measures import Scaled
 from nadakata.model.features.protocol import Effects
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
+from nadakata.heads.inputs import learn_scales, standardise
 from nadakata.heads.scorers import row_blocks
-from nadakata.heads.standardising import learn_scales, standardise
 from nadakata.model.features.protocol import Effects
 
 # Small enough for the processor's cache.

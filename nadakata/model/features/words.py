@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
+from nadakata.heads.inputs import Sequences
 from nadakata.heads.scorers import Matrix
-from nadakata.heads.sequences import Sequences
 from nadakata.model.features.protocol import Effects
 from nadakata.text.counts import Counts, OrderedCounts
 from nadakata.text.ngram_coder import NgramCoder

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from nadakata.acoustic.extractors import Contours
+from nadakata.acoustic.settings import Contours
 from nadakata.core.errors import NadakataError, log
 from nadakata.core.letters import letters_of
 from nadakata.core.row import Row

@@ -10,9 +10,8 @@ import pandas as pd
 from pydantic import ValidationError
 
 from nadakata.acoustic import prosody_sets
-from nadakata.acoustic.extractors import Contours, FeatureSettings, Layered, Prosody
-from nadakata.acoustic.preparation import Preparation
-from nadakata.acoustic.spectra.settings import STATISTICS, Framed
+from nadakata.acoustic.settings import STATISTICS, Contours, FeatureSettings, Framed, Layered, Prosody
+from nadakata.acoustic.transforms.settings import Preparation
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Settings

@@ -4,8 +4,8 @@ from typing import get_args
 
 import numpy as np
 
+from nadakata.heads.inputs import Sequences
 from nadakata.heads.networks.catalogue import PoolingName
-from nadakata.heads.sequences import Sequences
 
 WIDTH, VOCABULARY = 12, 30
 RESNEXT = {"name": "resnext", "blocks": [1, 1], "cardinality": 2, "group_width": 4, "pretrained": ""}

@@ -10,14 +10,12 @@ from safetensors.torch import save_file
 
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
-from nadakata.heads.networks.batches import Batch, Batches
+from nadakata.heads.inputs import Sequences
+from nadakata.heads.networks.batches import BatchLoader, PaddedBatch
 from nadakata.heads.networks.catalogue import network_part
-from nadakata.heads.networks.convolutions import MaskedNorm
+from nadakata.heads.networks.convolutions import MaskedNorm, ResNeXtLayers
 from nadakata.heads.networks.estimators import NetworkClassifier
-from nadakata.heads.networks.layers import Recurrent
-from nadakata.heads.networks.noise import mask_frames
-from nadakata.heads.networks.resnext import ResNeXtLayers
-from nadakata.heads.sequences import Sequences
+from nadakata.heads.networks.layers import Recurrent, mask_frames
 from tests.heads.networks.samples import RESNEXT, WIDTH, rows_of
 
 HEAD = {"name": "cnn1d", "channels": 4, "embedding": 4, "epochs": 1, "max_steps": 20}
@@ -44,7 +42,7 @@ def test_a_long_row_is_the_mean_of_its_windows(model):
 
 def test_an_hour_of_frames_never_makes_a_large_batch():
     X = Sequences(frames=[np.zeros((steps, 1), np.float32) for steps in [360_000] * 3 + [50] * 30])
-    batches, rows = Batches(X, torch.device("cpu"), max_steps=2000, step_cells=4096), np.arange(33)
+    batches, rows = BatchLoader(X, torch.device("cpu"), max_steps=2000, step_cells=4096), np.arange(33)
     whole = list(batches.whole(rows))
     assert sum(int(batch.lengths.sum()) for batch in whole) == 3 * 360_000 + 30 * 50
     plan = batches.shuffled(rows, 32, np.random.default_rng(0))
@@ -71,7 +69,7 @@ def test_both_directions_match_torchs_bidirectional_lstm():
 
 
 def test_masks_hide_a_bounded_share_and_only_in_training():
-    batch = Batch(np.arange(200), torch.full((200,), 40), torch.ones(200, 60, 20))
+    batch = PaddedBatch(np.arange(200), torch.full((200,), 40), torch.ones(200, 60, 20))
     masks = {"in_time": 1, "in_frequency": 1, "share": 0.25}
     assert mask_frames(batch, **masks).frames.all()
     frames = mask_frames(replace(batch, noise=torch.Generator().manual_seed(0)), **masks).frames

@@ -15,12 +15,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from nadakata.core.errors import RunError, UsageError
 from nadakata.core.machine import Machine
+from nadakata.heads.inputs import Sequences
 from nadakata.heads.networks.catalogue import network_part
-from nadakata.heads.networks.estimators import NetworkClassifier, NetworkRegressor
+from nadakata.heads.networks.estimators import NetworkClassifier, NetworkRegressor, hold_out
 from nadakata.heads.networks.hardware import Hardware
-from nadakata.heads.networks.holding_out import hold_out
 from nadakata.heads.networks.training import Optimiser, learning_rate
-from nadakata.heads.sequences import Sequences
 from nadakata.text.ngrams import NgramFeatures
 from tests.heads.networks.samples import NETWORKS, rows_of
 

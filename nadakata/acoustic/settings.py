@@ -1,11 +1,33 @@
-"""The spectral extractors. Times are in seconds, and frame i is centred `i * step` into the clip."""
+"""What every extractor tells of itself."""
 
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from nadakata.acoustic.extractor import BaseFeatureSettings
+from nadakata.acoustic import prosody_sets
 from nadakata.core.audio import RATE
+from nadakata.core.settings import Count, Settings
+
+
+class BaseFeatureSettings(Settings):
+    """Each also has a `name`, `columns` (None where a model decides) and, if it gives frames, a `step`."""
+
+    # Raise it whenever the same audio would give another result: caches and saved models go by it.
+    version: ClassVar[int] = 1
+    reads_text: ClassVar[bool] = False
+
+    @property
+    def label(self) -> str:
+        return str(vars(self)["name"])
+
+    @property
+    def form(self) -> str:
+        """Either "vector", one array a clip, or "frames", of shape (steps, width)."""
+        return "vector"
+
+    def describe(self, column: str) -> str:
+        """The column in plain words."""
+        return column.replace("_", " ")
 
 
 def _whole_samples(seconds: float) -> float:
@@ -174,3 +196,122 @@ class Scalogram(Banded):
     bands: Bands = 64
     low_hz: Annotated[Hertz, Field(ge=20)] = 50.0
     high_hz: Hertz = 6400.0
+
+
+MFCC = Mfcc()
+
+_CEPSTRA = ["level across the spectrum", "weight of low over high frequencies"]
+_CEPSTRA += [f"timbre (MFCC {number})" for number in range(2, MFCC.coefficients)]
+_FEATURES = {f"mfcc_{number}": words for number, words in enumerate(_CEPSTRA)} | {
+    "centroid_hz": "brightness of the voice (spectral centroid)",
+    "rolloff_hz": "reach into high frequencies (spectral roll-off)",
+    "flux": "change of the sound from moment to moment (spectral flux)",
+}
+_DESCRIPTIONS = (
+    {f"{name}_mean": words for name, words in _FEATURES.items()}
+    | {f"{name}_sd": f"variation in {words}" for name, words in _FEATURES.items()}
+    | {f"mfcc_{number}_delta_sd": f"speed of changes in {words}" for number, words in enumerate(_CEPSTRA)}
+)
+
+
+class Spectral(BaseFeatureSettings):
+    name: Literal["spectral"] = "spectral"
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"spectral_{name}" for name in _DESCRIPTIONS]
+
+    def describe(self, column: str) -> str:
+        return _DESCRIPTIONS[column.removeprefix("spectral_")]
+
+
+ModelName = Annotated[str, Field(min_length=1)]
+
+
+class Prosody(BaseFeatureSettings):
+    """The sets are columns of one measurement."""
+
+    version: ClassVar[int] = prosody_sets.VERSION
+    name: Literal["prosody", "psr", "isr", "pisr"] = "prosody"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(prosody_sets.SETS[self.name])
+
+    def describe(self, column: str) -> str:
+        return prosody_sets.DESCRIPTIONS[column]
+
+
+class Contours(BaseFeatureSettings):
+    """The course of the voice. All is NaN in pauses, and pitch and harmonicity wherever it is unvoiced."""
+
+    version: ClassVar[int] = prosody_sets.VERSION
+    name: Literal["contours"] = "contours"
+    step: Annotated[float, Field(ge=0.01, le=10)] = 0.01
+    pitch: Literal["semitones", "hz"] = "semitones"
+
+    @property
+    def form(self) -> str:
+        return "frames"
+
+    @property
+    def columns(self) -> list[str]:
+        return ["pitch_hz" if self.pitch == "hz" else "pitch_st", "intensity_db", "harmonicity_db"]
+
+
+class Layered(BaseFeatureSettings):
+    """A speech model's `layers`, counted from 1; without any, the first two-thirds.
+
+    Each unit's mean and deviation, with shape (layers, 2, width). With a `step`, frames that hold the
+    layers side by side, NaN in long pauses.
+    """
+
+    columns: ClassVar[None] = None
+    layers: Annotated[tuple[Count, ...], Field(strict=False, min_length=1)] | None = None
+    step: Annotated[float, Field(ge=0.02, le=10)] | None = None
+
+    @property
+    def form(self) -> str:
+        return "frames" if self.step else "vector"
+
+
+class Voice(Layered):
+    """From the pass that the transcript takes."""
+
+    name: Literal["voice"] = "voice"
+
+
+class SpeechEncoder(Layered):
+    name: Literal["speech_encoder"] = "speech_encoder"
+    model: ModelName
+
+
+class TextEncoder(BaseFeatureSettings):
+    """The last layer's mean over the tokens, or its first token. NaN for an empty transcript."""
+
+    reads_text: ClassVar[bool] = True
+    columns: ClassVar[None] = None
+    name: Literal["text_encoder"] = "text_encoder"
+    model: ModelName
+    pooling: Literal["mean", "first"] = "mean"
+    prefix: str = ""
+
+
+FeatureSettings = (
+    Prosody
+    | Contours
+    | Voice
+    | SpeechEncoder
+    | TextEncoder
+    | Spectral
+    | Spectrogram
+    | LogMel
+    | FilterBanks
+    | Mfcc
+    | Lpc
+    | Lpcc
+    | Lsf
+    | Plp
+    | Chroma
+    | Scalogram
+)

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.acoustic import extractors
-from nadakata.acoustic.contours import STEP, Values, in_semitones
-from nadakata.acoustic.speech import find_speech
+from nadakata.acoustic import settings as extractors
+from nadakata.acoustic.contours import STEP, Values, find_speech, in_semitones
 from nadakata.core.audio import RATE, Audio
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class Timed(NamedTuple):
@@ -64,3 +66,51 @@ def _averaged(placed: Sequence[tuple[NDArray[np.intp], Values]], count: int) -> 
         counts[rows] += np.add.reduceat(known, firsts, dtype=np.int16)
     with np.errstate(invalid="ignore"):
         return np.divide(sums, counts, out=sums)
+
+
+def pool_chosen(
+    states: "Sequence[Tensor]", layers: Sequence[int] | None, step: float | None, frames_a_second: float
+) -> NDArray[np.float32]:
+    """What one window gives for an extractor's `layers` and `step`."""
+    chosen = [states[layer - 1] for layer in layers] if layers else states
+    return pool_steps(chosen, step * frames_a_second) if step else pool_layers(chosen)
+
+
+def pool_layers(layers: "Sequence[Tensor]") -> NDArray[np.float32]:
+    """Shape (layers, 2, width), from each layer's states over one window: (frames, width)."""
+    pooled = []
+    for layer in layers:
+        states = layer.float()
+        mean = states.mean(0)
+        pooled.append([mean.cpu().numpy(), (states - mean).square_().mean(0).sqrt_().cpu().numpy()])
+    return np.array(pooled)
+
+
+def pool_steps(layers: "Sequence[Tensor]", frames_a_step: float) -> NDArray[np.float32]:
+    """Shape (steps, layers * width): the mean of the frames around each step."""
+    import torch
+
+    steps = (torch.arange(len(layers[0])) + 0.5) / max(frames_a_step, 1)
+    members = torch.nn.functional.one_hot((steps + 0.499).long()).T.float().to(layers[0].device)
+    members = members[members.any(1)]
+    members /= members.sum(1, keepdim=True)
+    return torch.cat([members @ layer.float() for layer in layers], dim=1).cpu().numpy()
+
+
+def moments(frames: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Shape (2, width): each column's mean and deviation."""
+    shares = np.full(len(frames), 1 / len(frames), np.float32)  # Products are quicker than `mean` and `std`.
+    offsets = frames - frames[0]
+    mean = shares @ offsets
+    offsets -= mean
+    return np.array([frames[0] + mean, np.sqrt(shares @ np.square(offsets, out=offsets))])
+
+
+def join_moments(parts: Sequence[NDArray[np.float32]], weights: Sequence[float]) -> NDArray[np.float32]:
+    """The moments of the parts' frames together. Each part has shape (..., 2, width)."""
+    if len(parts) == 1:
+        return parts[0]
+    means, deviations = np.moveaxis(np.array(parts, np.float64), -2, 0)
+    mean = np.average(means, axis=0, weights=weights)
+    variance = np.average(deviations**2 + (means - mean) ** 2, axis=0, weights=weights)
+    return np.stack([mean, np.sqrt(variance)], axis=-2).astype(np.float32)

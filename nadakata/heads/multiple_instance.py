@@ -17,7 +17,7 @@ _ROUNDS = 15
 _PENALTY, _TEMPERATURE = 0.1, 0.5
 
 
-class Blamer:
+class MultipleInstanceRidge:
     """`owners` are the stretches' rows, in order, and `groups` their speakers."""
 
     def __init__(self, X: Matrix, owners: np.ndarray, groups: np.ndarray) -> None:

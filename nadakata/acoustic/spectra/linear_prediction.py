@@ -10,7 +10,7 @@ _NOISE_SHARE = 1e-9  # Keeps the recursion stable on a pure tone.
 _MATRICES_AT_ONCE = 16_384  # cuSOLVER is reported to fail above about 32,000.
 
 
-class Predictor(NamedTuple):
+class LinearPredictor(NamedTuple):
     """`coefficients` are a1 to ap of the polynomial 1 + a1/z + ..., and `error` the power it leaves."""
 
     coefficients: Tensor
@@ -18,7 +18,7 @@ class Predictor(NamedTuple):
     error: Tensor
 
 
-def levinson(autocorrelation: Tensor) -> Predictor:
+def levinson(autocorrelation: Tensor) -> LinearPredictor:
     error = autocorrelation[0] * (1 + _NOISE_SHARE) + _QUIETEST
     coefficients, reflections = torch.zeros_like(autocorrelation[1:]), torch.zeros_like(autocorrelation[1:])
     for n in range(len(coefficients)):
@@ -27,10 +27,10 @@ def levinson(autocorrelation: Tensor) -> Predictor:
         coefficients[:n].addcmul_(backwards, reflection)
         coefficients[n] = reflections[n] = reflection
         error = error * (1 - reflection**2)
-    return Predictor(coefficients, reflections, error)
+    return LinearPredictor(coefficients, reflections, error)
 
 
-def cepstrum(predictor: Predictor, count: int) -> Tensor:
+def cepstrum(predictor: LinearPredictor, count: int) -> Tensor:
     """The first `count` terms of the cosine series of the model's log power, from the constant on."""
     a = predictor.coefficients
     a = torch.cat([a, a.new_zeros(max(0, count - len(a)), a.shape[1])])
@@ -41,7 +41,7 @@ def cepstrum(predictor: Predictor, count: int) -> Tensor:
     return torch.cat([predictor.error.log()[None], scaled[1:] / numbers])
 
 
-def line_frequencies(predictor: Predictor) -> Tensor:
+def line_frequencies(predictor: LinearPredictor) -> Tensor:
     """In radians, rising, for an even order.
 
     Twice their cosines are the eigenvalues of two small tridiagonal matrices (Geronimus' relations), so

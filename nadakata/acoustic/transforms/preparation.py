@@ -5,6 +5,9 @@ from itertools import chain, islice
 
 import numpy as np
 
+from nadakata.acoustic.transforms.augmentation import Augmenter
+from nadakata.acoustic.transforms.filters import filtered, reduce_noise
+from nadakata.acoustic.transforms.settings import Preparation
 from nadakata.core.audio import RATE, Samples
 from nadakata.pretrained.vad import FRAME, SpeechDetector, audible
 
@@ -81,3 +84,29 @@ def _levels(samples: Samples) -> Samples:
     """Decibels of every 10 ms, without any constant offset."""
     frames = np.pad(samples, (0, -len(samples) % _HOP), "edge").reshape(-1, _HOP)
     return 10 * np.log10(frames.var(axis=1) + 10 ** (_SILENT_DB / 10))
+
+
+_PASSED = 0.9  # of the band that a rate can hold, as in a resampler
+
+
+def transform_blocks(blocks: Blocks, preparation: Preparation | None, copy: Augmenter | None) -> Blocks:
+    """At least one block, and none empty. The shift comes last, since trimming would undo it."""
+    if copy:
+        blocks = map(copy.alter, blocks)
+    if preparation:
+        blocks = _prepared(blocks, preparation)
+    return map(copy.shift, blocks) if copy else blocks
+
+
+def _prepared(blocks: Blocks, settings: Preparation) -> Blocks:
+    if (rate := settings.rate) and rate < RATE:
+        blocks = (filtered(block, [_PASSED * rate / 2, rate / 2], [1, 0]) for block in blocks)
+    if settings.reduce_noise:
+        blocks = map(reduce_noise, blocks)
+    if settings.speech_only:
+        blocks = speech_only(blocks)
+    if settings.trim:
+        blocks = trim(blocks, settings.silence_db)
+    if settings.onset:
+        blocks = from_onset(blocks)
+    return to_length(blocks, settings.seconds) if settings.seconds else blocks

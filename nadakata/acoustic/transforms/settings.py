@@ -1,10 +1,25 @@
-"""Altered copies of a recording, for training."""
+"""What is done to a recording before a branch measures it."""
 
 from typing import Annotated
 
 from pydantic import Field
 
+from nadakata.core.audio import RATE
 from nadakata.core.settings import Count, Settings, Share
+
+
+class Preparation(Settings):
+    """The steps, in the order in which they are taken."""
+
+    rate: Annotated[int, Field(ge=1000, le=RATE)] | None = None
+    reduce_noise: bool = False
+    speech_only: bool = False
+    trim: bool = False
+    onset: bool = False
+    seconds: Annotated[float, Field(ge=0.01, le=3600)] | None = None
+    # For `trim`: how far under the loudest sound silence begins.
+    silence_db: Annotated[float, Field(gt=0, le=120)] = 35.0
+
 
 COLOURS = {"white": 0, "pink": 1, "brown": 2}  # Power falls with frequency to this exponent.
 
@@ -31,7 +46,7 @@ class Augmentation(Settings):
     def folder(self) -> str | None:
         return None if self.background in COLOURS else self.background
 
-    def or_usual(self) -> "Augmentation":
+    def or_default(self) -> "Augmentation":
         """A mild mixture, where nothing but the number of copies is given."""
         if self != Augmentation(copies=self.copies):
             return self

@@ -4,14 +4,15 @@ Cores that share every small operation wait for each other at each one, and for 
 another program wants a core. Cores that each take a batch never wait.
 """
 
+import ctypes
 import os
+import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from nadakata.core.imports import collector_paused
-from nadakata.pretrained.heap import release_free_memory
 
 with collector_paused():
     import torch
@@ -57,3 +58,12 @@ class InferenceThreads:
             torch.set_num_threads(users_threads)  # The last count set is what new threads start with.
             if time.process_time() - started > _SECONDS_TO_REPAY_A_RELEASE:
                 release_free_memory()
+
+
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
+
+def release_free_memory() -> None:
+    """glibc keeps the holes that tensors leave between lasting objects, and new sizes seldom fit them."""
+    if _trim is not None:
+        _trim(ctypes.c_size_t(0))

@@ -4,13 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nadakata.acoustic.contours import MAX_STEP_ST, STEP, Contours, Values, in_semitones
-from nadakata.acoustic.runs import run_seconds, runs
-from nadakata.acoustic.speech import Speech
-from nadakata.acoustic.syllables import count_syllables
+from nadakata.acoustic.contours import (
+    MAX_STEP_ST,
+    STEP,
+    Mask,
+    SpeechContours,
+    Values,
+    WindowContours,
+    in_semitones,
+    run_seconds,
+    runs,
+)
 
 
-def pitch_statistics(sides: Sequence[Speech]) -> dict[str, float]:
+def pitch_statistics(sides: Sequence[SpeechContours]) -> dict[str, float]:
     semitones = [in_semitones(side.pitch_hz) for side in sides]
     steps = _pool([np.diff(contour) for contour in semitones])
     steps = steps[np.abs(steps) < MAX_STEP_ST]
@@ -23,7 +30,7 @@ def pitch_statistics(sides: Sequence[Speech]) -> dict[str, float]:
     }
 
 
-def intensity_statistics(sides: Sequence[Speech]) -> dict[str, float]:
+def intensity_statistics(sides: Sequence[SpeechContours]) -> dict[str, float]:
     decibels = [side.intensity_db for side in sides]
     return {
         **_distribution("intensity_{}_db", decibels),
@@ -32,7 +39,7 @@ def intensity_statistics(sides: Sequence[Speech]) -> dict[str, float]:
     }
 
 
-def timing_statistics(sides: Sequence[Speech]) -> dict[str, float]:
+def timing_statistics(sides: Sequence[SpeechContours]) -> dict[str, float]:
     syllables = sum(count_syllables(side.intensity_db, np.isfinite(side.pitch_hz)) for side in sides)
     pauses = _pool([run_seconds(side.pausing) for side in sides])
     voicings = _pool([run_seconds(np.isfinite(side.pitch_hz)) for side in sides])
@@ -49,7 +56,9 @@ def timing_statistics(sides: Sequence[Speech]) -> dict[str, float]:
     }
 
 
-def quality_statistics(sides: Sequence[Speech], windows: Sequence[Contours]) -> dict[str, float]:
+def quality_statistics(
+    sides: Sequence[SpeechContours], windows: Sequence[WindowContours]
+) -> dict[str, float]:
     measures = _distribution("harmonicity_{}_db", [side.harmonicity_db for side in sides])
     for name in {name for window in windows for name in window.perturbation}:
         taken = [window for window in windows if np.isfinite(window.perturbation.get(name, np.nan))]
@@ -82,7 +91,7 @@ def _movement(name: str, steps: Values) -> dict[str, float]:
     return {name.format(kind): _mean_or_zero(speed) / STEP for kind, speed in speeds.items()}
 
 
-def _phrase_slope(contours: Sequence[Values], sides: Sequence[Speech]) -> float:
+def _phrase_slope(contours: Sequence[Values], sides: Sequence[SpeechContours]) -> float:
     """The least-squares slope a second that the phrases share, each at a level of its own."""
     covariance = variance = 0.0
     for contour, side in zip(contours, sides, strict=True):
@@ -93,3 +102,31 @@ def _phrase_slope(contours: Sequence[Values], sides: Sequence[Speech]) -> float:
                 covariance += np.sum(times * contour[frames])
                 variance += np.sum(times**2)
     return covariance / variance if variance else np.nan
+
+
+_MIN_DIP_DB = 2.0
+
+
+def count_syllables(intensity_db: Values, voiced: Mask) -> int:
+    return int(voiced[intensity_peaks(intensity_db)].sum())
+
+
+def intensity_peaks(intensity_db: Values) -> list[int]:
+    """The frames that stand 2 dB above the dips on both sides. NaN and the two ends count as silence.
+
+    This is `scipy.signal.find_peaks` with a prominence, without the second that its import takes.
+    """
+    levels = np.nan_to_num(np.concatenate([[np.nan], intensity_db, [np.nan]]), nan=-1000)
+    turns = np.flatnonzero(np.diff(np.diff(levels) > 0, append=True)) + 1
+    peaks = []
+    top, extreme, climbing = 0, -1000.0, False
+    for index, level in zip(turns.tolist(), levels[turns].tolist(), strict=True):
+        change = level - extreme if climbing else extreme - level
+        if change <= -_MIN_DIP_DB:
+            if climbing:
+                peaks.append(top - 1)
+            climbing = not climbing
+        elif change <= 0:
+            continue
+        top, extreme = index, level
+    return peaks

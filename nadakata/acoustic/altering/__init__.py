@@ -1,1 +1,0 @@
-"""Carrying out a preparation and an augmentation, on blocks of samples as they stream by."""
