@@ -13,7 +13,7 @@ from nadakata.recipes.bounds import PastLimitError, check_settings
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.catalogue import FeaturePart, FusionPart, HeadPart, by_name
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
-from nadakata.recipes.search.table import Space
+from nadakata.recipes.space import Space
 from nadakata.recipes.tuned_on import TunedOn
 from nadakata.text import sets as text_sets
 

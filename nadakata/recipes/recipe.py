@@ -12,7 +12,7 @@ from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.catalogue import FeaturePart, Fusion
 from nadakata.recipes.fusions import GridFusion, Mean, Stacking
 from nadakata.recipes.plain_heads import Logistic, Ridge
-from nadakata.recipes.search.table import Search
+from nadakata.recipes.space import Search
 from nadakata.recipes.tuned_on import TunedOn
 from nadakata.starters.part import Starter
 

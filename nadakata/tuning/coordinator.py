@@ -12,11 +12,11 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from nadakata.core.errors import RunError
+from nadakata.recipes.space import Space
 from nadakata.tuning.attempt import FOLDS, Attempt, Bars, Objective, attempt
 from nadakata.tuning.parameters import as_parameter, suggest
 from nadakata.tuning.pruning import set_bars
 from nadakata.tuning.samplers import make_sampler
-from nadakata.tuning.space import Space
 from nadakata.workers.pool import Pool, Shared, WorkerDied
 
 _MOST_FAILURES_IN_A_ROW = 25

@@ -12,8 +12,8 @@ from nadakata.io.cache import cache_key
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import feature_versions
+from nadakata.recipes.space import Space, flattened
 from nadakata.training.corpus import Corpus, UsedCheckpoints
-from nadakata.tuning.space import Space, flattened
 from nadakata.tuning.split import Split
 
 Facts = dict[str, dict[str, Any]]

@@ -6,7 +6,7 @@ from typing import Any
 
 from optuna import Trial
 
-from nadakata.tuning.space import Space, tidy
+from nadakata.recipes.space import Space, tidy
 
 
 def suggest(trial: Trial, spaces: Mapping[str, Space]) -> dict[str, Any]:

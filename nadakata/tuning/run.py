@@ -9,6 +9,7 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import log
 from nadakata.core.progress import track
 from nadakata.recipes.search.checks import own_values
+from nadakata.recipes.space import Space
 from nadakata.report.speakers import apart_of
 from nadakata.training.corpus import Corpus
 from nadakata.tuning.coordinator import Budget, Coordinator, best_first
@@ -17,7 +18,6 @@ from nadakata.tuning.importance import importances
 from nadakata.tuning.objective import CrossValidation, get_ready, tested_scores, train_and_test
 from nadakata.tuning.parameters import values_of
 from nadakata.tuning.result import Tuning
-from nadakata.tuning.space import Space
 from nadakata.tuning.split import Split
 from nadakata.tuning.study_file import StudyFile
 from nadakata.tuning.summary import compare_unseen, count_rows, count_trials

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nadakata.core.errors import RunError, UsageError
+from nadakata.recipes.space import Space
 from nadakata.tuning.attempt import FOLDS
 from nadakata.tuning.coordinator import Budget, Coordinator
 from nadakata.tuning.durations import parse_duration
 from nadakata.tuning.importance import importances
 from nadakata.tuning.pruning import set_bars
-from nadakata.tuning.space import Space
 from nadakata.tuning.study_file import own_study
 from nadakata.workers.local import local_pool
 from nadakata.workers.placement import Place

@@ -9,7 +9,7 @@ from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.search.defaults import default_spaces
-from nadakata.tuning.space import Space, conditions_first
+from nadakata.recipes.space import Space, conditions_first
 
 _SEARCHABLE = ("branches", "fusion", "balance")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.recipe import Recipe
-from nadakata.tuning.space import Space
+from nadakata.recipes.space import Space
 
 
 def default_spaces(recipe: Recipe) -> dict[str, Space]:

@@ -10,8 +10,8 @@ from nadakata.core.limits import MOST_SEARCHED_EXTRACTIONS
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import request_of
 from nadakata.recipes.search.checks import accepted, conditions, probes
+from nadakata.recipes.space import Space
 from nadakata.starters.part import Starter
-from nadakata.tuning.space import Space
 
 
 def variants(recipe: Recipe, spaces: Mapping[str, Space]) -> list[Recipe]:

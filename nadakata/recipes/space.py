@@ -1,10 +1,10 @@
-"""The values that a search may give one setting."""
+"""A recipe's `[search]` table: the values that `tune` may give each setting."""
 
 from collections.abc import Callable, Mapping, Sequence
 from graphlib import TopologicalSorter
 from typing import Annotated, Any, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
 from nadakata.core.settings import Settings
 
@@ -104,3 +104,18 @@ def conditions_first(spaces: Mapping[str, Space]) -> dict[str, Space]:
     """Each key after those that it depends on. Raises graphlib.CycleError."""
     order = TopologicalSorter({key: space.when for key, space in spaces.items()}).static_order()
     return {key: spaces[key] for key in order}
+
+
+__all__ = ["Search", "Space"]
+
+
+def _is_space(table: dict[str, Any]) -> bool:
+    """A feature set has a `step` too, but in a dotted key that leads on to a table."""
+    return not table or any(key in Space.model_fields and not isinstance(table[key], dict) for key in table)
+
+
+def _dotted(given: Any) -> Any:
+    return flattened(given, _is_space) if isinstance(given, dict) else given
+
+
+Search = Annotated[dict[str, Space], BeforeValidator(_dotted)]
