@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from nadakata.io.results.cells import Parts, as_text
 
@@ -14,6 +13,8 @@ _GROUP_CELLS, _FEWEST_GROUP_ROWS, _MOST_GROUP_ROWS = 1 << 20, 1024, 8192
 
 
 def write_parquet(parts: Parts, path: Path) -> None:
+    import pyarrow.parquet as pq
+
     schema = _schema(parts)
     with path.open("wb") as stream, pq.ParquetWriter(stream, schema) as writer:
         for group in _groups(parts):

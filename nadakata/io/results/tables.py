@@ -11,6 +11,7 @@ from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.io.results import xlsx
 from nadakata.io.results.cells import Parts, plain, rows_of
 from nadakata.io.results.csv import write_csv
+from nadakata.io.results.parquet import write_parquet
 
 _PART_CELLS, _FEWEST_PART_ROWS, _MOST_PART_ROWS = 200_000, 64, 1000
 
@@ -58,15 +59,9 @@ def _write_jsonl(parts: Parts, path: Path) -> None:
                 stream.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 
-def _write_parquet(parts: Parts, path: Path) -> None:
-    from nadakata.io.results.parquet import write_parquet
-
-    write_parquet(parts, path)
-
-
 _WRITERS: dict[str, Callable[[Parts, Path], None]] = {
     ".csv": _write_csv,
     ".jsonl": _write_jsonl,
-    ".parquet": _write_parquet,
+    ".parquet": write_parquet,
     ".xlsx": xlsx.write_xlsx,
 }
