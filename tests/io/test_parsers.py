@@ -56,7 +56,7 @@ def check_manifest(source):
         assert len(manifest.table) == len(manifest.files) == len(manifest)
         for row in manifest.rows:
             assert row.error or row.span or row.text
-            assert all(0 <= span.start < (span.end or math.inf) for span in SPANS(row))
+            assert row.span is None or 0 <= row.span.start < (row.span.end or math.inf)
 
 
 @often
