@@ -22,8 +22,8 @@ import soundfile
 from corpora import corpus, describe_machine
 
 import nadakata
+from nadakata.recipes.feature_sets import EXTRACTORS
 from nadakata.text.sets import SETS as NGRAM_SETS
-from nadakata.workflows.features.sets import EXTRACTORS
 
 RATE = 16_000
 FRAMING = {"n_fft": 512, "win_length": 400, "hop_length": 160}

@@ -3,8 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from nadakata.core.forking import prepare_for_forks
-from nadakata.core.imports import collector_paused
+from nadakata.core.runtime import collector_paused, prepare_for_forks
 
 if TYPE_CHECKING:  # For editors. `_HOMES` holds the same names.
     from nadakata.checking.result import Checkup as Checkup
@@ -21,18 +20,18 @@ if TYPE_CHECKING:  # For editors. `_HOMES` holds the same names.
     from nadakata.workflows.censor import censor as censor
     from nadakata.workflows.check import check as check
     from nadakata.workflows.compare import compare as compare
-    from nadakata.workflows.features.command import features as features
-    from nadakata.workflows.features.transformers import AudioFeatures as AudioFeatures
-    from nadakata.workflows.features.transformers import TextEmbeddings as TextEmbeddings
+    from nadakata.workflows.features import features as features
     from nadakata.workflows.fetch import fetch as fetch
+    from nadakata.workflows.jobs import Batches as Batches
     from nadakata.workflows.rank import rank as rank
     from nadakata.workflows.recipes import list_recipes as list_recipes
     from nadakata.workflows.recipes import recipe_text as recipe_text
-    from nadakata.workflows.score.command import score as score
-    from nadakata.workflows.streaming.batches import Batches as Batches
+    from nadakata.workflows.score import score as score
     from nadakata.workflows.train import train as train
     from nadakata.workflows.training_record import load as load
-    from nadakata.workflows.transcribe.command import transcribe as transcribe
+    from nadakata.workflows.transcribe import transcribe as transcribe
+    from nadakata.workflows.transformers import AudioFeatures as AudioFeatures
+    from nadakata.workflows.transformers import TextEmbeddings as TextEmbeddings
     from nadakata.workflows.tune import tune as tune
 
 __version__ = "0.4.0"
@@ -42,9 +41,9 @@ _HOMES = {
     "check": "workflows.check",
     "Checkup": "checking.result",
     "train": "workflows.train",
-    "score": "workflows.score.command",
-    "transcribe": "workflows.transcribe.command",
-    "features": "workflows.features.command",
+    "score": "workflows.score",
+    "transcribe": "workflows.transcribe",
+    "features": "workflows.features",
     "rank": "workflows.rank",
     "compare": "workflows.compare",
     "tune": "workflows.tune",
@@ -57,9 +56,9 @@ _HOMES = {
     "Comparison": "comparing.result",
     "Tuning": "tuning.result",
     "Ranking": "ranking.result",
-    "AudioFeatures": "workflows.features.transformers",
-    "TextEmbeddings": "workflows.features.transformers",
-    "Batches": "workflows.streaming.batches",
+    "AudioFeatures": "workflows.transformers",
+    "TextEmbeddings": "workflows.transformers",
+    "Batches": "workflows.jobs",
     "Pipeline": "model.pipeline",
     "Prediction": "model.prediction",
     "Model": "model.model",

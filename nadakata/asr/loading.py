@@ -1,7 +1,7 @@
 """From a checkpoint to the recognizer that suits it."""
 
 from nadakata.asr.recognizer import Recognizer
-from nadakata.core.imports import collector_paused
+from nadakata.core.runtime import collector_paused
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.networks import Networks
 

@@ -13,7 +13,7 @@ from nadakata.censoring.words import Listed
 from nadakata.core.errors import ClipError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
-from nadakata.io.drafts import scratch_folder
+from nadakata.io.atomic import scratch_folder
 from nadakata.io.rewriting.rewrite import contents_of, rewrite
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Span
 from nadakata.io.audio.decoding import decode
 from nadakata.io.provenance import Output
-from nadakata.io.results.csv import write_csv
+from nadakata.io.results.tables import write_csv
 
 CUTS_ADVICE = "Apply it with --cuts, or pass --overwrite to find the cuts anew."
 _FRAME = RATE // 10

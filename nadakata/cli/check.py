@@ -36,7 +36,7 @@ def check(
     checkup = nadakata.check(manifests, out=out, task=task, folds=folds, **options)
     piped = out is None and not sys.stdout.isatty()
     if piped:
-        from nadakata.io.results.csv import write_csv
+        from nadakata.io.results.tables import write_csv
 
         write_csv([checkup.rows], sys.stdout)
         sys.stdout.flush()

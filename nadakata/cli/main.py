@@ -4,7 +4,7 @@ import os
 
 from nadakata.cli.leaving import leave
 from nadakata.cli.stopping import leave_if_stopped, stop_on_signals
-from nadakata.core.imports import collector_paused
+from nadakata.core.runtime import collector_paused
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ from nadakata.core.progress import stderr
 if TYPE_CHECKING:
     import pandas as pd
 
-    from nadakata.workflows.streaming.batches import Batches
+    from nadakata.workflows.jobs import Batches
 
 Brief = Callable[["pd.DataFrame"], "pd.DataFrame"]
 
@@ -63,7 +63,7 @@ def with_columns(rows: "pd.DataFrame", names: Iterable[str]) -> "pd.DataFrame":
 
 def _print_parts(parts: Iterable["pd.DataFrame"], brief: Brief) -> None:
     if not sys.stdout.isatty():
-        from nadakata.io.results.csv import write_csv
+        from nadakata.io.results.tables import write_csv
 
         return write_csv(parts, sys.stdout)
     hides_columns = False

@@ -6,7 +6,7 @@ import numpy as np
 
 from nadakata.evaluation.groups import speaker_groups
 from nadakata.evaluation.schemes import Cutter
-from nadakata.io.tables.moments import time_ranks
+from nadakata.io.tables.dates import time_ranks
 from nadakata.training.corpus import Corpus
 
 

@@ -16,8 +16,7 @@ from nadakata.core.machine import Machine, count_cores
 from nadakata.core.options import Options
 from nadakata.core.progress import track
 from nadakata.io.cache import Cache
-from nadakata.workers.local import local_pool
-from nadakata.workers.placement import Place, find_gpus
+from nadakata.workers.local import Placement, find_gpus, local_pool
 from nadakata.workers.pool import Pool, Shared
 
 # A process takes a few seconds to import its libraries and prepare its features again.
@@ -82,7 +81,7 @@ class Fits:
         waiting = sorted(bundles, key=len)
         running: dict[Future[Fitted], tuple[Fit, Pool]] = {}
         with ExitStack() as stack:
-            pools = {stack.enter_context(local_pool([Place()])) for _ in range(workers)}
+            pools = {stack.enter_context(local_pool([Placement()])) for _ in range(workers)}
             while waiting or running:
                 for pool in pools - {busy for _, busy in running.values()}:
                     for fit in waiting.pop() if waiting else ():

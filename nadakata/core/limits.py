@@ -1,5 +1,7 @@
 """Where input is refused. Each limit lies well above real use, and has a row in docs/limits.md."""
 
+from typing import Any
+
 # Recordings
 MOST_HOURS = 100
 MOST_CHANNELS = 64
@@ -37,3 +39,11 @@ MOST_SEARCHED_EXTRACTIONS = 256
 MOST_REVIEW_ROWS = 100_000
 MOST_REVIEW_HOURS = 500
 MOST_REVIEW_CHARACTERS = 25_000_000
+
+
+def nests_too_deep(parsed: Any) -> bool:
+    level = [parsed]
+    for _ in range(MOST_NESTING):
+        nested = (node for node in level if isinstance(node, dict | list))
+        level = [child for node in nested for child in (node.values() if isinstance(node, dict) else node)]
+    return bool(level)

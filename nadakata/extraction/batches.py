@@ -20,7 +20,7 @@ from nadakata.extraction.job import Job
 from nadakata.extraction.plan import Plan, array_from_bytes, to_bytes
 from nadakata.extraction.request import FeatureSpec
 from nadakata.extraction.stages import run_stages
-from nadakata.workers.maps import ordered_map
+from nadakata.workers.pool import ordered_map
 
 # Enough to group clips of like length; little enough to hold in memory, and to lose in a kill.
 _BATCH_SECONDS_A_CORE, _SHORTEST_BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 200, 400, 900

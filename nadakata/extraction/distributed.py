@@ -22,10 +22,9 @@ from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.pretrained.networks import resident_networks
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.workers.cluster import Cluster
-from nadakata.workers.inside import own_cores
-from nadakata.workers.local import local_pool
-from nadakata.workers.placement import find_gpus, share_out
+from nadakata.workers.local import find_gpus, local_pool, place_workers
 from nadakata.workers.pool import Pool
+from nadakata.workers.worker import own_cores
 
 # Enough for several full batches; little enough to send, and to lose with a worker.
 _MOST_ROWS, _MOST_SECONDS = 512, 3600
@@ -85,7 +84,7 @@ def pool_for(rows: Sequence[Row], plan: Plan) -> Pool | None:
     if plan.networks.resident and len(rows) > 1 and _runs_network(rows, plan):
         gpus = find_gpus(machine.device)
         if len(gpus) > 1:
-            return local_pool(share_out(gpus, plan.networks.cores, most_to_a_gpu=1))
+            return local_pool(place_workers(gpus, plan.networks.cores, most_to_a_gpu=1))
     return None
 
 

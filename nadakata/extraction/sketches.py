@@ -13,9 +13,8 @@ from nadakata.core.progress import track
 from nadakata.core.row import Row, Span
 from nadakata.extraction.sounds import RECORD, VERSION, Sounds, listen
 from nadakata.io.cache import Cache, cache_key
-from nadakata.workers.local import local_pool
-from nadakata.workers.maps import ordered_map
-from nadakata.workers.placement import Place
+from nadakata.workers.local import Placement, local_pool
+from nadakata.workers.pool import ordered_map
 
 _USUAL_BATCH, _LARGEST_BATCH = 32, 128
 _WORTH_PROCESSES_ROWS = 100
@@ -40,7 +39,7 @@ def listen_to_rows(rows: Sequence[Row], options: Options) -> Sounds:
         with ExitStack() as stack:
             results: Iterator[Sounds] = map(listen, tasks)
             if jobs > 1 and total >= _WORTH_PROCESSES_ROWS:
-                pool = stack.enter_context(local_pool([Place()] * jobs))
+                pool = stack.enter_context(local_pool([Placement()] * jobs))
                 results = ordered_map(pool, listen, tasks, ahead=8 * jobs)
             for batch, result in zip(batches, results, strict=True):
                 _keep(batch, result, store, sounds)

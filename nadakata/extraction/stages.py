@@ -20,8 +20,8 @@ from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import TRANSCRIPT, chosen_layers
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.networks import Networks
+from nadakata.workers.local import in_processes
 from nadakata.workers.pool import WorkerDied
-from nadakata.workers.small_tasks import in_processes
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -2,15 +2,16 @@
 
 import errno
 import os
+import re
+import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nadakata.core.errors import NadakataError, RunError, UsageError
-from nadakata.io.drafts import staging, sweep
 from nadakata.io.locks import Lock, locking
-from nadakata.io.switching import NEW, files_in, settle, switch
 
 _TURN, _TURN_SECONDS = ".nadakata-turn", 60
 _WRONG_PATH = {
@@ -64,7 +65,7 @@ def atomic_folder(path: str | Path, *, replaces: Iterable[str] = ()) -> Iterator
     """
     check_writable(path, folder=True)
     target = Path(path).expanduser().resolve()
-    sweep(target.parent)
+    remove_abandoned(target.parent)
     with _explained(path), staging(target if target.exists() else target.parent) as stage:
         with _named(stage / NEW, path):
             yield stage / NEW
@@ -72,15 +73,15 @@ def atomic_folder(path: str | Path, *, replaces: Iterable[str] = ()) -> Iterator
             check_writable(target / name)
             _seal(stage / NEW / name, target / name)
         if stage.parent == target:
-            _switch_in_turn(stage, replaces)
+            _swap_under_lock(stage, replaces)
         elif not _became(stage / NEW, target):
             with staging(target) as inside:
                 shutil.copytree(stage / NEW, inside / NEW, copy_function=shutil.move, dirs_exist_ok=True)
-                _switch_in_turn(inside, replaces)
+                _swap_under_lock(inside, replaces)
 
 
 @contextmanager
-def taking_turns(folder: Path) -> Iterator[None]:
+def folder_lock(folder: Path) -> Iterator[None]:
     """Run the block while no other run is in such a block for `folder`."""
     with locking(folder / _TURN, wait_seconds=_TURN_SECONDS) as lock:
         if lock is Lock.BUSY:
@@ -103,12 +104,12 @@ def _became(draft: Path, target: Path) -> bool:
     return True
 
 
-def _switch_in_turn(stage: Path, replaces: Iterable[str]) -> None:
+def _swap_under_lock(stage: Path, replaces: Iterable[str]) -> None:
     """Two runs that switched at once would mix their files."""
-    with taking_turns(stage.parent):
+    with folder_lock(stage.parent):
         try:
             earlier = [Path(name) for name in replaces if (stage.parent / name).is_file()]
-            switch(stage, {*files_in(stage / NEW), *earlier})
+            swap(stage, {*files_in(stage / NEW), *earlier})
         finally:
             settle(stage)
 
@@ -138,3 +139,135 @@ def _explained(path: str | Path) -> Iterator[None]:
     except OSError as error:
         kind = UsageError if error.errno in _WRONG_PATH else RunError
         raise kind(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+# With a suffix it is a bare file, as version 0.2 left them.
+_STAGE = re.compile(r"\.nadakata-[0-9a-f]{12}(\.\w+)?")
+_LOCK = "lock"
+_WAIT_SECONDS = 10
+_FULL_BYTES = 2**20
+# Such folders are swept once, or writing many files into one would take quadratic time.
+_CROWDED_NAMES = 500
+_crowded: set[Path] = set()
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """Yield a stage in `folder` that holds an empty folder `NEW`. Its lock shows that its run is alive."""
+    remove_abandoned(folder)
+    stage = folder / f".nadakata-{secrets.token_hex(6)}"
+    try:
+        stage.mkdir(mode=0o700, parents=True)
+        with locking(stage / _LOCK, wait_seconds=_WAIT_SECONDS):
+            (stage / NEW).mkdir(parents=True)
+            yield stage
+    finally:
+        _remove(stage)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Yield an empty folder in the system's temporary folder."""
+    home = Path(tempfile.gettempdir())
+    with _naming_if_full(home), staging(home) as stage, _naming_if_full(home):
+        yield stage / NEW
+
+
+@contextmanager
+def _naming_if_full(home: Path) -> Iterator[None]:
+    """The block may write to other disks too, so this looks before the stage's room is given back."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno != errno.ENOSPC or shutil.disk_usage(home).free > _FULL_BYTES:
+            raise
+        raise RunError(
+            f"Cannot write temporary files in {home}: {error.strerror}. Set TMPDIR to another folder."
+        ) from error
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Remove the stages that this user's killed runs left in `folder`."""
+    if folder in _crowded:
+        return
+    try:
+        names = os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return
+    if len(names) > _CROWDED_NAMES:
+        _crowded.add(folder)
+    for name in filter(_STAGE.fullmatch, names):
+        with suppress(OSError):
+            _remove_if_abandoned(folder / name)
+
+
+def _remove_if_abandoned(stage: Path) -> None:
+    if stage.is_symlink() or (os.name == "posix" and stage.stat().st_uid != os.geteuid()):
+        return
+    if not stage.is_dir():
+        stage.unlink()
+        return
+    with locking(stage / _LOCK, wait_seconds=0) as lock:
+        if lock is Lock.HELD:
+            _remove(stage)
+
+
+def _remove(stage: Path) -> None:
+    """If settling fails the stage stays, since the outputs are links into it."""
+    with suppress(OSError):
+        settle(stage)
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+NEW, _OLD, _CURRENT = "new", "old", "current"
+
+
+def files_in(folder: Path) -> list[Path]:
+    return [file.relative_to(folder) for file in folder.rglob("*") if file.is_file()]
+
+
+def swap(stage: Path, names: Iterable[Path]) -> None:
+    """Switch `names` in the stage's parent. A name without a new file goes. Call `settle` afterwards."""
+    target, names = stage.parent, sorted(names)
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        (stage / _CURRENT).symlink_to(_OLD, target_is_directory=True)
+        for name in names:
+            if (target / name).exists():
+                (stage / _OLD / name).parent.mkdir(parents=True, exist_ok=True)
+                (stage / _OLD / name).hardlink_to((target / name).resolve())
+        stage.chmod(0o711)  # Other users may read the outputs, and will do so through the stage.
+    except OSError:
+        for name in names:
+            _move(stage / NEW / name, target / name)
+        return
+    for name in names:
+        _put_link(stage, target / name, _route(stage, name))
+    _put_link(stage, stage / _CURRENT, Path(NEW))
+
+
+def settle(stage: Path) -> None:
+    """Put in place of each link the file that it shows, however far the switch got."""
+    if not (stage / _CURRENT).is_symlink():
+        return
+    for name in {*files_in(stage / _OLD), *files_in(stage / NEW)}:
+        link = stage.parent / name
+        if link.is_symlink() and link.readlink() == _route(stage, name):
+            _move(stage / _CURRENT / name, link)
+
+
+def _move(source: Path, place: Path) -> None:
+    if source.exists():
+        source.replace(place)
+    else:
+        place.unlink()
+
+
+def _route(stage: Path, name: Path) -> Path:
+    return Path(os.path.relpath(stage / _CURRENT / name, (stage.parent / name).parent.resolve()))
+
+
+def _put_link(stage: Path, place: Path, destination: Path) -> None:
+    (stage / "link").symlink_to(destination)
+    (stage / "link").replace(place)

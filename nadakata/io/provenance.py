@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 
 from nadakata.core.errors import ClipError, NadakataError, UsageError
 from nadakata.core.row import Span
-from nadakata.io.atomic import atomic_file, check_writable, taking_turns
+from nadakata.io.atomic import atomic_file, check_writable, folder_lock
 from nadakata.io.audio.content import content_key
 
 RECORD = ".nadakata.outputs"
@@ -106,7 +106,7 @@ class OutputGuard:
             self.check([] if named else [output])
             entry = Entry(output.name, output.kind, file_digest(draft), *_source_marks(output))
             # The entry comes first, so that after a kill both the old file and the new are known.
-            turn.enter_context(taking_turns(output.folder))
+            turn.enter_context(folder_lock(output.folder))
             _append(output.folder, entry)
             self._written.add(output.folder)
 
@@ -204,7 +204,7 @@ def _append(folder: Path, entry: Entry) -> None:
 
 def _compact(folder: Path) -> None:
     """Keep one entry for each file that is there."""
-    with taking_turns(folder):
+    with folder_lock(folder):
         kept = []
         for name, entries in sorted(read_record(folder).items()):
             if (folder / name).is_file():

@@ -12,9 +12,8 @@ from typing import Any
 import tomli_w
 
 from nadakata.core.errors import UsageError
-from nadakata.io.atomic import atomic_folder, check_writable
+from nadakata.io.atomic import atomic_folder, check_writable, files_in
 from nadakata.io.provenance import RECORD, Entry, Output, OutputGuard, file_digest, read_record, record_text
-from nadakata.io.switching import files_in
 from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths
 
 PAGE = "report.html"

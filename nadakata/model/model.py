@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from nadakata.io.tables.manifest import Inputs
-    from nadakata.workflows.streaming.batches import Batches
+    from nadakata.workflows.jobs import Batches
 
 DEFAULT_STARTER = "toxic"
 _HEADERS = TypeAdapter(dict[str, str])

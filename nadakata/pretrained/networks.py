@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from nadakata.core.imports import collector_paused
 from nadakata.core.machine import Machine, count_cores
+from nadakata.core.runtime import collector_paused
 
 if TYPE_CHECKING:
     from nadakata.pretrained.device import Numerics

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from nadakata.core.imports import collector_paused
+from nadakata.core.runtime import collector_paused
 
 with collector_paused():
     import torch

@@ -17,11 +17,11 @@ from nadakata.ranking.own_columns import THE_LABEL, read_column
 from nadakata.ranking.sources import Terms
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.catalogue import Ngrams
+from nadakata.recipes.feature_sets import Table, as_vector, measure_table, read_extractor
 from nadakata.recipes.plain_heads import Forest
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
 from nadakata.text import sets as text_sets
 from nadakata.text.ngrams import NgramFeatures
-from nadakata.workflows.features.sets import Table, as_vector, measure_table, read_extractor
 
 _BUNDLES = {"text": list(text_sets.SETS), "paper": ["pisr", "psr", "isr", *text_sets.SETS]}
 _FOR_AUDIO = ["prosody", "pisr", "psr", "isr", "spectral", "bow-word-1"]

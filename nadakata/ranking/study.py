@@ -19,7 +19,7 @@ from nadakata.ranking.labels import Labels, shuffled
 from nadakata.ranking.matrices import moments
 from nadakata.ranking.permutation import HeldOut, draw_donors
 from nadakata.ranking.screening import label_correlations, room_for
-from nadakata.workers.maps import ordered_map
+from nadakata.workers.pool import ordered_map
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]

@@ -9,7 +9,7 @@ import numpy as np
 
 from nadakata.acoustic.settings import Framed, Layered
 from nadakata.core import limits
-from nadakata.core.nesting import nests_too_deep
+from nadakata.core.limits import nests_too_deep
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.catalogue import Ngrams
 from nadakata.recipes.recipe import Recipe

@@ -8,8 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from nadakata.core.limits import MOST_NESTING
-from nadakata.core.nesting import nests_too_deep
+from nadakata.core.limits import MOST_NESTING, nests_too_deep
 
 PATH_KEYS = ("background", "classifier", "model", "pretrained")
 _FREE_TEXT = (*PATH_KEYS, "description", "search", "tuned_on")

@@ -11,7 +11,7 @@ from scipy.special import betaincinv, stdtrit
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Span
 from nadakata.evaluation.intervals import LEVEL
-from nadakata.io.results.pass_through import named_apart
+from nadakata.io.results.cells import named_apart
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.target import Task
 from nadakata.report.review.scored import Scored

@@ -17,7 +17,7 @@ from nadakata.training.fitter import Fitter
 from nadakata.training.memo import Memo
 from nadakata.training.validation import Outcome
 from nadakata.tuning.attempt import FOLDS, Note
-from nadakata.workers.inside import own_cores
+from nadakata.workers.worker import own_cores
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from nadakata.core.errors import NadakataError, RunError, UsageError, log
-from nadakata.workers.inside import run_task
 from nadakata.workers.pool import Pool, Shared, WorkerDied
+from nadakata.workers.worker import run_task
 
 _CONNECT_SECONDS = 4
 _LOOK_SECONDS = 0.5
@@ -29,7 +29,7 @@ class Cluster(Pool):
     def __init__(self, address: str) -> None:
         super().__init__()
         self.address, self.client = address, _connect(address)
-        self._members: dict[str, _Member] = {}
+        self._members: dict[str, _DaskWorker] = {}
         self._shared: dict[Shared, Any] = {}
         self._sending, self._closed = threading.RLock(), threading.Event()
         try:
@@ -66,7 +66,7 @@ class Cluster(Pool):
         for address in self._members.keys() - threads.keys():
             self._members.pop(address).close()
         for address in threads.keys() - self._members.keys():
-            self._members[address] = _Member(self, address, threads[address])
+            self._members[address] = _DaskWorker(self, address, threads[address])
             self.add(self._members[address])
 
     def _watch(self) -> None:
@@ -93,7 +93,7 @@ class Cluster(Pool):
         return RunError(f"The cluster at {self.address} was lost. Run the command again to continue.")
 
 
-class _Member:
+class _DaskWorker:
     def __init__(self, cluster: Cluster, address: str, threads: int) -> None:
         self.gone = False
         self._cluster, self._address, self._threads = cluster, address, threads

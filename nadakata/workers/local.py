@@ -1,41 +1,148 @@
-"""Workers that are processes on this machine.
+"""Workers that are processes on this machine: their placement on cores and GPUs, and their watchdog."""
 
-Each has a pipe to itself. In a ready-made pool one death breaks all the tasks, or hangs the shared queue.
-"""
-
+import math
 import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Any
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import psutil
 
 from nadakata.core.errors import RunError
-from nadakata.workers.inside import Kept, keep
-from nadakata.workers.placement import Place
+from nadakata.core.machine import usable_gpus
 from nadakata.workers.pool import Pool, Shared, WorkerDied
-from nadakata.workers.watch import Patience, Watch
+from nadakata.workers.worker import SharedReference, keep
 
-_PROGRAM = "import sys; from nadakata.workers.inside import serve; serve(int(sys.argv[1]))"
+
+@dataclass(frozen=True)
+class Placement:
+    """`gpu` is the only one that the process sees, as CUDA_VISIBLE_DEVICES names it."""
+
+    cores: int = 1
+    gpu: str | None = None
+
+
+def find_gpus(device: str) -> list[str]:
+    """The GPUs that `--device` allows and that can start, as CUDA_VISIBLE_DEVICES names them."""
+    if device == "cpu":
+        return []
+    listed, asked = os.environ.get("CUDA_VISIBLE_DEVICES"), device.partition(":")[2]
+    numbers = [number for number in usable_gpus() if not asked.isdecimal() or number == int(asked)]
+    return [listed.split(",")[number].strip() if listed else str(number) for number in numbers]
+
+
+def place_workers(gpus: Sequence[str], cores: int, *, most_to_a_gpu: int) -> list[Placement]:
+    """A process a core, or on GPUs as many to each as have a core. Neighbours are on different GPUs."""
+    if not gpus:
+        return [Placement()] * cores
+    each = max(1, min(most_to_a_gpu, cores // len(gpus)))
+    return [Placement(max(1, cores // (each * len(gpus))), gpu) for _ in range(each) for gpu in gpus]
+
+
+_LOOK_SECONDS = 1.0
+_SIGN_OF_LIFE_SECONDS = 0.03
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    """How long a task may stand still, how much CPU it may use, and how long a worker waits for one."""
+
+    still_seconds: float = 30
+    cpu_seconds: float = math.inf
+    idle_seconds: float = math.inf
+
+
+@dataclass
+class _Period:
+    """One task, or the wait between two."""
+
+    busy: bool
+    first_cpu: float | None = None
+    last_cpu: float = 0.0
+    still_seconds: float = 0.0
+
+
+class Watchdog:
+    """`process` is the worker, or a launcher that starts it, as in a virtual environment on Windows."""
+
+    def __init__(self, process: subprocess.Popen[bytes], patience: Timeouts) -> None:
+        self.hung = False
+        self._process, self._patience, self._spell = process, patience, _Period(busy=False)
+        self._launched: psutil.Process | None = None
+        threading.Thread(target=self._watch, name="nadakata-watch", daemon=True).start()
+
+    def follow(self, pid: int) -> None:
+        """Watch the process that the worker says it is. A launcher only waits, and would seem to hang."""
+        if pid != self._process.pid and self._launched is None:
+            with suppress(psutil.Error):
+                self._launched = psutil.Process(pid)
+
+    def kill(self) -> None:
+        """End the worker and its launcher."""
+        if self._launched is not None:
+            with suppress(psutil.Error):
+                self._launched.kill()
+        self._process.kill()
+
+    @contextmanager
+    def task(self) -> Iterator[None]:
+        self._spell = _Period(busy=True)
+        try:
+            yield
+        finally:
+            self._spell = _Period(busy=False)
+
+    def _watch(self) -> None:
+        with suppress(psutil.Error):
+            started = psutil.Process(self._process.pid)
+            while self._process.poll() is None:
+                seen = self._launched or started
+                spell, times = self._spell, seen.cpu_times()
+                # Waiting for a core or for the disk is not standing still.
+                waiting = seen.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+                if self._is_over(spell, times.user + times.system, waiting) and spell is self._spell:
+                    self.hung = spell.busy
+                    self.kill()
+                time.sleep(_LOOK_SECONDS)
+
+    def _is_over(self, spell: _Period, cpu: float, waiting: bool) -> bool:
+        if spell.first_cpu is None:
+            spell.first_cpu = cpu
+        if spell.busy and (waiting or cpu - spell.last_cpu >= _SIGN_OF_LIFE_SECONDS):
+            spell.last_cpu, spell.still_seconds = cpu, 0.0
+        else:
+            spell.still_seconds += _LOOK_SECONDS
+        allowed = self._patience.still_seconds if spell.busy else self._patience.idle_seconds
+        return spell.still_seconds > allowed or cpu - spell.first_cpu > self._patience.cpu_seconds
+
+
+_PROGRAM = "import sys; from nadakata.workers.worker import serve; serve(int(sys.argv[1]))"
 _STARTS = 10
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
-def local_pool(places: Sequence[Place], patience: Patience | None = None) -> Pool:
+def local_pool(places: Sequence[Placement], patience: Timeouts | None = None) -> Pool:
     """A process for each place, started by its first task."""
     pool = Pool()
     for place in places:
-        pool.add(_Process(place, patience or Patience()))
+        pool.add(_Process(place, patience or Timeouts()))
     return pool
 
 
 class _Process:
-    def __init__(self, place: Place, patience: Patience) -> None:
+    def __init__(self, place: Placement, patience: Timeouts) -> None:
         self.gone = False
         self._place, self._patience = place, patience
         self._process: subprocess.Popen[bytes] | None = None
-        self._sent: dict[Shared, Kept] = {}
+        self._sent: dict[Shared, SharedReference] = {}
 
     def run(self, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """A death before the task begins is not held against the task."""
@@ -58,13 +165,13 @@ class _Process:
             raise RunError("The workers were stopped.")
         if self._process is None:
             process = self._start()
-            self._watch = Watch(process, self._patience)
+            self._watch = Watchdog(process, self._patience)
             self._process, self._sent = process, {}
         self._watch.follow(self._call(os.getpid))
         for one in arguments:
             if isinstance(one, Shared) and one not in self._sent:
                 self._call(keep, len(self._sent), one.value)
-                self._sent[one] = Kept(len(self._sent))
+                self._sent[one] = SharedReference(len(self._sent))
         return [self._sent[one] if isinstance(one, Shared) else one for one in arguments]
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -98,3 +205,45 @@ class _Process:
         if not succeeded:
             raise answer
         return answer
+
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# A batch should take about a second.
+_PATIENCE = Timeouts(cpu_seconds=30, idle_seconds=20)
+
+
+@contextmanager
+def in_processes(
+    work: Callable[[T], R], batches: Sequence[Sequence[T]], jobs: int
+) -> Iterator[Iterator[R | WorkerDied]]:
+    """Begin at once, and yield the items' results in order. An item that kills every worker fails alone."""
+    pool = _shared_pool(jobs, os.getpid())
+    futures = [pool.submit(_each, work, batch) for batch in batches]
+
+    def results(batch: Sequence[T], future: Future[list[R]]) -> Iterator[R | WorkerDied]:
+        try:
+            yield from future.result()
+        except WorkerDied as death:
+            if len(batch) == 1:
+                yield death
+            else:
+                for item in batch:
+                    yield from results([item], pool.submit(_each, work, [item]))
+
+    try:
+        yield (one for pair in zip(batches, futures, strict=True) for one in results(*pair))
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+@cache
+def _shared_pool(jobs: int, process: int) -> Pool:
+    """By `process` too, since a forked one has none of its parent's threads."""
+    return local_pool([Placement()] * jobs, _PATIENCE)
+
+
+def _each(work: Callable[[T], R], batch: Sequence[T]) -> list[R]:
+    return [work(item) for item in batch]

@@ -12,9 +12,9 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from nadakata.core.errors import RunError, UsageError
-from nadakata.io.cache import cache_folder, cache_limit, shelves, trimming
-from nadakata.io.cache.settings import parse_size
-from nadakata.io.drafts import sweep
+from nadakata.io.atomic import remove_abandoned
+from nadakata.io.cache import cache_folder, cache_limit, shards
+from nadakata.io.cache.store import parse_size
 from nadakata.tuning.durations import parse_duration
 
 _DAY = 86_400
@@ -57,7 +57,7 @@ def cache(
     `trim` ("2GB", or bytes) removes the entries used longest ago until the rest fit. `older_than` ("30d", or
     seconds) removes those not used for so long.
     """
-    folder, limit = cache_folder().absolute() / shelves.FORMAT, cache_limit()
+    folder, limit = cache_folder().absolute() / shards.FORMAT, cache_limit()
     most = 0 if clear else math.inf if trim is None else parse_size(trim, "--trim")
     since = 0.0 if older_than is None else _time_ago(older_than)
     try:
@@ -78,25 +78,25 @@ def _time_ago(age: str | float | timedelta) -> float:
 
 def _remove(folder: Path, most_bytes: float, used_before: float) -> int:
     """The bytes that this frees."""
-    sweep(Path(tempfile.gettempdir()))
+    remove_abandoned(Path(tempfile.gettempdir()))
     if not folder.is_dir():
         return 0
-    shelves.remove_drafts(folder)
-    return trimming.trim(folder, most_bytes, used_before=used_before).size
+    shards.remove_drafts(folder)
+    return shards.trim(folder, most_bytes, used_before=used_before).size
 
 
 def _state(folder: Path, limit: int, freed: int) -> CacheState:
     now, oldest, newest = time.time(), math.inf, -math.inf
     borders, counts, sizes = list(_AGES.values()), [0] * len(_AGES), [0] * len(_AGES)
-    found = dict(shelves.shelves(folder))
-    for _, status in chain.from_iterable(map(shelves.contents, found)):
+    found = dict(shards.list_shards(folder))
+    for _, status in chain.from_iterable(map(shards.contents, found)):
         oldest, newest = min(oldest, status.st_mtime), max(newest, status.st_mtime)
         age = bisect(borders, now - status.st_mtime)
         counts[age] += 1
-        sizes[age] += shelves.disk_bytes(status)
+        sizes[age] += shards.disk_bytes(status)
     return CacheState(
         folder=folder.parent,
-        size=sum(sizes) + sum(found.values()) + shelves.overhead(folder),
+        size=sum(sizes) + sum(found.values()) + shards.overhead(folder),
         limit=limit,
         entries=sum(counts),
         oldest=datetime.fromtimestamp(oldest) if any(counts) else None,

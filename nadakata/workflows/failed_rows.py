@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from nadakata.io.results.pass_through import named_apart
+from nadakata.io.results.cells import named_apart
 from nadakata.training.corpus import Corpus
 
 FAILED = "failed_rows.csv"

@@ -23,11 +23,11 @@ from nadakata.ranking.inventory import Inventory
 from nadakata.ranking.labels import Labels
 from nadakata.ranking.result import FILES, Ranking, left_out_lines
 from nadakata.ranking.study import Effort, Study
+from nadakata.recipes.feature_sets import Table
 from nadakata.training.corpus import read_corpus
 from nadakata.training.dataset import Dataset, build_dataset
 from nadakata.training.summary import validation_of
 from nadakata.workflows.failed_rows import failed_rows, failure_note
-from nadakata.workflows.features.sets import Table
 
 
 def rank(

@@ -30,8 +30,8 @@ from nadakata.training.diagnostics import by_columns, diagnose
 from nadakata.training.fit_cache import cached_outcome
 from nadakata.training.summary import summarise
 from nadakata.training.validation import Outcome
-from nadakata.workflows.listing import named_index, with_index
-from nadakata.workflows.score.tables import Lines, beside
+from nadakata.workflows.score_table import Lines, beside
+from nadakata.workflows.tables import named_index, with_index
 from nadakata.workflows.training_record import TrainingRecord
 
 

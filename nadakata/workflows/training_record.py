@@ -10,14 +10,14 @@ import pandas as pd
 
 from nadakata.core import limits
 from nadakata.core.errors import UsageError, log
-from nadakata.io.formulas import unguard
 from nadakata.io.result_folder import write_json
 from nadakata.io.results.tables import write_table
+from nadakata.io.tables.cells import unescape_formula
 from nadakata.model.folder import METRICS, PREDICTIONS, reading
 from nadakata.model.model import Model
 from nadakata.recipes.bounds import parse_json, read_within
-from nadakata.workflows.listing import index_as_columns
-from nadakata.workflows.score.tables import number_columns
+from nadakata.workflows.score_table import number_columns
+from nadakata.workflows.tables import index_as_columns
 
 T = TypeVar("T")
 
@@ -81,8 +81,8 @@ class StoredRecord(TrainingRecord):
 
     def _table(self, content: bytes) -> pd.DataFrame:
         """The user's columns come back as text, as they do from any CSV file."""
-        cells = pd.read_csv(io.BytesIO(content), dtype=object, keep_default_na=False).map(unguard)
-        table = cells.astype(object).rename(columns=unguard)
+        cells = pd.read_csv(io.BytesIO(content), dtype=object, keep_default_na=False).map(unescape_formula)
+        table = cells.astype(object).rename(columns=unescape_formula)
         for name in ("predicted", "reasons", "error", "fold", *self._number_columns):
             table[name] = table[name].where(table[name] != "", None)
         return table.astype({"fold": "Int64"} | dict.fromkeys(self._number_columns, "float64"))

@@ -8,7 +8,7 @@ from typing import Unpack
 
 from nadakata.core.machine import count_cores
 from nadakata.core.options import Keywords, Options
-from nadakata.io.drafts import scratch_folder
+from nadakata.io.atomic import scratch_folder
 from nadakata.io.options import read_folds, read_options, read_seed, whole_number
 from nadakata.io.result_folder import check_out
 from nadakata.io.tables.manifest import Inputs, check_not_inputs
@@ -34,8 +34,7 @@ from nadakata.tuning.samplers import DEFAULT_SAMPLER, check_sampler
 from nadakata.tuning.split import split_corpus
 from nadakata.tuning.study_file import own_study
 from nadakata.workers.cluster import Cluster
-from nadakata.workers.local import local_pool
-from nadakata.workers.placement import find_gpus, share_out
+from nadakata.workers.local import find_gpus, local_pool, place_workers
 from nadakata.workers.pool import Pool
 
 DEFAULT_TRIALS = 50
@@ -103,5 +102,5 @@ def _workers(settings: Options, networks: bool) -> tuple[Pool, str]:
     if settings.machine.cluster is not None:
         return Cluster(settings.machine.cluster), settings.machine.cluster_device
     gpus = find_gpus(settings.machine.device) if networks else []
-    places = share_out(gpus, count_cores(settings.machine.cores), most_to_a_gpu=_TRIALS_TO_A_GPU)
+    places = place_workers(gpus, count_cores(settings.machine.cores), most_to_a_gpu=_TRIALS_TO_A_GPU)
     return local_pool(places), "cuda" if gpus else settings.machine.device

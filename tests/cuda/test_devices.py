@@ -16,7 +16,7 @@ from nadakata.extraction.request import VOICE, ExtractionRequest
 from nadakata.pretrained import device as numerics
 from nadakata.pretrained.device import choose_numerics
 from nadakata.starters import classified
-from nadakata.workers.placement import find_gpus
+from nadakata.workers.local import find_gpus
 from tests.cuda.pretend_gpu import pretend_gpu
 from tests.pretrained import test_text_classifier as classifiers
 

@@ -18,7 +18,7 @@ from nadakata.extraction.extractor import extract
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec, layer_count
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.encoders import TextModel
-from nadakata.workflows.features.transformers import TextEmbeddings
+from nadakata.workflows.transformers import TextEmbeddings
 
 EXACT = Options(asr="openai/whisper-tiny", precision="float32", device="cpu", jobs=1, progress=False)
 SIZES = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32}

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 import nadakata
-from nadakata.io.drafts import scratch_folder
+from nadakata.io.atomic import scratch_folder
 from tests.faults.causing import (
     Ended,
     Running,
@@ -93,7 +93,7 @@ def test_a_killed_comparison_keeps_its_finished_fits(tmp_path, cache, texts):
 
 def test_temporary_files_stay_while_their_run_lives_and_go_after_its_kill(tmp_path, monkeypatch):
     source = (
-        "import time; from nadakata.io.drafts import scratch_folder\n"
+        "import time; from nadakata.io.atomic import scratch_folder\n"
         "with scratch_folder() as folder: (folder / 'speech.wav').touch(); time.sleep(600)"
     )
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

@@ -12,17 +12,15 @@ import psutil
 import pytest
 
 import nadakata
-from nadakata.workers.local import local_pool
-from nadakata.workers.placement import Place
+from nadakata.workers.local import Placement, Timeouts, local_pool
 from nadakata.workers.pool import WorkerDied
-from nadakata.workers.watch import Patience
 from tests.faults import hazards
 from tests.faults.causing import Running, held_at, is_gone, wait_for
 
 
 @pytest.fixture
 def quick_looks(monkeypatch):
-    monkeypatch.setattr("nadakata.workers.watch._LOOK_SECONDS", 0.02)
+    monkeypatch.setattr("nadakata.workers.local._LOOK_SECONDS", 0.02)
 
 
 def test_praat_workers_that_are_killed_are_replaced(tmp_path, speech):
@@ -51,7 +49,7 @@ def test_a_clip_that_kills_every_worker_fails_alone(tmp_path, speech, decoded, w
 
 
 def test_a_stopped_worker_is_replaced_and_its_task_done(quick_looks):
-    with local_pool([Place()], Patience(still_seconds=0.5)) as pool:
+    with local_pool([Placement()], Timeouts(still_seconds=0.5)) as pool:
         first = pool.submit(os.getpid).result()
         os.kill(first, signal.SIGSTOP)
         assert pool.submit(os.getpid).result() != first
@@ -59,17 +57,17 @@ def test_a_stopped_worker_is_replaced_and_its_task_done(quick_looks):
 
 @pytest.mark.parametrize(
     ("patience", "task"),
-    [(Patience(still_seconds=0.3), (time.sleep, 600)), (Patience(cpu_seconds=0.3), (sum, range(10**15)))],
+    [(Timeouts(still_seconds=0.3), (time.sleep, 600)), (Timeouts(cpu_seconds=0.3), (sum, range(10**15)))],
 )
 def test_a_task_that_always_hangs_fails_alone(quick_looks, patience, task):
-    with local_pool([Place()], patience) as pool:
+    with local_pool([Placement()], patience) as pool:
         with pytest.raises(WorkerDied, match="hung"):
             pool.submit(*task).result()
         assert pool.submit(abs, -1).result() == 1
 
 
 def test_a_busy_worker_is_left_alone_and_an_idle_one_ends(quick_looks):
-    with local_pool([Place()], Patience(still_seconds=0.1, idle_seconds=1)) as pool:
+    with local_pool([Placement()], Timeouts(still_seconds=0.1, idle_seconds=1)) as pool:
         assert pool.submit(sum, range(3 * 10**7)).result() == 3 * 10**7 * (3 * 10**7 - 1) // 2
         worker = psutil.Process(pool.submit(os.getpid).result())
         wait_for(lambda: is_gone(worker))

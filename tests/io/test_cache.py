@@ -14,7 +14,7 @@ from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Span
 from nadakata.io.audio.content import content_key
 from nadakata.io.cache import Cache, cache_key, cache_limit
-from nadakata.io.cache.shelves import place_of
+from nadakata.io.cache.shards import entry_path
 from tests.faults.causing import disk_use, run
 
 
@@ -138,7 +138,7 @@ def test_it_is_shown_trimmed_and_cleared(home):
     assert (nadakata.cache(clear=True).entries, home.exists()) == (0, False)
     for days in range(40):
         Cache().put(str(days), bytes(20_000))
-        os.utime(place_of(home / "entries-v1", str(days)), (time.time() - days * 86_400 - 60,) * 2)
+        os.utime(entry_path(home / "entries-v1", str(days)), (time.time() - days * 86_400 - 60,) * 2)
     state = nadakata.cache()
     assert (state.folder, state.entries, state.size) == (home, 40, disk_use(home / "entries-v1"))
     assert [count for count, _ in state.by_age.values()] == [1, 6, 23, 10]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nadakata.core.errors import UsageError
-from nadakata.io.tables.moments import time_ranks
+from nadakata.io.tables.dates import time_ranks
 
 FORMS = [
     "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M+07:00", "%Y/%m/%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p",

@@ -15,8 +15,8 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Span
 from nadakata.io.tables.cells import Notation
+from nadakata.io.tables.dates import time_ranks
 from nadakata.io.tables.manifest import read_inputs
-from nadakata.io.tables.moments import time_ranks
 from nadakata.io.tables.transcript_files import read_transcript
 from nadakata.io.word_lists import read_word_list
 from nadakata.recipes.files import read_recipe

@@ -18,9 +18,9 @@ import json, resource, sys
 from pathlib import Path
 from nadakata.core.errors import NadakataError
 from nadakata.core.options import Options
-from nadakata.io.formulas import guard
+from nadakata.io.tables.cells import guard
 from nadakata.io.tables.manifest import read_inputs
-from nadakata.io.tables.moments import time_ranks
+from nadakata.io.tables.dates import time_ranks
 from nadakata.io.tables.transcript_files import read_transcript
 from nadakata.io.word_lists import read_word_list
 from nadakata.recipes.files import read_recipe

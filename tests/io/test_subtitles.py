@@ -9,8 +9,7 @@ from parselmouth.praat import call
 
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.io.results.cues import cut_cues
-from nadakata.io.results.subtitles import write_subtitles
+from nadakata.io.results.subtitles import cut_cues, write_subtitles
 from nadakata.io.tables.transcript_files import read_transcript
 
 MARKUP = '=1+1 <b>"é"</b> &amp; {\\an8} --> a\\N'

@@ -14,9 +14,8 @@ from hypothesis import strategies as st
 
 from nadakata.core.errors import RunError, UsageError
 from nadakata.core.options import Options
-from nadakata.io.formulas import guard, unguard
-from nadakata.io.results.csv import write_csv
-from nadakata.io.results.tables import check_output, write_table
+from nadakata.io.results.tables import check_output, write_csv, write_table
+from nadakata.io.tables.cells import escape_formula, unescape_formula
 from nadakata.io.tables.manifest import read_inputs
 
 SUFFIXES = [".csv", ".jsonl", ".parquet", ".xlsx"]
@@ -63,7 +62,7 @@ def test_csv_marks_formulas_and_nothing_else():
 
 @given(st.text("'=+-@ \t1.a", max_size=6))
 def test_marking_is_undone_exactly(cell):
-    assert unguard(guard(cell)) == cell
+    assert unescape_formula(escape_formula(cell)) == cell
 
 
 def test_csv_numbers_are_short_and_exact():

@@ -16,8 +16,7 @@ from nadakata.tuning.durations import parse_duration
 from nadakata.tuning.importance import importances
 from nadakata.tuning.pruning import set_bars
 from nadakata.tuning.study_file import own_study
-from nadakata.workers.local import local_pool
-from nadakata.workers.placement import Place
+from nadakata.workers.local import Placement, local_pool
 from tests.tuning import toys
 
 SPACES = {
@@ -28,7 +27,7 @@ SPACES = {
 
 
 def search(folder, objective, budget, *, spaces=SPACES, workers=1, stop_after=None, sampler="random"):
-    with own_study(folder, maximize=True) as file, local_pool([Place()] * workers) as pool:
+    with own_study(folder, maximize=True) as file, local_pool([Placement()] * workers) as pool:
         study = file.open({"data": "same"})
         untuned = {key: value for key, value in {"x": 0.0, "kind": "other"}.items() if key in spaces}
         running = Coordinator(study, spaces, untuned).run(pool, objective, budget, sampler=sampler, seed=0)

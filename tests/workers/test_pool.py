@@ -7,17 +7,15 @@ import psutil
 import pytest
 
 from nadakata.core.errors import RunError
-from nadakata.workers.inside import own_cores
-from nadakata.workers.local import local_pool
-from nadakata.workers.placement import Place, find_gpus, share_out
+from nadakata.workers.local import Placement, Timeouts, find_gpus, local_pool, place_workers
 from nadakata.workers.pool import Shared, WorkerDied
-from nadakata.workers.watch import Patience
+from nadakata.workers.worker import own_cores
 from tests.faults.causing import is_gone, wait_for
 from tests.tuning import toys
 
 
 def test_a_worker_keeps_what_is_shared_and_outlives_errors_and_deaths(tmp_path):
-    with local_pool([Place()]) as pool:
+    with local_pool([Placement()]) as pool:
         calls = Shared([])
         assert [pool.submit(toys.count_calls, calls).result() for _ in range(3)] == [1, 2, 3]
         assert pool.submit(print, "not an answer").result() is None
@@ -30,7 +28,7 @@ def test_a_worker_keeps_what_is_shared_and_outlives_errors_and_deaths(tmp_path):
 
 
 def test_shutting_down_breaks_off_tasks_and_leaves_no_process():
-    with local_pool([Place()]) as pool:
+    with local_pool([Placement()]) as pool:
         process = pool.submit(os.getpid).result()
         tasks = [pool.submit(time.sleep, 600) for _ in range(2)]
     assert all(isinstance(task.exception(timeout=30), RunError) for task in tasks)
@@ -49,8 +47,8 @@ def launcher(tmp_path):
 
 def test_a_worker_behind_a_launcher_is_watched_and_ended_itself(launcher, monkeypatch):
     monkeypatch.setattr(sys, "executable", launcher)
-    monkeypatch.setattr("nadakata.workers.watch._LOOK_SECONDS", 0.02)
-    with local_pool([Place()], Patience(cpu_seconds=1)) as pool:
+    monkeypatch.setattr("nadakata.workers.local._LOOK_SECONDS", 0.02)
+    with local_pool([Placement()], Timeouts(cpu_seconds=1)) as pool:
         first = psutil.Process(pool.submit(os.getpid).result())
         assert first.ppid() != os.getpid()
         with pytest.raises(WorkerDied, match="hung"):
@@ -63,7 +61,7 @@ def test_a_busy_worker_behind_a_launcher_ends_with_its_parent(launcher):
     program = f"""
 import os, sys
 from nadakata.workers.local import local_pool
-from nadakata.workers.placement import Place
+from nadakata.workers.local import Place
 sys.executable = {launcher!r}
 task = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
 local_pool([Place()]).submit(exec, task).result()
@@ -75,16 +73,16 @@ local_pool([Place()]).submit(exec, task).result()
 
 
 def test_a_worker_sees_only_its_own_gpu_and_cores():
-    with local_pool([Place(3, "GPU-b")]) as pool:
+    with local_pool([Placement(3, "GPU-b")]) as pool:
         assert pool.submit(os.getenv, "CUDA_VISIBLE_DEVICES").result() == "GPU-b"
         assert pool.submit(own_cores).result() == 3
 
 
 def test_cores_and_gpus_are_shared_out_evenly():
-    assert share_out([], 3, most_to_a_gpu=4) == [Place()] * 3
-    assert share_out(["0", "1"], 16, most_to_a_gpu=1) == [Place(8, "0"), Place(8, "1")]
-    assert share_out(["0", "1"], 16, most_to_a_gpu=4) == [Place(2, "0"), Place(2, "1")] * 4
-    assert share_out(["0", "1", "2"], 2, most_to_a_gpu=4) == [Place(1, gpu) for gpu in "012"]
+    assert place_workers([], 3, most_to_a_gpu=4) == [Placement()] * 3
+    assert place_workers(["0", "1"], 16, most_to_a_gpu=1) == [Placement(8, "0"), Placement(8, "1")]
+    assert place_workers(["0", "1"], 16, most_to_a_gpu=4) == [Placement(2, "0"), Placement(2, "1")] * 4
+    assert place_workers(["0", "1", "2"], 2, most_to_a_gpu=4) == [Placement(1, gpu) for gpu in "012"]
 
 
 def test_gpus_keep_the_names_that_the_user_gave_them(monkeypatch):

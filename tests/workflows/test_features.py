@@ -12,8 +12,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import nadakata
 from nadakata.core.errors import ClipError
-from nadakata.workflows.features.sets import EXTRACTORS
-from nadakata.workflows.features.transformers import AudioFeatures
+from nadakata.recipes.feature_sets import EXTRACTORS
+from nadakata.workflows.transformers import AudioFeatures
 
 QUICK = {"asr": "openai/whisper-tiny", "jobs": 1}
 SETS = [name for name, kind in EXTRACTORS.items() if "model" not in kind.model_fields]

@@ -13,7 +13,7 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Transcript
 from nadakata.io.provenance import RECORD, Output, OutputGuard
-from nadakata.workflows.transcribe.subtitle_files import SubtitleFiles
+from nadakata.workflows.subtitle_files import SubtitleFiles
 
 ROWS = pd.DataFrame(
     {"text": f"{word} {at}", "label": label, "speaker": at // 2, "team": at % 3}

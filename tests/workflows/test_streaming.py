@@ -10,19 +10,18 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
+from nadakata.recipes.hearing import hear
 
 import nadakata
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.extraction import workload
 from nadakata.io.results import tables
-from nadakata.io.results.journal import Journal, Outcome
+from nadakata.io.results.journal import Journal, RowResult
 from nadakata.io.tables.manifest import read_inputs
-from nadakata.recipes.hearing import hear
-from nadakata.workflows.features import command as features_command
+from nadakata.workflows import features as features_command
+from nadakata.workflows.jobs import row_keys, run_job
 from nadakata.workflows.score import assessing
-from nadakata.workflows.streaming.job import finishing
-from nadakata.workflows.streaming.keys import row_keys
 
 TINY = {"asr": "openai/whisper-tiny"}
 READ = {
@@ -264,10 +263,10 @@ def run_until(files, out, *, stop=False, **keywords):
             if stop and len(done) == 2:
                 raise KeyboardInterrupt
             done.append(row.span.source.stem)
-            yield [Outcome("a private transcript")]
+            yield [RowResult("a private transcript")]
 
     manifest = read_inputs(files, Options())
-    with suppress(KeyboardInterrupt), finishing(manifest, work, Options(), out=out, asked="", **keywords):
+    with suppress(KeyboardInterrupt), run_job(manifest, work, Options(), out=out, asked="", **keywords):
         pass
     return done
 

@@ -1,22 +1,23 @@
 """Reading and writing entries. Each is one checksummed file, so neither needs a lock."""
 
+import errno
 import hashlib
 import json
 import os
+import re
+import stat
 import threading
 import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from platformdirs import user_cache_path
 from rich.filesize import decimal
 
-from nadakata.core.errors import log
-from nadakata.io.cache import shelves
-from nadakata.io.cache.privacy import is_trusted, make_private
-from nadakata.io.cache.settings import DEFAULT_LIMIT, cache_folder, cache_limit
-from nadakata.io.cache.tally import BINARY
-from nadakata.io.cache.trimming import hold_to_limit
+from nadakata.core.errors import UsageError, log
+from nadakata.io.cache import shards
+from nadakata.io.cache.shards import BINARY, hold_to_limit
 
 _CHECKSUM_BYTES = 4
 _ATTEMPTS = 4
@@ -36,7 +37,7 @@ class Cache:
 
     def __init__(self, enabled: bool = True, folder: Path | None = None) -> None:
         self._limit = 0 if not enabled else DEFAULT_LIMIT if folder else cache_limit()
-        self._folder = (folder or cache_folder()).absolute() / shelves.FORMAT
+        self._folder = (folder or cache_folder()).absolute() / shards.FORMAT
         self._begun, self._prepared = time.time(), False
         self.enabled = self._limit > 0
         if self.enabled and not is_trusted(self._folder):
@@ -46,7 +47,7 @@ class Cache:
     def get(self, key: str) -> bytes | None:
         if not self.enabled:
             return None
-        place = shelves.place_of(self._folder, key)
+        place = shards.entry_path(self._folder, key)
         try:
             with open(place, "rb", buffering=0) as file:  # noqa: PTH123
                 entry = file.read()
@@ -66,7 +67,7 @@ class Cache:
             self._warn_of_size()
             return
         try:
-            added = self._write(shelves.place_of(self._folder, key), _checksum(key, value) + value)
+            added = self._write(shards.entry_path(self._folder, key), _checksum(key, value) + value)
             if hold_to_limit(self._folder, added, self._limit).latest_use > self._begun:
                 self._warn_of_size()
         except OSError as error:
@@ -76,7 +77,7 @@ class Cache:
         """The disk that was added. Another run may clear or trim the folders at any step."""
         if not self._prepared:
             make_private(self._folder)
-            shelves.remove_drafts(self._folder)
+            shards.remove_drafts(self._folder)
             self._prepared = True
         added = 0
         for _ in range(_ATTEMPTS - 1):
@@ -105,16 +106,16 @@ def _checksum(key: str, value: bytes) -> bytes:
 
 
 def _write_whole(folder: Path, place: str, entry: bytes) -> int:
-    draft = f"{folder}/{shelves.DRAFTS}/{os.urandom(8).hex()}"
+    draft = f"{folder}/{shards.DRAFTS}/{os.urandom(8).hex()}"
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o600), "wb") as file:
             file.write(entry)
             file.flush()
-            size = shelves.disk_bytes(os.fstat(file.fileno()))
+            size = shards.disk_bytes(os.fstat(file.fileno()))
         os.replace(draft, place)  # noqa: PTH105
     except BaseException:
         with suppress(OSError):
-            shelves.remove(draft)
+            shards.remove(draft)
         raise
     return size
 
@@ -123,14 +124,14 @@ def _make_way(folder: Path, place: Path) -> int:
     """Make the folders that an entry needs, and remove what stands in its way. Returns the disk added."""
     make_private(folder)
     added = 0
-    for needed in (folder / shelves.DRAFTS, place.parent):
+    for needed in (folder / shards.DRAFTS, place.parent):
         if not needed.is_dir():
             with suppress(OSError):
                 needed.unlink()
             needed.mkdir(mode=0o700, exist_ok=True)
-            added += shelves.disk_bytes(needed.stat())
+            added += shards.disk_bytes(needed.stat())
     if place.is_dir():
-        shelves.remove(place)
+        shards.remove(place)
     return added
 
 
@@ -143,3 +144,75 @@ def _warn_once(message: str) -> None:
         if message not in _warned:
             _warned.add(message)
             log.warning(message)
+
+
+# The voice features and transcripts of 100,000 clips take about 6.5 GB.
+DEFAULT_LIMIT = 10**10
+_OFF = {"0", "false", "no", "none", "off"}
+_UNITS = "kmgt"
+# "1,500 MB" is left out: it could be 1.5 or 1500.
+_SIZE = re.compile(rf"(\d+(?:\.\d+|,\d\d?)?|\.\d+)\s*(?:([{_UNITS}])(i)?)?b?", re.IGNORECASE)
+_LEAST_BARE_NUMBER = 10_000
+
+
+def cache_folder() -> Path:
+    given = _setting("NADAKATA_CACHE")
+    if not given or given.lower() in _OFF:
+        return user_cache_path("nadakata", appauthor=False)
+    return Path(os.environ["NADAKATA_CACHE"]).expanduser()
+
+
+def cache_limit() -> int:
+    """In bytes of disk. 0 if the environment turns the cache off."""
+    size = _setting("NADAKATA_CACHE_SIZE")
+    if _OFF & {size.lower(), _setting("NADAKATA_CACHE").lower()}:
+        return 0
+    return parse_size(size, "NADAKATA_CACHE_SIZE") if size else DEFAULT_LIMIT
+
+
+def parse_size(given: str | int, name: str) -> int:
+    """Bytes. A small number without a unit is refused, since `5` would more likely mean gigabytes."""
+    text = str(given).strip()
+    if match := _SIZE.fullmatch(text):
+        number, unit, binary = match.groups()
+        power = _UNITS.index(unit.lower()) + 1 if unit else 0
+        size = round(float(number.replace(",", ".")) * (1024 if binary else 1000) ** power)
+        if text[-1].isalpha() or not 0 < size < _LEAST_BARE_NUMBER:
+            return size
+    raise UsageError(f"{name} must be a size with its unit, such as 500MB or 2GB, not '{given}'.")
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+_OTHERS, _OTHERS_WRITE = 0o077, 0o022
+
+
+def make_private(folder: Path) -> None:
+    """Create or close the entries' folder. Raises OSError if others can still enter it."""
+    home = folder.parent
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    # A folder that holds anything else, or is meant for sharing as /tmp is, stays as its owner set it.
+    with suppress(OSError):
+        if not home.stat().st_mode & stat.S_ISVTX and all(one == folder for one in home.iterdir()):
+            _close(home)
+    if not _close(folder):
+        raise OSError(errno.EPERM, "it cannot be closed to other users")
+
+
+def is_trusted(folder: Path) -> bool:
+    """False if it stays open to others' writing, for then anyone could have made up its entries."""
+    with suppress(OSError):
+        return _close(folder) or not folder.stat().st_mode & _OTHERS_WRITE
+    return True
+
+
+def _close(folder: Path) -> bool:
+    """Whether it is closed. On Windows the user's own folders already are."""
+    if os.name != "posix" or not (mode := folder.stat().st_mode) & _OTHERS:
+        return True
+    with suppress(OSError):
+        folder.chmod(mode & 0o700)
+    return not folder.stat().st_mode & _OTHERS

@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -50,3 +50,13 @@ def as_text(cell: object) -> str | None:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
     return None if value is None else str(value)
+
+
+def named_apart(table: pd.DataFrame, taken: Collection[str]) -> pd.DataFrame:
+    """`table`, with `input_` before each column name that is `taken`."""
+    for name in [name for name in table.columns if name in taken]:
+        free = name
+        while free in table.columns or free in taken:
+            free = f"input_{free}"
+        table = table.rename(columns={name: free})
+    return table

@@ -14,7 +14,7 @@ from nadakata.core.errors import RunError, UsageError, log
 from nadakata.io.locks import can_lock
 
 
-class Outcome(NamedTuple):
+class RowResult(NamedTuple):
     """One row's result: `cells` is anything that JSON holds."""
 
     cells: Any
@@ -47,7 +47,7 @@ class Journal:
                 if checksum == _checksum(key, cells, numbers):
                     yield key, line
 
-    def add(self, keys: Sequence[int], outcomes: Sequence[Outcome]) -> range:
+    def add(self, keys: Sequence[int], outcomes: Sequence[RowResult]) -> range:
         """Gives their lines."""
         lines, records = range(self._lines + 1, self._lines + 1 + len(keys)), []
         for line, key, outcome in zip(lines, keys, outcomes, strict=True):
@@ -71,13 +71,13 @@ class Journal:
         with self._explained():
             return {os.fsdecode(name) for (name,) in self._base.execute("SELECT name FROM outputs")}
 
-    def read(self, line: int) -> tuple[Outcome, int]:
+    def read(self, line: int) -> tuple[RowResult, int]:
         """With the size of its cells in bytes."""
         cells, numbers = self._base.execute(
             "SELECT cells, numbers FROM rows WHERE line = ?", [line]
         ).fetchone()
         content, error = json.loads(cells)
-        return Outcome(content, error, numbers), len(cells)
+        return RowResult(content, error, numbers), len(cells)
 
     def forget(self) -> None:
         """Take the file away, since the job is done. It can still be read."""

@@ -3,13 +3,12 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from nadakata.core.errors import unknown_choice
-from nadakata.core.transcript import Segment, Transcript
+from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.io.atomic import atomic_file
-from nadakata.io.results.cues import cut_cues, timed_segments
-from nadakata.io.results.textgrid import format_textgrid
 
 SUBTITLE_SUFFIXES = (".srt", ".vtt", ".TextGrid")
 
@@ -73,3 +72,178 @@ def _timing(cue: Segment, mark: str) -> str:
 def _clock(seconds: float, mark: str) -> str:
     whole, milliseconds = divmod(max(round(seconds * 1000), 0), 1000)
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{mark}{milliseconds:03}"
+
+
+LINE = 42
+_LONGEST_SECONDS = 7.0
+_PAUSE_SECONDS = 0.3
+_LONG_PAUSE_SECONDS = 1.5
+_CLOSERS = "\"'”’)]»"
+
+
+def timed_segments(transcript: Transcript, duration: float) -> list[Segment]:
+    """The segments that hold text, in order of time. A transcript without times spans the recording."""
+    segments = transcript.segments or (Segment(transcript.text, 0.0, duration),)
+    return sorted(
+        (segment for segment in segments if segment.text.strip()), key=lambda segment: segment.start
+    )
+
+
+def cut_cues(segment: Segment, indent: int) -> Iterator[Segment]:
+    """Cues of two lines and 7 s at most, with room for `indent` characters before the first line."""
+    words = [word for word in segment.words if word.text.strip()] or _spread_words(segment)
+    spaced = " " in segment.text.strip() or segment.text.isascii()  # Chinese and Thai have no spaces.
+    joint = " " if spaced else ""
+    first = 0
+    while first < len(words):
+        last = first + _cue_length(words[first : first + 2 * LINE + 1], joint, indent)
+        text = "\n".join(_lines(words[first:last], joint, indent))
+        yield Segment(text, words[first].start, words[last - 1].end, segment.channel)
+        first = last
+
+
+def _spread_words(segment: Segment) -> list[Word]:
+    """Without word times, each word gets a share of the segment by its length."""
+    texts = segment.text.split()
+    edges = [0, *accumulate(len(text) + 1 for text in texts)]
+    times = [segment.start + (segment.end - segment.start) * edge / edges[-1] for edge in edges]
+    return [Word(text, times[n], times[n + 1], 0.0) for n, text in enumerate(texts)]
+
+
+def _cue_length(words: Sequence[Word], joint: str, indent: int) -> int:
+    fit = 1
+    while fit < len(words) and words[fit].end - words[0].start <= _LONGEST_SECONDS:
+        if words[fit].start - words[fit - 1].end >= _LONG_PAUSE_SECONDS:
+            return fit
+        if _width(_lines(words[: fit + 1], joint, indent), indent) > LINE:
+            break
+        fit += 1
+    if fit == len(words):
+        return fit
+    # Failing a better place, leave the next cue more than a stray word or two.
+    even = min(fit, (len(words) + 1) // 2)
+    places = range((fit + 3) // 4, fit + 1)
+    return max(places, key=lambda n: (_break_strength(words[n - 1], words[n]), -abs(n - even)))
+
+
+def _break_strength(before: Word, after: Word) -> int:
+    ending = before.text.strip().rstrip(_CLOSERS)
+    if ending.endswith((".", "?", "!", "…", "。", "？", "！")):
+        return 3
+    return (after.start - before.end >= _PAUSE_SECONDS) + ending.endswith((",", ";", ":", "，", "、"))
+
+
+def _lines(words: Sequence[Word], joint: str, indent: int) -> list[str]:
+    """One line if that fits, else the two that are most even."""
+    texts = [" ".join(word.text.split()) for word in words]
+    whole = [joint.join(texts)]
+    if len(texts) == 1 or _width(whole, indent) <= LINE:
+        return whole
+    pairs = ([joint.join(texts[:n]), joint.join(texts[n:])] for n in range(1, len(texts)))
+    return min(pairs, key=lambda lines: _width(lines, indent))
+
+
+def _width(lines: list[str], indent: int) -> int:
+    return max(indent + len(lines[0]), len(lines[-1]))
+
+
+_SHORTEST_INTERVAL = 1  # in milliseconds, as are all times here; Praat drops an interval of no length
+
+Interval = tuple[int, int, str]
+
+
+def format_textgrid(segments: Sequence[Segment], duration: float) -> str:
+    """A tier of segments for each side, and under it a tier of words if they have times."""
+    tiers: dict[str, list[Interval]] = {}
+    for channel in sorted({segment.channel for segment in segments}, key=lambda side: side or 0) or [None]:
+        own = [segment for segment in segments if segment.channel == channel]
+        tiers["speech" if channel is None else f"channel {channel}"] = _in_turn(own)
+        if words := [word for segment in own for word in segment.words]:
+            tiers["words" if channel is None else f"channel {channel} words"] = _in_turn(words)
+    end = max(duration, _SHORTEST_INTERVAL / 1000, *(tier[-1][1] / 1000 for tier in tiers.values() if tier))
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {float(end)}"]
+    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for number, (name, tier) in enumerate(tiers.items(), start=1):
+        lines += [f"    item [{number}]:", *(" " * 8 + line for line in _tier(name, tier, float(end)))]
+    return "\n".join(lines) + "\n"
+
+
+def _in_turn(items: Sequence[Segment | Word]) -> list[Interval]:
+    """Intervals that neither overlap nor vanish, with empty ones between them."""
+    intervals: list[Interval] = []
+    reached = 0
+    for item in items:
+        start = max(round(item.start * 1000), reached)
+        if start > reached:
+            intervals.append((reached, start, ""))
+        reached = max(round(item.end * 1000), start + _SHORTEST_INTERVAL)
+        intervals.append((start, reached, " ".join(item.text.split())))
+    return intervals
+
+
+def _tier(name: str, tier: list[Interval], end: float) -> Iterator[str]:
+    intervals = [(start / 1000, stop / 1000, text) for start, stop, text in tier]
+    if (reached := intervals[-1][1] if intervals else 0.0) < end:
+        intervals.append((reached, end, ""))
+    yield from ('class = "IntervalTier"', f'name = "{name}"', "xmin = 0", f"xmax = {end}")
+    yield f"intervals: size = {len(intervals)}"
+    for number, (start, stop, text) in enumerate(intervals, start=1):
+        quoted = text.replace('"', '""')
+        yield from (
+            f"intervals [{number}]:",
+            f"    xmin = {start}",
+            f"    xmax = {stop}",
+            f'    text = "{quoted}"',
+        )
+
+
+_CLOCK = r"\d\d+:\d\d:\d\d{0}\d\d\d"
+_CUE = rf"({_CLOCK}) --> ({_CLOCK})\n((?:[^\r\n]+\n)+)\n"
+_INTERVAL = r' {12}xmin = ([\d.]+)\n {12}xmax = ([\d.]+)\n {12}text = "(.*)"\n'
+# For each format: how a file begins, and one cue with its start, end and text.
+_LAYOUTS = {
+    ".srt": ("1\n", r"\d+\n" + _CUE.format(",")),
+    ".vtt": ("WEBVTT\n\n", _CUE.format(r"\.")),
+    ".textgrid": ('File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = 0\n', _INTERVAL),
+}
+
+Cues = list[tuple[str, str, str]]
+
+
+def has_own_layout(file: Path) -> bool:
+    """Editors and other programs mostly differ in line ends, byte order marks, spaces or notes."""
+    text, suffix = _read(file), file.suffix.lower()
+    head, cue = _LAYOUTS[suffix]
+    if not text.startswith(head):
+        return False
+    return suffix == ".textgrid" or re.sub(cue, "", text) in ("", head)
+
+
+def is_same_transcript(file: Path, text: str) -> bool:
+    """Whether `file` is an unedited transcript of what the subtitles `text` say, by this or another model.
+
+    Recognising speech anew moves the times of whatever it changes, while a person corrects words in place.
+    """
+    old, new = (_parsed_cues(one, file.suffix.lower()) for one in (_read(file), text))
+    if _words(old) == _words(new):
+        return True
+    now = {(start, end): words for start, end, words in new}
+    was = {(start, end): words for start, end, words in old}
+    if any(now.get(times, words) != words for times, words in was.items()):
+        return False
+    if set(new) < set(old):  # A person added cues. The reverse is speech that the old release lost.
+        return False
+    known = {time for times in now for time in times}
+    return bool(was) and sum(time in known for times in was for time in times) >= len(was)
+
+
+def _parsed_cues(text: str, suffix: str) -> Cues:
+    return [cue for cue in re.findall(_LAYOUTS[suffix][1], text) if cue[2]]
+
+
+def _words(cues: Cues) -> list[str]:
+    return [word for cue in cues for word in cue[2].split()]
+
+
+def _read(file: Path) -> str:
+    return file.read_bytes().decode(errors="replace")

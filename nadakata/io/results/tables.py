@@ -1,17 +1,192 @@
 """Writing results as .csv, .jsonl, .parquet or .xlsx, so that text stays text."""
 
+import datetime as dt
 import json
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
+from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from nadakata.core.errors import unknown_choice
-from nadakata.io.atomic import atomic_file, check_writable
-from nadakata.io.results import xlsx
-from nadakata.io.results.cells import Parts, plain, rows_of
-from nadakata.io.results.csv import write_csv
-from nadakata.io.results.parquet import write_parquet
+from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.io.atomic import atomic_file, check_writable, scratch_folder
+from nadakata.io.results.cells import Parts, as_text, plain, rows_of
+from nadakata.io.tables.cells import escape_formula
+
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # A spreadsheet set to split at semicolons must not split a cell.
+
+
+def write_csv(parts: Parts, stream: TextIO) -> None:
+    for place, part in enumerate(parts):
+        if not place:
+            stream.write(",".join(map(_cell, part.columns)) + "\n")
+        if part.size:
+            stream.writelines((",".join(runs) or '""') + "\n" for runs in zip(*_runs(part), strict=True))
+
+
+def _runs(part: pd.DataFrame) -> Iterator[list[str]]:
+    """Each line's text for one column, or for neighbouring columns of numbers."""
+    first = 0
+    for kind, same in groupby(part.dtypes):
+        columns = part.iloc[:, first : (first := first + len(list(same)))]
+        if isinstance(kind, np.dtype) and kind in (np.float32, np.float64, np.int64):
+            yield _numbers(columns.to_numpy())
+        else:
+            yield from (list(map(_cell, column.tolist())) for _, column in columns.items())
+
+
+def _numbers(values: np.ndarray) -> list[str]:
+    # Arrow prints numbers many times faster than pandas, and a table of features holds millions.
+    cells = pa.array(values.ravel(), from_pandas=True).cast(pa.string()).fill_null("")
+    lines = pa.ListArray.from_arrays(np.arange(len(values) + 1) * values.shape[1], cells)
+    return pc.binary_join(lines, ",").to_pylist()
+
+
+def _cell(cell: object) -> str:
+    text = escape_formula(as_text(cell) or "")
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+# A group costs every column some bytes of the footer, which stays in memory until the end.
+_GROUP_CELLS, _FEWEST_GROUP_ROWS, _MOST_GROUP_ROWS = 1 << 20, 1024, 8192
+
+
+def write_parquet(parts: Parts, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    schema = _schema(parts)
+    with path.open("wb") as stream, pq.ParquetWriter(stream, schema) as writer:
+        for group in _groups(parts):
+            columns = zip(group.items(), schema.types, strict=True)
+            writer.write_table(pa.table([_as(kind, column) for (_, column), kind in columns], schema=schema))
+
+
+def _schema(parts: Parts) -> pa.Schema:
+    """A column of objects may show its type in any part."""
+    names: list[str] = []
+    types: dict[int, pa.DataType] = {}
+    long_integers = set()  # A float would lose their last digits.
+    for part in parts:
+        names = names or [str(name) for name in part.columns]
+        for place, kind in enumerate(part.dtypes):
+            if place not in types or kind == "object":
+                found = _array(part.iloc[:, place]).type
+                types[place] = _common(types.get(place, found), found)
+                if pa.types.is_integer(found) and part.iloc[:, place].dropna().abs().gt(2**53).any():
+                    long_integers.add(place)
+    for place in long_integers:
+        types[place] = pa.string() if pa.types.is_floating(types[place]) else types[place]
+    return pa.schema(zip(names, types.values(), strict=True))
+
+
+def _common(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    try:
+        schemas = [pa.schema({"": kind}) for kind in (one, other)]
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return pa.string()
+
+
+def _groups(parts: Parts) -> Iterator[pd.DataFrame]:
+    group: list[pd.DataFrame] = []
+    for part in parts:
+        group.append(part)
+        rows = sum(map(len, group))
+        if rows >= _MOST_GROUP_ROWS or (rows >= _FEWEST_GROUP_ROWS and rows * part.shape[1] >= _GROUP_CELLS):
+            yield pd.concat(group)
+            group = []
+    if group:
+        yield pd.concat(group)
+
+
+def _as(kind: pa.DataType, column: pd.Series) -> pa.Array:
+    array = _array(column)
+    if array.type == kind:
+        return array
+    return _texts(column) if kind == pa.string() else array.cast(kind, safe=False)
+
+
+def _array(column: pd.Series) -> pa.Array:
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        return _texts(column)
+
+
+def _texts(column: pd.Series) -> pa.Array:
+    return pa.array([as_text(cell) for cell in column], pa.string())
+
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS, _LARGEST_INTEGER = 1_048_575, 16_384, 32_767, 10**15
+_DATES = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss", pd.Timestamp: "yyyy-mm-dd hh:mm:ss"}
+
+
+def check_fits(rows: int, columns: int = 0) -> None:
+    if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
+        raise UsageError(
+            f"This table does not fit in .xlsx, which holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} "
+            "columns. Write .csv or .parquet."
+        )
+
+
+def write_xlsx(parts: Parts, path: Path) -> None:
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with scratch_folder() as scratch, path.open("wb") as stream:
+        settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True, "use_zip64": True}
+        book = Workbook(stream, settings)
+        sheet = book.add_worksheet()
+        try:
+            _write_rows(
+                sheet, parts, {kind: book.add_format({"num_format": p}) for kind, p in _DATES.items()}
+            )
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            with suppress(OSError):
+                sheet.row_data_fh.close()
+
+
+def _write_rows(sheet: Any, parts: Parts, date_formats: dict[type, Any]) -> None:
+    sheet.freeze_panes(1, 0)
+    written = 0
+    for part in parts:
+        check_fits(written + len(part), part.shape[1])
+        for place, name in enumerate(() if written else part.columns):
+            _write_cell(sheet, 0, place, str(name))
+        for line, row in enumerate(rows_of(part), start=written + 1):
+            for place, cell in enumerate(row):
+                if type(cell) in date_formats and getattr(cell, "tzinfo", None) is None:
+                    sheet.write_datetime(line, place, cell, date_formats[type(cell)])
+                else:
+                    _write_cell(sheet, line, place, plain(cell))
+        written += len(part)
+
+
+def _write_cell(sheet: Any, line: int, place: int, value: object) -> None:
+    if isinstance(value, bool):
+        sheet.write_boolean(line, place, value)
+    elif isinstance(value, float) or (isinstance(value, int) and abs(value) < _LARGEST_INTEGER):
+        sheet.write_number(line, place, value)
+    elif text := as_text(value):
+        if len(text) > _MOST_CHARACTERS:
+            raise UsageError(
+                f"Row {line} has a cell of {len(text):,} characters, and .xlsx holds {_MOST_CHARACTERS:,}. "
+                "Write .csv, .jsonl or .parquet."
+            )
+        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would copy it in as markup.
+            sheet.write_rich_string(line, place, text[:1], text[1:2], text[2:])
+        else:
+            sheet.write_string(line, place, text)
+
 
 _PART_CELLS, _FEWEST_PART_ROWS, _MOST_PART_ROWS = 200_000, 64, 1000
 
@@ -22,7 +197,7 @@ def check_output(path: str | Path, extra_suffixes: Iterable[str] = (), *, rows: 
     if suffix.lower() not in map(str.lower, known):
         raise unknown_choice("output format", suffix or str(path), known)
     if suffix.lower() == ".xlsx":
-        xlsx.check_fits(rows)
+        check_fits(rows)
     check_writable(path)
 
 
@@ -33,7 +208,7 @@ def write_table(table: pd.DataFrame | Parts, path: str | Path) -> None:
         _WRITERS[Path(path).suffix.lower()](_in_parts(table), draft)
 
 
-def rows_a_part(columns: int) -> int:
+def rows_per_batch(columns: int) -> int:
     """Few enough to take little memory as text."""
     return min(max(_PART_CELLS // max(columns, 1), _FEWEST_PART_ROWS), _MOST_PART_ROWS)
 
@@ -41,7 +216,7 @@ def rows_a_part(columns: int) -> int:
 def _in_parts(table: pd.DataFrame | Parts) -> Parts:
     if not isinstance(table, pd.DataFrame):
         return table
-    step = rows_a_part(table.shape[1])
+    step = rows_per_batch(table.shape[1])
     return [table.iloc[first : first + step] for first in range(0, max(len(table), 1), step)]
 
 
@@ -63,5 +238,5 @@ _WRITERS: dict[str, Callable[[Parts, Path], None]] = {
     ".csv": _write_csv,
     ".jsonl": _write_jsonl,
     ".parquet": write_parquet,
-    ".xlsx": xlsx.write_xlsx,
+    ".xlsx": write_xlsx,
 }

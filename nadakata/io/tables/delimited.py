@@ -7,8 +7,8 @@ from pathlib import Path
 
 from nadakata.core.errors import UsageError
 from nadakata.core.limits import MOST_LINE_CHARACTERS
-from nadakata.io.formulas import unguard
-from nadakata.io.tables.records import HEADER_WITHIN, Header, Record, find_header, is_blank
+from nadakata.io.tables.cells import unescape_formula
+from nadakata.io.tables.records import HEADER_WITHIN, HeaderCandidate, Record, find_header, is_blank
 from nadakata.io.text_files import BOM, read_lines
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
@@ -33,7 +33,7 @@ def read_delimited(path: Path, expected: frozenset[str]) -> Iterator[Record]:
     return _fitted(path, (record for record in records if not is_blank(record[1])), separator)
 
 
-def _find_layout(top: list[str], expected: frozenset[str]) -> tuple[Header, str] | None:
+def _find_layout(top: list[str], expected: frozenset[str]) -> tuple[HeaderCandidate, str] | None:
     layouts = []
     for separator in _SEPARATORS:
         records = (
@@ -84,7 +84,7 @@ def _fitted(path: Path, records: Iterator[Record], separator: str) -> Iterator[R
     """Empty cells past the header's width are harmless only if every line has them."""
     if (header := next(records, None)) is None:
         return
-    yield header[0], list(map(unguard, header[1]))
+    yield header[0], list(map(unescape_formula, header[1]))
     width, too_wide, any_fits = len(header[1]), None, False
     for line, cells in records:
         spills = len(cells) > width and not is_blank(cells[width:])
@@ -97,4 +97,4 @@ def _fitted(path: Path, records: Iterator[Record], separator: str) -> Iterator[R
                 f"{path}, line {too_wide[0]}: {too_wide[1]} cells, but the header has {width}. "
                 f"Put double quotes around a cell that holds a {_SEPARATORS.get(separator, 'separator')}."
             )
-        yield line, list(map(unguard, cells[:width]))
+        yield line, list(map(unescape_formula, cells[:width]))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nadakata.core.row import Row, Span
+from nadakata.io.tables.cells import label_spellings, name_spellings
 from nadakata.io.tables.packed import View, pack
-from nadakata.io.tables.spellings import label_spellings, name_spellings
 
 Text = str | None
 PlainSpan = tuple[str, int | None, float, float | None]

@@ -1,5 +1,6 @@
 """A manifest's file, in any format, as a sheet."""
 
+import json
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import accumulate
@@ -7,18 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from nadakata.core.errors import UsageError
-from nadakata.core.limits import MOST_SHEET_MEGABYTES
+from nadakata.core.limits import MOST_NESTING, MOST_SHEET_MEGABYTES, nests_too_deep
 from nadakata.io.tables.cells import cell_text
 from nadakata.io.tables.columns import header_key
 from nadakata.io.tables.delimited import read_delimited
-from nadakata.io.tables.json_lines import read_json_lines
 from nadakata.io.tables.packed import pack
 from nadakata.io.tables.parquet import read_parquet
-from nadakata.io.tables.records import Record, is_blank
+from nadakata.io.tables.records import Record, is_blank, without_totals
 from nadakata.io.tables.tables import RecordSheet, Sheet, WorkbookSheet, check_shape
-from nadakata.io.tables.totals import without_totals
 from nadakata.io.tables.workbooks import WORKBOOK_SUFFIXES, read_workbook
-from nadakata.io.text_files import check_size, count_lines
+from nadakata.io.text_files import BOM, check_size, count_lines, read_lines
 
 _DELIMITED = (".csv", ".tsv", ".txt")
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
@@ -130,3 +129,34 @@ def _order(first: list[str], later: list[str], where: str) -> list[int | None]:
         at if later[at : at + 1] == [key] else later.index(key) if key and key in later else None
         for at, key in enumerate(first)
     ]
+
+
+_ONE_A_LINE = 'each line must be one object, like {"file": "a.wav"}.'
+
+
+def read_json_lines(path: Path) -> Sheet:
+    names: dict[str, None] = {}
+
+    def records() -> Iterator[Record]:
+        for number, line in enumerate(read_lines(path), start=1):
+            if (line := line.removeprefix(BOM)).strip():
+                row = _parsed(line, f"{path}, line {number}")
+                names.update(dict.fromkeys(row))
+                check_shape(path, number, len(names))
+                yield number, list(map(row.get, names))
+
+    if not (rows := pack(records())):
+        raise UsageError(f"{path} is empty.")
+    return RecordSheet(list(names), str(path), f"{path}, line {rows[0][0]}", rows, range(len(names)), "line")
+
+
+def _parsed(line: str, where: str) -> dict[str, Any]:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{where}: not valid JSON ({getattr(error, 'msg', error)}); {_ONE_A_LINE}") from None
+    if not isinstance(row, dict):
+        raise UsageError(f"{where}: {_ONE_A_LINE}")
+    if line.count("[") + line.count("{") > MOST_NESTING and nests_too_deep(row):
+        raise UsageError(f"{where}: its values are nested over {MOST_NESTING} levels deep.")
+    return row

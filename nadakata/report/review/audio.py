@@ -17,7 +17,7 @@ from nadakata.io.audio.content import content_key
 from nadakata.io.provenance import Output, OutputGuard
 from nadakata.io.rewriting.excerpts import inspect_recording, opus_excerpt
 from nadakata.report.review.scored import Scored, Stretch
-from nadakata.workers.maps import ordered_map
+from nadakata.workers.pool import ordered_map
 
 EMBEDDED_SECONDS = 3600  # which take about 15 MB
 _KIND = "score --report"

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from nadakata.core.options import Options
-from nadakata.io.formulas import guard
+from nadakata.io.tables.cells import escape_formula
 from nadakata.io.tables.manifest import read_inputs
 from nadakata.model.target import Task
 from nadakata.report.group_rates import group_rates
@@ -35,7 +35,7 @@ def test_cells_are_guarded_as_the_csv_writer_guards_them(show, saved):
     table = pd.DataFrame({"text": "=1+1", "label": "toxic", "=cell": cells})
     file = saved(show(made_up(table, [0.9] * len(cells))), "#export")
     with file.open(encoding="utf-8", newline="") as stream:
-        assert [line["'=cell"] for line in csv.DictReader(stream)] == [guard(cell) for cell in cells]
+        assert [line["'=cell"] for line in csv.DictReader(stream)] == [escape_formula(cell) for cell in cells]
     read = read_inputs(file, Options())
     assert list(read.table["=cell"]) == cells
     assert {row.text for row in read.rows} == {"=1+1"}

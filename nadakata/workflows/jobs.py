@@ -1,48 +1,51 @@
-"""Taking a manifest's rows through some work, with their outcomes kept on disk."""
+"""Resumable jobs: a manifest's rows go through some work, and each row's result is kept in a journal on disk."""
 
 import glob
+import hashlib
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import takewhile
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+import nadakata
 from nadakata.core.errors import NadakataError, UsageError, log
 from nadakata.core.options import Options
 from nadakata.core.row import Row
-from nadakata.core.selection import Selection
 from nadakata.io.cache import cache_key
-from nadakata.io.results.journal import Journal, Outcome
+from nadakata.io.results.journal import Journal, RowResult
+from nadakata.io.results.tables import rows_per_batch, write_table
 from nadakata.io.tables.manifest import Manifest
-from nadakata.workflows.streaming.keys import row_keys
+from nadakata.workflows.tables import with_index
 
 # Gives the outcomes of the rows in order, a few at a time.
-Work = Callable[[Sequence[Row]], Generator[list[Outcome], None, None]]
+Work = Callable[[Sequence[Row]], Generator[list[RowResult], None, None]]
 
 _PART_BYTES = 1 << 20
 _LONGEST_NAME = 200
 _NAME, _SUFFIX = "{name}", ".unfinished"
 
 
-class Finished:
+class FinishedJob:
     """Every row's outcome, read from disk when it is asked for."""
 
     def __init__(self, manifest: Manifest, journal: Journal, lines: np.ndarray, failed: np.ndarray) -> None:
         self.manifest, self._journal, self._lines = manifest, journal, lines
         self.failed_places = np.flatnonzero(failed)
 
-    def __getitem__(self, place: int) -> Outcome:
+    def __getitem__(self, place: int) -> RowResult:
         return self._journal.read(int(self._lines[place]))[0]
 
-    def __iter__(self) -> Iterator[Outcome]:
+    def __iter__(self) -> Iterator[RowResult]:
         return map(self.__getitem__, range(len(self._lines)))
 
-    def parts(self, most_rows: int) -> Iterator[tuple[Manifest, list[Outcome]]]:
+    def parts(self, most_rows: int) -> Iterator[tuple[Manifest, list[RowResult]]]:
         """Neighbouring rows with their outcomes: fewer than `most_rows` where those hold many words."""
-        outcomes: list[Outcome] = []
+        outcomes: list[RowResult] = []
         size = 0
         for end, line in enumerate(self._lines, start=1):
             outcome, own_size = self._journal.read(int(line))
@@ -54,7 +57,7 @@ class Finished:
 
 
 @contextmanager
-def finishing(
+def run_job(
     manifest: Manifest,
     work: Work,
     settings: Options,
@@ -63,7 +66,7 @@ def finishing(
     asked: object,
     models: Iterable[str | Path] = (),
     resume: bool = True,
-) -> Iterator[Finished]:
+) -> Iterator[FinishedJob]:
     """Do the rows that no earlier run finished for `out`. They are kept beside it until the block succeeds.
 
     `asked` is all that decides the outcomes, beside the rows, the `settings` and the named `models`. Without
@@ -87,7 +90,7 @@ def finishing(
                 lines[places] = journal.add(keys[places].tolist(), outcomes)
                 failed[places] = [outcome.error is not None for outcome in outcomes]
         try:
-            yield Finished(manifest, journal, lines, failed)
+            yield FinishedJob(manifest, journal, lines, failed)
         except UsageError as error:
             if journal.file is None:
                 raise
@@ -146,3 +149,100 @@ def _abandoned(out: str | Path, names: set[str], spare: Path | None = None) -> I
             journal.leave()
         else:
             yield journal
+
+
+# Gives the same columns whichever of the job's rows it is given.
+Tabulate = Callable[[Manifest, list[RowResult]], pd.DataFrame]
+
+
+class Batches:
+    """What `stream=True` returns: a finished table that is on disk. Iterate for its parts, as DataFrames.
+
+    `failed` counts the input rows that have an `error`. `attrs` is as the whole DataFrame's.
+    """
+
+    def __init__(self, finished: FinishedJob, tabulate: Tabulate, columns: int = 1) -> None:
+        self._finished, self._tabulate, self._most_rows = finished, tabulate, rows_per_batch(columns)
+        self.failed = len(finished.failed_places)
+        self.attrs: dict[str, Any] = {}
+        self._index: pd.Index | None = None
+
+    def __repr__(self) -> str:
+        return f"<nadakata.Batches: results of {len(self._finished.manifest):,} rows; {self.failed:,} failed>"
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        parts = self._finished.parts(self._most_rows)
+        return (with_index(self._tabulate(*part), self._index) for part in parts)
+
+    def errors(self) -> Iterator[str]:
+        """Why each of the `failed` rows failed."""
+        return (str(self._finished[int(place)].error) for place in self._finished.failed_places)
+
+    def whole(self) -> pd.DataFrame:
+        return with_index(self._tabulate(self._finished.manifest, list(self._finished)), self._index)
+
+
+def deliver(
+    batches: Batches, out: str | Path | None, *, stream: bool, index: pd.Index | None = None
+) -> pd.DataFrame | Batches:
+    """A table with a row for each input row gets the input's named `index` back. A file has it as columns."""
+    table = batches if stream else batches.whole()
+    if out is not None:
+        write_table(table, out)
+    batches._index = index
+    return with_index(table, index) if isinstance(table, pd.DataFrame) else table
+
+
+def row_keys(
+    rows: Sequence[Row], settings: Options, asked: object, models: Iterable[str | Path]
+) -> np.ndarray:
+    """Equal for the same row of the same job, wherever it stands. The `repr` of `asked` tells jobs apart.
+
+    A file goes by what the file system says of it, since reading all the finished ones again could take
+    hours. So do those of `models` that are folders.
+    """
+    deciding = settings.sheet, settings.asr, settings.machine.cluster_device, settings.machine.precision
+    folders = sorted(map(str, filter(None, [settings.asr.model, *models])))
+    weights = [file for folder in folders for file in sorted(Path(folder).expanduser().glob("*"))]
+    job = repr([nadakata.__version__, asked, str(deciding), list(map(_edition, weights))]).encode()
+    common = hashlib.blake2b(job, digest_size=8)
+
+    def key(row: Row) -> int:
+        audio = (span := row.span) and (_edition(span.source), span.channel, span.start, span.end)
+        digest = common.copy()
+        digest.update(repr([audio, row.text, row.language, row.error]).encode())
+        return int.from_bytes(digest.digest(), signed=True)
+
+    return np.fromiter(map(key, rows), np.int64, len(rows))
+
+
+def _edition(file: Path) -> tuple[object, ...] | None:
+    """A copy can keep a file's size and modification time, but not its inode and its time of change."""
+    try:
+        found = file.stat()
+    except (OSError, ValueError):
+        return None
+    return str(file.absolute()), found.st_size, found.st_mtime_ns, found.st_ino, found.st_ctime_ns
+
+
+T = TypeVar("T")
+
+
+class Selection(Sequence[T]):
+    """`places` rise."""
+
+    def __init__(self, items: Sequence[T], places: np.ndarray) -> None:
+        self._items, self._places = items, places
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, slice):
+            return Selection(self._items, self._places[place])
+        return self._items[int(self._places[place])]
+
+    def __iter__(self) -> Iterator[T]:
+        if len(self._places) == len(self._items):
+            return iter(self._items)
+        return (self._items[int(place)] for place in self._places)

@@ -20,7 +20,7 @@ _kept: dict[int, Any] = {}
 
 
 @dataclass(frozen=True)
-class Kept:
+class SharedReference:
     """Stands for what `keep` was given under this number."""
 
     number: int
@@ -35,7 +35,7 @@ def run_task(cores: int, work: Callable[..., Any], *arguments: Any) -> Any:
     global _cores
     with _one_at_a_time:
         _cores = cores
-        return work(*(_kept[one.number] if isinstance(one, Kept) else one for one in arguments))
+        return work(*(_kept[one.number] if isinstance(one, SharedReference) else one for one in arguments))
 
 
 def keep(number: int, value: Any) -> None:

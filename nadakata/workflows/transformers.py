@@ -18,9 +18,9 @@ from nadakata.core.row import Row, Span
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec
-from nadakata.io.drafts import scratch_folder
+from nadakata.io.atomic import scratch_folder
 from nadakata.io.options import read_options
-from nadakata.workflows.features.sets import Table, as_vector, measure_table, read_extractor, read_preparation
+from nadakata.recipes.feature_sets import Table, as_vector, measure_table, read_extractor, read_preparation
 
 
 class _Measuring(TransformerMixin, BaseEstimator):

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nadakata.io.results.journal import Outcome
-from nadakata.io.results.pass_through import named_apart
-from nadakata.io.results.tables import rows_a_part
+from nadakata.io.results.cells import named_apart
+from nadakata.io.results.journal import RowResult
+from nadakata.io.results.tables import rows_per_batch
 from nadakata.io.tables.cells import cell_text
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.model import Model
 from nadakata.model.prediction import Prediction
-from nadakata.workflows.streaming.job import Finished
+from nadakata.workflows.jobs import FinishedJob
 
 Line = dict[str, Any]
 
@@ -80,12 +80,12 @@ def _place(prediction: Prediction) -> Line:
 class ScoreTable:
     """A line a row, or with `segments` a line a stretch. All the job's rows decide on the columns."""
 
-    def __init__(self, finished: Finished, lines: Lines, *, segments: bool) -> None:
+    def __init__(self, finished: FinishedJob, lines: Lines, *, segments: bool) -> None:
         self._frame, self._segments = lines.frame, segments
         self.columns: list[str] = []
         self._texts_differ = False
         has_text = "text" in finished.manifest.headers
-        for part, outcomes in finished.parts(rows_a_part(1)):
+        for part, outcomes in finished.parts(rows_per_batch(1)):
             owners, own = self._lines(outcomes)
             # Only long rows have the columns about those.
             if len(fullest := max(own, key=len)) > len(self.columns):
@@ -94,18 +94,18 @@ class ScoreTable:
                 pairs = zip(part.table["text"].iloc[owners], own, strict=True)
                 self._texts_differ = not all(same_text(given, line["text"]) for given, line in pairs)
 
-    def __call__(self, manifest: Manifest, outcomes: list[Outcome]) -> pd.DataFrame:
+    def __call__(self, manifest: Manifest, outcomes: list[RowResult]) -> pd.DataFrame:
         owners, lines = self._lines(outcomes)
         theirs = manifest.table.iloc[owners].reset_index(drop=True) if self._segments else manifest.table
         return beside(theirs, self._frame(lines, self.columns), keep_both_texts=self._texts_differ)
 
-    def results(self, outcomes: Iterable[Outcome], columns: Sequence[str] | None = None) -> pd.DataFrame:
+    def results(self, outcomes: Iterable[RowResult], columns: Sequence[str] | None = None) -> pd.DataFrame:
         """Our columns alone."""
         columns, waiting = columns or self.columns, iter(outcomes)
-        batches = iter(lambda: list(islice(waiting, rows_a_part(1))), [])
+        batches = iter(lambda: list(islice(waiting, rows_per_batch(1))), [])
         return pd.concat([self._frame(self._lines(one)[1], columns) for one in batches], ignore_index=True)
 
-    def _lines(self, outcomes: Sequence[Outcome]) -> tuple[np.ndarray, list[Line]]:
+    def _lines(self, outcomes: Sequence[RowResult]) -> tuple[np.ndarray, list[Line]]:
         each = [outcome.cells[1:] if self._segments else outcome.cells[:1] for outcome in outcomes]
         return np.repeat(np.arange(len(each)), list(map(len, each))), [line for own in each for line in own]
 

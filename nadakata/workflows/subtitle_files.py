@@ -10,8 +10,13 @@ from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Transcript
 from nadakata.io.atomic import check_writable
 from nadakata.io.provenance import UNKNOWN, Output, OutputGuard, refuse
-from nadakata.io.results.earlier_subtitles import has_own_layout, is_same_transcript
-from nadakata.io.results.subtitles import SUBTITLE_SUFFIXES, format_subtitles, write_subtitles
+from nadakata.io.results.subtitles import (
+    SUBTITLE_SUFFIXES,
+    format_subtitles,
+    has_own_layout,
+    is_same_transcript,
+    write_subtitles,
+)
 from nadakata.io.tables.manifest import check_not_inputs
 
 _NAME = "{name}"

@@ -15,7 +15,7 @@ from nadakata.extraction.progress import showing_progress
 from nadakata.io.options import read_options
 from nadakata.io.provenance import Output, OutputGuard
 from nadakata.io.results.cells import records
-from nadakata.io.results.journal import Outcome
+from nadakata.io.results.journal import RowResult
 from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.io.tables.sheet import read_sheet
@@ -25,10 +25,9 @@ from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
 from nadakata.model.predictor import Predictor
 from nadakata.report.review.scored import Scored, Stretch, stretches_of
-from nadakata.workflows.listing import named_index
-from nadakata.workflows.score.tables import Lines, ScoreTable, number_columns
-from nadakata.workflows.streaming.batches import Batches, deliver
-from nadakata.workflows.streaming.job import Finished, finishing
+from nadakata.workflows.jobs import Batches, FinishedJob, deliver, run_job
+from nadakata.workflows.score_table import Lines, ScoreTable, number_columns
+from nadakata.workflows.tables import named_index
 
 
 @overload
@@ -101,7 +100,7 @@ def score(
     pipeline = Pipeline.for_command(trained, settings)
     stretches: list[list[Stretch]] = []
 
-    def work(rows: Sequence[Row]) -> Generator[list[Outcome], None, None]:
+    def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         waiting = iter(rows)
         with (
             closing(pipeline.predict(rows, word_times=report is not None)) as batches,
@@ -113,7 +112,7 @@ def score(
                     if report is not None:
                         stretches.append(stretches_of(next(waiting), one, trained))
                 yield [
-                    Outcome([lines.of_row(one), *(lines.of_segments(one) if segments else ())], one.error)
+                    RowResult([lines.of_row(one), *(lines.of_segments(one) if segments else ())], one.error)
                     for one in batch
                 ]
 
@@ -121,7 +120,7 @@ def score(
     # A page needs more of each row than an interrupted run keeps.
     resume = report is None
     models = [starter.classifier or "" for starter in description.recipe.starters]
-    with finishing(manifest, work, settings, out=out, asked=asked, models=models, resume=resume) as finished:
+    with run_job(manifest, work, settings, out=out, asked=asked, models=models, resume=resume) as finished:
         _warn_if_none_covered(finished, trained.predictor)
         table = ScoreTable(finished, lines, segments=segments)
         scores = deliver(
@@ -149,7 +148,7 @@ def _model(model: Model | str | Path | None, classifier: str | Path | None) -> M
     return Model.load(model, classifier=classifier) if model else Model.starter(classifier=classifier)
 
 
-def _warn_if_none_covered(finished: Finished, predictor: Predictor) -> None:
+def _warn_if_none_covered(finished: FinishedJob, predictor: Predictor) -> None:
     """A table of nothing but "not covered" is easily taken for one without any flag."""
     example = None
     for line in (outcome.cells[0] for outcome in finished):

@@ -1,7 +1,28 @@
-"""Keeping a forked process able to work. It inherits its parent's thread pools, but none of their threads."""
+"""Adjustments to the Python process: quicker imports, and forks that do not hang."""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """The garbage collector would take a quarter of an import's time, and find nothing."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            # Moves what was made to the oldest generation at once, which would otherwise take two passes.
+            gc.freeze()
+            gc.unfreeze()
+        gc.enable()
+
 
 _OMP_PAUSE_SOFT = 1
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from nadakata.io.results.pass_through import named_apart
+from nadakata.io.results.cells import named_apart
 from nadakata.io.tables.manifest import Inputs, Manifest
 
 _OURS = ("file", "text", "language")

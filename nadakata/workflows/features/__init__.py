@@ -1,1 +1,0 @@
-"""`nadakata features`, and its sets as scikit-learn transformers."""

@@ -1,1 +1,0 @@
-"""Jobs whose memory does not grow with their rows, and that continue after a kill."""

@@ -1,0 +1,172 @@
+"""`nadakata transcribe`: what is said in recordings and when, as a table or as subtitles."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Unpack, overload
+
+import pandas as pd
+
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import UsageError
+from nadakata.core.options import Keywords
+from nadakata.core.row import Row
+from nadakata.core.transcript import Transcript
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.progress import extract_rows
+from nadakata.extraction.request import ExtractionRequest
+from nadakata.io.options import read_options
+from nadakata.io.results.journal import RowResult
+from nadakata.io.results.tables import check_output
+from nadakata.io.tables.manifest import Inputs, Manifest, read_inputs
+from nadakata.workflows.jobs import Batches, FinishedJob, Tabulate, deliver, run_job
+from nadakata.workflows.subtitle_files import SUBTITLE_SUFFIXES, SubtitleFiles, is_subtitle
+from nadakata.workflows.tables import listing, named_index
+
+_NO_AUDIO = "The row names no recording to transcribe."
+
+
+@overload
+def transcribe(
+    inputs: Inputs,
+    *,
+    words: bool = False,
+    segments: bool = False,
+    align: bool = False,
+    out: str | Path | None = None,
+    stream: Literal[False] = False,
+    **options: Unpack[Keywords],
+) -> pd.DataFrame: ...
+@overload
+def transcribe(
+    inputs: Inputs,
+    *,
+    words: bool = False,
+    segments: bool = False,
+    align: bool = False,
+    out: str | Path | None = None,
+    stream: Literal[True],
+    **options: Unpack[Keywords],
+) -> Batches: ...
+def transcribe(
+    inputs: Inputs,
+    *,
+    words: bool = False,
+    segments: bool = False,
+    align: bool = False,
+    out: str | Path | None = None,
+    stream: bool = False,
+    **options: Unpack[Keywords],
+) -> pd.DataFrame | Batches:
+    """A row for each input row; with `words` a row a word; with `segments` a row a stretch of speech.
+
+    With `align`, a row's given text is timed instead of being replaced, and the result is a row a word
+    unless `segments` is set. With `stream`, the table stays on disk and comes in batches.
+    """
+    settings = read_options({**options, "retranscribe": not align})
+    if words and segments:
+        raise UsageError("Choose either --words or --segments.")
+    manifest = read_inputs(inputs, settings.sheet, out=out)
+    subtitles = None
+    if out is not None and is_subtitle(out):
+        subtitles = SubtitleFiles(out, manifest.rows, overwrite=settings.overwrite)
+    elif out is not None:
+        check_output(out, SUBTITLE_SUFFIXES, rows=len(manifest))
+    request = ExtractionRequest(
+        transcript=True,
+        word_times=words or segments or align or subtitles is not None,
+        alignment="forced" if align else None,
+    )
+    extractor = Extractor.for_command(settings)
+
+    def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
+        with closing(extract_rows(extractor, rows, request, show=settings.progress)) as clips:
+            for clip, row in zip(clips, rows, strict=True):
+                yield [as_outcome(clip) if row.span else RowResult([None, 0], row.error or _NO_AUDIO)]
+
+    with run_job(manifest, work, settings, out=out, asked=("transcribe", request.word_times)) as finished:
+        if subtitles is not None:
+            subtitles.write(lambda place: as_clip(finished[place]))
+        tabulate = by_segment() if segments else by_word() if words or align else by_row(finished)
+        index = None if words or segments or align else named_index(inputs)
+        return deliver(Batches(finished, tabulate), None if subtitles else out, stream=stream, index=index)
+
+
+_NUMBERS = {"start": "float64", "end": "float64", "confidence": "float64", "channel": "Int64"}
+
+Record = dict[str, Any]
+
+
+def as_outcome(clip: ClipFeatures) -> RowResult:
+    return RowResult([clip.transcript and asdict(clip.transcript), clip.duration], clip.error)
+
+
+def as_clip(outcome: RowResult) -> ClipFeatures:
+    said, duration = outcome.cells
+    return ClipFeatures(said and Transcript.from_dict(said), duration=duration, error=outcome.error)
+
+
+def by_segment() -> Tabulate:
+    return partial(_table, _segments, ["text", "start", "end", "channel", "language"])
+
+
+def by_word() -> Tabulate:
+    return partial(_table, _words, ["word", "start", "end", "confidence", "channel", "language"])
+
+
+def by_row(finished: FinishedJob) -> Tabulate:
+    has_sides = any(_turns(clip.transcript) for clip in map(as_clip, finished) if clip.transcript)
+    return partial(_table, _whole, ["text", "language", *["turns"] * has_sides])
+
+
+def _table(
+    records_of: Callable[[Transcript], Iterator[Record]],
+    columns: list[str],
+    manifest: Manifest,
+    outcomes: list[RowResult],
+) -> pd.DataFrame:
+    records: list[Record] = []
+    places = []
+    for place, clip in enumerate(map(as_clip, outcomes)):
+        found = list(records_of(clip.transcript)) if clip.transcript else [{"error": clip.error}]
+        records += found
+        places += [place] * len(found)
+    results = pd.DataFrame(
+        {
+            name: pd.Series([record.get(name) for record in records], dtype=_NUMBERS.get(name, object))
+            for name in [*columns, "error"]
+        }
+    )
+    without = ["language"] if records_of is _whole else ["language", "text", "channel"]
+    return listing(manifest, results.round(3), places, without=without)
+
+
+def _whole(transcript: Transcript) -> Iterator[Record]:
+    yield {"text": transcript.text, "language": transcript.language, "turns": _turns(transcript)}
+
+
+def _segments(transcript: Transcript) -> Iterator[Record]:
+    for segment in transcript.segments:
+        yield vars(segment) | {"language": segment.language}
+
+
+def _words(transcript: Transcript) -> Iterator[Record]:
+    for segment in transcript.segments:
+        for word in segment.words:
+            yield vars(word) | {
+                "word": word.text,
+                "channel": segment.channel,
+                "language": segment.language,
+            }
+
+
+def _turns(transcript: Transcript) -> str | None:
+    """Who spoke when, where more than one side did."""
+    if len({segment.channel for segment in transcript.segments}) < 2:
+        return None
+    return "\n".join(
+        f"[channel {segment.channel}, {segment.start:.1f}–{segment.end:.1f} s] {segment.text}"
+        for segment in transcript.segments
+    )
