@@ -4,7 +4,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from scipy import fft
 
 from nadakata.acoustic.transforms.filters import telephone_band
 from nadakata.acoustic.transforms.settings import COLOURS, Augmentation
@@ -114,6 +113,8 @@ _WINDOW = (np.sin(np.pi * (np.arange(2 * _HOP) + 0.5) / (2 * _HOP)) ** 2).astype
 
 def warp(samples: Samples, longer: float, higher: float) -> Samples:
     """Both are ratios. The formants move with the pitch, as they would in a smaller speaker."""
+    from scipy import fft
+
     length = max(round(len(samples) * longer), 1)
     stretched = _stretch(samples, longer * higher)
     if higher == 1:
