@@ -7,9 +7,15 @@ from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("NADAKATA_DATA", ROOT.parent / "shared" / "data"))
+QUICK_PACKAGES = {"core", "evaluation", "fusion", "io", "recipes", "text"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Packages of short files run last, so that parallel workers finish together."""
+    items.sort(key=lambda item: item.path.parent.name in QUICK_PACKAGES)
 
 
 def unavailable(reason):
