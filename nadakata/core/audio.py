@@ -1,6 +1,6 @@
-"""Decoded sound."""
+"""Audio: where it comes from, and its decoded samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,44 @@ from numpy.typing import NDArray
 RATE = 16_000
 
 Samples = NDArray[np.float32]
-AudioSource = Path
+
+
+@dataclass(frozen=True)
+class MemoryAudio:
+    """A recording that has no file. Two are equal if they hold the same, and `name` is for messages.
+
+    `digest` is a SHA-256 of the content. `suffix` is that of the file it came from, if known.
+    """
+
+    name: str = field(compare=False)
+    digest: str
+    suffix: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class AudioBytes(MemoryAudio):
+    """The bytes of an audio or video file."""
+
+    content: bytes = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class AudioArray(MemoryAudio):
+    """Read-only `samples` of shape (channels, n) at `rate` Hz: int16, or float32 with a full scale of 1."""
+
+    samples: np.ndarray = field(compare=False, repr=False)
+    rate: int
+
+    @property
+    def duration(self) -> float:
+        return self.samples.shape[1] / self.rate
+
+
+EncodedSource = Path | AudioBytes
+AudioSource = EncodedSource | AudioArray
 
 
 @dataclass(frozen=True, eq=False)

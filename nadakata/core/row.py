@@ -8,12 +8,16 @@ from nadakata.core.audio import AudioSource
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A part of one recording, in seconds. `channel` counts from 1; None means all of them."""
+    """A part of one recording, in seconds.
+
+    `channel` and `track` count from 1. None means all the channels, and the first audio track.
+    """
 
     source: AudioSource
     channel: int | None = None
     start: float = 0.0
     end: float | None = None
+    track: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

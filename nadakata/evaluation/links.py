@@ -10,12 +10,12 @@ import stat
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from enum import Enum
-from pathlib import Path
 
 import numpy as np
 import regex
 from numpy.typing import ArrayLike, NDArray
 
+from nadakata.core.audio import AudioSource, MemoryAudio
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
 from nadakata.evaluation.similar_texts import find_similar, folded, is_short, wording
@@ -174,8 +174,10 @@ def _shared_recordings(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
                 reach, length, furthest = end, end - start, place
 
 
-def _file_key(file: Path, *, by_content: bool) -> Hashable:
+def _file_key(file: AudioSource, *, by_content: bool) -> Hashable:
     """Equal for every path to a file and, `by_content`, for its copies. Long files are only sampled."""
+    if isinstance(file, MemoryAudio):
+        return file.digest
     try:
         found = file.stat()
         if not (by_content and stat.S_ISREG(found.st_mode)):

@@ -17,7 +17,9 @@ from nadakata.extraction.job import Job
 from nadakata.extraction.plan import AudioSummary
 from nadakata.extraction.request import AUDIO, TRANSCRIPT, FeatureSpec
 from nadakata.extraction.segmenter import Window, cut_windows
+from nadakata.io.audio.audio import stream_audio
 from nadakata.io.audio.content import content_key
+from nadakata.io.audio.decoding import decode
 from nadakata.io.cache import cache_key
 
 CHUNK_SECONDS = 240
@@ -118,8 +120,6 @@ class _Recording:
 
     def _mixed(self) -> Iterator[Samples]:
         """The samples from end to end, with the channels of a call added up."""
-        from nadakata.io.audio.decoding import decode
-
         blocks = self._blocks()
         head = next(blocks)
         if self._span.channel is None and head.channel is not None:
@@ -154,9 +154,6 @@ class _Recording:
             yield block
 
     def _decode(self) -> Iterator[Audio]:
-        # Imported here, since a run that finds everything in the cache needs no decoder.
-        from nadakata.io.audio.audio import stream_audio
-
         job, held, seconds = self._job, list[Audio](), 0.0
         digest, duration, warnings = hashlib.sha256(), 0.0, list[str]()
         for block in stream_audio(self._span, warnings.append):
@@ -169,5 +166,5 @@ class _Recording:
                 held.clear()
         self._held = held
         if job.lacks_summary:
-            nameless = [warning.replace(str(self._span.source), "{file}") for warning in warnings]
+            nameless = [warning.replace(str(self._span.source), "{file}", 1) for warning in warnings]
             job.note_summary(AudioSummary(digest.hexdigest(), duration, nameless))

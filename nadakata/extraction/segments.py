@@ -148,7 +148,9 @@ def _find_pauses(span: Span, seconds: float) -> _PauseCuts:
             groups = _group(starts, ends, starts[1:] - ends[:-1], seconds, weak=0)
             segments += [(channel, *_padded(starts, ends, *group, span.start, end)) for group in groups]
     segments.sort(key=lambda segment: segment[1])
-    return _PauseCuts(segments, end - span.start, [w.replace(str(span.source), "{file}") for w in warnings])
+    return _PauseCuts(
+        segments, end - span.start, [w.replace(str(span.source), "{file}", 1) for w in warnings]
+    )
 
 
 def _speaking(speech: np.ndarray, longest: int) -> Iterator[tuple[int, int]]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nadakata.core.audio import MemoryAudio
 from nadakata.core.machine import count_cores
 from nadakata.core.options import Options
 from nadakata.core.progress import track
@@ -72,6 +73,8 @@ def _recall(spans: dict[int, Span], store: Cache, sounds: Sounds) -> _Batch:
 
 def _state(span: Span) -> list[object]:
     """Goes by the file's times and not by its content, since a long file is not read to its end."""
+    if isinstance(span.source, MemoryAudio):
+        return [ascii(span)]
     try:
         found = span.source.stat()
     except OSError:

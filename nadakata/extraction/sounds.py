@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nadakata.acoustic.fingerprints import OUTLINE_FIELDS, SILENT_DB, STEADY_DB, Outline, outline
-from nadakata.core.audio import Audio
+from nadakata.core.audio import Audio, AudioArray, AudioSource
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
 from nadakata.io.audio.audio import stream_audio
-from nadakata.io.audio.header import Header, last_timestamp, read_header
-from nadakata.io.audio.refusals import MOST_SECONDS
+from nadakata.io.audio.content import MOST_SECONDS, Header
+from nadakata.io.audio.header import last_timestamp
+from nadakata.io.audio.lengths import read_header
 
 # Raise it when the same file gives another record.
 VERSION = 1
@@ -65,9 +65,11 @@ def listen(spans: Sequence[Span]) -> Sounds:
     return sounds
 
 
-def _header(file: Path) -> Header:
+def _header(file: AudioSource) -> Header:
     header = read_header(file)
-    return header if math.isfinite(header.seconds) else header._replace(seconds=last_timestamp(file))
+    if math.isfinite(header.seconds) or isinstance(file, AudioArray):
+        return header
+    return header._replace(seconds=last_timestamp(file))
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
+from nadakata.core.audio import AudioArray, AudioSource
 from nadakata.core.row import Row, Span
+from nadakata.io.audio.byte_ranges import size_of
+from nadakata.io.audio.lengths import stated_length
 from nadakata.pretrained.networks import Networks
 
 _BYTES_A_SECOND = 10_000  # Between Opus and WAV.
@@ -28,8 +30,6 @@ class StatedLength(NamedTuple):
 def stated_length_of(row: Row) -> StatedLength:
     if row.span is None or row.error:
         return StatedLength(0.0, 0)
-    from nadakata.io.audio.lengths import stated_length
-
     return StatedLength(*stated_length(row.span))
 
 
@@ -37,6 +37,8 @@ def guess_seconds(span: Span, bytes_a_second: float = _BYTES_A_SECOND) -> float:
     """By the file's size, without opening it."""
     if span.end is not None:
         return span.end - span.start
+    if isinstance(span.source, AudioArray):
+        return max(span.source.duration - span.start, 0.0)
     return max(_size(span.source) / bytes_a_second - span.start, 0.0)
 
 
@@ -80,8 +82,8 @@ def in_groups(
         yield group
 
 
-def _size(file: Path) -> int:
+def _size(file: AudioSource) -> int:
     try:
-        return file.stat().st_size
+        return size_of(file)
     except (OSError, ValueError):
         return 0

@@ -3,7 +3,7 @@ import pytest
 
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
-from nadakata.io.audio import decoding
+from nadakata.io.audio import decoding, plain_files
 from nadakata.io.audio.plain_files import read_plain
 
 
@@ -20,7 +20,7 @@ def outcome(file):
 def the_general_way(monkeypatch):
     def decode(file):
         with monkeypatch.context() as patch:
-            patch.setattr(decoding, "read_plain", lambda _: None)
+            patch.setattr(plain_files, "read_plain", lambda _: None)
             return outcome(file)
 
     return decode

@@ -14,7 +14,7 @@ from nadakata.core.options import Options
 from nadakata.core.row import Span
 from nadakata.io.audio.audio import stream_audio
 from nadakata.io.audio.content import content_key
-from nadakata.io.audio.header import read_header
+from nadakata.io.audio.lengths import read_header
 from nadakata.io.audio.parts import AS_IT_IS, parts_of
 from nadakata.io.rewriting.excerpts import inspect_recording
 from nadakata.io.tables.manifest import read_inputs

@@ -8,10 +8,24 @@ from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO
 
+from nadakata.core.audio import AudioBytes, AudioSource, EncodedSource
+
 # Bytes that stand for themselves, or those of the file at these positions.
 Piece = bytes | range
 
 _BLOCK = 2**20
+
+
+def open_bytes(file: EncodedSource, buffering: int = -1) -> BinaryIO:
+    """The source's bytes as a stream. Raises OSError."""
+    return file.open("rb", buffering) if isinstance(file, Path) else io.BytesIO(file.content)
+
+
+def size_of(source: AudioSource) -> int:
+    """The source's size in bytes. Raises OSError."""
+    if isinstance(source, Path):
+        return source.stat().st_size
+    return len(source.content) if isinstance(source, AudioBytes) else source.samples.nbytes
 
 
 class FileBytes:
@@ -41,10 +55,14 @@ class FileBytes:
 class SplicedFile(io.RawIOBase):
     """The `pieces` end to end. It holds nothing open between reads, since PyAV would not close it."""
 
-    def __init__(self, file: Path, pieces: Sequence[Piece]) -> None:
+    def __init__(self, file: EncodedSource, pieces: Sequence[Piece]) -> None:
         self._file, self._pieces = file, pieces
         self._starts = list(accumulate(map(len, pieces), initial=0))
         self._position = 0
+        if isinstance(file, AudioBytes):
+            self.name = (
+                f"audio{file.suffix if file.suffix[1:].isalnum() else ''}"  # A hint for FFmpeg's probe.
+            )
 
     def readable(self) -> bool:
         return True
@@ -63,7 +81,7 @@ class SplicedFile(io.RawIOBase):
         offset = self._position - self._starts[index]
         piece = self._pieces[index][offset : None if size < 0 else offset + size]
         if isinstance(piece, range):
-            with self._file.open("rb", buffering=0) as stream:
+            with open_bytes(self._file, buffering=0) as stream:
                 stream.seek(piece.start)
                 piece = stream.read(len(piece))
         self._position += len(piece)

@@ -1,50 +1,95 @@
 """Recognising a recording by its bytes, wherever it lies and whatever it is called."""
 
 import hashlib
-import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
+from nadakata.core import limits
+from nadakata.core.audio import AudioArray, AudioBytes, AudioSource, EncodedSource
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
 from nadakata.io.audio.parts import Part, parts_of
 from nadakata.io.cache import cache_key
 
+MOST_SECONDS = 3600 * limits.MOST_HOURS
 _OGG = (".ogg", ".oga", ".opus")
 
 
+class Header(NamedTuple):
+    """What a recording says of itself. `seconds` is infinite if it does not say, and may be wrong."""
+
+    codec: str
+    rate: int
+    channels: int
+    seconds: float
+
+
 def content_key(span: Span) -> str:
-    """A hash of the file's bytes and of the span's channel, start and end. Raises ClipError."""
-    found = stat_recording(span.source)
-    with _explained(span.source):
-        digest = _digest(span.source, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
-        parts = parts_of(span.source)
-    # The same bytes are other sound under another telephone extension. Results for a file that was once read
-    # only as far as its header states are not to be found again either.
-    if parts[0].rate or (parts[0].pieces and span.source.suffix.lower() not in _OGG):
-        digest = cache_key(digest, parts[0].format, parts[0].rate)
+    """A hash of the source's content and of the span's channel, start, end and track. Raises ClipError."""
+    digest = _source_digest(span.source)
+    if span.track:
+        digest = cache_key(digest, "track", span.track)
     return cache_key(digest, span.channel, float(span.start), None if span.end is None else float(span.end))
 
 
-def stat_recording(file: Path) -> os.stat_result:
-    """The file's size and times. Raises ClipError unless it is an ordinary file with something in it."""
-    with _explained(file):
-        found = file.stat()
-    if not stat.S_ISREG(found.st_mode):
-        raise ClipError(f"{file}: it is {'a folder, ' if stat.S_ISDIR(found.st_mode) else ''}not a file")
-    if not found.st_size:
+def _source_digest(source: AudioSource) -> str:
+    if isinstance(source, AudioArray):
+        return source.digest
+    parts = recording_parts(source)
+    if isinstance(source, AudioBytes):
+        digest = source.digest
+    else:
+        with _explained(source):
+            found = source.stat()
+            digest = _digest(source, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    # The same bytes are other sound under another telephone extension. Results for a file that was once read
+    # only as far as its header states are not to be found again either.
+    if parts[0].rate or (parts[0].pieces and source.suffix.lower() not in _OGG):
+        return cache_key(digest, parts[0].format, parts[0].rate)
+    return digest
+
+
+def checked_size(file: EncodedSource) -> int:
+    """The size in bytes. Raises ClipError unless it is an ordinary file, or bytes, with something in it."""
+    if isinstance(file, AudioBytes):
+        size = len(file.content)
+    else:
+        with _explained(file):
+            found = file.stat()
+        if not stat.S_ISREG(found.st_mode):
+            raise ClipError(f"{file}: it is {'a folder, ' if stat.S_ISDIR(found.st_mode) else ''}not a file")
+        size = found.st_size
+    if not size:
         raise ClipError(f"{file}: the file is empty")
-    return found
+    return size
 
 
-def recording_parts(file: Path) -> tuple[Part, ...]:
+def recording_parts(file: EncodedSource) -> tuple[Part, ...]:
     """`parts_of` a file that may not be there. Raises ClipError."""
-    stat_recording(file)
+    checked_size(file)
     with _explained(file):
         return parts_of(file)
+
+
+def check_form(file: AudioSource, rate: int, channels: int) -> None:
+    """A rate of 0 is one that is not known yet. Raises ClipError."""
+    if channels > limits.MOST_CHANNELS:
+        raise ClipError(f"{file}: it has {channels:,} channels, and the limit is {limits.MOST_CHANNELS}")
+    if rate and not limits.LOWEST_RATE_HZ <= rate <= limits.HIGHEST_RATE_HZ:
+        raise ClipError(
+            f"{file}: its sample rate is {rate:,} Hz, and the limits are "
+            f"{limits.LOWEST_RATE_HZ:,} and {limits.HIGHEST_RATE_HZ:,} Hz"
+        )
+
+
+def too_long(file: AudioSource) -> ClipError:
+    return ClipError(
+        f"{file}: it lasts longer than the limit of {limits.MOST_HOURS} hours. Split it into several files"
+    )
 
 
 @lru_cache(maxsize=16_384)
@@ -54,7 +99,7 @@ def _digest(file: Path, _version: tuple[int, ...]) -> str:
 
 
 @contextmanager
-def _explained(file: Path) -> Iterator[None]:
+def _explained(file: EncodedSource) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:

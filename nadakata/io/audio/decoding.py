@@ -5,21 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
 
-import av
 import numpy as np
 
-from nadakata.core.audio import RATE, Samples
+from nadakata.core.audio import RATE, AudioArray, EncodedSource, Samples
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
-from nadakata.io.audio.plain_files import read_plain
-from nadakata.io.audio.track import open_track
+from nadakata.io.audio.content import MOST_SECONDS, check_form, too_long
 
+_CHUNK_VALUES = 500_000
 _BLOCK = 60 * RATE
 _LEAD_IN_SECONDS = 0.5  # for the codec and the resampler to settle
 _LEAD_OUT_SECONDS = 0.05
 # Some programs save floats on the scale of 32-bit integers. Larger ones overflow when they are squared.
 _LARGEST_SAMPLE = 2.0**32
-_FULL_SCALE = {"s16": 2**15, "s16p": 2**15, "flt": 1, "fltp": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,64 +31,87 @@ class Block:
 
 def decode(span: Span, warn: Callable[[str], None]) -> Iterator[Block]:
     """At least one block of the span, each of 60 s at most. The number of channels may change."""
-    if not span.start and span.end is None and (whole := read_plain(span.source)):
-        yield from _gathered(_pieces(_resampled([whole]), 0, span, warn))
+    # A whole second lies on the grid of every sample rate, so a part has the very samples of the whole.
+    second = max(int(span.start - _LEAD_IN_SECONDS), 0)
+    until = math.inf if span.end is None else span.end + _LEAD_OUT_SECONDS
+    if isinstance(span.source, AudioArray):
+        return _decode_array(span.source, span, second, until, warn)
+    return _decode_file(span.source, span, second, until, warn)
+
+
+def _decode_file(
+    file: EncodedSource, span: Span, second: int, until: float, warn: Callable[[str], None]
+) -> Iterator[Block]:
+    from av import FFmpegError
+
+    from nadakata.io.audio.frames import resample_frames
+    from nadakata.io.audio.plain_files import read_plain
+    from nadakata.io.audio.track import open_track
+
+    if not (span.start or span.track) and span.end is None and (whole := read_plain(file)):
+        yield from _gathered(_trimmed(resample_frames([whole]), 0, span, warn))
         return
     empty = True
-    # A whole second lies on the grid of every sample rate, so a part has the very samples of the whole.
-    with open_track(span.source, int(span.start - _LEAD_IN_SECONDS), warn) as track:
-        chunks = track.chunks(math.inf if span.end is None else span.end + _LEAD_OUT_SECONDS)
+    with open_track(file, span.track, second, warn) as track:
         try:
-            for block in _gathered(_pieces(_resampled(chunks), track.start * RATE, span, warn)):
+            for block in _gathered(
+                _trimmed(resample_frames(track.chunks(until)), track.start * RATE, span, warn)
+            ):
                 empty = False
                 yield block
-        except (av.FFmpegError, ValueError) as error:
-            raise ClipError(f"{span.source}: the audio cannot be decoded ({error})") from error
-    if empty and not track.position:
-        raise ClipError(f"{span.source}: the file holds no audio that can be decoded")
+        except (FFmpegError, ValueError) as error:
+            raise ClipError(f"{file}: the audio cannot be decoded ({error})") from error
     if empty:
-        ending = (
-            f"the audio ends at {track.position:.2f} s"
-            if span.end is None or track.position < span.end
-            else "so is end"
-        )
-        raise ClipError(f"{span.source}: start is {span.start:g} s, but {ending}")
+        raise _nothing_in(span, track.position)
 
 
-def _resampled(chunks: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    for (form, _, rate), run in groupby(chunks, lambda c: (c.format.name, c.layout.name, c.sample_rate)):
-        if rate == RATE and form in _FULL_SCALE:
-            yield from run
-        else:
-            # Else it starts a thread a core, and they live until the garbage collector comes by.
-            resampler = av.AudioResampler("fltp", rate=RATE, threads=1)
-            for chunk in chain(run, [None]):
-                yield from resampler.resample(chunk)
-
-
-def _pieces(
-    frames: Iterable[av.AudioFrame], position: int, span: Span, warn: Callable[[str], None]
+def _decode_array(
+    array: AudioArray, span: Span, second: int, until: float, warn: Callable[[str], None]
 ) -> Iterator[Block]:
-    """What each frame holds of the span. The first frame begins at sample `position`."""
+    """Only the span's own seconds are converted and resampled, as a file's are."""
+    check_form(array, array.rate, len(array.samples))
+    if (until := min(until, array.duration)) - second > MOST_SECONDS:
+        raise too_long(array)
+    wanted = array.samples[:, second * array.rate : math.ceil(until * array.rate)]
+    scale, step = 1 / 2**15 if wanted.dtype == np.int16 else 1, _CHUNK_VALUES // len(wanted)
+    chunks = (_scaled(wanted[:, at : at + step], scale) for at in range(0, wanted.shape[1], step))
+    resampled: Iterator[tuple[Samples, bool]] = ((chunk, False) for chunk in chunks)
+    if array.rate != RATE:
+        from nadakata.io.audio.frames import as_frame, resample_frames
+
+        resampled = resample_frames(as_frame(chunk, array.rate) for chunk in chunks)
+    blocks = _gathered(_trimmed(resampled, second * RATE, span, warn))
+    if (head := next(blocks, None)) is None:
+        raise _nothing_in(span, array.duration)
+    yield from chain([head], blocks)
+
+
+def _scaled(samples: np.ndarray, scale: float) -> Samples:
+    with np.errstate(invalid="ignore"):  # NaN has its own warning.
+        return np.multiply(samples, scale, dtype=np.float32, order="C")
+
+
+def _nothing_in(span: Span, length: float) -> ClipError:
+    if not length:
+        return ClipError(f"{span.source}: the file holds no audio that can be decoded")
+    ending = f"the audio ends at {length:.2f} s" if span.end is None or length < span.end else "so is end"
+    return ClipError(f"{span.source}: start is {span.start:g} s, but {ending}")
+
+
+def _trimmed(
+    chunks: Iterable[tuple[Samples, bool]], position: int, span: Span, warn: Callable[[str], None]
+) -> Iterator[Block]:
+    """What each chunk holds of the span. The first chunk begins at sample `position`."""
     first = round(span.start * RATE)
     last = None if span.end is None else round(span.end * RATE)
-    for frame in frames:
+    for chunk, surround in chunks:
         skipped = max(first - position, 0)
-        samples = _samples(frame)[:, skipped : None if last is None else max(last - position, 0)]
+        samples = chunk[:, skipped : None if last is None else max(last - position, 0)]
         if not (sound := np.abs(samples) <= _LARGEST_SAMPLE).all():
             warn(f"{span.source}: some samples are not numbers (NaN or infinite) and were set to zero")
             samples[~sound] = 0
-        surround = len(samples) > 2 and any(channel.name == "LFE" for channel in frame.layout.channels)
         yield Block(samples, position + skipped, surround)
-        position += frame.samples
-
-
-def _samples(frame: av.AudioFrame) -> Samples:
-    values = frame.to_ndarray()
-    if not frame.format.is_planar:
-        values = values.reshape(frame.samples, -1).T
-    with np.errstate(invalid="ignore"):  # NaN has its own warning.
-        return np.multiply(values, 1 / _FULL_SCALE[frame.format.name], dtype=np.float32, order="C")
+        position += chunk.shape[1]
 
 
 def _gathered(pieces: Iterable[Block]) -> Iterator[Block]:

@@ -3,29 +3,21 @@
 import math
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 from av.container import InputContainer
 
+from nadakata.core.audio import EncodedSource
 from nadakata.core.errors import ClipError
-from nadakata.io.audio.content import recording_parts
+from nadakata.io.audio.content import Header, recording_parts
 from nadakata.io.audio.opening import open_media, packets_of, readable_tracks
 from nadakata.io.audio.plain_files import read_plain
 
 
-class Header(NamedTuple):
-    """`seconds` is infinite where the file does not say, and may be wrong where it does."""
-
-    codec: str
-    rate: int
-    channels: int
-    seconds: float
-
-
-def read_header(file: Path) -> Header:
-    """Raises ClipError."""
-    if file.suffix.lower() == ".wav" and (frame := read_plain(file)):  # Far quicker than FFmpeg's probe.
+def probe_header(file: EncodedSource) -> Header:
+    """What the file's container says of its first track. Raises ClipError."""
+    is_wav = file.suffix.lower() == ".wav" if isinstance(file, Path) else file.content.startswith(b"RIFF")
+    if is_wav and (frame := read_plain(file)):  # Far quicker than FFmpeg's probe.
         return Header("pcm_s16le", frame.sample_rate, 1, frame.samples / frame.sample_rate)
     with open_media(file) as container:
         track = readable_tracks(container, file)[0].codec_context
@@ -42,7 +34,7 @@ def _seconds(container: InputContainer) -> float:
     return container.duration / av.time_base if container.duration else math.inf
 
 
-def last_timestamp(file: Path) -> float:
+def last_timestamp(file: EncodedSource) -> float:
     """About the length of a file that states none, as a browser's recording, without decoding it."""
     total = 0.0
     for part in recording_parts(file):

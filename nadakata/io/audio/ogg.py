@@ -1,12 +1,13 @@
 """What an Ogg file's last page tells, and FFmpeg does not (RFC 3533, section 6)."""
 
-from pathlib import Path
+from nadakata.core.audio import EncodedSource
+from nadakata.io.audio.byte_ranges import open_bytes, size_of
 
 _LONGEST_PAGE = 65_307
 _HEADER = 27
 
 
-def ends_within_page(file: Path) -> bool:
+def ends_within_page(file: EncodedSource) -> bool:
     """The sign of a cut file. Many recorders never mark their last page as the end, so that is none."""
     page = _last_page(file)
     if len(page) < _HEADER:
@@ -15,8 +16,8 @@ def ends_within_page(file: Path) -> bool:
     return len(page) < body + sum(page[_HEADER:body])
 
 
-def _last_page(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        stream.seek(max(file.stat().st_size - _LONGEST_PAGE, 0))
+def _last_page(file: EncodedSource) -> bytes:
+    with open_bytes(file) as stream:
+        stream.seek(max(size_of(file) - _LONGEST_PAGE, 0))
         tail = stream.read()
     return tail[max(tail.rfind(b"OggS\0"), 0) :]

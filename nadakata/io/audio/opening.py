@@ -8,8 +8,9 @@ import av
 from av.container import InputContainer
 from av.stream import Stream
 
+from nadakata.core.audio import EncodedSource
 from nadakata.core.errors import ClipError
-from nadakata.io.audio.byte_ranges import SplicedFile
+from nadakata.io.audio.byte_ranges import SplicedFile, size_of
 from nadakata.io.audio.content import recording_parts
 from nadakata.io.audio.parts import Part
 
@@ -24,10 +25,14 @@ KEEP_TAG_BYTES: dict[str, Any] = (
 )
 
 
-def open_media(file: Path, part: Part | None = None) -> InputContainer:
+def open_media(file: EncodedSource, part: Part | None = None) -> InputContainer:
     """One of the file's parts: the first, and nearly always the only one, unless told. Raises ClipError."""
     part = part or recording_parts(file)[0]
-    source: Any = SplicedFile(file, part.pieces) if part.pieces else str(file.absolute())
+    source: Any
+    if isinstance(file, Path) and not part.pieces:
+        source = str(file.absolute())
+    else:
+        source = SplicedFile(file, part.pieces or [range(size_of(file))])
     options = {"format_whitelist": part.format or _FORMATS}
     options |= {"sample_rate": str(part.rate)} if part.rate else {}
     try:
@@ -43,7 +48,7 @@ def open_media(file: Path, part: Part | None = None) -> InputContainer:
         raise ClipError(f"{file}: not audio or video in a known format, or damaged or cut short") from error
 
 
-def readable_tracks(container: InputContainer, file: Path) -> list[av.AudioStream]:
+def readable_tracks(container: InputContainer, file: EncodedSource) -> list[av.AudioStream]:
     """At least one. Raises ClipError."""
     if not (tracks := container.streams.audio):
         raise ClipError(f"{file}: the file has no audio track")

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, pairwise
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
-from nadakata.io.audio.byte_ranges import FileBytes, Piece
+from nadakata.core.audio import AudioBytes, EncodedSource
+from nadakata.io.audio.byte_ranges import FileBytes, Piece, open_bytes
 from nadakata.io.audio.chunks import ChunkedAudio, id3_bytes, read_chunked
 
 
@@ -58,16 +60,24 @@ _SEARCHED = {
 _OGG_FIRST_PAGE, _OGG_HEADER = b"OggS\0\x02" + bytes(8), 27
 _MOST_BOXES = 1_000_000
 
+_parts_in_memory = WeakKeyDictionary[AudioBytes, tuple[Part, ...]]()  # It keeps no bytes alive.
 
-def parts_of(file: Path) -> tuple[Part, ...]:
+
+def parts_of(file: EncodedSource) -> tuple[Part, ...]:
     """At least one, in the order in which they sound. Raises OSError."""
+    if isinstance(file, AudioBytes):
+        return _parts_in_memory.get(file) or _parts_in_memory.setdefault(file, _find_parts(file))
     found = file.stat()
     return _parts(file.absolute(), (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
 
 
 @lru_cache(maxsize=1024)
 def _parts(file: Path, _version: tuple[int, ...]) -> tuple[Part, ...]:
-    with file.open("rb") as stream:
+    return _find_parts(file)
+
+
+def _find_parts(file: EncodedSource) -> tuple[Part, ...]:
+    with open_bytes(file) as stream:
         content = FileBytes(stream)
         if (bare := HEADERLESS.get(file.suffix.lower())) and not _HAS_HEADER.match(content.read(0, 12)):
             return (_as_wav(content.size, bare) if bare.format == "wav" else bare,)

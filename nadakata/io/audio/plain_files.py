@@ -10,7 +10,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from nadakata.io.audio.content import stat_recording
+from nadakata.core.audio import EncodedSource
+from nadakata.io.audio.content import checked_size
 
 _MOST_BYTES = 2_000_000
 _MOST_SAMPLES = 4_000_000
@@ -20,13 +21,15 @@ _STREAM_INFO = slice(8, 42)
 _FRAME_MARKS = (b"\xff\xf8", b"\xff\xf9")
 
 
-def read_plain(file: Path) -> av.AudioFrame | None:
+def read_plain(file: EncodedSource) -> av.AudioFrame | None:
     """All of the file's sound, or None if it is not such a file. Raises ClipError."""
-    read = _READERS.get(file.suffix.lower())
-    if read is None or stat_recording(file).st_size > _MOST_BYTES:
+    read = _READERS.get(
+        file.suffix.lower() if isinstance(file, Path) else _SUFFIXES.get(file.content[:4], "")
+    )
+    if read is None or checked_size(file) > _MOST_BYTES:
         return None
     try:
-        samples, rate = read(file.read_bytes())
+        samples, rate = read(file.read_bytes() if isinstance(file, Path) else file.content)
     except (OSError, ValueError, struct.error, av.FFmpegError):
         return None
     if not len(samples) or not _LOWEST_RATE <= rate <= _HIGHEST_RATE:
@@ -76,3 +79,4 @@ def _flac(content: bytes) -> tuple[np.ndarray, int]:
 
 
 _READERS = {".wav": _wav, ".flac": _flac}
+_SUFFIXES = {b"RIFF": ".wav", b"fLaC": ".flac"}

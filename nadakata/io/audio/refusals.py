@@ -2,45 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 import av
 from av.container import InputContainer
 from av.stream import Stream
 
 from nadakata.core import limits
-from nadakata.core.errors import ClipError
+from nadakata.core.audio import EncodedSource
+from nadakata.io.audio.byte_ranges import size_of
+from nadakata.io.audio.content import MOST_SECONDS, too_long
 from nadakata.io.audio.opening import open_media, packets_of
 
-MOST_SECONDS = 3600 * limits.MOST_HOURS
 JITTER_SECONDS = 0.06  # Timestamps that stray less than this from the count of samples mark no gap.
 _DECODED_ONE_IN = 1000
 _FAIR_SAMPLE_PACKETS = 50_000
 
 
-def check_form(file: Path, rate: int, channels: int) -> None:
-    """A rate of 0 is one that is not known yet. Raises ClipError."""
-    if channels > limits.MOST_CHANNELS:
-        raise ClipError(f"{file}: it has {channels:,} channels, and the limit is {limits.MOST_CHANNELS}")
-    if rate and not limits.LOWEST_RATE_HZ <= rate <= limits.HIGHEST_RATE_HZ:
-        raise ClipError(
-            f"{file}: its sample rate is {rate:,} Hz, and the limits are "
-            f"{limits.LOWEST_RATE_HZ:,} and {limits.HIGHEST_RATE_HZ:,} Hz"
-        )
-
-
-def too_long(file: Path) -> ClipError:
-    return ClipError(
-        f"{file}: it lasts longer than the limit of {limits.MOST_HOURS} hours. Split it into several files"
-    )
-
-
-def check_length(file: Path, index: int, start: float) -> None:
+def check_length(file: EncodedSource, index: int, start: float) -> None:
     """Raises ClipError if the stream `index` is too long from the second `start` on.
 
     A header may overstate the length, understate it or leave it out, so the packets are counted.
     """
-    most, size = start + MOST_SECONDS, file.stat().st_size
+    most, size = start + MOST_SECONDS, size_of(file)
     with open_media(file) as container, suppress(av.FFmpegError):
         stated = (container.duration or 0) / av.time_base
         for count, (seconds, read) in enumerate(_clock(container, container.streams[index])):

@@ -4,16 +4,16 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
 
 import av
 from av.container import InputContainer
 
+from nadakata.core.audio import EncodedSource
 from nadakata.core.errors import ClipError
 from nadakata.core.limits import LONGEST_GAP_SECONDS
-from nadakata.io.audio.content import recording_parts
+from nadakata.io.audio.content import MOST_SECONDS, check_form, recording_parts, too_long
 from nadakata.io.audio.opening import open_media, packets_of, readable_tracks
-from nadakata.io.audio.refusals import JITTER_SECONDS, MOST_SECONDS, check_form, check_length, too_long
+from nadakata.io.audio.refusals import JITTER_SECONDS, check_length
 from nadakata.io.audio.truncation import is_cut_short
 
 _CHUNK_SECONDS = 5
@@ -32,15 +32,17 @@ DAMAGED, CUT_SHORT, FIRST_TRACK = (
 
 
 @contextmanager
-def open_track(file: Path, second: int, warn: Callable[[str], None]) -> Iterator["Track"]:
+def open_track(
+    file: EncodedSource, number: int | None, second: int, warn: Callable[[str], None]
+) -> Iterator["Track"]:
     """The file's track, wound to `second` or, where it cannot seek so far, to an earlier whole second."""
     with open_media(file) as container:
-        track = Track(container, file, warn)
+        track = Track(container, file, warn, number)
         if track.seek(second):
             yield track
             return
     with open_media(file) as container:
-        yield Track(container, file, warn)
+        yield Track(container, file, warn, number)
 
 
 class Track:
@@ -50,11 +52,17 @@ class Track:
     """
 
     def __init__(
-        self, container: InputContainer, file: Path, warn: Callable[[str], None], number: int | None = None
+        self,
+        container: InputContainer,
+        file: EncodedSource,
+        warn: Callable[[str], None],
+        number: int | None = None,
     ) -> None:
         readable = readable_tracks(container, file)
         if number is None and len(readable) > 1:
             warn(f"{file}: {FIRST_TRACK} {len(readable)} audio tracks is used")
+        if number and number > len(readable):
+            raise ClipError(f"{file}: there is no audio track {number}; the file has {len(readable)}")
         self._container, self._file, self._warn = container, file, warn
         self._stream = readable[(number or 1) - 1]
         self._stream.codec_context.thread_count = 1

@@ -1,10 +1,10 @@
 """Telling a file that was cut off, as by a broken download, from one that merely ends."""
 
-from pathlib import Path
-
 import av
 from av.container import InputContainer
 
+from nadakata.core.audio import EncodedSource
+from nadakata.io.audio.byte_ranges import open_bytes, size_of
 from nadakata.io.audio.ogg import ends_within_page
 
 _SLACK_SECONDS = 0.25
@@ -13,10 +13,12 @@ _SLACK_BYTES = 64
 _NO_STATED_LENGTH = {"aac", "ac3", "amr", "amrnb", "amrwb", "dts", "eac3", "loas", "mpeg", "mpegts"}
 
 
-def is_cut_short(file: Path, container: InputContainer, stream: av.AudioStream, decoded: float) -> bool:
+def is_cut_short(
+    file: EncodedSource, container: InputContainer, stream: av.AudioStream, decoded: float
+) -> bool:
     """Whether the file promises more than the `decoded` seconds that it gave."""
     kind = container.format.name.split(",")[0]
-    size = file.stat().st_size
+    size = size_of(file)
     if kind == "wav":
         return _riff_is_cut(file, size)
     if kind == "ogg":
@@ -35,8 +37,8 @@ def _stated_seconds(kind: str, container: InputContainer, stream: av.AudioStream
     return ((container.duration or 0) - (container.start_time or 0)) / av.time_base if alone else 0.0
 
 
-def _riff_is_cut(file: Path, size: int) -> bool:
-    with file.open("rb") as stream:
+def _riff_is_cut(file: EncodedSource, size: int) -> bool:
+    with open_bytes(file) as stream:
         header = stream.read(8)
     stated = int.from_bytes(header[4:], "little")
     # Recorders that write to a pipe leave a length close to 2 or 4 GiB.

@@ -11,11 +11,11 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
-from nadakata.core.audio import RATE, Samples
+from nadakata.core.audio import RATE, AudioSource, Samples
 from nadakata.core.row import Span
 from nadakata.io.audio.content import recording_parts
 from nadakata.io.audio.decoding import decode
-from nadakata.io.audio.header import read_header
+from nadakata.io.audio.lengths import read_header
 from nadakata.io.audio.opening import open_media, readable_tracks
 from nadakata.io.audio.parts import AS_IT_IS
 
@@ -43,8 +43,11 @@ class Recording:
     playable: bool
 
 
-def inspect_recording(file: Path) -> Recording:
-    """Decodes nothing. Raises ClipError."""
+def inspect_recording(file: AudioSource) -> Recording:
+    """Decodes nothing. A page cannot link to audio in memory, so that is never playable. Raises ClipError."""
+    if not isinstance(file, Path):
+        header = read_header(file)
+        return Recording(header.seconds if math.isfinite(header.seconds) else None, header.channels, False)
     parts = recording_parts(file)
     with open_media(file) as container:
         form, codec = container.format.name.split(",")[0], readable_tracks(container, file)[0].codec_context
