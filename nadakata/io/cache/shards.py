@@ -187,12 +187,12 @@ BINARY = getattr(os, "O_BINARY", 0)
 
 
 class Tally(NamedTuple):
-    """`appended` is the part of `total` that no checksum covers. `_tally_mark` is the file's length."""
+    """`appended` is the part of `total` that no checksum covers. `mark` is the file's length."""
 
     total: int
     appended: int
     counted_at: float
-    _tally_mark: int
+    mark: int
 
 
 def _add_to_tally(folder: Path, size: int) -> Tally | None:
