@@ -1,13 +1,13 @@
-"""How much higher, louder and quicker a stretch of speech is than the rest of its recording."""
+"""How much higher, louder and quicker a segment of speech is than the rest of its recording."""
 
 import numpy as np
 
 from nadakata.acoustic.prosody_sets import NAMES
 
-# From this many deviations on, a stretch is worth pointing out.
+# From this many deviations on, a segment is worth pointing out.
 AGITATED = 2.0
-FEWEST_STRETCHES = 5
-# Each measure's weight, and the least spread that it is given: a monotone must not make a small change large.
+FEWEST_SEGMENTS = 5
+# Each cue's weight, and the least spread that it is given: a monotone must not make a small change large.
 # Rate counts least, since it is measured worst and anger can also slow speech down.
 _CUES = {
     "pitch_median_st": (2.0, 1.0),
@@ -17,18 +17,19 @@ _CUES = {
     "articulation_rate_syl_per_s": (1.0, 0.5),
 }
 _MAD_TO_DEVIATION = 1.4826
-# So that one wrong measure, such as a pitch an octave off, cannot decide alone.
+# So that one wrong value, such as a pitch an octave off, cannot decide alone.
 _LARGEST_DEVIATION = 6.0
 
 
 def agitation(prosody: np.ndarray) -> np.ndarray:
-    """For one side's stretches, shape (stretches, len(NAMES)), the weighted mean of their robust deviations.
+    """The agitation of each segment of one channel: a weighted mean of robust z-scores.
 
-    0 is the side's usual voice. NaN for a stretch without measures, and for all with too few stretches.
+    `prosody` has the shape (segments, len(NAMES)). 0 is the channel's typical voice. The result is NaN for a
+    segment without features, and for all of them if there are too few.
     """
     cues = np.asarray(prosody, dtype=float).reshape(-1, len(NAMES))[:, [NAMES.index(name) for name in _CUES]]
     known = np.isfinite(cues)
-    usable = known.sum(0) >= FEWEST_STRETCHES
+    usable = known.sum(0) >= FEWEST_SEGMENTS
     if not usable.any():
         return np.full(len(cues), np.nan)
     cues, known = np.where(known, cues, np.nan)[:, usable], known[:, usable]

@@ -1,4 +1,8 @@
-"""What is measured in one window, before any threshold that depends on the whole recording."""
+"""The contours of pitch, intensity and harmonicity, and telling their speech from their pauses.
+
+Windows are joined into one timeline a channel, and every threshold is taken from the whole of it, so the
+result does not depend on where the recording was cut.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,12 +19,28 @@ MAX_STEP_ST = 3.0  # no voice moves more semitones in one frame: the tracker has
 Values = NDArray[np.floating]
 Mask = NDArray[np.bool_]
 
+_SILENCE_DB = 25.0  # this and the shortest pause follow de Jong and Wempe 2009
+_MIN_PAUSE_S = 0.3
+_MIN_SOUND_S = 0.05
+_MIN_VOICING_S = 0.05
+_NOISE_MARGIN_DB = 5.0
+_DEPTH_DB = 50.0  # a noise gate's or a synthesiser's gaps would otherwise set the range of intensity
+
+_MIN_TRACK_S = 0.03
+_MIN_HARMONICITY_DB = -4.0
+
+# A track this far outside the quartiles of pitch is believed only when it is long and clear.
+_OWN_RANGE = (0.7, 1.75)
+_SURE_TRACK_S = 0.15
+_SURE_HARMONICITY_DB = 3.0
+
 
 @dataclass(frozen=True, eq=False)
 class WindowContours:
-    """Frames `STEP` apart, the first at `start` seconds. NaN marks a frame without the measure.
+    """The contours of one window, before any threshold that depends on the whole recording.
 
-    `perturbation` holds the window's jitter and shimmer by name, taken over `periods` glottal cycles.
+    Frames are `STEP` apart, the first at `start` seconds. NaN marks a frame without a value. `perturbation`
+    holds the window's jitter and shimmer by name, taken over `periods` glottal cycles.
     """
 
     start: float
@@ -32,21 +52,9 @@ class WindowContours:
     perturbation: dict[str, float]
 
 
-def in_semitones(hertz: Values) -> Values:
-    return 12 * np.log2(hertz / _SEMITONE_REFERENCE_HZ)
-
-
-_SILENCE_DB = 25.0  # this and the shortest pause follow de Jong and Wempe 2009
-_MIN_PAUSE_S = 0.3
-_MIN_SOUND_S = 0.05
-_MIN_VOICING_S = 0.05
-_NOISE_MARGIN_DB = 5.0
-_DEPTH_DB = 50.0  # a noise gate's or a synthesiser's gaps would otherwise set the range of intensity
-
-
 @dataclass(frozen=True, eq=False)
 class SpeechContours:
-    """One side's frames from its first sound, at `start` seconds, to its last.
+    """One channel's contours from its first sound, at `start` seconds, to its last.
 
     Intensity is NaN in pauses; pitch and harmonicity are NaN wherever there is no voice.
     """
@@ -58,31 +66,36 @@ class SpeechContours:
     pausing: Mask
 
 
+def in_semitones(hertz: Values) -> Values:
+    """Pitch in semitones above 27.5 Hz."""
+    return 12 * np.log2(hertz / _SEMITONE_REFERENCE_HZ)
+
+
 def find_speech(windows: Sequence[WindowContours]) -> list[SpeechContours]:
-    """The speech of each side in which a voice is heard."""
-    found = (_speech(side[0].start, *_timeline(side)) for side in _sides(windows))
+    """The speech of each channel that holds a voice."""
+    found = (_speech(group[0].start, *_timeline(group)) for group in _channels(windows))
     return [speech for speech in found if speech is not None]
 
 
-def _sides(windows: Sequence[WindowContours]) -> Iterator[list[WindowContours]]:
+def _channels(windows: Sequence[WindowContours]) -> Iterator[list[WindowContours]]:
     """Each channel's windows. Where time steps back, another span or file has begun."""
     current: dict[int | None, list[WindowContours]] = {}
     for window in windows:
         if not len(window.pitch_hz):
             continue
-        side = current.get(window.channel)
-        if side and window.start < side[-1].start + (len(side[-1].pitch_hz) - 2) * STEP:
+        earlier = current.get(window.channel)
+        if earlier and window.start < earlier[-1].start + (len(earlier[-1].pitch_hz) - 2) * STEP:
             yield current.pop(window.channel)
         current.setdefault(window.channel, []).append(window)
     yield from current.values()
 
 
-def _timeline(side: Sequence[WindowContours]) -> Values:
+def _timeline(windows: Sequence[WindowContours]) -> Values:
     """Rows of pitch, intensity and harmonicity, NaN between the windows."""
-    firsts = [round((window.start - side[0].start) / STEP) for window in side]
-    ends = [first + len(window.pitch_hz) for first, window in zip(firsts, side, strict=True)]
+    firsts = [round((window.start - windows[0].start) / STEP) for window in windows]
+    ends = [first + len(window.pitch_hz) for first, window in zip(firsts, windows, strict=True)]
     frames = np.full((3, max(ends)), np.nan)
-    for first, end, window in zip(firsts, ends, side, strict=True):
+    for first, end, window in zip(firsts, ends, windows, strict=True):
         frames[:, first:end] = window.pitch_hz, window.intensity_db, window.harmonicity_db
     return frames
 
@@ -129,17 +142,12 @@ def _phrases(sounding: Mask, voiced: Mask) -> Mask:
     return talking
 
 
-_MIN_TRACK_S = 0.03
-_MIN_HARMONICITY_DB = -4.0
-
-# A track this far outside the quartiles of pitch is believed only when it is long and clear.
-_OWN_RANGE = (0.7, 1.75)
-_SURE_TRACK_S = 0.15
-_SURE_HARMONICITY_DB = 3.0
-
-
 def true_voicing(pitch_hz: Values, harmonicity_db: Values) -> Mask:
-    """The frames whose track, a stretch of pitch without a gap or jump, is believable as a whole."""
+    """The frames that are really voiced, without narrow-band noise and the tracker's octave errors.
+
+    A track, a run of pitch without a gap or jump, is believed or not as a whole. This does the work of a
+    second pass in the speaker's own range, at no cost, and without losing a shout.
+    """
     voiced = np.isfinite(pitch_hz)
     if not voiced.any():
         return voiced
@@ -159,15 +167,17 @@ def true_voicing(pitch_hz: Values, harmonicity_db: Values) -> Mask:
 
 
 def runs(mask: Mask) -> NDArray[np.intp]:
-    """The (first, past the last) index of each stretch of True, with shape (stretches, 2)."""
+    """The (first, past the last) index of each run of True, with shape (runs, 2)."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def run_seconds(mask: Mask) -> NDArray[np.floating]:
+    """The length of each run of True, in seconds."""
     return np.diff(runs(mask)).ravel() * STEP
 
 
 def without_short_runs(mask: Mask, seconds: float) -> Mask:
+    """The mask without its runs of True that are shorter than `seconds`."""
     lengths = np.diff(runs(mask)).ravel()
     kept = mask.copy()
     kept[mask] = np.repeat(lengths >= round(seconds / STEP), lengths)

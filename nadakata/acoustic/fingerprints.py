@@ -1,4 +1,4 @@
-"""A quick look at a recording: its level, its clipping, and a sketch by which its copies are found."""
+"""Audio fingerprints: a quick outline of each recording, and a search for near-duplicates among them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,11 +21,22 @@ _TINY = 1e-12
 # A recording whose level or range lies under these holds no speech.
 SILENT_DB, STEADY_DB = -60, 3.5
 
+# Two takes of one sentence by one speaker can be as alike as a copy, but they do not keep time as it does.
+_ALIKE, _IN_STEP_SECONDS = 0.96, 0.01
+_LEAST_CONTRAST = 4  # A steady sound's sketch is nearly flat, and says nothing about it.
+_SAME_LENGTH_SECONDS = 0.3
+_BITS = 512
+_MOST_DIFFERING_BITS = 75  # Sketches that are just alike enough differ in 46, give or take 7.
+_NEIGHBOURS = 3
+_AT_ONCE = 4096
+
 
 class Outline(NamedTuple):
-    """`level_db` is that of the loudest 32 ms, from full scale. In a telephone's band, the quietest tenth
-    lies `range_db` below the loudest. `treble_db` is the share of the energy above that band, and `clipped`
-    that of the samples at the ceiling. `times` are the seconds at which the slices of the `sketch` lie.
+    """A recording's level, its clipping, and a `sketch` by which its copies are found.
+
+    `level_db` is that of the loudest 32 ms, from full scale. In a telephone's band, the quietest tenth lies
+    `range_db` below the loudest. `treble_db` is the share of the energy above that band, and `clipped` that
+    of the samples at the ceiling. `times` are the seconds at which the slices of the `sketch` lie.
     """
 
     level_db: float
@@ -45,6 +56,7 @@ OUTLINE_FIELDS = [
 
 
 def outline(samples: Samples) -> Outline:
+    """The outline of 16 kHz mono samples."""
     power = _power_spectra(samples)
     bands = np.add.reduceat(power[:, : _BAND_STARTS[-1]], _BAND_STARTS[:-1], axis=1).astype(np.float64)
     levels, spectrum = np.sort(_decibels(bands.sum(axis=1))), power.sum(axis=0)
@@ -81,9 +93,9 @@ def _sketch(bands: NDArray[np.float64]) -> tuple[NDArray[np.int8], Samples]:
     loudness = np.sqrt(bands.sum(axis=1))
     weights = np.maximum(loudness - loudness.max() / 20, 0) + _TINY
     weights *= _SLICES / weights.sum()
-    places = np.cumsum(weights) - weights / 2
+    positions = np.cumsum(weights) - weights / 2
     # Each frame is shared between its two nearest slices, so that a small delay moves nothing abruptly.
-    shares = np.maximum(1 - np.abs(places - 0.5 - np.arange(_SLICES)[:, None]), 0) * weights
+    shares = np.maximum(1 - np.abs(positions - 0.5 - np.arange(_SLICES)[:, None]), 0) * weights
     shares /= shares.sum(axis=1, keepdims=True) + _TINY
     sliced = shares @ bands
     picture = _decibels(sliced + sliced.max() * 10 ** (-_SKETCH_RANGE_DB / 10))
@@ -97,25 +109,16 @@ def _decibels(power: NDArray) -> NDArray:
     return 10 * np.log10(power + _TINY)
 
 
-# Two takes of one sentence by one speaker can be as alike as a copy, but they do not keep time as it does.
-_ALIKE, _IN_STEP_SECONDS = 0.96, 0.01
-_LEAST_CONTRAST = 4  # A steady sound's sketch is nearly flat, and says nothing about it.
-_SAME_LENGTH_SECONDS = 0.3
-_BITS = 512
-_MOST_DIFFERING_BITS = 75  # Sketches that are just alike enough differ in 46, give or take 7.
-_NEIGHBOURS = 3
-_AT_ONCE = 4096
-
-
 def find_copies(outlines: NDArray[np.void], rows: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Pairs among `rows`, with shape (pairs, 2). Of many copies of one sound, enough to link them all.
+    """The pairs among `rows` that are copies of one sound, with shape (pairs, 2).
 
-    Besides its outline, a record has its `seconds`, and whether it was only `sampled`.
+    Of many copies it gives enough pairs to link them all. Locality-sensitive hashing (Charikar 2002) spares
+    comparing every pair. Besides its outline, a record has its `seconds`, and whether it was only `sampled`.
     """
     signatures = sign_sketches(outlines, rows)
     telling = signatures.any(axis=1) & (outlines["level_db"][rows] >= SILENT_DB)
     pairs = rows[telling][_candidates(signatures[telling].view(np.uint8))]
-    copies = [part[_are_copies(outlines[part[:, 0]], outlines[part[:, 1]])] for part in _batches(pairs)]
+    copies = [batch[_are_copies(outlines[batch[:, 0]], outlines[batch[:, 1]])] for batch in _batches(pairs)]
     return np.concatenate([pairs[:0], *copies])
 
 
@@ -124,15 +127,18 @@ def sign_sketches(outlines: NDArray[np.void], rows: NDArray[np.intp]) -> NDArray
     sketches = outlines["sketch"]
     planes = np.random.default_rng(0).standard_normal((sketches.shape[1], _BITS), dtype=np.float32)
     signs = [np.empty((0, _BITS // 8), np.uint8)]
-    for part in _batches(rows):
-        values = sketches[part].astype(np.float32)
+    for batch in _batches(rows):
+        values = sketches[batch].astype(np.float32)
         telling = values.std(axis=1, keepdims=True) >= _LEAST_CONTRAST
         signs.append(np.packbits((values @ planes > 0) & telling, axis=1))
     return np.concatenate(signs).view(np.uint64)
 
 
 def _candidates(signs: NDArray[np.uint8]) -> NDArray[np.intp]:
-    """Sorted by any run of their bits, copies tend to be neighbours."""
+    """The pairs whose signatures nearly agree.
+
+    Sorted by any run of their bits, copies tend to be neighbours.
+    """
     runs, words = signs.view(np.uint16), signs.view(np.uint64)
     found = []
     for run in range(runs.shape[1]):

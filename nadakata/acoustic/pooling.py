@@ -1,4 +1,7 @@
-"""Putting what windows give on a clip's time grid, where frame i lies `i * step` into the clip."""
+"""Pooling what windows give into a clip's features: means and deviations, or frames on a time grid.
+
+On a clip's grid, frame i lies `i * step` seconds into the clip.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.acoustic import settings as extractors
 from nadakata.acoustic.contours import STEP, Values, find_speech, in_semitones
+from nadakata.acoustic.settings import Contours
 from nadakata.core.audio import RATE, Audio
 
 if TYPE_CHECKING:
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Timed(NamedTuple):
-    """What one window gave. `shift` turns the file's time into the clip's."""
+    """The `value` that one window gave, with its time. `shift` turns the file's time into the clip's."""
 
     value: Any
     start: float
@@ -25,26 +28,31 @@ class Timed(NamedTuple):
 
     @classmethod
     def of(cls, value: Any, window: Audio, shift: float) -> "Timed":
+        """`value`, with the start and the length of `window`."""
         return cls(value, window.start, window.duration, shift)
 
 
-def contour_frames(
-    settings: extractors.Contours, windows: Sequence[Timed], seconds: float
-) -> NDArray[np.float32]:
-    """Where two sides speak at once, the louder is taken."""
+def contour_frames(settings: Contours, windows: Sequence[Timed], seconds: float) -> NDArray[np.float32]:
+    """Pitch, intensity and harmonicity on the clip's grid: (frames, 3).
+
+    Where two channels speak at once, the louder is taken.
+    """
     fine = np.full((count_frames(seconds, STEP), 3), np.nan)
-    for side in find_speech([replace(one.value, start=one.value.start + one.shift) for one in windows]):
-        pitch = in_semitones(side.pitch_hz) if settings.pitch == "semitones" else side.pitch_hz
-        place = fine[round(side.start / STEP) :][: len(pitch)]
-        own = np.column_stack([pitch, side.intensity_db, side.harmonicity_db])[: len(place)]
-        louder = np.isnan(place[:, 1]) | (own[:, 1] > place[:, 1])
-        place[louder] = own[louder]
+    for speech in find_speech([replace(one.value, start=one.value.start + one.shift) for one in windows]):
+        pitch = in_semitones(speech.pitch_hz) if settings.pitch == "semitones" else speech.pitch_hz
+        target = fine[round(speech.start / STEP) :][: len(pitch)]
+        values = np.column_stack([pitch, speech.intensity_db, speech.harmonicity_db])[: len(target)]
+        louder = np.isnan(target[:, 1]) | (values[:, 1] > target[:, 1])
+        target[louder] = values[louder]
     rows = np.floor(np.arange(len(fine)) * STEP / settings.step + 0.5 + 1e-6).astype(int)
     return _averaged([(rows, fine)], count_frames(seconds, settings.step))
 
 
 def layer_frames(step: float, windows: Sequence[Timed], seconds: float) -> NDArray[np.float32]:
-    """Each window's value is its frames. Where two sides speak at once, their mean is taken."""
+    """The windows' frames of a speech model's states on the clip's grid: (frames, width).
+
+    Where two channels speak at once, their mean is taken.
+    """
     placed = [
         (round((one.start + one.shift) / step) + np.arange(len(one.value)), one.value) for one in windows
     ]
@@ -52,11 +60,12 @@ def layer_frames(step: float, windows: Sequence[Timed], seconds: float) -> NDArr
 
 
 def count_frames(seconds: float, step: float) -> int:
+    """The number of frames in a clip of `seconds`."""
     return -(-round(seconds * RATE) // round(step * RATE))
 
 
 def _averaged(placed: Sequence[tuple[NDArray[np.intp], Values]], count: int) -> NDArray[np.float32]:
-    """The mean of the values that are not NaN at each row. Each array of rows rises."""
+    """The mean of the values that are not NaN at each row. Each array of rows is ascending."""
     sums = np.zeros((count, placed[0][1].shape[1]), np.float32)
     counts = np.zeros(sums.shape, np.int16)
     for wanted, values in placed:
@@ -71,13 +80,13 @@ def _averaged(placed: Sequence[tuple[NDArray[np.intp], Values]], count: int) -> 
 def pool_chosen(
     states: "Sequence[Tensor]", layers: Sequence[int] | None, step: float | None, frames_a_second: float
 ) -> NDArray[np.float32]:
-    """What one window gives for an extractor's `layers` and `step`."""
+    """One window's hidden states, pooled as a feature's `layers` and `step` ask."""
     chosen = [states[layer - 1] for layer in layers] if layers else states
     return pool_steps(chosen, step * frames_a_second) if step else pool_layers(chosen)
 
 
 def pool_layers(layers: "Sequence[Tensor]") -> NDArray[np.float32]:
-    """Shape (layers, 2, width), from each layer's states over one window: (frames, width)."""
+    """Each unit's mean and deviation, (layers, 2, width), from each layer's states: (frames, width)."""
     pooled = []
     for layer in layers:
         states = layer.float()
@@ -87,7 +96,7 @@ def pool_layers(layers: "Sequence[Tensor]") -> NDArray[np.float32]:
 
 
 def pool_steps(layers: "Sequence[Tensor]", frames_a_step: float) -> NDArray[np.float32]:
-    """Shape (steps, layers * width): the mean of the frames around each step."""
+    """The mean of the frames around each step: (steps, layers * width)."""
     import torch
 
     steps = (torch.arange(len(layers[0])) + 0.5) / max(frames_a_step, 1)
@@ -98,7 +107,7 @@ def pool_steps(layers: "Sequence[Tensor]", frames_a_step: float) -> NDArray[np.f
 
 
 def moments(frames: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Shape (2, width): each column's mean and deviation."""
+    """Each column's mean and deviation: (2, width)."""
     shares = np.full(len(frames), 1 / len(frames), np.float32)  # Products are quicker than `mean` and `std`.
     offsets = frames - frames[0]
     mean = shares @ offsets

@@ -1,4 +1,7 @@
-"""Prosody in two steps: `measure` each window, in any process, then `summarise` a recording's windows."""
+"""Prosody in two steps: `measure` each window, in any process, then `summarise` a recording's windows.
+
+Praat's analyses of a window share one pitch track, which is the costly part.
+"""
 
 from collections.abc import Sequence
 
@@ -26,6 +29,23 @@ _HOP = round(STEP * RATE)
 # Over half the longest analysis window, so that frames reach both ends of the shortest clip. Praat centres
 # its frames in the sound; with the quarter hop they fall on ours, clear of any rounding in their number.
 _MARGIN = 8 * _HOP + _HOP // 4
+
+_DECIMATION = 4
+_LOW_PASS_HZ = (800, 2000)
+_FFT_BLOCK = 2048
+
+# The defaults of Praat's voice report: all times, shortest and longest period, largest period ratio.
+_PERIODS = (0, 0, 0.0001, 0.02, 1.3)
+_AMPLITUDE_RATIO = 1.6
+
+_WINDOW_PERIODS = 4.5  # in a window, as in Praat; with fewer, a low voice never reads as clear
+_SHORTEST_WINDOW = 0.03 * RATE
+_LONGEST_WINDOW = round(_WINDOW_PERIODS * RATE / PITCH_FLOOR)
+_FFT_SIZE = 1536  # holds the longest window and its period without wrapping round
+_OMEGA = (2 * np.pi * np.fft.rfftfreq(_FFT_SIZE)).astype(np.float32)
+_FRAMES_IN_CACHE = 64
+_HALF_LAG = np.cos(_OMEGA / 2), np.sin(_OMEGA / 2)
+_LIMITS = (0.01, 0.9999)  # -20 and 40 dB
 
 
 def measure(audio: Audio) -> WindowContours:
@@ -57,23 +77,14 @@ def measure(audio: Audio) -> WindowContours:
 
 
 def summarise(windows: Sequence[WindowContours]) -> NDArray[np.float32]:
-    """The measures of `NAMES` over a recording's windows, given in order. All NaN without a voice."""
-    measures: dict[str, float] = {}
-    if sides := find_speech(windows):
-        measures |= prosody_statistics.pitch_statistics(sides)
-        measures |= prosody_statistics.intensity_statistics(sides)
-        measures |= prosody_statistics.timing_statistics(sides)
-        measures |= prosody_statistics.quality_statistics(sides, windows)
-    return np.array([measures.get(name, np.nan) for name in NAMES], np.float32)
-
-
-_DECIMATION = 4
-_LOW_PASS_HZ = (800, 2000)
-_FFT_BLOCK = 2048
-
-# The defaults of Praat's voice report: all times, shortest and longest period, largest period ratio.
-_PERIODS = (0, 0, 0.0001, 0.02, 1.3)
-_AMPLITUDE_RATIO = 1.6
+    """The features of `NAMES` over a recording's windows, given in order. All NaN without a voice."""
+    features: dict[str, float] = {}
+    if channels := find_speech(windows):
+        features |= prosody_statistics.pitch_statistics(channels)
+        features |= prosody_statistics.intensity_statistics(channels)
+        features |= prosody_statistics.timing_statistics(channels)
+        features |= prosody_statistics.quality_statistics(channels, windows)
+    return np.array([features.get(name, np.nan) for name in NAMES], np.float32)
 
 
 def track_pitch(sound: Sound) -> Pitch:
@@ -97,13 +108,13 @@ def _low_band(samples: Values) -> Values:
 
 
 def pitch_at(pitch: Pitch, times: Values) -> Values:
-    """Hz of the nearest frames; NaN where Praat writes 0 for unvoiced."""
+    """The pitch in Hz of the frames nearest to `times`; NaN where Praat writes 0 for unvoiced."""
     hertz = pitch.selected_array["frequency"][np.rint((times - pitch.x1) / STEP).astype(int)]
     return np.where(hertz > 0, hertz, np.nan)
 
 
 def intensity_at(sound: Sound, times: Values) -> Values:
-    """Decibels; NaN where Praat writes -300 for digital silence."""
+    """The intensity in decibels at `times`; NaN where Praat writes -300 for digital silence."""
     intensity = sound.to_intensity(minimum_pitch=PITCH_FLOOR, time_step=STEP)
     decibels = intensity.values[0]
     return np.interp(times, intensity.xs(), np.where(decibels > -200, decibels, np.nan))
@@ -112,32 +123,27 @@ def intensity_at(sound: Sound, times: Values) -> Values:
 def jitter_and_shimmer(sound: Sound, pitch: Pitch, ignored: Values) -> tuple[int, dict[str, float]]:
     """The number of glottal cycles, and their jitter and shimmer in percent.
 
-    `ignored` holds the start and end times of stretches that `pitch` wrongly calls voiced.
+    `ignored` holds the start and end times of runs that `pitch` wrongly calls voiced.
     """
     pulses = call([sound, pitch], "To PointProcess (cc)")
     for start, end in ignored.tolist():
         call(pulses, "Remove points between", start, end)
-    measures = {}
+    features = {}
     for kind in ("local", "ppq5"):
-        measures[f"jitter_{kind}_pct"] = 100 * call(pulses, f"Get jitter ({kind})", *_PERIODS)
+        features[f"jitter_{kind}_pct"] = 100 * call(pulses, f"Get jitter ({kind})", *_PERIODS)
     for kind in ("local", "apq5"):
         shimmer = call([sound, pulses], f"Get shimmer ({kind})", *_PERIODS, _AMPLITUDE_RATIO)
-        measures[f"shimmer_{kind}_pct"] = 100 * shimmer
-    return call(pulses, "Get number of periods", *_PERIODS), measures
-
-
-_WINDOW_PERIODS = 4.5  # in a window, as in Praat; with fewer, a low voice never reads as clear
-_SHORTEST_WINDOW = 0.03 * RATE
-_LONGEST_WINDOW = round(_WINDOW_PERIODS * RATE / PITCH_FLOOR)
-_FFT_SIZE = 1536  # holds the longest window and its period without wrapping round
-_OMEGA = (2 * np.pi * np.fft.rfftfreq(_FFT_SIZE)).astype(np.float32)
-_FRAMES_IN_CACHE = 64
-_HALF_LAG = np.cos(_OMEGA / 2), np.sin(_OMEGA / 2)
-_LIMITS = (0.01, 0.9999)  # -20 and 40 dB
+        features[f"shimmer_{kind}_pct"] = 100 * shimmer
+    return call(pulses, "Get number of periods", *_PERIODS), features
 
 
 def harmonicity_at(samples: Values, times: Values, pitch_hz: Values) -> Values:
-    """Decibels at `times`, each at least half a window inside `samples`; NaN where `pitch_hz` is."""
+    """The harmonics-to-noise ratio (Boersma 1993) in decibels at `times`; NaN where `pitch_hz` is.
+
+    Each time lies at least half a window inside `samples`. Praat's own command searches every frame for its
+    period again, which costs about as much as all the other features together. Here the full-band
+    autocorrelation is only followed from the known period to its peak.
+    """
     voiced = np.isfinite(pitch_hz)
     lags = (RATE / pitch_hz[voiced]).astype(np.float32)
     widths = np.clip(_WINDOW_PERIODS * lags, _SHORTEST_WINDOW, _LONGEST_WINDOW)

@@ -1,4 +1,4 @@
-"""The names of the prosody measures, what each means, and the sets they form."""
+"""The names of the prosody features, what each means, and the sets they form."""
 
 VERSION = 1
 

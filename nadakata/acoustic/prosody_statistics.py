@@ -1,4 +1,4 @@
-"""Statistics of speech, pooled over its sides. A measure that cannot be taken is left out."""
+"""The prosody features: statistics of the contours, pooled over channels. One without a value is left out."""
 
 from collections.abc import Sequence
 
@@ -16,34 +16,41 @@ from nadakata.acoustic.contours import (
     runs,
 )
 
+_MIN_DIP_DB = 2.0
 
-def pitch_statistics(sides: Sequence[SpeechContours]) -> dict[str, float]:
-    semitones = [in_semitones(side.pitch_hz) for side in sides]
+
+def pitch_statistics(channels: Sequence[SpeechContours]) -> dict[str, float]:
+    """The distribution, movement and slope of pitch."""
+    semitones = [in_semitones(channel.pitch_hz) for channel in channels]
     steps = _pool([np.diff(contour) for contour in semitones])
     steps = steps[np.abs(steps) < MAX_STEP_ST]
     return {
-        **_distribution("pitch_{}_hz", [side.pitch_hz for side in sides]),
+        **_distribution("pitch_{}_hz", [channel.pitch_hz for channel in channels]),
         **_distribution("pitch_{}_st", semitones),
         **_movement("pitch_{}_st_per_s", steps),
-        "pitch_slope_st_per_s": _phrase_slope(semitones, sides),
+        "pitch_slope_st_per_s": _phrase_slope(semitones, channels),
         "pitch_rising_fraction": float(np.mean(steps > 0)) if len(steps) else np.nan,
     }
 
 
-def intensity_statistics(sides: Sequence[SpeechContours]) -> dict[str, float]:
-    decibels = [side.intensity_db for side in sides]
+def intensity_statistics(channels: Sequence[SpeechContours]) -> dict[str, float]:
+    """The distribution, movement and slope of intensity."""
+    decibels = [channel.intensity_db for channel in channels]
     return {
         **_distribution("intensity_{}_db", decibels),
         **_movement("intensity_{}_db_per_s", _pool([np.diff(contour) for contour in decibels])),
-        "intensity_slope_db_per_s": _phrase_slope(decibels, sides),
+        "intensity_slope_db_per_s": _phrase_slope(decibels, channels),
     }
 
 
-def timing_statistics(sides: Sequence[SpeechContours]) -> dict[str, float]:
-    syllables = sum(count_syllables(side.intensity_db, np.isfinite(side.pitch_hz)) for side in sides)
-    pauses = _pool([run_seconds(side.pausing) for side in sides])
-    voicings = _pool([run_seconds(np.isfinite(side.pitch_hz)) for side in sides])
-    seconds = sum(len(side.pausing) for side in sides) * STEP
+def timing_statistics(channels: Sequence[SpeechContours]) -> dict[str, float]:
+    """The speaking rate, the pauses and the share of voicing."""
+    syllables = sum(
+        count_syllables(channel.intensity_db, np.isfinite(channel.pitch_hz)) for channel in channels
+    )
+    pauses = _pool([run_seconds(channel.pausing) for channel in channels])
+    voicings = _pool([run_seconds(np.isfinite(channel.pitch_hz)) for channel in channels])
+    seconds = sum(len(channel.pausing) for channel in channels) * STEP
     talking = seconds - pauses.sum()
     return {
         "speaking_rate_syl_per_s": syllables / seconds,
@@ -57,14 +64,15 @@ def timing_statistics(sides: Sequence[SpeechContours]) -> dict[str, float]:
 
 
 def quality_statistics(
-    sides: Sequence[SpeechContours], windows: Sequence[WindowContours]
+    channels: Sequence[SpeechContours], windows: Sequence[WindowContours]
 ) -> dict[str, float]:
-    measures = _distribution("harmonicity_{}_db", [side.harmonicity_db for side in sides])
+    """Voice quality: harmonicity, and the windows' jitter and shimmer weighted by their cycles."""
+    features = _distribution("harmonicity_{}_db", [channel.harmonicity_db for channel in channels])
     for name in {name for window in windows for name in window.perturbation}:
         taken = [window for window in windows if np.isfinite(window.perturbation.get(name, np.nan))]
         if periods := sum(window.periods for window in taken):
-            measures[name] = sum(window.perturbation[name] * window.periods for window in taken) / periods
-    return measures
+            features[name] = sum(window.perturbation[name] * window.periods for window in taken) / periods
+    return features
 
 
 def _pool(contours: Sequence[Values]) -> Values:
@@ -91,11 +99,11 @@ def _movement(name: str, steps: Values) -> dict[str, float]:
     return {name.format(kind): _mean_or_zero(speed) / STEP for kind, speed in speeds.items()}
 
 
-def _phrase_slope(contours: Sequence[Values], sides: Sequence[SpeechContours]) -> float:
+def _phrase_slope(contours: Sequence[Values], channels: Sequence[SpeechContours]) -> float:
     """The least-squares slope a second that the phrases share, each at a level of its own."""
     covariance = variance = 0.0
-    for contour, side in zip(contours, sides, strict=True):
-        for first, end in runs(~side.pausing):
+    for contour, channel in zip(contours, channels, strict=True):
+        for first, end in runs(~channel.pausing):
             frames = first + np.flatnonzero(np.isfinite(contour[first:end]))
             if len(frames):
                 times = (frames - frames.mean()) * STEP
@@ -104,10 +112,8 @@ def _phrase_slope(contours: Sequence[Values], sides: Sequence[SpeechContours]) -
     return covariance / variance if variance else np.nan
 
 
-_MIN_DIP_DB = 2.0
-
-
 def count_syllables(intensity_db: Values, voiced: Mask) -> int:
+    """The number of syllable nuclei: voiced peaks of intensity (de Jong and Wempe 2009)."""
     return int(voiced[intensity_peaks(intensity_db)].sum())
 
 

@@ -1,4 +1,7 @@
-"""What every extractor tells of itself."""
+"""The features that a recipe can name. Each is only its settings, so this imports no heavy library.
+
+Times are in seconds, and frame i is centred `i * step` into the clip.
+"""
 
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -10,7 +13,10 @@ from nadakata.core.settings import Count, Settings
 
 
 class BaseFeatureSettings(Settings):
-    """Each also has a `name`, `columns` (None where a model decides) and, if it gives frames, a `step`."""
+    """What every feature tells of itself.
+
+    Each also has a `name`, `columns` (None where a model decides) and, if it gives frames, a `step`.
+    """
 
     # Raise it whenever the same audio would give another result: caches and saved models go by it.
     version: ClassVar[int] = 1
@@ -18,6 +24,7 @@ class BaseFeatureSettings(Settings):
 
     @property
     def label(self) -> str:
+        """The feature's name, as its columns and messages give it."""
         return str(vars(self)["name"])
 
     @property
@@ -47,7 +54,10 @@ STATISTICS = {"mean": ("mean",), "statistics": ("mean", "sd")}
 
 
 class Framed(BaseFeatureSettings):
-    """With a `summary`, one vector over all frames. `deltas = 2` adds slopes and their slopes."""
+    """A spectral feature, computed every `step`.
+
+    With a `summary`, one vector over all frames. `deltas = 2` adds slopes and their slopes.
+    """
 
     first_number: ClassVar[int] = 1
     step: Step = 0.01
@@ -56,10 +66,12 @@ class Framed(BaseFeatureSettings):
 
     @property
     def form(self) -> str:
+        """ "vector" with a `summary`, or else "frames"."""
         return "vector" if self.summary else "frames"
 
     @property
     def hop(self) -> int:
+        """The `step` in samples."""
         return round(self.step * RATE)
 
     @property
@@ -69,6 +81,7 @@ class Framed(BaseFeatureSettings):
 
     @property
     def columns(self) -> list[str]:
+        """The names of a frame's values, or with a `summary` of their statistics."""
         kinds = ["", "_delta", "_delta2"][: self.deltas + 1]
         names = [f"{self.label}_{unit}{kind}" for kind in kinds for unit in self._units()]
         return (
@@ -80,14 +93,19 @@ class Framed(BaseFeatureSettings):
 
 
 class Windowed(Framed):
+    """A feature of the short-time power spectrum over `window` seconds."""
+
     window: Window = 0.025
 
     @property
     def fft_size(self) -> int:
+        """The smallest power of two that holds the window."""
         return 1 << (round(self.window * RATE) - 1).bit_length()
 
 
 class Spectrogram(Windowed):
+    """The power spectrum in decibels."""
+
     name: Literal["spectrogram"] = "spectrogram"
 
     @property
@@ -95,10 +113,12 @@ class Spectrogram(Windowed):
         return self.fft_size // 2 + 1
 
     def _units(self) -> list[str]:
-        return [f"{round(place * RATE / self.fft_size)}hz" for place in range(self.width)]
+        return [f"{round(index * RATE / self.fft_size)}hz" for index in range(self.width)]
 
 
 class Banded(Framed):
+    """A feature of `bands` frequency bands from `low_hz` to `high_hz`."""
+
     bands: Bands = 40
     low_hz: Hertz = 0.0
     high_hz: Hertz = RATE / 2
@@ -115,16 +135,22 @@ class Banded(Framed):
 
 
 class LogMel(Windowed, Banded):
+    """The log-mel spectrogram, on Slaney's scale as in librosa."""
+
     name: Literal["log_mel"] = "log_mel"
     bands: Bands = 64
 
 
 class FilterBanks(Windowed, Banded):
+    """Log filter-bank energies on HTK's mel scale, after pre-emphasis."""
+
     name: Literal["filter_banks"] = "filter_banks"
     emphasis: Emphasis = 0.97
 
 
 class Mfcc(Windowed, Banded):
+    """Mel-frequency cepstral coefficients."""
+
     first_number: ClassVar[int] = 0
     name: Literal["mfcc"] = "mfcc"
     coefficients: Bands = 13
@@ -141,6 +167,8 @@ class Mfcc(Windowed, Banded):
 
 
 class Predicted(Windowed):
+    """A feature of linear prediction of some `order`, after pre-emphasis."""
+
     order: Order = 16
     emphasis: Emphasis = 0.97
 
@@ -150,10 +178,14 @@ class Predicted(Windowed):
 
 
 class Lpc(Predicted):
+    """Linear prediction coefficients."""
+
     name: Literal["lpc"] = "lpc"
 
 
 class Lpcc(Predicted):
+    """Linear prediction cepstral coefficients."""
+
     first_number: ClassVar[int] = 0
     name: Literal["lpcc"] = "lpcc"
     coefficients: Order = 13
@@ -164,11 +196,15 @@ class Lpcc(Predicted):
 
 
 class Lsf(Predicted):
+    """Line spectral frequencies, in Hz."""
+
     name: Literal["lsf"] = "lsf"
     order: Annotated[Order, Field(multiple_of=2)] = 16
 
 
 class Plp(Windowed):
+    """Perceptual linear prediction cepstra (Hermansky 1990)."""
+
     first_number: ClassVar[int] = 0
     name: Literal["plp"] = "plp"
     order: Annotated[int, Field(ge=2, le=20)] = 12
@@ -180,6 +216,8 @@ class Plp(Windowed):
 
 
 class Chroma(Windowed):
+    """The energy of the 12 pitch classes from C, the strongest being 1."""
+
     name: Literal["chroma"] = "chroma"
     window: Window = 0.064
 
@@ -192,6 +230,8 @@ class Chroma(Windowed):
 
 
 class Scalogram(Banded):
+    """The power of a Morlet wavelet transform, in decibels."""
+
     name: Literal["scalogram"] = "scalogram"
     bands: Bands = 64
     low_hz: Annotated[Hertz, Field(ge=20)] = 50.0
@@ -215,6 +255,8 @@ _DESCRIPTIONS = (
 
 
 class Spectral(BaseFeatureSettings):
+    """The set `spectral`: statistics of MFCCs, centroid, roll-off and flux over the frames that sound."""
+
     name: Literal["spectral"] = "spectral"
 
     @property
@@ -229,7 +271,7 @@ ModelName = Annotated[str, Field(min_length=1)]
 
 
 class Prosody(BaseFeatureSettings):
-    """The sets are columns of one measurement."""
+    """Statistics of pitch, loudness, timing and voice quality. The smaller sets are some of its columns."""
 
     version: ClassVar[int] = prosody_sets.VERSION
     name: Literal["prosody", "psr", "isr", "pisr"] = "prosody"
@@ -243,7 +285,10 @@ class Prosody(BaseFeatureSettings):
 
 
 class Contours(BaseFeatureSettings):
-    """The course of the voice. All is NaN in pauses, and pitch and harmonicity wherever it is unvoiced."""
+    """Pitch, intensity and harmonicity over time.
+
+    All three are NaN in pauses, and pitch and harmonicity wherever the speech is unvoiced.
+    """
 
     version: ClassVar[int] = prosody_sets.VERSION
     name: Literal["contours"] = "contours"
@@ -276,18 +321,23 @@ class Layered(BaseFeatureSettings):
 
 
 class Voice(Layered):
-    """From the pass that the transcript takes."""
+    """The hidden states of the speech recogniser's encoder, from the pass that the transcript takes."""
 
     name: Literal["voice"] = "voice"
 
 
 class SpeechEncoder(Layered):
+    """The hidden states of another speech `model`, such as wav2vec2, HuBERT or WavLM."""
+
     name: Literal["speech_encoder"] = "speech_encoder"
     model: ModelName
 
 
 class TextEncoder(BaseFeatureSettings):
-    """The last layer's mean over the tokens, or its first token. NaN for an empty transcript."""
+    """A text `model`'s embedding of the transcript.
+
+    The last layer's mean over the tokens, or its first token. NaN for an empty transcript.
+    """
 
     reads_text: ClassVar[bool] = True
     columns: ClassVar[None] = None

@@ -1,4 +1,4 @@
-"""The scikit-learn contract, once. A head adds only how its `Scorer` is learnt."""
+"""The scikit-learn base classes of the plain heads. A head adds only how its `Scorer` is learnt."""
 
 from typing import Any, Self
 
@@ -15,7 +15,10 @@ _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float
 
 
 class Head(BaseEstimator):
-    """`fit` takes each row's group (its speaker), which a head keeps apart when it chooses a setting."""
+    """An estimator whose fitted state is a `Scorer`.
+
+    `fit` takes each row's group (its speaker), which a head keeps apart when it chooses a setting.
+    """
 
     scorer_: Scorer
 
@@ -33,11 +36,12 @@ class Head(BaseEstimator):
 
 
 class ClassifierHead(ClassifierMixin, Head):
-    """With `balance`, every class weighs the same however few its rows."""
+    """A head for classes. With `balance`, every class weighs the same however few its rows."""
 
     balance: bool
 
     def fit(self, X: Matrix, y: Any, groups: np.ndarray | None = None) -> Self:
+        """Learn the classes `y` from `X`. `groups` holds each row's speaker."""
         X, y = validate_data(self, X, y, **_INPUT)
         check_classification_targets(y)
         self.classes_, y = np.unique(y, return_inverse=True)
@@ -49,19 +53,25 @@ class ClassifierHead(ClassifierMixin, Head):
         return self
 
     def decision_function(self, X: Matrix) -> np.ndarray:
+        """Each class's score, or with two classes the second's lead over the first."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Matrix) -> np.ndarray:
+        """The class with the highest score in each row."""
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
 
 class RegressorHead(RegressorMixin, Head):
+    """A head for a number."""
+
     def fit(self, X: Matrix, y: Any, groups: np.ndarray | None = None) -> Self:
+        """Learn the numbers `y` from `X`. `groups` holds each row's speaker."""
         X, y = validate_data(self, X, y, y_numeric=True, **_INPUT)
         self.scorer_ = self._learn(X, y.astype(np.float64), np.ones(len(y)), groups)
         return self
 
     def predict(self, X: Matrix) -> np.ndarray:
+        """The predicted number of each row."""
         return self._scores(X)[:, 0]

@@ -10,6 +10,8 @@ from nadakata.heads.scorers import Matrix, TreeScorer
 
 
 class ForestClassifierHead(ClassifierHead):
+    """A random forest for classes. `min_leaf` is the fewest rows in a leaf."""
+
     def __init__(
         self,
         trees: int = 200,
@@ -26,6 +28,7 @@ class ForestClassifierHead(ClassifierHead):
         self.random_state = random_state
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
+        """Each class's probability, averaged over the trees: (rows, classes)."""
         return self._scores(X)
 
     def _learn(self, X: Matrix, y: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> TreeScorer:
@@ -33,6 +36,8 @@ class ForestClassifierHead(ClassifierHead):
 
 
 class ForestRegressorHead(RegressorHead):
+    """A random forest for a number. `min_leaf` is the fewest rows in a leaf."""
+
     def __init__(
         self,
         trees: int = 200,

@@ -1,4 +1,4 @@
-"""Rows of unequal length, as the networks read them."""
+"""What heads read: sequences of unequal length, and columns standardised to mean 0 and deviation 1."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
@@ -6,10 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
+# One outlier, such as a pitch read an octave off, must not decide a row.
+LIMIT_IN_DEVIATIONS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    """Each row's `frames` (steps, width), its `tokens` (steps,), or both on one grid. A row may be empty.
+    """Rows of unequal length, as the networks read them.
+
+    Each row's `frames` (steps, width), its `tokens` (steps,), or both on one grid. A row may be empty.
 
     Tokens are below `vocabulary`, 0 is none, and `weights` scale their embeddings. `side` (rows, inputs) is
     read beside the pooled steps, and `offset` (rows, outputs) is added to the network's output.
@@ -35,7 +40,11 @@ class Sequences:
 
 
 def as_sequences(X: Any) -> Sequences | None:
-    """`Sequences`, a 3-D array or a list of (steps, width) arrays, checked. None for anything else."""
+    """`X` as checked `Sequences`, or None if it is a matrix.
+
+    A 3-D array and a list of (steps, width) arrays are taken as frames. Raises ValueError if the parts do not
+    agree.
+    """
     if not isinstance(X, Sequences):
         is_list = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim in (1, 3))
         if not (is_list and len(X) and getattr(X[0], "ndim", 0) == 2):
@@ -55,20 +64,16 @@ def as_sequences(X: Any) -> Sequences | None:
         raise ValueError("The frames of every row must have the shape (steps, width), with one width.")
     if X.tokens and not all(0 <= row.min() <= row.max() < X.vocabulary for row in X.tokens if len(row)):
         raise ValueError(f"Tokens must be from 0 to below the vocabulary's size, {X.vocabulary}.")
-    beside = [own for own in (X.side, X.offset) if own is not None]
-    if any(own.ndim != 2 or len(own) != len(X) for own in beside):
+    beside = [array for array in (X.side, X.offset) if array is not None]
+    if any(array.ndim != 2 or len(array) != len(X) for array in beside):
         raise ValueError("side and offset must be matrices with a row for each sequence.")
-    if not all(np.isfinite(own).all() for own in (*(X.frames or ()), *(X.weights or ()), *beside)):
+    if not all(np.isfinite(array).all() for array in (*(X.frames or ()), *(X.weights or ()), *beside)):
         raise ValueError("The sequences hold NaN or infinity.")
     return X
 
 
 def _typed(rows: list[np.ndarray] | None, dtype: type) -> list[np.ndarray] | None:
     return [np.asarray(row, dtype=dtype) for row in rows] if rows else None
-
-
-# One wild measure, such as a pitch read an octave off, must not decide a row.
-LIMIT_IN_DEVIATIONS = 5
 
 
 def learn_scales(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -95,7 +100,7 @@ def learn_scales(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 def standardise(
     values: np.ndarray, mean: np.ndarray, scale: np.ndarray, limit: float = LIMIT_IN_DEVIATIONS
 ) -> np.ndarray:
-    """A new array, within `limit` of zero. A value that could not be measured counts as the mean."""
+    """The z-scores of `values`, clipped to `limit`, in a new array. A missing value counts as the mean."""
     with np.errstate(invalid="ignore"):
         scaled = values - mean
         scaled *= scale

@@ -9,13 +9,14 @@ from nadakata.heads.scorers import LinearScorer, Matrix
 
 
 class LogisticHead(ClassifierHead):
-    """`c` is the inverse strength of the L2 penalty, as scikit-learn's `C`."""
+    """Logistic regression. `c` is the inverse strength of the L2 penalty, as scikit-learn's `C`."""
 
     def __init__(self, c: float = 1.0, *, balance: bool = True) -> None:
         self.c = c
         self.balance = balance
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
+        """Each class's probability: (rows, classes)."""
         return softmax(self._scores(X), axis=1)
 
     def _learn(

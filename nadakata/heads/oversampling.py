@@ -34,19 +34,19 @@ def oversample(
     for block in np.unique(blocks):
         rows = np.flatnonzero(blocks == block)
         for stratum, size in enumerate(sizes):
-            own = strata[rows] == stratum
-            if wanted := round(own.sum() * (sizes.max() / size - 1)):
-                new = _new_rows(method, X[rows], own, wanted, int(random.integers(2**31)))
+            in_class = strata[rows] == stratum
+            if wanted := round(in_class.sum() * (sizes.max() / size - 1)):
+                new = _new_rows(method, X[rows], in_class, wanted, int(random.integers(2**31)))
                 parts.append((new, np.repeat(classes[[stratum]], new.shape[0]), np.full(new.shape[0], block)))
-    matrices, targets, places = zip(*parts, strict=True)
+    matrices, targets, new_groups = zip(*parts, strict=True)
     joined = sparse.vstack(matrices, format="csr") if sparse.issparse(X) else np.vstack(matrices)
-    return joined.astype(X.dtype, copy=False), np.concatenate(targets), np.concatenate(places)
+    return joined.astype(X.dtype, copy=False), np.concatenate(targets), np.concatenate(new_groups)
 
 
-def _new_rows(method: Method, X: Matrix, own: np.ndarray, wanted: int, seed: int) -> Matrix:
+def _new_rows(method: Method, X: Matrix, in_class: np.ndarray, wanted: int, seed: int) -> Matrix:
     from imblearn.over_sampling import ADASYN, SMOTE
 
-    members = np.flatnonzero(own)
+    members = np.flatnonzero(in_class)
     if len(members) == 1:
         return X[np.repeat(members, wanted)]
     neighbours = min(_NEIGHBOURS, len(members) - 1)
@@ -54,7 +54,9 @@ def _new_rows(method: Method, X: Matrix, own: np.ndarray, wanted: int, seed: int
     if method == "adasyn":
         # It refuses a class that no other comes near, or whose shares all round to no rows.
         with suppress(RuntimeError, ValueError):
-            return ADASYN(n_neighbors=neighbours, **settings).fit_resample(X, own.astype(int))[0][len(own) :]
+            return ADASYN(n_neighbors=neighbours, **settings).fit_resample(X, in_class.astype(int))[0][
+                len(in_class) :
+            ]
     # SMOTE reads no other class, but insists on a row of one.
     given = np.append(members, 0)
     labels = (np.arange(len(given)) < len(members)).astype(int)

@@ -18,12 +18,17 @@ Reuse = Callable[[Callable[[], DualRidge]], DualRidge]
 
 
 class _Reusing:
+    """Lets fits of the same rows share one decomposition."""
+
     # Set by a caller that fits the same rows with many alphas. It gives their decomposition, or makes it.
     reuse: Reuse | None = None
 
 
 class RidgeClassifierHead(_Reusing, ClassifierHead):
-    """Without `alpha`, it is chosen inside the training rows with their groups kept apart."""
+    """Ridge regression on classes coded as +1 and -1.
+
+    Without `alpha`, it is chosen inside the training rows with their groups kept apart.
+    """
 
     def __init__(self, alpha: float | None = None, *, balance: bool = True) -> None:
         self.alpha = alpha
@@ -40,7 +45,10 @@ class RidgeClassifierHead(_Reusing, ClassifierHead):
 
 
 class RidgeRegressorHead(_Reusing, RegressorHead):
-    """Without `alpha`, it is chosen inside the training rows with their groups kept apart."""
+    """Ridge regression on a number.
+
+    Without `alpha`, it is chosen inside the training rows with their groups kept apart.
+    """
 
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha
@@ -60,6 +68,7 @@ def _fit(
     alpha: float | None,
     reuse: Reuse | None,
 ) -> tuple[LinearScorer, float]:
+    """The fitted scorer and its alpha, by the solver that suits the size of `X`."""
     rows = X.shape[0]
     groups = np.arange(rows) if groups is None else np.asarray(groups)
     if rows <= _DUAL_ROWS:

@@ -1,4 +1,4 @@
-"""Ridge in its dual form: one eigendecomposition gives every alpha and every held-out error."""
+"""Two solvers of ridge regression: the dual form for few rows, and one for large dense matrices."""
 
 from collections.abc import Callable
 
@@ -13,12 +13,19 @@ from nadakata.heads.scorers import LinearScorer, Matrix
 _ALPHAS = np.logspace(-2.5, 2, 10)
 _FOLDS = 5
 
+_TYPICAL_STEPS = 20
+_TOLERANCE = 1e-4
+_TINY = 1e-30  # Spares a division by zero where an output or the whole matrix is constant.
+_MOST_LANDMARKS = 1000
+_BLOCK_LINES = 512
+
 
 class DualRidge:
-    """Weighted least squares with a free intercept, for `targets` of shape (rows, outputs).
+    """Ridge in its dual form: one eigendecomposition gives every alpha and every held-out error.
 
-    It does not hold `X`, so it is small enough to keep for another alpha. A `precision` of float32 halves the
-    time, and is enough for choosing one.
+    It solves weighted least squares with a free intercept, for `targets` of shape (rows, outputs). It does
+    not hold `X`, so it is small enough to keep for another alpha. A `precision` of float32 halves the time,
+    and is enough for choosing one.
     """
 
     def __init__(
@@ -45,13 +52,14 @@ class DualRidge:
 
     def choose_alpha(self, groups: np.ndarray) -> float:
         """The alpha with the least squared error on groups that were left out."""
-        parts = _group_folds(groups)
-        if len(parts) < 2:
+        folds = _group_folds(groups)
+        if len(folds) < 2:
             return self._unit
         alphas = _ALPHAS * self._unit
-        return float(alphas[self._held_out_errors(alphas, parts).argmin()])
+        return float(alphas[self._held_out_errors(alphas, folds).argmin()])
 
     def solve(self, X: Matrix, alpha: float) -> LinearScorer:
+        """The solution for `alpha`. `X` is the matrix that was decomposed."""
         duals = self._roots[:, None] * (self._vectors @ (self._projected / (self._values + alpha)[:, None]))
         weights = self._centred(X).T @ duals.astype(X.dtype)
         return LinearScorer(weights, self._target_mean - self._mean @ weights)
@@ -60,42 +68,43 @@ class DualRidge:
         """Dense rows are centred first to save precision. Centring the kernel serves sparse ones."""
         return X - self._mean if isinstance(X, np.ndarray) else X
 
-    def _held_out_errors(self, alphas: np.ndarray, parts: list[np.ndarray]) -> np.ndarray:
-        """With H = (kernel + alpha)⁻¹, a left-out part's residuals are H[part, part]⁻¹ duals[part]."""
+    def _held_out_errors(self, alphas: np.ndarray, folds: list[np.ndarray]) -> np.ndarray:
+        """Each alpha's squared error in cross-validation, without refitting.
+
+        With H = (kernel + alpha)⁻¹, a left-out fold's residuals are H[fold, fold]⁻¹ duals[fold].
+        """
         errors = np.zeros(len(alphas))
-        for part in parts:
-            vectors = self._vectors[part]
-            for place, alpha in enumerate(alphas.tolist()):
+        for fold in folds:
+            vectors = self._vectors[fold]
+            for index, alpha in enumerate(alphas.tolist()):
                 roots = np.sqrt(self._values + alpha)
                 scaled = vectors / roots
                 duals = scaled @ (self._projected / roots[:, None])
-                errors[place] += (np.linalg.solve(scaled @ scaled.T, duals) ** 2).sum()
+                errors[index] += (np.linalg.solve(scaled @ scaled.T, duals) ** 2).sum()
         return errors
 
 
 def _group_folds(groups: np.ndarray) -> list[np.ndarray]:
-    """The rows of up to `_FOLDS` parts that share no group. One group alone is split by rows."""
+    """The rows of up to `_FOLDS` folds that share no group. One group alone is split by rows."""
     names, numbers = np.unique(groups, return_inverse=True)
     if len(names) < 2:
         numbers = np.arange(len(groups))
-    part = np.random.default_rng(0).permutation(numbers.max() + 1)[numbers] % _FOLDS
-    return [np.flatnonzero(part == number) for number in np.unique(part)]
-
-
-_USUAL_STEPS = 20
-_TOLERANCE = 1e-4
-_TINY = 1e-30  # Spares a division by zero where an output or the whole matrix is constant.
-_MOST_LANDMARKS = 1000
-_BLOCK_LINES = 512
+    fold = np.random.default_rng(0).permutation(numbers.max() + 1)[numbers] % _FOLDS
+    return [np.flatnonzero(fold == number) for number in np.unique(fold)]
 
 
 def solve_ridge(X: np.ndarray, targets: np.ndarray, weights: np.ndarray, alpha: float) -> LinearScorer:
-    """Weighted least squares with a free intercept, for `targets` of shape (rows, outputs)."""
+    """Ridge for a given alpha on a large dense matrix, which is never copied.
+
+    It solves weighted least squares with a free intercept, for `targets` of shape (rows, outputs).
+    scikit-learn's solvers hold the matrix three times over, and take a time that grows with the square of the
+    rows until there are as many of those as columns: 12,288 for the voice branch.
+    """
     design = _DesignMatrix(X, weights)
     target_mean = np.average(targets, axis=0, weights=weights)
     wanted = design.roots * (targets - target_mean)
     affordable = _steps_for_one_factoring(min(X.shape), targets.shape[1])
-    slopes = _iterate(design, wanted, alpha, 2 * affordable) if affordable > _USUAL_STEPS else None
+    slopes = _iterate(design, wanted, alpha, 2 * affordable) if affordable > _TYPICAL_STEPS else None
     if slopes is None:
         try:
             slopes = _factor(design, wanted, alpha, X.dtype)
@@ -106,7 +115,10 @@ def solve_ridge(X: np.ndarray, targets: np.ndarray, weights: np.ndarray, alpha: 
 
 
 def _steps_for_one_factoring(shorter_side: int, outputs: int) -> int:
-    """As timed with OpenBLAS, which is far quicker with one vector than with a few."""
+    """How many iterations cost as much as one Cholesky factorisation.
+
+    As timed with OpenBLAS, which is far quicker with one vector than with a few.
+    """
     return shorter_side // (40 if outputs == 1 else 120 + 3 * outputs)
 
 
@@ -119,21 +131,24 @@ class _DesignMatrix:
         self.roots = np.sqrt(weights).astype(X.dtype)[:, None]
 
     def block(self, rows: slice | np.ndarray, columns: slice = slice(None)) -> np.ndarray:
+        """Some rows and columns of the matrix."""
         return (self._X[rows, columns] - self.mean[columns]) * self.roots[rows]
 
     def times(self, slopes: np.ndarray) -> np.ndarray:
+        """The matrix times `slopes`."""
         product = self._X @ slopes
         product -= self.mean @ slopes
         product *= self.roots
         return product
 
     def transposed_times(self, duals: np.ndarray) -> np.ndarray:
+        """The transposed matrix times `duals`."""
         weighted = (self.roots * duals).astype(self._X.dtype)
         return (weighted.T @ self._X).T - np.outer(self.mean, weighted.sum(axis=0))
 
 
 def _factor(design: _DesignMatrix, wanted: np.ndarray, alpha: float, dtype: np.dtype) -> np.ndarray:
-    """By Cholesky's method, on the products of the rows or of the columns, whichever are fewer."""
+    """The slopes by Cholesky's method, on the products of the rows or of the columns, whichever are fewer."""
     (rows, columns), side = design.shape, min(design.shape)
     by_rows = rows < columns
     products = np.zeros((side, side), dtype, order="F")
@@ -152,7 +167,7 @@ def _factor(design: _DesignMatrix, wanted: np.ndarray, alpha: float, dtype: np.d
 
 
 def _iterate(design: _DesignMatrix, wanted: np.ndarray, alpha: float, most_steps: int) -> np.ndarray | None:
-    """By conjugate gradients on the dual form. None if alpha is too small for them to settle soon.
+    """The slopes by conjugate gradients on the dual form. None if alpha is too small to converge soon.
 
     SciPy's take one output at a time, and each would read the whole matrix again.
     """

@@ -14,18 +14,21 @@ _LINEAR_CELLS, _TREE_CELLS, _MOST_PATHS = 100_000, 4_000_000, 50_000
 
 
 def row_blocks(rows: int, size: int) -> Iterator[slice]:
-    """Of `size` rows each, or of one if that is 0."""
+    """Slices of `size` rows each, or of one row if `size` is 0."""
     size = max(1, size)
     return (slice(at, at + size) for at in range(0, rows, size))
 
 
 class Scorer(Protocol):
-    """A dataclass of arrays, so that `vars(scorer)` saves it and its constructor restores it."""
+    """A fitted head.
+
+    A dataclass of arrays, so that `vars(scorer)` saves it and its constructor restores it.
+    """
 
     def scores(self, X: Matrix) -> np.ndarray:
-        """Shape (rows, outputs): a column a class, or one column for a number."""
+        """The rows' scores, (rows, outputs): a column a class, or one column for a number."""
 
-    def effects(self, X: Matrix, directions: np.ndarray) -> Matrix:
+    def attributions(self, X: Matrix, directions: np.ndarray) -> Matrix:
         """Each feature's part of `(scores * directions).sum(1)`, in the shape of `X`.
 
         A row's parts add up to its distance from a score that is the same for all rows.
@@ -34,10 +37,13 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class LinearScorer:
+    """A linear model: `X @ weights + bias`."""
+
     weights: np.ndarray  # (features, outputs)
     bias: np.ndarray
 
     def scores(self, X: Matrix) -> np.ndarray:
+        """The rows' scores, (rows, outputs)."""
         # In float64, so that a row's score does not depend on the rows beside it.
         weights = self.weights.astype(np.float64, copy=False)
         if not isinstance(X, np.ndarray):
@@ -47,13 +53,14 @@ class LinearScorer:
             scores[rows] = X[rows] @ weights
         return scores + self.bias
 
-    def effects(self, X: Matrix, directions: np.ndarray) -> Matrix:
+    def attributions(self, X: Matrix, directions: np.ndarray) -> Matrix:
+        """Each feature's value times its weight along `directions`, in the shape of `X`."""
         if isinstance(X, np.ndarray):
             return X * (directions @ self.weights.T)
-        effects = X.astype(np.float64)
-        rows = np.repeat(np.arange(X.shape[0]), np.diff(effects.indptr))
-        effects.data *= np.einsum("ij,ij->i", self.weights[effects.indices], directions[rows])
-        return effects
+        attributions = X.astype(np.float64)
+        rows = np.repeat(np.arange(X.shape[0]), np.diff(attributions.indptr))
+        attributions.data *= np.einsum("ij,ij->i", self.weights[attributions.indices], directions[rows])
+        return attributions
 
     def for_two_classes(self, share: float) -> "LinearScorer":
         """From one output to two: `share` of it against the first class, and as much for the second."""
@@ -63,7 +70,10 @@ class LinearScorer:
 
 @dataclass(frozen=True, eq=False)
 class TreeScorer:
-    """The nodes of all trees end to end. A leaf has the feature -1; children come after their parent."""
+    """A forest.
+
+    The nodes of all trees end to end. A leaf has the feature -1; children come after their parent.
+    """
 
     roots: np.ndarray
     feature: np.ndarray
@@ -77,6 +87,7 @@ class TreeScorer:
             raise ValueError("a tree leads back to one of its own nodes")
 
     def scores(self, X: Matrix) -> np.ndarray:
+        """The mean of the leaves that each row reaches, (rows, outputs)."""
         scores = np.empty((X.shape[0], self.value.shape[1]))
         for block in self._blocks(X):
             nodes = np.tile(self.roots, len(scores[block]))
@@ -85,20 +96,25 @@ class TreeScorer:
             scores[block] = self.value[nodes.reshape(-1, len(self.roots))].mean(axis=1)
         return scores
 
-    def effects(self, X: Matrix, directions: np.ndarray) -> Matrix:
-        """Every step down a tree changes the score, and is credited to the feature that decided it."""
+    def attributions(self, X: Matrix, directions: np.ndarray) -> Matrix:
+        """Each feature's part of the score along `directions`, as a sparse matrix.
+
+        Every step down a tree changes the score, and is credited to the feature that decided it.
+        """
         from scipy import sparse
 
-        effects = []
+        attributions = []
         for block in self._blocks(X):
-            own, steps = directions[block], []
+            block_directions, steps = directions[block], []
             for paths, parents, reached in self._steps(X[block]):
                 rows = paths // len(self.roots)
-                change = ((self.value[reached] - self.value[parents]) * own[rows]).sum(axis=1)
+                change = ((self.value[reached] - self.value[parents]) * block_directions[rows]).sum(axis=1)
                 steps.append((change, rows, self.feature[parents]))
             changes, *cells = map(np.concatenate, zip(*steps, strict=True))
-            effects.append(sparse.csr_matrix((changes, tuple(cells)), (len(own), X.shape[1])))
-        return sparse.vstack(effects, format="csr") / len(self.roots)
+            attributions.append(
+                sparse.csr_matrix((changes, tuple(cells)), (len(block_directions), X.shape[1]))
+            )
+        return sparse.vstack(attributions, format="csr") / len(self.roots)
 
     def _blocks(self, X: Matrix) -> Iterator[slice]:
         return row_blocks(X.shape[0], min(_TREE_CELLS // X.shape[1], _MOST_PATHS // len(self.roots)))

@@ -29,7 +29,10 @@ _OTHER_FORMATS = {
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`revision` is the hub's commit, empty for a folder. `digest` is equal for equal weights."""
+    """A pretrained model's files on this machine.
+
+    `revision` is the hub's commit, empty for a folder. `digest` is equal for equal weights.
+    """
 
     name: str
     folder: Path
@@ -39,6 +42,7 @@ class Checkpoint:
 
     @property
     def has_tokenizer(self) -> bool:
+        """Whether the folder holds a tokenizer of any known kind."""
         return _has_tokenizer(self.folder)
 
     @cached_property
@@ -78,7 +82,7 @@ class Checkpoint:
 def find_checkpoint(
     name_or_folder: str | Path, revision: str | None = None, *, weights_alone: bool = False
 ) -> Checkpoint:
-    """A folder as it is, or a Hugging Face model, which is downloaded only if it is not on disk.
+    """The checkpoint in a folder, or of a Hugging Face model, which is downloaded if it is not on disk.
 
     With `weights_alone` it needs no settings and no tokenizer.
     """
@@ -154,7 +158,7 @@ def _has_weights(folder: Path) -> bool:
 
 
 def _has_settings(folder: Path) -> bool:
-    """Another program may have fetched the weights alone. A model that only listens has no tokenizer."""
+    """Another program may have fetched the weights alone. A speech encoder has no tokenizer."""
     if not (config := folder / "config.json").is_file():
         return False
     if hub.has_all_settings(folder):

@@ -1,4 +1,4 @@
-"""Choosing the device and the number type by what the machine has."""
+"""Choosing the device and the dtype by what the machine has."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -13,11 +13,14 @@ _GPU_ADVICE = "Update the driver, or install the build of torch that suits the c
 
 @dataclass(frozen=True)
 class Numerics:
+    """The `device` that networks run on, and their `precision`: int8, float16, bfloat16 or float32."""
+
     device: torch.device
     precision: str
 
     @property
     def on_cpu(self) -> bool:
+        """Whether the device is the CPU."""
         return self.device.type == "cpu"
 
     @property
@@ -27,14 +30,19 @@ class Numerics:
 
     @property
     def attention_dtype(self) -> torch.dtype:
+        """The type that attention runs in: with int8, bfloat16 if the CPU has instructions for it."""
         return torch.bfloat16 if self.precision == "int8" and _cpu_has_bfloat16() else self.dtype
 
     def place(self, tensor: torch.Tensor) -> torch.Tensor:
+        """A copy of `tensor` on the device, in the type of the activations."""
         return tensor.to(self.device, self.dtype, copy=True)
 
 
 def choose_numerics(device: str = "auto", precision: str = "auto") -> Numerics:
-    """float16 on a GPU, int8 on an x86 CPU, float32 elsewhere. A named GPU never becomes the CPU."""
+    """The device and the precision that these names mean on this machine.
+
+    float16 on a GPU, int8 on an x86 CPU, float32 elsewhere. A named GPU never becomes the CPU.
+    """
     chosen = _choose_device(device)
     precision = choose_precision(chosen.type, precision)
     if precision == "int8" and not (chosen.type == "cpu" and cpu_has_avx2()):
@@ -45,6 +53,7 @@ def choose_numerics(device: str = "auto", precision: str = "auto") -> Numerics:
 
 
 def check_finite(states: torch.Tensor, model_name: str) -> None:
+    """Raise a RunError if `states` have overflowed in float16."""
     if states.dtype == torch.float16 and not states.isfinite().all():
         raise RunError(f"{model_name} overflows in float16. Use --precision bfloat16.")
 

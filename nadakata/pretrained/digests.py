@@ -1,4 +1,7 @@
-"""The hashes of weight files. Hashing a gigabyte takes longer than a clip does, so it is done once."""
+"""The hashes of weight files, and the folder in which they and other notes on checkpoints are kept.
+
+Hashing a gigabyte takes longer than a clip does, so it is done once.
+"""
 
 import hashlib
 import os
@@ -69,9 +72,13 @@ def _read_xet_hash(path: Path) -> str:
 
 
 def notes_folder() -> Path | None:
-    """Beside the models if it can be, and apart from the cache of results, which users move and clear."""
-    places = Path(constants.HF_ASSETS_CACHE, "nadakata"), user_cache_path("nadakata-models", appauthor=False)
-    return next(filter(_can_be_written, places), None)
+    """The folder for what has been computed from checkpoints, or None if none can be written.
+
+    Nothing in it comes from a user's speech. It lies beside the models if it can, and apart from the cache of
+    results, which users move and clear.
+    """
+    folders = Path(constants.HF_ASSETS_CACHE, "nadakata"), user_cache_path("nadakata-models", appauthor=False)
+    return next(filter(_can_be_written, folders), None)
 
 
 def _can_be_written(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""A speech encoder such as wav2vec2, HuBERT or WavLM, through transformers."""
+"""Speech and text encoders through transformers, loaded without running code that came with them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,9 +17,18 @@ from nadakata.pretrained.device import Numerics, check_finite
 from nadakata.pretrained.networks import Networks
 from nadakata.pretrained.threads import InferenceThreads
 
+_MOST_TOKENS = 512
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
+
+_UNUSED_BY_ENCODERS = ("pooler.", "masked_spec_embed", "decoder.")
+_SHORTEST_SAMPLES = RATE // 10
+
 
 class SpeechModel:
-    """Clips go through one at a time, since padding changes what many of these models hear."""
+    """A speech encoder such as wav2vec2, HuBERT or WavLM, up to its layer `depth`.
+
+    Clips go through one at a time, since padding changes the states of many of these models.
+    """
 
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics, depth: int) -> None:
         self._depth = depth
@@ -46,11 +55,9 @@ class SpeechModel:
         return [states[0] for states in layers]
 
 
-_MOST_TOKENS = 512
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
-
-
 class TextModel:
+    """A text encoder such as BERT or a sentence transformer."""
+
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics) -> None:
         self._checkpoint, self._numerics = checkpoint, numerics
         with loading(f"{checkpoint.name} cannot be used as a text encoder"):
@@ -66,20 +73,23 @@ class TextModel:
         self._longest = min(self._tokenizer.model_max_length, usable)
 
     def encode(self, texts: Sequence[str], pooling: str, threads: InferenceThreads) -> np.ndarray:
-        """A row a text. One that is too long for the model is read in pieces, which count by their length."""
-        owners, pieces = zip(*self._pieces(texts), strict=True)
-        batches = list(_batches(pieces, _BATCH_TOKENS[self._numerics.device.type]))
+        """The texts' embeddings, a row a text.
+
+        A text that is too long for the model is read in chunks, which count by their length.
+        """
+        owners, chunks = zip(*self._chunks(texts), strict=True)
+        batches = list(_batches(chunks, _BATCH_TOKENS[self._numerics.device.type]))
         pooled = np.concatenate(
-            threads.map(lambda batch: self._pool([pieces[i] for i in batch], pooling), batches)
+            threads.map(lambda batch: self._pool([chunks[i] for i in batch], pooling), batches)
         )
         sums, weights = np.zeros((len(texts), pooled.shape[1])), np.zeros((len(texts), 1))
-        for piece, vector in zip((piece for batch in batches for piece in batch), pooled, strict=True):
-            sums[owners[piece]] += len(pieces[piece]) * vector
-            weights[owners[piece]] += len(pieces[piece])
+        for chunk, vector in zip((chunk for batch in batches for chunk in batch), pooled, strict=True):
+            sums[owners[chunk]] += len(chunks[chunk]) * vector
+            weights[owners[chunk]] += len(chunks[chunk])
         return (sums / weights).astype(np.float32)
 
-    def _pieces(self, texts: Sequence[str]) -> Iterator[tuple[int, list[int]]]:
-        """Each has the special tokens that stand around a whole text."""
+    def _chunks(self, texts: Sequence[str]) -> Iterator[tuple[int, list[int]]]:
+        """Each chunk's text and tokens, with the special tokens that stand around a whole text."""
         found = self._tokenizer(list(texts), return_special_tokens_mask=True, verbose=False)
         for owner, (tokens, special) in enumerate(
             zip(found["input_ids"], found["special_tokens_mask"], strict=True)
@@ -92,10 +102,10 @@ class TextModel:
             for at in range(first, end, room):
                 yield owner, tokens[:first] + tokens[at : min(at + room, end)] + tokens[end:]
 
-    def _pool(self, pieces: Sequence[list[int]], pooling: str) -> np.ndarray:
+    def _pool(self, chunks: Sequence[list[int]], pooling: str) -> np.ndarray:
         device, padding = self._numerics.device, self._tokenizer.pad_token_id or 0
-        tokens = pad_sequence([torch.tensor(piece) for piece in pieces], True, padding).to(device)
-        lengths = torch.tensor([[len(piece)] for piece in pieces], device=device)
+        tokens = pad_sequence([torch.tensor(chunk) for chunk in chunks], True, padding).to(device)
+        lengths = torch.tensor([[len(chunk)] for chunk in chunks], device=device)
         real = torch.arange(tokens.shape[1], device=device) < lengths
         states = self._model(input_ids=tokens, attention_mask=real.long()).last_hidden_state
         states = states.masked_fill(~real[..., None], 0)
@@ -104,20 +114,17 @@ class TextModel:
 
 
 def load_text_model(networks: Networks, checkpoint: Checkpoint) -> TextModel:
+    """The loader of a `TextModel`, for `Networks.load`."""
     return TextModel(checkpoint, networks.numerics)
 
 
-def _batches(pieces: Sequence[list[int]], budget: int) -> Iterator[list[int]]:
-    """Of like length, so that little is padding."""
-    order = sorted(range(len(pieces)), key=lambda piece: -len(pieces[piece]))
+def _batches(chunks: Sequence[list[int]], budget: int) -> Iterator[list[int]]:
+    """The chunks' indices in batches of like length, so that little is padding."""
+    order = sorted(range(len(chunks)), key=lambda chunk: -len(chunks[chunk]))
     while order:
-        count = max(1, budget // len(pieces[order[0]]))
+        count = max(1, budget // len(chunks[order[0]]))
         yield order[:count]
         order = order[count:]
-
-
-_UNUSED_BY_ENCODERS = ("pooler.", "masked_spec_embed", "decoder.")
-_SHORTEST_SAMPLES = RATE // 10
 
 
 @contextmanager
@@ -135,14 +142,14 @@ def loading(refusal: str) -> Iterator[None]:
 
 
 def load_part(kind: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
-    """`kind` is one of transformers' Auto classes."""
+    """A checkpoint's model, tokenizer or feature extractor. `kind` is one of transformers' Auto classes."""
     return kind.from_pretrained(checkpoint.folder, trust_remote_code=False, **settings)
 
 
 def load_model(kind: Any, checkpoint: Checkpoint, unused: tuple[str, ...] = (), **config: Any) -> Any:
-    """Call it inside `loading`. A weight that the files lack would be random, so it is refused.
+    """A checkpoint's model, which raises if its logits overflow in float16. Call it inside `loading`.
 
-    The model raises if its logits overflow in float16.
+    A weight that the files lack would be random, so it is refused unless its name holds one of `unused`.
     """
     model, report = load_part(kind, checkpoint, weights_only=True, output_loading_info=True, **config)
     if missing := [name for name in report["missing_keys"] if not any(part in name for part in unused)]:
@@ -157,6 +164,7 @@ def load_model(kind: Any, checkpoint: Checkpoint, unused: tuple[str, ...] = (), 
 
 
 def load_encoder(checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, **config: Any) -> Any:
+    """A checkpoint's model without any head or decoder, on `device`. Call it inside `loading`."""
     model = load_model(transformers.AutoModel, checkpoint, _UNUSED_BY_ENCODERS, **config)
     encoder = model.get_encoder() if model.config.is_encoder_decoder else model
     return encoder.to(device, dtype)

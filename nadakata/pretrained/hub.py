@@ -52,7 +52,10 @@ def snapshot(name: str, revision: str | None) -> Path | None:
 
 
 def download(name: str, revision: str | None) -> Path:
-    """The model's settings, and one kind of its weights. A busy hub is asked again for some minutes."""
+    """Download the model's settings and one kind of its weights, and return their folder.
+
+    A busy hub is asked again for some minutes.
+    """
     waited, tries = 0.0, 0
     while True:
         try:

@@ -1,4 +1,4 @@
-"""The pretrained networks that are loaded, and the threads that run them. Torch is imported with the first."""
+"""The pretrained networks that are loaded, and the threads that run them. Only loading imports torch."""
 
 import os
 from collections import defaultdict
@@ -42,6 +42,7 @@ class Networks:
 
     @cached_property
     def threads(self) -> "InferenceThreads":
+        """The threads that run the networks."""
         from nadakata.pretrained.threads import InferenceThreads
 
         return InferenceThreads(self.cores, on_cpu=self.numerics.on_cpu)

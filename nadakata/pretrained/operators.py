@@ -50,7 +50,10 @@ def _has_gelu_in_place() -> bool:
 
 
 def float_linear(weight: Tensor, bias: Tensor) -> Layer:
-    """torch's default float32 kernel runs at less than half of oneDNN's speed on AMD processors."""
+    """A linear layer in floating point, on the quickest kernel.
+
+    torch's default float32 kernel runs at less than half of oneDNN's speed on AMD processors.
+    """
     if weight.is_cpu and weight.dtype == torch.float32 and _has_onednn_linear():
         return _onednn_linear(weight, bias)
     return lambda x: functional.linear(x, weight, bias)
@@ -70,7 +73,10 @@ def _has_onednn_linear() -> bool:
 
 
 class Int8Kernels(NamedTuple):
-    """Weights must lie within ±`levels`. Integer sums are exact, so both kernels give the same bits."""
+    """The kernels for int8 products that this machine uses.
+
+    Weights must lie within ±`levels`. Integer sums are exact, so both kernels give the same bits.
+    """
 
     levels: int
     quick_to_start: Int8Kernel
@@ -79,7 +85,10 @@ class Int8Kernels(NamedTuple):
 
 @cache
 def int8_kernels() -> Int8Kernels:
-    """Processors without VNNI add pairs of products in 16 bits, which only 7-bit weights fit."""
+    """The quickest int8 kernels that multiply exactly here.
+
+    Processors without VNNI add pairs of products in 16 bits, which only 7-bit weights fit.
+    """
     has = torch.cpu.get_capabilities()
     choices = (127, 63) if has.get("avx512_vnni") or has.get("avx_vnni") else (63,)
     for levels in choices:
@@ -146,7 +155,10 @@ class BagKernel(NamedTuple):
 
 @cache
 def bag_kernel() -> BagKernel:
-    """With eight bits a number if torch can. Each row then ends with its scale and offset, in eight bytes."""
+    """The embedding-bag kernel of this torch: with eight bits a number if it can, or else in float32.
+
+    In eight bits, each row ends with its scale and offset, which take eight bytes.
+    """
     matrix, weights = _sample(8, 64), _sample(1, 8)[0]
     bags = torch.arange(8, dtype=torch.int32), torch.tensor([0, 4], dtype=torch.int32), weights
 

@@ -1,4 +1,4 @@
-"""Finding the checkpoints that a job needs, which for a trained model must be the ones that it learnt from."""
+"""Finding the checkpoints that a job needs: for a trained model, the very ones that it learnt from."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -20,6 +20,7 @@ class CheckpointRecord(Settings):
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
+        """The record of a checkpoint that has been found."""
         return cls(name=checkpoint.name, revision=checkpoint.revision, digest=checkpoint.digest)
 
 
@@ -50,11 +51,13 @@ class Checkpoints:
 
     @cached_property
     def asr(self) -> Checkpoint:
+        """The speech recogniser's checkpoint."""
         if self._asr_record:
             return _find_asr(self._asr_record, self._asr)
         return find_checkpoint(self._asr or DEFAULT_ASR)
 
     def named(self, name: str) -> Checkpoint:
+        """The checkpoint of the encoder or classifier that a recipe calls `name`."""
         if name not in self._found:
             record = self._records.get(name)
             self._found[name] = _find_encoder(name, record) if record else find_checkpoint(name)

@@ -1,4 +1,4 @@
-"""Matrix products in 8 bits, on a CPU."""
+"""Quantised weights: linear layers in 8 bits on a CPU, and a cache of their weights on disk."""
 
 import os
 import shutil
@@ -22,9 +22,16 @@ from nadakata.pretrained.operators import Int8Kernel, Int8Product, int8_kernels
 _ROWS_IN_CACHE = 512
 _ROWS_THAT_REPAY_PACKING = 2000
 
+Tensors = dict[str, Tensor]
+
+_FORMAT = "converted-v1"
+_LEAST_CHECKPOINT_BYTES = 250e6
+_MOST_CHECKPOINTS = 4
+_LEAST_FREE_BYTES = 5e9
+
 
 def quantised(weight: Tensor, levels: int) -> dict[str, Tensor]:
-    """The `integers` and each row's `scales`."""
+    """`weight` quantised row by row: its `integers` within ±`levels`, and each row's `scales`."""
     scales, integers = _row_peaks(weight) / levels, torch.empty(weight.shape, dtype=torch.int8)
     for first in range(0, len(weight), _ROWS_IN_CACHE):
         rows = slice(first, first + _ROWS_IN_CACHE)
@@ -33,7 +40,9 @@ def quantised(weight: Tensor, levels: int) -> dict[str, Tensor]:
 
 
 class Int8Linear:
-    """Every row of the input has its own scale, so that clips in a batch cannot affect each other.
+    """A linear layer with int8 weights, which quantises its input as it comes.
+
+    Every row of the input has its own scale, so that clips in a batch cannot affect each other.
 
     Packing the weights makes products a quarter quicker, but can take longer than a clip does. So it waits
     until enough rows have gone through.
@@ -69,24 +78,25 @@ def _row_peaks(x: Tensor) -> Tensor:
     return torch.maximum(x.amax(1, keepdim=True), x.amin(1, keepdim=True).neg_()).clamp_min_(1e-12)
 
 
-Tensors = dict[str, Tensor]
-
-_FORMAT = "converted-v1"
-_LEAST_CHECKPOINT_BYTES = 250e6
-_MOST_CHECKPOINTS = 4
-_LEAST_FREE_BYTES = 5e9
-
-
 class QuantisedWeightCache:
+    """A checkpoint's weights as the kernels want them, on disk so that later runs only map them.
+
+    Converting takes as long as a clip does. The copy is a third of the checkpoint's size, and is never
+    needed: what is missing or damaged is converted again.
+    """
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         size, notes = sum(file.stat().st_size for file in weight_files(checkpoint.folder)), notes_folder()
         self._folder = None
         if notes is not None and size >= _LEAST_CHECKPOINT_BYTES:
             with suppress(OSError):
-                self._folder = _take_place(notes / _FORMAT / checkpoint.digest)
+                self._folder = _mark_used(notes / _FORMAT / checkpoint.digest)
 
     def get(self, name: str, convert: Callable[[], Tensors]) -> Tensors:
-        """`name` must tell apart all that the result depends on, beside the checkpoint."""
+        """The tensors that are kept under `name`, which `convert` makes the first time.
+
+        `name` must tell apart all that the result depends on, beside the checkpoint.
+        """
         if self._folder is None:
             return convert()
         file = self._folder / f"{name}.safetensors"
@@ -98,7 +108,7 @@ class QuantisedWeightCache:
         return _read(file) or tensors
 
 
-def _take_place(folder: Path) -> Path:
+def _mark_used(folder: Path) -> Path:
     """Make it the latest used, and remove the copies that have gone unused for longest."""
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(exist_ok=True)
@@ -119,10 +129,10 @@ def _read(file: Path) -> Tensors | None:
 def _write(file: Path, tensors: Tensors) -> None:
     if shutil.disk_usage(file.parent).free < _LEAST_FREE_BYTES:
         return
-    draft = file.with_name(f".{file.name}.{uuid4().hex}")  # Other runs may have the file mapped.
+    temporary = file.with_name(f".{file.name}.{uuid4().hex}")  # Other runs may have the file mapped.
     try:
-        save_file(tensors | {"checksums": _checksums(tensors)}, draft)
-        draft.replace(file)
+        save_file(tensors | {"checksums": _checksums(tensors)}, temporary)
+        temporary.replace(file)
     finally:
         for left in file.parent.glob(f".{file.name}.*"):  # A killed run's too.
             left.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Any transformers sequence classifier, as the log-odds that a text is harmful."""
+"""Any transformers sequence classifier, as the log-odds that a text is harmful. BERT has a quicker path."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -34,7 +34,10 @@ class TextScore(NamedTuple):
 
 
 class TextClassifier:
-    """`run_batches(work, batches)` maps over batches. No text is padded, so none depends on its batch."""
+    """Scores texts with a pretrained classifier, in overlapping windows of tokens.
+
+    `run_batches(work, batches)` maps over batches. No text is padded, so none depends on its batch.
+    """
 
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics, run_batches: BatchMap) -> None:
         config = checkpoint.settings("config.json")
@@ -56,15 +59,16 @@ class TextClassifier:
         )
 
     def score(self, texts: Sequence[str]) -> list[TextScore]:
+        """The score of each text's worst window."""
         windows = [[whole, *whole.overflowing] for whole in map(self._tokenizer.encode, texts)]
         distinct = sorted(
-            {tuple(window.ids) for own in windows for window in own}, key=lambda ids: (len(ids), ids)
+            {tuple(window.ids) for group in windows for window in group}, key=lambda ids: (len(ids), ids)
         )
         results = self._run_batches(self._score_batch, list(self._batches(distinct)))
         scores = dict(zip(distinct, (score for batch in results for score in batch), strict=True))
         found = []
-        for own in windows:
-            worst = max(own, key=lambda window: scores[tuple(window.ids)])
+        for group in windows:
+            worst = max(group, key=lambda window: scores[tuple(window.ids)])
             starts, ends = zip(*([span for span in worst.offsets if span[1]] or [(0, 0)]), strict=True)
             found.append(TextScore(scores[tuple(worst.ids)], min(starts), max(ends)))
         return found
@@ -142,6 +146,7 @@ def _by_transformers(checkpoint: Checkpoint, numerics: Numerics) -> Callable[[To
 
 
 def is_plain_bert(config: dict[str, Any]) -> bool:
+    """Whether `Bert` can run the model with this config.json."""
     kind = (
         config.get("model_type"),
         config.get("hidden_act"),
@@ -151,14 +156,17 @@ def is_plain_bert(config: dict[str, Any]) -> bool:
 
 
 class Bert:
-    """Called with texts' tokens, it gives their logits. The texts share one matrix and never meet."""
+    """BERT's sequence classifier without padding, on the quickest kernels.
+
+    Called with texts' tokens, it gives their logits. The texts share one matrix and never meet.
+    """
 
     def __init__(self, config: dict[str, Any], make: LayerMaker) -> None:
         self._numerics, self._heads = make.numerics, config["num_attention_heads"]
         weights, linear = make.weights, make.linear
         self._words = make.table("bert.embeddings.word_embeddings.weight", make.numerics.dtype)
         first_sentence = weights["bert.embeddings.token_type_embeddings.weight"][0]
-        self._positions = make.numerics.place(
+        self._positions = make.numerics.position(
             weights["bert.embeddings.position_embeddings.weight"] + first_sentence
         )
 
@@ -181,24 +189,24 @@ class Bert:
         self._classify = linear("classifier", exact=True)
 
     def __call__(self, texts: Sequence[Sequence[int]]) -> Tensor:
-        """Quickest when texts of one length stand together."""
+        """The logits, (texts, labels). Quickest when texts of one length stand together."""
         device = self._numerics.device
         tokens = torch.tensor([token for text in texts for token in text], device=device)
-        places = torch.tensor([place for text in texts for place in range(len(text))], device=device)
+        positions = torch.tensor([position for text in texts for position in range(len(text))], device=device)
         runs = [(len(list(same)), length) for length, same in groupby(map(len, texts))]
-        x = self._first_norm(self._words[tokens] + self._positions[places])
+        x = self._first_norm(self._words[tokens] + self._positions[positions])
         for number, (qkv, out, attention_norm, widen, narrow, norm) in enumerate(self._layers, 1):
             mixed = self._attend(qkv(x), runs)
             if number == len(self._layers):  # Only each text's first token is read from here on.
-                mixed, x = mixed[places == 0], x[places == 0]
+                mixed, x = mixed[positions == 0], x[positions == 0]
             x = attention_norm(out(mixed).add_(x))
             x = norm(narrow(gelu_(widen(x))).add_(x))
         return self._classify(self._pool(x).tanh_())
 
     def _attend(self, qkv: Tensor, runs: list[tuple[int, int]]) -> Tensor:
         mixed = []
-        for own, (count, length) in zip(qkv.split([c * n for c, n in runs]), runs, strict=True):
-            queries, keys, values = own.view(count, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
+        for group, (count, length) in zip(qkv.split([c * n for c, n in runs]), runs, strict=True):
+            queries, keys, values = group.view(count, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
             heads = functional.scaled_dot_product_attention(queries, keys, values)
             mixed.append(heads.transpose(1, 2).reshape(count * length, -1))
         return torch.cat(mixed) if len(mixed) > 1 else mixed[0]

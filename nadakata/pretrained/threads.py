@@ -1,4 +1,4 @@
-"""Running batches through a network side by side, each on its own cores.
+"""Inference threads, which run batches through a network side by side, each on its own cores.
 
 Cores that share every small operation wait for each other at each one, and for far longer when
 another program wants a core. Cores that each take a batch never wait.
@@ -20,27 +20,33 @@ with collector_paused():
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Each lane holds a batch in memory, and all share the GIL between operations.
-_MOST_LANES = 4
+# Each thread holds a batch in memory, and all share the GIL between operations.
+_MOST_THREADS = 4
 # Memory that is given back must be fetched again, which only longer work can afford.
 _SECONDS_TO_REPAY_A_RELEASE = 1.0
 
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
 
 class InferenceThreads:
+    """A pool of `count` threads that share `cores`. A GPU gets one thread."""
+
     def __init__(self, cores: int, *, on_cpu: bool) -> None:
         self._cores = cores
-        self.count = min(cores, _MOST_LANES) if on_cpu else 1
+        self.count = min(cores, _MOST_THREADS) if on_cpu else 1
         self._start_threads()
 
     def _start_threads(self) -> None:
         """The threads last, because each keeps the kernels that it has compiled."""
-        self._threads = ThreadPoolExecutor(self.count, thread_name_prefix="nadakata-lane")
+        self._threads = ThreadPoolExecutor(self.count, thread_name_prefix="nadakata-inference")
         self._process = os.getpid()
 
     def close(self) -> None:
+        """End the threads, once their work is done."""
         self._threads.shutdown()
 
     def map(self, work: Callable[[T], R], batches: Sequence[T]) -> list[R]:
+        """The result of `work` for each batch, in order and in torch's inference mode."""
         if self._process != os.getpid():  # A forked process has none of its parent's threads.
             self._start_threads()
         share = self._cores // max(1, min(self.count, len(batches)))
@@ -60,10 +66,10 @@ class InferenceThreads:
                 release_free_memory()
 
 
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
-
-
 def release_free_memory() -> None:
-    """glibc keeps the holes that tensors leave between lasting objects, and new sizes seldom fit them."""
+    """Give freed memory back to the system.
+
+    glibc keeps the holes that tensors leave between lasting objects, and new sizes seldom fit them.
+    """
     if _trim is not None:
         _trim(ctypes.c_size_t(0))

@@ -15,11 +15,11 @@ FRAMES_A_SECOND = RATE / FRAME
 _CUT_WIDTH = 15
 _CONTEXT = 64
 _FRAMES_A_CALL = 256
-_USUAL_PEAK = 0.5
+_TYPICAL_PEAK = 0.5
 
 
 class SpeechDetector:
-    """Remembers what it has heard: use one for each recording."""
+    """Silero's voice activity detector. It is recurrent, so use one for each recording."""
 
     def __init__(self) -> None:
         self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
@@ -43,9 +43,9 @@ class SpeechDetector:
 
 
 def audible(samples: Samples) -> Samples:
-    """The detector misses very quiet speech."""
+    """The samples raised to a typical level, since the detector misses very quiet speech."""
     peak = float(np.abs(samples).max())
-    return samples * np.float32(_USUAL_PEAK / peak) if 1e-6 < peak < _USUAL_PEAK else samples
+    return samples * np.float32(_TYPICAL_PEAK / peak) if 1e-6 < peak < _TYPICAL_PEAK else samples
 
 
 def clearest_pause(speech: Samples, first: int, end: int) -> int:

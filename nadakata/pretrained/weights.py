@@ -1,4 +1,4 @@
-"""Reading weights by their checkpoint names, one tensor at a time."""
+"""Reading a checkpoint's weights by name, and making layers of them for one device and dtype."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -23,17 +23,22 @@ _OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNor
 _LFS_POINTER = b"version https://git-lfs"
 
 
-class _Stored(NamedTuple):
+class _StoredTensor(NamedTuple):
+    """A tensor's shape, and the function that reads it."""
+
     shape: Sequence[int]
     read: Callable[[], Tensor]
 
 
 class Weights:
-    """Gives each tensor as float32 when asked, so the whole checkpoint is never in memory twice."""
+    """The tensors of a checkpoint's folder, by name.
+
+    Gives each tensor as float32 when asked, so the whole checkpoint is never in memory twice.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._stored: dict[str, _Stored] = {}
+        self._stored: dict[str, _StoredTensor] = {}
         for path in weight_files(folder):
             try:
                 found = _in_safetensors(path) if path.suffix == ".safetensors" else _in_bin(path)
@@ -41,7 +46,7 @@ class Weights:
                 raise
             except Exception as error:  # Unpickling damaged bytes can raise nearly anything.
                 raise _unreadable(path) from error
-            self._stored |= {_usual_name(name): one for name, one in found.items()}
+            self._stored |= {_canonical_name(name): one for name, one in found.items()}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._stored)
@@ -58,15 +63,16 @@ class Weights:
         return weight
 
     def shape(self, name: str) -> Sequence[int]:
+        """The shape of a weight, without reading it."""
         return self._find(name).shape
 
-    def _find(self, name: str) -> _Stored:
+    def _find(self, name: str) -> _StoredTensor:
         if name not in self:
             raise UsageError(f"The model in {self._folder} lacks the weight '{name}'.")
         return self._stored[name]
 
 
-def _usual_name(name: str) -> str:
+def _canonical_name(name: str) -> str:
     """`torch.compile` and `DataParallel` each put a prefix before the names of what they wrap."""
     for old, new in _OLD_NAMES.items():
         name = name.replace(old, new)
@@ -80,7 +86,7 @@ def _unreadable(path: Path) -> UsageError:
     return UsageError(f"{path} is damaged, or holds more than weights. Fetch it again.")
 
 
-def _in_safetensors(path: Path) -> dict[str, _Stored]:
+def _in_safetensors(path: Path) -> dict[str, _StoredTensor]:
     def read(name: str) -> Tensor:
         # Opened anew each time: the pages of a mapping that stays open would stay in memory.
         with safe_open(path, "pt") as file:
@@ -91,22 +97,24 @@ def _in_safetensors(path: Path) -> dict[str, _Stored]:
         for name in file.keys():  # noqa: SIM118 (not a dict)
             shape = file.get_slice(name).get_shape()
             # Copying a vector now is quicker than opening the file for it later.
-            found[name] = _Stored(
+            found[name] = _StoredTensor(
                 shape, partial(read, name) if len(shape) > 1 else file.get_tensor(name).clone().detach
             )
     return found
 
 
-def _in_bin(path: Path) -> dict[str, _Stored]:
+def _in_bin(path: Path) -> dict[str, _StoredTensor]:
     tensors = torch.load(path, map_location="cpu", weights_only=True, mmap=is_zipfile(path))
-    return {name: _Stored(tensor.shape, tensor.detach) for name, tensor in tensors.items()}
+    return {name: _StoredTensor(tensor.shape, tensor.detach) for name, tensor in tensors.items()}
 
 
 class LayerMaker:
+    """Makes layers from a checkpoint's weights, on the device and in the precision of `numerics`."""
+
     def __init__(self, checkpoint: Checkpoint, numerics: Numerics) -> None:
         self.model_name = checkpoint.name
         self.weights, self.numerics = Weights(checkpoint.folder), numerics
-        self._conversions = QuantisedWeightCache(checkpoint) if numerics.precision == "int8" else None
+        self._quantised = QuantisedWeightCache(checkpoint) if numerics.precision == "int8" else None
 
     def linear(self, *names: str, first_scale: float = 1, exact: bool = False) -> Layer:
         """The named projections as one product, for `x` of shape (rows, inputs).
@@ -123,18 +131,20 @@ class LayerMaker:
             return joined([self._matrix(name) for name in names])
 
         bias = self.numerics.place(joined([self._bias(name) for name in names]))
-        if self._conversions is None or exact:
+        if self._quantised is None or exact:
             return float_linear(self.numerics.place(matrix()), bias)
         levels = int8_kernels().levels
         key = f"{names[0]}-{len(names)}-{first_scale}-{levels}"
-        kept = self._conversions.get(key, lambda: quantised(matrix(), levels))
+        kept = self._quantised.get(key, lambda: quantised(matrix(), levels))
         return Int8Linear(kept["integers"], kept["scales"], bias)
 
     def norm(self, name: str, epsilon: float = 1e-5) -> Layer:
+        """The named layer normalisation."""
         gain, bias = (self.placed(f"{name}.{part}") for part in ("weight", "bias"))
         return lambda x: functional.layer_norm(x, gain.shape, gain, bias, epsilon)
 
     def placed(self, name: str) -> Tensor:
+        """The named weight, on the device."""
         return self.numerics.place(self.weights[name])
 
     def table(self, name: str, dtype: torch.dtype) -> Tensor:
@@ -144,7 +154,7 @@ class LayerMaker:
             return {"rows": self.weights[name].to(self.numerics.device, dtype, copy=True)}
 
         key = f"{name}-{dtype}"
-        return (convert() if self._conversions is None else self._conversions.get(key, convert))["rows"]
+        return (convert() if self._quantised is None else self._quantised.get(key, convert))["rows"]
 
     def _matrix(self, name: str) -> Tensor:
         """A convolution's taps are laid side by side."""

@@ -52,7 +52,7 @@ def test_large_ridge_is_exact_however_many_steps_it_may_take(shape, steps, facto
     X, weights = X.astype(np.float32), np.linspace(0.5, 2, len(y))
     targets = np.c_[np.eye(3)[y], np.ones(len(y))]
     factor, calls = ridge_solvers._factor, []
-    monkeypatch.setattr(ridge_solvers, "_USUAL_STEPS", 0)
+    monkeypatch.setattr(ridge_solvers, "_TYPICAL_STEPS", 0)
     monkeypatch.setattr(ridge_solvers, "_steps_for_one_factoring", lambda *_: steps)
     monkeypatch.setattr(ridge_solvers, "_factor", lambda *given: calls.append(1) or factor(*given))
     found = ridge_solvers.solve_ridge(X, targets, weights, 100.0)
@@ -134,10 +134,10 @@ def test_a_tree_with_a_loop_is_refused():
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("head", CLASSIFIERS, ids=repr)
-def test_effects_add_up_to_the_score(head, form, monkeypatch):
+def test_attributions_add_up_to_the_score(head, form, monkeypatch):
     monkeypatch.setattr(scorers, "_MOST_PATHS", 100)
     X, y = problem()
     scorer, directions = head.fit(X, y).scorer_, np.tile([1.0, 0, -1], (len(y), 1))
-    explained = np.asarray(scorer.effects(form(X), directions).sum(axis=1)).ravel()
+    explained = np.asarray(scorer.attributions(form(X), directions).sum(axis=1)).ravel()
     assert np.ptp(explained) > 0.5
     assert np.ptp((scorer.scores(X) * directions).sum(axis=1) - explained) < 1e-9

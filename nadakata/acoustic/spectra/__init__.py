@@ -1,1 +1,1 @@
-"""Spectral features: their settings, and the torch code that computes them."""
+"""Spectral features. `kernels` computes their frames in torch, and `frames` cuts and joins a clip's."""

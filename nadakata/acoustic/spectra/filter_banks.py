@@ -1,4 +1,4 @@
-"""Matrices that turn a power spectrum into bands. Each has a row for each frequency of the FFT."""
+"""Filter banks: mel, Bark and chroma matrices with a row for each frequency of the FFT, and wavelets."""
 
 import math
 import warnings
@@ -13,6 +13,9 @@ from nadakata.acoustic.settings import Scalogram
 from nadakata.core.audio import RATE
 
 _BARK_BANDS = 21
+
+_RADIANS = 6.0  # that a wavelet turns through in one deviation of its envelope
+_DEVIATIONS = 4.0
 
 
 def mel_filters(fft_size: int, bands: int, low_hz: float, high_hz: float, *, slaney: bool) -> Tensor:
@@ -51,12 +54,11 @@ def cosines(points: int, lags: int) -> Tensor:
     return torch.from_numpy(matrix)
 
 
-_RADIANS = 6.0  # that a wavelet turns through in one deviation of its envelope
-_DEVIATIONS = 4.0
-
-
 class Wavelets:
-    """A wavelet's power changes no faster than its envelope, so it is taken about once a deviation."""
+    """The scalogram: the power of a Morlet wavelet transform, averaged over each step.
+
+    A wavelet's power changes no faster than its envelope, so it is taken about once a deviation.
+    """
 
     def __init__(self, settings: Scalogram, device: torch.device) -> None:
         self._hop = hop = settings.hop
@@ -73,7 +75,7 @@ class Wavelets:
         ]
 
     def __call__(self, wave: Tensor) -> Tensor:
-        """Shape (frames, bands). A sine wave of amplitude 1 reads 1 in its own band."""
+        """The power, (frames, bands). A sine wave of amplitude 1 reads 1 in its own band."""
         frames, powers = (len(wave) - self.size) // self._hop + 1, []
         for stride, wavelets in self._groups:
             first = self._margin - (self._hop - stride) // 2 - len(wavelets) // 2

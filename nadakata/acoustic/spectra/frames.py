@@ -1,4 +1,7 @@
-"""Cutting a stream into pieces that can be measured apart, and give the frames of the whole."""
+"""Cutting a stream into chunks whose spectra can be computed apart, and joining their frames.
+
+A feature that is a vector keeps only a few numbers of each chunk.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +17,17 @@ from nadakata.core.audio import RATE, Samples
 _LENGTH = 30 * RATE
 _CONTEXT = 2 * RATE  # More than the longest window and its deltas reach.
 
+Frames = NDArray[np.float32]
+
+DELTA_REACH = 2  # frames on either side
+_SOUNDING_DB = 35.0
+_SILENT_DB = -99.0
+_CLICK_FRAMES = 5
+
 
 @dataclass(frozen=True, eq=False)
 class SpectralChunk:
-    """Stands for the clip's samples from `first` up to `end`. `samples` begin earlier, at `origin`."""
+    """The clip's samples from `first` up to `end`, with context: `samples` begin at `origin`."""
 
     samples: Samples
     origin: int
@@ -26,10 +36,20 @@ class SpectralChunk:
 
     @property
     def seconds(self) -> float:
+        """The length without the context."""
         return (self.end - self.first) / RATE
 
 
+class ChunkSummary(NamedTuple):
+    """The mean and deviation of a chunk's `frames`, and the level of its loud ones."""
+
+    moments: Frames
+    frames: int
+    loud_db: float = 0.0
+
+
 def cut_spectral_chunks(blocks: Iterable[Samples]) -> Iterator[SpectralChunk]:
+    """Chunks of about 30 s, whose frames together are those of the whole stream."""
     held, origin, first = np.empty(0, np.float32), 0, 0
     for block in blocks:
         held = np.concatenate([held, block]) if len(held) else block
@@ -40,22 +60,9 @@ def cut_spectral_chunks(blocks: Iterable[Samples]) -> Iterator[SpectralChunk]:
     yield SpectralChunk(held, origin, first, origin + len(held))
 
 
-Frames = NDArray[np.float32]
-
-DELTA_REACH = 2  # frames on either side
-_SOUNDING_DB = 35.0
-_SILENT_DB = -99.0
-_CLICK_FRAMES = 5
-
-
-class ChunkSummary(NamedTuple):
-    moments: Frames
-    frames: int
-    loud_db: float = 0.0
-
-
-def delta_order(extractor: Framed | Spectral) -> int:
-    return 1 if isinstance(extractor, Spectral) else extractor.deltas
+def delta_order(feature: Framed | Spectral) -> int:
+    """How many orders of deltas the feature's frames get."""
+    return 1 if isinstance(feature, Spectral) else feature.deltas
 
 
 def with_deltas(frames: Frames, order: int) -> Frames:
@@ -68,9 +75,10 @@ def with_deltas(frames: Frames, order: int) -> Frames:
     return np.concatenate(parts, axis=1) if order else frames
 
 
-def condense(extractor: Framed | Spectral, frames: Frames) -> Frames | ChunkSummary:
-    if isinstance(extractor, Framed):
-        return ChunkSummary(moments(frames), len(frames)) if extractor.summary else frames
+def condense(feature: Framed | Spectral, frames: Frames) -> Frames | ChunkSummary:
+    """What is kept of a chunk's frames: all of them, or their summary if the feature is a vector."""
+    if isinstance(feature, Framed):
+        return ChunkSummary(moments(frames), len(frames)) if feature.summary else frames
     levels = frames[:, frames.shape[1] // 2 - 1]
     # The very loudest frames may be a click.
     loud_db = float(np.sort(levels)[-_CLICK_FRAMES if len(levels) > _CLICK_FRAMES else -1])
@@ -78,22 +86,22 @@ def condense(extractor: Framed | Spectral, frames: Frames) -> Frames | ChunkSumm
     return ChunkSummary(moments(sounding), len(sounding), loud_db)
 
 
-def join_chunks(extractor: Framed | Spectral, pieces: Sequence) -> Frames:
-    """The clip's result, from what `condense` made of each piece."""
-    if isinstance(extractor, Spectral):
-        return _spectral_set(pieces)
-    if not extractor.summary:
-        return np.concatenate(pieces)
-    return _joined(pieces)[: len(STATISTICS[extractor.summary])].ravel()
+def join_chunks(feature: Framed | Spectral, chunks: Sequence) -> Frames:
+    """The clip's result, from what `condense` made of each chunk."""
+    if isinstance(feature, Spectral):
+        return _spectral_set(chunks)
+    if not feature.summary:
+        return np.concatenate(chunks)
+    return _joined(chunks)[: len(STATISTICS[feature.summary])].ravel()
 
 
-def _spectral_set(pieces: Sequence[ChunkSummary]) -> Frames:
-    loud_db = max(piece.loud_db for piece in pieces)
-    mean, deviation = _joined([piece for piece in pieces if piece.loud_db > loud_db - _SOUNDING_DB])
+def _spectral_set(chunks: Sequence[ChunkSummary]) -> Frames:
+    loud_db = max(chunk.loud_db for chunk in chunks)
+    mean, deviation = _joined([chunk for chunk in chunks if chunk.loud_db > loud_db - _SOUNDING_DB])
     level = len(mean) // 2 - 1
     values = np.concatenate([mean[:level], deviation[:level], deviation[level + 1 :][: MFCC.coefficients]])
     return values if loud_db > _SILENT_DB else np.full_like(values, np.nan)
 
 
-def _joined(pieces: Sequence[ChunkSummary]) -> Frames:
-    return join_moments([piece.moments for piece in pieces], [piece.frames for piece in pieces])
+def _joined(chunks: Sequence[ChunkSummary]) -> Frames:
+    return join_moments([chunk.moments for chunk in chunks], [chunk.frames for chunk in chunks])

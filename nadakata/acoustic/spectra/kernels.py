@@ -1,9 +1,8 @@
-"""Each spectral feature as a function from samples to frames, on one device."""
+"""Computing spectral features in torch: each one is a kernel from samples to frames, on one device."""
 
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from torch.nn import functional
 from torchaudio.functional import create_dct
 
 from nadakata.acoustic import settings
-from nadakata.acoustic.settings import MFCC, Framed, Spectral
+from nadakata.acoustic.settings import MFCC
 from nadakata.acoustic.spectra import filter_banks
 from nadakata.acoustic.spectra.filter_banks import Wavelets
 from nadakata.acoustic.spectra.frames import DELTA_REACH, Frames, SpectralChunk, delta_order, with_deltas
@@ -26,33 +25,89 @@ _ROLL_OFF = 0.85
 
 Transform = Callable[[Tensor], Tensor]
 
+# Samples in all the frames of a batch. On a CPU they should stay in the cache; a GPU wants many.
+_BATCH_SAMPLES = {"cpu": 1 << 18, "cuda": 1 << 25}
+_FEWEST_FRAMES = 256
+
 
 class Kernel(NamedTuple):
-    """`run` gives a row for every `size` samples that begin a whole number of `hop`s into a wave."""
+    """One feature's function from a wave to its frames.
+
+    `run` gives a row for every `size` samples that begin a whole number of `hop`s into a wave.
+    """
 
     size: int
     hop: int
     run: Transform
 
 
+def spectral_frames(
+    feature: settings.Framed | settings.Spectral,
+    chunks: Sequence[SpectralChunk],
+    device: torch.device,
+    threads: InferenceThreads,
+) -> list[Frames]:
+    """The frames that are centred in each chunk.
+
+    The chunks of many clips are packed into one wave, in which no frame reaches from a clip into the next.
+    """
+    kernel, order = make_kernel(feature, device), delta_order(feature)
+    hop, reach = kernel.hop, order * DELTA_REACH
+    owned = [range(math.ceil(chunk.first / hop), math.ceil(chunk.end / hop)) for chunk in chunks]
+    ends = [math.ceil((chunk.origin + len(chunk.samples)) / hop) for chunk in chunks]
+    needed = [
+        range(max(own.start - reach, 0), min(own.stop + reach, end))
+        for own, end in zip(owned, ends, strict=True)
+    ]
+    wave, rows = _packed(chunks, needed, kernel)
+    frames = _run(kernel, torch.from_numpy(wave), device, threads).numpy()
+    return [
+        with_deltas(frames[row : row + len(need)], order)[own.start - need.start : own.stop - need.start]
+        for row, need, own in zip(rows, needed, owned, strict=True)
+    ]
+
+
+def _packed(
+    chunks: Sequence[SpectralChunk], needed: Sequence[range], kernel: Kernel
+) -> tuple[Samples, list[int]]:
+    """The wave, and the row of each chunk's first frame."""
+    size, hop = kernel.size, kernel.hop
+    *rows, total = np.cumsum([0, *(len(need) + (size - 1) // hop for need in needed)]).tolist()
+    wave = np.zeros((total - 1) * hop + size, np.float32)
+    for chunk, need, row in zip(chunks, needed, rows, strict=True):
+        first = need.start * hop - size // 2 - chunk.origin
+        samples = chunk.samples[max(first, 0) : first + (len(need) - 1) * hop + size]
+        position = row * hop + max(-first, 0)
+        wave[position : position + len(samples)] = samples
+    return wave, rows
+
+
+def _run(kernel: Kernel, wave: Tensor, device: torch.device, threads: InferenceThreads) -> Tensor:
+    size, hop = kernel.size, kernel.hop
+    count = max(_BATCH_SAMPLES[device.type] // size, _FEWEST_FRAMES)
+    batches = [wave[at : at + (count - 1) * hop + size] for at in range(0, len(wave) - size + 1, count * hop)]
+    return torch.cat(threads.map(lambda batch: kernel.run(batch.to(device)).cpu(), batches))
+
+
 @lru_cache(maxsize=32)
-def make_kernel(extractor: settings.Framed | Spectral, device: torch.device) -> Kernel:
-    if isinstance(extractor, Spectral):
+def make_kernel(feature: settings.Framed | settings.Spectral, device: torch.device) -> Kernel:
+    """The kernel of `feature`, with its matrices on `device`."""
+    if isinstance(feature, settings.Spectral):
         return _spectral_set(device)
-    if isinstance(extractor, settings.Scalogram):
-        wavelets = Wavelets(extractor, device)
-        return Kernel(wavelets.size, extractor.hop, lambda wave: _decibels(wavelets(wave)))
-    assert isinstance(extractor, settings.Windowed)
-    power, transform = _power(extractor, device), _of_power(extractor, device)
+    if isinstance(feature, settings.Scalogram):
+        wavelets = Wavelets(feature, device)
+        return Kernel(wavelets.size, feature.hop, lambda wave: _decibels(wavelets(wave)))
+    assert isinstance(feature, settings.Windowed)
+    power, transform = _power(feature, device), _of_power(feature, device)
     return power._replace(run=lambda wave: transform(power.run(wave)))
 
 
-def _power(extractor: settings.Windowed, device: torch.device) -> Kernel:
-    size, hop, length = extractor.fft_size, extractor.hop, round(extractor.window * RATE)
-    hamming = isinstance(extractor, settings.FilterBanks | settings.Predicted | settings.Plp)
+def _power(feature: settings.Windowed, device: torch.device) -> Kernel:
+    size, hop, length = feature.fft_size, feature.hop, round(feature.window * RATE)
+    hamming = isinstance(feature, settings.FilterBanks | settings.Predicted | settings.Plp)
     window = (torch.hamming_window if hamming else torch.hann_window)(length, device=device)
     window = functional.pad(window, ((size - length) // 2, (size - length + 1) // 2))
-    emphasis = getattr(extractor, "emphasis", 0.0)
+    emphasis = getattr(feature, "emphasis", 0.0)
 
     def run(wave: Tensor) -> Tensor:
         if emphasis:
@@ -63,51 +118,51 @@ def _power(extractor: settings.Windowed, device: torch.device) -> Kernel:
     return Kernel(size + 2 * bool(emphasis), hop, run)
 
 
-def _of_power(extractor: settings.Windowed, device: torch.device) -> Transform:
-    size = extractor.fft_size
-    match extractor:
+def _of_power(feature: settings.Windowed, device: torch.device) -> Transform:
+    size = feature.fft_size
+    match feature:
         case settings.LogMel() | settings.FilterBanks() | settings.Mfcc():
-            slaney = not isinstance(extractor, settings.FilterBanks)
+            slaney = not isinstance(feature, settings.FilterBanks)
             mel = filter_banks.mel_filters(
-                size, extractor.bands, extractor.low_hz, extractor.high_hz, slaney=slaney
+                size, feature.bands, feature.low_hz, feature.high_hz, slaney=slaney
             )
             mel = mel.to(device)
-            if not isinstance(extractor, settings.Mfcc):
+            if not isinstance(feature, settings.Mfcc):
                 return lambda power: _decibels(power @ mel)
-            dct = create_dct(extractor.coefficients, extractor.bands, "ortho").to(device)
+            dct = create_dct(feature.coefficients, feature.bands, "ortho").to(device)
             return lambda power: _decibels(power @ mel) @ dct
         case settings.Chroma():
             notes = filter_banks.chroma_filters(size).to(device)
             return lambda power: functional.normalize(power @ notes, math.inf, dim=1, eps=_FLOOR)
         case settings.Plp():
-            return _perceptual_prediction(extractor, device)
+            return _perceptual_prediction(feature, device)
         case settings.Predicted():
-            return _linear_prediction(extractor, device)
+            return _linear_prediction(feature, device)
     return _decibels
 
 
-def _linear_prediction(extractor: settings.Predicted, device: torch.device) -> Transform:
-    lags = filter_banks.cosines(extractor.fft_size // 2 + 1, extractor.order + 1).to(device)
+def _linear_prediction(feature: settings.Predicted, device: torch.device) -> Transform:
+    lags = filter_banks.cosines(feature.fft_size // 2 + 1, feature.order + 1).to(device)
 
     def run(power: Tensor) -> Tensor:
         predictor = levinson(lags.T @ power.double().T)
-        if isinstance(extractor, settings.Lpcc):
-            return cepstrum(predictor, extractor.coefficients).T.float()
-        if isinstance(extractor, settings.Lsf):
+        if isinstance(feature, settings.Lpcc):
+            return cepstrum(predictor, feature.coefficients).T.float()
+        if isinstance(feature, settings.Lsf):
             return (line_frequencies(predictor).T * (RATE / 2 / math.pi)).float()
         return predictor.coefficients.T.float()
 
     return run
 
 
-def _perceptual_prediction(extractor: settings.Plp, device: torch.device) -> Transform:
-    bands = filter_banks.bark_filters(extractor.fft_size).to(device)
+def _perceptual_prediction(feature: settings.Plp, device: torch.device) -> Transform:
+    bands = filter_banks.bark_filters(feature.fft_size).to(device)
     bands[:, 0], bands[:, -1] = bands[:, 1], bands[:, -2]  # The outer two reach past the spectrum's ends.
-    lags = filter_banks.cosines(bands.shape[1], extractor.order + 1).to(device)
+    lags = filter_banks.cosines(bands.shape[1], feature.order + 1).to(device)
 
     def run(power: Tensor) -> Tensor:
         loudness = (power @ bands).clamp_min_(_FLOOR).pow_(1 / 3)
-        return cepstrum(levinson(lags.T @ loudness.double().T), extractor.coefficients).T.float()
+        return cepstrum(levinson(lags.T @ loudness.double().T), feature.coefficients).T.float()
 
     return run
 
@@ -132,53 +187,3 @@ def _spectral_set(device: torch.device) -> Kernel:
 
 def _decibels(power: Tensor) -> Tensor:
     return power.clamp_min_(_FLOOR).log10_().mul_(10)
-
-
-# Samples in all the frames of a batch. On a CPU they should stay in the cache; a GPU wants many.
-_BATCH_SAMPLES = {"cpu": 1 << 18, "cuda": 1 << 25}
-_FEWEST_FRAMES = 256
-
-
-def spectral_frames(
-    extractor: Framed | Spectral,
-    pieces: Sequence[SpectralChunk],
-    device: torch.device,
-    threads: InferenceThreads,
-) -> list[Frames]:
-    """The frames that are centred in each piece."""
-    kernel, order = make_kernel(extractor, device), delta_order(extractor)
-    hop, reach = kernel.hop, order * DELTA_REACH
-    owned = [range(ceil(piece.first / hop), ceil(piece.end / hop)) for piece in pieces]
-    ends = [ceil((piece.origin + len(piece.samples)) / hop) for piece in pieces]
-    needed = [
-        range(max(own.start - reach, 0), min(own.stop + reach, end))
-        for own, end in zip(owned, ends, strict=True)
-    ]
-    wave, rows = _packed(pieces, needed, kernel)
-    frames = _run(kernel, torch.from_numpy(wave), device, threads).numpy()
-    return [
-        with_deltas(frames[row : row + len(need)], order)[own.start - need.start : own.stop - need.start]
-        for row, need, own in zip(rows, needed, owned, strict=True)
-    ]
-
-
-def _packed(
-    pieces: Sequence[SpectralChunk], needed: Sequence[range], kernel: Kernel
-) -> tuple[Samples, list[int]]:
-    """The wave, and the row of each piece's first frame."""
-    size, hop = kernel.size, kernel.hop
-    *rows, total = np.cumsum([0, *(len(need) + (size - 1) // hop for need in needed)]).tolist()
-    wave = np.zeros((total - 1) * hop + size, np.float32)
-    for piece, need, row in zip(pieces, needed, rows, strict=True):
-        first = need.start * hop - size // 2 - piece.origin
-        samples = piece.samples[max(first, 0) : first + (len(need) - 1) * hop + size]
-        place = row * hop + max(-first, 0)
-        wave[place : place + len(samples)] = samples
-    return wave, rows
-
-
-def _run(kernel: Kernel, wave: Tensor, device: torch.device, threads: InferenceThreads) -> Tensor:
-    size, hop = kernel.size, kernel.hop
-    count = max(_BATCH_SAMPLES[device.type] // size, _FEWEST_FRAMES)
-    batches = [wave[at : at + (count - 1) * hop + size] for at in range(0, len(wave) - size + 1, count * hop)]
-    return torch.cat(threads.map(lambda batch: kernel.run(batch.to(device)).cpu(), batches))

@@ -11,7 +11,10 @@ _MATRICES_AT_ONCE = 16_384  # cuSOLVER is reported to fail above about 32,000.
 
 
 class LinearPredictor(NamedTuple):
-    """`coefficients` are a1 to ap of the polynomial 1 + a1/z + ..., and `error` the power it leaves."""
+    """An all-pole model of each frame.
+
+    `coefficients` are a1 to ap of the polynomial 1 + a1/z + ..., and `error` the power it leaves.
+    """
 
     coefficients: Tensor
     reflections: Tensor
@@ -19,6 +22,7 @@ class LinearPredictor(NamedTuple):
 
 
 def levinson(autocorrelation: Tensor) -> LinearPredictor:
+    """The predictor that fits `autocorrelation`, by the Levinson-Durbin recursion."""
     error = autocorrelation[0] * (1 + _NOISE_SHARE) + _QUIETEST
     coefficients, reflections = torch.zeros_like(autocorrelation[1:]), torch.zeros_like(autocorrelation[1:])
     for n in range(len(coefficients)):
@@ -42,7 +46,7 @@ def cepstrum(predictor: LinearPredictor, count: int) -> Tensor:
 
 
 def line_frequencies(predictor: LinearPredictor) -> Tensor:
-    """In radians, rising, for an even order.
+    """The line spectral frequencies in radians, ascending, for an even order.
 
     Twice their cosines are the eigenvalues of two small tridiagonal matrices (Geronimus' relations), so
     no search for roots can miss a close pair.

@@ -1,1 +1,1 @@
-"""TODO: say what this package is."""
+"""Changing audio before its features are extracted: preparation and augmentation, block by block."""

@@ -1,4 +1,4 @@
-"""Sounds to lay under speech: coloured noise, or the recordings in a user's folder."""
+"""Data augmentation: changes of tempo, pitch, gain and timing, background sounds and a telephone line."""
 
 from functools import cache, lru_cache
 from pathlib import Path
@@ -17,9 +17,19 @@ from nadakata.io.tables.folders import find_recordings
 _NOISE_SAMPLES = 1 << 19
 _LOWEST_HZ = 50  # Below it the noise is flat, or rumble that nobody hears would take all its power.
 
+_SNR_RANGE_DB = 15
+_MU = 255
+
+_HOP = 256
+_SEARCH = 136  # on either side: together, a period of the lowest voice
+_WINDOW = (np.sin(np.pi * (np.arange(2 * _HOP) + 0.5) / (2 * _HOP)) ** 2).astype(np.float32)
+
 
 class Backgrounds:
-    """The first minute of each recording. `key` and every draw go by their content, not by their names."""
+    """The recordings in a user's folder, to lay under speech.
+
+    The first minute of each recording. `key` and every draw go by their content, not by their names.
+    """
 
     def __init__(self, folder: str) -> None:
         path = Path(folder).expanduser()
@@ -32,34 +42,15 @@ class Backgrounds:
         self.key = cache_key([key for key, _ in self._files])
 
     def draw(self, random: np.random.Generator) -> Samples:
+        """The samples of a recording that is chosen at random."""
         return _decoded(*self._files[random.integers(len(self._files))])
 
 
-@cache
-def coloured_noise(exponent: int) -> Samples:
-    """Half a minute that loops without a seam. Its power falls with frequency to `exponent`."""
-    hertz = np.maximum(np.fft.rfftfreq(_NOISE_SAMPLES, 1 / RATE), _LOWEST_HZ)
-    phases = np.exp(2j * np.pi * np.random.default_rng(exponent).random(len(hertz)))
-    noise = np.fft.irfft(phases * hertz ** (-exponent / 2))
-    return (noise / noise.std()).astype(np.float32)
-
-
-@lru_cache(maxsize=64)
-def _decoded(_content: str, file: Path) -> Samples:
-    from nadakata.io.audio.audio import stream_audio
-
-    try:
-        return next(stream_audio(Span(file, end=60.0), lambda _: None)).samples
-    except ClipError as error:
-        raise UsageError(f"A background recording cannot be used. {error}") from None
-
-
-_SNR_RANGE_DB = 15
-_MU = 255
-
-
 class Augmenter:
-    """Equal seeds give equal copies, and changing one setting leaves the others' draws as they were."""
+    """Makes one augmented copy of a recording, with amounts that it draws from `seed`.
+
+    Equal seeds give equal copies, and changing one setting leaves the others' draws as they were.
+    """
 
     def __init__(self, settings: Augmentation, seed: int, backgrounds: Backgrounds | None) -> None:
         self._random = random = np.random.default_rng(seed)
@@ -77,21 +68,25 @@ class Augmenter:
             sound = backgrounds.draw(random) if backgrounds else coloured_noise(COLOURS[settings.background])
             self._overlays.append((sound, settings.background_snr_db + background * _SNR_RANGE_DB))
 
-    def alter(self, samples: Samples) -> Samples:
+    def augment(self, samples: Samples) -> Samples:
+        """One block with everything but the shift applied."""
         if self._longer != 1 or self._higher != 1:
             samples = warp(samples, self._longer, self._higher)
         level = float(samples.std())
         for sound, snr_db in self._overlays:
             first = self._random.integers(len(sound))
             under = sound.take(np.arange(first, first + len(samples)), mode="wrap")
-            if own := float(under.std()):
-                samples = samples + under * (level / own * 10 ** (-snr_db / 20))
+            if sound_level := float(under.std()):
+                samples = samples + under * (level / sound_level * 10 ** (-snr_db / 20))
         if self._on_telephone:
             samples = _companded(telephone_band(Audio(samples)).samples)
         return samples * self._gain
 
     def shift(self, samples: Samples) -> Samples:
-        """The length stays, and silence fills the gap. At least three quarters of the block are kept."""
+        """One block moved in time.
+
+        The length stays, and silence fills the gap. At least three quarters of the block are kept.
+        """
         count = min(abs(self._delay), len(samples) // 4)
         if self._delay > 0:
             return np.pad(samples[: len(samples) - count], (count, 0))
@@ -106,13 +101,30 @@ def _companded(samples: Samples) -> Samples:
     return np.copysign(np.expm1(codes * (top / 127)) * (full / _MU), samples)
 
 
-_HOP = 256
-_SEARCH = 136  # on either side: together, a period of the lowest voice
-_WINDOW = (np.sin(np.pi * (np.arange(2 * _HOP) + 0.5) / (2 * _HOP)) ** 2).astype(np.float32)
+@cache
+def coloured_noise(exponent: int) -> Samples:
+    """Half a minute of noise that loops without a seam. Its power falls with frequency to `exponent`."""
+    hertz = np.maximum(np.fft.rfftfreq(_NOISE_SAMPLES, 1 / RATE), _LOWEST_HZ)
+    phases = np.exp(2j * np.pi * np.random.default_rng(exponent).random(len(hertz)))
+    noise = np.fft.irfft(phases * hertz ** (-exponent / 2))
+    return (noise / noise.std()).astype(np.float32)
+
+
+@lru_cache(maxsize=64)
+def _decoded(_content: str, file: Path) -> Samples:
+    from nadakata.io.audio.audio import stream_audio
+
+    try:
+        return next(stream_audio(Span(file, end=60.0), lambda _: None)).samples
+    except ClipError as error:
+        raise UsageError(f"A background recording cannot be used. {error}") from None
 
 
 def warp(samples: Samples, longer: float, higher: float) -> Samples:
-    """Both are ratios. The formants move with the pitch, as they would in a smaller speaker."""
+    """The samples with tempo and pitch changed, each without the other. `longer` and `higher` are ratios.
+
+    The formants move with the pitch, as they would in a smaller speaker.
+    """
     from scipy import fft
 
     length = max(round(len(samples) * longer), 1)
@@ -131,15 +143,15 @@ def warp(samples: Samples, longer: float, higher: float) -> Samples:
 
 
 def _stretch(samples: Samples, ratio: float) -> Samples:
-    """Overlap-add of frames, each moved to where it best continues the last (Verhelst and Roelands 1993)."""
+    """WSOLA: overlap-add of frames, each moved to best continue the last (Verhelst and Roelands 1993)."""
     count = int(len(samples) * ratio) // _HOP + 2
     padded = np.pad(samples, (_HOP + _SEARCH, int(2 * _HOP / ratio) + 4 * _HOP + _SEARCH))
-    places = [_SEARCH]
+    starts = [_SEARCH]
     for frame in range(1, count):
-        earliest, natural = round(frame * _HOP / ratio), places[-1] + _HOP
+        earliest, natural = round(frame * _HOP / ratio), starts[-1] + _HOP
         likeness = np.correlate(
             padded[earliest : earliest + _HOP + 2 * _SEARCH], padded[natural : natural + _HOP]
         )
-        places.append(earliest + int(likeness.argmax()))
-    frames = padded[np.array(places)[:, None] + np.arange(2 * _HOP)] * _WINDOW
+        starts.append(earliest + int(likeness.argmax()))
+    frames = padded[np.array(starts)[:, None] + np.arange(2 * _HOP)] * _WINDOW
     return (frames[:-1, _HOP:] + frames[1:, :_HOP]).ravel()

@@ -1,4 +1,7 @@
-"""Leaving out parts of a stream. A stream in which nothing is found keeps its beginning."""
+"""Preparing a stream of blocks: band limit, noise reduction, trimming and a fixed length.
+
+Where a step finds nothing to keep, the stream keeps its beginning.
+"""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -23,8 +26,38 @@ _LEAST_RISE_DB = 6.0
 _ONSET_DEPTH_DB = 35.0
 _LONGEST_BLOCK = 60 * RATE
 
+_PASSED = 0.9  # of the band that a rate can hold, as in a resampler
+
+
+def transform_blocks(blocks: Blocks, preparation: Preparation | None, augmenter: Augmenter | None) -> Blocks:
+    """The stream augmented and then prepared: at least one block, and none empty.
+
+    An augmented copy stands for another recording, so it is prepared like any other. The shift comes last,
+    since trimming would undo it.
+    """
+    if augmenter:
+        blocks = map(augmenter.augment, blocks)
+    if preparation:
+        blocks = _prepared(blocks, preparation)
+    return map(augmenter.shift, blocks) if augmenter else blocks
+
+
+def _prepared(blocks: Blocks, settings: Preparation) -> Blocks:
+    if (rate := settings.rate) and rate < RATE:
+        blocks = (filtered(block, [_PASSED * rate / 2, rate / 2], [1, 0]) for block in blocks)
+    if settings.reduce_noise:
+        blocks = map(reduce_noise, blocks)
+    if settings.speech_only:
+        blocks = speech_only(blocks)
+    if settings.trim:
+        blocks = trim(blocks, settings.silence_db)
+    if settings.onset:
+        blocks = from_onset(blocks)
+    return to_length(blocks, settings.seconds) if settings.seconds else blocks
+
 
 def speech_only(blocks: Blocks) -> Blocks:
+    """The stream without what the voice detector does not take for speech."""
     detect, beginning, found = SpeechDetector(), next(blocks), False
     for block in chain([beginning], blocks):
         near = np.convolve(detect(audible(block)) >= _SPEECH, np.ones(2 * _SPEECH_MARGIN + 1)) > 0
@@ -36,7 +69,7 @@ def speech_only(blocks: Blocks) -> Blocks:
 
 
 def trim(blocks: Blocks, silence_db: float) -> Blocks:
-    """Without the silence at both ends. The loudest sound is looked for a few minutes ahead."""
+    """The stream without the silence at both ends. The loudest sound is looked for a few minutes ahead."""
     head = list(islice(blocks, _BLOCKS_AHEAD))
     loudest = max(_levels(block).max() for block in head)
     pause: list[Samples] | None = None
@@ -54,7 +87,7 @@ def trim(blocks: Blocks, silence_db: float) -> Blocks:
 
 
 def from_onset(blocks: Blocks) -> Blocks:
-    """From just before the first sharp rise in level. Unlike trimming, this passes over steady noise."""
+    """The stream from just before the first sharp rise in level. Unlike `trim`, it skips steady noise."""
     block = next(blocks)
     levels = _levels(block)
     levels = np.maximum(levels, levels.max() - _ONSET_DEPTH_DB)
@@ -70,7 +103,7 @@ def from_onset(blocks: Blocks) -> Blocks:
 
 
 def to_length(blocks: Blocks, seconds: float) -> Blocks:
-    """Cut at the end, or filled up with silence."""
+    """The stream cut at `seconds`, or filled up to them with silence."""
     left = round(seconds * RATE)
     for block in blocks:
         yield block[:left]
@@ -84,29 +117,3 @@ def _levels(samples: Samples) -> Samples:
     """Decibels of every 10 ms, without any constant offset."""
     frames = np.pad(samples, (0, -len(samples) % _HOP), "edge").reshape(-1, _HOP)
     return 10 * np.log10(frames.var(axis=1) + 10 ** (_SILENT_DB / 10))
-
-
-_PASSED = 0.9  # of the band that a rate can hold, as in a resampler
-
-
-def transform_blocks(blocks: Blocks, preparation: Preparation | None, copy: Augmenter | None) -> Blocks:
-    """At least one block, and none empty. The shift comes last, since trimming would undo it."""
-    if copy:
-        blocks = map(copy.alter, blocks)
-    if preparation:
-        blocks = _prepared(blocks, preparation)
-    return map(copy.shift, blocks) if copy else blocks
-
-
-def _prepared(blocks: Blocks, settings: Preparation) -> Blocks:
-    if (rate := settings.rate) and rate < RATE:
-        blocks = (filtered(block, [_PASSED * rate / 2, rate / 2], [1, 0]) for block in blocks)
-    if settings.reduce_noise:
-        blocks = map(reduce_noise, blocks)
-    if settings.speech_only:
-        blocks = speech_only(blocks)
-    if settings.trim:
-        blocks = trim(blocks, settings.silence_db)
-    if settings.onset:
-        blocks = from_onset(blocks)
-    return to_length(blocks, settings.seconds) if settings.seconds else blocks

@@ -1,4 +1,4 @@
-"""What is done to a recording before a branch measures it."""
+"""The settings of a branch's preparation and augmentation, as a recipe gives them."""
 
 from typing import Annotated
 
@@ -7,9 +7,13 @@ from pydantic import Field
 from nadakata.core.audio import RATE
 from nadakata.core.settings import Count, Settings, Share
 
+COLOURS = {"white": 0, "pink": 1, "brown": 2}  # Power falls with frequency to this exponent.
+
+Decibels = Annotated[float, Field(ge=-20, le=100)]
+
 
 class Preparation(Settings):
-    """The steps, in the order in which they are taken."""
+    """What is done to a recording before its features are extracted, in the order of the fields."""
 
     rate: Annotated[int, Field(ge=1000, le=RATE)] | None = None
     reduce_noise: bool = False
@@ -21,13 +25,10 @@ class Preparation(Settings):
     silence_db: Annotated[float, Field(gt=0, le=120)] = 35.0
 
 
-COLOURS = {"white": 0, "pink": 1, "brown": 2}  # Power falls with frequency to this exponent.
-
-Decibels = Annotated[float, Field(ge=-20, le=100)]
-
-
 class Augmentation(Settings):
-    """Each number is the most that is done, and each copy draws its own amount.
+    """The altered copies of a recording that training adds.
+
+    Each number is the most that is done, and each copy draws its own amount.
 
     `background` is a colour of noise or a folder of recordings. `telephone` is a share of the copies.
     """
@@ -44,10 +45,11 @@ class Augmentation(Settings):
 
     @property
     def folder(self) -> str | None:
+        """The folder of background recordings, if `background` names one."""
         return None if self.background in COLOURS else self.background
 
     def or_default(self) -> "Augmentation":
-        """A mild mixture, where nothing but the number of copies is given."""
+        """These settings, or a mild mixture where nothing but the number of copies is given."""
         if self != Augmentation(copies=self.copies):
             return self
         return Augmentation(

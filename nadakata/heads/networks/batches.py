@@ -29,6 +29,7 @@ class Shape:
 
     @classmethod
     def of(cls, X: Matrix | Sequences, outputs: int) -> "Shape":
+        """The shape of a network that reads `X`."""
         if not isinstance(X, Sequences):
             return cls(X.shape[1], 0, 0, 0, outputs)
         side, offset = (0 if part is None else part.shape[1] for part in (X.side, X.offset))
@@ -38,7 +39,10 @@ class Shape:
 
 @dataclass(frozen=True)
 class PaddedBatch:
-    """Steps past a row's length are zero. `noise` draws dropout and masks, and is None outside training."""
+    """The windows of some `rows`, padded to one length, on the device.
+
+    Steps past a row's length are zero. `noise` draws dropout and masks, and is None outside training.
+    """
 
     rows: np.ndarray
     lengths: Tensor
@@ -51,7 +55,9 @@ class PaddedBatch:
 
 
 class BatchLoader:
-    """A row of a matrix is one step, and so is an empty row. No window is longer than `max_steps`.
+    """Cuts rows into windows and serves them as padded batches.
+
+    A row of a matrix is one step, and so is an empty row. No window is longer than `max_steps`.
 
     `step_cells` is the network's memory for a step. `resident` keeps the rows on the device where they fit.
     """
@@ -87,10 +93,10 @@ class BatchLoader:
     def whole(self, rows: np.ndarray) -> Iterator[PaddedBatch]:
         """Every step of `rows`. A long row comes as several windows of equal length, in their order."""
         counts = self.windows(rows)
-        rows, parts = np.repeat(rows, counts), np.repeat(counts, counts)
-        place = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
-        starts, ends = (self.lengths[rows] * edge // parts for edge in (place, place + 1))
-        order = np.argsort(self.lengths[rows] // parts, kind="stable")
+        rows, window_counts = np.repeat(rows, counts), np.repeat(counts, counts)
+        index = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
+        starts, ends = (self.lengths[rows] * edge // window_counts for edge in (index, index + 1))
+        order = np.argsort(self.lengths[rows] // window_counts, kind="stable")
         for chosen in self._cut(order, ends - starts, _SCORING_ROWS):
             yield self.take(rows[chosen], starts[chosen], (ends - starts)[chosen])
 
@@ -100,8 +106,8 @@ class BatchLoader:
         starts = random.integers(self.lengths[rows] - lengths + 1)
         # Only roughly by length, so that a row meets other rows in each epoch.
         order = np.argsort(lengths * random.uniform(1, 1.5, len(rows)))
-        plan = [(rows[own], starts[own], lengths[own]) for own in self._cut(order, lengths, size)]
-        return [plan[place] for place in random.permutation(len(plan))]
+        plan = [(rows[chosen], starts[chosen], lengths[chosen]) for chosen in self._cut(order, lengths, size)]
+        return [plan[index] for index in random.permutation(len(plan))]
 
     def _cut(self, order: np.ndarray, lengths: np.ndarray, size: int) -> Iterator[np.ndarray]:
         for part in np.array_split(order, -(-len(order) // size)):
@@ -109,6 +115,7 @@ class BatchLoader:
             yield from np.array_split(part, -(-len(part) // most))
 
     def take(self, rows: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> PaddedBatch:
+        """The batch of the windows of `rows` that have these `starts` and `lengths`."""
         X, parts = self._X, {}
         if isinstance(X, Sequences):
             steps = _round_up(int(lengths.max())) if self._ragged else int(lengths.max())
@@ -128,7 +135,7 @@ class BatchLoader:
 
 
 def _round_up(steps: int) -> int:
-    """To one of four lengths an octave, since kernels are compiled for each shape."""
+    """Round up to one of four lengths an octave, since kernels are compiled for each shape."""
     unit = 2 ** max(2, steps.bit_length() - 3)
     return -(-steps // unit) * unit
 
@@ -137,8 +144,8 @@ def _padded(rows: list[Any], steps: int) -> Any:
     first = rows[0]
     shape = (len(rows), steps, *first.shape[1:])
     padded = first.new_zeros(shape) if isinstance(first, Tensor) else np.zeros(shape, first.dtype)
-    for place, row in enumerate(rows):
-        padded[place, : len(row)] = row
+    for index, row in enumerate(rows):
+        padded[index, : len(row)] = row
     return padded
 
 

@@ -35,11 +35,13 @@ PoolingName = Literal[
 
 
 class NetworkPart(Settings):
-    """`reads` holds the forms of features that it takes: "vector", "frames", "tokens".
+    """The settings that every neural head has.
+
+    `reads` holds the forms of features that it takes: "vector", "frames", "tokens".
 
     An estimator's `fit(X, y, groups)` takes a matrix or `Sequences`, and sets `scorer_`, `classes_`,
     `held_out_` (the rows kept for early stopping), `history_` (a dictionary of numbers an epoch),
-    `best_epoch_` and `warnings_` (sentences). A scorer has `scores`, `effects` and `state`.
+    `best_epoch_` and `warnings_` (sentences). A scorer has `scores`, `attributions` and `state`.
     """
 
     reads: ClassVar[frozenset[str]]
@@ -64,11 +66,13 @@ class NetworkPart(Settings):
         return 1
 
     def classifier(self, *, balance: bool, seed: int, machine: Machine, on_epoch: OnEpoch | None) -> Any:
+        """An unfitted `NetworkClassifier` with these settings."""
         from nadakata.heads.networks.estimators import NetworkClassifier
 
         return NetworkClassifier(self, balance=balance, random_state=seed, on_epoch=on_epoch, **vars(machine))
 
     def regressor(self, *, seed: int, machine: Machine, on_epoch: OnEpoch | None) -> Any:
+        """An unfitted `NetworkRegressor` with these settings."""
         from nadakata.heads.networks.estimators import NetworkRegressor
 
         return NetworkRegressor(self, random_state=seed, on_epoch=on_epoch, **vars(machine))
@@ -94,6 +98,7 @@ class SequencePart(NetworkPart):
 
     @property
     def window(self) -> int:
+        """The most steps that are read at once."""
         return self.max_steps
 
 
@@ -107,13 +112,15 @@ class TokenPart(SequencePart):
 
 
 class Dense(NetworkPart):
+    """A multilayer perceptron on one vector a row."""
+
     reads: ClassVar[frozenset[str]] = frozenset({"vector"})
     name: Literal["dense"]
     dense: _Sizes = (256,)
 
 
 class Lstm(TokenPart):
-    """A vector is read as one step."""
+    """An LSTM. A vector is read as one step."""
 
     reads: ClassVar[frozenset[str]] = frozenset({"vector", "frames", "tokens"})
     name: Literal["lstm"]
@@ -124,6 +131,8 @@ class Lstm(TokenPart):
 
 
 class Cnn1d(TokenPart):
+    """Convolutions over time, then an optional bidirectional LSTM of `bilstm` units."""
+
     name: Literal["cnn1d"]
     channels: _SomeSizes = (48, 64)
     kernel: _Kernel = 5
@@ -133,7 +142,7 @@ class Cnn1d(TokenPart):
 
 
 class Cnn2d(SequencePart):
-    """Frames that are wider than `bands` are averaged down to it."""
+    """Convolutions over time and frequency. Frames that are wider than `bands` are averaged down to it."""
 
     name: Literal["cnn2d"]
     channels: _SomeSizes = (16, 32, 64)
@@ -145,7 +154,7 @@ class Cnn2d(SequencePart):
 
 
 class ResNeXt(SequencePart):
-    """`pretrained` is a timm model on Hugging Face, a folder, or "" for none."""
+    """A ResNeXt. `pretrained` is a timm model on Hugging Face, a folder, or "" for none."""
 
     name: Literal["resnext"]
     blocks: Annotated[tuple[Count, ...], Field(min_length=1, max_length=4), BeforeValidator(_as_tuple)] = (
@@ -162,6 +171,7 @@ class ResNeXt(SequencePart):
 
     @property
     def is_frozen(self) -> bool:
+        """Whether the convolutions keep their pretrained weights."""
         return self.freeze and bool(self.pretrained)
 
 

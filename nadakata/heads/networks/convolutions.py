@@ -1,6 +1,7 @@
-"""Convolutions over padded rows. Maps are (rows, channels, steps, bands), stored channels last.
+"""Convolutional layers over padded rows: plain stacks, and ResNeXt.
 
-Padding is zeroed after every layer, so a row's edge sees the zeros that it would see alone.
+Feature maps are (rows, channels, steps, bands), stored channels last. Padding is zeroed after every layer, so
+a row's edge sees the zeros that it would see alone.
 """
 
 from itertools import groupby
@@ -32,29 +33,33 @@ class MaskedNorm(nn.Module):
     def forward(self, maps: Tensor, lengths: Tensor) -> Tensor:
         rows, channels, steps, bands = maps.shape
         flat = maps.permute(0, 2, 3, 1).reshape(rows * steps, bands * channels)
-        places = real_steps(lengths, steps).flatten().nonzero()[:, 0]
-        padded = len(places) < len(flat)
-        real = (flat.index_select(0, places) if padded else flat).reshape(-1, channels)
+        indices = real_steps(lengths, steps).flatten().nonzero()[:, 0]
+        padded = len(indices) < len(flat)
+        real = (flat.index_select(0, indices) if padded else flat).reshape(-1, channels)
         learning = self.training and len(real) > 1
         self._batches += learning
         # The first batches count in full, so that a short training does not end on the initial statistics.
         momentum = max(0.1, 1 / max(1, self._batches))
         real = functional.batch_norm(
             real, self.running_mean, self.running_var, self.weight, self.bias, learning, momentum
-        ).reshape(len(places), -1)
-        flat = real.new_zeros(flat.shape).index_copy_(0, places, real) if padded else real
+        ).reshape(len(indices), -1)
+        flat = real.new_zeros(flat.shape).index_copy_(0, indices, real) if padded else real
         return flat.view(rows, steps, bands, channels).permute(0, 3, 1, 2)
 
 
 def as_steps(maps: Tensor) -> Tensor:
+    """Feature maps as steps: (rows, steps, bands * channels)."""
     return maps.permute(0, 2, 3, 1).flatten(2)
 
 
 def as_image(x: Tensor) -> Tensor:
+    """Steps as feature maps of one channel: (rows, 1, steps, width)."""
     return x[..., None].permute(0, 3, 1, 2)
 
 
 class StepNorm(StepLayer):
+    """Masked batch normalisation of each value of a step."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = self.cells = width
@@ -80,7 +85,7 @@ class Convolutions(StepLayer):
         self.layers = nn.ModuleList()
         for size, block in groupby(channels):
             for pooled in [1] * (len(list(block)) - 1) + [pool]:
-                self.layers.append(_Layer(inputs, size, kernel, pooled, flat=not bands))
+                self.layers.append(_ConvolutionLayer(inputs, size, kernel, pooled, flat=not bands))
                 inputs, height = size, -(-height // pooled)
         self.width = inputs * height
         self.to(memory_format=torch.channels_last)
@@ -94,7 +99,9 @@ class Convolutions(StepLayer):
         return as_steps(maps), lengths
 
 
-class _Layer(nn.Module):
+class _ConvolutionLayer(nn.Module):
+    """A convolution, a max-pool, batch normalisation and ReLU."""
+
     def __init__(self, inputs: int, outputs: int, kernel: int, pool: int, *, flat: bool) -> None:
         super().__init__()
         across = 1 if flat else kernel
@@ -116,6 +123,8 @@ class _Layer(nn.Module):
 
 
 class ResNeXtLayers(StepLayer):
+    """ResNeXt (Xie et al. 2017) over a spectrogram, with the weight names of timm and torchvision."""
+
     def __init__(self, width: int, blocks: tuple[int, ...], cardinality: int, group_width: int) -> None:
         super().__init__()
         self.conv1, self.bn1 = _convolution(1, 64, 7, stride=2), MaskedNorm(64)
@@ -123,8 +132,8 @@ class ResNeXtLayers(StepLayer):
         inputs = 64
         for stage, count in enumerate(blocks):
             layer, outputs = nn.ModuleList(), 256 * 2**stage
-            for place in range(count):
-                inner, stride = cardinality * group_width * 2**stage, 2 if stage and not place else 1
+            for index in range(count):
+                inner, stride = cardinality * group_width * 2**stage, 2 if stage and not index else 1
                 layer.append(_Bottleneck(inputs, inner, outputs, cardinality, stride))
                 inputs = outputs
             self.add_module(f"layer{stage + 1}", layer)
@@ -145,17 +154,20 @@ class ResNeXtLayers(StepLayer):
     def start_from(self, name_or_folder: str) -> None:
         """Take an image model's weights. Its three colours add up to the one of a spectrogram."""
         weights = Weights(find_checkpoint(name_or_folder, weights_alone=True).folder)
-        for name, own in self.state_dict().items():
+        for name, weight in self.state_dict().items():
             given = weights[name].sum(dim=1, keepdim=True) if name == "conv1.weight" else weights[name]
-            if given.shape != own.shape:
+            if given.shape != weight.shape:
                 raise UsageError(
                     f"The model '{name_or_folder}' has another shape than the head: its '{name}' is "
-                    f"{tuple(given.shape)}, not {tuple(own.shape)}. Set cardinality and group_width to match."
+                    f"{tuple(given.shape)}, not {tuple(weight.shape)}. "
+                    "Set cardinality and group_width to match."
                 )
-            own.copy_(given)
+            weight.copy_(given)
 
 
 class _Bottleneck(nn.Module):
+    """ResNeXt's residual block, whose middle convolution is grouped."""
+
     def __init__(self, inputs: int, inner: int, outputs: int, groups: int, stride: int) -> None:
         super().__init__()
         self._stride = stride

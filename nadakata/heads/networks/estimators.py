@@ -29,9 +29,13 @@ from nadakata.heads.networks.training import (
 
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float32, np.float64]}
 
+_FEWEST_ROWS = 4
+
 
 class _NetworkHead(BaseEstimator):
-    """`network` is a head as a recipe names it: `"lstm"`, or `{"name": "lstm", "units": 32}`.
+    """What the classifier and the regressor share.
+
+    `network` is a head as a recipe names it: `"lstm"`, or `{"name": "lstm", "units": 32}`.
 
     `X` is a matrix, a list of (steps, width) arrays or `Sequences`. Rows that share one of `groups`, a
     speaker, never stand on both sides of the split that stops the training.
@@ -112,7 +116,10 @@ class _NetworkHead(BaseEstimator):
 
 
 class NetworkClassifier(ClassifierMixin, _NetworkHead):
-    """With `balance`, every class weighs the same however few its rows."""
+    """A neural network for classes. With `balance`, every class weighs the same however few its rows.
+
+    `network` is a head as a recipe names it: `"lstm"`, or `{"name": "lstm", "units": 32}`.
+    """
 
     def __init__(
         self,
@@ -128,6 +135,7 @@ class NetworkClassifier(ClassifierMixin, _NetworkHead):
         self.balance = balance
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train on `X`, a matrix or sequences, and the classes `y`. `groups` holds each row's speaker."""
         part, (X, y) = network_part(self.network), self._checked(X, y)
         check_classification_targets(y)
         self.classes_, y = np.unique(y, return_inverse=True)
@@ -138,19 +146,25 @@ class NetworkClassifier(ClassifierMixin, _NetworkHead):
         )
 
     def decision_function(self, X: Any) -> np.ndarray:
+        """Each class's logit, or with two classes the second's lead over the first."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's probability: (rows, classes)."""
         return softmax(self._scores(X), axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each row."""
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
 
 class NetworkRegressor(RegressorMixin, _NetworkHead):
+    """A neural network for a number. `network` is a head as a recipe names it."""
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train on `X`, a matrix or sequences, and the numbers `y`. `groups` holds each row's speaker."""
         part, (X, y) = network_part(self.network), self._checked(X, y)
         y = y.astype(np.float64)
         has_offset = isinstance(X, Sequences) and X.offset is not None
@@ -158,6 +172,7 @@ class NetworkRegressor(RegressorMixin, _NetworkHead):
         return self._learn(part, X, objective, groups)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The predicted number of each row."""
         return self._scores(X)[:, 0]
 
 
@@ -169,11 +184,8 @@ def _check_inputs(part: NetworkPart, X: Any, shape: Shape) -> None:
         raise ValueError(f"The offset has {shape.offset} columns, and the network {shape.outputs} outputs.")
 
 
-_FEWEST_ROWS = 4
-
-
 def hold_out(strata: np.ndarray, groups: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
-    """The rows of whole groups, about `share` of all. Empty if no groups can be spared.
+    """The rows to hold out for early stopping: whole groups, about `share` of all. Empty if none can be.
 
     Every class stays among the other rows, and the rows that are held out show more than one.
     """
@@ -193,5 +205,5 @@ def hold_out(strata: np.ndarray, groups: np.ndarray, share: float, random: np.ra
     )
     if not len(usable):
         return none
-    best = min(usable, key=lambda own: (-classes[own], abs(sizes[own] - share * len(strata))))
+    best = min(usable, key=lambda index: (-classes[index], abs(sizes[index] - share * len(strata))))
     return np.flatnonzero(fold == best)

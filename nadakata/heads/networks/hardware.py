@@ -1,4 +1,4 @@
-"""The device, number type and threads of one piece of work. The user's own settings come back after it."""
+"""The device, dtype and threads that a head runs with. The user's own torch settings come back afterwards."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -11,11 +11,14 @@ from nadakata.pretrained.device import choose_numerics
 
 
 class OutOfMemory(RunError, MemoryError):
-    """A message for the user, which a search can also tell from other failures."""
+    """A network did not fit in memory. A search can tell it from other failures."""
 
 
 class Hardware:
-    """`mixed` allows float16 on a GPU, and bfloat16 on a CPU that has instructions for it."""
+    """Where one training or scoring runs.
+
+    `mixed` allows float16 on a GPU, and bfloat16 on a CPU that has instructions for it.
+    """
 
     def __init__(self, machine: Machine, *, mixed: bool = False) -> None:
         numerics = choose_numerics(machine.device)
@@ -24,10 +27,12 @@ class Hardware:
         self._cores = machine.cores
 
     def autocast(self) -> AbstractContextManager:
+        """A context of mixed precision, which does nothing in float32."""
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
     @contextmanager
     def in_use(self, *, gradients: bool, cudnn: bool = True) -> Iterator[None]:
+        """A context with the machine's threads and deterministic kernels, with or without `gradients`."""
         with ExitStack() as stack:
             stack.enter_context(torch.inference_mode(False))
             stack.enter_context(torch.set_grad_enabled(gradients))

@@ -1,4 +1,7 @@
-"""Layers over padded steps of shape (rows, steps, width). No real step ever depends on padding."""
+"""Layers over padded steps of shape (rows, steps, width), and the dropout and masking of training.
+
+No real step ever depends on padding. Noise is drawn from the fit's own generator, never from torch's.
+"""
 
 from dataclasses import replace
 
@@ -12,14 +15,17 @@ _HEAD_WIDTH = 32
 
 
 def real_steps(lengths: Tensor, steps: int) -> Tensor:
+    """The mask, (rows, steps), that is False in the padding."""
     return torch.arange(steps, device=lengths.device) < lengths[:, None]
 
 
 def shortened(lengths: Tensor, stride: int) -> Tensor:
+    """The rows' lengths after a layer with this `stride`."""
     return (lengths + stride - 1) // stride
 
 
 def average_steps(x: Tensor, lengths: Tensor, stride: int) -> tuple[Tensor, Tensor]:
+    """The mean of every `stride` steps, and the new lengths."""
     if stride == 1:
         return x, lengths
     x = functional.pad(x, (0, 0, 0, -x.shape[1] % stride))
@@ -27,7 +33,9 @@ def average_steps(x: Tensor, lengths: Tensor, stride: int) -> tuple[Tensor, Tens
 
 
 class StepLayer(nn.Module):
-    """`forward(x, lengths)` gives steps of `width` values, and their new lengths.
+    """A layer from steps to steps.
+
+    `forward(x, lengths)` gives steps of `width` values, and their new lengths.
 
     `cells` is about the most values that it holds for a step of its input.
     """
@@ -70,10 +78,10 @@ class Recurrent(StepLayer):
             return forwards, lengths
         rows, steps, _ = x.shape
         mirrored = (lengths[:, None] - 1 - torch.arange(steps, device=x.device)) % steps
-        places = (mirrored + steps * torch.arange(rows, device=x.device)[:, None]).flatten()
+        indices = (mirrored + steps * torch.arange(rows, device=x.device)[:, None]).flatten()
 
         def reverse(values: Tensor) -> Tensor:
-            return values.flatten(0, 1).index_select(0, places).unflatten(0, (rows, steps))
+            return values.flatten(0, 1).index_select(0, indices).unflatten(0, (rows, steps))
 
         return torch.cat([forwards, reverse(self.directions[1](reverse(x))[0])], dim=2), lengths
 
@@ -105,8 +113,8 @@ class DenseLayers(nn.Module):
         self.layers = nn.ModuleList(map(nn.Linear, widths, sizes))
 
     def forward(self, x: Tensor, noise: torch.Generator | None, *, drop_input: bool = True) -> Tensor:
-        for place, layer in enumerate(self.layers):
-            x = layer(drop(x, self._dropout, noise) if place or drop_input else x).relu()
+        for index, layer in enumerate(self.layers):
+            x = layer(drop(x, self._dropout, noise) if index or drop_input else x).relu()
         return x
 
 
@@ -119,6 +127,7 @@ def drop(x: Tensor, share: float, noise: torch.Generator | None) -> Tensor:
 
 
 def drop_tokens(weights: Tensor, share: float, noise: torch.Generator | None) -> Tensor:
+    """Token dropout: the tokens' `weights`, with a `share` of them set to zero."""
     return weights if noise is None or not share else weights * (_uniform(noise, *weights.shape) >= share)
 
 
@@ -133,11 +142,11 @@ def mask_frames(batch: PaddedBatch, *, in_time: int, in_frequency: int, share: f
     return replace(batch, frames=frames * (times[:, :, None] & bands[:, None]))
 
 
-def _outside_spans(sizes: Tensor, places: int, spans: int, share: float, noise: torch.Generator) -> Tensor:
+def _outside_spans(sizes: Tensor, length: int, spans: int, share: float, noise: torch.Generator) -> Tensor:
     sizes = sizes[:, None, None]
     lengths = (_uniform(noise, len(sizes), spans, 1) * share * sizes).round()
     starts = (_uniform(noise, len(sizes), spans, 1) * (sizes - lengths + 1)).floor()
-    at = torch.arange(places, device=sizes.device)
+    at = torch.arange(length, device=sizes.device)
     return ((at < starts) | (at >= starts + lengths)).all(dim=1)
 
 

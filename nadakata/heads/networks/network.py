@@ -1,4 +1,4 @@
-"""The one shape that every head is a case of.
+"""The one architecture that every neural head is a case of.
 
 frames and embedded tokens → the head's own layers → attention → dense layers on each step → pooling
 → beside the side inputs, dense layers → output, plus the offset
@@ -95,7 +95,7 @@ class Learner(nn.Module):
 
 
 class HeadNetwork(nn.Module):
-    """A learner, and before it any pretrained layers that stay `frozen`."""
+    """A head's whole network: a `Learner`, and before it any pretrained layers that stay `frozen`."""
 
     def __init__(self, part: catalogue.NetworkPart, shape: Shape, seed: int = 0) -> None:
         super().__init__()
@@ -116,7 +116,8 @@ class HeadNetwork(nn.Module):
         return self.learner(batch)
 
     def start_from(self, pretrained: str) -> None:
-        next(own for own in self.modules() if isinstance(own, ResNeXtLayers)).start_from(pretrained)
+        """Load the ResNeXt's weights from a pretrained image model."""
+        next(module for module in self.modules() if isinstance(module, ResNeXtLayers)).start_from(pretrained)
 
 
 def _step_layers(part: catalogue.SequencePart, width: int) -> list[StepLayer]:

@@ -1,4 +1,4 @@
-"""Ways to make one vector of a row's steps. Each takes (rows, steps, width) and the rows' lengths."""
+"""Pooling over time: one vector of a row's steps. Each takes (rows, steps, width) and the rows' lengths."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,7 @@ _ATTENTION_WIDTH = 64
 
 
 class StepPooling(nn.Module):
-    """Its result holds `copies` values for each value of a step."""
+    """The base of the poolings. Its result holds `copies` values for each value of a step."""
 
     copies = 1
 
@@ -22,11 +22,15 @@ class StepPooling(nn.Module):
 
 
 class Maximum(StepPooling):
+    """The largest of each value over the steps."""
+
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         return _without_padding(x, lengths).max(dim=1).values
 
 
 class Average(StepPooling):
+    """The mean over the steps."""
+
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         return (x * (real_steps(lengths, x.shape[1]) / lengths[:, None])[..., None]).sum(dim=1)
 

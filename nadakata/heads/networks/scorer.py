@@ -1,4 +1,4 @@
-"""A trained network: its scores in float32, what moved them, and its weights as plain arrays."""
+"""A trained network: its scores in float32, their attributions, and its weights as plain arrays."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -21,20 +21,24 @@ from nadakata.heads.scorers import Matrix
 
 
 class NetworkScorer:
-    """A row that is longer than the network's window gets the mean of its windows' scores."""
+    """A fitted neural head.
+
+    A row that is longer than the network's window gets the mean of its windows' scores.
+    """
 
     def __init__(self, part: NetworkPart, shape: Shape, network: HeadNetwork, machine: Machine) -> None:
         self._part, self.shape, self._machine = part, shape, machine
         self._network = network.requires_grad_(False)
 
     def scores(self, X: Matrix | Sequences) -> np.ndarray:
+        """The rows' scores, (rows, outputs)."""
         if not (rows := _count(X)):
             return np.zeros((0, self.shape.outputs), dtype=np.float32)
         hardware = Hardware(self._machine)
         with hardware.in_use(gradients=False):
             return mean_over_windows(self._network, self._batches(X, hardware), np.arange(rows))
 
-    def effects(self, X: Matrix | Sequences, directions: np.ndarray) -> Matrix:
+    def attributions(self, X: Matrix | Sequences, directions: np.ndarray) -> Matrix:
         """Gradient times input, summed over steps: a column a feature, then a column a token.
 
         It is a first-order estimate, so unlike a linear head's the parts need not add up to the score.
@@ -46,12 +50,14 @@ class NetworkScorer:
         hardware = Hardware(self._machine)
         # cuDNN gives an LSTM's gradients only in training.
         with hardware.in_use(gradients=True, cudnn=False):
-            for own, of_frames, of_tokens in self._window_effects(X, directions, hardware) if rows else ():
+            for window_rows, of_frames, of_tokens in (
+                self._window_attributions(X, directions, hardware) if rows else ()
+            ):
                 if stays_sparse:
                     blocks.append(sparse.hstack([sparse.csr_matrix(of_frames), of_tokens], format="csr"))
-                    owners.append(own)
+                    owners.append(window_rows)
                 else:
-                    np.add.at(dense, own, of_frames)
+                    np.add.at(dense, window_rows, of_frames)
         if not stays_sparse:
             return dense
         windows = sparse.vstack(blocks, format="coo")
@@ -60,7 +66,10 @@ class NetworkScorer:
         )
 
     def state(self) -> dict[str, Any]:
-        weights = {name: own.cpu().contiguous().numpy() for name, own in self._network.state_dict().items()}
+        """The shape and the weights, as a model stores them."""
+        weights = {
+            name: tensor.cpu().contiguous().numpy() for name, tensor in self._network.state_dict().items()
+        }
         return {"shape": asdict(self.shape), "weights": weights}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,17 +81,20 @@ class NetworkScorer:
         self._network.to(hardware.device)
         return BatchLoader(X, hardware.device, max_steps=self._part.window, step_cells=self._network.cells)
 
-    def _window_effects(self, X: Matrix | Sequences, directions: np.ndarray, hardware: Hardware) -> Any:
+    def _window_attributions(self, X: Matrix | Sequences, directions: np.ndarray, hardware: Hardware) -> Any:
         batches = self._batches(X, hardware)
         for batch in batches.whole(np.arange(_count(X))):
             if batch.tokens is not None and batch.weights is None:
                 batch = replace(batch, weights=torch.ones_like(batch.tokens).float())
-            inputs = [own.requires_grad_() for own in (batch.frames, batch.weights) if own is not None]
+            inputs = [
+                tensor.requires_grad_() for tensor in (batch.frames, batch.weights) if tensor is not None
+            ]
             along = directions[batch.rows] / batches.windows(batch.rows)[:, None]
             total = (self._network(batch) * torch.as_tensor(along, device=hardware.device)).sum()
             gradients = torch.autograd.grad(total, inputs)
             parts = [
-                (own.detach() * slope).cpu().numpy() for own, slope in zip(inputs, gradients, strict=True)
+                (tensor.detach() * slope).cpu().numpy()
+                for tensor, slope in zip(inputs, gradients, strict=True)
             ]
             size = len(batch.rows)
             of_tokens = sparse.csr_matrix((size, self.shape.vocabulary))
@@ -98,7 +110,7 @@ class _NoLargerThan(TorchFunctionMode):
 
     def __init__(self, weights: Mapping[str, torch.Tensor]) -> None:
         super().__init__()
-        self._tensors, self._values = len(weights), sum(own.numel() for own in weights.values())
+        self._tensors, self._values = len(weights), sum(tensor.numel() for tensor in weights.values())
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func in (torch.empty, torch.zeros, torch.ones):
@@ -110,10 +122,13 @@ class _NoLargerThan(TorchFunctionMode):
 
 
 def restore(part: NetworkPart, state: Mapping[str, Any], machine: Machine) -> NetworkScorer:
-    """Raises KeyError or ValueError unless `state` is that of a network with these settings."""
+    """The scorer whose `state()` this is.
+
+    Raises KeyError or ValueError unless `state` is that of a network with these settings.
+    """
     try:
         shape = Shape(**state["shape"])
-        weights = {name: torch.tensor(own) for name, own in state["weights"].items()}
+        weights = {name: torch.tensor(tensor) for name, tensor in state["weights"].items()}
         if not all(type(size) is int and size >= 0 for size in asdict(shape).values()):
             raise ValueError(f"the sizes of the network '{part.name}' are damaged")
         with _NoLargerThan(weights):
@@ -125,7 +140,7 @@ def restore(part: NetworkPart, state: Mapping[str, Any], machine: Machine) -> Ne
 
 
 def mean_over_windows(network: nn.Module, batches: BatchLoader, rows: np.ndarray) -> np.ndarray:
-    """The scores of `rows`, which are in rising order."""
+    """The scores of `rows`, each averaged over its windows. `rows` must be in ascending order."""
     owners, scores = zip(*((batch.rows, network(batch)) for batch in batches.whole(rows)), strict=True)
     windows = torch.cat(scores).cpu().numpy()
     sums = np.zeros((len(rows), windows.shape[1]))

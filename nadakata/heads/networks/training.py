@@ -1,4 +1,4 @@
-"""What training minimises, for classes and for numbers, and how its answers are judged."""
+"""The one loop that trains every network, with its losses and its optimiser."""
 
 import math
 from collections.abc import Iterable
@@ -19,10 +19,18 @@ from nadakata.heads.networks.network import HeadNetwork, Learner
 from nadakata.heads.networks.scorer import mean_over_windows
 from nadakata.heads.scorers import Matrix
 
+# A small corpus gets smaller batches, so that an epoch is never just a step or two.
+_FEWEST_BATCHES, _SMALLEST_BATCH = 8, 4
+_DIVERGED_FACTOR = 5
+_ADVICE = "Try a lower learning_rate."
+
 
 @dataclass(frozen=True, eq=False)
 class CrossEntropy:
-    """`targets` count from 0. With `balance`, every class weighs the same however few its rows."""
+    """The objective for classes.
+
+    `targets` count from 0. With `balance`, every class weighs the same however few its rows.
+    """
 
     targets: np.ndarray
     outputs: int
@@ -34,22 +42,26 @@ class CrossEntropy:
 
     @property
     def strata(self) -> np.ndarray:
+        """Each row's stratum, for holding rows out: its class."""
         return self.targets
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
-        """One for each of `rows`, with a mean of 1."""
-        own = self.targets[rows]
-        weights = 1 / np.bincount(own)[own] if self.balance else np.ones(len(own))
+        """The weight of each of `rows`, with a mean of 1."""
+        targets = self.targets[rows]
+        weights = 1 / np.bincount(targets)[targets] if self.balance else np.ones(len(targets))
         return weights / weights.mean()
 
     def losses(self, scores: Tensor, rows: np.ndarray) -> Tensor:
+        """The unweighted loss of each of `rows`."""
         targets = torch.as_tensor(self.targets[rows], device=scores.device)
         return functional.cross_entropy(scores, targets, reduction="none", label_smoothing=self.smoothing)
 
-    def measures(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, float]:
+    def metrics(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, float]:
+        """Accuracy, unweighted average recall and macro F1."""
         truth, answers = self.targets[rows], scores.argmax(axis=1)
         right, true, said = (
-            np.bincount(own, minlength=self.outputs) for own in (truth[truth == answers], truth, answers)
+            np.bincount(classes, minlength=self.outputs)
+            for classes in (truth[truth == answers], truth, answers)
         )
         return {
             "accuracy": float(right.sum() / len(rows)),
@@ -58,6 +70,7 @@ class CrossEntropy:
         }
 
     def collapse(self, scores: np.ndarray, rows: np.ndarray) -> str | None:
+        """A few words of warning if rows of several classes all get one answer, or else None."""
         if np.ptp(scores.argmax(axis=1)) == 0 < np.ptp(self.targets[rows]):
             return "collapsed to one class"
         return None
@@ -75,34 +88,33 @@ class SquaredError:
 
     @property
     def strata(self) -> np.ndarray:
+        """Each row's stratum, for holding rows out: the same for all."""
         return np.zeros(len(self.targets), dtype=np.intp)
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
+        """The weight of each of `rows`: 1."""
         return np.ones(len(rows))
 
     def losses(self, scores: Tensor, rows: np.ndarray) -> Tensor:
+        """The loss of each of `rows`."""
         targets = torch.as_tensor(self.targets[rows], dtype=torch.float32, device=scores.device)
         return ((scores[:, 0] - targets) / self.unit).square()
 
-    def measures(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, float]:
+    def metrics(self, scores: np.ndarray, rows: np.ndarray) -> dict[str, float]:
+        """The mean absolute error."""
         return {"mae": float(np.abs(scores[:, 0] - self.targets[rows]).mean())}
 
     def collapse(self, scores: np.ndarray, rows: np.ndarray) -> str | None:
+        """A few words of warning if the answers hardly vary, or else None."""
         return "collapsed to one value" if scores.std() < 1e-3 * self.targets[rows].std() else None
 
 
 Objective = CrossEntropy | SquaredError
 
 
-# A small corpus gets smaller batches, so that an epoch is never just a step or two.
-_FEWEST_BATCHES, _SMALLEST_BATCH = 8, 4
-_DIVERGED_FACTOR = 5
-_ADVICE = "Try a lower learning_rate."
-
-
 @dataclass
 class TrainingOutcome:
-    """`epoch` is the one whose weights were kept."""
+    """How a training went. `epoch` is the one whose weights were kept."""
 
     epoch: int = 0
     history: list[dict[str, float]] = field(default_factory=list)
@@ -119,8 +131,14 @@ class Optimiser:
     def __init__(self, parameters: Iterable[Tensor], weight_decay: float, hardware: Hardware) -> None:
         self._parameters = list(parameters)
         groups = [
-            {"params": [own for own in self._parameters if own.ndim > 1], "weight_decay": weight_decay},
-            {"params": [own for own in self._parameters if own.ndim <= 1], "weight_decay": 0.0},
+            {
+                "params": [parameter for parameter in self._parameters if parameter.ndim > 1],
+                "weight_decay": weight_decay,
+            },
+            {
+                "params": [parameter for parameter in self._parameters if parameter.ndim <= 1],
+                "weight_decay": 0.0,
+            },
         ]
         self._adamw = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
         # Small gradients would be zero in float16. A higher first scale would cost the first steps.
@@ -129,7 +147,7 @@ class Optimiser:
         )
 
     def step(self, loss: Tensor, rate: float) -> None:
-        """A step whose gradients are not finite is left out."""
+        """Take one step down `loss`. A step whose gradients are not finite is left out."""
         for group in self._adamw.param_groups:
             group["lr"] = rate
         self._adamw.zero_grad()
@@ -142,7 +160,10 @@ class Optimiser:
 
 
 class Trainer:
-    """AdamW with a warm-up. What is judged and kept is a running mean of the last tenth of the steps."""
+    """Trains one network by AdamW, with a warm-up and early stopping.
+
+    The weights that are evaluated and kept are a running mean of the last tenth of the steps.
+    """
 
     def __init__(
         self,
@@ -160,7 +181,7 @@ class Trainer:
         network.learner.unit.fill_(objective.unit)
         self._mean: Learner = network.learner
         self._moving = deepcopy(network.learner).to(hardware.device).train()  # `to` joins an LSTM's weights.
-        self._pairs = [list(own.state_dict().values()) for own in (self._mean, self._moving)]
+        self._pairs = [list(learner.state_dict().values()) for learner in (self._mean, self._moving)]
         self._optimiser = Optimiser(self._moving.parameters(), part.weight_decay, hardware)
         self._noise = torch.Generator(hardware.device).manual_seed(int(random.integers(2**62)))
         self._steps = 0
@@ -169,11 +190,11 @@ class Trainer:
         """Learn from `rows`. The network is left as it was in its best epoch on `held_out`, or its last."""
         part, outcome, best, kept = self._part, TrainingOutcome(), math.inf, None
         if self._has_offset and len(held_out):  # The offset alone is the answer to beat.
-            best, kept = self._judge(held_out)[0]["loss"], self._weights(1.0)
+            best, kept = self._evaluate(held_out)[0]["loss"], self._weights(1.0)
         for epoch in range(1, part.epochs + 1):
             record = {"epoch": epoch, **self._epoch(rows, epoch)}
-            judged, softening = self._judge(held_out) if len(held_out) else ({}, 1.0)
-            record |= {f"held_out_{name}": value for name, value in judged.items()}
+            figures, softening = self._evaluate(held_out) if len(held_out) else ({}, 1.0)
+            record |= {f"held_out_{name}": value for name, value in figures.items()}
             if not all(map(math.isfinite, record.values())) or not self._is_finite():
                 if self._hardware.dtype == torch.float16:
                     raise Float16Overflow
@@ -192,7 +213,7 @@ class Trainer:
                 break
         assert kept is not None
         self._mean.load_state_dict(kept)
-        outcome.warnings += self._faults(outcome.history, rows, held_out)
+        outcome.warnings += self._warnings(outcome.history, rows, held_out)
         return outcome
 
     def _epoch(self, rows: np.ndarray, epoch: int) -> dict[str, float]:
@@ -202,20 +223,20 @@ class Trainer:
         size = min(part.batch_size, max(_SMALLEST_BATCH, len(rows) // _FEWEST_BATCHES))
         plan = self._batches.shuffled(rows, size, self._random)
         total, answers = torch.zeros((), device=device), []
-        for place, windows in enumerate(plan):
+        for index, windows in enumerate(plan):
             batch = replace(self._batches.take(*windows), noise=self._noise)
             with self._hardware.autocast():
                 scores = self._moving(batch)
             losses = objective.losses(scores, batch.rows) * torch.as_tensor(
                 weights[batch.rows], device=device
             )
-            rate = learning_rate(part, epoch - 1 + (place + 0.5) / len(plan))
+            rate = learning_rate(part, epoch - 1 + (index + 0.5) / len(plan))
             self._step(losses.sum() / size, rate)
             total += losses.detach().sum()
             answers.append(scores.detach())
         seen = np.concatenate([windows[0] for windows in plan])
-        measures = objective.measures(torch.cat(answers).cpu().numpy(), seen)
-        return {"loss": total.item() / len(rows), **measures, "learning_rate": rate}
+        metrics = objective.metrics(torch.cat(answers).cpu().numpy(), seen)
+        return {"loss": total.item() / len(rows), **metrics, "learning_rate": rate}
 
     def _step(self, loss: Tensor, rate: float) -> None:
         self._optimiser.step(loss, rate)
@@ -224,13 +245,13 @@ class Trainer:
             mean.lerp_(moving, min(1.0, 10 / self._steps))
 
     def _is_finite(self) -> bool:
-        return bool(torch.stack([own.sum() for own in self._pairs[0]]).isfinite().all())
+        return bool(torch.stack([tensor.sum() for tensor in self._pairs[0]]).isfinite().all())
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         with torch.no_grad(), self._hardware.autocast():
             return mean_over_windows(self._mean, self._batches, rows)
 
-    def _judge(self, rows: np.ndarray) -> tuple[dict[str, float], float]:
+    def _evaluate(self, rows: np.ndarray) -> tuple[dict[str, float], float]:
         """The figures of `rows`, and the factor on the scores that gave the least loss.
 
         On new speakers a network grows too sure of itself while its answers are still improving. Softening
@@ -239,37 +260,43 @@ class Trainer:
         objective, scores = self._objective, self._scores(rows)
         weights, factors = objective.weights(rows), (1.0,) if self._has_offset else objective.softenings
         loss, factor = min(
-            (float(np.mean(objective.losses(torch.from_numpy(scores * own), rows).numpy() * weights)), own)
-            for own in factors
+            (
+                float(
+                    np.mean(objective.losses(torch.from_numpy(scores * softening), rows).numpy() * weights)
+                ),
+                softening,
+            )
+            for softening in factors
         )
-        return {"loss": loss, **objective.measures(scores, rows)}, factor
+        return {"loss": loss, **objective.metrics(scores, rows)}, factor
 
     def _weights(self, softening: float) -> dict[str, Tensor]:
-        weights = {name: own.clone() for name, own in self._mean.state_dict().items()}
+        weights = {name: tensor.clone() for name, tensor in self._mean.state_dict().items()}
         weights["unit"] *= softening
         return weights
 
-    def _faults(self, history: list[dict[str, float]], rows: np.ndarray, held_out: np.ndarray) -> list[str]:
-        faults = []
+    def _warnings(self, history: list[dict[str, float]], rows: np.ndarray, held_out: np.ndarray) -> list[str]:
+        warnings = []
         guess = math.log(self._objective.outputs) or 1.0
         if history and (loss := history[-1]["loss"]) > _DIVERGED_FACTOR * guess:
-            faults.append(
+            warnings.append(
                 f"Training diverged: its loss ended at {loss:.3g}, where a guess has {guess:.2g}. {_ADVICE}"
             )
         # Training rows are asked only when the held-out ones, which may be few, all get one answer.
         sample = np.sort(self._random.permutation(rows)[:256])
         for asked in filter(len, (held_out, sample)):
             if not (collapse := self._objective.collapse(self._scores(asked), asked)):
-                return faults
+                return warnings
         if not self._has_offset:
-            faults.append(
+            warnings.append(
                 f"The network {collapse}: it gives every row the same answer. The features may not carry "
                 "the label; otherwise try more epochs or another learning_rate."
             )
-        return faults
+        return warnings
 
 
 def learning_rate(part: NetworkPart, epochs_done: float) -> float:
+    """The rate after `epochs_done`: a linear warm-up, then a cosine or an inverse square root."""
     if epochs_done < part.warmup:
         return part.learning_rate * epochs_done / part.warmup
     if part.schedule == "inverse-root":
@@ -281,19 +308,22 @@ def learning_rate(part: NetworkPart, epochs_done: float) -> float:
 def _learners_batches(
     part: NetworkPart, network: HeadNetwork, X: Matrix | Sequences, hardware: Hardware
 ) -> BatchLoader:
-    """Frozen layers give the same steps in every epoch, so they read the rows once."""
+    """The batches that the trained layers read.
+
+    Frozen layers give the same steps in every epoch, so they read the rows once.
+    """
     max_steps = part.window
     if network.frozen:
         batches = BatchLoader(X, hardware.device, max_steps=max_steps, step_cells=network.cells)
-        pieces: list[list[np.ndarray]] = [[] for _ in range(len(X))]
+        windows: list[list[np.ndarray]] = [[] for _ in range(len(X))]
         for batch in batches.whole(np.arange(len(X))):
             with torch.no_grad(), hardware.autocast():
                 steps, lengths = network.frozen(batch.frames, batch.lengths)
-            for row, own, length in zip(
+            for row, values, length in zip(
                 batch.rows, steps.float().cpu().numpy(), lengths.tolist(), strict=True
             ):
-                pieces[row].append(own[:length])
-        X = replace(X, frames=[np.concatenate(own) for own in pieces])
+                windows[row].append(values[:length])
+        X = replace(X, frames=[np.concatenate(values) for values in windows])
         max_steps = -(-max_steps // network.frozen.stride)
     return BatchLoader(
         X, hardware.device, max_steps=max_steps, step_cells=network.learner.cells, resident=True

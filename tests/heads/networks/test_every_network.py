@@ -47,7 +47,7 @@ def test_stored_and_pickled_scorers_score_the_same(name):
         np.testing.assert_array_equal(scorer.scores(X), model.scorer_.scores(X))
 
 
-def test_effects_are_the_slope_of_the_score_along_the_input(name):
+def test_attributions_are_the_slope_of_the_score_along_the_input(name):
     form, scorer = NETWORKS[name][1], trained(name)[0].scorer_
     X, directions = rows_of(form, [0, 4, 9, 14, 20], seed=2), np.random.default_rng(0).normal(size=(5, 3))
 
@@ -59,8 +59,8 @@ def test_effects_are_the_slope_of_the_score_along_the_input(name):
         }
         return scorer.scores(replace(X, **scaled))
 
-    effects = scorer.effects(X, directions)
-    assert sparse.issparse(effects) == (form in ("tokens", "both"))
-    assert effects.shape == (5, {"tokens": VOCABULARY, "both": WIDTH + VOCABULARY}.get(form, WIDTH))
+    attributions = scorer.attributions(X, directions)
+    assert sparse.issparse(attributions) == (form in ("tokens", "both"))
+    assert attributions.shape == (5, {"tokens": VOCABULARY, "both": WIDTH + VOCABULARY}.get(form, WIDTH))
     slopes = ((score(1.001) - score(0.999)) * directions).sum(axis=1) / 0.002
-    np.testing.assert_allclose(np.ravel(effects.sum(axis=1)), slopes, rtol=0.1, atol=0.1)
+    np.testing.assert_allclose(np.ravel(attributions.sum(axis=1)), slopes, rtol=0.1, atol=0.1)

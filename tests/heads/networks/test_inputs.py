@@ -36,8 +36,8 @@ def test_a_long_row_is_the_mean_of_its_windows(model):
     cut = replace(X, **{key: np.split(getattr(X, key)[0], 3) for key in ("frames", "tokens", "weights")})
     scorer, along = model.scorer_, np.array([[-1.0, 1.0]])
     np.testing.assert_allclose(scorer.scores(X)[0], scorer.scores(cut).mean(axis=0), atol=1e-6)
-    mean = scorer.effects(cut, along.repeat(3, axis=0)).mean(axis=0)
-    np.testing.assert_allclose(scorer.effects(X, along).toarray(), mean, atol=1e-6)
+    mean = scorer.attributions(cut, along.repeat(3, axis=0)).mean(axis=0)
+    np.testing.assert_allclose(scorer.attributions(X, along).toarray(), mean, atol=1e-6)
 
 
 def test_an_hour_of_frames_never_makes_a_large_batch():

@@ -218,9 +218,11 @@ def test_works_in_a_pipeline_on_sparse_text_and_on_lists_of_frames():
     texts, y = ["you are kind", "you are stupid"] * 20, ["clean", "toxic"] * 20
     pipeline = make_pipeline(NgramFeatures(language="en"), NetworkClassifier(DENSE)).fit(texts, y)
     assert pipeline.predict(["so stupid", "kind"]).tolist() == ["toxic", "clean"]
-    effects = pipeline[1].scorer_.effects(pipeline[0].transform(["so stupid"]), np.array([[-1.0, 1.0]]))
-    assert sparse.issparse(effects)
-    assert pipeline[0].terms_[effects.argmax()] == "stupid"
+    attributions = pipeline[1].scorer_.attributions(
+        pipeline[0].transform(["so stupid"]), np.array([[-1.0, 1.0]])
+    )
+    assert sparse.issparse(attributions)
+    assert pipeline[0].terms_[attributions.argmax()] == "stupid"
     head = {"name": "pooled", "pooling": "ordered", "learning_rate": 0.05, "epochs": 4}
     assert cross_val_score(NetworkClassifier(head), *halves(60, 0), cv=2).min() > 0.9
 
