@@ -80,7 +80,7 @@ class Reading:
         size = _EXPLAINED_CELLS // self.X.shape[1] if isinstance(self.X, np.ndarray) else len(asked)
         for block in row_blocks(len(asked), size):
             places = asked[block]
-            effects = branch.scorer.effects(self.X[lines[places]], directions[places] @ branch.spread.T)
+            effects = branch.scorer.attributions(self.X[lines[places]], directions[places] @ branch.spread.T)
             for line, place in enumerate(places.tolist()):
                 yield place, branch.columns.name_effects(clips[place], effects, line)
 

@@ -52,7 +52,7 @@ def test_effects_go_to_the_written_word(unit, size):
     head = {"name": "lstm", "units": 8, "epochs": 3, "learning_rate": 0.01}
     scorer = NetworkClassifier(head).fit(X, np.arange(32) % 2).scorer_
     clips = said(["Kamu BODOH"])
-    effects = scorer.effects(features.transform(features.prepare(clips)), np.array([[-1.0, 1.0]]))
+    effects = scorer.attributions(features.transform(features.prepare(clips)), np.array([[-1.0, 1.0]]))
     named = features.name_effects(clips[0], effects.indices, effects.data)
     assert max(named, key=named.get) == '"BODOH"'
 
