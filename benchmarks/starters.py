@@ -14,7 +14,7 @@ from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_sco
 import nadakata
 from nadakata.acoustic.agitation import AGITATED, agitation
 from nadakata.acoustic.prosody_sets import NAMES
-from nadakata.starters.part import ENGLISH_CLASSIFIER
+from nadakata.starters.starter import ENGLISH_CLASSIFIER
 
 
 def texts(name, rows):

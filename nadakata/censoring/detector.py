@@ -9,7 +9,7 @@ import numpy as np
 
 from nadakata.asr.omissions import unwritten
 from nadakata.censoring.cuts import Cut, widened
-from nadakata.censoring.words import Listed
+from nadakata.censoring.words import ListedWords
 from nadakata.core.audio import Audio
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.options import Options
@@ -48,7 +48,7 @@ class Detector:
         languages = settings.asr.languages
         self._language = languages[0] if len(languages) == 1 else None
 
-    def cuts(self, span: Span, segments: Sequence[Segment], listed: Listed) -> Iterator[Cut]:
+    def cuts(self, span: Span, segments: Sequence[Segment], listed: ListedWords) -> Iterator[Cut]:
         """`listed` tells which words are allowed. Raises ClipError."""
         if not (candidates := list(self._candidates(span, segments, listed))):
             return
@@ -60,7 +60,9 @@ class Detector:
             if (chance := prediction.probabilities.get(self._positive, 0.0)) > self._threshold:
                 yield replace(one.cut, confidence=round(chance, 2))
 
-    def _candidates(self, span: Span, segments: Sequence[Segment], listed: Listed) -> Iterator[_Candidate]:
+    def _candidates(
+        self, span: Span, segments: Sequence[Segment], listed: ListedWords
+    ) -> Iterator[_Candidate]:
         """Each word, with as much of a second around it as holds no other word."""
         for channel, side in groupby(stream_audio(span, lambda _: None), lambda block: block.channel):
             own = [segment for segment in segments if segment.channel == channel]

@@ -1,44 +1,134 @@
-"""From recordings to their cuts, on every side of every audio track."""
+"""From recordings to their cuts, on every channel of every audio track. What cannot be transcribed is an error."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from nadakata.censoring.cuts import Cut
-from nadakata.censoring.hearing import Heard, check_whole, hear
-from nadakata.censoring.targets import Target
-from nadakata.censoring.words import Listed
-from nadakata.core.errors import ClipError
+from nadakata.censoring.outputs import CensorTarget
+from nadakata.censoring.words import LANGUAGES, ListedWords
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import ClipError, log
 from nadakata.core.options import Options
 from nadakata.core.row import Row
+from nadakata.core.transcript import Segment
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.progress import extract_rows
+from nadakata.extraction.request import ExtractionRequest
 from nadakata.io.atomic import scratch_folder
+from nadakata.io.audio.track import CUT_SHORT, DAMAGED, FIRST_TRACK
 from nadakata.io.rewriting.rewrite import contents_of, rewrite
 
 if TYPE_CHECKING:
     from nadakata.censoring.detector import Detector
 
+
+# Whisper cannot tell the language of so few words, and takes Indonesian for its neighbours.
+_FEW_WORDS = 3
+_LIKE_INDONESIAN = {"ms", "jv", "su"}
+
+
+@dataclass(frozen=True)
+class Transcribed:
+    """`second` is a hearing in the built-in languages, where the first one's language was in doubt."""
+
+    first: ClipFeatures
+    second: ClipFeatures | None = None
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [*_segments(self.second), *_segments(self.first)]
+
+    @property
+    def last_segments(self) -> tuple[Segment, ...]:
+        return _segments(self.second or self.first)
+
+    @property
+    def is_cut_short(self) -> bool:
+        return any(CUT_SHORT in warning for warning in self.first.warnings)
+
+    def check(self, file: str, *, any_language: bool) -> None:
+        """Raises ClipError unless all of the row was heard, in a language that can be censored."""
+        last = self.second or self.first
+        if last.error:
+            raise ClipError(last.error)
+        for warning in last.warnings:
+            heed(warning)
+        if any(not segment.words for segment in self.segments):
+            raise ClipError(f"{file}: some of its words could not be timed")
+        if not any_language and (strange := list(filter(_is_strange, self.last_segments))):
+            raise ClipError(
+                f"{file}: the speech at {strange[0].start:.0f} s is in '{strange[0].language}', for which "
+                "there is no built-in list. Give yours with --list, or the right language with --language"
+            )
+        if not self.segments:
+            log.warning(f"{file}: no speech was found")
+
+
+def transcribe_rows(rows: Sequence[Row], keywords: tuple[str, ...], settings: Options) -> list[Transcribed]:
+    """A row that has a text keeps it, and it is aligned."""
+    request = ExtractionRequest(transcript=True, word_times=True, alignment="required", keywords=keywords)
+    extract = partial(extract_rows, Extractor.for_command(settings), show=settings.progress, warn=False)
+    first = list(extract(rows, request))
+    detected = [at for at, row in enumerate(rows) if not (row.language or settings.asr.languages)]
+    unsure = [at for at in detected if _is_doubtful(first[at])]
+    again = extract([replace(rows[at], languages=tuple(LANGUAGES)) for at in unsure], request)
+    second = dict(zip(unsure, again, strict=True))
+    return [Transcribed(clip, second.get(at)) for at, clip in enumerate(first)]
+
+
+def heed(warning: str) -> None:
+    if DAMAGED in warning:
+        check_whole(warning)
+    if FIRST_TRACK not in warning:
+        log.warning(warning)
+
+
+def check_whole(warning: str) -> None:
+    """Another program may play what could not be decoded here, so damage raises ClipError."""
+    if DAMAGED in warning or CUT_SHORT in warning:
+        raise ClipError(f"{warning}. To censor what is left, save it as a new file first")
+
+
+def _segments(clip: ClipFeatures | None) -> tuple[Segment, ...]:
+    return clip.transcript.segments if clip and clip.transcript else ()
+
+
+def _is_strange(segment: Segment) -> bool:
+    return segment.language not in (*LANGUAGES, None)
+
+
+def _is_doubtful(clip: ClipFeatures) -> bool:
+    strange = [segment for segment in _segments(clip) if _is_strange(segment)]
+    foreign = [segment for segment in strange if segment.language not in _LIKE_INDONESIAN]
+    return bool(strange) and sum(len(segment.words) for segment in foreign) <= _FEW_WORDS
+
+
 _SAME_EDGE_SECONDS = 0.05
 
 
-class Finder:
+class CutFinder:
     """Hears the first tracks of all `targets` at once, so that short recordings share batches."""
 
     def __init__(
         self,
-        targets: Sequence[Target],
-        listed: Listed,
+        targets: Sequence[CensorTarget],
+        listed: ListedWords,
         detector: "Detector | None",
         settings: Options,
         *,
         one_track: bool,
     ) -> None:
         self._listed, self._detector, self._settings, self._one_track = listed, detector, settings, one_track
-        heard = iter(hear([row for target in targets for row in target.rows], listed.keywords, settings))
+        heard = iter(
+            transcribe_rows([row for target in targets for row in target.rows], listed.keywords, settings)
+        )
         self._heard = {target: list(islice(heard, len(target.rows))) for target in targets}
 
-    def cuts(self, target: Target) -> list[Cut]:
+    def cuts(self, target: CensorTarget) -> list[Cut]:
         """Raises ClipError."""
         channels = contents_of(target.file).channels
         tracks = target.tracks(len(channels), one_track=self._one_track)
@@ -50,17 +140,17 @@ class Finder:
             cuts += [replace(cut, track=track) for cut in self._further_cuts(target, track, count)]
         return cuts
 
-    def heard_whole(self, target: Target) -> bool:
+    def heard_whole(self, target: CensorTarget) -> bool:
         return not any(one.is_cut_short for one in self._heard[target])
 
-    def _further_cuts(self, target: Target, track: int, channels: int) -> list[Cut]:
+    def _further_cuts(self, target: CensorTarget, track: int, channels: int) -> list[Cut]:
         """The track is heard from a copy. It may be a dub, so no given text or language is taken for it."""
         with scratch_folder() as folder:
             copy = folder / "track.wav"
             rewrite(target.file, copy, {track: lambda _, frame: frame}, check_whole)
             rows = [Row(replace(row.span, source=copy)) for row in target.rows if row.span]
             try:
-                heard = hear(
+                heard = transcribe_rows(
                     rows,
                     self._listed.keywords,
                     replace(
@@ -74,7 +164,9 @@ class Finder:
                 cause = str(error).replace(str(copy), f"{target.file}, track {track}")
                 raise ClipError(f"{cause}. --one-track leaves the further tracks out") from error
 
-    def _track_cuts(self, rows: Sequence[Row], heard: Sequence[Heard], channels: int, name: str) -> list[Cut]:
+    def _track_cuts(
+        self, rows: Sequence[Row], heard: Sequence[Transcribed], channels: int, name: str
+    ) -> list[Cut]:
         found: list[Cut] = []
         for row, one in zip(rows, heard, strict=True):
             one.check(name, any_language=bool(self._listed.own) or not self._listed.builtin)

@@ -1,14 +1,11 @@
-"""Which earlier recordings and cuts files a run may replace.
-
-Those of releases up to 0.3 are in no record. They are known by the cuts file's layout, and by comparing the
-censored sound with its source.
-"""
+"""Which file each recording is written to, and which earlier recordings and cuts files a run may replace."""
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -17,15 +14,90 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nadakata.censoring.cuts import Cut
-from nadakata.censoring.sheet import cuts_file, cuts_table, read_cuts
-from nadakata.censoring.targets import Target
+from nadakata.censoring.cuts import Cut, cuts_file, cuts_table, read_cuts
 from nadakata.core.audio import RATE
 from nadakata.core.errors import ClipError, UsageError
-from nadakata.core.row import Span
+from nadakata.core.row import Row, Span
+from nadakata.io.atomic import check_writable
 from nadakata.io.audio.decoding import decode
 from nadakata.io.provenance import Output
 from nadakata.io.results.tables import write_csv
+from nadakata.io.rewriting.containers import KINDS, kind_of
+from nadakata.io.tables.cells import exists
+from nadakata.io.tables.folders import find_recordings
+from nadakata.io.tables.manifest import Input, Manifest, check_not_inputs
+
+
+@dataclass(eq=False)
+class CensorTarget:
+    """One recording, and the rows that name it or parts of it. `name` is as the user wrote it.
+
+    `named` says that the user gave the very name of `out`, and not only its folder.
+    """
+
+    name: str
+    file: Path
+    out: Path
+    rows: list[Row] = field(default_factory=list)
+    named: bool = True
+
+    def tracks(self, count: int, *, one_track: bool) -> int:
+        """How many of the recording's audio tracks the output gets."""
+        return count if kind_of(self.out).many_tracks and not one_track else 1
+
+
+def without_outputs(sources: Iterable[Input], out: Path) -> Iterator[Input]:
+    """A folder that holds `out` gives way to its recordings, less those that an earlier run wrote there.
+
+    Those are known by their cuts files. Any other recording in `out` stays an input, and so is safe.
+    """
+    home = out.resolve()
+    for source in sources:
+        folder = Path(source).expanduser() if isinstance(source, str | os.PathLike) and source else None
+        if folder and home.is_dir() and folder.resolve() in home.parents:
+            for file in find_recordings(folder):
+                if not (home in file.resolve().parents and exists(cuts_file(file))):
+                    yield file
+        else:
+            yield source
+
+
+def plan_targets(manifest: Manifest, out: Path, *, many: bool, inputs: Iterable[Path]) -> list[CensorTarget]:
+    """`out` is a folder if the input could name `many` recordings, unless it is named like a media file.
+
+    Nothing that is written may replace a recording, a transcript or one of the other `inputs`.
+    """
+    targets: dict[Path, CensorTarget] = {}
+    for name, row in zip(manifest.files, manifest.rows, strict=True):
+        if not row.span:  # Whose file it meant is unknown, so any output might lack its cuts.
+            raise UsageError(row.error or "Every row must name a recording to censor.")
+        file = row.span.source
+        targets.setdefault(file.resolve(), CensorTarget(name or str(file), file, out)).rows.append(row)
+    if out.is_dir() or (many and out.suffix.lower() not in KINDS):
+        _spread(list(targets.values()), out)
+    elif len(targets) > 1:
+        raise UsageError(f"There are {len(targets)} recordings, so --out must name a folder.")
+    written = [path for target in targets.values() for path in (target.out, cuts_file(target.out))]
+    transcripts = (row.transcript_file for row in manifest.rows if row.transcript_file)
+    check_not_inputs([path.resolve() for path in written], [*targets, *transcripts, *inputs])
+    for target in targets.values():
+        kind_of(target.out)
+    for path in written:
+        check_writable(path)
+    return list(targets.values())
+
+
+def _spread(targets: list[CensorTarget], folder: Path) -> None:
+    """Under `folder` as they lie under the folder that holds them all. Unwritable formats become WAV."""
+    files = [Path(os.path.normpath(target.file.absolute())) for target in targets]
+    root = os.path.commonpath([file.parent for file in files])
+    taken: dict[str, CensorTarget] = {}
+    for target, file in zip(targets, files, strict=True):
+        path, target.named = folder / file.relative_to(root), False
+        target.out = path if path.suffix.lower() in KINDS else path.with_name(path.name + ".wav")
+        if (other := taken.setdefault(str(target.out).casefold(), target)) is not target:
+            raise UsageError(f"{other.file} and {target.file} would both be written to {target.out}.")
+
 
 CUTS_ADVICE = "Apply it with --cuts, or pass --overwrite to find the cuts anew."
 _FRAME = RATE // 10
@@ -37,22 +109,22 @@ _ALIGNED_SECONDS = 30
 _WRITING_SECONDS = 2  # 0.3 wrote a cuts file right after its recording.
 
 
-class _Comparison(NamedTuple):
+class _SpectralMatch(NamedTuple):
     same_recording: bool
     other_cuts: bool  # Sound is missing outside the cuts, or is left inside them.
 
 
-def audio_output(target: Target) -> Output:
+def audio_output(target: CensorTarget) -> Output:
     return Output(target.out.parent, target.out.name, "censor", target.file, partial(_is_censored, target))
 
 
-def cuts_output(target: Target) -> Output:
+def cuts_output(target: CensorTarget) -> Output:
     """It goes with the recording beside it, whatever that was made from."""
     file = cuts_file(target.out)
     return Output(file.parent, file.name, "censor", looks_own=_has_own_layout)
 
 
-def was_edited(target: Target, found: Sequence[Cut]) -> bool:
+def was_edited(target: CensorTarget, found: Sequence[Cut]) -> bool:
     """Whether a cuts file that is in no record holds an edit, which writing `found` would undo."""
     file = cuts_file(target.out)
     if file.read_bytes() == _text(found):
@@ -61,10 +133,10 @@ def was_edited(target: Target, found: Sequence[Cut]) -> bool:
         return True
     if abs(file.stat().st_mtime - target.out.stat().st_mtime) > _WRITING_SECONDS:
         return True
-    return _compare(target, read_cuts(file)) == _Comparison(same_recording=True, other_cuts=True)
+    return _compare(target, read_cuts(file)) == _SpectralMatch(same_recording=True, other_cuts=True)
 
 
-def _is_censored(target: Target, out: Path) -> bool:
+def _is_censored(target: CensorTarget, out: Path) -> bool:
     if not cuts_file(out).is_file():
         return False
     cuts: list[Cut] = []
@@ -88,7 +160,7 @@ def _text(cuts: Sequence[Cut]) -> bytes:
     return stream.getvalue().encode()
 
 
-def _compare(target: Target, cuts: Sequence[Cut]) -> _Comparison:
+def _compare(target: CensorTarget, cuts: Sequence[Cut]) -> _SpectralMatch:
     """By the magnitude spectra of frames, which a lossy codec hardly changes."""
     cut = {at for one in cuts for at in _frames_of(one)}
     inside = {at for one in cuts if not one.channel and (one.track or 1) == 1 for at in _frames_of(one)[1:-1]}
@@ -107,9 +179,9 @@ def _compare(target: Target, cuts: Sequence[Cut]) -> _Comparison:
                 elif at in inside:
                     misfits += residual < _CODEC_RESIDUAL
     except ClipError:
-        return _Comparison(same_recording=False, other_cuts=False)
+        return _SpectralMatch(same_recording=False, other_cuts=False)
     same_length = unpaired * _FRAME <= _MOST_GROWTH_SECONDS * RATE
-    return _Comparison(bool(same_length and alike >= _LEAST_SHARE_ALIKE * (alike + unlike)), bool(misfits))
+    return _SpectralMatch(bool(same_length and alike >= _LEAST_SHARE_ALIKE * (alike + unlike)), bool(misfits))
 
 
 def _frames_of(cut: Cut) -> range:
@@ -118,7 +190,7 @@ def _frames_of(cut: Cut) -> range:
     return range(first, min(math.ceil(cut.end * RATE / _FRAME), first + 36_000))
 
 
-def _delay(target: Target) -> int:
+def _delay(target: CensorTarget) -> int:
     """By how many samples the output lags its source. Some formats, such as WMA, move the sound."""
     before, after = (
         next(decode(Span(file, end=_ALIGNED_SECONDS), lambda _: None)).samples.mean(axis=0, dtype=float)

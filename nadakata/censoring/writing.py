@@ -1,16 +1,19 @@
-"""Writing a recording with its cuts covered."""
+"""Writes a recording with silence, a beep or a chime inside its cuts. No sample outside them is touched."""
 
+import math
 import shutil
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from typing import Any
 
-from nadakata.censoring.covering import Cover
-from nadakata.censoring.cuts import Cut
-from nadakata.censoring.fillers import Filler
-from nadakata.censoring.hearing import heed
-from nadakata.censoring.outputs import audio_output, cuts_output
-from nadakata.censoring.sheet import cuts_table
-from nadakata.censoring.targets import Target
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from nadakata.censoring.cuts import Cut, cuts_table
+from nadakata.censoring.finding import heed
+from nadakata.censoring.outputs import CensorTarget, audio_output, cuts_output
 from nadakata.censoring.words import spelling_test
 from nadakata.core.errors import ClipError, log
 from nadakata.io.provenance import OutputGuard
@@ -19,13 +22,105 @@ from nadakata.io.rewriting.containers import kind_of
 from nadakata.io.rewriting.rewrite import contents_of, rewrite
 from nadakata.io.rewriting.scrubbing import TEXTS, Scrubber
 
+Wave = NDArray[np.float64]
+Filler = Callable[[Wave], Wave]
+
+_LEVEL = 0.125  # 18 dB under full scale, about that of speech
+_BEEP_HZ = 1000
+# Of a struck bar, as (hertz, share). All fit in a telephone's band.
+_PARTIALS = ((880, 0.7), (1320, 0.2), (2429, 0.1))
+_STRIKE_SECONDS, _RING_SECONDS, _ATTACK_SECONDS = 0.8, 0.3, 0.004
+
+
+def _beep(seconds: Wave) -> Wave:
+    return _LEVEL * np.sin(2 * np.pi * _BEEP_HZ * seconds)
+
+
+def _chime(seconds: Wave) -> Wave:
+    """Struck again through a long cut, and damped just before, so that no strike clicks."""
+    age = seconds % _STRIKE_SECONDS
+    edges = np.minimum(np.minimum(age, _STRIKE_SECONDS - age) / _ATTACK_SECONDS, 1)
+    tone = sum(share * np.sin(2 * np.pi * hertz * age) for hertz, share in _PARTIALS)
+    return 2 * _LEVEL * edges * np.exp(-age / _RING_SECONDS) * tone
+
+
+FILLERS: dict[str, Filler] = {"mute": np.zeros_like, "beep": _beep, "chime": _chime}
+
+
+_FADE_SECONDS = 0.005
+_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
+
+TimeRange = tuple[float, float]
+
+
+class Cover:
+    """The edit for one track, which has so many `channels`. `reached` is the last second that it saw."""
+
+    def __init__(self, cuts: Sequence[Cut], channels: int, filler: Filler) -> None:
+        self._filler, self.reached = filler, 0.0
+        self._anywhere = _merged(cuts)
+        self._by_channel = [
+            _merged(cut for cut in cuts if cut.channel in (None, channel + 1)) for channel in range(channels)
+        ]
+
+    def __call__(self, second: float, frame: av.AudioFrame) -> av.AudioFrame:
+        rate, count = frame.sample_rate, frame.layout.nb_channels
+        first = round(second * rate)
+        span = first / rate, (first + frame.samples) / rate
+        self.reached = span[1]
+        if not any(_touching(self._anywhere, *span)):
+            return frame
+        frame.make_writable()
+        times = (first + np.arange(frame.samples)) / rate
+        # In a stretch with another layout, such as a mono announcement, sides cannot be told apart.
+        stretches = self._by_channel if count == len(self._by_channel) else [self._anywhere] * count
+        for samples, own in zip(_channels(frame), stretches, strict=True):
+            for start, end in _touching(own, *span):
+                inside = slice(*np.searchsorted(times, [start, end]))
+                samples[inside] = self._covered(samples[inside], times[inside] - start, end - start)
+        return frame
+
+    def _covered(self, samples: np.ndarray, seconds: np.ndarray, length: float) -> np.ndarray:
+        from_edge = np.minimum(seconds, length - seconds) / min(_FADE_SECONDS, length / 2)
+        share = np.sin(np.pi / 2 * np.minimum(from_edge, 1)) ** 2
+        if samples.dtype.kind == "f":
+            return (1 - share) * np.nan_to_num(samples) + share * self._filler(seconds)
+        scale = 2.0 ** (8 * samples.itemsize - 1)
+        zero = scale if samples.dtype.kind == "u" else 0
+        return np.rint((1 - share) * samples + share * (zero + scale * self._filler(seconds)))
+
+
+def _channels(frame: av.AudioFrame) -> list[np.ndarray]:
+    """Views, through which the frame can be changed."""
+    kind, count = _TYPES[frame.format.packed.name], frame.layout.nb_channels
+    planes: Sequence[Any] = frame.planes
+    if frame.format.is_planar:
+        return [np.frombuffer(plane, kind, frame.samples) for plane in planes]
+    return list(np.frombuffer(planes[0], kind, frame.samples * count).reshape(-1, count).T)
+
+
+def _merged(cuts: Iterable[Cut]) -> list[TimeRange]:
+    """Cuts that meet become one, or the word would come through where one fades into the next."""
+    stretches: list[TimeRange] = []
+    for cut in sorted(cuts, key=lambda cut: cut.start):
+        if stretches and cut.start <= stretches[-1][1]:
+            stretches[-1] = stretches[-1][0], max(cut.end, stretches[-1][1])
+        else:
+            stretches.append((cut.start, cut.end))
+    return stretches
+
+
+def _touching(stretches: Sequence[TimeRange], start: float, end: float) -> Iterator[TimeRange]:
+    first = bisect_right(stretches, start, key=lambda stretch: stretch[1])
+    yield from stretches[first : bisect_right(stretches, (end, -math.inf))]
+
 
 class MisplacedCutError(ClipError):
     """A cut names a time, channel or track that the recording does not have."""
 
 
 def write_censored(
-    target: Target,
+    target: CensorTarget,
     cuts: Sequence[Cut],
     guard: OutputGuard,
     filler: Filler,
@@ -72,7 +167,7 @@ def write_censored(
                 write_table(cuts_table(cuts), table)
 
 
-def _check_places(target: Target, cuts: Sequence[Cut], channels: Sequence[int]) -> None:
+def _check_places(target: CensorTarget, cuts: Sequence[Cut], channels: Sequence[int]) -> None:
     for cut in cuts:
         where = f"{target.file}: the cut at {cut.start:g} s is on"
         if cut.track and cut.track > len(channels):

@@ -14,8 +14,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.evaluation.similar_texts import wording
-from nadakata.extraction.sketches import listen_to_rows
-from nadakata.extraction.sounds import RECORD, Sounds
+from nadakata.extraction.audio_probe import RECORD, AudioProbes, probe_rows
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.target import Task, infer_task
 
@@ -32,7 +31,7 @@ class Survey:
 
     manifest: Manifest
     rows: pd.DataFrame
-    sounds: Sounds
+    sounds: AudioProbes
     task: Task | None
     refusal: str | None
 
@@ -65,7 +64,7 @@ class Survey:
 def take_survey(manifest: Manifest, options: Options, task: str | None) -> Survey:
     rows = _described(manifest.rows)
     goal, refusal = _task(rows, task)
-    sounds = listen_to_rows(manifest.rows, options)
+    sounds = probe_rows(manifest.rows, options)
     measures: dict[str, Any] = {
         name: sounds.records[name] for name in RECORD.names or () if not RECORD[name].shape
     }

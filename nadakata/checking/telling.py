@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from nadakata.checking.finding import SEVERITIES, Finding, counted, listed, quoted
 from nadakata.checking.survey import Survey
 from nadakata.core.progress import duration_text
-from nadakata.extraction.sounds import WHOLE_SECONDS
+from nadakata.extraction.audio_probe import WHOLE_SECONDS
 
 _MOST_EXAMPLES, _MOST_RUNS, _MOST_CLASSES = 4, 12, 12
 _LONGEST_EXAMPLE = 300

@@ -22,7 +22,7 @@ from nadakata.extraction.workload import StatedLength, in_groups, stated_length_
 from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks, resident_networks
 from nadakata.pretrained.pinned import Checkpoints
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 
 _JUDGED_AT_ONCE = 1000
 

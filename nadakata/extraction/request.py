@@ -21,7 +21,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.settings import Positive, Settings
 from nadakata.io.cache import cache_key
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 
 # The names of a row's results, beside the keys of its features.
 AUDIO, TRANSCRIPT = "sound", "transcript"

@@ -14,7 +14,7 @@ from nadakata.evaluation.metrics import BASELINE
 from nadakata.model.features.protocol import TRANSCRIPT, has_source
 from nadakata.recipes.branch import BranchRecipe, hears_audio
 from nadakata.recipes.recipe import Recipe
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 
 # How many words it takes to believe a row's language: one that the user stated, one that Whisper chose
 # from a list, and one that it chose among all, which for a short clip is often wrong.
@@ -69,8 +69,8 @@ class Coverage:
 
     def _language(self, said: Transcript | None, vocabulary: Container[str], fewest_words: int) -> str | None:
         """`_LEARNT_ONE`, the label of another language, or None where there is too little to tell."""
-        from nadakata.starters.language_id import LISTED, UNLISTED, count_votes, is_script
-        from nadakata.text.language import language_code
+        from nadakata.text.language_id.for_coverage import LISTED, UNLISTED, count_votes, is_script
+        from nadakata.text.language_id.for_tokens import language_code
 
         if said is None:
             return None
@@ -113,8 +113,8 @@ def wordless(recipe: Recipe) -> list[str]:
 
 def learnt_languages(clips: Iterable[ClipFeatures]) -> tuple[str, ...]:
     """Those of a fair share of the training clips, by what they are said to be in and by their words."""
-    from nadakata.starters.language_id import LISTED, UNLISTED, count_votes
-    from nadakata.text.language import language_code
+    from nadakata.text.language_id.for_coverage import LISTED, UNLISTED, count_votes
+    from nadakata.text.language_id.for_tokens import language_code
 
     sure, unsure, rows = Counter[str | None](), Counter[str | None](), Counter[bool]()
     for said in (clip.transcript for clip in clips if clip.transcript and clip.transcript.text.strip()):
@@ -139,8 +139,8 @@ def learnt_languages(clips: Iterable[ClipFeatures]) -> tuple[str, ...]:
 
 def inferred_languages(named: Sequence[str], frequencies: Mapping[str, float]) -> tuple[str, ...]:
     """For a model that recorded only the languages `named` in training, from the words that it learnt."""
-    from nadakata.starters.language_id import UNLISTED, language_shares
-    from nadakata.text.language import language_code
+    from nadakata.text.language_id.for_coverage import UNLISTED, language_shares
+    from nadakata.text.language_id.for_tokens import language_code
 
     common = sorted(frequencies, key=frequencies.__getitem__, reverse=True)[:_COMMONEST_WORDS]
     shares = language_shares((word, frequencies[word]) for word in common)

@@ -24,7 +24,7 @@ from nadakata.pretrained.pinned import CheckpointRecord
 from nadakata.recipes.bounds import PastLimitError, check_settings, parse_json, read_within
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import feature_versions, request_of
-from nadakata.starters.part import STARTERS
+from nadakata.starters.starter import STARTERS
 
 FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"

@@ -31,7 +31,7 @@ from nadakata.model.target import Task
 from nadakata.model.weights import build_predictor
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.request import request_of
-from nadakata.starters.part import STARTERS, Starter
+from nadakata.starters.starter import STARTERS, Starter
 
 if TYPE_CHECKING:
     import pandas as pd

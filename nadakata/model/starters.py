@@ -17,7 +17,7 @@ from nadakata.model.target import Task
 from nadakata.model.weights import pack_predictor
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
 from nadakata.recipes.request import feature_versions
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 
 # An insult takes a sentence, and a scam makes its moves over several.
 _CUTTING = {

@@ -10,7 +10,7 @@ from nadakata.core.settings import Count, Settings
 from nadakata.extraction.request import TRANSCRIPT, FeatureSpec
 from nadakata.heads.networks.catalogue import NetworkPart
 from nadakata.recipes.catalogue import FeaturePart, FeatureSet, Head, HeadPart, Ngrams, by_name
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 
 
 class BranchRecipe(Settings):

@@ -9,7 +9,7 @@ from nadakata.core.settings import Count, Settings, named
 from nadakata.heads.networks.catalogue import Network
 from nadakata.recipes.fusions import CnnFusion, LstmFusion, Mean, Stacking
 from nadakata.recipes.plain_heads import Forest, Logistic, Ridge
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 from nadakata.text import sets as text_sets
 
 

@@ -14,7 +14,7 @@ from nadakata.recipes.fusions import GridFusion, Mean, Stacking
 from nadakata.recipes.plain_heads import Logistic, Ridge
 from nadakata.recipes.space import Search
 from nadakata.recipes.tuned_on import TunedOn
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 
 FORMAT_VERSION = 1
 # These name systems in metrics.json, or would make a result column ambiguous.

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from nadakata.io.result_folder import PAGE
 from nadakata.report.plots import Plot
-from nadakata.report.plots.palette import COLOURS
+from nadakata.report.plots.drawing import COLOURS
 
 if TYPE_CHECKING:
     import pandas as pd

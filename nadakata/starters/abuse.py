@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from nadakata.starters import abuse_words as listed
-from nadakata.starters.judgement import Judgement
-from nadakata.text.affixes import indonesian_bases
+from nadakata.starters.starter import Judgement
+from nadakata.text import abuse_words as listed
 from nadakata.text.matching import How, Match, Matcher, split_words
+from nadakata.text.word_forms import indonesian_bases
 
 # In log-odds, set by judgement and fitted to nothing. A word flags a text when it outweighs `_PLAIN_TEXT`.
 _PLAIN_TEXT = -3.0

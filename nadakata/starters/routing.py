@@ -10,10 +10,9 @@ from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.starters.abuse import abuse_in_other_language, judge_abuse, unmask_english
-from nadakata.starters.judgement import Judgement
-from nadakata.starters.languages import language_to_judge, without_addresses
-from nadakata.starters.part import ENGLISH_CLASSIFIER, Starter
 from nadakata.starters.scam import judge_scam
+from nadakata.starters.starter import ENGLISH_CLASSIFIER, Judgement, Starter
+from nadakata.text.language_id.for_starters import language_to_judge, without_addresses
 
 _NOTHING_SAID = -7.0
 # A few words are often taken for another language, and must not leave a whole row unjudged.
@@ -49,7 +48,7 @@ def judge(
         if name := _classifier(starter, language):
             waiting[name][key] = words
     for name, texts in waiting.items():
-        from nadakata.starters.classified import classify
+        from nadakata.starters.classifier import classify
 
         respell = unmask_english if name == ENGLISH_CLASSIFIER else None
         verdicts = classify(checkpoints.named(name), list(texts.values()), respell, networks, cache)

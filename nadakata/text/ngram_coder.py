@@ -18,11 +18,14 @@ from nadakata.text.counts import (
     character_ngrams,
     count_characters,
     count_terms,
+    learn_columns,
+    move_columns,
     order_terms,
+    tally,
+    weigh_in_place,
     word_ngrams,
 )
 from nadakata.text.tokens import Preparation, Token, tokenize
-from nadakata.text.weights import learn_columns, move_columns, tally, weigh_in_place
 
 Text = Transcript | str | None
 # The one, always zero, column of an empty vocabulary: estimators refuse a matrix without columns.

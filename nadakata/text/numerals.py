@@ -1,11 +1,15 @@
-"""Read one written numeral, such as 1.500.000 or 1,5, and name a number in words."""
+"""Reads the value of a numeral (1.500.000) or of a spoken amount ("satu juta"), and names a value in words."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
 from num2words import CONVERTER_CLASSES, num2words
+
+from nadakata.text.number_words import NumberWords
 
 # Longer numerals are nobody's amount, and are said digit by digit.
 MOST_DIGITS = 15
@@ -61,3 +65,99 @@ def name_number(value: int | float, language: str, kind: str = "cardinal") -> tu
             name = num2words(value, lang=_CONVERTERS[language], to=kind)
             return tuple(word for word in re.split(r"[\s,-]+", name) if word and word != "and")
     return ()
+
+
+_NO_LIMIT = 10**MOST_DIGITS
+_HALF = Decimal("0.5")
+
+
+class Amount(NamedTuple):
+    """`end` is the word after it. Words that follow may add less than `room`: 100 after "two hundred"."""
+
+    value: Decimal
+    end: int
+    room: int = 0
+
+
+class AmountReader:
+    """Reads lower-case words, among which numerals are plain: no thousands mark, and a decimal point."""
+
+    def __init__(self, words: Sequence[str], names: NumberWords) -> None:
+        self._words = words
+        self._names = names
+
+    def word(self, at: int) -> str:
+        return self._words[at] if at < len(self._words) else " "
+
+    def read(self, at: int, limit: int = _NO_LIMIT, *, fractions: bool = True) -> Amount | None:
+        amount = self._first(at)
+        if amount is None or amount.value >= limit:
+            return None
+        while True:
+            longer = self._multiplied(amount, first=amount.end == at + 1) or self._added(amount, fractions)
+            if longer is None and fractions and amount.value % 1 == 0:
+                longer = self._with_decimals(amount) or self._with_half(amount)
+            if longer is None or longer.value >= limit:
+                return amount
+            amount = longer
+
+    def _multiplier(self, at: int) -> int:
+        return self._names.multipliers.get(self.word(at), 0)
+
+    def _half_end(self, at: int) -> int | None:
+        halves = self._names.halves
+        return next(
+            (at + len(half) for half in halves if tuple(self._words[at : at + len(half)]) == half), None
+        )
+
+    def _first(self, at: int) -> Amount | None:
+        word = self.word(at)
+        if is_numeral(word):
+            return Amount(Decimal(word), at + 1)
+        if (value := self._names.values.get(word)) is not None:
+            takes_more = value >= 20
+            return Amount(Decimal(value), at + 1, 10 ** (len(str(value)) - 1) if takes_more else 0)
+        if word == "a" and self._multiplier(at + 1):
+            return Amount(Decimal(1), at + 1)
+        if word != "and" and (end := self._half_end(at)) and self._multiplier(end) >= 1000:
+            return Amount(_HALF, end)
+        return None
+
+    def _multiplied(self, amount: Amount, *, first: bool) -> Amount | None:
+        factor = self._multiplier(amount.end)
+        if not (0 < amount.value < factor or (first and factor >= 1000 and not amount.room)):
+            return None
+        if self.word(amount.end) == "belas":
+            return Amount(amount.value + 10, amount.end + 1)
+        return Amount(amount.value * factor, amount.end + 1, factor)
+
+    def _added(self, amount: Amount, fractions: bool) -> Amount | None:
+        if not amount.room:
+            return None
+        at = amount.end + (amount.room >= 100 and self.word(amount.end) == "and")
+        rest = self.read(at, amount.room, fractions=fractions)
+        # In "lima ratus enam ratus" and in "1 juta 3 hari" another number begins.
+        if rest is None or 0 < self._multiplier(rest.end) <= amount.room:
+            return None
+        if rest.value < (100 if is_numeral(self.word(at)) else 1):
+            return None
+        return Amount(amount.value + rest.value, rest.end)
+
+    def _with_decimals(self, amount: Amount) -> Amount | None:
+        if self.word(amount.end) != self._names.point:
+            return None
+        decimals, at = "", amount.end + 1
+        while (
+            len(decimals) < MOST_DIGITS
+            and (part := self.read(at, 1000, fractions=False))
+            and part.value % 1 == 0
+        ):
+            decimals, at = decimals + str(int(part.value)), part.end
+        return Amount(amount.value + Decimal(f"0.{decimals}"), at) if decimals else None
+
+    def _with_half(self, amount: Amount) -> Amount | None:
+        """So "dua setengah" is 2.5, and "sejuta setengah" a million and a half."""
+        end = self._half_end(amount.end)
+        if end is None:
+            return None
+        return Amount(amount.value + _HALF * (amount.room if amount.room >= 1000 else 1), end)

@@ -5,14 +5,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nadakata.text import english, indonesian
-from nadakata.text.characters import normalise, unchanged
-from nadakata.text.language import language_code, language_of_words
+from nadakata.text.language_id.for_tokens import language_code, language_of_words
 from nadakata.text.numbers import say_numbers
 from nadakata.text.numerals import is_numeral
-from nadakata.text.pieces import Piece, cut, replace
-from nadakata.text.remembering import remembered
+from nadakata.text.pretokens import PreToken, normalise, pretokenize, substitute, unchanged
 from nadakata.text.spelling import expand_contraction, expand_reduplication, standard_spelling, unstretch
 from nadakata.text.stems import stem
+from nadakata.text.word_lists import word_cache
 
 _STOP_WORDS = {"id": indonesian.STOP_WORDS, "en": english.STOP_WORDS}
 _LONGEST_KEPT_TEXT = 1000
@@ -61,12 +60,12 @@ def _words(
 ) -> tuple[str | None, list[tuple[str, int, int]]]:
     """The language, and each prepared word with its place in `text`: all but the last two steps."""
     clean, starts, ends = normalise(text) if steps.normalise else unchanged(text)
-    written = cut(clean)
+    written = pretokenize(clean)
     language = language_code(language) or language_of_words(piece.text for piece in written)
-    pieces: list[Piece] = []
+    pieces: list[PreToken] = []
     for piece in written:
         words = _respell(piece.text, language, steps)
-        pieces += (piece,) if words is None else replace(words, piece, piece)
+        pieces += (piece,) if words is None else substitute(words, piece, piece)
     if steps.numbers and language:
         pieces = say_numbers(pieces, language)
     return language, [(form, starts[start], ends[end - 1]) for form, start, end, _ in pieces]
@@ -76,7 +75,7 @@ def _words(
 _recent_words = lru_cache(maxsize=1024)(_words)
 
 
-@remembered
+@word_cache
 def _respell(written: str, language: str | None, steps: Preparation) -> tuple[str, ...] | None:
     """None when the word stays as written. A respelt word is in lower case even without `fold_case`."""
     if is_numeral(written):
@@ -96,7 +95,7 @@ def _respell(written: str, language: str | None, steps: Preparation) -> tuple[st
     return None if word == written else tuple(word.split())
 
 
-@remembered
+@word_cache
 def _stem_unless_stopped(form: str, language: str | None, steps: Preparation) -> str | None:
     word = form.lower()
     if steps.stop_words and word in _STOP_WORDS.get(language or "", ()):

@@ -16,10 +16,10 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.evaluation.links import join_pairs
+from nadakata.extraction.audio_probe import probe_rows
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import PROSODY, FeatureSpec, Segmentation
-from nadakata.extraction.sketches import listen_to_rows
 from nadakata.extraction.workload import stated_length_of
 from nadakata.io.tables.manifest import Inputs, Manifest, read_inputs
 from nadakata.model.target import Task, infer_task
@@ -119,7 +119,7 @@ class Corpus:
 
     @cached_property
     def _sketches(self) -> Sketches:
-        records, rows = listen_to_rows(self.rows, self.settings).records, np.arange(len(self.rows))
+        records, rows = probe_rows(self.rows, self.settings).records, np.arange(len(self.rows))
         return Sketches(join_pairs(len(rows), find_copies(records, rows)), sign_sketches(records, rows))
 
     def checkpoints(

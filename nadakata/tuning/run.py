@@ -10,7 +10,7 @@ from nadakata.core.errors import log
 from nadakata.core.progress import track
 from nadakata.recipes.search.checks import own_values
 from nadakata.recipes.space import Space
-from nadakata.report.speakers import apart_of
+from nadakata.report.wording import apart_of
 from nadakata.training.corpus import Corpus
 from nadakata.tuning.coordinator import Budget, Coordinator, best_first
 from nadakata.tuning.facts import Facts

@@ -10,15 +10,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import pandas as pd
 
-from nadakata.censoring.cuts import Cut
-from nadakata.censoring.fillers import FILLERS
-from nadakata.censoring.finding import Finder
-from nadakata.censoring.given import GivenCuts
-from nadakata.censoring.outputs import CUTS_ADVICE, audio_output, cuts_output, was_edited
-from nadakata.censoring.sheet import cuts_file, cuts_table
-from nadakata.censoring.targets import Target, plan_targets, without_outputs
-from nadakata.censoring.words import Listed
-from nadakata.censoring.writing import MisplacedCutError, write_censored
+from nadakata.censoring.cuts import Cut, cuts_file, cuts_table
+from nadakata.censoring.finding import CutFinder
+from nadakata.censoring.given_cuts import GivenCuts
+from nadakata.censoring.outputs import (
+    CUTS_ADVICE,
+    CensorTarget,
+    audio_output,
+    cuts_output,
+    plan_targets,
+    was_edited,
+    without_outputs,
+)
+from nadakata.censoring.words import ListedWords
+from nadakata.censoring.writing import FILLERS, MisplacedCutError, write_censored
 from nadakata.core.errors import ClipError, RunError, UsageError, log, unknown_choice
 from nadakata.core.letters import letters_of
 from nadakata.core.options import Keywords, Options
@@ -38,7 +43,7 @@ if TYPE_CHECKING:
 Words = str | Path | Sequence[str]
 
 
-class _Line(NamedTuple):
+class _ResultRow(NamedTuple):
     file: str
     cut: Cut | None
     error: str | None
@@ -85,7 +90,7 @@ def censor(
     targets = plan_targets(manifest, out, many=into_folder or _may_be_many(sources), inputs=paths)
     guard = OutputGuard(overwrite=settings.overwrite)
     guard.check(audio_output(target) for target in targets if not target.named)
-    source: GivenCuts | Finder
+    source: GivenCuts | CutFinder
     if cuts is not None:
         source = GivenCuts(cuts, targets, out, settings.sheet.file_column)
     else:
@@ -95,10 +100,12 @@ def censor(
             )
         own = () if list is None else _read_list(list)
         allowed = read_word_list(allow or (), "--allow", comments=True)
-        listed = Listed(own, allowed, builtin=builtin or (not own and model is None), threshold=threshold)
+        listed = ListedWords(
+            own, allowed, builtin=builtin or (not own and model is None), threshold=threshold
+        )
         detector = _detector(model, positive, threshold, settings)
         unrecorded = guard.check(map(cuts_output, targets), advice=CUTS_ADVICE)
-        source = Finder(targets, listed, detector, settings, one_track=one_track)
+        source = CutFinder(targets, listed, detector, settings, one_track=one_track)
         guard.check(map(cuts_output, targets), advice=CUTS_ADVICE)  # Hearing may have taken hours.
         _check_unedited([target for target in targets if cuts_file(target.out) in unrecorded], source)
     write = partial(
@@ -108,7 +115,7 @@ def censor(
         return _table(_write_all(targets, source, write, out, progress=settings.progress))
 
 
-def _check_unedited(targets: Sequence[Target], finder: Finder) -> None:
+def _check_unedited(targets: Sequence[CensorTarget], finder: CutFinder) -> None:
     edited = []
     for target in targets:
         with suppress(ClipError):  # A recording that fails replaces nothing.
@@ -118,15 +125,15 @@ def _check_unedited(targets: Sequence[Target], finder: Finder) -> None:
 
 
 def _write_all(
-    targets: Sequence[Target],
-    source: GivenCuts | Finder,
+    targets: Sequence[CensorTarget],
+    source: GivenCuts | CutFinder,
     write: Callable[..., None],
     out: Path,
     *,
     progress: bool,
-) -> list[_Line]:
+) -> list[_ResultRow]:
     given = source if isinstance(source, GivenCuts) else None
-    lines: list[_Line] = []
+    lines: list[_ResultRow] = []
     for target in track(targets, "Writing", total=len(targets), show=progress):
         try:
             found, keeps_sheet = source.cuts(target), given and exists(cuts_file(target.out))
@@ -134,18 +141,18 @@ def _write_all(
             write(target, found, sheet=not keeps_sheet, may_copy=may_copy)
             if given and keeps_sheet:
                 given.warn_of_other_sheet(target)
-            lines += [_Line(target.name, cut, None) for cut in found]
+            lines += [_ResultRow(target.name, cut, None) for cut in found]
         except ClipError as error:
             if target.out == out:
                 mistyped = given and isinstance(error, MisplacedCutError)
                 raise (UsageError if mistyped else RunError)(f"{error}.") from error
-            lines.append(_Line(target.name, None, str(error)))
+            lines.append(_ResultRow(target.name, None, str(error)))
             if exists(target.out):
                 log.warning(f"{target.out} is from an earlier run.")
     return lines
 
 
-def _table(lines: Sequence[_Line]) -> pd.DataFrame:
+def _table(lines: Sequence[_ResultRow]) -> pd.DataFrame:
     table = cuts_table([line.cut for line in lines])
     table.insert(0, "file", pd.Series([line.file for line in lines], dtype=object))
     return table.assign(error=pd.Series([line.error for line in lines], dtype=object))

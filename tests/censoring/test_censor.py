@@ -10,7 +10,7 @@ import pytest
 
 import nadakata
 from nadakata import RunError, UsageError
-from nadakata.censoring.sheet import read_cuts
+from nadakata.censoring.cuts import read_cuts
 from nadakata.io.rewriting import recoding
 
 TINY = {"asr": "openai/whisper-tiny", "jobs": 1}

@@ -3,8 +3,7 @@
 import pytest
 
 from nadakata.censoring.cuts import widened
-from nadakata.censoring.word_lists import LANGUAGES, built_in
-from nadakata.censoring.words import Listed
+from nadakata.censoring.words import LANGUAGES, ListedWords, built_in
 from nadakata.core.transcript import Rival, Segment, Word
 
 
@@ -12,7 +11,7 @@ def cut(text, language="en", own=(), allow=(), rivals=(), threshold=0.5):
     """What was heard at each cut. Word n lasts from second n to n + 1, and rivals are (phrase, n, odds)."""
     words = tuple(Word(word, at, at + 1, 0.9) for at, word in enumerate(text.split()))
     guesses = tuple(Rival(phrase, words[at].text, at, at + 1, odds) for phrase, at, odds in rivals)
-    listed = Listed(own, allow, builtin=not own, threshold=threshold)
+    listed = ListedWords(own, allow, builtin=not own, threshold=threshold)
     cuts = listed.cuts(Segment(text, 0, len(words), None, words, language, guesses))
     return [one.heard for one in sorted({one.start: one for one in cuts}.values(), key=lambda one: one.start)]
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.extraction import sketches, sounds
+from nadakata.extraction import audio_probe
 
 
 def test_the_sheet_in_which_faults_are_planted_is_clean(sheet, found):
@@ -140,8 +140,10 @@ def long_speech(sheet, samples):
 
 
 def test_a_long_recording_is_sampled_and_its_length_is_true(long_speech, save, monkeypatch):
-    heard, stream = [], sounds.stream_audio
-    monkeypatch.setattr(sounds, "stream_audio", lambda *given: (heard.append(b) or b for b in stream(*given)))
+    heard, stream = [], audio_probe.stream_audio
+    monkeypatch.setattr(
+        audio_probe, "stream_audio", lambda *given: (heard.append(b) or b for b in stream(*given))
+    )
     checkup = nadakata.check(save("long.flac", long_speech), jobs=1)
     assert sum(block.duration for block in heard) < 14 < len(long_speech) / 16_000 / 5
     assert checkup.summary["hours"] * 3600 == pytest.approx(len(long_speech) / 16_000)
@@ -167,7 +169,9 @@ def test_a_second_check_hears_only_what_changed_or_failed(sheet, found, save, sa
     sheet.loc[0, "file"] = save("own.wav", samples(sheet.file[0]))
     sheet.loc[1:2, "file"] = ["/gone.wav", str(awkward / "audio" / "special" / "cut-short.wav")]
     first, heard = found(sheet), []
-    monkeypatch.setattr(sketches, "listen", lambda spans: heard.extend(spans) or sounds.listen(spans))
+    monkeypatch.setattr(
+        audio_probe, "listen", lambda spans: heard.extend(spans) or audio_probe.probe_spans(spans)
+    )
     assert found(sheet) == first == {"error missing-file": [2], "warning cut-short": [3]}
     assert len(heard) == 2
     save("own.wav", np.zeros(32_000))

@@ -15,7 +15,7 @@ from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import VOICE, ExtractionRequest
 from nadakata.pretrained import device as numerics
 from nadakata.pretrained.device import choose_numerics
-from nadakata.starters import classified
+from nadakata.starters import classifier
 from nadakata.workers.local import find_gpus
 from tests.cuda.pretend_gpu import pretend_gpu
 from tests.pretrained import test_text_classifier as classifiers
@@ -75,7 +75,7 @@ def test_a_classifiers_verdicts_from_a_gpu_do_not_answer_for_the_cpu(tmp_path, m
     classifiers.save(folder := tmp_path / "model")
 
     def verdicts(**options):
-        return classified.classify(str(folder), ["sehr nett"], Options(progress=False, **options), None, None)
+        return classifier.classify(str(folder), ["sehr nett"], Options(progress=False, **options), None, None)
 
     with pretend_gpu():
         on_gpu = verdicts()

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nadakata.censoring.sheet import read_cuts
+from nadakata.censoring.cuts import read_cuts
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Span

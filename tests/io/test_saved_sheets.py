@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.censoring.sheet import read_cuts
+from nadakata.censoring.cuts import read_cuts
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.io.tables.manifest import read_inputs

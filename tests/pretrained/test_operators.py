@@ -11,7 +11,7 @@ import nadakata
 from nadakata.asr import loading
 from nadakata.pretrained import operators
 from nadakata.pretrained.quantisation import Int8Linear, quantised
-from nadakata.starters import classified
+from nadakata.starters import classifier as classified
 
 SOURCE = Path(operators.__file__)
 PRIVATE = re.compile(r"\btorch(?:\.\w+)*\._[a-z]\w*|\btorch\.ops(?:\.\w+){2}")

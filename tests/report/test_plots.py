@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nadakata.io.atomic import atomic_folder
 from nadakata.report.page import earlier_files
 from nadakata.report.plots import Axis, Line, Points, Reference, Row, bars, chart, confusion, dots, heat_map
-from nadakata.report.plots.labels import shorten, width_of, wrap
+from nadakata.report.plots.drawing import shorten, width_of, wrap
 from nadakata.report.training import training_page
 
 SVG = "{http://www.w3.org/2000/svg}"

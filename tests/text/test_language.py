@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from nadakata.text.language import guess_language
+from nadakata.text.language_id.for_tokens import guess_language
 
 CASES = {
     "id": [

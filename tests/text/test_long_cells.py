@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nadakata.starters.abuse import abuse_in_other_language, judge_abuse, unmask_english
-from nadakata.starters.languages import language_to_judge, without_addresses
 from nadakata.starters.scam import judge_scam
 from nadakata.text import matching
+from nadakata.text.language_id.for_starters import language_to_judge, without_addresses
 from nadakata.text.tokens import tokenize
 
 BITS = "a b4bi f*** kirim pin 1 0 . , ! * @ $ - ' ( rp juta half koma & amp; 2 \u0301 \u0316 ½ ٣ 笨 😀"

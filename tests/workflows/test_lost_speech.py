@@ -11,7 +11,7 @@ from nadakata.core.options import Options
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.segments import cut_at_sentences, share_words
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 
 QUALITY, CLOTHING = "kualitas(hp|hape)inicukupbagus", "inthelongrunitpaystobuyqualityclothing"
 RIGHT = {

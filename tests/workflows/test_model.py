@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.starters import part, routing
+from nadakata.starters import routing
+from nadakata.starters import starter as part
 from tests.limits.models import TEXTS
 from tests.pretrained.test_text_classifier import save
 

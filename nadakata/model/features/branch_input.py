@@ -14,7 +14,7 @@ from nadakata.model.features.measures import NamedFeatures, StarterFeatures, Unn
 from nadakata.model.features.protocol import Features, has_source
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.catalogue import FeaturePart, Ngrams
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 
 # Gives what is kept under a key, or makes it.
 Keep = Callable[[Hashable, Callable[[], Any]], Any]

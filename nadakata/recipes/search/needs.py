@@ -11,7 +11,7 @@ from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import request_of
 from nadakata.recipes.search.checks import accepted, conditions, probes
 from nadakata.recipes.space import Space
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 
 
 def variants(recipe: Recipe, spaces: Mapping[str, Space]) -> list[Recipe]:

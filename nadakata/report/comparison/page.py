@@ -5,9 +5,8 @@ from math import isclose
 from typing import Any
 
 from nadakata.report.comparison.plots import comparison_plots
-from nadakata.report.measures import Measure, measures_for
 from nadakata.report.page import Report, report
-from nadakata.report.speakers import hedged
+from nadakata.report.wording import MetricFormat, formats_for, hedged
 
 Figures = Mapping[str, Any]
 
@@ -36,9 +35,9 @@ def comparison_page(figures: Figures) -> Report:
     )
 
 
-def measures_in(figures: Figures) -> dict[str, Measure]:
+def measures_in(figures: Figures) -> dict[str, MetricFormat]:
     results = [result for scheme in figures["validations"].values() for result in scheme["results"].values()]
-    return measures_for(figures["task"], results)
+    return formats_for(figures["task"], results)
 
 
 def finding(figures: Figures) -> str:

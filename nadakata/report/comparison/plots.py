@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from nadakata.report.curves import History, held_out_curves
-from nadakata.report.measures import Measure
 from nadakata.report.plots import Axis, Line, Plot, Reference, Row, chart, confusion, dots, heat_map
+from nadakata.report.plots.curves import History, held_out_curves
+from nadakata.report.wording import MetricFormat
 
 Figures = Mapping[str, Any]
 
@@ -16,7 +16,7 @@ _MOST_MATRICES, _MOST_CELLS = 24, 4000
 
 
 def comparison_plots(
-    figures: Figures, measures: Mapping[str, Measure], kinds: Mapping[str, str]
+    figures: Figures, measures: Mapping[str, MetricFormat], kinds: Mapping[str, str]
 ) -> dict[str, Any]:
     key, classes = figures["metric"], figures["classes"]
     measure, main = measures[key], figures["validations"][figures["main"]]
@@ -69,7 +69,7 @@ def _best_first(named: Mapping[str, Any]) -> list[Row]:
     ]
 
 
-def _by_validation(figures: Figures, measures: Mapping[str, Measure]) -> Iterator[Plot]:
+def _by_validation(figures: Figures, measures: Mapping[str, MetricFormat]) -> Iterator[Plot]:
     """The headline figure, and the core paper's: the positive class's F1, or else the macro-F1."""
     key, positive = figures["metric"], figures["positive"]
     paths = {measures[key].axis: [key]}
@@ -120,7 +120,7 @@ def _by_epoch(recipes: Figures) -> Iterator[tuple[str, list[Plot]]]:
             yield title, held_out_curves(title, dict(lines[number * size : (number + 1) * size]))
 
 
-def _by_amount(amounts: Figures, measure: Measure) -> Plot | None:
+def _by_amount(amounts: Figures, measure: MetricFormat) -> Plot | None:
     def line(name: str, points: Sequence[Figures]) -> Line:
         rows, values, low, high = ([one[key] for one in points] for key in ("rows", "value", "low", "high"))
         return Line(name, rows, values, low, high)

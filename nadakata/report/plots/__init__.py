@@ -2,9 +2,8 @@
 
 from nadakata.report.plots.axis import Axis
 from nadakata.report.plots.charts import Line, Points, chart
-from nadakata.report.plots.drawing import Plot
+from nadakata.report.plots.drawing import Plot, Reference
 from nadakata.report.plots.grids import confusion, heat_map
-from nadakata.report.plots.legend import Reference
 from nadakata.report.plots.rows import Row, bars, dots
 
 __all__ = [

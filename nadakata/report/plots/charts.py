@@ -5,10 +5,19 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from nadakata.report.plots.axis import Axis, Scale
-from nadakata.report.plots.drawing import Drawing, Plot, outline
-from nadakata.report.plots.labels import shorten, width_of
-from nadakata.report.plots.legend import GUIDE, Key, Reference, draw_legend
-from nadakata.report.plots.palette import DASHES, SERIES
+from nadakata.report.plots.drawing import (
+    DASHES,
+    GUIDE,
+    SERIES,
+    Drawing,
+    Key,
+    Plot,
+    Reference,
+    draw_legend,
+    outline,
+    shorten,
+    width_of,
+)
 
 Values = Sequence[float | None]
 _MOST_MARKED = 15

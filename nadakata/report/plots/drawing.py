@@ -1,17 +1,83 @@
-"""SVG from shapes.
-
-Colours are plain attributes, which every SVG reader knows. Each also names a class, by which a page
-turns it dark.
-"""
+"""SVG from shapes: the palette, text that fits its space, the canvas and its legend."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from markupsafe import Markup, escape
 
-from nadakata.report.plots.labels import FONT_SIZE
-from nadakata.report.plots.palette import COLOURS
+COLOURS = {
+    "page": ("#ffffff", "#13171e"),
+    "ink": ("#1b2230", "#e8ebf0"),
+    "soft": ("#566070", "#a2abba"),
+    "rule": ("#dde1e8", "#303846"),
+    "wash": ("#f3f5f9", "#1c222c"),
+    "accent": ("#0b62c4", "#74b4ff"),
+    "caution": ("#b4500a", "#f5a565"),
+    # Ink stays readable on these two.
+    "right": ("#6fb0f5", "#1f5fa8"),
+    "wrong": ("#f59a56", "#9c4a10"),
+    "green": ("#00805c", "#4fd1a5"),
+    "purple": ("#a2429b", "#e59be0"),
+    "gold": ("#997a00", "#e6cf4a"),
+}
+SERIES = ("accent", "caution", "green", "purple", "gold", "soft")
+DASHES = (None, "7 4", "2 4", "10 3 2 3")
+
+
+FONT_SIZE = 14
+
+
+def width_of(text: str, size: float = FONT_SIZE) -> float:
+    """A little more than Helvetica needs, so that a wider font that stands in for it fits too."""
+    return size * sum(map(_letter_width, text))
+
+
+def shorten(text: str, room: float, size: float = FONT_SIZE) -> str:
+    """Cuts from the middle, since long names tend to differ at their ends."""
+    text = " ".join(text.split())
+    if width_of(text, size) <= room:
+        return text
+    half = (room - size) / 2
+    return f"{text[: _fitting(text, half, size)]}…{text[len(text) - _fitting(text[::-1], half, size) :]}"
+
+
+def wrap(text: str, room: float, size: float = FONT_SIZE) -> list[str]:
+    """One line or two."""
+    text = " ".join(text.split())
+    end = _fitting(text, room, size)
+    if end == len(text):
+        return [text]
+    gap = text.rfind(" ", end // 3, end + 1)
+    end = gap if gap > 0 else end
+    return [text[:end], shorten(text[end:], room, size)]
+
+
+def _fitting(text: str, room: float, size: float) -> int:
+    for count, letter in enumerate(text):
+        room -= size * _letter_width(letter)
+        if room < -1e-6:
+            return count
+    return len(text)
+
+
+def _letter_width(letter: str) -> float:
+    if letter in "iljtfI.,:;'|!()[]-/ ":
+        return 0.34
+    if letter in "mwMW@%…—":
+        return 0.98
+    if letter in "<>=+#&^~":
+        return 0.84
+    if letter.isascii():
+        return 0.75 if letter.isupper() else 0.6
+    if unicodedata.combining(letter):
+        return 0.0
+    if unicodedata.east_asian_width(letter) in "WF":
+        return 1.25
+    return 0.8 if letter.isupper() else 0.7
+
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -118,3 +184,49 @@ def outline(points: Sequence[tuple[float, float]]) -> str:
 
 def _text(text: str) -> str:
     return str(escape(_NOT_XML.sub("\ufffd", text)))
+
+
+GUIDE = "4 4"
+_LEGEND_SIZE, _LINE, _SAMPLE = 13, 20, 32
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A dashed line to judge values by, such as chance."""
+
+    value: float
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Key:
+    label: str
+    mark: Literal["line", "dot", "diamond", "bar"]
+    colour: str
+    dashes: str | None = None
+
+
+def draw_legend(drawing: Drawing, keys: Sequence[Key], left: float, right: float) -> float:
+    """Draws the keys that have a label along the top, and returns where the plot may begin."""
+    x, y, top = left, _LINE / 2 + 2, 8.0
+    for key in (key for key in keys if key.label):
+        label = shorten(key.label, right - left - _SAMPLE, _LEGEND_SIZE)
+        width = _SAMPLE + width_of(label, _LEGEND_SIZE)
+        if x + width > right and x > left:
+            x, y = left, y + _LINE
+        if key.mark == "line":
+            drawing.path([(x, y), (x + 26, y)], key.colour, 1 if key.dashes == GUIDE else 2, key.dashes)
+        elif key.mark == "diamond":
+            draw_diamond(drawing, x + 19, y)
+        elif key.mark == "bar":
+            drawing.shape("rect", x=x + 6, y=y - 6, width=20, height=12, fill=key.colour, fill_opacity=0.55)
+        else:
+            drawing.shape("circle", cx=x + 20, cy=y, r=4.5, fill=key.colour)
+        drawing.text(x + _SAMPLE, y, label, size=_LEGEND_SIZE, tip=key.label)
+        x, top = x + width + 10, y + _LINE
+    return top
+
+
+def draw_diamond(drawing: Drawing, x: float, y: float, tip: str | None = None) -> None:
+    path = f"M{x - 6:.1f} {y:.1f}l6 -6l6 6l-6 6z"
+    drawing.shape("path", d=path, stroke="caution", stroke_width=1.8, tip=tip)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nadakata.report.plots.axis import Axis, known
-from nadakata.report.plots.drawing import Drawing, Plot
-from nadakata.report.plots.labels import shorten, width_of, wrap
+from nadakata.report.plots.drawing import Drawing, Plot, shorten, width_of, wrap
 
 _WIDTH, _LABEL_ROOM, _HEADER_ROOM, _SIZE = 880, 280, 170, 13
 _SHADES, _SHADE_WIDTH = 10, 14

@@ -5,9 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from nadakata.report.plots.axis import Axis, Scale
-from nadakata.report.plots.drawing import Drawing, Plot
-from nadakata.report.plots.labels import shorten, width_of, wrap
-from nadakata.report.plots.legend import GUIDE, Key, Reference, draw_diamond, draw_legend
+from nadakata.report.plots.drawing import (
+    GUIDE,
+    Drawing,
+    Key,
+    Plot,
+    Reference,
+    draw_diamond,
+    draw_legend,
+    shorten,
+    width_of,
+    wrap,
+)
 
 Tone = Literal["ink", "accent", "soft", "caution"]
 _WIDTH, _LABEL_ROOM, _SMALL = 880, 300, 12

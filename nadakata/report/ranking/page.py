@@ -7,9 +7,9 @@ import pandas as pd
 
 from nadakata.ranking import forests, importance, screening, study, trees, twins
 from nadakata.ranking.findings import Findings
-from nadakata.report.measures import Measure, measures_for
 from nadakata.report.page import Report, records, report
 from nadakata.report.ranking.plots import feature_label, ranking_plots
+from nadakata.report.wording import MetricFormat, formats_for
 
 _MOST_FEATURES, _MOST_GROUPS, _MOST_MEMBERS = 25, 12, 12
 _NAMED_IN_FINDING = 3
@@ -28,7 +28,7 @@ def ranking_page(findings: Findings, account: Mapping[str, Any]) -> Report:
     measure, sizes = _measure(findings, account), findings.groups.set_index("group")["size"]
     features, groups = findings.features.head(_MOST_FEATURES), findings.groups.head(_MOST_GROUPS)
     groups = groups.assign(label=_group_labels(groups, findings.features))
-    share = Measure("Importance", "", decimals=1 if findings.groups["importance"].max() > 0.1 else 2)
+    share = MetricFormat("Importance", "", decimals=1 if findings.groups["importance"].max() > 0.1 else 2)
     members = findings.features.groupby("group", sort=False)["feature"]
     return report(
         "ranking.html",
@@ -77,11 +77,11 @@ def _group_labels(groups: pd.DataFrame, features: pd.DataFrame) -> list[str]:
     ]
 
 
-def _measure(findings: Findings, account: Mapping[str, Any]) -> Measure:
-    return measures_for(account["task"], [{"rmse": findings.scores["all"]}])[findings.metric]
+def _measure(findings: Findings, account: Mapping[str, Any]) -> MetricFormat:
+    return formats_for(account["task"], [{"rmse": findings.scores["all"]}])[findings.metric]
 
 
-def _enough(findings: Findings, measure: Measure) -> dict[str, Any] | None:
+def _enough(findings: Findings, measure: MetricFormat) -> dict[str, Any] | None:
     """The first point of the curve that has nine tenths of what all features gain over guessing."""
     best, guessing = findings.scores["all"], findings.scores["guessing"]
     ends = [best[end] if best[end] is not None else best["value"] for end in ("low", "high")]

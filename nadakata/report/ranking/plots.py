@@ -6,15 +6,19 @@ from typing import Any
 import pandas as pd
 
 from nadakata.ranking.findings import Findings
-from nadakata.report.measures import Measure
 from nadakata.report.page import records
 from nadakata.report.plots import Axis, Line, Plot, Reference, Row, chart, dots
+from nadakata.report.wording import MetricFormat
 
 _MOST_IMPURE = 12
 
 
 def ranking_plots(
-    findings: Findings, features: pd.DataFrame, groups: pd.DataFrame, measure: Measure, share: Measure
+    findings: Findings,
+    features: pd.DataFrame,
+    groups: pd.DataFrame,
+    measure: MetricFormat,
+    share: MetricFormat,
 ) -> dict[str, Plot]:
     """`features` and `groups` are those that the page shows, and `share` writes an importance."""
     axis = Axis(
@@ -47,7 +51,7 @@ def _rows(table: pd.DataFrame, labels: Iterable[str]) -> list[Row]:
     ]
 
 
-def _impurity(findings: Findings, share: Measure) -> Plot:
+def _impurity(findings: Findings, share: MetricFormat) -> Plot:
     """In the paper's order, so that what only impurity favours shows."""
     top = findings.features.nlargest(_MOST_IMPURE, "gini")
     rows = [
@@ -64,7 +68,7 @@ def _impurity(findings: Findings, share: Measure) -> Plot:
     return dots("Impurity", rows, axis, legend=legend)
 
 
-def _set_plots(findings: Findings, measure: Measure) -> dict[str, Plot]:
+def _set_plots(findings: Findings, measure: MetricFormat) -> dict[str, Plot]:
     sets, curve = records(findings.sets), findings.curve
     guessing = Reference(findings.scores["guessing"], "Guessing")
     alone = [Row(row["set"], row["alone"], row["alone_low"], row["alone_high"]) for row in sets]

@@ -5,10 +5,9 @@ from typing import Any
 
 from nadakata.evaluation.intervals import MIN_GROUPS
 from nadakata.evaluation.metrics import BASELINE, FUSION
-from nadakata.report.measures import FLAGGING, Measure, measures_of
 from nadakata.report.page import Report, report
-from nadakata.report.speakers import apart_of, hedged
 from nadakata.report.training.plots import training_plots
+from nadakata.report.wording import FLAGGING, MetricFormat, apart_of, formats_of, hedged
 
 
 def training_page(metrics: Mapping[str, Any]) -> Report:
@@ -21,8 +20,8 @@ def training_page(metrics: Mapping[str, Any]) -> Report:
         finding=finding(metrics),
         systems=systems,
         plots=training_plots(metrics, systems, key, headline),
-        measures=measures_of(metrics),
-        group_measures=measures_of(metrics) | FLAGGING,
+        measures=formats_of(metrics),
+        group_measures=formats_of(metrics) | FLAGGING,
         fewest_groups=MIN_GROUPS,
         trusted=apart_of(metrics["validation"]) == "all"
         and not metrics["validation"].get("tuned_on_tested_rows"),
@@ -47,8 +46,8 @@ def finding(metrics: Mapping[str, Any]) -> str:
     return hedged(claim, apart_of(metrics["validation"]))
 
 
-def _headline(metrics: Mapping[str, Any]) -> tuple[str, Measure]:
-    return next(iter(measures_of(metrics).items()))
+def _headline(metrics: Mapping[str, Any]) -> tuple[str, MetricFormat]:
+    return next(iter(formats_of(metrics).items()))
 
 
 def _baseline_meaning(metrics: Mapping[str, Any]) -> str:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from nadakata.evaluation.metrics import BASELINE, FUSION
-from nadakata.report.curves import training_curves
-from nadakata.report.measures import Measure, measures_of
 from nadakata.report.plots import Axis, Line, Plot, Points, Reference, Row, chart, confusion, dots
+from nadakata.report.plots.curves import training_curves
+from nadakata.report.wording import MetricFormat, formats_of
 
 
 def training_plots(
-    metrics: Mapping[str, Any], systems: Mapping[str, Any], key: str, headline: Measure
+    metrics: Mapping[str, Any], systems: Mapping[str, Any], key: str, headline: MetricFormat
 ) -> dict[str, Any]:
     tones = {FUSION: "accent", BASELINE: "soft"}
     rows = [Row.of(name, system[key], tone=tones.get(name, "ink")) for name, system in systems.items()]
@@ -21,7 +21,7 @@ def training_plots(
     }
     # A speaker may have few of the classes, and then UARs cannot be set side by side.
     plain = "accuracy" if classes else key
-    measures, speakers = measures_of(metrics), metrics.get("by_speaker")
+    measures, speakers = formats_of(metrics), metrics.get("by_speaker")
     return {
         "curves": {
             name: training_curves(name, history)
@@ -48,7 +48,7 @@ def _by(
     name: str,
     table: Mapping[str, Any],
     key: str,
-    measure: Measure,
+    measure: MetricFormat,
     whole: Mapping[str, Any],
     *,
     ordered: bool,

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from nadakata.report.measures import Measure, measures_for
 from nadakata.report.page import Report, report
 from nadakata.report.tuning.plots import Trials, tuning_plots, written
+from nadakata.report.wording import MetricFormat, formats_for
 
 _MOST_FAILURES = 5
 
@@ -64,12 +64,12 @@ def caveat(summary: Mapping[str, Any]) -> str:
     )
 
 
-def _headline(summary: Mapping[str, Any]) -> Measure:
+def _headline(summary: Mapping[str, Any]) -> MetricFormat:
     return _measures(summary)[summary["metric"]]
 
 
-def _measures(summary: Mapping[str, Any]) -> dict[str, Measure]:
-    return measures_for(summary["task"], summary["unseen"]["systems"].values())
+def _measures(summary: Mapping[str, Any]) -> dict[str, MetricFormat]:
+    return formats_for(summary["task"], summary["unseen"]["systems"].values())
 
 
 def _setting(key: str, summary: Mapping[str, Any]) -> dict[str, str]:

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nadakata.report.measures import Measure
 from nadakata.report.plots import Axis, Line, Plot, Points, Reference, Row, bars, chart, dots
+from nadakata.report.wording import MetricFormat
 
 Trials = Sequence[Mapping[str, Any]]
 _MOST_SLICES = 12
 
 
-def tuning_plots(summary: Mapping[str, Any], trials: Trials, measure: Measure) -> dict[str, Any]:
+def tuning_plots(summary: Mapping[str, Any], trials: Trials, measure: MetricFormat) -> dict[str, Any]:
     importance, spaces = summary["importance"], summary["space"]
     keys = sorted(spaces, key=lambda key: -importance.get(key, 0))
     return {
@@ -21,7 +21,7 @@ def tuning_plots(summary: Mapping[str, Any], trials: Trials, measure: Measure) -
     }
 
 
-def _unseen(summary: Mapping[str, Any], measure: Measure) -> Plot:
+def _unseen(summary: Mapping[str, Any], measure: MetricFormat) -> Plot:
     systems, key = summary["unseen"]["systems"], summary["metric"]
     rows = [
         Row.of("tuned", systems["tuned"][key], second=summary["best"]["value"], tone="accent"),
@@ -33,7 +33,7 @@ def _unseen(summary: Mapping[str, Any], measure: Measure) -> Plot:
     )
 
 
-def _history(trials: Trials, measure: Measure) -> Plot:
+def _history(trials: Trials, measure: MetricFormat) -> Plot:
     better = max if measure.higher_is_better else min
     values = [trial["value"] for trial in trials]
     best = [values[0]]
@@ -51,7 +51,7 @@ def _importance(shares: Mapping[str, float]) -> Plot:
     return bars("Importance", rows, Axis("Share of the importance", "%"))
 
 
-def _slice(key: str, space: Mapping[str, Any], trials: Trials, measure: Measure) -> Plot:
+def _slice(key: str, space: Mapping[str, Any], trials: Trials, measure: MetricFormat) -> Plot:
     places = [trial[key] for trial in trials]
     if "choices" in space:
         tried = sorted(

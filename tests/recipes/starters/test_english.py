@@ -4,8 +4,8 @@ import pytest
 
 from nadakata.core.options import Options
 from nadakata.core.transcript import Transcript
-from nadakata.starters import classified
-from nadakata.starters.part import ENGLISH_CLASSIFIER, Starter
+from nadakata.starters import classifier as classified
+from nadakata.starters.starter import ENGLISH_CLASSIFIER, Starter
 
 FILLER = "The weather is fine and we walk to the market. " * 12
 

@@ -7,8 +7,8 @@ import pytest
 
 from nadakata.core.options import Options
 from nadakata.core.transcript import Transcript
-from nadakata.starters.languages import language_to_judge, without_addresses
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
+from nadakata.text.language_id.for_starters import language_to_judge, without_addresses
 
 
 def lines(text):
@@ -216,7 +216,7 @@ def test_indonesian_needs_no_torch():
 import sys
 from nadakata.core.options import Options
 from nadakata.core.transcript import Transcript
-from nadakata.starters.part import Starter
+from nadakata.starters.starter import Starter
 for name in ("toxic", "scam-id"):
     Starter(name=name).judge([Transcript("Dasar goblok kamu"), Transcript("Guten Tag", "de")], Options())
 assert "torch" not in sys.modules

@@ -1,4 +1,4 @@
-"""Cuts that the user gives."""
+"""Cuts that the user gives, matched to the recordings that they name."""
 
 import os
 from collections import defaultdict
@@ -9,9 +9,8 @@ from pathlib import Path, PurePath
 
 import pandas as pd
 
-from nadakata.censoring.cuts import Cut
-from nadakata.censoring.sheet import CutsSheet, cuts_file
-from nadakata.censoring.targets import Target
+from nadakata.censoring.cuts import Cut, CutsSheet, cuts_file
+from nadakata.censoring.outputs import CensorTarget
 from nadakata.core.errors import ClipError, UsageError, log
 from nadakata.io.tables.cells import exists
 from nadakata.io.tables.manifest import check_not_inputs
@@ -21,12 +20,16 @@ class GivenCuts:
     """From one table, or from the folder of an earlier run. All are read before anything is written."""
 
     def __init__(
-        self, source: str | Path | pd.DataFrame, targets: Sequence[Target], out: Path, file_column: str | None
+        self,
+        source: str | Path | pd.DataFrame,
+        targets: Sequence[CensorTarget],
+        out: Path,
+        file_column: str | None,
     ) -> None:
         self._file_column = file_column
         table = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
-        self._cuts: dict[Target, list[Cut]] = {}
-        self._errors: dict[Target, str] = {}
+        self._cuts: dict[CensorTarget, list[Cut]] = {}
+        self._errors: dict[CensorTarget, str] = {}
         if isinstance(table, Path) and table.is_dir():
             home = out.parent if targets[0].out == out else out
             self._files = {target: cuts_file(table / target.out.relative_to(home)) for target in targets}
@@ -40,18 +43,18 @@ class GivenCuts:
             self._read(table, targets)
         check_not_inputs([target.out for target in targets], set(self._files.values()))
 
-    def cuts(self, target: Target) -> list[Cut]:
+    def cuts(self, target: CensorTarget) -> list[Cut]:
         if target in self._errors:
             raise ClipError(f"{target.file}: {self._errors[target]}")
         return self._cuts[target]
 
-    def warn_of_other_sheet(self, target: Target) -> None:
+    def warn_of_other_sheet(self, target: CensorTarget) -> None:
         """The output's own cuts file may have been edited, so it stays even if other cuts were applied."""
         own = cuts_file(target.out)
         if not (target in self._files and own.samefile(self._files[target])):
             log.warning(f"{own} is left as it was, and does not list the cuts of this run.")
 
-    def _read(self, table: Path | pd.DataFrame, targets: Sequence[Target]) -> None:
+    def _read(self, table: Path | pd.DataFrame, targets: Sequence[CensorTarget]) -> None:
         sheet = CutsSheet(table, self._file_column)
         if not sheet.files:
             if len(targets) > 1 and not sheet.has_file_column:
@@ -78,8 +81,8 @@ class GivenCuts:
 
 
 def _match(
-    names: Iterable[str], targets: Sequence[Target], folder: Path
-) -> tuple[dict[Target, list[str]], list[str]]:
+    names: Iterable[str], targets: Sequence[CensorTarget], folder: Path
+) -> tuple[dict[CensorTarget, list[str]], list[str]]:
     """The names that stand for each target, and those that stand for no file at all.
 
     A name is a path from the table's `folder` or the working folder. One that leads to no file may be the end
@@ -90,7 +93,7 @@ def _match(
     by_name = defaultdict(list)
     for target in targets:
         by_name[target.file.name.casefold()].append(target)
-    matched: dict[Target, list[str]] = defaultdict(list)
+    matched: dict[CensorTarget, list[str]] = defaultdict(list)
     strays, guesses = [], defaultdict(list)
     for name in names:
         path = os.path.expanduser(name.replace("\\", "/"))  # noqa: PTH111

@@ -1,4 +1,4 @@
-"""How networks learnt, epoch by epoch."""
+"""Learning curves: a network's loss and scores, epoch by epoch."""
 
 from collections.abc import Mapping, Sequence
 

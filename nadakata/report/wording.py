@@ -1,15 +1,15 @@
-"""What each metric is called, what it means and how its numbers are written."""
+"""How reports word their figures: each metric's name and notation, and what may be claimed of new speakers."""
 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from nadakata.report.plots import Axis
 
 
 @dataclass(frozen=True)
-class Measure:
+class MetricFormat:
     name: str
     meaning: str
     unit: str = "%"
@@ -55,38 +55,42 @@ class Measure:
 
 
 _CLASSIFICATION = {
-    "uar": Measure(
+    "uar": MetricFormat(
         "UAR", "Unweighted average recall: the share of each class that is found, averaged over the classes."
     ),
-    "macro_f1": Measure("Macro-F1", "Each class's balance of precision and recall, averaged."),
-    "accuracy": Measure("Accuracy", "The share of rows predicted rightly. Common classes weigh more."),
-    "auc": Measure("AUC", "How often a row of a class outscores a row outside it. Chance is 50%."),
-    "calibration_error": Measure(
+    "macro_f1": MetricFormat("Macro-F1", "Each class's balance of precision and recall, averaged."),
+    "accuracy": MetricFormat("Accuracy", "The share of rows predicted rightly. Common classes weigh more."),
+    "auc": MetricFormat("AUC", "How often a row of a class outscores a row outside it. Chance is 50%."),
+    "calibration_error": MetricFormat(
         "Calibration error",
         "The mean gap between a prediction's probability and how often it is right. Lower is better.",
         higher_is_better=False,
     ),
 }
 _REGRESSION = {
-    "rmse": Measure("RMSE", "Root mean squared error. Lower is better.", "label units", 3, False),
-    "mae": Measure("MAE", "Mean absolute error. Lower is better.", "label units", 3, False),
-    "r2": Measure("R²", "The share of the labels' variance explained: 1 is perfect, 0 the mean's.", "", 3),
-    "ccc": Measure("CCC", "Concordance correlation of predictions and labels: 1 is perfect, 0 none.", "", 3),
+    "rmse": MetricFormat("RMSE", "Root mean squared error. Lower is better.", "label units", 3, False),
+    "mae": MetricFormat("MAE", "Mean absolute error. Lower is better.", "label units", 3, False),
+    "r2": MetricFormat(
+        "R²", "The share of the labels' variance explained: 1 is perfect, 0 the mean's.", "", 3
+    ),
+    "ccc": MetricFormat(
+        "CCC", "Concordance correlation of predictions and labels: 1 is perfect, 0 none.", "", 3
+    ),
 }
 FLAGGING = {
-    "recall": Measure("Found", "The share of the positive class that is flagged."),
-    "false_alarms": Measure(
+    "recall": MetricFormat("Found", "The share of the positive class that is flagged."),
+    "false_alarms": MetricFormat(
         "False alarms", "The share of the other rows that is flagged.", higher_is_better=False
     ),
 }
 
 
-def measures_of(metrics: Mapping[str, Any]) -> dict[str, Measure]:
+def formats_of(metrics: Mapping[str, Any]) -> dict[str, MetricFormat]:
     """The task's measures by their key in metrics.json, the headline first."""
-    return measures_for(metrics["task"], metrics["systems"].values())
+    return formats_for(metrics["task"], metrics["systems"].values())
 
 
-def measures_for(task: str, systems: Iterable[Mapping[str, Any]]) -> dict[str, Measure]:
+def formats_for(task: str, systems: Iterable[Mapping[str, Any]]) -> dict[str, MetricFormat]:
     if task != "regression":
         return _CLASSIFICATION
     # Labels may be thousandths or millions: give the largest error three digits.
@@ -96,3 +100,21 @@ def measures_for(task: str, systems: Iterable[Mapping[str, Any]]) -> dict[str, M
         key: replace(measure, decimals=decimals) if measure.unit else measure
         for key, measure in _REGRESSION.items()
     }
+
+
+Apart = Literal["all", "some", "none"]
+
+
+def apart_of(validation: Mapping[str, Any]) -> Apart:
+    """From the `validation` of metrics.json."""
+    # Earlier files tell of rows without a speaker only in their statement.
+    some_unnamed = validation.get("unnamed", "name no speaker" in validation["statement"])
+    return "none" if not validation["speakers_apart"] else "some" if some_unnamed else "all"
+
+
+def hedged(claim: str, apart: Apart) -> str:
+    """`apart` says how many of the rows name their speaker, and so were kept from that speaker's others."""
+    if apart == "all":
+        return f"On speakers kept apart from its training, {claim}."
+    why = "some rows name no speaker" if apart == "some" else "speakers were not kept apart"
+    return f"On held-out rows, {claim}; {why}, so the figures may flatter."

@@ -2,16 +2,16 @@
 
 import re
 
-from nadakata.starters import abuse_words, telling_words
-from nadakata.text import english, indonesian
-from nadakata.text.affixes import english_forms, indonesian_bases
-from nadakata.text.characters import normalise
-from nadakata.text.language import language_code
+from nadakata.text import abuse_words, english, indonesian
+from nadakata.text.language_id import frequent_words
+from nadakata.text.language_id.for_tokens import language_code
 from nadakata.text.matching import split_words
 from nadakata.text.number_words import NUMBER_WORDS
-from nadakata.text.remembering import remembered
+from nadakata.text.pretokens import normalise
 from nadakata.text.spelling import expand_contraction, unstretch
 from nadakata.text.stems import is_indonesian_root
+from nadakata.text.word_forms import english_forms, indonesian_bases
+from nadakata.text.word_lists import word_cache
 
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<![\w*])@(?!ss(?:es|holes?)?\b)\w+", re.IGNORECASE)
 # What Whisper may call Indonesian that has a regional word or accent in it, and what it calls mixed speech.
@@ -21,13 +21,13 @@ _ENOUGH_VOTES = 3
 _ENGLISH_ROOTS = {
     *english.KNOWN_WORDS,
     *NUMBER_WORDS["en"].values,
-    *telling_words.ENGLISH,
+    *frequent_words.ENGLISH,
     *abuse_words.ENGLISH_SWEARING,
 }
 _ENGLISH = _ENGLISH_ROOTS.union(*map(english_forms, _ENGLISH_ROOTS))
 _INDONESIAN = {
     *indonesian.KNOWN_WORDS,
-    *telling_words.INDONESIAN,
+    *frequent_words.INDONESIAN,
     *abuse_words.UNMISTAKABLE,
 }
 _ENGLISH_SHAPE = re.compile(r"^wh|ght|...(ing|ed|ly|ness|ful|ous|'s)$")
@@ -56,11 +56,11 @@ def language_to_judge(text: str, stated: str | None) -> str | None:
     return best if known > 3 * votes[None] and known >= enough else None
 
 
-@remembered
+@word_cache
 def word_language(word: str) -> tuple[str | None, float]:
     """A vote for "id", "en" or neither. Words of two letters belong to many languages, and count less."""
     weight = 1 if len(word) > 2 else 0.5
-    if not word.isascii() or (word in telling_words.NEITHER and word not in _INDONESIAN):
+    if not word.isascii() or (word in frequent_words.NEITHER and word not in _INDONESIAN):
         return None, weight
     if unstretch(word, "en") in _ENGLISH or expand_contraction(word) != word:
         return "en", weight

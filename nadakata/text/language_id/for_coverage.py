@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass
 
-from nadakata.starters.languages import without_addresses, word_language
-from nadakata.text.remembering import remembered
-from nadakata.text.word_lists import words
+from nadakata.text.language_id.for_starters import without_addresses, word_language
+from nadakata.text.word_lists import word_cache, words
 
 # Beside language codes, a text may be labelled by its writing system, as "Cyrillic", or by this.
 UNLISTED = "Latin"
@@ -105,7 +104,7 @@ def language_shares(frequencies: Iterable[tuple[str, float]]) -> dict[str, float
     return {label: count / total for label, count in votes.items()}
 
 
-@remembered
+@word_cache
 def _labels(word: str) -> tuple[float, dict[str, float]]:
     """How many words it stands for, and its votes."""
     script = unicodedata.name(word[0], "LATIN").partition(" ")[0]

@@ -15,6 +15,7 @@ from nadakata.pretrained.networks import Networks
 if TYPE_CHECKING:
     from nadakata.pretrained.text_classifier import TextClassifier
 
+
 # Raise it whenever the same text would get another verdict.
 _VERSION = 1
 _TEXTS_A_ROUND = 1024
@@ -35,7 +36,7 @@ def classify(
     method = cache_key("text classifier", _VERSION, *model, respell is not None)
     found = {text: tuple(json.loads(kept)) for text in set(texts) if (kept := cache.get(method + text))}
     if missing := [text for text in dict.fromkeys(texts) if text not in found]:
-        verdicts = _Reader(networks.load(_load, checkpoint), respell or str).read(missing)
+        verdicts = _Explainer(networks.load(_load, checkpoint), respell or str).read(missing)
         for text, verdict in zip(missing, verdicts, strict=True):
             found[text] = verdict
             cache.put(method + text, json.dumps(verdict).encode())
@@ -48,7 +49,7 @@ def _load(networks: Networks, checkpoint: Checkpoint) -> "TextClassifier":
     return TextClassifier(checkpoint, networks.numerics, networks.threads.map)
 
 
-class _Reader:
+class _Explainer:
     """A flag is credited to the words that are flagged alone, or else to those whose omission lowers it.
 
     Omission alone would cost a pass for each word, and finds nothing where two insults cover for each other.

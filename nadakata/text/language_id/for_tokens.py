@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterable
 
 from nadakata.text import english, indonesian
-from nadakata.text.characters import normalise
 from nadakata.text.number_words import NUMBER_WORDS
-from nadakata.text.pieces import cut
-from nadakata.text.remembering import remembered
+from nadakata.text.pretokens import normalise, pretokenize
 from nadakata.text.spelling import expand_contraction, expand_reduplication, unstretch
 from nadakata.text.stems import is_indonesian_root
-from nadakata.text.word_lists import words
+from nadakata.text.word_lists import word_cache, words
 
 # Whisper takes short Indonesian clips for Malay; "in" is Indonesian's former code.
 _ALIASES = {"ms": "id", "in": "id"}
@@ -46,7 +44,7 @@ def language_code(language: str | None) -> str | None:
 
 def guess_language(text: str) -> str | None:
     """Gives "id", "en", or None for another language and for a text too short to tell."""
-    return language_of_words(piece.text for piece in cut(normalise(text)[0]))
+    return language_of_words(piece.text for piece in pretokenize(normalise(text)[0]))
 
 
 def language_of_words(pieces: Iterable[str]) -> str | None:
@@ -61,7 +59,7 @@ def language_of_words(pieces: Iterable[str]) -> str | None:
     return best if votes[best] > votes[second] and votes[best] >= _LEAST_SHARE * count else None
 
 
-@remembered
+@word_cache
 def _vote(piece: str) -> tuple[str | None, float]:
     """A listed word has a whole vote, and a word that only looks right has half."""
     word = piece.casefold().rstrip(".")

@@ -1,18 +1,35 @@
-"""A starter as a part of a recipe. Imports nothing heavy."""
+"""A starter's settings in a recipe, and its judgement of one transcript. Imports nothing heavy."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import Field
 
 from nadakata.core.settings import Settings
 from nadakata.core.transcript import Transcript
-from nadakata.starters.judgement import Judgement
 
 if TYPE_CHECKING:
     from nadakata.io.cache import Cache
     from nadakata.pretrained.networks import Networks
     from nadakata.pretrained.pinned import Checkpoints
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`log_odds` is above 0 for a text to flag, and None where its language is not covered.
+
+    `effects` names what raised it: written words in double quotes, and a scam's moves by their names.
+    """
+
+    log_odds: float | None
+    language: str | None
+    effects: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def flagged(self) -> bool:
+        return self.log_odds is not None and self.log_odds > 0
+
 
 StarterName = Literal["toxic", "scam-id"]
 STARTERS: tuple[str, ...] = get_args(StarterName)
