@@ -18,7 +18,7 @@ from nadakata.io.audio.content import recording_parts
 from nadakata.io.audio.opening import KEEP_TAG_BYTES, open_media, packets_of, readable_tracks
 from nadakata.io.audio.parts import AS_IT_IS
 from nadakata.io.audio.track import Track
-from nadakata.io.rewriting import carrying
+from nadakata.io.rewriting.carrying import add_copy, attach_cover, can_carry, carry_tags, fresh, muxer_options
 from nadakata.io.rewriting.containers import KINDS, Kind, kind_of
 from nadakata.io.rewriting.encoders import Encoder, choose_encoder, encoder_name
 from nadakata.io.rewriting.recoding import Edit, Placed, recode, without_padding
@@ -82,10 +82,10 @@ def rewrite(
             if change := _change(stream, first[1], encoder, _reader(source) == kind.reader):
                 warn(f"{file}: {change}")
             sounds[stream.index] = _Sound(chain([first], frames), edit, encoder)
-        films = (stream for stream in source.streams.video if not carrying.is_cover(stream))
+        films = (stream for stream in source.streams.video if not is_cover(stream))
         if kind.video and len(recording_parts(file)) > 1 and any(films):
             warn(f"{file}: it is several files joined, and only the first one's picture is kept")
-        options = carrying.muxer_options(source, kind)
+        options = muxer_options(source, kind)
         try:
             with av.open(
                 str(draft.absolute()), "w", kind.muxer, container_options=options, **KEEP_TAG_BYTES
@@ -111,15 +111,15 @@ def _write(
     for stream in source.streams:
         if sound := sounds.get(stream.index):
             new = sound.encoder.add_to(target)
-            new.metadata.update(scrubber.tags(carrying.fresh(stream.metadata)))
+            new.metadata.update(scrubber.tags(fresh(stream.metadata)))
             new.disposition = stream.disposition
             flows.append(recode(sound.frames, sound.edit, new, origin))
         elif not scrubber.keeps(kind_of_stream(stream)):
             continue
         elif is_cover(stream) and kind.reader in ("matroska", "ogg"):
             covers.append(cast(av.VideoStream, stream))
-        elif carrying.can_carry(stream, kind, add_audio):
-            copies[stream.index] = carrying.add_copy(target, stream, scrubber)
+        elif can_carry(stream, kind, add_audio):
+            copies[stream.index] = add_copy(target, stream, scrubber)
         elif stream.type == "video" and kind.video and not is_cover(stream):
             raise ValueError(f"that cannot hold {stream.name or 'its'} video")
         elif stream.type in ("subtitle", "attachment") or is_cover(stream):
@@ -131,9 +131,9 @@ def _write(
     )
     for cover in covers:  # Covers come first, in order, whatever their place in the file.
         picture = next(packet for packet in packets if packet.stream.index == cover.index)
-        if not carrying.attach_cover(target, target.streams.audio[0], cover, bytes(picture), scrubber):
+        if not attach_cover(target, target.streams.audio[0], cover, bytes(picture), scrubber):
             warn("the output cannot hold its cover")
-    carrying.carry_tags(source, target, kind, scrubber)
+    carry_tags(source, target, kind, scrubber)
     if copies:
         flows.append(_copied(packets, copies, origin or 0.0))
     for packet in heapq.merge(*flows, key=_time):
