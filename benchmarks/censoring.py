@@ -14,7 +14,7 @@ from corpora import corpus, describe_machine, timed, transcribe, warm_up
 import nadakata
 from nadakata.core.options import DEFAULT_ASR
 from nadakata.core.row import Span
-from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.decoding import stream_audio
 
 COMMON = "fuck fucking fucker motherfucker shit bullshit bitch bastard cunt dick ass damn piss whore slut"
 THRESHOLDS = (1, 0.9, 0.5, 0.2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nadakata.core.audio import RATE
 from nadakata.core.row import Span
-from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.decoding import stream_audio
 
 
 def samples(file):

@@ -10,7 +10,7 @@ from corpora import DATA, corpus
 
 from nadakata.core.audio import RATE
 from nadakata.core.row import Span
-from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.decoding import stream_audio
 
 
 def english(folder, rows):

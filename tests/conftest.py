@@ -55,7 +55,7 @@ def _private_cache(tmp_path_factory):
 def decoded():
     """Gives a short file's samples as one Audio."""
     from nadakata.core.row import Span
-    from nadakata.io.audio.audio import stream_audio
+    from nadakata.io.audio.decoding import stream_audio
 
     return lambda file, warn=pytest.fail: next(stream_audio(Span(file), warn))
 

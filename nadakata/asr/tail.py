@@ -59,7 +59,7 @@ def check_requests() -> list[Request]:
 
 def _sounds(kind: str) -> list[Audio]:
     """A few seconds of synthetic speech that come with the package."""
-    from nadakata.io.audio.audio import stream_audio
+    from nadakata.io.audio.decoding import stream_audio
 
     files = sorted(PROBES.glob(f"{kind}-*.opus"))
     return [next(stream_audio(Span(file), log.warning)) for file in files]

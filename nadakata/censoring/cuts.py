@@ -10,10 +10,10 @@ import pandas as pd
 
 from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Word
+from nadakata.io.tables.base import Sheet, sheet_from_frame
 from nadakata.io.tables.cells import Notation, cell_text, channel_number, exists, shown, stated
 from nadakata.io.tables.columns import header_key
 from nadakata.io.tables.sheet import SHEET_SUFFIXES, read_sheet
-from nadakata.io.tables.tables import Sheet, sheet_from_frame
 
 # Word edges are off by about 35 ms. Covering a pause costs nothing, so a cut reaches further there.
 _INTO_PREVIOUS, _INTO_NEXT = 0.05, 0.06

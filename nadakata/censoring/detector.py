@@ -16,7 +16,7 @@ from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Word
 from nadakata.extraction.segmenter import cut_windows
-from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.decoding import stream_audio
 from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
 

@@ -20,11 +20,11 @@ from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Row, Span
 from nadakata.io.atomic import check_writable
 from nadakata.io.audio.decoding import decode
+from nadakata.io.audio.folders import find_recordings
 from nadakata.io.provenance import Output
 from nadakata.io.results.tables import write_csv
-from nadakata.io.rewriting.containers import KINDS, kind_of
+from nadakata.io.rewriting.formats import OUTPUT_FORMATS, output_format
 from nadakata.io.tables.cells import exists
-from nadakata.io.tables.folders import find_recordings
 from nadakata.io.tables.manifest import Input, Manifest, check_not_inputs
 
 
@@ -43,7 +43,7 @@ class CensorTarget:
 
     def tracks(self, count: int, *, one_track: bool) -> int:
         """How many of the recording's audio tracks the output gets."""
-        return count if kind_of(self.out).many_tracks and not one_track else 1
+        return count if output_format(self.out).many_tracks and not one_track else 1
 
 
 def without_outputs(sources: Iterable[Input], out: Path) -> Iterator[Input]:
@@ -73,7 +73,7 @@ def plan_targets(manifest: Manifest, out: Path, *, many: bool, inputs: Iterable[
             raise UsageError(row.error or "Every row must name a recording to censor.")
         file = row.span.source
         targets.setdefault(file.resolve(), CensorTarget(name or str(file), file, out)).rows.append(row)
-    if out.is_dir() or (many and out.suffix.lower() not in KINDS):
+    if out.is_dir() or (many and out.suffix.lower() not in OUTPUT_FORMATS):
         _spread(list(targets.values()), out)
     elif len(targets) > 1:
         raise UsageError(f"There are {len(targets)} recordings, so --out must name a folder.")
@@ -81,7 +81,7 @@ def plan_targets(manifest: Manifest, out: Path, *, many: bool, inputs: Iterable[
     transcripts = (row.transcript_file for row in manifest.rows if row.transcript_file)
     check_not_inputs([path.resolve() for path in written], [*targets, *transcripts, *inputs])
     for target in targets.values():
-        kind_of(target.out)
+        output_format(target.out)
     for path in written:
         check_writable(path)
     return list(targets.values())
@@ -94,7 +94,7 @@ def _spread(targets: list[CensorTarget], folder: Path) -> None:
     taken: dict[str, CensorTarget] = {}
     for target, file in zip(targets, files, strict=True):
         path, target.named = folder / file.relative_to(root), False
-        target.out = path if path.suffix.lower() in KINDS else path.with_name(path.name + ".wav")
+        target.out = path if path.suffix.lower() in OUTPUT_FORMATS else path.with_name(path.name + ".wav")
         if (other := taken.setdefault(str(target.out).casefold(), target)) is not target:
             raise UsageError(f"{other.file} and {target.file} would both be written to {target.out}.")
 

@@ -18,9 +18,9 @@ from nadakata.censoring.words import spelling_test
 from nadakata.core.errors import ClipError, log
 from nadakata.io.provenance import OutputGuard
 from nadakata.io.results.tables import write_table
-from nadakata.io.rewriting.containers import kind_of
+from nadakata.io.rewriting.formats import output_format
+from nadakata.io.rewriting.metadata import TEXTS, Scrubber
 from nadakata.io.rewriting.rewrite import contents_of, rewrite
-from nadakata.io.rewriting.scrubbing import TEXTS, Scrubber
 
 Wave = NDArray[np.float64]
 Filler = Callable[[Wave], Wave]
@@ -142,7 +142,7 @@ def write_censored(
         track: Cover([cut for cut in cuts if cut.track in (None, track)], channels, filler)
         for track, channels in enumerate(contents.channels[:tracks], start=1)
     }
-    kind = kind_of(target.out)
+    kind = output_format(target.out)
     if left_out := contents.tracks - tracks:
         log.warning(f"{file}: the output has {tracks} of its {contents.tracks} audio tracks")
     if texts := " and ".join(one for one in contents.findings if one in TEXTS):

@@ -19,10 +19,9 @@ from nadakata.core.machine import count_cores
 from nadakata.core.options import Options
 from nadakata.core.progress import track
 from nadakata.core.row import Row, Span
-from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.container import last_timestamp
 from nadakata.io.audio.content import MOST_SECONDS, Header
-from nadakata.io.audio.header import last_timestamp
-from nadakata.io.audio.lengths import read_header
+from nadakata.io.audio.decoding import read_header, stream_audio
 from nadakata.io.cache import Cache, cache_key
 from nadakata.workers.local import Placement, local_pool
 from nadakata.workers.pool import ordered_map

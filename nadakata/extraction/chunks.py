@@ -17,9 +17,8 @@ from nadakata.extraction.job import Job
 from nadakata.extraction.plan import AudioSummary
 from nadakata.extraction.request import AUDIO, TRANSCRIPT, FeatureSpec
 from nadakata.extraction.segmenter import Window, cut_windows
-from nadakata.io.audio.audio import stream_audio
 from nadakata.io.audio.content import content_key
-from nadakata.io.audio.decoding import decode
+from nadakata.io.audio.decoding import decode, stream_audio
 from nadakata.io.cache import cache_key
 
 CHUNK_SECONDS = 240

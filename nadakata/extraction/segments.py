@@ -126,7 +126,7 @@ def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
 
 
 def _find_pauses(span: Span, seconds: float) -> _PauseCuts:
-    from nadakata.io.audio.audio import stream_audio
+    from nadakata.io.audio.decoding import stream_audio
 
     warnings: list[str] = []
     segments, end = [], span.start

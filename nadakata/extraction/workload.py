@@ -11,7 +11,7 @@ import numpy as np
 from nadakata.core.audio import AudioArray, AudioSource
 from nadakata.core.row import Row, Span
 from nadakata.io.audio.byte_ranges import size_of
-from nadakata.io.audio.lengths import stated_length
+from nadakata.io.audio.decoding import stated_length
 from nadakata.pretrained.networks import Networks
 
 _BYTES_A_SECOND = 10_000  # Between Opus and WAV.

@@ -7,7 +7,7 @@ from typing import Any
 from nadakata.acoustic.transforms.settings import COLOURS
 from nadakata.core.errors import log
 from nadakata.io.tables.cells import exists
-from nadakata.io.tables.paths import Finder
+from nadakata.io.tables.paths import PathResolver
 from nadakata.recipes.typed import PATH_KEYS
 
 
@@ -38,6 +38,6 @@ def _found(name: str, folder: Path) -> str:
 
 def _folder_named(name: str, folder: Path) -> Path | None:
     with suppress(ValueError, OSError):
-        if not name.startswith("~") and (path := Finder(folder).find(name)) and Path(path).is_dir():
+        if not name.startswith("~") and (path := PathResolver(folder).find(name)) and Path(path).is_dir():
             return Path(path).resolve()
     return None

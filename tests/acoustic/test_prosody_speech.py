@@ -14,7 +14,7 @@ from nadakata.acoustic.prosody_sets import NAMES
 from nadakata.acoustic.prosody_statistics import count_syllables
 from nadakata.core.audio import RATE, Audio
 from nadakata.core.row import Span
-from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.decoding import stream_audio
 
 pytestmark = pytest.mark.filterwarnings("error")
 approx = pytest.approx

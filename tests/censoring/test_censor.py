@@ -11,7 +11,7 @@ import pytest
 import nadakata
 from nadakata import RunError, UsageError
 from nadakata.censoring.cuts import read_cuts
-from nadakata.io.rewriting import recoding
+from nadakata.io.rewriting import rewrite
 
 TINY = {"asr": "openai/whisper-tiny", "jobs": 1}
 
@@ -164,7 +164,7 @@ def test_a_run_that_breaks_off_leaves_the_earlier_output_whole(clean, media, mon
     out = media.censor(clean, "out.flac", (1, 2))
     before, converted = (
         {name: (media.folder / name).read_bytes() for name in names(media.folder)},
-        recoding._converted,
+        rewrite._converted,
     )
 
     def breaking(*arguments):
@@ -173,7 +173,7 @@ def test_a_run_that_breaks_off_leaves_the_earlier_output_whole(clean, media, mon
                 raise failure
             yield frame
 
-    monkeypatch.setattr(recoding, "_converted", breaking)
+    monkeypatch.setattr(rewrite, "_converted", breaking)
     with pytest.raises((KeyboardInterrupt, RunError)):
         media.censor(clean, out.name, (0.2, 0.4))
     assert {name: (media.folder / name).read_bytes() for name in names(media.folder)} == before

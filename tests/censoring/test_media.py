@@ -5,7 +5,7 @@ import pytest
 
 from nadakata import RunError
 from nadakata.core.row import Span
-from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.decoding import stream_audio
 
 NOISE = "-f lavfi -i anoisesrc=d=2:r={rate}:a=0.5:seed=1"
 TONE = "-f lavfi -i sine=440:d=3:r=48000"

@@ -28,15 +28,15 @@ def rows(data):
 @pytest.fixture
 def decodings(monkeypatch):
     """The files that are decoded during a test."""
-    from nadakata.io.audio import audio
+    from nadakata.io.audio import decoding
 
-    files, stream = [], audio.stream_audio
+    files, stream = [], decoding.stream_audio
 
     def counted(span, warn):
         files.extend([span.source] * ("probes" not in span.source.parts))
         return stream(span, warn)
 
-    monkeypatch.setattr(audio, "stream_audio", counted)
+    monkeypatch.setattr(decoding, "stream_audio", counted)
     return files
 
 

@@ -17,7 +17,7 @@ from nadakata.core.row import Row, Span
 from nadakata.extraction import batches, recording, segmenter
 from nadakata.extraction.extractor import extract
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest, FeatureSpec
-from nadakata.io.audio import audio
+from nadakata.io.audio import decoding
 
 TINY = Options(asr="openai/whisper-tiny", jobs=1, progress=False)
 MEL, CONTOURS = FeatureSpec(ex.LogMel()), FeatureSpec(ex.Contours(pitch="hz"))
@@ -51,7 +51,7 @@ def measured(spans, *measures, **options):
 
 
 def test_all_measures_share_one_decoding_and_contours_share_praat(file, calls):
-    decodings, analyses = calls(audio, "stream_audio"), calls(prosody, "measure")
+    decodings, analyses = calls(decoding, "stream_audio"), calls(prosody, "measure")
     cut = FeatureSpec(ex.Mfcc(), Preparation(seconds=0.5))
     copy = FeatureSpec(ex.LogMel(), None, Augmentation(), 1)
     first = measured(file, cut, copy, MEL, CONTOURS, PROSODY)

@@ -9,7 +9,7 @@ from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Word
 from nadakata.extraction.alignment import Script
 from nadakata.extraction.segmenter import cut_windows
-from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio.decoding import stream_audio
 
 
 def blocks(samples, size, start=0.0):

@@ -16,8 +16,8 @@ from scipy.signal import correlate, fftconvolve
 from nadakata.core.audio import RATE
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
-from nadakata.io.audio import audio as audio_module
-from nadakata.io.audio.audio import stream_audio
+from nadakata.io.audio import decoding as audio_module
+from nadakata.io.audio.decoding import stream_audio
 
 
 def read(file, **part):

@@ -7,7 +7,7 @@ import pytest
 from nadakata.core.audio import RATE
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
-from nadakata.io.rewriting.excerpts import inspect_recording, opus_excerpt
+from nadakata.io.audio.excerpts import inspect_recording, opus_excerpt
 
 
 def test_only_what_a_browser_plays_and_seeks_in_counts_as_playable(awkward):

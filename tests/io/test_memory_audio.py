@@ -13,11 +13,10 @@ from scipy.io import wavfile
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
 from nadakata.io.audio import frames
-from nadakata.io.audio.audio import stream_audio
 from nadakata.io.audio.content import content_key
-from nadakata.io.audio.lengths import read_header, stated_length
+from nadakata.io.audio.decoding import read_header, stated_length, stream_audio
+from nadakata.io.audio.excerpts import opus_excerpt
 from nadakata.io.audio.sources import as_source
-from nadakata.io.rewriting.excerpts import opus_excerpt
 
 
 def outcome(source, **part):

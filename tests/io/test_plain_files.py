@@ -3,8 +3,8 @@ import pytest
 
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
-from nadakata.io.audio import decoding, plain_files
-from nadakata.io.audio.plain_files import read_plain
+from nadakata.io.audio import decoding, frames
+from nadakata.io.audio.frames import read_plain
 
 
 def outcome(file):
@@ -20,7 +20,7 @@ def outcome(file):
 def the_general_way(monkeypatch):
     def decode(file):
         with monkeypatch.context() as patch:
-            patch.setattr(plain_files, "read_plain", lambda _: None)
+            patch.setattr(frames, "read_plain", lambda _: None)
             return outcome(file)
 
     return decode

@@ -12,11 +12,10 @@ from nadakata.core.audio import RATE
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Span
-from nadakata.io.audio.audio import stream_audio
 from nadakata.io.audio.content import content_key
-from nadakata.io.audio.lengths import read_header
+from nadakata.io.audio.decoding import read_header, stream_audio
+from nadakata.io.audio.excerpts import inspect_recording
 from nadakata.io.audio.parts import AS_IT_IS, parts_of
-from nadakata.io.rewriting.excerpts import inspect_recording
 from nadakata.io.tables.manifest import read_inputs
 
 TITLE = b"LIST\x12\0\0\0INFOINAM\6\0\0\0Calls\0"

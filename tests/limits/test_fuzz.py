@@ -10,12 +10,11 @@ import pytest
 import nadakata
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Span
-from nadakata.io.audio import ogg
-from nadakata.io.audio.audio import stream_audio
-from nadakata.io.audio.lengths import stated_length
+from nadakata.io.audio import container
+from nadakata.io.audio.decoding import stated_length, stream_audio
+from nadakata.io.audio.excerpts import inspect_recording
+from nadakata.io.audio.frames import read_plain
 from nadakata.io.audio.parts import parts_of
-from nadakata.io.audio.plain_files import read_plain
-from nadakata.io.rewriting.excerpts import inspect_recording
 from nadakata.model.packing import pack, unpack
 from tests.conftest import ROOT
 from tests.limits.models import TEXTS, read, write
@@ -59,7 +58,7 @@ def test_ogg_pages(awkward, tmp_path):
     content, verdicts = (awkward / "audio/same/voice note (1).ogg").read_bytes(), set()
     for mutant in [*mutants(content, 500), *(content[:size] for size in range(60))]:
         (file := tmp_path / "a.ogg").write_bytes(mutant)
-        verdicts.add(ogg.ends_within_page(file))
+        verdicts.add(container._ends_within_page(file))
     assert verdicts == {False, True}
 
 

@@ -14,8 +14,8 @@ import nadakata
 from nadakata.core.errors import ClipError
 from nadakata.core.limits import MOST_HOURS
 from nadakata.core.row import Span
-from nadakata.io.audio.audio import stream_audio
-from nadakata.io.audio.refusals import check_length
+from nadakata.io.audio.container import check_length
+from nadakata.io.audio.decoding import stream_audio
 
 RATE, FRAME = 8000, 65_535
 TOO_LONG = f"longer than the limit of {MOST_HOURS} hours"

@@ -18,7 +18,7 @@ from nadakata.asr.vocabulary import Vocabulary
 from nadakata.core.audio import RATE
 from nadakata.core.errors import ClipError
 from nadakata.core.transcript import Transcript
-from nadakata.io.audio.opening import open_media
+from nadakata.io.audio.container import open_media
 from nadakata.pretrained import vad
 from nadakata.text.ngrams import NgramFeatures
 from tests.conftest import ROOT

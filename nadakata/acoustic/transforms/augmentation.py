@@ -11,8 +11,8 @@ from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.row import Span
 from nadakata.io.audio.content import content_key
+from nadakata.io.audio.folders import find_recordings
 from nadakata.io.cache import cache_key
-from nadakata.io.tables.folders import find_recordings
 
 _NOISE_SAMPLES = 1 << 19
 _LOWEST_HZ = 50  # Below it the noise is flat, or rumble that nobody hears would take all its power.
@@ -112,7 +112,7 @@ def coloured_noise(exponent: int) -> Samples:
 
 @lru_cache(maxsize=64)
 def _decoded(_content: str, file: Path) -> Samples:
-    from nadakata.io.audio.audio import stream_audio
+    from nadakata.io.audio.decoding import stream_audio
 
     try:
         return next(stream_audio(Span(file, end=60.0), lambda _: None)).samples

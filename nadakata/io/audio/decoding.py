@@ -1,16 +1,18 @@
-"""From a span of a file to blocks of 16 kHz samples, with all their channels."""
+"""The one door for all audio: from a span of a file, of bytes or of an array to blocks of 16 kHz samples."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from functools import cache
+from itertools import chain, groupby, islice
 
 import numpy as np
 
-from nadakata.core.audio import RATE, AudioArray, EncodedSource, Samples
+from nadakata.core.audio import RATE, Audio, AudioArray, AudioSource, EncodedSource, Samples
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
-from nadakata.io.audio.content import MOST_SECONDS, check_form, too_long
+from nadakata.io.audio.channels import ChannelPlan, plan_channels
+from nadakata.io.audio.content import MOST_SECONDS, Header, check_form, too_long
 
 _CHUNK_VALUES = 500_000
 _BLOCK = 60 * RATE
@@ -44,8 +46,7 @@ def _decode_file(
 ) -> Iterator[Block]:
     from av import FFmpegError
 
-    from nadakata.io.audio.frames import resample_frames
-    from nadakata.io.audio.plain_files import read_plain
+    from nadakata.io.audio.frames import read_plain, resample_frames
     from nadakata.io.audio.track import open_track
 
     if not (span.start or span.track) and span.end is None and (whole := read_plain(file)):
@@ -128,3 +129,84 @@ def _gathered(pieces: Iterable[Block]) -> Iterator[Block]:
                 held, count = [joined[:, _BLOCK:]], count - _BLOCK
         if count:
             yield Block(np.concatenate(held, axis=1), end - count, surround)
+
+
+_HELD_BLOCKS = 5  # A stereo recording of up to so many minutes is decoded once, whatever its channels hold.
+
+
+def stream_audio(span: Span, warn: Callable[[str], None]) -> Iterator[Audio]:
+    """The span as consecutive blocks of 60 s at most, with `start` in the file's time.
+
+    Channels that hold different speech come as sides: all blocks of one, then all of the next, with
+    `Audio.channel` set. Otherwise there is one mix. Each warning is given once. Raises ClipError.
+    """
+    warn = cache(warn)
+    blocks = decode(span, warn)
+    head = next(blocks)
+    if span.channel is not None:
+        yield from _chosen(chain([head], blocks), span, span.channel, len(head.samples))
+    elif len(head.samples) == 1:
+        yield from _mixed(chain([head], blocks), None)
+    else:
+        most = max(1, 2 * _HELD_BLOCKS // len(head.samples))
+        held = [head, *islice(blocks, most)]
+        alike = (block.samples for block in chain(held, blocks) if len(block.samples) == len(head.samples))
+        plan = plan_channels(alike, surround=head.surround)
+
+        def again() -> Iterable[Block]:
+            return held if len(held) <= most else decode(span, warn)
+
+        for side in plan.sides:
+            yield from _side(again(), side, first=side == plan.sides[0], channels=len(head.samples))
+        if not plan.sides:
+            yield from _mixed(again(), plan)
+
+
+def _chosen(blocks: Iterable[Block], span: Span, channel: int, channels: int) -> Iterator[Audio]:
+    if not 1 <= channel <= channels:
+        raise ClipError(f"{span.source}: there is no channel {channel}; the file has {channels}")
+    for block in blocks:
+        yield Audio(block.samples[min(channel, len(block.samples)) - 1].copy(), block.first / RATE, channel)
+
+
+def _side(blocks: Iterable[Block], side: int, *, first: bool, channels: int) -> Iterator[Audio]:
+    """A stretch in another layout, such as a mono announcement, is heard once: on the first side."""
+    for block in blocks:
+        if len(block.samples) == channels:
+            samples = block.samples[side].copy()
+        else:
+            samples = _mix(block, None) if first else np.zeros_like(block.samples[0])
+        yield Audio(samples, block.first / RATE, side + 1)
+
+
+def _mixed(blocks: Iterable[Block], plan: ChannelPlan | None) -> Iterator[Audio]:
+    for block in blocks:
+        yield Audio(_mix(block, plan), block.first / RATE)
+
+
+def _mix(block: Block, plan: ChannelPlan | None) -> Samples:
+    if len(block.samples) == 1:
+        return block.samples[0]
+    if plan is None or len(plan.weights) != len(block.samples):
+        plan = plan_channels([block.samples], surround=True)
+    return plan.weights @ block.samples
+
+
+def read_header(source: AudioSource) -> Header:
+    """The source's codec, rate, channels and length, without decoding it. Raises ClipError."""
+    if isinstance(source, AudioArray):
+        codec = "pcm_f32le" if source.samples.dtype.kind == "f" else "pcm_s16le"
+        return Header(codec, source.rate, len(source.samples), source.duration)
+    from nadakata.io.audio.container import probe_header
+
+    return probe_header(source)
+
+
+def stated_length(span: Span) -> tuple[float, int]:
+    """Seconds, which are infinite where the file does not say, and channels. Both 0 if it cannot be read."""
+    try:
+        header = read_header(span.source)
+    except ClipError:
+        return 0.0, 0
+    seconds = min(header.seconds, math.inf if span.end is None else span.end) - span.start
+    return max(seconds, 0.0), 1 if span.channel else header.channels

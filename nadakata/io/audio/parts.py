@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from nadakata.core.audio import AudioBytes, EncodedSource
 from nadakata.io.audio.byte_ranges import FileBytes, Piece, open_bytes
-from nadakata.io.audio.chunks import ChunkedAudio, id3_bytes, read_chunked
+from nadakata.io.audio.riff import ChunkedAudio, id3_bytes, read_chunked
 
 
 @dataclass(frozen=True)

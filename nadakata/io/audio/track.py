@@ -11,10 +11,15 @@ from av.container import InputContainer
 from nadakata.core.audio import EncodedSource
 from nadakata.core.errors import ClipError
 from nadakata.core.limits import LONGEST_GAP_SECONDS
+from nadakata.io.audio.container import (
+    JITTER_SECONDS,
+    check_length,
+    is_cut_short,
+    open_media,
+    packets_of,
+    readable_tracks,
+)
 from nadakata.io.audio.content import MOST_SECONDS, check_form, recording_parts, too_long
-from nadakata.io.audio.opening import open_media, packets_of, readable_tracks
-from nadakata.io.audio.refusals import JITTER_SECONDS, check_length
-from nadakata.io.audio.truncation import is_cut_short
 
 _CHUNK_SECONDS = 5
 _CHUNK_VALUES = 4_000_000  # Five seconds of many channels at a high rate would take a gigabyte.

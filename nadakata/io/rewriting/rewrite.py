@@ -2,10 +2,11 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
+from fractions import Fraction
+from itertools import chain, groupby
 from pathlib import Path
 from typing import cast
 
@@ -14,19 +15,100 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
 from nadakata.core.errors import ClipError
+from nadakata.io.audio.container import KEEP_TAG_BYTES, open_media, packets_of, readable_tracks
 from nadakata.io.audio.content import recording_parts
-from nadakata.io.audio.opening import KEEP_TAG_BYTES, open_media, packets_of, readable_tracks
 from nadakata.io.audio.parts import AS_IT_IS
 from nadakata.io.audio.track import Track
-from nadakata.io.rewriting.carrying import add_copy, attach_cover, can_carry, carry_tags, fresh, muxer_options
-from nadakata.io.rewriting.containers import KINDS, Kind, kind_of
-from nadakata.io.rewriting.encoders import Encoder, choose_encoder, encoder_name
-from nadakata.io.rewriting.recoding import Edit, Placed, recode, without_padding
-from nadakata.io.rewriting.scrubbing import Scrubber, is_cover, kind_of_stream
+from nadakata.io.rewriting.formats import (
+    OUTPUT_FORMATS,
+    Encoder,
+    OutputFormat,
+    choose_encoder,
+    encoder_name,
+    output_format,
+)
+from nadakata.io.rewriting.metadata import (
+    Scrubber,
+    add_copy,
+    attach_cover,
+    can_carry,
+    carry_tags,
+    fresh,
+    is_cover,
+    kind_of_stream,
+    muxer_options,
+)
+
+# Takes the second at which a frame begins, on the clock that transcripts use, and the frame.
+Edit = Callable[[float, av.AudioFrame], av.AudioFrame]
+TimedFrame = tuple[float, av.AudioFrame]
+
+_ROUNDING_SECONDS = 0.002  # Matroska gives times in milliseconds.
+_NO_DELAY = ("adts", "avi")
+
+
+def recode(
+    frames: Iterable[TimedFrame], edit: Edit, stream: av.AudioStream, origin: float | None
+) -> Iterator[av.Packet]:
+    """With an `origin`, frames keep their own times less that much, and so their gaps. Else they abut."""
+    last = None
+    for frame in chain(_converted(frames, edit, stream, origin), [None]):
+        for packet in stream.encode(frame):
+            if packet.dts is not None:
+                if last is not None and packet.dts <= last:  # The recorder's clock stepped back.
+                    packet.pts = packet.dts = last + 1
+                last = packet.dts
+                if 2 * packet.dts + (packet.duration or 0) < 0 and stream.container.format.name in _NO_DELAY:
+                    continue  # They have no way to say that the encoder's first frame is not sound.
+            yield packet
+
+
+def without_padding(frames: Iterable[TimedFrame], source: av.AudioStream) -> Iterator[TimedFrame]:
+    """An MP4 track ends within its last frame, which the decoder gives whole."""
+    last = None
+    for placed in frames:
+        if last:
+            yield last
+        last = placed
+    if last is None:
+        return
+    second, frame = last
+    if frame.pts is not None and source.duration and source.time_base:
+        seconds = ((source.start_time or 0) + source.duration - frame.pts) * source.time_base
+        if 0 < (samples := round(seconds * frame.sample_rate)) < frame.samples:
+            fifo, pts, frame.pts = av.AudioFifo(), frame.pts, None
+            fifo.write(frame)
+            frame = fifo.read(samples) or frame
+            frame.pts, frame.time_base = pts, source.time_base
+    yield second, frame
+
+
+def _converted(
+    frames: Iterable[TimedFrame], edit: Edit, stream: av.AudioStream, origin: float | None
+) -> Iterator[av.AudioFrame]:
+    codec = stream.codec_context
+    rate, tick = codec.sample_rate, Fraction(1, codec.sample_rate)
+    read = offset = 0.0
+    written = 0
+    for _, run in groupby(frames, lambda one: (one[1].format.name, one[1].layout.name, one[1].sample_rate)):
+        resampler = av.AudioResampler(codec.format, codec.layout, rate, threads=1)
+        for second, frame in chain(run, [(0.0, None)]):
+            if frame is not None:
+                if origin is not None and frame.time is not None:
+                    late = frame.time - origin - read
+                    offset = late if abs(late - offset) > _ROUNDING_SECONDS else offset
+                read += frame.samples / frame.sample_rate
+                frame = edit(second, frame)
+                frame.pts = None
+            for converted in resampler.resample(frame):
+                converted.pts, converted.time_base = written + round(offset * rate), tick
+                written += converted.samples
+                yield converted
+
 
 Warn = Callable[[str], None]
 
-_TIMED_READERS = {kind.reader for kind in KINDS.values() if kind.timed}
+_TIMED_READERS = {kind.reader for kind in OUTPUT_FORMATS.values() if kind.timed}
 
 
 @dataclass(frozen=True)
@@ -44,8 +126,8 @@ class Contents:
 
 
 @dataclass(frozen=True, eq=False)
-class _Sound:
-    frames: Iterator[Placed]
+class _EditedTrack:
+    frames: Iterator[TimedFrame]
     edit: Edit
     encoder: Encoder
 
@@ -62,7 +144,7 @@ def rewrite(
     file: Path, draft: Path, edits: Mapping[int, Edit], warn: Warn, scrubber: Scrubber | None = None
 ) -> None:
     """Write the audio tracks that `edits` names, counted from 1, and no other. Raises ClipError."""
-    kind, scrubber = kind_of(draft), scrubber or Scrubber()
+    kind, scrubber = output_format(draft), scrubber or Scrubber()
     with ExitStack() as stack:
         source = stack.enter_context(open_media(file))
         tracks, origin, sounds = readable_tracks(source, file), _origin(source, kind), {}
@@ -81,7 +163,7 @@ def rewrite(
                 )
             if change := _change(stream, first[1], encoder, _reader(source) == kind.reader):
                 warn(f"{file}: {change}")
-            sounds[stream.index] = _Sound(chain([first], frames), edit, encoder)
+            sounds[stream.index] = _EditedTrack(chain([first], frames), edit, encoder)
         films = (stream for stream in source.streams.video if not is_cover(stream))
         if kind.video and len(recording_parts(file)) > 1 and any(films):
             warn(f"{file}: it is several files joined, and only the first one's picture is kept")
@@ -100,8 +182,8 @@ def rewrite(
 def _write(
     source: InputContainer,
     target: OutputContainer,
-    sounds: Mapping[int, _Sound],
-    kind: Kind,
+    sounds: Mapping[int, _EditedTrack],
+    kind: OutputFormat,
     origin: float | None,
     warn: Warn,
     scrubber: Scrubber,
@@ -159,7 +241,7 @@ def _reader(source: InputContainer) -> str:
     return source.format.name.split(",")[0]
 
 
-def _origin(source: InputContainer, kind: Kind) -> float | None:
+def _origin(source: InputContainer, kind: OutputFormat) -> float | None:
     """What to take off every time. None where the source or the output keeps no times."""
     if (
         not kind.timed

@@ -15,13 +15,12 @@ import pandas as pd
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.options import SheetOptions
 from nadakata.core.row import Row
+from nadakata.io.tables.base import Place
 from nadakata.io.tables.cells import cell_name, cell_text, exists, name_spellings
 from nadakata.io.tables.columns import header_key
-from nadakata.io.tables.plain_rows import keep_rows
-from nadakata.io.tables.rows import read_rows
+from nadakata.io.tables.inputs import InputSheet, from_recordings, from_table, joined_headers, joined_table
+from nadakata.io.tables.rows import keep_rows, read_rows
 from nadakata.io.tables.sheet import SHEET_SUFFIXES
-from nadakata.io.tables.sources import Source, from_recordings, from_table, joined_headers, joined_table
-from nadakata.io.tables.tables import Place
 
 Input = str | os.PathLike[str] | pd.DataFrame
 Inputs = Input | Sequence[Input]
@@ -38,7 +37,7 @@ class Manifest:
 
     rows: Sequence[Row]
     roles: Mapping[str, Any]
-    _sources: list[Source]
+    _sources: list[InputSheet]
     _headers: pd.Index
     _places: range
 

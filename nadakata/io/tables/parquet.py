@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from nadakata.core.errors import UsageError
 from nadakata.core.limits import MOST_SHEET_MEGABYTES
-from nadakata.io.tables.tables import Sheet, check_shape, sheet_from_frame
+from nadakata.io.tables.base import Sheet, check_shape, sheet_from_frame
 
 _ROWS_AT_ONCE = 1024
 _MOST_BYTES = MOST_SHEET_MEGABYTES * 10**6

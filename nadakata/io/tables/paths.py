@@ -11,8 +11,8 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from nadakata.core.errors import log
+from nadakata.io.audio.folders import is_media
 from nadakata.io.tables.cells import cell_text, stated, visible
-from nadakata.io.tables.folders import is_media
 
 _ADDRESS = re.compile(r"[a-z]+://")
 _ON_A_DRIVE = re.compile(r"[A-Za-z]:[\\/]|\\\\")
@@ -22,7 +22,7 @@ _DEEPEST_MOVE = 16
 _ENOUGH_TRIES = 1000
 
 
-class Finder:
+class PathResolver:
     """Finds paths relative to `folder`. They are strings, since a `Path` for each of many rows is slow."""
 
     def __init__(self, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """From a sheet's cells to rows. A bad cell fails its own row."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import lru_cache
 from itertools import chain
@@ -10,21 +11,67 @@ from typing import Any, TypeVar
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.limits import MOST_CELL_CHARACTERS
 from nadakata.core.options import SheetOptions
+from nadakata.core.row import Row, Span
 from nadakata.io.languages import language_code
+from nadakata.io.tables.base import RecordingSheet, Sheet, View, pack
 from nadakata.io.tables.cells import (
     Notation,
     cell_name,
     cell_text,
     channel_number,
+    label_spellings,
     looks_numeric,
+    name_spellings,
     shown,
     single_value,
     stated,
 )
-from nadakata.io.tables.paths import Finder
-from nadakata.io.tables.plain_rows import PlainRow, PlainSpan, as_span, failed_row
-from nadakata.io.tables.tables import RecordingSheet, Sheet
+from nadakata.io.tables.paths import PathResolver
 from nadakata.io.tables.transcript_files import find_sidecar, read_transcript
+
+Text = str | None
+PlainSpan = tuple[str, int | None, float, float | None]
+# label, speaker, span, text, language, split, error, transcript file
+PlainRow = tuple[Text, Text, PlainSpan | None, Text, Text, Text, Text, Text]
+
+
+def as_span(span: PlainSpan) -> Span:
+    file, channel, start, end = span
+    return Span(Path(file), channel, start, end)
+
+
+def failed_row(label: Text, speaker: Text, error: str) -> PlainRow:
+    return label, speaker, None, None, None, None, error, None
+
+
+def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
+    """The rows, packed, with one spelling for each label and each speaker."""
+    label_counts, speaker_counts = Counter[Text](), Counter[Text]()
+
+    def counted() -> Iterator[PlainRow]:
+        for row in rows:
+            label_counts[row[0]] += 1
+            speaker_counts[row[1]] += 1
+            yield row
+
+    packed = pack(counted())
+    labels, speakers = label_spellings(label_counts), name_spellings(speaker_counts)
+
+    def row_at(place: int) -> Row:
+        label, speaker, span, text, language, split, error, transcript = packed[place]
+        return Row(
+            as_span(span) if span else None,
+            text,
+            language,
+            labels.get(label, label),
+            speakers.get(speaker, speaker),
+            split,
+            error,
+            Path(transcript) if transcript else None,
+        )
+
+    return View(row_at, range(len(packed)))
+
 
 T = TypeVar("T")
 Cells = Mapping[str, Any]
@@ -59,7 +106,7 @@ class _RowReader:
 
         self.sheet, self.options, self.training = sheet, options, training
         self.languages = options.languages
-        self.transcripts, audio, here = Finder(folder), Finder(folder), Finder(Path.cwd())
+        self.transcripts, audio, here = PathResolver(folder), PathResolver(folder), PathResolver(Path.cwd())
         if isinstance(sheet, RecordingSheet):
             self.find_audio = here.as_given
         else:

@@ -9,13 +9,12 @@ from typing import Any
 
 from nadakata.core.errors import UsageError
 from nadakata.core.limits import MOST_NESTING, MOST_SHEET_MEGABYTES, nests_too_deep
+from nadakata.io.tables.base import RecordSheet, Sheet, WorkbookSheet, check_shape, pack
 from nadakata.io.tables.cells import cell_text
 from nadakata.io.tables.columns import header_key
 from nadakata.io.tables.delimited import read_delimited
-from nadakata.io.tables.packed import pack
 from nadakata.io.tables.parquet import read_parquet
 from nadakata.io.tables.records import Record, is_blank, without_totals
-from nadakata.io.tables.tables import RecordSheet, Sheet, WorkbookSheet, check_shape
 from nadakata.io.tables.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from nadakata.io.text_files import BOM, check_size, count_lines, read_lines
 

@@ -14,8 +14,8 @@ from nadakata.core.options import Options
 from nadakata.core.progress import track
 from nadakata.core.row import Span
 from nadakata.io.audio.content import content_key
+from nadakata.io.audio.excerpts import inspect_recording, opus_excerpt
 from nadakata.io.provenance import Output, OutputGuard
-from nadakata.io.rewriting.excerpts import inspect_recording, opus_excerpt
 from nadakata.report.review.scored import Scored, Stretch
 from nadakata.workers.pool import ordered_map
 

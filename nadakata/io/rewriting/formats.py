@@ -1,13 +1,88 @@
-"""Choosing how a track is encoded again: as it was, or as nearly so as the new file allows."""
+"""The formats that can be written, and the choice of an encoder: the track's own, or the nearest that fits."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, cast
 
 import av
 from av.container import OutputContainer
 
-from nadakata.io.rewriting.containers import Kind, accepts
+from nadakata.core.errors import unknown_choice
+from nadakata.io.audio.container import KEEP_TAG_BYTES
+
+
+@dataclass(frozen=True)
+class OutputFormat:
+    """`reader` is the name under which FFmpeg reads it. In `codecs`, PCM takes the source's bit depth.
+
+    A `timed` file gives each packet a time; the others are one unbroken run of samples.
+    """
+
+    muxer: str
+    reader: str
+    codecs: tuple[str, ...]
+    timed: bool = False
+    video: bool = False
+    many_tracks: bool = False
+
+
+def _film(
+    muxer: str, reader: str, *codecs: str, video: bool = True, many_tracks: bool = True
+) -> OutputFormat:
+    return OutputFormat(muxer, reader, codecs, timed=True, video=video, many_tracks=many_tracks)
+
+
+_SUFFIXES = {
+    "wav wave": OutputFormat("wav", "wav", ("pcm_le",)),
+    "w64": OutputFormat("w64", "w64", ("pcm_le",)),
+    "caf": OutputFormat("caf", "caf", ("pcm_le",)),
+    "aiff aif aifc": OutputFormat("aiff", "aiff", ("pcm_be",)),
+    "au": OutputFormat("au", "au", ("pcm_be",)),
+    "flac": OutputFormat("flac", "flac", ("flac",)),
+    "wv": OutputFormat("wv", "wv", ("wavpack",)),
+    "mp3 mpga": OutputFormat("mp3", "mp3", ("libmp3lame",)),
+    "mp2": OutputFormat("mp2", "mp3", ("mp2",)),
+    "aac": OutputFormat("adts", "aac", ("aac",)),
+    "ac3": OutputFormat("ac3", "ac3", ("ac3",)),
+    "opus": OutputFormat("opus", "ogg", ("libopus",)),
+    "ogg oga": OutputFormat("ogg", "ogg", ("libvorbis", "libopus", "flac")),
+    "ogv": _film("ogv", "ogg", "libvorbis", "libopus", "flac"),
+    "m4a m4b": _film("mp4", "mov", "aac", "alac", video=False),
+    "mp4 m4v": _film("mp4", "mov", "aac", "libmp3lame", "ac3", "eac3"),
+    "mov": _film("mov", "mov", "aac", "alac"),
+    "3gp 3gpp": _film("3gp", "mov", "aac"),
+    "mka": _film("matroska", "matroska", "flac", "pcm_le", video=False),
+    "mkv": _film("matroska", "matroska", "flac", "pcm_le"),
+    "webm": _film("webm", "matroska", "libopus"),
+    "weba": _film("webm", "matroska", "libopus", video=False),
+    "wma": _film("asf", "asf", "wmav2", video=False),
+    "wmv asf": _film("asf", "asf", "wmav2"),
+    "avi": _film("avi", "avi", "libmp3lame", "pcm_le"),
+    "flv": _film("flv", "flv", "aac", many_tracks=False),
+    "ts mts m2ts": _film("mpegts", "mpegts", "aac", "ac3"),
+    "mpg mpeg": _film("mpeg", "mpeg", "mp2", "ac3"),
+}
+OUTPUT_FORMATS = {f".{suffix}": kind for suffixes, kind in _SUFFIXES.items() for suffix in suffixes.split()}
+
+
+def output_format(path: Path) -> OutputFormat:
+    if (kind := OUTPUT_FORMATS.get(path.suffix.lower())) is None:
+        raise unknown_choice("output format", path.suffix or str(path), OUTPUT_FORMATS)
+    return kind
+
+
+def accepts(kind: OutputFormat, add_streams: Callable[[OutputContainer], object]) -> bool:
+    """Found by writing a header to memory, since many muxers do not say beforehand."""
+    try:
+        with av.open(io.BytesIO(), "w", kind.muxer, **KEEP_TAG_BYTES) as trial:
+            add_streams(trial)
+            trial.start_encoding()
+    except (av.FFmpegError, ValueError):
+        return False
+    return True
+
 
 _ENCODER_OF = {"mp3": "libmp3lame", "opus": "libopus", "vorbis": "libvorbis"}
 _OPUS_RATES = (8000, 12_000, 16_000, 24_000, 48_000)
@@ -30,7 +105,7 @@ class Encoder:
         return cast(av.AudioStream, container.add_stream(self.codec, self.rate, self.options, **settings))
 
 
-def choose_encoder(source: av.AudioStream, first: av.AudioFrame, kind: Kind) -> Encoder | None:
+def choose_encoder(source: av.AudioStream, first: av.AudioFrame, kind: OutputFormat) -> Encoder | None:
     """The channels are always kept, and the rate if any of the file's codecs has it. `first` is a frame."""
     codecs = [av.Codec(name, "w") for name in _names(source, first, kind) if name in av.codecs_available]
     rate = _recorded_rate(source, first) if kind.reader == "ogg" else first.sample_rate
@@ -45,7 +120,7 @@ def encoder_name(source: av.AudioStream) -> str:
     return _ENCODER_OF.get(name, name)
 
 
-def _names(source: av.AudioStream, first: av.AudioFrame, kind: Kind) -> list[str]:
+def _names(source: av.AudioStream, first: av.AudioFrame, kind: OutputFormat) -> list[str]:
     own, depth = encoder_name(source), _depth(source, first)
     pcm = "pcm_s24" if depth == 24 else _PCM.get(_working_format(source, first), "pcm_f64")
     names = [name.replace("pcm_", pcm) for name in kind.codecs]

@@ -10,13 +10,12 @@ import pandas as pd
 
 from nadakata.core.errors import UsageError
 from nadakata.core.options import SheetOptions
+from nadakata.io.audio.folders import walk_recordings
+from nadakata.io.tables.base import RecordingSheet, Sheet, pack, sheet_from_frame
 from nadakata.io.tables.cells import cell_text, exists, stated
 from nadakata.io.tables.columns import expected_headers, find_roles
-from nadakata.io.tables.folders import walk_recordings
-from nadakata.io.tables.packed import pack
 from nadakata.io.tables.rows import SPLIT_NAMES
 from nadakata.io.tables.sheet import read_sheet
-from nadakata.io.tables.tables import RecordingSheet, Sheet, sheet_from_frame
 
 _TRANSCRIPT_NAME = re.compile(r"""\S\.(?:txt|srt|vtt)["'”’]?$""", re.IGNORECASE)
 # These are not read, but a row that names one must fail and not have the name scored. A text may mention one.
@@ -27,7 +26,7 @@ _DOCUMENT_NAME = re.compile(
 _LONGEST_NAME = 1000
 
 
-class Source(NamedTuple):
+class InputSheet(NamedTuple):
     """The sheet's paths are relative to `folder`."""
 
     sheet: Sheet
@@ -35,13 +34,13 @@ class Source(NamedTuple):
     folder: Path
 
 
-def from_recordings(paths: Iterable[Path], folder_labels: bool) -> Source:
+def from_recordings(paths: Iterable[Path], folder_labels: bool) -> InputSheet:
     """With `folder_labels`, a recording found in a folder is labelled with the subfolder that holds it."""
     rows = pack((0, cells) for path in paths for cells in _recordings(path, folder_labels))
     width = max(len(cells) for _, cells in rows) if folder_labels else 1
     headers = ["file", "label", "split"][:width]
     sheet = RecordingSheet(headers, "", "", rows, range(width), "")
-    return Source(sheet, {role: role for role in headers}, Path.cwd())
+    return InputSheet(sheet, {role: role for role in headers}, Path.cwd())
 
 
 def _recordings(path: Path, labelled: bool) -> Iterator[list[str]]:
@@ -61,7 +60,9 @@ def _recordings(path: Path, labelled: bool) -> Iterator[list[str]]:
         yield [str(folder / name), *reversed(folder.parts[depth : depth + levels])]
 
 
-def from_table(table: Path | pd.DataFrame, options: SheetOptions, known_columns: Mapping[str, str]) -> Source:
+def from_table(
+    table: Path | pd.DataFrame, options: SheetOptions, known_columns: Mapping[str, str]
+) -> InputSheet:
     if isinstance(table, Path):
         sheet, folder = read_sheet(table, expected_headers(options, known_columns)), table.absolute().parent
     else:
@@ -71,10 +72,10 @@ def from_table(table: Path | pd.DataFrame, options: SheetOptions, known_columns:
         raise UsageError(f"{sheet.where}: there is a header but no rows.")
     if "transcript" in roles and _holds_words(sheet.column(roles["transcript"]), folder):
         roles.setdefault("text", roles.pop("transcript"))
-    return Source(sheet, roles, folder)
+    return InputSheet(sheet, roles, folder)
 
 
-def joined_headers(sources: list[Source], roles: Mapping[str, Hashable]) -> pd.Index:
+def joined_headers(sources: list[InputSheet], roles: Mapping[str, Hashable]) -> pd.Index:
     """Each role takes its header in `roles`."""
     if len(sources) == 1:
         return _distinct(sources[0].sheet.frame(0, 0)).columns
@@ -82,7 +83,7 @@ def joined_headers(sources: list[Source], roles: Mapping[str, Hashable]) -> pd.I
 
 
 def joined_table(
-    sources: list[Source], roles: Mapping[str, Hashable], headers: pd.Index, places: range
+    sources: list[InputSheet], roles: Mapping[str, Hashable], headers: pd.Index, places: range
 ) -> pd.DataFrame:
     """The cells of the rows at `places`, counted through all the sources.
 
@@ -101,7 +102,7 @@ def joined_table(
     )
 
 
-def _renamed(source: Source, roles: Mapping[str, Hashable], start: int, stop: int) -> pd.DataFrame:
+def _renamed(source: InputSheet, roles: Mapping[str, Hashable], start: int, stop: int) -> pd.DataFrame:
     table = _distinct(source.sheet.frame(start, stop))
     renamed = table.rename(columns={header: roles[role] for role, header in source.roles.items()})
     return _distinct(renamed.astype(object))

@@ -13,10 +13,9 @@ from av.stream import Disposition
 
 from nadakata.core.audio import RATE, AudioSource, Samples
 from nadakata.core.row import Span
+from nadakata.io.audio.container import open_media, readable_tracks
 from nadakata.io.audio.content import recording_parts
-from nadakata.io.audio.decoding import decode
-from nadakata.io.audio.lengths import read_header
-from nadakata.io.audio.opening import open_media, readable_tracks
+from nadakata.io.audio.decoding import decode, read_header
 from nadakata.io.audio.parts import AS_IT_IS
 
 # What current browsers play and seek in exactly, by the first name of the container's format.
