@@ -25,14 +25,3 @@ def test_the_git_copy_reads_its_probes_and_word_lists(from_git, examples, tmp_pa
     run("nadakata censor call.opus --out clean.wav --align --language en --no-cache")
     assert pd.read_csv(tmp_path / "clean.wav.cuts.csv").word.tolist() == ["asshole"]
     assert any((tmp_path / "tails").iterdir())
-
-
-def test_the_git_copy_trains_a_built_in_recipe_and_writes_its_pages(from_git, examples, tmp_path):
-    pd.read_csv(examples / "manifest.csv").drop(columns="file").dropna().to_csv(tmp_path / "texts.csv")
-    shell(from_git, tmp_path)("""
-        nadakata train texts.csv --recipe classic --out model
-        nadakata score texts.csv --model model --report review.html
-    """)
-    assert "<svg" in (tmp_path / "model" / "report.html").read_text(encoding="utf-8")
-    script = (ROOT / "nadakata" / "report" / "review" / "script" / "main.js").read_text(encoding="utf-8")
-    assert script.strip() in (tmp_path / "review.html").read_text(encoding="utf-8")

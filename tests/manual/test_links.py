@@ -39,6 +39,6 @@ def test_links_and_anchors_resolve(page):
 @pytest.mark.parametrize(("index", "folder"), [("README.md", "docs"), ("data_cards/README.md", "data_cards")])
 def test_the_index_lists_every_page(index, folder):
     listed = {target(ROOT / index, link) for link in links(ROOT / index)}
-    pages = {page.resolve() for page in (ROOT / folder).glob("*.md") if page.name != "README.md"}
+    pages = {page.resolve() for page in (ROOT / folder).rglob("*.md") if page.name != "README.md"}
     assert pages
     assert pages - listed == set()

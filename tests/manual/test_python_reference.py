@@ -1,4 +1,4 @@
-"""docs/python.md against the package."""
+"""docs/python.md against the package, and the Python examples of the manual."""
 
 import ast
 import inspect
@@ -10,7 +10,8 @@ from pkgutil import resolve_name
 import pytest
 
 import nadakata
-from nadakata.core.options import Options
+from nadakata.core.options import Keywords, PipelineKeywords
+from nadakata.io.options import read_options
 from tests.manual.pages import TINY, blocks, run, sections
 
 PAGE = "docs/python.md"
@@ -18,6 +19,8 @@ SECTIONS = sections(PAGE)
 SIGNATURES = {block.partition("(")[0]: block for block in blocks(PAGE, "py")}
 ERRORS = {name for name in nadakata.__all__ if name.endswith("Error")}
 RESULTS = sorted(name for name in set(nadakata.__all__) - ERRORS - set(SIGNATURES))
+WITH_MEMBERS = [*RESULTS, "Pipeline"]
+WITH_EXAMPLES = ["guides/scoring", "guides/tuning", "reference/recipes", "reference/features", "python"]
 
 
 def first_cells(section):
@@ -52,8 +55,8 @@ def test_signatures(name):
         assert SIGNATURES[name].partition("->")[2].strip() == returned.strip("'")
 
 
-@pytest.mark.parametrize("name", RESULTS)
-def test_methods_of_results(name):
+@pytest.mark.parametrize("name", WITH_MEMBERS)
+def test_methods(name):
     methods = [code for code in first_cells(f"`{name}`") if "(" in code]
     assert methods
     for code in methods:
@@ -63,7 +66,17 @@ def test_methods_of_results(name):
 
 def test_options_and_their_defaults():
     written = {name: ast.literal_eval(cells[0].strip("`")) for name, cells in first_cells("Options").items()}
-    assert written == {field.name: field.default for field in fields(Options)}
+    assert set(written) == set(Keywords.__annotations__)
+    assert read_options(written) == read_options({})
+
+
+def test_the_options_of_a_pipeline():
+    sentence = re.search(r"Of the options, it takes (.+?)\.", " ".join(SECTIONS["`Pipeline`"].split()))
+    assert set(re.findall("`(.+?)`", sentence[1])) == set(PipelineKeywords.__annotations__)
+
+
+def test_every_field_of_a_prediction_is_listed():
+    assert {field.name for field in fields(nadakata.Prediction)} <= set(first_cells("`Prediction`"))
 
 
 def test_other_parts_can_be_imported():
@@ -75,10 +88,10 @@ def test_the_examples_run_and_their_results_have_the_members_listed(examples, tm
     (tmp_path / "examples").symlink_to(examples)
     script = [
         f"import nadakata.core.options; nadakata.core.options.DEFAULT_ASR = {TINY!r}",
-        *blocks(PAGE, "python"),
+        *(block for page in WITH_EXAMPLES for block in blocks(f"docs/{page}.md", "python")),
         *(
             f"{name.lower()}.{code.partition('(')[0]}"
-            for name in RESULTS
+            for name in WITH_MEMBERS
             for code in first_cells(f"`{name}`")
         ),
     ]

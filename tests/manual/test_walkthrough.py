@@ -47,6 +47,12 @@ def test_the_report_has_the_sections_to_read(folder):
     assert pd.read_csv(folder / "model" / "predictions.csv").p_toxic.count() == 40
 
 
+def test_the_pages_hold_their_plots_and_script(folder):
+    assert "<svg" in (folder / "model" / "report.html").read_text(encoding="utf-8")
+    script = next((ROOT / "nadakata" / "report").rglob("main.js")).read_text(encoding="utf-8")
+    assert script.strip() in (folder / "review.html").read_text(encoding="utf-8")
+
+
 def test_both_recipes_are_compared(folder):
     results = pd.read_csv(folder / "comparison" / "results.csv")
     assert set(results.recipe) == {"default", "classic"}
