@@ -1,4 +1,4 @@
-"""Where input is refused. Each limit lies well above real use, and has a row in docs/limits.md."""
+"""Where input is refused. Each limit lies well above real use, and is listed in docs/reference/faults.md."""
 
 from typing import Any
 

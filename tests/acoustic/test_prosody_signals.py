@@ -65,7 +65,7 @@ def test_the_sets_are_the_papers():
 
 
 def test_the_manual_lists_every_measure(examples):
-    manual = (examples.parent / "docs" / "prosody.md").read_text(encoding="utf-8")
+    manual = (examples.parent / "docs" / "reference" / "features.md").read_text(encoding="utf-8")
     assert [name for name in NAMES if f"`{name}`" not in manual] == []
 
 

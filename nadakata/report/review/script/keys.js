@@ -1,4 +1,4 @@
-// The keyboard. The list of keys in the page's template, and docs/review.md, say the same.
+// The keyboard. The list of keys in the page's template, and docs/guides/review.md, say the same.
 
 const SKIP_SECONDS = 3;
 
