@@ -1,13 +1,24 @@
 """The commands. Each calls the Python function of the same name, and prints."""
 
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import nadakata
+from nadakata.cli.cache import cache
+from nadakata.cli.censor import censor
+from nadakata.cli.check import check
+from nadakata.cli.compare import compare
+from nadakata.cli.features import features
+from nadakata.cli.fetch import fetch
+from nadakata.cli.rank import rank
+from nadakata.cli.recipes import recipes
+from nadakata.cli.score import score
+from nadakata.cli.train import train
+from nadakata.cli.transcribe import transcribe
+from nadakata.cli.tune import tune
 
-_COMMANDS = "score check train transcribe features rank compare tune censor recipes fetch cache"
+_COMMANDS = (score, check, train, transcribe, features, rank, compare, tune, censor, recipes, fetch, cache)
 
 app = typer.Typer(
     help=nadakata.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -29,5 +40,5 @@ def _root(
     pass
 
 
-for _name in _COMMANDS.split():
-    app.command()(getattr(import_module(f"nadakata.cli.{_name}"), _name))
+for _command in _COMMANDS:
+    app.command()(_command)
