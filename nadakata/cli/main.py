@@ -2,8 +2,7 @@
 
 import os
 
-from nadakata.cli.leaving import leave
-from nadakata.cli.stopping import leave_if_stopped, stop_on_signals
+from nadakata.cli.shutdown import exit_if_stopped, quick_exit, stop_on_signals
 from nadakata.core.runtime import collector_paused
 
 
@@ -13,8 +12,8 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         with collector_paused():
-            from nadakata.cli.status import run_command
+            from nadakata.cli.app import run_command
 
-        leave(run_command())
+        quick_exit(run_command())
     finally:
-        leave_if_stopped()
+        exit_if_stopped()

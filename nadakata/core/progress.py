@@ -15,7 +15,7 @@ T = TypeVar("T")
 stderr = Console(stderr=True)
 
 _REDRAW_SECONDS = 0.5
-_LOOK_SECONDS, _LINE_SECONDS = 3, 60
+_POLL_SECONDS, _LINE_SECONDS = 3, 60
 _LONG_SECONDS = 30
 
 
@@ -73,7 +73,7 @@ def reporting(status: Callable[[Event], Status], *, show: bool) -> Iterator[None
 
     def report() -> None:
         nonlocal printed
-        while not stopped.wait(_REDRAW_SECONDS if watched else _LOOK_SECONDS):
+        while not stopped.wait(_REDRAW_SECONDS if watched else _POLL_SECONDS):
             text, share_done, is_long = status(stopped)
             bar.update(task, description=text, total=1, completed=share_done)
             if is_long and not (watched or stopped.is_set()) and monotonic() - printed >= _LINE_SECONDS:

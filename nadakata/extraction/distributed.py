@@ -84,7 +84,7 @@ def pool_for(rows: Sequence[Row], plan: Plan) -> Pool | None:
     if plan.networks.resident and len(rows) > 1 and _runs_network(rows, plan):
         gpus = find_gpus(machine.device)
         if len(gpus) > 1:
-            return local_pool(place_workers(gpus, plan.networks.cores, most_to_a_gpu=1))
+            return local_pool(place_workers(gpus, plan.networks.cores, most_per_gpu=1))
     return None
 
 

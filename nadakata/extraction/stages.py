@@ -20,7 +20,7 @@ from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import TRANSCRIPT, chosen_layers
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.networks import Networks
-from nadakata.workers.local import in_processes
+from nadakata.workers.local import map_in_processes
 from nadakata.workers.pool import WorkerDied
 
 if TYPE_CHECKING:
@@ -208,7 +208,9 @@ def _measuring_prosody(chunks: Sequence[Chunk], cores: int) -> Iterator[None]:
     clips, size = [audio for _, audio in windows], len(windows) // (cores * _TASKS_A_PROCESS) + 1
     is_little = cores == 1 or sum(clip.duration for clip in clips) < _WORTH_PROCESSES_SECONDS
     tasks = [clips[first : first + size] for first in range(0, len(clips), size)]
-    with nullcontext(map(measure, clips)) if is_little else in_processes(measure, tasks, cores) as measured:
+    with (
+        nullcontext(map(measure, clips)) if is_little else map_in_processes(measure, tasks, cores) as measured
+    ):
         yield
         for (chunk, audio), contours in zip(windows, measured, strict=True):
             job = chunk.job

@@ -13,7 +13,7 @@ from pathlib import Path
 from nadakata.core.errors import NadakataError, RunError, UsageError
 from nadakata.io.locks import Lock, locking
 
-_TURN, _TURN_SECONDS = ".nadakata-turn", 60
+_FOLDER_LOCK, _FOLDER_LOCK_SECONDS = ".nadakata-turn", 60
 _WRONG_PATH = {
     errno.EACCES,
     errno.EEXIST,
@@ -74,7 +74,7 @@ def atomic_folder(path: str | Path, *, replaces: Iterable[str] = ()) -> Iterator
             _seal(stage / NEW / name, target / name)
         if stage.parent == target:
             _swap_under_lock(stage, replaces)
-        elif not _became(stage / NEW, target):
+        elif not _renamed_to(stage / NEW, target):
             with staging(target) as inside:
                 shutil.copytree(stage / NEW, inside / NEW, copy_function=shutil.move, dirs_exist_ok=True)
                 _swap_under_lock(inside, replaces)
@@ -83,17 +83,17 @@ def atomic_folder(path: str | Path, *, replaces: Iterable[str] = ()) -> Iterator
 @contextmanager
 def folder_lock(folder: Path) -> Iterator[None]:
     """Run the block while no other run is in such a block for `folder`."""
-    with locking(folder / _TURN, wait_seconds=_TURN_SECONDS) as lock:
+    with locking(folder / _FOLDER_LOCK, wait_seconds=_FOLDER_LOCK_SECONDS) as lock:
         if lock is Lock.BUSY:
             raise RunError(f"Cannot write {folder}: another run is writing there, and seems to be stopped.")
         try:
             yield
         finally:
             with suppress(OSError):
-                (folder / _TURN).unlink()
+                (folder / _FOLDER_LOCK).unlink()
 
 
-def _became(draft: Path, target: Path) -> bool:
+def _renamed_to(draft: Path, target: Path) -> bool:
     """False if another run has made `target` meanwhile."""
     try:
         draft.rename(target)

@@ -17,7 +17,7 @@ from nadakata.ranking.own_columns import THE_LABEL, read_column
 from nadakata.ranking.sources import Terms
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.catalogue import Ngrams
-from nadakata.recipes.feature_sets import Table, as_vector, measure_table, read_extractor
+from nadakata.recipes.feature_sets import Table, as_vector, feature_frame, read_extractor
 from nadakata.recipes.plain_heads import Forest
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
 from nadakata.text import sets as text_sets
@@ -74,7 +74,7 @@ def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[ClipFeatures]
             inventory.add_terms(name, family, Terms(vectoriser, counted[cut]), characters=part.unit == "char")
         else:
             measure: FeatureSpec = branch.measure(part)  # type: ignore[arg-type]
-            table = measure_table(measure, clips)
+            table = feature_frame(measure, clips)
             columns = [str(column) for column in table.columns]
             meanings = [measure.settings.describe(column) for column in columns]
             inventory.add_measures(name, family, measure.key, table.to_numpy(), columns, meanings)

@@ -25,7 +25,7 @@ EXTRACTORS: dict[str, type[FeatureSettings]] = {
     for kind in get_args(FeatureSettings)
     for name in get_args(kind.model_fields["name"].annotation)
 }
-_PROSODY_PLACES = {name: place for place, name in enumerate(prosody_sets.NAMES)}
+_PROSODY_INDICES = {name: place for place, name in enumerate(prosody_sets.NAMES)}
 
 
 def read_extractor(given: Table, others: Sequence[str] = ()) -> FeatureSettings:
@@ -51,30 +51,30 @@ def as_vector(extractor: FeatureSettings) -> FeatureSettings:
     return extractor.model_copy(update={"step": None}) if isinstance(extractor, Layered) else extractor
 
 
-def measure_table(measure: FeatureSpec, clips: Sequence[ClipFeatures]) -> pd.DataFrame:
+def feature_frame(spec: FeatureSpec, clips: Sequence[ClipFeatures]) -> pd.DataFrame:
     """A row a clip, for an extractor from `as_vector`. A clip without the measure is NaN."""
-    arrays = [clip.features.get(measure.key) for clip in clips]
-    columns = column_names(measure, next((one.shape for one in arrays if one is not None), (0,)))
+    arrays = [clip.features.get(spec.key) for clip in clips]
+    columns = column_names(spec, next((one.shape for one in arrays if one is not None), (0,)))
     values = np.full((len(clips), len(columns)), np.nan, np.float32)
     for row, array in zip(values, arrays, strict=True):
         if array is not None:
-            row[:] = as_numbers(measure, array)
+            row[:] = as_numbers(spec, array)
     return pd.DataFrame(values, columns=columns, copy=False)
 
 
-def column_names(measure: FeatureSpec, shape: tuple[int, ...]) -> list[str]:
+def column_names(spec: FeatureSpec, shape: tuple[int, ...]) -> list[str]:
     """For a clip's array of this shape."""
-    names = feature_names(measure.settings, shape)
-    if isinstance(measure.settings, Contours):
+    names = feature_names(spec.settings, shape)
+    if isinstance(spec.settings, Contours):
         return [f"contours_{name}_{of}" for of in STATISTICS["statistics"] for name in names]
     return names
 
 
-def as_numbers(measure: FeatureSpec, array: np.ndarray) -> np.ndarray:
+def as_numbers(spec: FeatureSpec, array: np.ndarray) -> np.ndarray:
     """A clip's array as one number a column."""
-    if isinstance(measure.settings, Prosody):
-        return array[[_PROSODY_PLACES[name] for name in measure.settings.columns]]
-    if isinstance(measure.settings, Contours):
+    if isinstance(spec.settings, Prosody):
+        return array[[_PROSODY_INDICES[name] for name in spec.settings.columns]]
+    if isinstance(spec.settings, Contours):
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a clip without a voice
             array = np.array([np.nanmean(array, 0), np.nanstd(array, 0)])
     return array.ravel()

@@ -11,7 +11,7 @@ from scipy.special import betaincinv, stdtrit
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Span
 from nadakata.evaluation.intervals import LEVEL
-from nadakata.io.results.cells import named_apart
+from nadakata.io.results.cells import prefix_taken_columns
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.target import Task
 from nadakata.report.review.scored import Scored
@@ -57,7 +57,7 @@ def group_rates(scored: Scored, column: str) -> pd.DataFrame:
     lines = [lines[place] for place in sorted(range(len(lines)), key=ranks.__getitem__)]
     figures = pd.DataFrame([line for _, line in lines])
     groups = pd.DataFrame({header: pd.Series([name for name, _ in lines], dtype=object)})
-    rates = pd.concat([named_apart(groups, figures.columns), figures], axis=1)
+    rates = pd.concat([prefix_taken_columns(groups, figures.columns), figures], axis=1)
     rates.attrs["column"] = header
     return rates
 

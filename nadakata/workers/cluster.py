@@ -16,8 +16,8 @@ from nadakata.workers.pool import Pool, Shared, WorkerDied
 from nadakata.workers.worker import run_task
 
 _CONNECT_SECONDS = 4
-_LOOK_SECONDS = 0.5
-_PATIENCE_SECONDS = 120
+_POLL_SECONDS = 0.5
+_TIMEOUT_SECONDS = 120
 # These decide the results, or how they are sent.
 _PACKAGES = ("nadakata", "numpy", "pydantic", "scikit-learn", "scipy", "torch")
 _own_version = cache(version)
@@ -29,12 +29,12 @@ class Cluster(Pool):
     def __init__(self, address: str) -> None:
         super().__init__()
         self.address, self.client = address, _connect(address)
-        self._members: dict[str, _DaskWorker] = {}
+        self._dask_workers: dict[str, _DaskWorker] = {}
         self._shared: dict[Shared, Any] = {}
         self._sending, self._closed = threading.RLock(), threading.Event()
         try:
             _check_versions(f"The scheduler {address}", self.client.run_on_scheduler)
-            self._look()
+            self._refresh_workers()
         except BaseException:
             self.shutdown()
             raise
@@ -61,31 +61,31 @@ class Cluster(Pool):
                 self._shared[shared] = self.send(_unwrap, shared)
             return self._shared[shared]
 
-    def _look(self) -> None:
+    def _refresh_workers(self) -> None:
         threads = self.client.nthreads()
-        for address in self._members.keys() - threads.keys():
-            self._members.pop(address).close()
-        for address in threads.keys() - self._members.keys():
-            self._members[address] = _DaskWorker(self, address, threads[address])
-            self.add(self._members[address])
+        for address in self._dask_workers.keys() - threads.keys():
+            self._dask_workers.pop(address).close()
+        for address in threads.keys() - self._dask_workers.keys():
+            self._dask_workers[address] = _DaskWorker(self, address, threads[address])
+            self.add(self._dask_workers[address])
 
     def _watch(self) -> None:
-        manned, warned = time.monotonic(), False
-        while not self._closed.wait(_LOOK_SECONDS):
+        last_had_workers, warned = time.monotonic(), False
+        while not self._closed.wait(_POLL_SECONDS):
             try:
-                self._look()
+                self._refresh_workers()
             except Exception:  # Dask has many errors for one broken connection.
                 # A busy scheduler may miss a call.
-                if self.client.status != "running" or time.monotonic() - manned > _PATIENCE_SECONDS:
+                if self.client.status != "running" or time.monotonic() - last_had_workers > _TIMEOUT_SECONDS:
                     return self.fail(self.lost())
                 continue
-            if self._members:
-                manned, warned = time.monotonic(), False
-            elif time.monotonic() - manned > _PATIENCE_SECONDS:
+            if self._dask_workers:
+                last_had_workers, warned = time.monotonic(), False
+            elif time.monotonic() - last_had_workers > _TIMEOUT_SECONDS:
                 start = f"Start some with: dask worker {self.address}"
                 return self.fail(RunError(f"The cluster at {self.address} has no workers. {start}"))
-            elif time.monotonic() - manned > _CONNECT_SECONDS and not warned:
-                log.warning(f"Waiting up to {_PATIENCE_SECONDS} s for a worker to join {self.address}.")
+            elif time.monotonic() - last_had_workers > _CONNECT_SECONDS and not warned:
+                log.warning(f"Waiting up to {_TIMEOUT_SECONDS} s for a worker to join {self.address}.")
                 warned = True
         return None
 

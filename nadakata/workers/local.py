@@ -39,15 +39,15 @@ def find_gpus(device: str) -> list[str]:
     return [listed.split(",")[number].strip() if listed else str(number) for number in numbers]
 
 
-def place_workers(gpus: Sequence[str], cores: int, *, most_to_a_gpu: int) -> list[Placement]:
+def place_workers(gpus: Sequence[str], cores: int, *, most_per_gpu: int) -> list[Placement]:
     """A process a core, or on GPUs as many to each as have a core. Neighbours are on different GPUs."""
     if not gpus:
         return [Placement()] * cores
-    each = max(1, min(most_to_a_gpu, cores // len(gpus)))
+    each = max(1, min(most_per_gpu, cores // len(gpus)))
     return [Placement(max(1, cores // (each * len(gpus))), gpu) for _ in range(each) for gpu in gpus]
 
 
-_LOOK_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 _SIGN_OF_LIFE_SECONDS = 0.03
 
 
@@ -73,11 +73,11 @@ class _Period:
 class Watchdog:
     """`process` is the worker, or a launcher that starts it, as in a virtual environment on Windows."""
 
-    def __init__(self, process: subprocess.Popen[bytes], patience: Timeouts) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], timeouts: Timeouts) -> None:
         self.hung = False
-        self._process, self._patience, self._spell = process, patience, _Period(busy=False)
+        self._process, self._timeouts, self._period = process, timeouts, _Period(busy=False)
         self._launched: psutil.Process | None = None
-        threading.Thread(target=self._watch, name="nadakata-watch", daemon=True).start()
+        threading.Thread(target=self._watchdog, name="nadakata-watch", daemon=True).start()
 
     def follow(self, pid: int) -> None:
         """Watch the process that the worker says it is. A launcher only waits, and would seem to hang."""
@@ -94,34 +94,34 @@ class Watchdog:
 
     @contextmanager
     def task(self) -> Iterator[None]:
-        self._spell = _Period(busy=True)
+        self._period = _Period(busy=True)
         try:
             yield
         finally:
-            self._spell = _Period(busy=False)
+            self._period = _Period(busy=False)
 
-    def _watch(self) -> None:
+    def _watchdog(self) -> None:
         with suppress(psutil.Error):
             started = psutil.Process(self._process.pid)
             while self._process.poll() is None:
                 seen = self._launched or started
-                spell, times = self._spell, seen.cpu_times()
+                period, times = self._period, seen.cpu_times()
                 # Waiting for a core or for the disk is not standing still.
                 waiting = seen.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-                if self._is_over(spell, times.user + times.system, waiting) and spell is self._spell:
-                    self.hung = spell.busy
+                if self._is_over(period, times.user + times.system, waiting) and period is self._period:
+                    self.hung = period.busy
                     self.kill()
-                time.sleep(_LOOK_SECONDS)
+                time.sleep(_POLL_SECONDS)
 
-    def _is_over(self, spell: _Period, cpu: float, waiting: bool) -> bool:
-        if spell.first_cpu is None:
-            spell.first_cpu = cpu
-        if spell.busy and (waiting or cpu - spell.last_cpu >= _SIGN_OF_LIFE_SECONDS):
-            spell.last_cpu, spell.still_seconds = cpu, 0.0
+    def _is_over(self, period: _Period, cpu: float, waiting: bool) -> bool:
+        if period.first_cpu is None:
+            period.first_cpu = cpu
+        if period.busy and (waiting or cpu - period.last_cpu >= _SIGN_OF_LIFE_SECONDS):
+            period.last_cpu, period.still_seconds = cpu, 0.0
         else:
-            spell.still_seconds += _LOOK_SECONDS
-        allowed = self._patience.still_seconds if spell.busy else self._patience.idle_seconds
-        return spell.still_seconds > allowed or cpu - spell.first_cpu > self._patience.cpu_seconds
+            period.still_seconds += _POLL_SECONDS
+        allowed = self._timeouts.still_seconds if period.busy else self._timeouts.idle_seconds
+        return period.still_seconds > allowed or cpu - period.first_cpu > self._timeouts.cpu_seconds
 
 
 _PROGRAM = "import sys; from nadakata.workers.worker import serve; serve(int(sys.argv[1]))"
@@ -129,18 +129,18 @@ _STARTS = 10
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
-def local_pool(places: Sequence[Placement], patience: Timeouts | None = None) -> Pool:
+def local_pool(placements: Sequence[Placement], timeouts: Timeouts | None = None) -> Pool:
     """A process for each place, started by its first task."""
     pool = Pool()
-    for place in places:
-        pool.add(_Process(place, patience or Timeouts()))
+    for placement in placements:
+        pool.add(_Process(placement, timeouts or Timeouts()))
     return pool
 
 
 class _Process:
-    def __init__(self, place: Placement, patience: Timeouts) -> None:
+    def __init__(self, placement: Placement, timeouts: Timeouts) -> None:
         self.gone = False
-        self._place, self._patience = place, patience
+        self._placement, self._timeouts = placement, timeouts
         self._process: subprocess.Popen[bytes] | None = None
         self._sent: dict[Shared, SharedReference] = {}
 
@@ -157,7 +157,7 @@ class _Process:
     def close(self) -> None:
         self.gone = True
         if process := self._process:
-            self._watch.kill()
+            self._watchdog.kill()
             process.wait()
 
     def _ready(self, arguments: tuple[Any, ...]) -> list[Any]:
@@ -165,9 +165,9 @@ class _Process:
             raise RunError("The workers were stopped.")
         if self._process is None:
             process = self._start()
-            self._watch = Watchdog(process, self._patience)
+            self._watchdog = Watchdog(process, self._timeouts)
             self._process, self._sent = process, {}
-        self._watch.follow(self._call(os.getpid))
+        self._watchdog.follow(self._call(os.getpid))
         for one in arguments:
             if isinstance(one, Shared) and one not in self._sent:
                 self._call(keep, len(self._sent), one.value)
@@ -176,8 +176,8 @@ class _Process:
 
     def _start(self) -> subprocess.Popen[bytes]:
         settings = _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        if self._place.gpu is not None:
-            settings["CUDA_VISIBLE_DEVICES"] = self._place.gpu
+        if self._placement.gpu is not None:
+            settings["CUDA_VISIBLE_DEVICES"] = self._placement.gpu
         # -P keeps a user's file such as random.py from standing in for a library. With a session of its
         # own, the worker leaves Ctrl-C to its parent.
         return subprocess.Popen(
@@ -192,15 +192,15 @@ class _Process:
         process = self._process
         assert process and process.stdin and process.stdout
         try:
-            with self._watch.task():
-                pickle.dump((self._place.cores, work, *arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
+            with self._watchdog.task():
+                pickle.dump((self._placement.cores, work, *arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
                 succeeded, answer = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self._process = None
             with suppress(OSError), process:
-                self._watch.kill()
-            fate = "hung" if self._watch.hung else "died, perhaps for want of memory"
+                self._watchdog.kill()
+            fate = "hung" if self._watchdog.hung else "died, perhaps for want of memory"
             raise WorkerDied(f"A worker process {fate}.") from error
         if not succeeded:
             raise answer
@@ -211,11 +211,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # A batch should take about a second.
-_PATIENCE = Timeouts(cpu_seconds=30, idle_seconds=20)
+_SHORT_TASK_TIMEOUTS = Timeouts(cpu_seconds=30, idle_seconds=20)
 
 
 @contextmanager
-def in_processes(
+def map_in_processes(
     work: Callable[[T], R], batches: Sequence[Sequence[T]], jobs: int
 ) -> Iterator[Iterator[R | WorkerDied]]:
     """Begin at once, and yield the items' results in order. An item that kills every worker fails alone."""
@@ -242,7 +242,7 @@ def in_processes(
 @cache
 def _shared_pool(jobs: int, process: int) -> Pool:
     """By `process` too, since a forked one has none of its parent's threads."""
-    return local_pool([Placement()] * jobs, _PATIENCE)
+    return local_pool([Placement()] * jobs, _SHORT_TASK_TIMEOUTS)
 
 
 def _each(work: Callable[[T], R], batch: Sequence[T]) -> list[R]:

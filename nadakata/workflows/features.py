@@ -42,7 +42,7 @@ Wanted = Sequence[FeatureSpec | str]
 _MOST_NGRAMS = 2000
 
 
-def as_outcome(clip: ClipFeatures, wanted: Wanted) -> RowResult:
+def _row_result(clip: ClipFeatures, wanted: Wanted) -> RowResult:
     """N-grams wait for all the rows' words."""
     arrays = [clip.features.get(one.key) if isinstance(one, FeatureSpec) else None for one in wanted]
     numbers = [
@@ -67,7 +67,7 @@ class FeatureTable:
     """A column that sets share comes once. A set given again with other settings ends in `#2`."""
 
     def __init__(self, wanted: Wanted, finished: FinishedJob) -> None:
-        self._has_errors = bool(len(finished.failed_places))
+        self._has_errors = bool(len(finished.failed_indices))
         self._ngrams = {
             at: _fit_ngrams(name, finished) for at, name in enumerate(wanted) if isinstance(name, str)
         }
@@ -86,25 +86,25 @@ class FeatureTable:
             names += own
         self.columns = pd.Index(names)
 
-    def __call__(self, manifest: Manifest, outcomes: list[RowResult]) -> pd.DataFrame:
-        values = np.full((len(outcomes), len(self.columns)), np.nan, np.float32)
-        for row, outcome in zip(values, outcomes, strict=True):
-            numbers = np.frombuffer(outcome.numbers, np.float32)
-            for places in compress(self._places, outcome.cells["shapes"]):
-                own = row[places]
+    def __call__(self, manifest: Manifest, row_results: list[RowResult]) -> pd.DataFrame:
+        values = np.full((len(row_results), len(self.columns)), np.nan, np.float32)
+        for row, result in zip(values, row_results, strict=True):
+            numbers = np.frombuffer(result.numbers, np.float32)
+            for indices in compress(self._places, result.cells["shapes"]):
+                own = row[indices]
                 own[:], numbers = numbers[: len(own)], numbers[len(own) :]
-        spoken = [place for place, outcome in enumerate(outcomes) if outcome.cells["said"]]
+        spoken = [index for index, result in enumerate(row_results) if result.cells["said"]]
         for at, ngrams in self._ngrams.items() if spoken else ():
-            counted = ngrams.transform(_transcripts(outcomes[place] for place in spoken))
+            counted = ngrams.transform(_transcripts(row_results[index] for index in spoken))
             values[spoken, self._places[at]] = counted.toarray()
         results = pd.DataFrame(values, columns=self.columns, copy=False).loc[:, ~self.columns.duplicated()]
         if self._has_errors:
-            results = results.assign(error=pd.Series([outcome.error for outcome in outcomes], dtype=object))
-        return listing(manifest, results, list(range(len(outcomes))))
+            results = results.assign(error=pd.Series([result.error for result in row_results], dtype=object))
+        return listing(manifest, results, list(range(len(row_results))))
 
 
-def _shape(place: int, outcomes: Iterable[RowResult]) -> tuple[int, ...]:
-    shapes = (outcome.cells["shapes"][place] for outcome in outcomes)
+def _shape(index: int, row_results: Iterable[RowResult]) -> tuple[int, ...]:
+    shapes = (result.cells["shapes"][index] for result in row_results)
     return tuple(next(filter(None, shapes), (0,)))
 
 
@@ -112,11 +112,13 @@ def _fit_ngrams(name: str, finished: FinishedJob) -> Any:
     from nadakata.text.ngrams import NgramFeatures
 
     ngrams = NgramFeatures(**text_sets.SETS[name], max_features=_MOST_NGRAMS)
-    return ngrams.fit_in_batches(_transcripts(outcomes) for _, outcomes in finished.parts(rows_per_batch(1)))
+    return ngrams.fit_in_batches(
+        _transcripts(row_results) for _, row_results in finished.parts(rows_per_batch(1))
+    )
 
 
-def _transcripts(outcomes: Iterable[RowResult]) -> list[Transcript]:
-    return [Transcript(*(outcome.cells["said"] or [""])) for outcome in outcomes]
+def _transcripts(row_results: Iterable[RowResult]) -> list[Transcript]:
+    return [Transcript(*(result.cells["said"] or [""])) for result in row_results]
 
 
 @overload
@@ -165,10 +167,10 @@ def features(
 
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         with closing(extract_rows(extractor, rows, request, show=settings.progress)) as clips:
-            yield from ([as_outcome(clip, wanted)] for clip in clips)
+            yield from ([_row_result(clip, wanted)] for clip in clips)
 
-    models = [measure.model or "" for measure in request.features]
-    families = {measure.family for measure in request.features}
+    models = [spec.model or "" for spec in request.features]
+    families = {spec.family for spec in request.features}
     with run_job(manifest, work, settings, out=out, asked=("features", wanted), models=models) as finished:
         table = FeatureTable(wanted, finished)
         if PROSODY.family in families and (voiceless := sum(one.cells["voiceless"] for one in finished)):

@@ -35,7 +35,7 @@ class FinishedJob:
 
     def __init__(self, manifest: Manifest, journal: Journal, lines: np.ndarray, failed: np.ndarray) -> None:
         self.manifest, self._journal, self._lines = manifest, journal, lines
-        self.failed_places = np.flatnonzero(failed)
+        self.failed_indices = np.flatnonzero(failed)
 
     def __getitem__(self, place: int) -> RowResult:
         return self._journal.read(int(self._lines[place]))[0]
@@ -45,22 +45,22 @@ class FinishedJob:
 
     def parts(self, most_rows: int) -> Iterator[tuple[Manifest, list[RowResult]]]:
         """Neighbouring rows with their outcomes: fewer than `most_rows` where those hold many words."""
-        outcomes: list[RowResult] = []
+        row_results: list[RowResult] = []
         size = 0
         for end, line in enumerate(self._lines, start=1):
-            outcome, own_size = self._journal.read(int(line))
-            outcomes.append(outcome)
+            result, own_size = self._journal.read(int(line))
+            row_results.append(result)
             size += own_size
-            if len(outcomes) >= most_rows or size >= _PART_BYTES or end == len(self._lines):
-                yield self.manifest.part(end - len(outcomes), end), outcomes
-                outcomes, size = [], 0
+            if len(row_results) >= most_rows or size >= _PART_BYTES or end == len(self._lines):
+                yield self.manifest.part(end - len(row_results), end), row_results
+                row_results, size = [], 0
 
 
 @contextmanager
 def run_job(
     manifest: Manifest,
     work: Work,
-    settings: Options,
+    options: Options,
     *,
     out: str | Path | None,
     asked: object,
@@ -69,12 +69,12 @@ def run_job(
 ) -> Iterator[FinishedJob]:
     """Do the rows that no earlier run finished for `out`. They are kept beside it until the block succeeds.
 
-    `asked` is all that decides the outcomes, beside the rows, the `settings` and the named `models`. Without
+    `asked` is all that decides the outcomes, beside the rows, the `options` and the named `models`. Without
     `resume`, no row is kept or taken over. Success deletes what any earlier run kept for the same output.
     """
     rows, names = manifest.rows, _output_names(out, manifest)
     file = _journal_file(out, names) if out is not None and resume and len(rows) > 1 else None
-    keys = row_keys(rows, settings, asked, models) if file else np.zeros(len(rows), np.int64)
+    keys = row_keys(rows, options, asked, models) if file else np.zeros(len(rows), np.int64)
     journal = Journal(file)
     try:
         journal.note_outputs(names if file else ())
@@ -85,10 +85,10 @@ def run_job(
                 f"Continuing: an earlier run finished {len(rows) - len(left):,} of {len(rows):,} rows."
             )
         with closing(work(Selection(rows, left))) as working:
-            for outcomes in working if len(left) else ():
-                places, left = left[: len(outcomes)], left[len(outcomes) :]
-                lines[places] = journal.add(keys[places].tolist(), outcomes)
-                failed[places] = [outcome.error is not None for outcome in outcomes]
+            for row_results in working if len(left) else ():
+                indices, left = left[: len(row_results)], left[len(row_results) :]
+                lines[indices] = journal.add(keys[indices].tolist(), row_results)
+                failed[indices] = [result.error is not None for result in row_results]
         try:
             yield FinishedJob(manifest, journal, lines, failed)
         except UsageError as error:
@@ -163,7 +163,7 @@ class Batches:
 
     def __init__(self, finished: FinishedJob, tabulate: Tabulate, columns: int = 1) -> None:
         self._finished, self._tabulate, self._most_rows = finished, tabulate, rows_per_batch(columns)
-        self.failed = len(finished.failed_places)
+        self.failed = len(finished.failed_indices)
         self.attrs: dict[str, Any] = {}
         self._index: pd.Index | None = None
 
@@ -176,7 +176,7 @@ class Batches:
 
     def errors(self) -> Iterator[str]:
         """Why each of the `failed` rows failed."""
-        return (str(self._finished[int(place)].error) for place in self._finished.failed_places)
+        return (str(self._finished[int(place)].error) for place in self._finished.failed_indices)
 
     def whole(self) -> pd.DataFrame:
         return with_index(self._tabulate(self._finished.manifest, list(self._finished)), self._index)
@@ -194,21 +194,21 @@ def deliver(
 
 
 def row_keys(
-    rows: Sequence[Row], settings: Options, asked: object, models: Iterable[str | Path]
+    rows: Sequence[Row], options: Options, asked: object, models: Iterable[str | Path]
 ) -> np.ndarray:
     """Equal for the same row of the same job, wherever it stands. The `repr` of `asked` tells jobs apart.
 
     A file goes by what the file system says of it, since reading all the finished ones again could take
     hours. So do those of `models` that are folders.
     """
-    deciding = settings.sheet, settings.asr, settings.machine.cluster_device, settings.machine.precision
-    folders = sorted(map(str, filter(None, [settings.asr.model, *models])))
+    deciding = options.sheet, options.asr, options.machine.cluster_device, options.machine.precision
+    folders = sorted(map(str, filter(None, [options.asr.model, *models])))
     weights = [file for folder in folders for file in sorted(Path(folder).expanduser().glob("*"))]
-    job = repr([nadakata.__version__, asked, str(deciding), list(map(_edition, weights))]).encode()
+    job = repr([nadakata.__version__, asked, str(deciding), list(map(_file_version, weights))]).encode()
     common = hashlib.blake2b(job, digest_size=8)
 
     def key(row: Row) -> int:
-        audio = (span := row.span) and (_edition(span.source), span.channel, span.start, span.end)
+        audio = (span := row.span) and (_file_version(span.source), span.channel, span.start, span.end)
         digest = common.copy()
         digest.update(repr([audio, row.text, row.language, row.error]).encode())
         return int.from_bytes(digest.digest(), signed=True)
@@ -216,7 +216,7 @@ def row_keys(
     return np.fromiter(map(key, rows), np.int64, len(rows))
 
 
-def _edition(file: Path) -> tuple[object, ...] | None:
+def _file_version(file: Path) -> tuple[object, ...] | None:
     """A copy can keep a file's size and modification time, but not its inode and its time of change."""
     try:
         found = file.stat()
@@ -229,20 +229,20 @@ T = TypeVar("T")
 
 
 class Selection(Sequence[T]):
-    """`places` rise."""
+    """`indices` rise."""
 
-    def __init__(self, items: Sequence[T], places: np.ndarray) -> None:
-        self._items, self._places = items, places
+    def __init__(self, items: Sequence[T], indices: np.ndarray) -> None:
+        self._items, self._indices = items, indices
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._indices)
 
     def __getitem__(self, place: Any) -> Any:
         if isinstance(place, slice):
-            return Selection(self._items, self._places[place])
-        return self._items[int(self._places[place])]
+            return Selection(self._items, self._indices[place])
+        return self._items[int(self._indices[place])]
 
     def __iter__(self) -> Iterator[T]:
-        if len(self._places) == len(self._items):
+        if len(self._indices) == len(self._items):
             return iter(self._items)
-        return (self._items[int(place)] for place in self._places)
+        return (self._items[int(place)] for place in self._indices)

@@ -26,7 +26,7 @@ from nadakata.model.pipeline import Pipeline
 from nadakata.model.predictor import Predictor
 from nadakata.report.review.scored import Scored, Stretch, stretches_of
 from nadakata.workflows.jobs import Batches, FinishedJob, deliver, run_job
-from nadakata.workflows.score_table import Lines, ScoreTable, number_columns
+from nadakata.workflows.score_table import LineFormatter, ScoreTable, number_columns
 from nadakata.workflows.tables import named_index
 
 
@@ -80,7 +80,7 @@ def score(
     """
     settings = read_options(options)
     trained = _model(model, classifier).configured(settings.machine, positive, threshold, unsure)
-    description, task, lines = trained.description, trained.task, Lines(trained)
+    description, task, lines = trained.description, trained.task, LineFormatter(trained)
     manifest = read_inputs(inputs, settings.sheet, out=out, known_columns=trained.columns)
     if out is not None:
         check_output(out, rows=len(manifest))

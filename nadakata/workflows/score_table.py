@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nadakata.io.results.cells import named_apart
+from nadakata.io.results.cells import prefix_taken_columns
 from nadakata.io.results.journal import RowResult
 from nadakata.io.results.tables import rows_per_batch
 from nadakata.io.tables.cells import cell_text
@@ -28,7 +28,7 @@ def number_columns(model: Model) -> list[str]:
     return [*names, *(f"{branch}_{name}" for branch in model.description.recipe.branches for name in names)]
 
 
-class Lines:
+class LineFormatter:
     """Turns a model's predictions into the lines of a table."""
 
     def __init__(self, model: Model) -> None:
@@ -39,13 +39,13 @@ class Lines:
         more: Line = {}
         if prediction.is_long:
             worst = prediction.worst or Prediction()
-            more = {f"worst_{name}": cell for name, cell in (_place(worst) | {"text": worst.text}).items()}
+            more = {f"worst_{name}": cell for name, cell in (_position(worst) | {"text": worst.text}).items()}
         return self._line(prediction, more | self._agitation(prediction, prediction))
 
     def of_segments(self, prediction: Prediction) -> list[Line]:
         """A row that failed has one line too."""
         segments = prediction.segments or [prediction]
-        return [_place(one) | self._line(one, self._agitation(one, prediction)) for one in segments]
+        return [_position(one) | self._line(one, self._agitation(one, prediction)) for one in segments]
 
     def _agitation(self, prediction: Prediction, whole: Prediction) -> Line:
         return {"agitation": prediction.agitation} if self._has_starters and len(whole.segments) > 1 else {}
@@ -70,7 +70,7 @@ class Lines:
         )
 
 
-def _place(prediction: Prediction) -> Line:
+def _position(prediction: Prediction) -> Line:
     start, end = (
         time if time is None else round(time * 100) / 100 for time in (prediction.start, prediction.end)
     )
@@ -80,13 +80,13 @@ def _place(prediction: Prediction) -> Line:
 class ScoreTable:
     """A line a row, or with `segments` a line a stretch. All the job's rows decide on the columns."""
 
-    def __init__(self, finished: FinishedJob, lines: Lines, *, segments: bool) -> None:
+    def __init__(self, finished: FinishedJob, lines: LineFormatter, *, segments: bool) -> None:
         self._frame, self._segments = lines.frame, segments
         self.columns: list[str] = []
         self._texts_differ = False
         has_text = "text" in finished.manifest.headers
-        for part, outcomes in finished.parts(rows_per_batch(1)):
-            owners, own = self._lines(outcomes)
+        for part, row_results in finished.parts(rows_per_batch(1)):
+            owners, own = self._lines(row_results)
             # Only long rows have the columns about those.
             if len(fullest := max(own, key=len)) > len(self.columns):
                 self.columns = list(fullest)
@@ -94,19 +94,19 @@ class ScoreTable:
                 pairs = zip(part.table["text"].iloc[owners], own, strict=True)
                 self._texts_differ = not all(same_text(given, line["text"]) for given, line in pairs)
 
-    def __call__(self, manifest: Manifest, outcomes: list[RowResult]) -> pd.DataFrame:
-        owners, lines = self._lines(outcomes)
+    def __call__(self, manifest: Manifest, row_results: list[RowResult]) -> pd.DataFrame:
+        owners, lines = self._lines(row_results)
         theirs = manifest.table.iloc[owners].reset_index(drop=True) if self._segments else manifest.table
         return beside(theirs, self._frame(lines, self.columns), keep_both_texts=self._texts_differ)
 
-    def results(self, outcomes: Iterable[RowResult], columns: Sequence[str] | None = None) -> pd.DataFrame:
+    def results(self, row_results: Iterable[RowResult], columns: Sequence[str] | None = None) -> pd.DataFrame:
         """Our columns alone."""
-        columns, waiting = columns or self.columns, iter(outcomes)
+        columns, waiting = columns or self.columns, iter(row_results)
         batches = iter(lambda: list(islice(waiting, rows_per_batch(1))), [])
         return pd.concat([self._frame(self._lines(one)[1], columns) for one in batches], ignore_index=True)
 
-    def _lines(self, outcomes: Sequence[RowResult]) -> tuple[np.ndarray, list[Line]]:
-        each = [outcome.cells[1:] if self._segments else outcome.cells[:1] for outcome in outcomes]
+    def _lines(self, row_results: Sequence[RowResult]) -> tuple[np.ndarray, list[Line]]:
+        each = [result.cells[1:] if self._segments else result.cells[:1] for result in row_results]
         return np.repeat(np.arange(len(each)), list(map(len, each))), [line for own in each for line in own]
 
 
@@ -122,7 +122,7 @@ def beside(table: pd.DataFrame, results: pd.DataFrame, *, keep_both_texts: bool 
             if any(_is_blank(given) and ours for given, ours in pairs):
                 table["text"] = _cells([ours if _is_blank(given) else given for given, ours in pairs]).array
             results = results.drop(columns="text")
-    return pd.concat([named_apart(table, results.columns), results], axis=1)
+    return pd.concat([prefix_taken_columns(table, results.columns), results], axis=1)
 
 
 def same_text(given: Any, ours: str | None) -> bool:

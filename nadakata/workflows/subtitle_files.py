@@ -31,42 +31,42 @@ class SubtitleFiles:
 
     def __init__(self, out: str | Path, rows: Sequence[Row], *, overwrite: bool) -> None:
         self._out, self._rows, self._guard = str(out), rows, OutputGuard(overwrite=overwrite)
-        for places in self._by_file():
-            path, files = self._path(places[0]), list(dict.fromkeys(self._span(at).source for at in places))
+        for indices in self._by_file():
+            path, files = self._path(indices[0]), list(dict.fromkeys(self._span(at).source for at in indices))
             if len(files) > 1:
                 fix = "Transcribe them apart." if _NAME in self._out else f"Use --out '{_NAME}{path.suffix}'."
                 raise UsageError(f"{files[0]} and {files[1]} would both be written to {path}. {fix}")
             check_writable(path)
-        paths = (self._path(places[0]) for places in self._by_file())
+        paths = (self._path(indices[0]) for indices in self._by_file())
         check_not_inputs(paths, (row.transcript_file for row in rows if row.transcript_file))
         chosen = self._by_file() if _NAME in self._out else ()
-        self._unrecorded = self._guard.check(self._output(places[0]) for places in chosen)
+        self._unrecorded = self._guard.check(self._output(indices[0]) for indices in chosen)
 
     def write(self, clip_at: Callable[[int], ClipFeatures]) -> None:
         if _NAME not in self._out:
-            for place, transcript, end in self._transcripts(self._by_file(), clip_at):
-                write_subtitles(transcript, end, self._path(place))
+            for index, transcript, end in self._transcripts(self._by_file(), clip_at):
+                write_subtitles(transcript, end, self._path(index))
             return
         suffix = Path(self._out).suffix
-        doubtful = (places for places in self._by_file() if self._path(places[0]) in self._unrecorded)
+        doubtful = (indices for indices in self._by_file() if self._path(indices[0]) in self._unrecorded)
         refuse(
             [
-                (self._path(place), UNKNOWN)
-                for place, transcript, end in self._transcripts(doubtful, clip_at)
-                if not is_same_transcript(self._path(place), format_subtitles(transcript, end, suffix))
+                (self._path(index), UNKNOWN)
+                for index, transcript, end in self._transcripts(doubtful, clip_at)
+                if not is_same_transcript(self._path(index), format_subtitles(transcript, end, suffix))
             ]
         )
         with self._guard:
-            for place, transcript, end in self._transcripts(self._by_file(), clip_at):
-                with self._guard.writing(self._output(place)) as draft:
+            for index, transcript, end in self._transcripts(self._by_file(), clip_at):
+                with self._guard.writing(self._output(index)) as draft:
                     draft.write_bytes(format_subtitles(transcript, end, suffix).encode())
 
     def _transcripts(
         self, files: Iterable[list[int]], clip_at: Callable[[int], ClipFeatures]
     ) -> Iterator[tuple[int, Transcript, float]]:
         """For each file: its first row, its transcript and its end. Not for one whose rows all failed."""
-        for places in files:
-            done = [(self._span(place), clip) for place in places if not (clip := clip_at(place)).error]
+        for indices in files:
+            done = [(self._span(index), clip) for index in indices if not (clip := clip_at(index)).error]
             if not done:
                 continue
             segments = [
@@ -74,23 +74,23 @@ class SubtitleFiles:
             ]
             segments = sorted(dict.fromkeys(segments), key=lambda segment: segment.start)
             end = max(span.start + clip.duration for span, clip in done)
-            yield places[0], Transcript("", segments=tuple(segments)), end
+            yield indices[0], Transcript("", segments=tuple(segments)), end
 
-    def _output(self, place: int) -> Output:
-        path = self._path(place)
-        return Output(path.parent, path.name, "transcribe", self._span(place).source, has_own_layout)
+    def _output(self, index: int) -> Output:
+        path = self._path(index)
+        return Output(path.parent, path.name, "transcribe", self._span(index).source, has_own_layout)
 
-    def _span(self, place: int) -> Span:
-        span = self._rows[place].span
+    def _span(self, index: int) -> Span:
+        span = self._rows[index].span
         assert span is not None
         return span
 
-    def _path(self, place: int) -> Path:
-        return Path(self._out.replace(_NAME, self._span(place).source.stem)).expanduser()
+    def _path(self, index: int) -> Path:
+        return Path(self._out.replace(_NAME, self._span(index).source.stem)).expanduser()
 
     def _by_file(self) -> Iterable[list[int]]:
-        places = defaultdict(list)
-        for place, row in enumerate(self._rows):
+        indices = defaultdict(list)
+        for index, row in enumerate(self._rows):
             if row.span:
-                places[row.span.source.stem if _NAME in self._out else ""].append(place)
-        return places.values()
+                indices[row.span.source.stem if _NAME in self._out else ""].append(index)
+        return indices.values()

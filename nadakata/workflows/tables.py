@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from nadakata.io.results.cells import named_apart
+from nadakata.io.results.cells import prefix_taken_columns
 from nadakata.io.tables.manifest import Inputs, Manifest
 
 _OURS = ("file", "text", "language")
@@ -21,7 +21,7 @@ def listing(
     ours = pd.concat([files.reset_index(drop=True), results], axis=1)
     dropped = [column for role in ("file", *without) if (column := manifest.column(role)) is not None]
     theirs = manifest.table.drop(columns=dropped).iloc[places].reset_index(drop=True)
-    table = pd.concat([ours, named_apart(theirs, [*ours.columns, "error"])], axis=1)
+    table = pd.concat([ours, prefix_taken_columns(theirs, [*ours.columns, "error"])], axis=1)
     return table.set_axis(manifest.table.index) if places == list(range(len(manifest))) else table
 
 

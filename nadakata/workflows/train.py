@@ -30,7 +30,7 @@ from nadakata.training.diagnostics import by_columns, diagnose
 from nadakata.training.fit_cache import cached_outcome
 from nadakata.training.summary import summarise
 from nadakata.training.validation import Outcome
-from nadakata.workflows.score_table import Lines, beside
+from nadakata.workflows.score_table import LineFormatter, beside
 from nadakata.workflows.tables import named_index, with_index
 from nadakata.workflows.training_record import TrainingRecord
 
@@ -147,7 +147,7 @@ def _predictions(
     sources = np.full(len(rows), -1)
     sources[data.places[data.tested]] = np.arange(data.tested.sum())
     scores = tested.take(sources)
-    lines = Lines(model)
+    lines = LineFormatter(model)
     results = lines.frame([lines.of_row(one) for one in model.predictions_from(rows, clips, scores)])
     numbers = np.ones(len(data.folds), dtype=int) if data.given_split else data.folds + 1
     results["fold"] = pd.Series(numbers[data.tested], index=data.places[data.tested], dtype="Int64")

@@ -84,12 +84,12 @@ def transcribe(
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         with closing(extract_rows(extractor, rows, request, show=settings.progress)) as clips:
             for clip, row in zip(clips, rows, strict=True):
-                yield [as_outcome(clip) if row.span else RowResult([None, 0], row.error or _NO_AUDIO)]
+                yield [_row_result(clip) if row.span else RowResult([None, 0], row.error or _NO_AUDIO)]
 
     with run_job(manifest, work, settings, out=out, asked=("transcribe", request.word_times)) as finished:
         if subtitles is not None:
-            subtitles.write(lambda place: as_clip(finished[place]))
-        tabulate = by_segment() if segments else by_word() if words or align else by_row(finished)
+            subtitles.write(lambda place: _clip(finished[place]))
+        tabulate = _by_segment() if segments else _by_word() if words or align else _by_row(finished)
         index = None if words or segments or align else named_index(inputs)
         return deliver(Batches(finished, tabulate), None if subtitles else out, stream=stream, index=index)
 
@@ -99,37 +99,37 @@ _NUMBERS = {"start": "float64", "end": "float64", "confidence": "float64", "chan
 Record = dict[str, Any]
 
 
-def as_outcome(clip: ClipFeatures) -> RowResult:
+def _row_result(clip: ClipFeatures) -> RowResult:
     return RowResult([clip.transcript and asdict(clip.transcript), clip.duration], clip.error)
 
 
-def as_clip(outcome: RowResult) -> ClipFeatures:
-    said, duration = outcome.cells
-    return ClipFeatures(said and Transcript.from_dict(said), duration=duration, error=outcome.error)
+def _clip(result: RowResult) -> ClipFeatures:
+    said, duration = result.cells
+    return ClipFeatures(said and Transcript.from_dict(said), duration=duration, error=result.error)
 
 
-def by_segment() -> Tabulate:
+def _by_segment() -> Tabulate:
     return partial(_table, _segments, ["text", "start", "end", "channel", "language"])
 
 
-def by_word() -> Tabulate:
+def _by_word() -> Tabulate:
     return partial(_table, _words, ["word", "start", "end", "confidence", "channel", "language"])
 
 
-def by_row(finished: FinishedJob) -> Tabulate:
-    has_sides = any(_turns(clip.transcript) for clip in map(as_clip, finished) if clip.transcript)
-    return partial(_table, _whole, ["text", "language", *["turns"] * has_sides])
+def _by_row(finished: FinishedJob) -> Tabulate:
+    has_channels = any(_turns(clip.transcript) for clip in map(_clip, finished) if clip.transcript)
+    return partial(_table, _whole, ["text", "language", *["turns"] * has_channels])
 
 
 def _table(
     records_of: Callable[[Transcript], Iterator[Record]],
     columns: list[str],
     manifest: Manifest,
-    outcomes: list[RowResult],
+    row_results: list[RowResult],
 ) -> pd.DataFrame:
     records: list[Record] = []
     places = []
-    for place, clip in enumerate(map(as_clip, outcomes)):
+    for place, clip in enumerate(map(_clip, row_results)):
         found = list(records_of(clip.transcript)) if clip.transcript else [{"error": clip.error}]
         records += found
         places += [place] * len(found)

@@ -20,7 +20,7 @@ from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec
 from nadakata.io.atomic import scratch_folder
 from nadakata.io.options import read_options
-from nadakata.recipes.feature_sets import Table, as_vector, measure_table, read_extractor, read_preparation
+from nadakata.recipes.feature_sets import Table, as_vector, feature_frame, read_extractor, read_preparation
 
 
 class _Measuring(TransformerMixin, BaseEstimator):
@@ -60,7 +60,7 @@ class _Measuring(TransformerMixin, BaseEstimator):
             return np.array(measure.settings.columns, object)
         else:
             clips = []
-        return measure_table(measure, clips).columns.to_numpy(object)
+        return feature_frame(measure, clips).columns.to_numpy(object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -106,7 +106,7 @@ class AudioFeatures(_Measuring):
         measure, clips = self._measure(), self._heard(self._sounds(X, reset=False))
         if self.frames:
             return [clip.features[measure.key] for clip in clips]
-        return measure_table(measure, clips).to_numpy(copy=True)
+        return feature_frame(measure, clips).to_numpy(copy=True)
 
     def _measure(self) -> FeatureSpec:
         extractor = read_extractor(self.features)
@@ -167,7 +167,7 @@ class TextEmbeddings(_Measuring):
         if not (texts := _one_column(X)) or not all(isinstance(text, str) for text in texts):
             raise ValueError("X must be a list or a column of texts.")
         clips = self._clips([Row(text=text) for text in texts])
-        return measure_table(self._measure(), clips).to_numpy(copy=True)
+        return feature_frame(self._measure(), clips).to_numpy(copy=True)
 
     def _measure(self) -> FeatureSpec:
         settings = {"model": str(self.model), "pooling": self.pooling, "prefix": self.prefix}

@@ -102,5 +102,5 @@ def _workers(settings: Options, networks: bool) -> tuple[Pool, str]:
     if settings.machine.cluster is not None:
         return Cluster(settings.machine.cluster), settings.machine.cluster_device
     gpus = find_gpus(settings.machine.device) if networks else []
-    places = place_workers(gpus, count_cores(settings.machine.cores), most_to_a_gpu=_TRIALS_TO_A_GPU)
+    places = place_workers(gpus, count_cores(settings.machine.cores), most_per_gpu=_TRIALS_TO_A_GPU)
     return local_pool(places), "cuda" if gpus else settings.machine.device

@@ -66,7 +66,7 @@ def test_transcribing_imports_no_library_that_it_does_not_use(awkward):
 
 def test_the_quick_exit_still_runs_threads_and_exit_handlers():
     program = (
-        "import atexit, threading; from nadakata.cli.leaving import leave; "
+        "import atexit, threading; from nadakata.cli.shutdown import leave; "
         "atexit.register(print, 'handler'); threading.Timer(0.05, print, ['thread']).start(); leave(3)"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

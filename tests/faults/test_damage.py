@@ -41,9 +41,9 @@ def test_damaged_entries_are_made_again(tmp_path, cache, speech, caplog):
     whole = {file: file.read_bytes() for file in entries(cache)}
     for file, damage in zip(whole, cycle(DAMAGES)):
         damage(file)
-    shelf = next(iter(whole)).parent
-    shutil.rmtree(shelf)
-    shelf.touch()
+    shard = next(iter(whole)).parent
+    shutil.rmtree(shard)
+    shard.touch()
     assert speech.is_right_in(tmp_path / "second.csv")
     assert ({file: file.read_bytes() for file in entries(cache)}, caplog.messages) == (whole, [])
 

@@ -84,7 +84,7 @@ def test_a_run_waits_for_its_turn_while_another_switches_the_folder(tmp_path, te
     (sheet, recipe), out = texts, tmp_path / "model"
     nadakata.train(sheet, recipe=recipe, folds=2, out=out)
     earlier, program = contents(out), held_at(tmp_path / "held", "os.symlink", "current", skip=2)
-    monkeypatch.setattr("nadakata.io.atomic._TURN_SECONDS", 0.1)
+    monkeypatch.setattr("nadakata.io.atomic._FOLDER_LOCK_SECONDS", 0.1)
     with Running("train", sheet, "--recipe", recipe, "--folds", 3, "--out", out, program=program) as first:
         first.wait_for((tmp_path / "held").exists)
         with pytest.raises(nadakata.RunError, match="another run is writing there"):

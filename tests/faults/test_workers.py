@@ -20,7 +20,7 @@ from tests.faults.causing import Running, held_at, is_gone, wait_for
 
 @pytest.fixture
 def quick_looks(monkeypatch):
-    monkeypatch.setattr("nadakata.workers.local._LOOK_SECONDS", 0.02)
+    monkeypatch.setattr("nadakata.workers.local._POLL_SECONDS", 0.02)
 
 
 def test_praat_workers_that_are_killed_are_replaced(tmp_path, speech):
@@ -59,8 +59,8 @@ def test_a_stopped_worker_is_replaced_and_its_task_done(quick_looks):
     ("patience", "task"),
     [(Timeouts(still_seconds=0.3), (time.sleep, 600)), (Timeouts(cpu_seconds=0.3), (sum, range(10**15)))],
 )
-def test_a_task_that_always_hangs_fails_alone(quick_looks, patience, task):
-    with local_pool([Placement()], patience) as pool:
+def test_a_task_that_always_hangs_fails_alone(quick_looks, timeouts, task):
+    with local_pool([Placement()], timeouts) as pool:
         with pytest.raises(WorkerDied, match="hung"):
             pool.submit(*task).result()
         assert pool.submit(abs, -1).result() == 1

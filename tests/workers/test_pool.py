@@ -47,7 +47,7 @@ def launcher(tmp_path):
 
 def test_a_worker_behind_a_launcher_is_watched_and_ended_itself(launcher, monkeypatch):
     monkeypatch.setattr(sys, "executable", launcher)
-    monkeypatch.setattr("nadakata.workers.local._LOOK_SECONDS", 0.02)
+    monkeypatch.setattr("nadakata.workers.local._POLL_SECONDS", 0.02)
     with local_pool([Placement()], Timeouts(cpu_seconds=1)) as pool:
         first = psutil.Process(pool.submit(os.getpid).result())
         assert first.ppid() != os.getpid()
@@ -79,10 +79,10 @@ def test_a_worker_sees_only_its_own_gpu_and_cores():
 
 
 def test_cores_and_gpus_are_shared_out_evenly():
-    assert place_workers([], 3, most_to_a_gpu=4) == [Placement()] * 3
-    assert place_workers(["0", "1"], 16, most_to_a_gpu=1) == [Placement(8, "0"), Placement(8, "1")]
-    assert place_workers(["0", "1"], 16, most_to_a_gpu=4) == [Placement(2, "0"), Placement(2, "1")] * 4
-    assert place_workers(["0", "1", "2"], 2, most_to_a_gpu=4) == [Placement(1, gpu) for gpu in "012"]
+    assert place_workers([], 3, most_per_gpu=4) == [Placement()] * 3
+    assert place_workers(["0", "1"], 16, most_per_gpu=1) == [Placement(8, "0"), Placement(8, "1")]
+    assert place_workers(["0", "1"], 16, most_per_gpu=4) == [Placement(2, "0"), Placement(2, "1")] * 4
+    assert place_workers(["0", "1", "2"], 2, most_per_gpu=4) == [Placement(1, gpu) for gpu in "012"]
 
 
 def test_gpus_keep_the_names_that_the_user_gave_them(monkeypatch):

@@ -130,9 +130,9 @@ def trim(folder: Path, most_bytes: float, *, used_before: float = 0.0) -> Remove
 def _survey(folder: Path) -> tuple["array[float]", "array[int]"]:
     """When each entry was used, and its size. Names are left out: millions would take hundreds of MB."""
     times, sizes = array("d"), array("q")
-    for shelf, room in list_shards(folder):
+    for shard, room in list_shards(folder):
         latest = 0.0
-        for path, status in contents(shelf):
+        for path, status in contents(shard):
             if _is_old_draft(path, status.st_mtime):
                 remove(path)
                 continue
@@ -147,15 +147,15 @@ def _survey(folder: Path) -> tuple["array[float]", "array[int]"]:
 
 def _remove_before(folder: Path, border: float, of_ties: float) -> Removed:
     freed, latest = 0, 0.0
-    for shelf, room in list_shards(folder):
-        for path, status in contents(shelf):
+    for shard, room in list_shards(folder):
+        for path, status in contents(shard):
             used, size = status.st_mtime, disk_bytes(status)
             if used < border or (used == border and of_ties > 0):
                 remove(path)
                 freed, latest = freed + size, max(latest, used)
                 of_ties -= size if used == border else 0
         with suppress(OSError):
-            shelf.rmdir()  # Only an empty one goes.
+            shard.rmdir()  # Only an empty one goes.
             freed += room
     return Removed(freed, latest)
 

@@ -24,7 +24,7 @@ def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def plain(cell: Any) -> Any:
+def plain_value(cell: Any) -> Any:
     """The cell as None, a bool, a number, a string, a list or a dictionary."""
     if isinstance(cell, str):
         # A file name that is not UTF-8 holds lone surrogates, which no format can store.
@@ -36,23 +36,23 @@ def plain(cell: Any) -> Any:
     if isinstance(cell, np.ndarray | np.number | np.bool_):
         cell = cell.tolist()
     if isinstance(cell, list | tuple):
-        return [plain(item) for item in cell]
+        return [plain_value(item) for item in cell]
     if isinstance(cell, dict):
-        return {str(key): plain(value) for key, value in cell.items()}
+        return {str(key): plain_value(value) for key, value in cell.items()}
     if isinstance(cell, dt.timedelta):
         return cell.total_seconds()
     is_number = isinstance(cell, int) or (isinstance(cell, float) and math.isfinite(cell))
-    return cell if is_number else plain(str(cell))
+    return cell if is_number else plain_value(str(cell))
 
 
 def as_text(cell: object) -> str | None:
-    value = plain(cell)
+    value = plain_value(cell)
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
     return None if value is None else str(value)
 
 
-def named_apart(table: pd.DataFrame, taken: Collection[str]) -> pd.DataFrame:
+def prefix_taken_columns(table: pd.DataFrame, taken: Collection[str]) -> pd.DataFrame:
     """`table`, with `input_` before each column name that is `taken`."""
     for name in [name for name in table.columns if name in taken]:
         free = name

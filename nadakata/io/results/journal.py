@@ -47,14 +47,12 @@ class Journal:
                 if checksum == _checksum(key, cells, numbers):
                     yield key, line
 
-    def add(self, keys: Sequence[int], outcomes: Sequence[RowResult]) -> range:
+    def add(self, keys: Sequence[int], row_results: Sequence[RowResult]) -> range:
         """Gives their lines."""
         lines, records = range(self._lines + 1, self._lines + 1 + len(keys)), []
-        for line, key, outcome in zip(lines, keys, outcomes, strict=True):
-            cells, failed = json.dumps([outcome.cells, outcome.error]).encode(), outcome.error is not None
-            records.append(
-                (line, key, failed, _checksum(key, cells, outcome.numbers), cells, outcome.numbers)
-            )
+        for line, key, result in zip(lines, keys, row_results, strict=True):
+            cells, failed = json.dumps([result.cells, result.error]).encode(), result.error is not None
+            records.append((line, key, failed, _checksum(key, cells, result.numbers), cells, result.numbers))
         with self._explained(), self._base:
             self._base.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", records)
         self._lines += len(keys)

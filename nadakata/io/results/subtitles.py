@@ -157,9 +157,9 @@ def format_textgrid(segments: Sequence[Segment], duration: float) -> str:
     tiers: dict[str, list[Interval]] = {}
     for channel in sorted({segment.channel for segment in segments}, key=lambda side: side or 0) or [None]:
         own = [segment for segment in segments if segment.channel == channel]
-        tiers["speech" if channel is None else f"channel {channel}"] = _in_turn(own)
+        tiers["speech" if channel is None else f"channel {channel}"] = _intervals(own)
         if words := [word for segment in own for word in segment.words]:
-            tiers["words" if channel is None else f"channel {channel} words"] = _in_turn(words)
+            tiers["words" if channel is None else f"channel {channel} words"] = _intervals(words)
     end = max(duration, _SHORTEST_INTERVAL / 1000, *(tier[-1][1] / 1000 for tier in tiers.values() if tier))
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {float(end)}"]
     lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
@@ -168,7 +168,7 @@ def format_textgrid(segments: Sequence[Segment], duration: float) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _in_turn(items: Sequence[Segment | Word]) -> list[Interval]:
+def _intervals(items: Sequence[Segment | Word]) -> list[Interval]:
     """Intervals that neither overlap nor vanish, with empty ones between them."""
     intervals: list[Interval] = []
     reached = 0

@@ -16,15 +16,15 @@ import pyarrow.compute as pc
 
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.io.atomic import atomic_file, check_writable, scratch_folder
-from nadakata.io.results.cells import Parts, as_text, plain, rows_of
+from nadakata.io.results.cells import Parts, as_text, plain_value, rows_of
 from nadakata.io.tables.cells import escape_formula
 
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # A spreadsheet set to split at semicolons must not split a cell.
 
 
 def write_csv(parts: Parts, stream: TextIO) -> None:
-    for place, part in enumerate(parts):
-        if not place:
+    for index, part in enumerate(parts):
+        if not index:
             stream.write(",".join(map(_cell, part.columns)) + "\n")
         if part.size:
             stream.writelines((",".join(runs) or '""') + "\n" for runs in zip(*_runs(part), strict=True))
@@ -74,14 +74,14 @@ def _schema(parts: Parts) -> pa.Schema:
     long_integers = set()  # A float would lose their last digits.
     for part in parts:
         names = names or [str(name) for name in part.columns]
-        for place, kind in enumerate(part.dtypes):
-            if place not in types or kind == "object":
-                found = _array(part.iloc[:, place]).type
-                types[place] = _common(types.get(place, found), found)
-                if pa.types.is_integer(found) and part.iloc[:, place].dropna().abs().gt(2**53).any():
-                    long_integers.add(place)
-    for place in long_integers:
-        types[place] = pa.string() if pa.types.is_floating(types[place]) else types[place]
+        for index, kind in enumerate(part.dtypes):
+            if index not in types or kind == "object":
+                found = _array(part.iloc[:, index]).type
+                types[index] = _common(types.get(index, found), found)
+                if pa.types.is_integer(found) and part.iloc[:, index].dropna().abs().gt(2**53).any():
+                    long_integers.add(index)
+    for index in long_integers:
+        types[index] = pa.string() if pa.types.is_floating(types[index]) else types[index]
     return pa.schema(zip(names, types.values(), strict=True))
 
 
@@ -160,22 +160,22 @@ def _write_rows(sheet: Any, parts: Parts, date_formats: dict[type, Any]) -> None
     written = 0
     for part in parts:
         check_fits(written + len(part), part.shape[1])
-        for place, name in enumerate(() if written else part.columns):
-            _write_cell(sheet, 0, place, str(name))
+        for index, name in enumerate(() if written else part.columns):
+            _write_cell(sheet, 0, index, str(name))
         for line, row in enumerate(rows_of(part), start=written + 1):
-            for place, cell in enumerate(row):
+            for index, cell in enumerate(row):
                 if type(cell) in date_formats and getattr(cell, "tzinfo", None) is None:
-                    sheet.write_datetime(line, place, cell, date_formats[type(cell)])
+                    sheet.write_datetime(line, index, cell, date_formats[type(cell)])
                 else:
-                    _write_cell(sheet, line, place, plain(cell))
+                    _write_cell(sheet, line, index, plain_value(cell))
         written += len(part)
 
 
-def _write_cell(sheet: Any, line: int, place: int, value: object) -> None:
+def _write_cell(sheet: Any, line: int, index: int, value: object) -> None:
     if isinstance(value, bool):
-        sheet.write_boolean(line, place, value)
+        sheet.write_boolean(line, index, value)
     elif isinstance(value, float) or (isinstance(value, int) and abs(value) < _LARGEST_INTEGER):
-        sheet.write_number(line, place, value)
+        sheet.write_number(line, index, value)
     elif text := as_text(value):
         if len(text) > _MOST_CHARACTERS:
             raise UsageError(
@@ -183,9 +183,9 @@ def _write_cell(sheet: Any, line: int, place: int, value: object) -> None:
                 "Write .csv, .jsonl or .parquet."
             )
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would copy it in as markup.
-            sheet.write_rich_string(line, place, text[:1], text[1:2], text[2:])
+            sheet.write_rich_string(line, index, text[:1], text[1:2], text[2:])
         else:
-            sheet.write_string(line, place, text)
+            sheet.write_string(line, index, text)
 
 
 _PART_CELLS, _FEWEST_PART_ROWS, _MOST_PART_ROWS = 200_000, 64, 1000
@@ -230,7 +230,7 @@ def _write_jsonl(parts: Parts, path: Path) -> None:
         for part in parts:
             names = [str(name) for name in part.columns]
             for row in rows_of(part):
-                record = dict(zip(names, map(plain, row), strict=True))
+                record = dict(zip(names, map(plain_value, row), strict=True))
                 stream.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 

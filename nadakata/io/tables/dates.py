@@ -69,7 +69,7 @@ def _day_orders(cells: Sequence[object]) -> list[bool]:
 def _ranks(cells: Sequence[object], day_first: bool) -> np.ndarray:
     notation = Notation.of(cells)
     texts = [stated(cell) for cell in cells]
-    moments = {text: _moment(text, day_first, notation) for text in dict.fromkeys(texts) if text}
+    moments = {text: _timestamp(text, day_first, notation) for text in dict.fromkeys(texts) if text}
     dates = [moment for moment in moments.values() if isinstance(moment, dt.datetime)]
     zone = next((date.tzinfo for date in dates if date.tzinfo), dt.UTC)
     seconds: dict[str | None, float] = {None: -np.inf}
@@ -84,7 +84,7 @@ def _ranks(cells: Sequence[object], day_first: bool) -> np.ndarray:
     return np.unique([-np.inf, *map(seconds.__getitem__, texts)], return_inverse=True)[1][1:] - 1
 
 
-def _moment(text: str, day_first: bool, notation: Notation) -> dt.datetime | float:
+def _timestamp(text: str, day_first: bool, notation: Notation) -> dt.datetime | float:
     if looks_numeric(text):
         with suppress(ValueError):
             return notation.number(text)

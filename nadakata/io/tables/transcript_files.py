@@ -198,7 +198,7 @@ _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?[ \t]([^<>]*)>", re.IGNORECASE)
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _SUBRIP_STYLE = re.compile(r"\{\\[^{}]*\}")
 _ENTITY = re.compile(r"&#?\w{1,32};?")  # html.unescape alone fails on thousands of digits.
-_SIDE = re.compile(r"\[Channel (\d{1,4})\]")
+_CHANNEL = re.compile(r"\[Channel (\d{1,4})\]")
 
 
 @dataclass(frozen=True)
@@ -268,10 +268,10 @@ def _cue(timing: re.Match[str], after: str, followed: bool) -> Cue:
         text = re.sub(r"\n\d+[ \t]*\n$", "", text)
     voices = tuple(" ".join(_unescaped(name).split()) for name in _VOICE.findall(text))
     text = _TAG.sub("", _BREAK.sub("\n", _SUBRIP_STYLE.sub("", text) if subrip else text)).strip()
-    side = _SIDE.match(text)
-    lines = _lines(_unescaped(text[side.end() if side else 0 :]))
+    channel = _CHANNEL.match(text)
+    lines = _lines(_unescaped(text[channel.end() if channel else 0 :]))
     start, end = clock_seconds(*timing.groups()[:3]), clock_seconds(*timing.groups()[3:])
-    return Cue(lines, start, end, int(side[1]) if side else None, voices)
+    return Cue(lines, start, end, int(channel[1]) if channel else None, voices)
 
 
 def _unescaped(text: str) -> str:

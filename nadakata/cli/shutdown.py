@@ -3,6 +3,7 @@
 The run gets a moment to tidy up. Every step survives a kill, so it is never waited for longer.
 """
 
+import atexit
 import os
 import signal
 import socket
@@ -14,7 +15,7 @@ from types import FrameType
 from typing import NoReturn
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-_TIDYING_SECONDS = 2
+_GRACE_SECONDS = 2
 _SHOW_CURSOR = b"\x1b[?25h\n"
 _received: list[int] = []
 
@@ -31,7 +32,7 @@ def stop_on_signals() -> None:
             signal.signal(number, _interrupt)
 
 
-def leave_if_stopped() -> None:
+def exit_if_stopped() -> None:
     """Python's own exit would wait for the threads that are still at work."""
     if _received:
         with suppress(OSError, ValueError):
@@ -42,7 +43,7 @@ def leave_if_stopped() -> None:
 def _interrupt(number: int, frame: FrameType | None) -> None:
     # An interrupted import may print tracebacks, swallow the interrupt or abort in a library's C code.
     if _received or _is_importing(frame):
-        _leave_now(number)
+        _exit_now(number)
     _received.append(number)
     sys.unraisablehook = lambda _: None
     threading.excepthook = lambda _: None
@@ -58,12 +59,28 @@ def _is_importing(frame: FrameType | None) -> bool:
 def _end_after_a_moment(woken: socket.socket) -> None:
     while (number := woken.recv(1)[0]) not in _SIGNALS:
         pass
-    time.sleep(_TIDYING_SECONDS)
-    _leave_now(number)
+    time.sleep(_GRACE_SECONDS)
+    _exit_now(number)
 
 
-def _leave_now(number: int) -> NoReturn:
+def _exit_now(number: int) -> NoReturn:
     with suppress(OSError):
         if os.isatty(2):
             os.write(2, _SHOW_CURSOR)  # A progress bar hides it.
     os._exit(128 + number)
+
+
+def quick_exit(status: int | str | None) -> NoReturn:
+    """As `sys.exit`. Threads still finish and exit handlers still run, but no object is finalised."""
+    if not isinstance(status, str):
+        atexit.register(_end, status or 0)
+    sys.exit(status)
+
+
+def _end(status: int) -> NoReturn:
+    atexit.unregister(_end)
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(status)

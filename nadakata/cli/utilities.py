@@ -1,4 +1,4 @@
-"""`nadakata fetch`."""
+"""The commands that need no data: `recipes`, `fetch` and `cache`."""
 
 from typing import Annotated
 
@@ -7,6 +7,17 @@ import typer
 import nadakata
 from nadakata.cli import printing
 from nadakata.cli.options import OVERWRITE_HELP
+
+
+def recipes(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The recipe to print.")] = None,
+) -> None:
+    """List the built-in recipes, or print one to save and edit."""
+    if name is None:
+        table = nadakata.list_recipes()
+        printing.show_rows(table, None, brief=table.columns)
+    else:
+        print(nadakata.recipe_text(name), end="")
 
 
 def fetch(
@@ -32,3 +43,17 @@ def fetch(
         if len(table)
         else "No checkpoint is needed."
     )
+
+
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Remove every entry.")] = False,
+    trim: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="Remove the entries used longest ago, down to, say, 2GB."),
+    ] = None,
+    older_than: Annotated[
+        str | None, typer.Option(metavar="30d", help="Remove the entries not used for so long.")
+    ] = None,
+) -> None:
+    """Show, trim or clear the cache of transcripts and features."""
+    print(nadakata.cache(clear=clear, trim=trim, older_than=older_than))
