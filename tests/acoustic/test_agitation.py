@@ -9,11 +9,11 @@ from nadakata.acoustic.prosody_sets import NAMES
 RAISED = [at for at, name in enumerate(NAMES) if name.endswith(("_st", "_db"))]
 
 
-def calm(stretches):
-    return np.random.default_rng(0).normal(10, 0.5, (stretches, len(NAMES)))
+def calm(segments):
+    return np.random.default_rng(0).normal(10, 0.5, (segments, len(NAMES)))
 
 
-def test_only_the_raised_stretch_stands_out_whatever_the_voice():
+def test_only_the_raised_segment_stands_out_whatever_the_voice():
     prosody = calm(12)
     prosody[3, RAISED] += 8
     prosody[7, RAISED] -= 8

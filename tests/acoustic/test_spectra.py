@@ -25,20 +25,20 @@ FRAMED = [
     ex.Scalogram,
 ]
 ALL = [ex.Spectral(), *(kind(deltas=1) for kind in FRAMED)]
-each = pytest.mark.parametrize("extractor", ALL, ids=lambda extractor: extractor.name)
+each = pytest.mark.parametrize("feature", ALL, ids=lambda feature: feature.name)
 
 
-def measure_all(extractor, clips, device="cpu"):
-    pieces = [list(cut_spectral_chunks([clip.astype(np.float32)])) for clip in clips]
-    flat = [piece for own in pieces for piece in own]
+def measure_all(feature, clips, device="cpu"):
+    chunks = [list(cut_spectral_chunks([clip.astype(np.float32)])) for clip in clips]
+    flat = [chunk for own in chunks for chunk in own]
     frames = iter(
-        spectral_frames(extractor, flat, torch.device(device), InferenceThreads(1, on_cpu=device == "cpu"))
+        spectral_frames(feature, flat, torch.device(device), InferenceThreads(1, on_cpu=device == "cpu"))
     )
-    return [join_chunks(extractor, [condense(extractor, next(frames)) for _ in own]) for own in pieces]
+    return [join_chunks(feature, [condense(feature, next(frames)) for _ in own]) for own in chunks]
 
 
-def measure(extractor, samples):
-    return measure_all(extractor, [samples])[0]
+def measure(feature, samples):
+    return measure_all(feature, [samples])[0]
 
 
 def tone(hertz, seconds=1.0):
@@ -132,12 +132,12 @@ def test_the_spectral_set_agrees_with_librosa(librosa, speech):
 
 
 def test_the_spectral_set_names_what_it_measures():
-    extractor = ex.Spectral()
-    values = dict(zip(extractor.columns, measure(extractor, tone(1000, 5)), strict=True))
+    feature = ex.Spectral()
+    values = dict(zip(feature.columns, measure(feature, tone(1000, 5)), strict=True))
     assert values["spectral_centroid_hz_mean"] == pytest.approx(1000, abs=10)
     assert values["spectral_rolloff_hz_mean"] == pytest.approx(1000, abs=50)
     assert values["spectral_flux_mean"] < 0.01
-    assert len(set(map(extractor.describe, values))) == len(values)
+    assert len(set(map(feature.describe, values))) == len(values)
 
 
 def test_silence_around_speech_does_not_count_in_the_spectral_set(speech):
@@ -208,40 +208,40 @@ def test_frame_i_lies_i_steps_into_the_clip(kind):
 
 
 @each
-def test_a_clip_gives_the_same_beside_any_neighbours(extractor, speech):
-    _, among, _ = measure_all(extractor, [1000 * hiss(7777), speech[:9000], tone(300, 0.3)])
-    np.testing.assert_allclose(among, measure(extractor, speech[:9000]), rtol=1e-4, atol=0.01)
+def test_a_clip_gives_the_same_beside_any_neighbours(feature, speech):
+    _, among, _ = measure_all(feature, [1000 * hiss(7777), speech[:9000], tone(300, 0.3)])
+    np.testing.assert_allclose(among, measure(feature, speech[:9000]), rtol=1e-4, atol=0.01)
 
 
 @each
-def test_tiny_silent_and_pure_sounds_are_measured(extractor):
+def test_tiny_silent_and_pure_sounds_are_measured(feature):
     clips = [np.zeros(RATE), hiss(1), hiss(100), np.ones(800), tone(1000, 0.1)]
-    silent, *others = results = measure_all(extractor, clips)
+    silent, *others = results = measure_all(feature, clips)
     assert all(np.isfinite(one).all() for one in others)
-    assert (np.isnan if extractor.name == "spectral" else np.isfinite)(silent).all()
-    assert {(one.shape[-1], one.dtype.name) for one in results} == {(len(extractor.columns), "float32")}
+    assert (np.isnan if feature.name == "spectral" else np.isfinite)(silent).all()
+    assert {(one.shape[-1], one.dtype.name) for one in results} == {(len(feature.columns), "float32")}
 
 
 @pytest.mark.parametrize("settings", [{}, {"step": 0.23, "window": 0.5}])
 def test_a_long_recording_has_no_seams(librosa, settings):
-    sound, extractor = hiss(64 * RATE + 77), ex.LogMel(bands=8, deltas=2, **settings)
-    framing = {"n_fft": extractor.fft_size, "win_length": round(extractor.window * RATE)}
-    power = librosa.feature.melspectrogram(y=sound, sr=RATE, n_mels=8, hop_length=extractor.hop, **framing)
+    sound, feature = hiss(64 * RATE + 77), ex.LogMel(bands=8, deltas=2, **settings)
+    framing = {"n_fft": feature.fft_size, "win_length": round(feature.window * RATE)}
+    power = librosa.feature.melspectrogram(y=sound, sr=RATE, n_mels=8, hop_length=feature.hop, **framing)
     parts = [librosa.power_to_db(power, top_db=None)]
     for _ in range(2):
         parts.append(librosa.feature.delta(parts[-1], width=5, mode="nearest"))
     expected = np.vstack(parts).T
-    np.testing.assert_allclose(measure(extractor, sound), expected, atol=0.001)
-    summary = measure(extractor.model_copy(update={"summary": "statistics"}), sound)
+    np.testing.assert_allclose(measure(feature, sound), expected, atol=0.001)
+    summary = measure(feature.model_copy(update={"summary": "statistics"}), sound)
     np.testing.assert_allclose(summary, [*expected.mean(0), *expected.std(0)], atol=0.001)
 
 
 if torch.cuda.is_available():
 
     @each
-    def test_a_gpu_gives_what_the_cpu_gives(extractor):
+    def test_a_gpu_gives_what_the_cpu_gives(feature):
         clips = [hiss(RATE), hiss(5000, seed=1)]
         for ours, expected in zip(
-            measure_all(extractor, clips, "cuda"), measure_all(extractor, clips), strict=True
+            measure_all(feature, clips, "cuda"), measure_all(feature, clips), strict=True
         ):
             np.testing.assert_allclose(ours, expected, rtol=1e-3, atol=0.1)

@@ -190,7 +190,7 @@ class Generator(torch.Generator):
     device = property(lambda self: self._device)
 
 
-def map_in_this_thread(lanes, work, batches):
+def map_in_this_thread(threads, work, batches):
     """torch's modes belong to one thread."""
     with torch.inference_mode():
         return [work(batch) for batch in batches]

@@ -2,19 +2,23 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 import torch
 
 from nadakata.core import machine
 from nadakata.core.errors import UsageError
-from nadakata.core.options import Options
+from nadakata.core.machine import Machine
+from nadakata.core.options import AsrOptions
 from nadakata.core.row import Row, Span
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import VOICE, ExtractionRequest
-from nadakata.pretrained import device as numerics
-from nadakata.pretrained.device import choose_numerics
+from nadakata.io.cache import Cache
+from nadakata.io.options import read_options
+from nadakata.pretrained.checkpoint import find_checkpoint
+from nadakata.pretrained.device import _warn_once, choose_numerics
+from nadakata.pretrained.networks import Networks
+from nadakata.pretrained.pinned import Checkpoints
 from nadakata.starters import classifier
 from nadakata.workers.local import find_gpus
 from tests.cuda.pretend_gpu import pretend_gpu
@@ -36,7 +40,7 @@ def cards(monkeypatch):
         monkeypatch.setattr(torch.cuda, "device_count", lambda: len(starting))
         monkeypatch.setattr(torch.cuda, "get_device_capability", lambda number: (3, 0))
         monkeypatch.setattr(torch, "ones", ones)
-        numerics._warn_once.cache_clear()
+        _warn_once.cache_clear()
 
     return install
 
@@ -58,11 +62,12 @@ def test_a_card_that_starts_is_found_beside_one_that_does_not(cards):
 
 
 def test_the_cache_goes_by_the_number_type_that_was_chosen(random_whisper, examples):
-    row, needs = Row(Span(examples / "new/new-1.opus")), ExtractionRequest(features=frozenset({VOICE}))
-    options = Options(asr=random_whisper()[1])
+    row, request = Row(Span(examples / "new/new-1.opus")), ExtractionRequest(features=frozenset({VOICE}))
+    checkpoints = Checkpoints(random_whisper()[1])
 
-    def key(**changes):
-        return Plan(needs, replace(options, **changes), None).keys(row)[VOICE.key]
+    def key(**settings):
+        plan = Plan(request, AsrOptions(), checkpoints, Networks(Machine(**settings)), Cache(False))
+        return plan.keys(row)[VOICE.key]
 
     on_cpu = key(device="cpu")
     assert on_cpu == key(device="cpu", precision=choose_numerics("cpu").precision)
@@ -71,11 +76,12 @@ def test_the_cache_goes_by_the_number_type_that_was_chosen(random_whisper, examp
 
 
 def test_a_classifiers_verdicts_from_a_gpu_do_not_answer_for_the_cpu(tmp_path, monkeypatch):
-    monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path / "cache"))
     classifiers.save(folder := tmp_path / "model")
 
-    def verdicts(**options):
-        return classifier.classify(str(folder), ["sehr nett"], Options(progress=False, **options), None, None)
+    def verdicts(cache=True, **options):
+        networks = Networks(read_options(options).machine)
+        store = Cache(cache, tmp_path / "cache")
+        return classifier.classify(find_checkpoint(folder), ["sehr nett"], None, networks, store)
 
     with pretend_gpu():
         on_gpu = verdicts()

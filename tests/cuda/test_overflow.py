@@ -11,20 +11,29 @@ from nadakata.acoustic.settings import SpeechEncoder, TextEncoder
 from nadakata.asr.ctc import Ctc
 from nadakata.asr.recognizer import Request
 from nadakata.core.errors import RunError
-from nadakata.core.options import Options
+from nadakata.core.machine import Machine
+from nadakata.core.options import AsrOptions
 from nadakata.core.row import Row, Span
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.request import ExtractionRequest, FeatureSpec
+from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.device import choose_numerics
+from nadakata.pretrained.networks import Networks
 from nadakata.pretrained.whisper_encoder import SilenceTail
 from tests.asr.test_engine import engine_for, sounds
-from tests.extraction.test_encoders import SIZES, measured
 from tests.pretrained import test_text_classifier as classifiers
 
-HALF = Options(device="cpu", precision="float16", jobs=1, cache=False, progress=False)
+SIZES = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32}
 
 
 def overflows():
     return pytest.raises(RunError, match="overflows in float16")
+
+
+def extract_in_float16(row, settings):
+    extractor = Extractor(AsrOptions(), Networks(Machine("cpu", 1, "float16")), Cache(False))
+    return list(extractor.extract([row], ExtractionRequest(features=frozenset({FeatureSpec(settings)}))))
 
 
 def enlarge(folder, part):
@@ -81,13 +90,15 @@ def test_a_ctc_model(wav2vec2):
 
 def test_a_speech_encoder(wav2vec2, examples):
     with overflows():
-        measured([Row(Span(examples / "new/new-1.opus", end=1.0))], SpeechEncoder(model=str(wav2vec2)), HALF)
+        extract_in_float16(
+            Row(Span(examples / "new/new-1.opus", end=1.0)), SpeechEncoder(model=str(wav2vec2))
+        )
 
 
 def test_a_text_encoder(tmp_path):
     classifiers.save(tmp_path)
     with overflows():
-        measured([Row(text="sehr nett")], TextEncoder(model=str(enlarge(tmp_path, "0.output.dense"))), HALF)
+        extract_in_float16(Row(text="sehr nett"), TextEncoder(model=str(enlarge(tmp_path, "0.output.dense"))))
 
 
 @pytest.mark.parametrize("kind", ["bert", "electra"])

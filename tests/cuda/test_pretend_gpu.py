@@ -109,7 +109,7 @@ def test_a_network_that_overflows_is_trained_again_in_float32():
 
 def test_tensor_code_needs_neither_parselmouth_nor_pyav():
     """GPU machines often come with torch and little else."""
-    modules = "asr.loading acoustic.spectra.batches heads.networks.training pretrained.text_classifier"
+    modules = "asr.loading acoustic.spectra.kernels heads.networks.training pretrained.text_classifier"
     imports = ", ".join(f"nadakata.{name}" for name in modules.split())
     program = f"import sys; sys.modules.update(av=None, parselmouth=None); import {imports}"
     subprocess.run([sys.executable, "-c", program], check=True)

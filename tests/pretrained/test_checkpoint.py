@@ -1,25 +1,25 @@
 import hashlib
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 import torch
 from hf_xet import hash_files
 from huggingface_hub import constants
 
-from nadakata.core.errors import UsageError
+import nadakata
+from nadakata.core.errors import RunError, UsageError
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.pinned import CheckpointRecord, find_encoder, find_recorded
+from nadakata.pretrained.pinned import CheckpointRecord, Checkpoints
 from nadakata.pretrained.weights import Weights
 
 TINY = "openai/whisper-tiny"
 
 
-def offline(*arguments):
-    command = [sys.executable, "-m", "nadakata", *map(str, arguments)]
-    return subprocess.run(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, capture_output=True, text=True)
+@pytest.fixture
+def offline(monkeypatch):
+    find_checkpoint(TINY)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
 
 
 def test_a_copied_folder_is_the_same_checkpoint(tmp_path):
@@ -66,25 +66,23 @@ def test_a_model_that_holds_a_xet_digest_finds_its_weights_and_no_others(through
         CheckpointRecord(name="some/model", revision="abc", digest=through_xet),
         find_checkpoint("some/model"),
     )
-    assert find_recorded(record, None) == find_encoder(record.name, record) == found
+    assert Checkpoints(None, record).asr == found
+    assert Checkpoints(records={record.name: record}).named(record.name) == found
     copy = shutil.copytree(found.folder, tmp_path / "copy")
-    assert find_recorded(record, copy).digest == found.digest
+    assert Checkpoints(copy, record).asr.digest == found.digest
     (copy / "model-2-of-2.safetensors").write_bytes(b"another")
     with pytest.raises(UsageError, match="holds other weights"):
-        find_recorded(record, copy)
+        _ = Checkpoints(copy, record).asr
 
 
-def test_a_downloaded_model_works_offline(awkward):
-    find_checkpoint(TINY)
-    assert "stillness" in offline("transcribe", awkward / "audio/clean.flac", "--asr", TINY).stdout
+def test_a_downloaded_model_works_offline(offline, awkward):
+    with nadakata.Pipeline(asr=TINY) as pipeline:
+        assert "stillness" in pipeline(awkward / "audio/clean.flac").text
 
 
-def test_a_model_that_cannot_be_downloaded_is_named_with_what_to_do(examples):
-    result = offline("transcribe", examples / "new", "--asr", "nobody/nothing")
-    assert result.returncode == 3
-    assert "'nobody/nothing'" in result.stderr
-    assert "--asr FOLDER" in result.stderr
-    assert "Traceback" not in result.stderr
+def test_a_model_that_cannot_be_downloaded_is_named_with_what_to_do(offline, examples):
+    with pytest.raises(RunError, match=r"'nobody/nothing'.*--asr FOLDER"):
+        nadakata.transcribe(examples / "new", asr="nobody/nothing")
 
 
 def test_what_is_not_a_model_is_named(tmp_path):

@@ -29,9 +29,11 @@ OLDER = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
 
 if cpu_has_avx2():
 
-    @pytest.mark.parametrize("machine", [{}, OLDER], ids=["this processor", "AVX2 alone"])
-    def test_int8_is_close_and_rows_do_not_affect_each_other(machine):
-        subprocess.run([sys.executable, "-c", INT8_CHECK], env=os.environ | machine, check=True)
+    def test_int8_is_close_and_rows_do_not_affect_each_other():
+        exec(INT8_CHECK, {})
+
+    def test_int8_is_as_close_with_avx2_alone():
+        subprocess.run([sys.executable, "-c", INT8_CHECK], env=os.environ | OLDER, check=True)
 
     @pytest.mark.parametrize("shape", [(768, 3072), (2304, 768), (5001, 384)])
     def test_int8_gives_the_same_bits_before_and_after_its_weights_are_packed(shape):

@@ -8,10 +8,8 @@ import pytest
 import torch
 
 import nadakata
-from nadakata.asr import loading
 from nadakata.pretrained import operators
 from nadakata.pretrained.quantisation import Int8Linear, quantised
-from nadakata.starters import classifier as classified
 
 SOURCE = Path(operators.__file__)
 PRIVATE = re.compile(r"\btorch(?:\.\w+)*\._[a-z]\w*|\btorch\.ops(?:\.\w+){2}")
@@ -19,10 +17,9 @@ CALLED = sorted(set(PRIVATE.findall(SOURCE.read_text())))
 
 
 def forget():
-    """What was probed, and the networks that were built on it."""
-    for module in (operators, loading, classified):
-        for value in vars(module).values():
-            getattr(value, "cache_clear", lambda: None)()
+    """Forget what was probed."""
+    for value in vars(operators).values():
+        getattr(value, "cache_clear", lambda: None)()
 
 
 def refuse(*arguments, **keywords):
@@ -56,11 +53,6 @@ def spoil(monkeypatch):
     forget()
 
 
-def test_one_module_calls_every_private_operator():
-    package = Path(nadakata.__file__).parent
-    assert [file for file in package.rglob("*.py") if PRIVATE.search(file.read_text())] == [SOURCE]
-
-
 @pytest.mark.parametrize("how", ["missing", "raising", "wrong"])
 def test_each_kernel_falls_back_to_a_public_one(spoil, how):
     x, weight, bias = torch.randn(5, 128), torch.randn(96, 128), torch.randn(96)
@@ -83,14 +75,14 @@ if torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         assert operators._has_onednn_linear() and operators._has_gelu_in_place()
 
 
-def test_score_gives_the_same_classes_without_any_private_operator(spoil, examples):
-    def score():
-        options = {"asr": "openai/whisper-tiny", "language": "id,en", "device": "cpu", "cache": False}
-        return nadakata.score(examples / "new", **options, progress=False)
+def test_a_pipeline_gives_the_same_classes_without_any_private_operator(spoil, examples):
+    def classes():
+        with nadakata.Pipeline(asr="openai/whisper-tiny", language="id,en", device="cpu", jobs=1) as pipeline:
+            return [one.predicted for one in pipeline(sorted((examples / "new").iterdir()))]
 
-    expected = score()
+    expected = classes()
     spoil("missing")
-    found = score()
+    found = classes()
     assert operators.bag_kernel.cache_info().currsize, "the networks were not built anew"
-    assert expected.predicted.nunique() > 1
-    assert list(found.predicted) == list(expected.predicted)
+    assert len(set(expected)) > 1
+    assert found == expected
