@@ -249,7 +249,7 @@ class Model:
         for row, clip, (label, best), (fused, *own), reason in zip(
             rows, clips, labels, systems, scores.reasons, strict=True
         ):
-            error = clip.error or (None if reason or row.span else NEEDS_AUDIO)
+            error = clip.error or (None if reason or row.span or not row.text else NEEDS_AUDIO)
             yield _whereabouts(clip) | {
                 "predicted": label,
                 "likeliest": classes[best] if classes and not math.isnan(fused[0]) else None,

@@ -5,11 +5,10 @@ import pytest
 
 import nadakata
 from nadakata.core.errors import log
-from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction.align import MISFIT, misfit
+from nadakata.extraction.alignment import MISFIT, misfit
 from nadakata.extraction.request import ExtractionRequest
-from nadakata.recipes.hearing.timed_words import extract_timed
+from tests.extracting import extract
 
 TINY = {"asr": "openai/whisper-tiny", "jobs": 1}
 AGENT = "Good morning, this is the billing office. I am calling about your account, which was due on Monday. "
@@ -32,8 +31,11 @@ def test_an_excerpt_is_refused_left_untimed_or_warned_of(awkward, data, media, m
     monkeypatch.setattr(log, "warning", warnings.append)
     with pytest.raises(nadakata.RunError, match="only an excerpt"):
         nadakata.censor(given, out=media.folder / "out.wav", align=True, **TINY)
-    rows, needs = [Row(Span(file), "the night", "en")], ExtractionRequest(transcript=True, word_times=True)
-    (clip,) = extract_timed(rows, needs, Options(**TINY), None, align=True)
+    rows, needs = (
+        [Row(Span(file), "the night", "en")],
+        ExtractionRequest(transcript=True, alignment="optional"),
+    )
+    (clip,) = extract(rows, needs, TINY)
     assert (clip.transcript.text, clip.transcript.segments) == ("the night", ())
     assert nadakata.transcribe(given, align=True, **TINY).word.tolist() == ["the", "night"]
-    assert [f"{file}: {MISFIT}" in warning for warning in warnings] == [True, True]
+    assert [f"{file}: {MISFIT}" in warning for warning in (*clip.warnings, *warnings)] == [True, True]

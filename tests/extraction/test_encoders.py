@@ -3,7 +3,6 @@
 import json
 import pickle
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,15 +11,14 @@ import transformers
 
 from nadakata.acoustic.settings import SpeechEncoder, TextEncoder, Voice
 from nadakata.core.errors import UsageError
-from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction.extractor import extract
-from nadakata.extraction.request import ExtractionRequest, FeatureSpec, layer_count
+from nadakata.extraction.request import ExtractionRequest, FeatureSpec, chosen_layers
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.encoders import TextModel
 from nadakata.workflows.transformers import TextEmbeddings
+from tests.extracting import extract
 
-EXACT = Options(asr="openai/whisper-tiny", precision="float32", device="cpu", jobs=1, progress=False)
+EXACT = {"asr": "openai/whisper-tiny", "precision": "float32", "device": "cpu", "jobs": 1, "progress": False}
 SIZES = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32}
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "pay", "me", "now", "she", "had"]
 
@@ -70,11 +68,9 @@ def test_all_of_a_long_text_is_read(bert):
 
 def test_audio_is_transcribed_for_a_text_encoder_and_the_cache_goes_by_the_text(bert, row, monkeypatch):
     measure = FeatureSpec(TextEncoder(model=bert[0]))
-    (clip,) = extract(
-        [row], ExtractionRequest(features=frozenset({measure})), replace(EXACT, precision="auto")
-    )
+    (clip,) = extract([row], ExtractionRequest(features=frozenset({measure})), dict(EXACT, precision="auto"))
     monkeypatch.delattr(TextModel, "encode")
-    (again,) = measured([Row(text=clip.transcript.text)], measure.settings, replace(EXACT, precision="auto"))
+    (again,) = measured([Row(text=clip.transcript.text)], measure.settings, dict(EXACT, precision="auto"))
     assert np.isfinite(again).all()
     np.testing.assert_array_equal(again, clip.features[measure.key])
 
@@ -128,19 +124,19 @@ def test_speech_is_encoded_as_transformers_does(kind, stable, row, decoded, tmp_
 
 
 def test_whisper_as_a_speech_encoder_gives_the_voice_and_the_layers_above_it(row):
-    options = replace(EXACT, precision="auto")
+    options = dict(EXACT, precision="auto")
     (voice,) = measured([row], Voice(), options)
-    (layers,) = measured([row], SpeechEncoder(model=EXACT.asr, layers=[1, 2, 3, 4]), options)
+    (layers,) = measured([row], SpeechEncoder(model=EXACT["asr"], layers=[1, 2, 3, 4]), options)
     (frames,) = measured([row], Voice(step=0.02), options)
     np.testing.assert_allclose(layers[:3], voice, atol=1e-3)
-    count = layer_count(Voice(step=0.02), find_checkpoint(EXACT.asr))
+    count = len(chosen_layers(Voice(step=0.02), find_checkpoint(EXACT["asr"])))
     np.testing.assert_allclose(frames.mean(0).reshape(count, -1), voice[:, 0], atol=1e-3)
 
 
 def test_a_wrong_layer_or_kind_of_model_is_named(bert, row):
     for extractor, cause in [
         (Voice(layers=[4]), "use speech_encoder"),
-        (SpeechEncoder(model=EXACT.asr, layers=[5]), "no layer 5"),
+        (SpeechEncoder(model=EXACT["asr"], layers=[5]), "no layer 5"),
         (SpeechEncoder(model=bert[0]), "does not listen"),
     ]:
         with pytest.raises(UsageError, match=cause):

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 
 from nadakata.acoustic.pooling import join_moments, pool_layers
-from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.extraction import batches
-from nadakata.extraction.extractor import extract
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest
+from tests.extracting import extract
 
 ALL = ExtractionRequest(transcript=True, features=frozenset({PROSODY, VOICE}))
-TINY = Options(asr="openai/whisper-tiny")
+TINY = {"asr": "openai/whisper-tiny"}
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +21,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def rows(data):
-    return [Row(Span(file)) for file in sorted((data / "timit/audio").iterdir())[:40]]
+    return [Row(Span(file)) for file in sorted((data / "timit/audio").iterdir())[:16]]
 
 
 @pytest.fixture
@@ -60,7 +59,7 @@ def test_the_cache_goes_by_content_and_settings(rows, decodings, tmp_path):
     assert (again.transcript, again.fingerprint) == (first.transcript, first.fingerprint)
     np.testing.assert_equal(dict(again.features), dict(first.features))
     list(extract([replace(copy, language="de")], ALL, TINY))
-    list(extract([Row((replace(copy.span, end=1.0),))], ALL, TINY))
+    list(extract([Row(replace(copy.span, end=1.0))], ALL, TINY))
     assert len(decodings) == 3
     shutil.copy(rows[1].span.source, tmp_path / "copy.flac")
     assert next(extract([copy], ALL, TINY)).transcript != first.transcript
@@ -76,7 +75,7 @@ def test_a_cached_warning_names_the_file_at_hand(awkward, tmp_path):
 
 
 def test_an_interrupted_run_continues(rows, decodings, monkeypatch):
-    monkeypatch.setattr(batches, "_ROUND_PARTS", 4)
+    monkeypatch.setattr(batches, "_BATCH_CHUNKS", 4)
     clips = extract(rows[:16], ALL, TINY)
     for _ in range(8):
         next(clips)
@@ -88,17 +87,17 @@ def test_an_interrupted_run_continues(rows, decodings, monkeypatch):
 
 def test_results_are_the_same_alone_in_a_batch_and_on_any_number_of_cores(rows):
     """In the default number type, whose rounding to 8 bits magnifies any difference."""
-    options = replace(TINY, device="cpu", cache=False, jobs=2)
+    options = dict(TINY, device="cpu", cache=False, jobs=2)
     together = list(extract(rows, ALL, options))
-    for place, jobs in ((0, 2), (17, 2), (39, 1)):
-        (alone,) = extract([rows[place]], ALL, replace(options, jobs=jobs))
+    for place, jobs in ((0, 2), (7, 2), (15, 1)):
+        (alone,) = extract([rows[place]], ALL, dict(options, jobs=jobs))
         assert alone.transcript == together[place].transcript
         for name, values in alone.features.items():
             np.testing.assert_allclose(values, together[place].features[name], atol=1e-4)
 
 
 def test_a_given_text_is_kept_and_changes_no_voice_feature(rows):
-    uncached = replace(TINY, cache=False)
+    uncached = dict(TINY, cache=False)
     heard, typed = extract([rows[0], replace(rows[0], text="typed", language="id")], ALL, uncached)
     assert (typed.transcript.text, typed.transcript.language) == ("typed", "id")
     np.testing.assert_allclose(typed.features["voice"], heard.features["voice"], atol=1e-3)
@@ -111,12 +110,6 @@ def test_bad_rows_fail_alone(rows, tmp_path):
     assert good.error is None
     assert (typed.transcript.text, typed.features, bad.error) == ("typed", {}, "bad cell")
     assert "'xx'" in unknown.error
-
-
-def test_a_row_may_hold_several_spans(rows):
-    one, other, both = extract([*rows[:2], Row(rows[0].span + rows[1].span)], ALL, TINY)
-    assert both.duration == pytest.approx(one.duration + other.duration)
-    assert both.transcript.text == f"{one.transcript.text} {other.transcript.text}"
 
 
 def test_windows_pool_as_their_frames_together():

@@ -2,7 +2,6 @@
 
 import shutil
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,14 +11,13 @@ from nadakata.acoustic import settings as ex
 from nadakata.acoustic.transforms.settings import Augmentation, Preparation
 from nadakata.core.audio import RATE
 from nadakata.core.errors import UsageError
-from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.extraction import batches, recording, segmenter
-from nadakata.extraction.extractor import extract
+from nadakata.extraction import batches, chunks, segmenter
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest, FeatureSpec
-from nadakata.io.audio import decoding
+from nadakata.io.audio import decoding as audio
+from tests.extracting import extract
 
-TINY = Options(asr="openai/whisper-tiny", jobs=1, progress=False)
+TINY = {"asr": "openai/whisper-tiny", "jobs": 1, "progress": False}
 MEL, CONTOURS = FeatureSpec(ex.LogMel()), FeatureSpec(ex.Contours(pitch="hz"))
 
 
@@ -43,15 +41,15 @@ def calls(monkeypatch):
     return counted
 
 
-def measured(spans, *measures, **options):
-    row = Row(tuple(spans) if isinstance(spans, list) else (Span(spans),))
-    (clip,) = extract([row], ExtractionRequest(features=frozenset(measures)), replace(TINY, **options))
+def measured(audio, *measures, **options):
+    row = Row(audio if isinstance(audio, Span) else Span(audio))
+    (clip,) = extract([row], ExtractionRequest(features=frozenset(measures)), dict(TINY, **options))
     assert clip.error is None
     return [clip.features[measure.key] for measure in measures]
 
 
 def test_all_measures_share_one_decoding_and_contours_share_praat(file, calls):
-    decodings, analyses = calls(decoding, "stream_audio"), calls(prosody, "measure")
+    decodings, analyses = calls(audio, "stream_audio"), calls(prosody, "measure")
     cut = FeatureSpec(ex.Mfcc(), Preparation(seconds=0.5))
     copy = FeatureSpec(ex.LogMel(), None, Augmentation(), 1)
     first = measured(file, cut, copy, MEL, CONTOURS, PROSODY)
@@ -68,16 +66,15 @@ def test_spectral_measures_need_no_voice_detector(file, calls):
 def test_a_recording_too_long_to_hold_gives_the_same(file, monkeypatch):
     measures = MEL, CONTOURS, FeatureSpec(ex.Mfcc(), Preparation(trim=True))
     held = measured(file, *measures, cache=False)
-    monkeypatch.setattr(recording, "_HELD_SECONDS", 1)
+    monkeypatch.setattr(chunks, "_HELD_SECONDS", 1)
     np.testing.assert_equal(measured(file, *measures, cache=False), held)
 
 
 def test_all_frames_lie_on_one_grid(file, decoded, write_wav, tmp_path):
     speech = decoded(file).samples
-    late = write_wav(tmp_path / "late.wav", np.pad(speech, (7 * RATE, 3 * RATE)))
+    late = write_wav(tmp_path / "late.wav", np.r_[np.pad(speech, (7 * RATE, 3 * RATE)), speech])
     coarse, voice = FeatureSpec(ex.Contours(step=0.1)), FeatureSpec(ex.Voice(step=0.1, layers=[1, 3]))
-    spans = [Span(late, start=2), Span(file)]
-    mel, contours, coarse, voice = measured(spans, MEL, CONTOURS, coarse, voice)
+    mel, contours, coarse, voice = measured(Span(late, start=2), MEL, CONTOURS, coarse, voice)
     seconds = 8 + 2 * len(speech) / RATE
     assert len(mel) == len(contours) == np.ceil(100 * seconds)
     assert voice.shape == (len(coarse), 2 * 384) == (np.ceil(10 * seconds), 768)
@@ -99,12 +96,12 @@ def test_the_sides_of_a_call_share_one_timeline(data, file, decoded, write_wav, 
     mel, contours = measured(call, MEL, CONTOURS)
     np.testing.assert_allclose(mel, measured(mix, MEL)[0], atol=1e-3)
     assert np.nanmedian(contours[:150, 0]) < 140 < np.nanmedian(contours[250:, 0])
-    assert np.isnan(measured([Span(call, channel=1)], CONTOURS)[0][250:]).all()
+    assert np.isnan(measured(Span(call, channel=1), CONTOURS)[0][250:]).all()
 
 
 def test_a_vector_takes_no_more_memory_for_a_longer_recording(write_wav, tmp_path, monkeypatch):
-    monkeypatch.setattr(batches, "_LONGEST_ROUND_SECONDS", 30)
-    monkeypatch.setattr(batches, "PART_SECONDS", 30)
+    monkeypatch.setattr(batches, "_LONGEST_BATCH_SECONDS", 30)
+    monkeypatch.setattr(batches, "CHUNK_SECONDS", 30)
     minute = write_wav(tmp_path / "minute.wav", np.random.default_rng(0).normal(0, 0.1, 70 * RATE))
     peaks = []
     for count in (1, 5, 25):
@@ -119,7 +116,7 @@ def test_every_kind_of_measure_hears_the_altered_audio_and_the_transcript_does_n
     extractors = [ex.Prosody(), ex.Contours(), ex.Voice(), ex.Spectral(), ex.LogMel()]
     forms = [(), (Preparation(seconds=0.8),), (None, Augmentation(pitch_semitones=4), 1)]
     measures = [[FeatureSpec(extractor, *form) for form in forms] for extractor in extractors]
-    rows, exact = [Row(Span(file), language="de")], replace(TINY, cache=False)
+    rows, exact = [Row(Span(file), language="de")], dict(TINY, cache=False)
     (plain,) = extract(rows, ExtractionRequest(transcript=True), exact)
     altered = frozenset(measure for own in measures for measure in own[1:])
     (clip,) = extract(rows, ExtractionRequest(transcript=True, features=altered), exact)

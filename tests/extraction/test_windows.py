@@ -7,8 +7,8 @@ import pytest
 from nadakata.core.audio import RATE, Audio
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Word
-from nadakata.extraction.alignment import Script
-from nadakata.extraction.segmenter import cut_windows
+from nadakata.extraction.alignment import Reference
+from nadakata.extraction.segmenter import Segmenter, cut_windows
 from nadakata.io.audio.decoding import stream_audio
 
 
@@ -65,23 +65,34 @@ def window(start, end, channel=None):
 
 def test_given_words_go_to_the_window_that_heard_them():
     heard = [said("Bayar 50 ribu hari ini.", 0), said("Uh.", 6), said("Saya tida punya", 9)]
-    script = Script("Halo, bayar lima puluh ribu hari ini! Saya tidak punya uang …", heard)
+    script = Reference("Halo, bayar lima puluh ribu hari ini! Saya tidak punya uang …", heard)
     shares = [script.said_in(window(*times)) for times in ((0, 3), (6, 7), (9, 12))]
     assert shares == ["Halo, bayar lima puluh ribu hari ini!", "", "Saya tidak punya uang …"]
 
 
 def test_a_reply_inside_the_other_sides_window_goes_to_its_own_channel():
-    script = Script(
+    script = Reference(
         "Halo pak. Iya. Kapan bayar?", [said("Halo pak. Kapan bayar?", 0, 1), said("Iya.", 0.8, 2)]
     )
     assert [script.said_in(window(0, 3, channel)) for channel in (1, 2)] == ["Halo pak. Kapan bayar?", "Iya."]
 
 
 def test_a_misheard_first_word_goes_with_its_sentence():
-    script = Script("Halo pak. Nggak bisa bayar", [said("Halo pak.", 0, 1), said("Enggak bisa bayar.", 1, 2)])
+    script = Reference(
+        "Halo pak. Nggak bisa bayar", [said("Halo pak.", 0, 1), said("Enggak bisa bayar.", 1, 2)]
+    )
     assert script.said_in(window(0, 3, 2)) == "Nggak bisa bayar"
 
 
 def test_text_without_spaces_is_shared_out_too():
-    script = Script("你好吗？我明天还钱。", [said("你好 吗", 0), said("我 明天 还 钱", 5)])
+    script = Reference("你好吗？我明天还钱。", [said("你好 吗", 0), said("我 明天 还 钱", 5)])
     assert [script.said_in(window(*times)) for times in ((0, 2), (5, 8))] == ["你好吗？", "我明天还钱。"]
+
+
+def test_the_segmenter_gives_a_window_once_it_is_complete_and_the_rest_when_flushed(awkward, decoded):
+    speech = decoded(awkward / "audio/clean.flac").samples
+    segmenter, samples = Segmenter(), np.r_[speech, np.zeros(30 * RATE, np.float32), speech]
+    (first,) = [window for block in blocks(samples, RATE) for window in segmenter.push(block)]
+    (second,) = segmenter.flush()
+    assert first.audio.end < 4.5 < 32.5 < second.audio.start
+    assert segmenter.flush() == []
