@@ -15,6 +15,7 @@ from corpora import INDOWAVE_SENTENCE, corpus, describe_machine, short_english, 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 from splicing import samples, write
+from word_errors import count_errors, normaliser, rate
 
 import nadakata
 from nadakata.core.audio import RATE
@@ -78,6 +79,8 @@ def is_written(source, said, text):
     if source == "digits":
         spelt = re.sub(r"\d", lambda digit: f" {DIGITS[int(digit[0])]} ", text.lower())
         return LCSseq.similarity(said.split(), re.findall("[a-z]+", spelt)) >= 3
+    if source == "en":  # Whisper writes "22" for "twenty-two".
+        said, text = normaliser()(said), normaliser()(text)
     said, text = letters_of(said), letters_of(text)
     return fuzz.partial_ratio(said, text.ljust(len(said))) >= _LEAST_LIKENESS
 
@@ -134,8 +137,6 @@ def emotions():
 
 def librispeech():
     """Word errors, and CPU time, which other programs disturb less than the clock."""
-    from word_errors import count_errors, rate
-
     table = short_english()
     warm_up()
     for language in ("en", "id,en"):

@@ -86,6 +86,6 @@ def candidate_languages(window: Detection, usual: str | None) -> dict[str, float
 
 
 def choose_language(odds: Mapping[str, float], confidences: Mapping[str, float], seconds: float) -> str:
-    """By the candidates' log-odds and their readings' mean log probabilities, which say more of more speech."""
+    """By the candidates' log-odds and their readings' mean log probabilities, weighed by length."""
     weight = min(max(1.0, seconds), _MOST_READING_WEIGHT)
     return likeliest({code: odds[code] + weight * confidences[code] for code in odds})

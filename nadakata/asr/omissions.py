@@ -27,7 +27,7 @@ _LIKELY_SPEECH, _LIKELY_FRAMES = 0.8, 4
 # Of the probability that the window's language has in its clearest phrase.
 _LEAST_LANGUAGE_SHARE = 0.7
 _CONFIDENT = 0.5
-_FEW_WORDS_SECONDS = 1.0
+_FEW_WORDS_SECONDS, _SECONDS_A_DIGIT = 1.0, 0.3
 _MORE_WORDS, _OTHER_LETTERS = 1.3, 0.5
 _FEWEST_LONE_WORDS = 2
 _SYLLABLE, _BREAK_IN_WORD = 14, 7  # In frames.
@@ -50,7 +50,7 @@ def divide(
 
     Neighbouring suspects stay together, for their context, unless it is to be cut `finely`.
     """
-    free = _is_free(len(request.speech), request.audio.start, reading.words)
+    free = _is_free(len(request.speech), request.audio.start, list(map(_spoken_out, reading.words)))
     strange = _in_other_language(reading.language or "", heard_in_phrases) or [False] * len(request.phrases)
     units: list[tuple[int, int, bool]] = []
     for (first, end), is_strange in zip(request.phrases, strange, strict=True):
@@ -107,9 +107,10 @@ def is_news(reading: Sequence[Segment], piece: Piece, language: str) -> bool:
 
 
 def lone_words(text: str, phrases: int) -> int:
-    """How many words were said one by one, as digits are. 0 for running speech, and for numerals alone."""
+    """How many words were said one by one, as digits are. 0 for running speech, and if each is a numeral."""
     words = _SPOKEN_WORD.findall(text)
-    if phrases < _FEWEST_LONE_WORDS or len(words) > phrases + 2 or all(map(str.isdigit, words)):
+    is_settled = all(map(str.isdigit, words)) and len(words) >= phrases
+    if phrases < _FEWEST_LONE_WORDS or len(words) > phrases + 2 or is_settled:
         return 0
     return max(phrases, len(words))
 
@@ -154,6 +155,12 @@ def omitted(request: Request, words: Sequence[Word]) -> list[Request]:
         done = int(min(end + _MARGIN, limit, *taken[taken >= end]))
         pieces.append(request.piece(first, done))
     return pieces if not free.all() else []
+
+
+def _spoken_out(word: Word) -> Word:
+    """Widened if it is a long numeral, whose few tokens are timed on only a part of what was said."""
+    more = _SECONDS_A_DIGIT * max(0, sum(map(str.isdigit, word.text)) - 1)
+    return replace(word, start=word.start - more, end=word.end + more)
 
 
 def _in_other_language(language: str, heard_in_phrases: Sequence[Mapping[str, float]]) -> list[bool]:

@@ -48,6 +48,7 @@ class Request:
     keywords: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
     usual: str | None = None
+    depth: int = 0  # How many divisions made it.
     earliest: float = 0.0
 
     @property

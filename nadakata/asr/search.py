@@ -134,7 +134,7 @@ class Search:
         if not (most := max(counts)):
             return
         spans = np.tile([0, 1], (len(requests), most, 1))
-        for row in np.flatnonzero(counts):
+        for row in np.flatnonzero(counts).tolist():
             phrases = np.add(requests[row].phrases, [-_PHRASE_MARGIN, _PHRASE_MARGIN])
             spans[row, : counts[row]] = phrases * FRAME // FRAME_SAMPLES
         logits = decoding.first_logits(self._vocabulary.start, torch.from_numpy(spans).to(self._device))
@@ -195,11 +195,12 @@ def beam_search(tree: TokenTree, vocabulary: Vocabulary, language: str, most_tok
 
 
 def likeliest_digits(tree: TokenTree, vocabulary: Vocabulary, language: str, count: int) -> str:
-    """Greedy decoding of `count` words, each of which must be a digit."""
-    written, said = tuple(vocabulary.prompt(language)), []
-    spellings = [tuple(vocabulary.encode(str(digit))) for digit in range(10)]
-    for _ in range(count):
-        totals = list(map(sum, tree.log_probs([(written, spelling) for spelling in spellings])))
-        said.append(int(np.argmax(totals)))
-        written += spellings[said[-1]]
-    return " ".join(map(str, said))
+    """Beam search for `count` words, each of which must be a digit."""
+    prompt = tuple(vocabulary.prompt(language))
+    digits = [tuple(vocabulary.encode(str(digit))) for digit in range(10)]
+    beams: list[Tokens] = [()]
+    for endings in [digits] * count + [[(vocabulary.end,)]]:
+        texts = [text + ending for text in beams for ending in endings]
+        totals = np.array([sum(one) for one in tree.log_probs([(prompt, text) for text in texts])])
+        beams = [texts[at] for at in np.argsort(-totals, kind="stable")[:_BEAMS]]
+    return vocabulary.decode(beams[0][:-1])

@@ -26,6 +26,8 @@ from nadakata.core.transcript import Segment
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
 _PADDED_AT_ONCE = 32
+# A model that writes one word of whatever it is given would otherwise read a window once a word.
+_MOST_DIVISIONS = 5
 _DIGITS_ALLOWANCE = 1.5  # In nats.
 
 
@@ -48,7 +50,7 @@ class _Attempt:
     @property
     def for_pieces(self) -> Request:
         """Its pieces may be in other languages, but a close call goes to its own."""
-        return replace(self.asked, usual=self.hypothesis.language)
+        return replace(self.asked, usual=self.hypothesis.language, depth=self.asked.depth + 1)
 
 
 class Whisper:
@@ -104,10 +106,7 @@ class Whisper:
         if listening:
             segments |= self._with_omissions(self._with_rivals(listening))
         readings |= {one: [segment, *unwritten.get(one, ())] for one, segment in segments.items()}
-        return [
-            readings.get(one, [one.request.segment("")] if doubts.holds_a_word(one.request.speech) else [])
-            for one in attempts
-        ]
+        return [readings[one] if one in readings else _unwritten(one.request) for one in attempts]
 
     def _read_anew(self, requests: Sequence[Request]) -> list[list[Segment]]:
         return self._read(requests, self._engine.outputs(requests, self._tail)) if requests else []
@@ -190,6 +189,8 @@ class Whisper:
 
         def read_pieces(owners: Sequence[_Attempt], *, suspect: bool) -> None:
             due = [piece for one in owners for piece in pieces[one] if piece.is_suspect == suspect]
+            read.update((piece, _unwritten(piece.request)) for piece in due)
+            due = [piece for piece in due if piece.request.depth <= _MOST_DIVISIONS]
             read.update(zip(due, self._read_anew([piece.request for piece in due]), strict=True))
 
         read_pieces(attempts, suspect=True)
@@ -278,3 +279,8 @@ class Whisper:
 
     def _text(self, hypothesis: Hypothesis) -> str:
         return self._engine.vocabulary.decode(hypothesis.tokens).strip()
+
+
+def _unwritten(request: Request) -> list[Segment]:
+    """What is left of a window or piece that gets no words: the times of its speech, if it surely has any."""
+    return [request.segment("")] if doubts.holds_a_word(request.speech) else []

@@ -103,6 +103,12 @@ def test_a_window_is_cut_around_what_was_dropped_or_translated(phrases, words, c
     assert all(starts_at(b) == pytest.approx(a.request.audio.end) for a, b in pairwise(pieces))
 
 
+def test_a_long_numeral_accounts_for_the_speech_around_it():
+    request = window((0, 3))
+    assert divide(request, written(request, (1, 2), text="money"), [], finely=False)
+    assert not divide(request, written(request, (1, 2), text="$250,000"), [], finely=False)
+
+
 def test_a_piece_is_news_only_if_it_adds_to_what_was_written():
     request = window((0, 2), (3, 6))
     reading = written(request, (0, 2), (3, 6), confidence=0.6)
