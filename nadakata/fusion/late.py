@@ -3,12 +3,15 @@
 Scores have the shape (branches, rows, outputs), and are NaN where a row lacks a branch.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from nadakata.fusion.blend import Blend, fit_blend
+from nadakata.fusion.grid import Timeline
+from nadakata.model.grid_fusion import Grid
+from nadakata.model.target import Task
 
 Subset = tuple[int, ...]
 # Takes the calibrated scores of a subset's branches, then the targets, the shares and the subset.
@@ -71,3 +74,25 @@ def fit_fusion(
         joined = join(own * scales[:, None, None], wanted, shares, subset)
         blends[subset] = Blend(joined.weights * scales, joined.bias)
     return LateFusion(blends)
+
+
+@dataclass(frozen=True, eq=False)
+class Joining:
+    """`usual` describes the training clips' labels. Numbers are fused in deviations from their mean."""
+
+    task: Task
+    fusion: LateFusion
+    usual: np.ndarray
+    grid: Grid | None = None
+
+    def stacked(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The evidence of the branches' sum and of each alone, and each raw score's weight in the sum."""
+        centre, unit = (0.0, 1.0) if self.task.classes else self.usual
+        raw = (raw - centre) / unit
+        fused, weights = self.fusion.fuse(raw)
+        return np.concatenate([fused[None], self.fusion.alone(raw)]), weights / unit
+
+    def corrected(self, stacked: np.ndarray, timelines: Sequence[Timeline | None]) -> np.ndarray:
+        return (
+            np.concatenate([self.grid.fuse(timelines, stacked)[None], stacked[1:]]) if self.grid else stacked
+        )

@@ -11,7 +11,10 @@ import numpy as np
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.transcript import Transcript
 from nadakata.evaluation.metrics import BASELINE
+from nadakata.extraction.request import TRANSCRIPT
 from nadakata.model.features.protocol import TRANSCRIPT, has_source
+from nadakata.model.scores import Scores
+from nadakata.model.target import Task
 from nadakata.recipes.branch import BranchRecipe, hears_audio
 from nadakata.recipes.recipe import Recipe
 from nadakata.starters.starter import Starter
@@ -32,6 +35,7 @@ _MIXED = 0.4
 _MOST_UNJUDGED = 0.2
 _LEAST_LISTED = 0.05
 _LEARNT_ONE = "learnt"
+IS_NOT_COVERED = "is not covered by this model"
 
 
 @dataclass(frozen=True)
@@ -194,3 +198,16 @@ def unread_by_starters(part: ClipFeatures) -> str | None:
     if part.transcript and not all(has_source(part, key) for key in part.attributions):
         return part.transcript.language or "?"
     return None
+
+
+def withhold(scores: Scores, task: Task, row: int, language: str) -> None:
+    """Take the verdict from a row of which much is in a `language` that no branch could judge.
+
+    What could be judged may flag a row, but cannot clear it.
+    """
+    reason, decisive = f"{language} {IS_NOT_COVERED}", scores.decisive[0, row]
+    if task.classes and scores.reasons[row] and decisive.argmax() == task.flagged:
+        scores.reasons[row] = f"{scores.reasons[row]}; {reason}"
+    else:
+        scores.values[:, row] = scores.decisive[:, row] = np.nan
+        scores.reasons[row], scores.uncovered[row] = reason, True

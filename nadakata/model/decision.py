@@ -1,49 +1,19 @@
 """From the branches' raw scores to evidence, and from evidence to probabilities and decisions."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
-from nadakata.extraction.request import TRANSCRIPT
 from nadakata.fusion.blend import Blend, log_softmax
-from nadakata.fusion.grid import Timeline
-from nadakata.fusion.late import LateFusion
 from nadakata.fusion.pooling import Pooling
 from nadakata.fusion.threshold import Threshold
 from nadakata.io.options import share
-from nadakata.model.features.protocol import has_source
-from nadakata.model.grid_fusion import Grid
 from nadakata.model.scores import Scores
 from nadakata.model.target import Task
 
 UNSURE, NOT_COVERED = "unsure", "not covered"
-IS_NOT_COVERED = "is not covered by this model"
-
-
-@dataclass(frozen=True, eq=False)
-class Joining:
-    """`usual` describes the training clips' labels. Numbers are fused in deviations from their mean."""
-
-    task: Task
-    fusion: LateFusion
-    usual: np.ndarray
-    grid: Grid | None = None
-
-    def stacked(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The evidence of the branches' sum and of each alone, and each raw score's weight in the sum."""
-        centre, unit = (0.0, 1.0) if self.task.classes else self.usual
-        raw = (raw - centre) / unit
-        fused, weights = self.fusion.fuse(raw)
-        return np.concatenate([fused[None], self.fusion.alone(raw)]), weights / unit
-
-    def corrected(self, stacked: np.ndarray, timelines: Sequence[Timeline | None]) -> np.ndarray:
-        return (
-            np.concatenate([self.grid.fuse(timelines, stacked)[None], stacked[1:]]) if self.grid else stacked
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,38 +103,3 @@ class Verdicts:
                 )
             rule = replace(rule, unsure=least)
         return rule
-
-
-def withhold(scores: Scores, task: Task, row: int, language: str) -> None:
-    """Take the verdict from a row of which much is in a `language` that no branch could judge.
-
-    What could be judged may flag a row, but cannot clear it.
-    """
-    reason, decisive = f"{language} {IS_NOT_COVERED}", scores.decisive[0, row]
-    if task.classes and scores.reasons[row] and decisive.argmax() == task.flagged:
-        scores.reasons[row] = f"{scores.reasons[row]}; {reason}"
-    else:
-        scores.values[:, row] = scores.decisive[:, row] = np.nan
-        scores.reasons[row], scores.uncovered[row] = reason, True
-
-
-def without_silence(clips: Sequence[ClipFeatures]) -> list[ClipFeatures]:
-    """The clips, with no features left in those that hold no speech, nor in such segments.
-
-    The encoder describes silence too, but a model of speech has no verdict on it.
-    """
-    return [
-        replace(clip, segments=tuple(without_silence(clip.segments)))
-        if clip.segments
-        else replace(clip, features={})
-        if is_silent(clip)
-        else clip
-        for clip in clips
-    ]
-
-
-def is_silent(clip: ClipFeatures) -> bool:
-    """Whether words or a voiced sound were looked for, and neither was found."""
-    prosody = [key for key in clip.features if key.startswith("prosody")]
-    listened = clip.transcript is not None or bool(prosody)
-    return listened and not (clip.segments or any(has_source(clip, key) for key in [TRANSCRIPT, *prosody]))

@@ -21,7 +21,8 @@ from nadakata.model.packing import unpack
 from nadakata.model.target import Task
 from nadakata.model.weights import build_predictor
 from nadakata.pretrained.pinned import CheckpointRecord
-from nadakata.recipes.bounds import PastLimitError, check_settings, parse_json, read_within
+from nadakata.recipes.bounds import PastLimitError, parse_json, read_within
+from nadakata.recipes.checking import check_settings
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import feature_versions, request_of
 from nadakata.starters.starter import STARTERS

@@ -6,32 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from nadakata.core.clip import ClipFeatures
 from nadakata.fusion.blend import Blend
-from nadakata.fusion.grid import GridCoder, Timeline, lay_out
+from nadakata.fusion.grid import GridCoder, Timeline
 from nadakata.heads.inputs import Sequences
-from nadakata.recipes.catalogue import FusionPart
-from nadakata.recipes.fusions import GridFusion
 
-REASON = "order of the words and course of the voice"
+GRID_REASON = "order of the words and course of the voice"
 # Brings log-odds to about the size of the network's other inputs.
 _SIDE_SCALE = 0.25
-
-
-def timelines(clips: Sequence[ClipFeatures], fusion: FusionPart) -> list[Timeline | None]:
-    """None for a row without audio. A fusion that reads no grid needs none at all."""
-    if not isinstance(fusion, GridFusion):
-        return []
-    keys = [measure.key for measure in fusion.specs]
-
-    def timeline(clip: ClipFeatures) -> Timeline | None:
-        if not all(len(clip.features.get(key, ())) for key in keys):
-            return None
-        words = [word for part in clip.transcript.segments for word in part.words] if clip.transcript else []
-        start = clip.span.start if clip.span else 0.0
-        return lay_out([clip.features[key] for key in keys], words, start, fusion.step)
-
-    return [timeline(clip) for clip in clips]
 
 
 @dataclass(frozen=True, eq=False)

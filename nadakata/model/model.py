@@ -21,8 +21,8 @@ from nadakata.core.row import Row
 from nadakata.extraction.request import ExtractionRequest
 from nadakata.io.languages import ANY_OTHER
 from nadakata.model import folder as stored
-from nadakata.model.coverage import CHOSEN, DETECTED, STATED, unjudged_language, unread_by_starters
-from nadakata.model.decision import withhold, without_silence
+from nadakata.model.coverage import CHOSEN, DETECTED, STATED, unjudged_language, unread_by_starters, withhold
+from nadakata.model.features.protocol import without_silence
 from nadakata.model.prediction import NEEDS_AUDIO, NO_SPEECH, Prediction
 from nadakata.model.predictor import Predictor
 from nadakata.model.scores import Scores

@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures, segments_of
+from nadakata.fusion.late import Joining
 from nadakata.heads.scorers import row_blocks
-from nadakata.model import grid_fusion
 from nadakata.model.branch import Branch, Reading
-from nadakata.model.coverage import DETECTED, Coverage, unjudged_language, unread_by_starters
-from nadakata.model.decision import Joining, Verdicts, withhold
-from nadakata.model.features.branch_input import BranchInput
+from nadakata.model.coverage import DETECTED, Coverage, unjudged_language, unread_by_starters, withhold
+from nadakata.model.decision import Verdicts
+from nadakata.model.features.branch_input import BranchInput, timelines_of
 from nadakata.model.features.protocol import Effects
+from nadakata.model.grid_fusion import GRID_REASON
 from nadakata.model.reasons import contrast, of_long_row
 from nadakata.model.scores import Scores
 from nadakata.model.target import Task
@@ -155,7 +156,7 @@ class Predictor:
         unscored = np.full((len(rows), self.task.outputs), np.nan)
         raw = np.stack([reading.scores() if reading else unscored for reading in readings])
         stacked, weights = self.joining.stacked(raw)
-        timelines = grid_fusion.timelines(clips, self.recipe.fusion)  # A grid holds the words too.
+        timelines = timelines_of(clips, self.recipe.fusion)  # A grid holds the words too.
         timelines = [timeline if native[place] else None for place, timeline in enumerate(timelines)]
         evidence = self.joining.corrected(stacked, timelines)
         decisive = self.verdicts.scores(evidence[:1]).decisive[0]
@@ -181,5 +182,5 @@ def _fused_effects(
                 effects[place][phrase] += effect
     along = np.nan_to_num((corrections * directions).sum(axis=1))
     for place in np.flatnonzero(along).tolist():
-        effects[place][grid_fusion.REASON] = float(along[place])
+        effects[place][GRID_REASON] = float(along[place])
     return effects

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from nadakata.fusion.late import Joining
 from nadakata.heads.scorers import TreeScorer
 from nadakata.model.branch import Branch
-from nadakata.model.decision import Joining, Verdicts
+from nadakata.model.decision import Verdicts
 from nadakata.recipes.branch import BranchRecipe
 
 

@@ -5,12 +5,12 @@ import numpy as np
 from nadakata import __version__
 from nadakata.extraction.request import Segmentation
 from nadakata.fusion.blend import Blend
-from nadakata.fusion.late import LateFusion
+from nadakata.fusion.late import Joining, LateFusion
 from nadakata.heads.scorers import LinearScorer
 from nadakata.model import folder
 from nadakata.model.branch import Branch, Columns
 from nadakata.model.coverage import Coverage
-from nadakata.model.decision import Joining, Verdicts
+from nadakata.model.decision import Verdicts
 from nadakata.model.features.branch_input import build_features
 from nadakata.model.predictor import Predictor
 from nadakata.model.target import Task

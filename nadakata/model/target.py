@@ -1,82 +1,352 @@
-"""What a model predicts: one of some classes, or a number."""
+"""What a model predicts: one of some classes, or a number. Whatever differs between the two is here."""
 
-from collections.abc import Sequence
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from nadakata.core.errors import UsageError, unknown_choice
-from nadakata.core.labels import NO, names_no_harm
+from nadakata.core.labels import NO, label_name, names_no_harm
 from nadakata.core.row import Row
-from nadakata.io.tables.cells import cell_name
 
+UNSURE = "unsure"
 _MOST_NUMBERED_CLASSES = 20
+
+# From logits of shape (rows, outputs) to their negative log-likelihood and its gradient.
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+# From the fusion's log-probabilities and the logits that would decide, to those that shall.
+Shift = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+class Contrast(NamedTuple):
+    """What a row's reasons explain: why its logits lie along `direction`.
+
+    The `headings` are for the attributions that agree with that, and for those that oppose it.
+    """
+
+    direction: np.ndarray
+    headings: tuple[str, str]
+
+
+class Target(ABC):
+    """A kind of label: how it is encoded, its priors, its link function and how a verdict is chosen.
+
+    `name` is its value of `--task`. `classes` is None for a number, and `positive` is the class that the user
+    is looking for. Labels that are `categorical` are stratified in folds and learnt by classifiers.
+
+    Throughout, *targets* are encoded labels, one a row. *Logits* have `outputs` columns and leave the priors
+    out: they are log-odds for equally common classes, or a number in deviations from the training mean.
+    """
+
+    name: ClassVar[str]
+    categorical: ClassVar[bool]
+    classes: tuple[str, ...] | None
+    positive: str | None
+
+    @property
+    @abstractmethod
+    def outputs(self) -> int:
+        """The number of columns in a row's scores."""
+
+    @property
+    @abstractmethod
+    def flagged(self) -> int | None:
+        """The index of the class that counts as a find, if one does."""
+
+    @abstractmethod
+    def with_positive(self, positive: object) -> "Target":
+        """The target with the positive class that the user typed, unless that is None. Raises UsageError."""
+
+    @abstractmethod
+    def encode(self, rows: Sequence[Row]) -> np.ndarray:
+        """The targets of `rows`. That of a row with an error is 0."""
+
+    @abstractmethod
+    def estimator(self, head: Any, *, balance: bool, **settings: Any) -> Any:
+        """The unfitted estimator with which a recipe's `head` learns this kind of label."""
+
+    @abstractmethod
+    def projection(self, estimator: Any) -> np.ndarray:
+        """The matrix that takes the scores of a fitted `estimator` to this target's outputs."""
+
+    @abstractmethod
+    def priors(self, targets: np.ndarray) -> np.ndarray:
+        """What the training `targets` alone say: each class's share, or the numbers' mean and deviation."""
+
+    @abstractmethod
+    def row_priors(self, targets: np.ndarray, segment_priors: np.ndarray) -> np.ndarray:
+        """The priors for linking whole rows' logits, when the fusion learnt from their segments."""
+
+    @abstractmethod
+    def baseline(self, priors: np.ndarray, rows: int) -> np.ndarray:
+        """The scores of a model that knows only the `priors`, as the metrics take them."""
+
+    @abstractmethod
+    def for_metrics(self, scores: np.ndarray) -> np.ndarray:
+        """Scores of shape (..., outputs) as the metrics take them: a number has no axis of its own."""
+
+    @abstractmethod
+    def standardise(self, values: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        """Targets or a head's scores in the unit of logits."""
+
+    @abstractmethod
+    def unit(self, priors: np.ndarray) -> float:
+        """What `standardise` divides by."""
+
+    @abstractmethod
+    def loss(self, priors: np.ndarray, targets: np.ndarray) -> Loss:
+        """The loss that calibration minimises over rows with these standardised `targets`."""
+
+    @abstractmethod
+    def link(
+        self, logits: np.ndarray, priors: np.ndarray, *, balance: bool, shift: Shift | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """From logits of shape (systems, rows, outputs) to the values that users see and those that decide.
+
+        `shift` applies a threshold to the first system.
+        """
+
+    @abstractmethod
+    def bars(self, priors: np.ndarray, *, balance: bool) -> np.ndarray:
+        """For each output, the margin of its logit at which it is predicted."""
+
+    @abstractmethod
+    def decide(self, decisive: list[float], unsure: float = 0.0) -> str | float | None:
+        """The verdict on one row, or None if it has no score. A class needs the probability `unsure`."""
+
+    @abstractmethod
+    def check_unsure(self, least: float) -> None:
+        """Raise UsageError unless a verdict can fall short of the probability `least`."""
+
+    @abstractmethod
+    def present(self, values: list[float]) -> dict[str, float] | float | None:
+        """One row's values as a prediction holds them, or None if it has no score."""
+
+    @abstractmethod
+    def contrast(self, decisive: np.ndarray, priors: np.ndarray) -> Contrast:
+        """What one row's verdict is explained against."""
 
 
 @dataclass(frozen=True)
-class Task:
-    """`classes` is None for a number. `positive` is the class that the user is looking for."""
+class ClassTarget(Target):
+    """One of `classes` a row, encoded as its index and linked by a softmax."""
 
-    classes: tuple[str, ...] | None
+    name: ClassVar[str] = "classification"
+    categorical: ClassVar[bool] = True
+    classes: tuple[str, ...]
     positive: str | None = None
 
     @property
-    def name(self) -> str:
-        return "classification" if self.classes else "regression"
-
-    @property
     def outputs(self) -> int:
-        return len(self.classes) if self.classes else 1
+        return len(self.classes)
 
     @property
     def flagged(self) -> int | None:
-        """The place of the positive class. Of two, it is the other one if one has a name like "clean"."""
-        classes = self.classes or ()
+        """The index of the positive class. Of two, it is the other one if one has a name like "clean"."""
         if self.positive is not None:
-            return classes.index(self.positive)
-        others = [place for place, name in enumerate(classes) if not is_harmless(name)]
-        return others[0] if len(classes) == 2 and len(others) == 1 else None
+            return self.classes.index(self.positive)
+        others = [index for index, name in enumerate(self.classes) if not is_harmless(name)]
+        return others[0] if len(self.classes) == 2 and len(others) == 1 else None
 
-    def targets(self, rows: Sequence[Row]) -> np.ndarray:
-        """Each row's class index, or its number. That of a row with an error is 0."""
-        if self.classes is None:
-            return np.array([0 if row.error else _number(str(row.label)) for row in rows], dtype=float)
-        places = {name: place for place, name in enumerate(self.classes)}
-        return np.array([0 if row.error else places[str(row.label)] for row in rows], dtype=np.intp)
-
-    def with_positive(self, positive: object) -> "Task":
+    def with_positive(self, positive: object) -> "ClassTarget":
         if positive is None:
             return self
-        if self.classes is None:
-            raise UsageError("--positive names a class, but this is regression: the labels are numbers.")
-        typed = {str(positive).strip().casefold(), str(cell_name(positive)).casefold()}
+        typed = {str(positive).strip().casefold(), label_name(str(positive)).casefold()}
         matches = [name for name in self.classes if name.casefold() in typed]
         if not matches:
             raise unknown_choice("--positive class", str(positive), self.classes)
-        return Task(self.classes, str(positive) if str(positive) in matches else matches[0])
+        return ClassTarget(self.classes, str(positive) if str(positive) in matches else matches[0])
+
+    def encode(self, rows: Sequence[Row]) -> np.ndarray:
+        indices = {name: index for index, name in enumerate(self.classes)}
+        return np.array([0 if row.error else indices[str(row.label)] for row in rows], dtype=np.intp)
+
+    def estimator(self, head: Any, *, balance: bool, **settings: Any) -> Any:
+        return head.classifier(balance=balance, **settings)
+
+    def projection(self, estimator: Any) -> np.ndarray:
+        """Each score goes to its class, less their mean. A class that the estimator never saw gets 0."""
+        placing = np.eye(self.outputs)[estimator.classes_]
+        return placing - placing.mean(axis=0)
+
+    def priors(self, targets: np.ndarray) -> np.ndarray:
+        return np.bincount(targets, minlength=self.outputs).clip(1e-9) / len(targets)
+
+    def row_priors(self, targets: np.ndarray, segment_priors: np.ndarray) -> np.ndarray:
+        return self.priors(targets)
+
+    def baseline(self, priors: np.ndarray, rows: int) -> np.ndarray:
+        return np.tile(priors, (rows, 1))
+
+    def for_metrics(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def standardise(self, values: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        return values
+
+    def unit(self, priors: np.ndarray) -> float:
+        return 1.0
+
+    def loss(self, priors: np.ndarray, targets: np.ndarray) -> Loss:
+        """Cross-entropy. One imagined row, shared among the classes, keeps it finite when no row is wrong."""
+        wanted = (np.eye(self.outputs)[targets] * len(targets) + priors) / (len(targets) + 1)
+
+        def cross_entropy(logits: np.ndarray) -> tuple[float, np.ndarray]:
+            logs = log_softmax(logits + np.log(priors))
+            return -(wanted * logs).sum(), np.exp(logs) - wanted
+
+        return cross_entropy
+
+    def link(
+        self, logits: np.ndarray, priors: np.ndarray, *, balance: bool, shift: Shift | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Calibrated probabilities. With `balance`, those that decide are for equally common classes."""
+        logs = log_softmax(logits + np.log(priors))
+        deciding = (logits if balance else logs).copy()
+        if shift:
+            deciding[0] = shift(logs[0], deciding[0])
+        return np.exp(logs), np.exp(log_softmax(deciding))
+
+    def bars(self, priors: np.ndarray, *, balance: bool) -> np.ndarray:
+        return np.zeros(self.outputs) if balance else np.log(1 - priors) - np.log(priors)
+
+    def decide(self, decisive: list[float], unsure: float = 0.0) -> str | None:
+        if math.isnan(highest := max(decisive)):
+            return None
+        return UNSURE if highest < unsure else self.classes[decisive.index(highest)]
+
+    def check_unsure(self, least: float) -> None:
+        if least <= 1 / self.outputs:
+            raise UsageError(
+                f"--unsure is how sure an answer must be, and one of {self.outputs} classes is always at "
+                f"least {1 / self.outputs:.2f} sure. Try 0.8."
+            )
+
+    def present(self, values: list[float]) -> dict[str, float] | None:
+        return None if math.isnan(values[0]) else dict(zip(self.classes, values, strict=True))
+
+    def contrast(self, decisive: np.ndarray, priors: np.ndarray) -> Contrast:
+        """The predicted class against the positive one, or else against the runner-up."""
+        predicted, other = np.argsort(-decisive, kind="stable")[:2]
+        if self.positive not in (None, self.classes[predicted]):
+            other = self.classes.index(self.positive)
+        direction = np.zeros(self.outputs)
+        direction[predicted], direction[other] = 1, -1
+        return Contrast(direction, (f"for {self.classes[predicted]}", f"for {self.classes[other]}"))
 
 
-def is_harmless(name: str) -> bool:
-    return name.lower() in NO | {"negative", "bukan"} or names_no_harm(name)
+@dataclass(frozen=True)
+class NumberTarget(Target):
+    """One number a row. Its priors are the mean and the deviation that take logits back to its unit."""
+
+    name: ClassVar[str] = "regression"
+    categorical: ClassVar[bool] = False
+    classes = positive = None
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    @property
+    def flagged(self) -> None:
+        return None
+
+    def with_positive(self, positive: object) -> "NumberTarget":
+        if positive is not None:
+            raise UsageError("--positive names a class, but this is regression: the labels are numbers.")
+        return self
+
+    def encode(self, rows: Sequence[Row]) -> np.ndarray:
+        return np.array([0 if row.error else _number(str(row.label)) for row in rows], dtype=float)
+
+    def estimator(self, head: Any, *, balance: bool, **settings: Any) -> Any:
+        return head.regressor(**settings)
+
+    def projection(self, estimator: Any) -> np.ndarray:
+        return np.eye(1)
+
+    def priors(self, targets: np.ndarray) -> np.ndarray:
+        return np.array([targets.mean(), targets.std() or 1])
+
+    def row_priors(self, targets: np.ndarray, segment_priors: np.ndarray) -> np.ndarray:
+        """The segments' own, since the logits are in their unit."""
+        return segment_priors
+
+    def baseline(self, priors: np.ndarray, rows: int) -> np.ndarray:
+        return np.full(rows, priors[0])
+
+    def for_metrics(self, scores: np.ndarray) -> np.ndarray:
+        return scores[..., 0]
+
+    def standardise(self, values: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        return (values - priors[0]) / priors[1]
+
+    def unit(self, priors: np.ndarray) -> float:
+        return priors[1]
+
+    def loss(self, priors: np.ndarray, targets: np.ndarray) -> Loss:
+        def squared_error(logits: np.ndarray) -> tuple[float, np.ndarray]:
+            errors = logits - targets[:, None]
+            return (errors**2).sum() / 2, errors
+
+        return squared_error
+
+    def link(
+        self, logits: np.ndarray, priors: np.ndarray, *, balance: bool, shift: Shift | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        values = priors[0] + priors[1] * logits
+        return values, values
+
+    def bars(self, priors: np.ndarray, *, balance: bool) -> np.ndarray:
+        return np.zeros(1)
+
+    def decide(self, decisive: list[float], unsure: float = 0.0) -> float | None:
+        return self.present(decisive)
+
+    def check_unsure(self, least: float) -> None:
+        raise UsageError("--unsure is for classes, and this model predicts a number.")
+
+    def present(self, values: list[float]) -> float | None:
+        return None if math.isnan(values[0]) else values[0]
+
+    def contrast(self, decisive: np.ndarray, priors: np.ndarray) -> Contrast:
+        """The number against the mean of the training labels."""
+        if decisive[0] >= priors[0]:
+            return Contrast(np.array([1.0]), ("higher", "lower"))
+        return Contrast(np.array([-1.0]), ("lower", "higher"))
 
 
-def infer_task(rows: Sequence[Row], task: str | None) -> Task:
-    """Without `task`, numbers with fractions or over 20 values mean regression."""
-    if task not in (None, *(tasks := ("classification", "regression"))):
+def infer_target(rows: Sequence[Row], task: str | None) -> Target:
+    """The target that the labels show. Without `task`, fractions or over 20 numbers mean regression."""
+    if task not in (None, *(tasks := (ClassTarget.name, NumberTarget.name))):
         raise unknown_choice("task", str(task), tasks)
     labels = dict.fromkeys(row.label for row in rows if row.label is not None and not row.error)
     numbers = {label: _number(label) for label in labels}
     words = [label for label, number in numbers.items() if np.isnan(number)]
     values = {number for number in numbers.values() if not np.isnan(number)}
     continuous = len(values) > _MOST_NUMBERED_CLASSES or not all(value.is_integer() for value in values)
-    if task == "regression" or (task is None and continuous and len(values) > len(words)):
+    if task == NumberTarget.name or (task is None and continuous and len(values) > len(words)):
         if words:
             raise UsageError(
                 f"Regression needs a number in every label, but one is '{words[0]}'. Correct or empty "
                 "it, or use --task classification."
             )
-        return Task(None)
-    return Task(tuple(sorted(numbers) if words else sorted(numbers, key=numbers.__getitem__)))
+        return NumberTarget()
+    return ClassTarget(tuple(sorted(numbers) if words else sorted(numbers, key=numbers.__getitem__)))
+
+
+def is_harmless(name: str) -> bool:
+    """Whether a class of this name means that nothing was found."""
+    return name.lower() in NO | {"negative", "bukan"} or names_no_harm(name)
+
+
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    """The logarithm of the softmax along the last axis. Scoring does without SciPy's."""
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def _number(label: str) -> float:

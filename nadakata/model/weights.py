@@ -11,11 +11,11 @@ from nadakata.core.machine import Machine
 from nadakata.core.options import SheetOptions
 from nadakata.fusion.blend import Blend
 from nadakata.fusion.grid import GridCoder
-from nadakata.fusion.late import LateFusion
+from nadakata.fusion.late import Joining, LateFusion
 from nadakata.fusion.threshold import Threshold
 from nadakata.model.branch import Branch, Columns
 from nadakata.model.coverage import Coverage
-from nadakata.model.decision import Joining, Verdicts
+from nadakata.model.decision import Verdicts
 from nadakata.model.features.branch_input import build_features
 from nadakata.model.grid_fusion import Grid
 from nadakata.model.packing import pack, unpack

@@ -6,12 +6,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from nadakata.acoustic.settings import Framed, Layered
 from nadakata.acoustic.transforms.settings import Augmentation, Preparation
+from nadakata.core import limits
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Settings
-from nadakata.recipes.bounds import PastLimitError, check_settings
+from nadakata.recipes.bounds import PastLimitError
 from nadakata.recipes.branch import BranchRecipe
-from nadakata.recipes.catalogue import FeaturePart, FusionPart, HeadPart, by_name
+from nadakata.recipes.catalogue import FeaturePart, FusionPart, HeadPart, Ngrams, by_name
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
 from nadakata.recipes.space import Space
 from nadakata.recipes.tuned_on import TunedOn
@@ -83,3 +85,23 @@ def _owner(path: list[Any]) -> type[Settings]:
         case ["tuned_on"]:
             return TunedOn
     return Recipe
+
+
+def check_settings(recipe: Recipe) -> None:
+    """Those that take memory in scoring, and that no array's shape vouches for."""
+    for network in (recipe.fusion, *(branch.head for branch in recipe.branches.values())):
+        for setting in ("stride", "pool"):
+            check_most(f"a network's {setting}", getattr(network, setting, 1), limits.MOST_STRIDE)
+    for part in recipe.parts:
+        if isinstance(part, Ngrams):
+            check_most("the length of its n-grams", part.sizes[1], limits.LONGEST_NGRAM)
+        if isinstance(part, Layered):
+            check_most("an encoder's layers", len(part.layers or ()), limits.MOST_LAYERS)
+    values = sum(map(_padded_values, recipe.branches.values()))
+    check_most("the values in a clip that is filled to its length", values, limits.MOST_PADDED_VALUES)
+
+
+def _padded_values(branch: BranchRecipe) -> float:
+    seconds = (branch.prepare.seconds or 0) if branch.prepare else 0
+    framed = (part for part in branch.features if isinstance(part, Framed) and not part.summary)
+    return sum(seconds / part.step * part.width * (1 + part.deltas) for part in framed)

@@ -12,7 +12,7 @@ from nadakata.recipes.typed import parse_toml, plainly_spelt
 
 
 def built_in() -> dict[str, Path]:
-    return {file.stem: file for file in sorted((Path(__file__).with_name("builtin")).glob("*.toml"))}
+    return {file.stem: file for file in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
 
 
 def find_recipe(recipe: str | Path) -> Path:

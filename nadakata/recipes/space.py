@@ -106,9 +106,6 @@ def conditions_first(spaces: Mapping[str, Space]) -> dict[str, Space]:
     return {key: spaces[key] for key in order}
 
 
-__all__ = ["Search", "Space"]
-
-
 def _is_space(table: dict[str, Any]) -> bool:
     """A feature set has a `step` too, but in a dotted key that leads on to a table."""
     return not table or any(key in Space.model_fields and not isinstance(table[key], dict) for key in table)

@@ -13,12 +13,10 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.evaluation.metrics import FUSION
 from nadakata.evaluation.splits import assign_folds
 from nadakata.fusion.grid import Timeline
-from nadakata.fusion.late import Subset, fit_fusion
+from nadakata.fusion.late import Joining, Subset, fit_fusion
 from nadakata.heads.scorers import Matrix
 from nadakata.model.branch import Branch
-from nadakata.model.decision import Joining
-from nadakata.model.features.branch_input import BranchInput
-from nadakata.model.grid_fusion import timelines
+from nadakata.model.features.branch_input import BranchInput, timelines_of
 from nadakata.model.target import Task
 from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.recipe import Recipe
@@ -74,7 +72,7 @@ class ClipFitter:
 
     @cached_property
     def timelines(self) -> list[Timeline | None]:
-        return timelines(self._clips, self._recipe.fusion)
+        return timelines_of(self._clips, self._recipe.fusion)
 
     def branches(self, training: np.ndarray) -> dict[str, Branch | None]:
         branches = {}

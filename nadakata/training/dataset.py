@@ -14,8 +14,8 @@ from nadakata.core.row import Row
 from nadakata.evaluation.groups import Grouping, group_rows, released_grouping, speaker_groups
 from nadakata.evaluation.links import find_links
 from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
-from nadakata.model.decision import is_silent, without_silence
 from nadakata.model.features.branch_input import has_branch
+from nadakata.model.features.protocol import is_silent, without_silence
 from nadakata.model.target import Task
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.branch_fitting import can_learn

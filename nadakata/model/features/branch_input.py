@@ -9,11 +9,13 @@ import numpy as np
 
 from nadakata.acoustic.settings import Prosody
 from nadakata.core.clip import ClipFeatures
+from nadakata.fusion.grid import Timeline, lay_out
 from nadakata.model.features.frames import FrameFeatures
 from nadakata.model.features.measures import NamedFeatures, StarterFeatures, UnnamedFeatures
 from nadakata.model.features.protocol import Features, has_source
 from nadakata.recipes.branch import BranchRecipe
-from nadakata.recipes.catalogue import FeaturePart, Ngrams
+from nadakata.recipes.catalogue import FeaturePart, FusionPart, Ngrams
+from nadakata.recipes.fusions import GridFusion
 from nadakata.starters.starter import Starter
 
 # Gives what is kept under a key, or makes it.
@@ -94,3 +96,19 @@ def _copies(recipe: BranchRecipe, clips: Sequence[ClipFeatures], copy: int) -> l
         )
         for clip in clips
     ]
+
+
+def timelines_of(clips: Sequence[ClipFeatures], fusion: FusionPart) -> list[Timeline | None]:
+    """None for a row without audio. A fusion that reads no grid needs none at all."""
+    if not isinstance(fusion, GridFusion):
+        return []
+    keys = [measure.key for measure in fusion.specs]
+
+    def timeline(clip: ClipFeatures) -> Timeline | None:
+        if not all(len(clip.features.get(key, ())) for key in keys):
+            return None
+        words = [word for part in clip.transcript.segments for word in part.words] if clip.transcript else []
+        start = clip.span.start if clip.span else 0.0
+        return lay_out([clip.features[key] for key in keys], words, start, fusion.step)
+
+    return [timeline(clip) for clip in clips]

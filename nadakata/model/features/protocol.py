@@ -1,6 +1,7 @@
 """What a branch asks of each of its feature sets."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -39,3 +40,25 @@ def has_source(clip: ClipFeatures, source: str) -> bool:
     if source == TRANSCRIPT:
         return clip.has_words
     return source in clip.features and not np.isnan(clip.features[source]).all()
+
+
+def without_silence(clips: Sequence[ClipFeatures]) -> list[ClipFeatures]:
+    """The clips, with no features left in those that hold no speech, nor in such segments.
+
+    The encoder describes silence too, but a model of speech has no verdict on it.
+    """
+    return [
+        replace(clip, segments=tuple(without_silence(clip.segments)))
+        if clip.segments
+        else replace(clip, features={})
+        if is_silent(clip)
+        else clip
+        for clip in clips
+    ]
+
+
+def is_silent(clip: ClipFeatures) -> bool:
+    """Whether words or a voiced sound were looked for, and neither was found."""
+    prosody = [key for key in clip.features if key.startswith("prosody")]
+    listened = clip.transcript is not None or bool(prosody)
+    return listened and not (clip.segments or any(has_source(clip, key) for key in [TRANSCRIPT, *prosody]))
