@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nadakata.model.target import log_softmax
+
 # Penalties are in log-likelihood, so they fade as rows are added. This one is firm because a bias learnt
 # from a few speakers is mostly their own habit.
 _BIAS_PENALTY = 5.0
@@ -24,11 +26,6 @@ class Blend:
         """From (branches, rows, outputs) to (rows, outputs)."""
         # Not a BLAS product, which makes 0 of a zero weight times NaN.
         return np.einsum("b,bro->ro", self.weights, scores) + self.bias
-
-
-def log_softmax(logits: np.ndarray) -> np.ndarray:
-    shifted = logits - logits.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def fit_blend(

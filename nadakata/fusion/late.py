@@ -81,7 +81,7 @@ class Joining:
     """`usual` describes the training clips' labels. Numbers are fused in deviations from their mean."""
 
     task: Task
-    fusion: LateFusion
+    late: LateFusion
     usual: np.ndarray
     grid: Grid | None = None
 
@@ -89,8 +89,8 @@ class Joining:
         """The evidence of the branches' sum and of each alone, and each raw score's weight in the sum."""
         centre, unit = (0.0, 1.0) if self.task.classes else self.usual
         raw = (raw - centre) / unit
-        fused, weights = self.fusion.fuse(raw)
-        return np.concatenate([fused[None], self.fusion.alone(raw)]), weights / unit
+        fused, weights = self.late.fuse(raw)
+        return np.concatenate([fused[None], self.late.alone(raw)]), weights / unit
 
     def corrected(self, stacked: np.ndarray, timelines: Sequence[Timeline | None]) -> np.ndarray:
         return (

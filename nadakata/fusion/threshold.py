@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nadakata.fusion.blend import log_softmax
+from nadakata.model.target import log_softmax
 
 # Rows on the rarer side of the bar. With this many, the true rate is mostly within half and twice the aim.
 _FEWEST_BEYOND = 5

@@ -12,7 +12,7 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.transcript import Transcript
 from nadakata.evaluation.metrics import BASELINE
 from nadakata.extraction.request import TRANSCRIPT
-from nadakata.model.features.protocol import TRANSCRIPT, has_source
+from nadakata.model.features.protocol import has_source
 from nadakata.model.scores import Scores
 from nadakata.model.target import Task
 from nadakata.recipes.branch import BranchRecipe, hears_audio
@@ -57,7 +57,7 @@ class Coverage:
         if clip.segments and None in found:
             # A stretch that is too short to tell is in the language of its side of the call.
             sides = [part.span and part.span.channel for part in parts]
-            usual = {
+            by_channel = {
                 side: self._language(
                     _joined([part for part, own in zip(parts, sides, strict=True) if own == side]),
                     vocabulary,
@@ -65,7 +65,7 @@ class Coverage:
                 )
                 for side in set(sides)
             }
-            found = [language or usual[side] for language, side in zip(found, sides, strict=True)]
+            found = [language or by_channel[side] for language, side in zip(found, sides, strict=True)]
         return [
             language if language != _LEARNT_ONE and has_source(part, TRANSCRIPT) else None
             for part, language in zip(parts, found, strict=True)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nadakata.core.errors import UsageError
-from nadakata.fusion.blend import Blend, log_softmax
+from nadakata.fusion.blend import Blend
 from nadakata.fusion.pooling import Pooling
 from nadakata.fusion.threshold import Threshold
 from nadakata.io.options import share
 from nadakata.model.scores import Scores
 from nadakata.model.target import Task
 
-UNSURE, NOT_COVERED = "unsure", "not covered"
+NOT_COVERED = "not covered"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,33 +50,16 @@ class Verdicts:
     def scores(self, evidence: np.ndarray, worst: np.ndarray | None = None) -> Scores:
         """Without reasons."""
         rows = evidence.shape[1]
-        if self.task.classes is None:
-            values = decisive = self.usual[0] + self.usual[1] * evidence
-        else:
-            logs = log_softmax(evidence + np.log(self.usual))
-            logits = (evidence if self.balance else logs).copy()
-            if self.threshold:
-                logits[0] = self.threshold.decide(logs[0], logits[0])
-            values, decisive = np.exp(logs), np.exp(log_softmax(logits))
+        shift = self.threshold.decide if self.threshold else None
+        values, decisive = self.task.link(evidence, self.usual, balance=self.balance, shift=shift)
         worst = np.zeros(rows, dtype=int) if worst is None else worst
         return Scores(values, decisive, [None] * rows, worst, np.zeros(rows, dtype=bool))
 
     def labels(self, scores: Scores) -> list[str | float | None]:
         """Each row's class or number. None where it has no score."""
-        decisive, classes = scores.decisive[0], self.task.classes
-        likeliest = zip(decisive.argmax(axis=1).tolist(), decisive.max(axis=1).tolist(), strict=True)
-        if classes is None:
-            return [None if math.isnan(number) else number for _, number in likeliest]
-        return [
-            NOT_COVERED
-            if uncovered
-            else None
-            if math.isnan(chance)
-            else UNSURE
-            if chance < self.unsure
-            else classes[best]
-            for (best, chance), uncovered in zip(likeliest, scores.uncovered.tolist(), strict=True)
-        ]
+        rows = zip(scores.decisive[0].tolist(), scores.uncovered.tolist(), strict=True)
+        uncovered = NOT_COVERED if self.task.categorical else None
+        return [uncovered if withheld else self.task.decide(row, self.unsure) for row, withheld in rows]
 
     def adjusted(
         self, positive: object, threshold: float | str | None, unsure: float | str | None

@@ -64,7 +64,8 @@ class Description(Settings):
 
     @property
     def task(self) -> Task:
-        return Task(None if self.classes is None else tuple(self.classes)).with_positive(self.positive)
+        target = NumberTarget() if self.classes is None else ClassTarget(tuple(self.classes))
+        return target.with_positive(self.positive)
 
 
 def sha256(content: bytes) -> str:

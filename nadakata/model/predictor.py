@@ -16,7 +16,7 @@ from nadakata.model.decision import Verdicts
 from nadakata.model.features.branch_input import BranchInput, timelines_of
 from nadakata.model.features.protocol import Effects
 from nadakata.model.grid_fusion import GRID_REASON
-from nadakata.model.reasons import contrast, of_long_row
+from nadakata.model.reasons import of_long_row, write_reasons
 from nadakata.model.scores import Scores
 from nadakata.model.target import Task
 from nadakata.recipes.recipe import Recipe
@@ -160,11 +160,15 @@ class Predictor:
         timelines = [timeline if native[place] else None for place, timeline in enumerate(timelines)]
         evidence = self.joining.corrected(stacked, timelines)
         decisive = self.verdicts.scores(evidence[:1]).decisive[0]
-        contrasts = [contrast(self.task, row, self.usual[0]) for row in decisive]
+        contrasts = [self.task.contrast(row, self.usual) for row in decisive]
         directions = np.stack([each.direction for each in contrasts])
         effects = _fused_effects(readings, weights, clips, directions, evidence[0] - stacked[0])
         explained = zip(contrasts, effects, ~np.isnan(decisive[:, 0]), strict=True)
-        return evidence, effects, [each.write(found) if scored else None for each, found, scored in explained]
+        return (
+            evidence,
+            effects,
+            [write_reasons(found, each.headings) if scored else None for each, found, scored in explained],
+        )
 
 
 def _fused_effects(

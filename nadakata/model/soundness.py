@@ -60,7 +60,7 @@ def _check_forest(forest: TreeScorer, features: int) -> None:
 def check_joining(joining: Joining, verdicts: Verdicts, branches: int) -> None:
     """Takes a row of two stretches through the steps after the branches."""
     outputs = verdicts.task.outputs
-    for subset, blend in joining.fusion.blends.items():
+    for subset, blend in joining.late.blends.items():
         if (blend.weights.shape, blend.bias.shape) != ((len(subset),), (outputs,)):
             raise ValueError("the fusion's arrays do not fit the branches")
     if verdicts.usual.shape != (max(outputs, 2),) or verdicts.tails.shape != (outputs, 2):

@@ -43,9 +43,7 @@ def pack_predictor(predictor: Predictor) -> bytes:
     return pack(
         {
             "branches": branches,
-            "fusion": {
-                "+".join(map(str, subset)): vars(one) for subset, one in joining.fusion.blends.items()
-            },
+            "fusion": {"+".join(map(str, subset)): vars(one) for subset, one in joining.late.blends.items()},
             "grid": grid
             and {"coder": vars(grid.coder), "head": _state(grid.scorer), "blend": vars(grid.blend)},
             "usual": verdicts.usual,

@@ -9,13 +9,20 @@ from nadakata.acoustic.transforms.settings import Augmentation, Preparation
 from nadakata.core.settings import Count, Settings
 from nadakata.extraction.request import TRANSCRIPT, FeatureSpec
 from nadakata.heads.networks.catalogue import NetworkPart
-from nadakata.recipes.catalogue import FeaturePart, FeatureSet, Head, HeadPart, Ngrams, by_name
+from nadakata.recipes.catalogue import (
+    FeaturePart,
+    FeatureSetting,
+    HeadPart,
+    HeadSetting,
+    Ngrams,
+    by_name,
+)
 from nadakata.starters.starter import Starter
 
 
 class BranchRecipe(Settings):
-    features: Annotated[list[FeatureSet], Field(min_length=1)]
-    head: Head
+    features: Annotated[list[FeatureSetting], Field(min_length=1)]
+    head: HeadSetting
     prepare: Preparation | None = None
     augment: Augmentation | None = None
     oversample: Literal["smote", "adasyn"] | None = None

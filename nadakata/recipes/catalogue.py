@@ -54,9 +54,9 @@ FeaturePart = Ngrams | Starter | FeatureSettings
 HeadPart = Ridge | Logistic | Forest | Network
 FusionPart = Stacking | Mean | LstmFusion | CnnFusion
 
-FeatureSet = Annotated[FeaturePart, Field(discriminator="name"), BeforeValidator(_spelt_out)]
-Head = Annotated[HeadPart, Field(discriminator="name"), BeforeValidator(named)]
-Fusion = Annotated[FusionPart, Field(discriminator="name"), BeforeValidator(named)]
+FeatureSetting = Annotated[FeaturePart, Field(discriminator="name"), BeforeValidator(_spelt_out)]
+HeadSetting = Annotated[HeadPart, Field(discriminator="name"), BeforeValidator(named)]
+FusionSetting = Annotated[FusionPart, Field(discriminator="name"), BeforeValidator(named)]
 
 
 def by_name(parts: Any) -> dict[str, type[Settings]]:

@@ -11,7 +11,7 @@ from nadakata.acoustic.transforms.settings import Augmentation, Preparation
 from nadakata.core import limits
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Settings
-from nadakata.recipes.bounds import PastLimitError
+from nadakata.recipes.bounds import PastLimitError, check_most
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.catalogue import FeaturePart, FusionPart, HeadPart, Ngrams, by_name
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe

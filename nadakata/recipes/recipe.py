@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from nadakata.core.errors import unknown_choice
 from nadakata.core.settings import Settings
 from nadakata.recipes.branch import BranchRecipe
-from nadakata.recipes.catalogue import FeaturePart, Fusion
+from nadakata.recipes.catalogue import FeaturePart, FusionSetting
 from nadakata.recipes.fusions import GridFusion, Mean, Stacking
 from nadakata.recipes.plain_heads import Logistic, Ridge
 from nadakata.recipes.space import Search
@@ -32,7 +32,7 @@ class Recipe(Settings):
     false_alarms: Rate | None = None
     recall: Rate | None = None
     branches: Annotated[dict[str, BranchRecipe], Field(min_length=1)]
-    fusion: Fusion = Stacking(name="stacking")
+    fusion: FusionSetting = Stacking(name="stacking")
     search: Search = Field(default_factory=dict)
     tuned_on: TunedOn | None = None
 

@@ -89,10 +89,10 @@ class ClipFitter:
         targets = (self._teaching.targets - centre) / unit if task.classes is None else self._teaching.targets
         shares, raw = usual if task.classes else None, self._out_of_fold(training, pool)
         join = self._recipe.fusion.build(list(fits))
-        fusion = fit_fusion(
+        late = fit_fusion(
             (raw[:, training] - centre) / unit, targets[training], shares, join, self._subsets(fits)
         )
-        joining = Joining(task, fusion, usual)
+        joining = Joining(task, late, usual)
         stacked = joining.stacked(raw)[0]
         if not isinstance(self._recipe.fusion, GridFusion):
             return Learnt(joining, fits, stacked[0], stacked[1:])

@@ -27,10 +27,10 @@ from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import encoder_names, request_of, uses_asr
-from nadakata.training import segmentation
 from nadakata.training.dataset import Dataset, LinkRule, Sketches, build_dataset, check_rows
 from nadakata.training.fitter import check_aim
 from nadakata.training.room import gather
+from nadakata.training.segmentation import training_segmentation
 
 _KEPT_EXTRACTIONS = 4
 
@@ -133,7 +133,7 @@ class Corpus:
         return UsedCheckpoints(found.asr if uses_asr(recipe, rows or self.rows) else None, encoders)
 
     def cutting(self, recipe: Recipe) -> Segmentation | None:
-        return segmentation.for_training(recipe, self._lengths)
+        return training_segmentation(recipe, self._lengths)
 
     @cached_property
     def _lengths(self) -> list[float]:

@@ -11,14 +11,14 @@ from nadakata.core.clip import segments_of
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
 from nadakata.evaluation.metrics import BASELINE, Judge
-from nadakata.fusion.blend import Blend, fit_blend, log_softmax
+from nadakata.fusion.blend import Blend, fit_blend
 from nadakata.fusion.pooling import fit_tails
 from nadakata.fusion.threshold import Threshold, doubt_threshold, fit_threshold, log_odds_of
 from nadakata.model.coverage import Coverage, beating_baseline, learnt_languages, wordless
 from nadakata.model.decision import Verdicts
 from nadakata.model.predictor import Predictor
 from nadakata.model.scores import Scores
-from nadakata.model.target import Task
+from nadakata.model.target import Task, log_softmax
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import request_of
 from nadakata.training.branch_fitting import OnBranchEpoch, Teaching

@@ -14,7 +14,7 @@ _LONG_AMONG_CLIPS, _MOSTLY_LONG = 40.0, 15.0
 _LETTERS_A_SECOND = 14
 
 
-def for_training(recipe: Recipe, lengths: Sequence[float]) -> Segmentation | None:
+def training_segmentation(recipe: Recipe, lengths: Sequence[float]) -> Segmentation | None:
     """From the `lengths` of the rows with audio. None if all are learnt from whole."""
     if recipe.stretch_seconds == "whole" or not len(lengths):
         return None
@@ -29,16 +29,16 @@ def for_training(recipe: Recipe, lengths: Sequence[float]) -> Segmentation | Non
     if max(lengths) <= _LONG_AMONG_CLIPS:
         return None
     short = [length for length in lengths if length <= _LONG_AMONG_CLIPS]
-    return Segmentation(seconds=like(short).seconds, longest=_LONG_AMONG_CLIPS)
+    return Segmentation(seconds=_like(short).seconds, longest=_LONG_AMONG_CLIPS)
 
 
-def for_scoring(recipe: Recipe, clips: Sequence[ClipFeatures]) -> Segmentation | None:
+def scoring_segmentation(recipe: Recipe, clips: Sequence[ClipFeatures]) -> Segmentation | None:
     """For a model that learnt from these `clips` whole. A text counts as long as it takes to say."""
     if recipe.stretch_seconds == "whole":
         return None
     if seconds := recipe.stretch_seconds:
         return Segmentation(seconds=seconds, longest=2 * seconds)
-    return like(
+    return _like(
         [
             clip.duration or len(clip.transcript.text if clip.transcript else "") / _LETTERS_A_SECOND
             for clip in clips
@@ -46,7 +46,7 @@ def for_scoring(recipe: Recipe, clips: Sequence[ClipFeatures]) -> Segmentation |
     )
 
 
-def like(lengths: Sequence[float]) -> Segmentation:
-    usual, most = np.quantile(lengths, [0.75, 0.99])
-    seconds = round(float(np.clip(usual, _SHORTEST_STRETCH, _LONGEST_STRETCH)), 1)
+def _like(lengths: Sequence[float]) -> Segmentation:
+    typical, most = np.quantile(lengths, [0.75, 0.99])
+    seconds = round(float(np.clip(typical, _SHORTEST_STRETCH, _LONGEST_STRETCH)), 1)
     return Segmentation(seconds=seconds, longest=round(max(1.5 * float(most), 3 * seconds), 1))

@@ -23,11 +23,11 @@ from nadakata.model.weights import with_columns
 from nadakata.pretrained.pinned import CheckpointRecord
 from nadakata.recipes.files import read_recipe
 from nadakata.recipes.request import feature_versions
-from nadakata.training import segmentation as cutting
 from nadakata.training.corpus import Corpus, read_corpus
 from nadakata.training.dataset import Dataset
 from nadakata.training.diagnostics import by_columns, diagnose
 from nadakata.training.fit_cache import cached_outcome
+from nadakata.training.segmentation import scoring_segmentation
 from nadakata.training.summary import summarise
 from nadakata.training.validation import Outcome
 from nadakata.workflows.score_table import LineFormatter, beside
@@ -129,7 +129,7 @@ def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Descripti
         recipe=data.recipe,
         checkpoint=CheckpointRecord.of(used.asr) if used.asr else None,
         encoders={name: CheckpointRecord.of(encoder) for name, encoder in used.encoders.items()},
-        cutting=corpus.cutting(data.recipe) if was_cut else cutting.for_scoring(data.recipe, data.clips),
+        cutting=corpus.cutting(data.recipe) if was_cut else scoring_segmentation(data.recipe, data.clips),
         feature_versions=feature_versions(data.recipe),
         weights_sha256=folder.sha256(weights),
     )

@@ -1,4 +1,4 @@
-"""The space that is searched for a recipe that names none, from the rules in defaults.toml."""
+"""The space that is searched for a recipe that names none, from the rules in default_spaces.toml."""
 
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
@@ -50,4 +50,4 @@ def _holding(space: dict[str, Any], own: Any) -> dict[str, Any]:
 
 @cache
 def _rules() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return tomllib.loads(Path(__file__).with_name("default_spaces.toml").read_text(encoding="utf-8"))
