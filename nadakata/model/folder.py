@@ -19,6 +19,7 @@ from nadakata.fusion.pooling import UNKNOWN_TAIL
 from nadakata.model.coverage import Coverage, beating_baseline, inferred_languages, wordless
 from nadakata.model.packing import unpack
 from nadakata.model.target import Task
+from nadakata.model.target import Task
 from nadakata.model.weights import build_predictor
 from nadakata.pretrained.pinned import CheckpointRecord
 from nadakata.recipes.bounds import PastLimitError, parse_json, read_within
