@@ -7,13 +7,13 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Options
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.io.tables.manifest import read_inputs
-from nadakata.model.target import Task
+from nadakata.model.target import ClassTarget
 from nadakata.report.review.scored import Scored, Stretch
 
-TOXIC = Task(("clean", "toxic"), "toxic")
+TOXIC = ClassTarget(("clean", "toxic"), "toxic")
 
 
-def stretch(span, text, score, task=TOXIC, *, seconds=2.0, effects=None, agitation=None):
+def stretch(span, text, score, target=TOXIC, *, seconds=2.0, effects=None, agitation=None):
     """Its words are evenly timed. Above 0.6 the verdict is the last class, and below 0.4 the first."""
     segments, words = (), text.split()
     if span and words:
@@ -22,13 +22,13 @@ def stretch(span, text, score, task=TOXIC, *, seconds=2.0, effects=None, agitati
         timed = tuple(Word(word, *edges[at : at + 2], 1.0) for at, word in enumerate(words))
         segments = (Segment(text, edges[0], edges[-1], span.channel, timed),)
     verdict = score
-    if task.classes:
-        verdict = task.classes[-1] if score > 0.6 else task.classes[0] if score < 0.4 else "unsure"
+    if target.classes:
+        verdict = target.classes[-1] if score > 0.6 else target.classes[0] if score < 0.4 else "unsure"
     clip = ClipFeatures(Transcript(text, "en", segments), duration=seconds)
     return Stretch(span, clip, verdict, score, "some reasons", effects or {}, agitation)
 
 
-def made_up(table, scores, task=TOXIC, *, effects=None, options=None):
+def made_up(table, scores, target=TOXIC, *, effects=None, options=None):
     """A score is a number, None for a row that failed, or the stretches of a long row."""
     manifest, lines, stretches = read_inputs(table, Options(**options or {})), [], []
     for row, score in zip(manifest.rows, scores, strict=True):
@@ -37,20 +37,20 @@ def made_up(table, scores, task=TOXIC, *, effects=None, options=None):
         if score is None:
             line["error"] = row.error or "the file is damaged"
         else:
-            own = own or [stretch(row.span, row.text or "", score, task, effects=effects)]
+            own = own or [stretch(row.span, row.text or "", score, target, effects=effects)]
             worst = max(own, key=lambda one: one.score)
             line |= {"text": " ".join(one.clip.transcript.text for one in own), "predicted": worst.predicted}
-            line |= _numbers(task, worst.score, "") | _numbers(task, worst.score / 2, "words_")
+            line |= _numbers(target, worst.score, "") | _numbers(target, worst.score / 2, "words_")
             if len(own) > 1:
                 line |= {"worst_start": worst.span.start, "worst_channel": worst.span.channel}
-        lines.append(_numbers(task, np.nan, "") | line)
+        lines.append(_numbers(target, np.nan, "") | line)
         stretches.append(own)
     results = pd.DataFrame(lines)
-    return Scored(manifest, task, ["words"], "made-up", results, stretches)
+    return Scored(manifest, target, ["words"], "made-up", results, stretches)
 
 
-def _numbers(task, score, branch):
-    if task.classes is None:
+def _numbers(target, score, branch):
+    if target.classes is None:
         return {f"{branch}predicted": score}
-    others = dict.fromkeys(task.classes[:-1], (1 - score) / (len(task.classes) - 1))
-    return {f"{branch}p_{name}": chance for name, chance in (others | {task.classes[-1]: score}).items()}
+    others = dict.fromkeys(target.classes[:-1], (1 - score) / (len(target.classes) - 1))
+    return {f"{branch}p_{name}": chance for name, chance in (others | {target.classes[-1]: score}).items()}

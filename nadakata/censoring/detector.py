@@ -35,16 +35,16 @@ class _Candidate:
 
 class Detector:
     def __init__(self, model: Model, positive: str | None, threshold: float, settings: Options) -> None:
-        task = model.description.task.with_positive(positive)
+        target = model.description.target.with_positive(positive)
         if not model.description.classes:
             raise UsageError("--model: censoring needs a model of classes, and this one predicts a number.")
-        if task.positive is None:
+        if target.positive is None:
             raise UsageError(
                 f"Name the class to cut with --positive: {', '.join(model.description.classes)}."
             )
-        self._positive, self._threshold = task.positive, threshold
+        self._positive, self._threshold = target.positive, threshold
         here = replace(settings, machine=replace(settings.machine, cluster=None))
-        self._pipeline = Pipeline.for_command(model.configured(here.machine, task.positive), here)
+        self._pipeline = Pipeline.for_command(model.configured(here.machine, target.positive), here)
         languages = settings.asr.languages
         self._language = languages[0] if len(languages) == 1 else None
 

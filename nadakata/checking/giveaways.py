@@ -9,7 +9,7 @@ from nadakata.checking.association import Link, by_threshold, by_values
 from nadakata.checking.finding import Finding, listed, no_remarks, quoted
 from nadakata.checking.survey import Survey
 from nadakata.checking.traits import Trait, traits_of
-from nadakata.model.target import Task, is_harmless
+from nadakata.model.target import Target, is_harmless
 
 _MOST_CLASSES = 50
 # A finding on the first is the likely cause of one on the second.
@@ -17,18 +17,18 @@ _EXPLAINS = {"The sample rate": "The bandwidth"}
 
 
 def find_giveaways(survey: Survey) -> Iterator[Finding]:
-    if survey.task is None or not len(survey.labelled):
+    if survey.target is None or not len(survey.labelled):
         return
-    targets, told = _targets(survey.labelled.label, survey.task), set[str]()
+    targets, told = _targets(survey.labelled.label, survey.target), set[str]()
     for trait in traits_of(survey):
         if trait.subject not in told and (finding := _giveaway(trait, targets)):
             told |= {trait.subject, _EXPLAINS.get(trait.subject, "")}
             yield finding
 
 
-def _targets(labels: pd.Series, task: Task) -> pd.DataFrame:
+def _targets(labels: pd.Series, target: Target) -> pd.DataFrame:
     """Sets of rows, under words that describe them: each class, or the high and the low numbers."""
-    if task.classes:
+    if target.classes:
         names = sorted(labels.value_counts().index[:_MOST_CLASSES], key=is_harmless)
         codes = pd.Index(names, dtype=object).get_indexer(labels)
         return pd.DataFrame(

@@ -33,7 +33,7 @@ def find_label_faults(survey: Survey, folds: int) -> Iterator[Finding]:
         "The label is empty in {rows}.",
         "Training skips them. Label them if they should count.",
     )
-    if survey.task and survey.task.classes and len(rows := survey.labelled):
+    if survey.target and survey.target.classes and len(rows := survey.labelled):
         counts = rows.label.value_counts()
         yield from _misspelt(rows, counts)
         yield from _rare(rows, counts, folds if rows.split.isna().all() else 0)

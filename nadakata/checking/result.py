@@ -70,8 +70,8 @@ class Checkup:
             "sampled": int(survey.heard.sampled.sum()),
             "hours": float(survey.heard.seconds.sum()) / 3600,
             "speakers": survey.read.speaker.nunique(),
-            "task": survey.task and survey.task.name,
-            "classes": labels.value_counts().to_dict() if survey.task and survey.task.classes else None,
+            "task": survey.target and survey.target.name,
+            "classes": labels.value_counts().to_dict() if survey.target and survey.target.classes else None,
             **{f"{severity}s": severities.count(severity) for severity in SEVERITIES},
         }
 

@@ -20,28 +20,28 @@ from nadakata.core.errors import UsageError
 from nadakata.evaluation.groups import Grouping, group_rows, speaker_groups
 from nadakata.evaluation.links import speaker_key
 from nadakata.evaluation.splits import WHO_COUNTS, assign_folds, check_splittable, leaking_rows
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 
 _FEW_SPEAKERS = 3
 
 
 def find_speaker_faults(survey: Survey, linked: Linked, folds: int) -> Iterator[Finding]:
-    rows, task = survey.labelled, survey.task
-    if task is None or not len(rows):
+    rows, target = survey.labelled, survey.target
+    if target is None or not len(rows):
         return
     grouping = group_rows(
-        linked.rows, linked.links, rows.label.factorize()[0] if task.classes else None, folds=folds
+        linked.rows, linked.links, rows.label.factorize()[0] if target.classes else None, folds=folds
     )
     # Only a speaker's `group` can make `train` refuse, since other links give way.
     rows = rows.assign(group=speaker_groups(linked.rows), linked=grouping.groups)
     given_split = bool(rows.split.notna().any())
-    found = [*_unnamed(rows), *_misspelt(rows), *_lone(rows, task, given_split=given_split)]
-    found += _split_faults(rows, task) if given_split else _too_few(rows, folds)
+    found = [*_unnamed(rows), *_misspelt(rows), *_lone(rows, target, given_split=given_split)]
+    found += _split_faults(rows, target) if given_split else _too_few(rows, folds)
     yield from found
     yield from _leaks(rows, grouping)
-    too_rare = task.classes and not given_split and rows.label.value_counts().min() < folds
+    too_rare = target.classes and not given_split and rows.label.value_counts().min() < folds
     if not too_rare and not any(finding.severity == "error" for finding in found):
-        yield from _refusal(rows, task, folds)
+        yield from _refusal(rows, target, folds)
 
 
 def _leaks(rows: pd.DataFrame, grouping: Grouping) -> Iterator[Finding]:
@@ -81,8 +81,8 @@ def _misspelt(rows: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
-def _lone(rows: pd.DataFrame, task: Task, *, given_split: bool) -> Iterator[Finding]:
-    if not task.classes or rows.group.nunique() == 1:
+def _lone(rows: pd.DataFrame, target: Target, *, given_split: bool) -> Iterator[Finding]:
+    if not target.classes or rows.group.nunique() == 1:
         return
     classes = rows.groupby("label", sort=False).group.agg(["nunique", "size"])
     if len(lone := classes["size"][(classes["nunique"] == 1) & (classes["size"] > 1)]):
@@ -108,7 +108,7 @@ def _too_few(rows: pd.DataFrame, folds: int) -> Iterator[Finding]:
         yield Finding("error", "few-speakers", f"{count} speakers are too few for {folds} folds.", advice)
 
 
-def _split_faults(rows: pd.DataFrame, task: Task) -> Iterator[Finding]:
+def _split_faults(rows: pd.DataFrame, target: Target) -> Iterator[Finding]:
     yield from about_rows(
         "error",
         "empty-split",
@@ -133,7 +133,7 @@ def _split_faults(rows: pd.DataFrame, task: Task) -> Iterator[Finding]:
         "A recording, a text or a name's spelling ties the test side to {rows} of the other.",
         advice,
     )
-    if len(test) and task.classes and len(untested := train.label[~train.label.isin(test.label)]):
+    if len(test) and target.classes and len(untested := train.label[~train.label.isin(test.label)]):
         message = f"No test row has {with_counts(untested.value_counts())}."
         yield Finding("warning", "untested-class", message, "Move some of their speakers to the test side.")
     if test.speaker.notna().all() and 0 < (count := test.speaker.nunique()) < _FEW_SPEAKERS:
@@ -141,9 +141,9 @@ def _split_faults(rows: pd.DataFrame, task: Task) -> Iterator[Finding]:
         yield Finding("note", "few-speakers", message, "Test on more, or remove the split to cross-validate.")
 
 
-def _refusal(rows: pd.DataFrame, task: Task, folds: int) -> Iterator[Finding]:
+def _refusal(rows: pd.DataFrame, target: Target, folds: int) -> Iterator[Finding]:
     """Whatever else `train` would say."""
-    stratify, groups = task.classes is not None, rows.group.to_numpy()
+    stratify, groups = target.classes is not None, rows.group.to_numpy()
     targets = rows.label.to_numpy(dtype=str if stratify else float)
     try:
         if rows.split.notna().any():
@@ -151,7 +151,7 @@ def _refusal(rows: pd.DataFrame, task: Task, folds: int) -> Iterator[Finding]:
         else:
             check_splittable(targets, groups, folds=folds, stratify=stratify)
             assign_folds(targets, groups, folds=folds, seed=0, stratify=stratify)
-        if lost := sorted(set(task.classes or ()) - set(rows.label)):
+        if lost := sorted(set(target.classes or ()) - set(rows.label)):
             raise UsageError(
                 f"No usable row is left in the class {quoted(lost[0])}. Mend its rows, or remove them."
             )

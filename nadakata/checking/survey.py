@@ -16,7 +16,7 @@ from nadakata.core.row import Row
 from nadakata.evaluation.similar_texts import wording
 from nadakata.extraction.audio_probe import RECORD, AudioProbes, probe_rows
 from nadakata.io.tables.manifest import Manifest
-from nadakata.model.target import Task, infer_task
+from nadakata.model.target import Target, infer_target
 
 _NAMES = ["label", "speaker", "split", "language", "cell_error", "file", "text"]
 _NUMBERS = ["letters", "channel", "start", "end"]
@@ -26,13 +26,13 @@ _NUMBERS = ["letters", "channel", "start", "end"]
 class Survey:
     """`rows` is indexed by the rows' places, and has the columns of `_described` and of a sound's record.
 
-    `task` is None without labels, or with labels that `train` refuses for the reason `refusal`.
+    `target` is None without labels, or with labels that `train` refuses for the reason `refusal`.
     """
 
     manifest: Manifest
     rows: pd.DataFrame
     sounds: AudioProbes
-    task: Task | None
+    target: Target | None
     refusal: str | None
 
     @cached_property
@@ -87,10 +87,10 @@ def _described(rows: Sequence[Row]) -> pd.DataFrame:
     return table.astype(dict(zip(_NUMBERS, [int, int, float, float], strict=True)))
 
 
-def _task(rows: pd.DataFrame, task: str | None) -> tuple[Task | None, str | None]:
+def _task(rows: pd.DataFrame, task: str | None) -> tuple[Target | None, str | None]:
     labels = rows.label[rows.cell_error.isna()].dropna().unique()
-    infer_task([], task)  # A wrong --task is the caller's mistake, and not the sheet's.
+    infer_target([], task)  # A wrong --task is the caller's mistake, and not the sheet's.
     try:
-        return infer_task([Row(label=label) for label in labels], task) if len(labels) else None, None
+        return infer_target([Row(label=label) for label in labels], task) if len(labels) else None, None
     except UsageError as error:
         return None, str(error)

@@ -63,7 +63,7 @@ class Bench:
         data = replace(data, folds=split.folds, groups=self.mixed if fit.mixed else data.groups)
         # Building the heads imports their libraries, which is no part of a recipe's time.
         teaching = Teaching(
-            data.task, data.targets, data.groups, data.recipe.balance, self.seed, self.machine
+            data.target, data.targets, data.groups, data.recipe.balance, self.seed, self.machine
         )
         for name, branch in data.recipe.branches.items():
             teaching.estimator(branch.head, name)

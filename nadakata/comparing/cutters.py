@@ -27,11 +27,11 @@ class Cutters:
         return cls(corpus, times, folds, seed)
 
     def cutter(self, places: np.ndarray, groups: np.ndarray) -> Cutter:
-        rows, task = [self.corpus.rows[place] for place in places], self.corpus.task
+        rows, target = [self.corpus.rows[place] for place in places], self.corpus.target
         return Cutter(
-            targets=task.targets(rows),
+            targets=target.encode(rows),
             groups=groups,
-            classes=task.classes,
+            classes=target.classes,
             named=np.array([row.speaker is not None for row in rows]),
             reserved=np.array([row.split == "test" for row in rows]),
             spent=np.zeros(len(rows), dtype=bool),

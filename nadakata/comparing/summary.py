@@ -29,16 +29,18 @@ def summarise(
     corpus: Corpus, variants: Sequence[Variant], trials: Sequence[Trial], notes: Sequence[str]
 ) -> dict[str, Any]:
     """The first trial leads the report."""
-    main, task = trials[0], corpus.task
+    main, target = trials[0], corpus.target
     field, named = main.field, main.field.cutter.named
     apart = "all" if named.all() else "some" if named.any() else "none"
     validations = {trial.scheme.name: trial.figures for trial in trials}
     return {
         "format_version": FORMAT_VERSION,
-        "task": task.name,
-        "classes": task.classes and list(task.classes),
-        "positive": None if task.classes is None or task.flagged is None else task.classes[task.flagged],
-        "metric": "uar" if task.classes else "rmse",
+        "task": target.name,
+        "classes": target.classes and list(target.classes),
+        "positive": None
+        if target.classes is None or target.flagged is None
+        else target.classes[target.flagged],
+        "metric": "uar" if target.classes else "rmse",
         "seed": field.cutter.seed,
         "data": {
             "rows": len(corpus.manifest.rows),
@@ -59,7 +61,7 @@ def summarise(
 
 def predictions(corpus: Corpus, trials: Sequence[Trial]) -> pd.DataFrame:
     """A line for each tested row in each scheme and repeat, with a column for each recipe's answer."""
-    classes, files, parts = corpus.task.classes, corpus.manifest.files, []
+    classes, files, parts = corpus.target.classes, corpus.manifest.files, []
     for trial in trials:
         places = trial.field.places[np.flatnonzero(trial.tested) % len(trial.field.places)]
         rows, lines = [corpus.rows[place] for place in places], np.asarray(corpus.labelled)[places]
@@ -69,7 +71,7 @@ def predictions(corpus: Corpus, trials: Sequence[Trial]) -> pd.DataFrame:
             "row": lines + 1,
             "file": [files[line] for line in lines],
             "speaker": [row.speaker for row in rows],
-            "label": [row.label for row in rows] if classes else corpus.task.targets(rows),
+            "label": [row.label for row in rows] if classes else corpus.target.encode(rows),
         }
         for name in (name for name in trial.field.datasets if name in trial.figures["results"]):
             answers = trial.scores(name)[0, trial.tested]

@@ -49,10 +49,10 @@ class Trial:
     def scores(self, recipe: str) -> np.ndarray:
         """The recipe's and then each branch's, for every line. NaN is no score."""
         data = self.field.datasets[recipe]
-        scores = np.full((1 + len(data.recipe.branches), len(self.splits), data.task.outputs), np.nan)
+        scores = np.full((1 + len(data.recipe.branches), len(self.splits), data.target.outputs), np.nan)
         for number, fitted in enumerate(self.fitted(recipe)):
             scores[:, self.splits == number] = fitted.scores
-        return scores if data.task.classes else scores[:, :, 0]
+        return scores if data.target.classes else scores[:, :, 0]
 
     def judge(self, lines: np.ndarray) -> Judge:
         """Of the lines that the mask marks. Whatever the split, it is speakers that are resampled."""

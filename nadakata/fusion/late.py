@@ -11,7 +11,7 @@ import numpy as np
 from nadakata.fusion.blend import Blend, fit_blend
 from nadakata.fusion.grid import Timeline
 from nadakata.model.grid_fusion import Grid
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 
 Subset = tuple[int, ...]
 # Takes the calibrated scores of a subset's branches, then the targets, the shares and the subset.
@@ -80,14 +80,14 @@ def fit_fusion(
 class Joining:
     """`usual` describes the training clips' labels. Numbers are fused in deviations from their mean."""
 
-    task: Task
+    target: Target
     late: LateFusion
     usual: np.ndarray
     grid: Grid | None = None
 
     def stacked(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The evidence of the branches' sum and of each alone, and each raw score's weight in the sum."""
-        centre, unit = (0.0, 1.0) if self.task.classes else self.usual
+        centre, unit = (0.0, 1.0) if self.target.classes else self.usual
         raw = (raw - centre) / unit
         fused, weights = self.late.fuse(raw)
         return np.concatenate([fused[None], self.late.alone(raw)]), weights / unit

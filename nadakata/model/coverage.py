@@ -14,7 +14,7 @@ from nadakata.evaluation.metrics import BASELINE
 from nadakata.extraction.request import TRANSCRIPT
 from nadakata.model.features.protocol import has_source
 from nadakata.model.scores import Scores
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.recipes.branch import BranchRecipe, hears_audio
 from nadakata.recipes.recipe import Recipe
 from nadakata.starters.starter import Starter
@@ -200,13 +200,13 @@ def unread_by_starters(part: ClipFeatures) -> str | None:
     return None
 
 
-def withhold(scores: Scores, task: Task, row: int, language: str) -> None:
+def withhold(scores: Scores, target: Target, row: int, language: str) -> None:
     """Take the verdict from a row of which much is in a `language` that no branch could judge.
 
     What could be judged may flag a row, but cannot clear it.
     """
     reason, decisive = f"{language} {IS_NOT_COVERED}", scores.decisive[0, row]
-    if task.classes and scores.reasons[row] and decisive.argmax() == task.flagged:
+    if target.classes and scores.reasons[row] and decisive.argmax() == target.flagged:
         scores.reasons[row] = f"{scores.reasons[row]}; {reason}"
     else:
         scores.values[:, row] = scores.decisive[:, row] = np.nan

@@ -11,7 +11,7 @@ from nadakata.fusion.pooling import Pooling
 from nadakata.fusion.threshold import Threshold
 from nadakata.io.options import share
 from nadakata.model.scores import Scores
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 
 NOT_COVERED = "not covered"
 
@@ -25,7 +25,7 @@ class Verdicts:
     likeliest class's decisive probability is below `unsure`.
     """
 
-    task: Task
+    target: Target
     balance: bool
     usual: np.ndarray
     tails: np.ndarray
@@ -36,7 +36,7 @@ class Verdicts:
 
     def pool(self, evidence: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's evidence from that of its `counts` stretches, and its most telling stretch."""
-        flagged = self.task.flagged
+        flagged = self.target.flagged
         peaks = self.peaks if self.calibration or flagged is None else (flagged,)
         pooling, starts = Pooling(peaks, self.tails), np.cumsum(counts) - counts
         pooled, worst = evidence[:, starts], np.zeros(len(counts), dtype=int)
@@ -51,38 +51,40 @@ class Verdicts:
         """Without reasons."""
         rows = evidence.shape[1]
         shift = self.threshold.decide if self.threshold else None
-        values, decisive = self.task.link(evidence, self.usual, balance=self.balance, shift=shift)
+        values, decisive = self.target.link(evidence, self.usual, balance=self.balance, shift=shift)
         worst = np.zeros(rows, dtype=int) if worst is None else worst
         return Scores(values, decisive, [None] * rows, worst, np.zeros(rows, dtype=bool))
 
     def labels(self, scores: Scores) -> list[str | float | None]:
         """Each row's class or number. None where it has no score."""
         rows = zip(scores.decisive[0].tolist(), scores.uncovered.tolist(), strict=True)
-        uncovered = NOT_COVERED if self.task.categorical else None
-        return [uncovered if withheld else self.task.decide(row, self.unsure) for row, withheld in rows]
+        uncovered = NOT_COVERED if self.target.categorical else None
+        return [uncovered if withheld else self.target.decide(row, self.unsure) for row, withheld in rows]
 
     def adjusted(
         self, positive: object, threshold: float | str | None, unsure: float | str | None
     ) -> "Verdicts":
         """The rule with a user's choices, each of which may be None. Raises UsageError."""
-        task = self.task.with_positive(positive)
-        if task.classes and task.flagged is not None:
-            task = task.with_positive(task.classes[task.flagged])
-        rule = replace(self, task=task)
+        target = self.target.with_positive(positive)
+        if target.classes and target.flagged is not None:
+            target = target.with_positive(target.classes[target.flagged])
+        rule = replace(self, target=target)
         if threshold is not None:
-            if task.flagged is None:
+            if target.flagged is None:
                 raise UsageError(
                     "--threshold is the probability above which one class is flagged. Name it with --positive."
                 )
             probability = share("--threshold", threshold)
-            rule = replace(rule, threshold=Threshold(task.flagged, math.log(probability / (1 - probability))))
+            rule = replace(
+                rule, threshold=Threshold(target.flagged, math.log(probability / (1 - probability)))
+            )
         if unsure is not None:
-            if task.classes is None:
+            if target.classes is None:
                 raise UsageError("--unsure is for classes, and this model predicts a number.")
-            if (least := share("--unsure", unsure)) <= 1 / task.outputs:
+            if (least := share("--unsure", unsure)) <= 1 / target.outputs:
                 raise UsageError(
-                    f"--unsure is how sure an answer must be, and one of {task.outputs} classes is always at "
-                    f"least {1 / task.outputs:.2f} sure. Try 0.8."
+                    f"--unsure is how sure an answer must be, and one of {target.outputs} classes is always at "
+                    f"least {1 / target.outputs:.2f} sure. Try 0.8."
                 )
             rule = replace(rule, unsure=least)
         return rule

@@ -18,8 +18,7 @@ from nadakata.extraction.request import Segmentation
 from nadakata.fusion.pooling import UNKNOWN_TAIL
 from nadakata.model.coverage import Coverage, beating_baseline, inferred_languages, wordless
 from nadakata.model.packing import unpack
-from nadakata.model.target import Task
-from nadakata.model.target import Task
+from nadakata.model.target import ClassTarget, NumberTarget, Target
 from nadakata.model.weights import build_predictor
 from nadakata.pretrained.pinned import CheckpointRecord
 from nadakata.recipes.bounds import PastLimitError, parse_json, read_within
@@ -64,7 +63,7 @@ class Description(Settings):
         return cutting
 
     @property
-    def task(self) -> Task:
+    def target(self) -> Target:
         target = NumberTarget() if self.classes is None else ClassTarget(tuple(self.classes))
         return target.with_positive(self.positive)
 
@@ -119,7 +118,7 @@ def migrate(
 
     The files themselves stay as they are. `metrics` gives the content of metrics.json, or None.
     """
-    tree, outputs = unpack(weights), description.task.outputs
+    tree, outputs = unpack(weights), description.target.outputs
     if description.format_version == 1:
         current = {"format_version": FORMAT_VERSION, "cutting": _first_segmentation(metrics())}
         description = description.model_copy(update=current)
@@ -148,7 +147,7 @@ def _inferred_coverage(
     recipe = description.recipe
     if not request_of(recipe).transcript:
         return Coverage()
-    vocabulary = build_predictor(tree | {"coverage": {}}, recipe, description.task, Machine()).vocabulary
+    vocabulary = build_predictor(tree | {"coverage": {}}, recipe, description.target, Machine()).vocabulary
     try:
         fallback = beating_baseline(wordless(recipe), lambda: metrics()["systems"])
     except (ArithmeticError, LookupError, TypeError, ValueError):  # Scoring does without the metrics.

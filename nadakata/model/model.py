@@ -27,7 +27,7 @@ from nadakata.model.prediction import NEEDS_AUDIO, NO_SPEECH, Prediction
 from nadakata.model.predictor import Predictor
 from nadakata.model.scores import Scores
 from nadakata.model.starters import starter_model
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.model.weights import build_predictor
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.request import request_of
@@ -113,8 +113,8 @@ class Model:
                 self.training.write(draft)
 
     @property
-    def task(self) -> Task:
-        return self.predictor.task
+    def target(self) -> Target:
+        return self.predictor.target
 
     @property
     def metrics(self) -> dict[str, Any] | None:
@@ -164,7 +164,7 @@ class Model:
         return model
 
     def _build(self, machine: Machine) -> Predictor:
-        return build_predictor(self._tree, self.description.recipe, self.description.task, machine)
+        return build_predictor(self._tree, self.description.recipe, self.description.target, machine)
 
     @property
     def request(self) -> ExtractionRequest:
@@ -219,7 +219,7 @@ class Model:
                 [] if scores.reasons[place] else [unread_by_starters(one) for one in clip.segments or [clip]]
             )
             if language := unjudged_language(clip, unread):
-                withhold(scores, self.task, place, language)
+                withhold(scores, self.target, place, language)
         return [
             Prediction(
                 **fields,
@@ -235,7 +235,7 @@ class Model:
         self, rows: Sequence[Row], clips: Sequence[ClipFeatures], scores: Scores
     ) -> Iterator[dict[str, Any]]:
         """The fields of each clip's prediction. One without a score is an error only if it lacks the audio."""
-        classes, names = self.task.classes, list(self.description.recipe.branches)
+        classes, names = self.target.classes, list(self.description.recipe.branches)
 
         def output(values: list[float]) -> dict[str, float] | float | None:
             if math.isnan(values[0]):

@@ -18,7 +18,7 @@ from nadakata.model.features.protocol import Effects
 from nadakata.model.grid_fusion import GRID_REASON
 from nadakata.model.reasons import of_long_row, write_reasons
 from nadakata.model.scores import Scores
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.recipes.recipe import Recipe
 
 BATCH_ROWS = 1000
@@ -53,8 +53,8 @@ class Predictor:
     coverage: Coverage | None = None
 
     @property
-    def task(self) -> Task:
-        return self.verdicts.task
+    def target(self) -> Target:
+        return self.verdicts.target
 
     @property
     def usual(self) -> np.ndarray:
@@ -135,7 +135,7 @@ class Predictor:
         for row, clip in enumerate(clips):
             own = slice(end, end := end + (len(clip.segments) or 1))
             if language := unjudged_language(clip, unjudged[own]):
-                withhold(scores, self.task, row, language)
+                withhold(scores, self.target, row, language)
             elif language := unjudged_language(clip, foreign[own]):
                 note = f"{language} was never learnt, so it was judged without the learnt words"
                 scores.reasons[row] = f"{scores.reasons[row]}; {note}"
@@ -153,14 +153,14 @@ class Predictor:
             one.read(inputs[name], rows, native | (name in fallback)) if one else None
             for name, one in self.branches.items()
         ]
-        unscored = np.full((len(rows), self.task.outputs), np.nan)
+        unscored = np.full((len(rows), self.target.outputs), np.nan)
         raw = np.stack([reading.scores() if reading else unscored for reading in readings])
         stacked, weights = self.joining.stacked(raw)
         timelines = timelines_of(clips, self.recipe.fusion)  # A grid holds the words too.
         timelines = [timeline if native[place] else None for place, timeline in enumerate(timelines)]
         evidence = self.joining.corrected(stacked, timelines)
         decisive = self.verdicts.scores(evidence[:1]).decisive[0]
-        contrasts = [self.task.contrast(row, self.usual) for row in decisive]
+        contrasts = [self.target.contrast(row, self.usual) for row in decisive]
         directions = np.stack([each.direction for each in contrasts])
         effects = _fused_effects(readings, weights, clips, directions, evidence[0] - stacked[0])
         explained = zip(contrasts, effects, ~np.isnan(decisive[:, 0]), strict=True)

@@ -59,7 +59,7 @@ def _check_forest(forest: TreeScorer, features: int) -> None:
 
 def check_joining(joining: Joining, verdicts: Verdicts, branches: int) -> None:
     """Takes a row of two stretches through the steps after the branches."""
-    outputs = verdicts.task.outputs
+    outputs = verdicts.target.outputs
     for subset, blend in joining.late.blends.items():
         if (blend.weights.shape, blend.bias.shape) != ((len(subset),), (outputs,)):
             raise ValueError("the fusion's arrays do not fit the branches")

@@ -13,7 +13,7 @@ from nadakata.model.coverage import Coverage
 from nadakata.model.decision import Verdicts
 from nadakata.model.features.branch_input import build_features
 from nadakata.model.predictor import Predictor
-from nadakata.model.target import Task
+from nadakata.model.target import ClassTarget
 from nadakata.model.weights import pack_predictor
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
 from nadakata.recipes.request import feature_versions
@@ -31,19 +31,19 @@ _TAILS = {"toxic": (0.6, 3.0), "scam-id": (0.25, 5.0)}
 
 def starter_model(starter: Starter) -> tuple[folder.Description, bytes]:
     """Its head and its fusion hand on the starter's log-odds unchanged."""
-    task, even = Task(("clean", starter.positive), starter.positive), np.full(2, 0.5)
+    target, even = ClassTarget(("clean", starter.positive), starter.positive), np.full(2, 0.5)
     words = {"features": starter.model_dump(), "head": "logistic"}
     recipe = Recipe.model_validate({"format_version": FORMAT_VERSION, "branches": {"words": words}})
     columns = Columns([build_features(recipe.branches["words"], starter)])
     branch = Branch(columns, LinearScorer(np.array([[-0.5, 0.5]]), np.zeros(2)), np.eye(2))
-    joining = Joining(task, LateFusion({(0,): Blend(np.ones(1), np.zeros(2))}), even)
-    verdicts = Verdicts(task, True, even, np.tile(_TAILS[starter.name], (2, 1)))
+    joining = Joining(target, LateFusion({(0,): Blend(np.ones(1), np.zeros(2))}), even)
+    verdicts = Verdicts(target, True, even, np.tile(_TAILS[starter.name], (2, 1)))
     weights = pack_predictor(Predictor(recipe, {"words": branch}, joining, verdicts, coverage=Coverage()))
     description = folder.Description(
         format_version=folder.FORMAT_VERSION,
         nadakata_version=__version__,
-        classes=list(task.classes or ()),
-        positive=task.positive,
+        classes=list(target.classes or ()),
+        positive=target.positive,
         scores_silence=False,
         languages=[],
         recipe=recipe,

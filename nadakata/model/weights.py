@@ -21,7 +21,7 @@ from nadakata.model.grid_fusion import Grid
 from nadakata.model.packing import pack, unpack
 from nadakata.model.predictor import Predictor
 from nadakata.model.soundness import check_branch, check_joining, check_learnt
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.recipe import Recipe
 
@@ -56,7 +56,7 @@ def pack_predictor(predictor: Predictor) -> bytes:
     )
 
 
-def build_predictor(tree: dict[str, Any], recipe: Recipe, task: Task, machine: Machine) -> Predictor:
+def build_predictor(tree: dict[str, Any], recipe: Recipe, target: Target, machine: Machine) -> Predictor:
     """The predictor in a tree of weights that `migrate` has completed.
 
     Call it within `reading`: arrays that do not fit the recipe and the task raise in many ways.
@@ -65,14 +65,14 @@ def build_predictor(tree: dict[str, Any], recipe: Recipe, task: Task, machine: M
     if len(branches) != len(tree["branches"]):
         raise ValueError("the recipe lacks a branch that was trained")
     for name, branch in branches.items():
-        check_branch(branch, recipe.branches[name], task.outputs)
+        check_branch(branch, recipe.branches[name], target.outputs)
     blends = {tuple(map(int, key.split("+"))): Blend(**blend) for key, blend in tree["fusion"].items()}
     grid = None
     if stored := tree["grid"]:
         scorer = recipe.fusion.restore(stored["head"], machine)  # type: ignore[union-attr]
         grid = Grid(GridCoder(**stored["coder"]), scorer, Blend(**stored["blend"]))
     verdicts = Verdicts(
-        task,
+        target,
         recipe.balance,
         tree["usual"],
         tree["tails"],
@@ -80,7 +80,7 @@ def build_predictor(tree: dict[str, Any], recipe: Recipe, task: Task, machine: M
         Blend(**stored) if (stored := tree["calibration"]) else None,
         Threshold(**stored) if (stored := tree["threshold"]) else None,
     )
-    joining = Joining(task, LateFusion(blends), tree["usual"], grid)
+    joining = Joining(target, LateFusion(blends), tree["usual"], grid)
     check_joining(joining, verdicts, len(branches))
     coverage = _COVERAGE.validate_python(tree["coverage"])
     return Predictor(recipe, branches, joining, verdicts, coverage=coverage)

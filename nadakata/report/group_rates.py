@@ -13,18 +13,18 @@ from nadakata.core.row import Span
 from nadakata.evaluation.intervals import LEVEL
 from nadakata.io.results.cells import prefix_taken_columns
 from nadakata.io.tables.manifest import Manifest
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.report.review.scored import Scored
 
 _WORST = 3
 _TAIL = (1 - LEVEL) / 2
 
 
-def check_groups(manifest: Manifest, task: Task, column: str) -> Any:
+def check_groups(manifest: Manifest, target: Target, column: str) -> Any:
     """The column's header. Raises UsageError, before any work starts, if its groups cannot be ranked."""
     header = manifest.header(column, "--by")
-    if task.classes and task.positive is None:
-        classes = ", ".join(task.classes)
+    if target.classes and target.positive is None:
+        classes = ", ".join(target.classes)
         raise UsageError(f"--by counts flagged rows. Say with --positive which class that is: {classes}.")
     if not any(manifest.categories(header)):
         raise UsageError(f"The --by column '{header}' is empty in every row.")
@@ -33,7 +33,7 @@ def check_groups(manifest: Manifest, task: Task, column: str) -> Any:
 
 def group_rates(scored: Scored, column: str) -> pd.DataFrame:
     """A row a group, as `group_method` ranks them. `attrs["column"]` is the header of the user's column."""
-    header, task = check_groups(scored.manifest, scored.task, column), scored.task
+    header, target = check_groups(scored.manifest, scored.target, column), scored.target
     scores, verdicts = row_scores(scored), scored.results["predicted"].to_numpy(dtype=object)
     rows, worst = scored.manifest.rows, worst_places(scored, header)
     sources = np.fromiter(
@@ -43,10 +43,10 @@ def group_rates(scored: Scored, column: str) -> pd.DataFrame:
     for name, members in _members(scored.manifest, header).items():
         own = np.array(members)[np.isfinite(scores[members])]
         line: dict[str, Any] = {"rows": len(members), "scored": len(own)}
-        if task.classes:
-            flagged = np.array([verdict == task.positive for verdict in verdicts[own]], dtype=bool)
+        if target.classes:
+            flagged = np.array([verdict == target.positive for verdict in verdicts[own]], dtype=bool)
             value, low, high = _rate(flagged, sources[own])
-            unsure = sum(verdict not in task.classes for verdict in verdicts[own])
+            unsure = sum(verdict not in target.classes for verdict in verdicts[own])
             line |= {"flagged": int(flagged.sum()), "unsure": unsure, "rate": value}
         else:
             value, low, high = _mean(scores[own], sources[own])
@@ -62,9 +62,11 @@ def group_rates(scored: Scored, column: str) -> pd.DataFrame:
     return rates
 
 
-def group_method(task: Task) -> str:
+def group_method(target: Target) -> str:
     what = (
-        f"the share of their recordings that is flagged as {task.positive}" if task.classes else "their mean"
+        f"the share of their recordings that is flagged as {target.positive}"
+        if target.classes
+        else "their mean"
     )
     return (
         f"Groups are ranked by the low end of the interval for {what}, so that a few recordings count "
@@ -75,14 +77,14 @@ def group_method(task: Task) -> str:
 
 def row_scores(scored: Scored) -> np.ndarray:
     """Each row's `Stretch.score`, or NaN."""
-    task, results = scored.task, scored.results
-    if task.classes is None:
+    target, results = scored.target, scored.results
+    if target.classes is None:
         return results["predicted"].to_numpy(dtype=float, na_value=np.nan)
-    chances = results[[f"p_{name}" for name in task.classes]].to_numpy(dtype=float, na_value=np.nan)
-    if task.positive:
-        return chances[:, task.classes.index(task.positive)]
+    chances = results[[f"p_{name}" for name in target.classes]].to_numpy(dtype=float, na_value=np.nan)
+    if target.positive:
+        return chances[:, target.classes.index(target.positive)]
     predicted = results["predicted"].to_numpy(dtype=object, na_value="")[:, None] == np.array(
-        task.classes, object
+        target.classes, object
     )
     return np.where(predicted.any(axis=1), (chances * predicted).sum(axis=1), chances.max(axis=1))
 

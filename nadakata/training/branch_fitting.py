@@ -17,7 +17,7 @@ from nadakata.heads.scorers import Matrix
 from nadakata.model.branch import Branch, Columns
 from nadakata.model.features.branch_input import BranchInput, Keep, build_features
 from nadakata.model.grid_fusion import Grid, grid_inputs, grid_logits, readable_rows
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.recipes.branch import BranchRecipe
 from nadakata.recipes.plain_heads import Ridge
 
@@ -29,7 +29,7 @@ OnBranchEpoch = Callable[[str, int, float], None]
 class Teaching:
     """What every fit over one set of rows shares."""
 
-    task: Task
+    target: Target
     targets: np.ndarray
     groups: np.ndarray
     balance: bool
@@ -40,7 +40,7 @@ class Teaching:
     def estimator(self, head: Any, name: str) -> Any:
         on_epoch = partial(self.on_epoch, name) if self.on_epoch else None
         running = {"machine": self.machine, "on_epoch": on_epoch} if isinstance(head, NetworkPart) else {}
-        if self.task.classes is None:
+        if self.target.classes is None:
             return head.regressor(seed=self.seed, **running)
         return head.classifier(balance=self.balance, seed=self.seed, **running)
 
@@ -71,9 +71,9 @@ def fit_branch(
     name: str, data: BranchInput, training: np.ndarray, teaching: Teaching, keep: Keep | None = None
 ) -> tuple[Branch | None, BranchFit]:
     """Learn from the `training` rows that have the branch. The branch is None if they cannot teach."""
-    recipe, task = data.recipe, teaching.task
+    recipe, target = data.recipe, teaching.target
     rows, others = np.flatnonzero(training & data.present), np.flatnonzero(~training & data.present)
-    scores = np.full((len(training), task.outputs), np.nan)
+    scores = np.full((len(training), target.outputs), np.nan)
     if not can_learn(teaching.targets[rows]):
         return None, BranchFit(scores, taught=False)
     make = partial(_fit_columns, data, rows, others, teaching)
@@ -88,7 +88,7 @@ def fit_branch(
     if keep and isinstance(recipe.head, Ridge):
         head.reuse = partial(keep, ("decomposition", key, recipe.oversample))
     head.fit(X, targets, groups)
-    spread = _spread(head, task)
+    spread = _spread(head, target)
     if len(others):
         scores[others] = head.scorer_.scores(unseen) @ spread
     branch = Branch(columns, head.scorer_, spread)
@@ -99,11 +99,11 @@ def fit_branch(
     return branch, BranchFit.of_network(scores, head)
 
 
-def _spread(head: Any, task: Task) -> np.ndarray:
+def _spread(head: Any, target: Target) -> np.ndarray:
     """Puts each of the head's outputs in its class's place, less their mean."""
-    if task.classes is None:
+    if target.classes is None:
         return np.eye(1)
-    placing = np.eye(task.outputs)[head.classes_]
+    placing = np.eye(target.outputs)[head.classes_]
     return placing - placing.mean(axis=0)
 
 
@@ -141,7 +141,10 @@ def _fit_columns(
     if recipe.keep and recipe.keep < X.shape[1]:
         from nadakata.ranking.selection import top_columns
 
-        labels, classify = (teaching.targets[origins], teaching.groups[origins]), bool(teaching.task.classes)
+        labels, classify = (
+            (teaching.targets[origins], teaching.groups[origins]),
+            bool(teaching.target.classes),
+        )
         kept = np.asarray(top_columns(X, *labels, recipe.keep, classify=classify, seed=teaching.seed))
     columns = replace(columns, kept=kept)
     return columns, columns.narrow(X), origins, columns.of(data.take(others)) if len(others) else None
@@ -159,7 +162,7 @@ def fit_grid(
     own = readable_rows(rows, evidence)
     own, scores = own[training[own]], np.full(evidence.shape[1:], np.nan)
     targets = teaching.targets[own]
-    if len(np.unique(targets)) < max(2, teaching.task.outputs):
+    if len(np.unique(targets)) < max(2, teaching.target.outputs):
         cause = "it needs audio in training rows of every class, so the branches are only stacked."
         return None, BranchFit(scores, False, warnings=[cause])
     coder = GridCoder.fit([row for place in own if (row := rows[place])])
@@ -168,7 +171,7 @@ def fit_grid(
     head = replace(teaching, balance=True).estimator(fusion, FUSION).fit(X, targets, teaching.groups[own])
     held_out = head.held_out_
     parts = (
-        grid_logits(head.scorer_, X[held_out]) if len(held_out) else np.empty((2, 0, teaching.task.outputs))
+        grid_logits(head.scorer_, X[held_out]) if len(held_out) else np.empty((2, 0, teaching.target.outputs))
     )
     blend = fit_blend(parts, targets[held_out], shares, expected=1.0, penalty=1.0)
     scores[own[held_out]] = blend.apply(parts)

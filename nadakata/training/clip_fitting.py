@@ -17,7 +17,7 @@ from nadakata.fusion.late import Joining, Subset, fit_fusion
 from nadakata.heads.scorers import Matrix
 from nadakata.model.branch import Branch
 from nadakata.model.features.branch_input import BranchInput, timelines_of
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.branch_fitting import BranchFit, Teaching, as_vectors, fit_branch, fit_grid
@@ -62,7 +62,7 @@ class ClipFitter:
         said = [(clip.fingerprint, clip.transcript and clip.transcript.text) for clip in clips]
         self._rows_key = _digest(repr([said, recipe.telephone]).encode(errors="replace"))
         labels = _digest(teaching.targets.tobytes() + teaching.groups.tobytes())
-        self._teaching_key = (labels, teaching.task.classes, teaching.balance, teaching.seed)
+        self._teaching_key = (labels, teaching.target.classes, teaching.balance, teaching.seed)
 
     @cached_property
     def inputs(self) -> dict[str, BranchInput]:
@@ -83,16 +83,18 @@ class ClipFitter:
 
     def learn(self, training: np.ndarray, pool: np.ndarray) -> Learnt:
         """`pool` marks the `training` clips and any others that may be looked at."""
-        task, fits = self._teaching.task, self.fits(training)
-        usual = usual_labels(task, self._teaching.targets[training])
-        centre, unit = (0, 1) if task.classes else usual
-        targets = (self._teaching.targets - centre) / unit if task.classes is None else self._teaching.targets
-        shares, raw = usual if task.classes else None, self._out_of_fold(training, pool)
+        target, fits = self._teaching.target, self.fits(training)
+        usual = usual_labels(target, self._teaching.targets[training])
+        centre, unit = (0, 1) if target.classes else usual
+        targets = (
+            (self._teaching.targets - centre) / unit if target.classes is None else self._teaching.targets
+        )
+        shares, raw = usual if target.classes else None, self._out_of_fold(training, pool)
         join = self._recipe.fusion.build(list(fits))
         late = fit_fusion(
             (raw[:, training] - centre) / unit, targets[training], shares, join, self._subsets(fits)
         )
-        joining = Joining(task, late, usual)
+        joining = Joining(target, late, usual)
         stacked = joining.stacked(raw)[0]
         if not isinstance(self._recipe.fusion, GridFusion):
             return Learnt(joining, fits, stacked[0], stacked[1:])
@@ -125,7 +127,7 @@ class ClipFitter:
             (fit,) = self.fits(training).values()
             if (unlearnt := self._unlearnt(fit.scores, training, pool)).any():
                 return np.where(unlearnt[:, None], fit.scores, np.nan)[None]
-        scores = np.full((len(self._recipe.branches), len(training), self._teaching.task.outputs), np.nan)
+        scores = np.full((len(self._recipe.branches), len(training), self._teaching.target.outputs), np.nan)
         folds = self._inner_folds(pool)
         for fold in np.unique(folds[pool]):
             held_out = pool & (folds == fold)
@@ -164,7 +166,7 @@ class ClipFitter:
             groups,
             folds=_FEWEST_INNER_FOLDS if costly else _INNER_FOLDS,
             seed=teaching.seed,
-            stratify=teaching.task.classes is not None,
+            stratify=teaching.target.classes is not None,
         )
         return folds
 
@@ -178,11 +180,11 @@ class ClipFitter:
                     yield subset
 
 
-def usual_labels(task: Task, targets: np.ndarray) -> np.ndarray:
+def usual_labels(target: Target, targets: np.ndarray) -> np.ndarray:
     """Each class's share, or the numbers' mean and deviation."""
-    if task.classes is None:
+    if target.classes is None:
         return np.array([targets.mean(), targets.std() or 1])
-    return np.bincount(targets, minlength=task.outputs).clip(1e-9) / len(targets)
+    return np.bincount(targets, minlength=target.outputs).clip(1e-9) / len(targets)
 
 
 def _digest(content: bytes) -> bytes:

@@ -22,7 +22,7 @@ from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import PROSODY, FeatureSpec, Segmentation
 from nadakata.extraction.workload import stated_length_of
 from nadakata.io.tables.manifest import Inputs, Manifest, read_inputs
-from nadakata.model.target import Task, infer_task
+from nadakata.model.target import Target, infer_target
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.recipes.fusions import GridFusion
 from nadakata.recipes.recipe import Recipe
@@ -49,24 +49,24 @@ class Corpus:
     manifest: Manifest
     labelled: list[int]
     rows: list[Row]
-    task: Task
+    target: Target
     settings: Options
     _kept: list[tuple[Hashable, frozenset[FeatureSpec], list[ClipFeatures]]] = field(
         default_factory=list, repr=False
     )
 
     def clips(
-        self, recipe: Recipe, *, also: Sequence[Recipe] = (), stretches: bool = True
+        self, recipe: Recipe, *, also: Sequence[Recipe] = (), segmented: bool = True
     ) -> list[ClipFeatures]:
         """A clip for each of `rows`, which serves the recipes in `also` too.
 
-        Without `stretches`, a long row's features are pooled over all of it.
+        Without `segmented`, a long row's features are pooled over all of it.
         """
         joined = _all_branches(recipe, also)
         request = request_of(joined, training=True)
         features = request.features.union(*(request_of(other).features for other in also))
         request = replace(
-            request, features=features, segmentation=self.cutting(recipe) if stretches else None
+            request, features=features, segmentation=self.cutting(recipe) if segmented else None
         )
         # Whether prosody was measured decides which rows count as silent.
         prosody = frozenset(spec for spec in features if spec.family == PROSODY.family)
@@ -96,17 +96,17 @@ class Corpus:
         folds: int,
         seed: int,
         also: Sequence[Recipe] = (),
-        stretches: bool = True,
+        segmented: bool = True,
         rule: LinkRule | None = None,
     ) -> Dataset:
-        recipe = recipe if self.task.classes else recipe.for_numbers()
-        check_aim(recipe, self.task)
-        clips = self.clips(recipe, also=also, stretches=stretches)
+        recipe = recipe if self.target.classes else recipe.for_numbers()
+        check_aim(recipe, self.target)
+        clips = self.clips(recipe, also=also, segmented=segmented)
         return build_dataset(
             self.rows,
             clips,
             recipe,
-            self.task,
+            self.target,
             folds=folds,
             seed=seed,
             sketches=self.sketches(clips),
@@ -161,7 +161,7 @@ def read_corpus(
     manifest = read_inputs(inputs, settings.sheet, training=True, out=out)
     kept = _labelled(manifest)
     labelled, rows = list(kept), list(kept.values())
-    goal = infer_task(rows, task)
+    goal = infer_target(rows, task)
     check_rows(rows, goal, folds)
     return Corpus(manifest, labelled, rows, goal.with_positive(positive), settings)
 

@@ -16,7 +16,7 @@ from nadakata.evaluation.links import find_links
 from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
 from nadakata.model.features.branch_input import has_branch
 from nadakata.model.features.protocol import is_silent, without_silence
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.branch_fitting import can_learn
 
@@ -54,7 +54,7 @@ class Dataset:
     """
 
     recipe: Recipe
-    task: Task
+    target: Target
     places: np.ndarray
     unusable: np.ndarray
     clips: Sequence[ClipFeatures]
@@ -87,18 +87,18 @@ class Dataset:
         return self.folds == TRAIN if self.given_split else np.ones(len(self.folds), dtype=bool)
 
 
-def check_rows(rows: Sequence[Row], task: Task, folds: int) -> None:
+def check_rows(rows: Sequence[Row], target: Target, folds: int) -> None:
     """Raise whatever the manifest alone shows to be wrong, before any audio is read."""
     sound = [row for row in rows if not row.error]
     with _blaming([row.error for row in rows]):
-        _check_split(sound, task, folds)
+        _check_split(sound, target, folds)
 
 
 def build_dataset(
     rows: Sequence[Row],
     clips: Sequence[ClipFeatures],
     recipe: Recipe,
-    task: Task,
+    target: Target,
     *,
     folds: int,
     seed: int,
@@ -110,8 +110,8 @@ def build_dataset(
 
     Without `need_branch`, the rows have features besides the recipe's, and are usable with none of those.
     """
-    targets = task.targets(rows)
-    scores_silence = task.classes is not None and _silence_is_a_class(rows, clips)
+    targets = target.encode(rows)
+    scores_silence = target.classes is not None and _silence_is_a_class(rows, clips)
     clips = clips if scores_silence else without_silence(clips)
     given_split = any(row.split for row in rows)
     is_test = np.array([row.split == "test" for row in rows])
@@ -123,12 +123,12 @@ def build_dataset(
             usable = np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
         places = np.flatnonzero(usable)
         used, sketches = list(compress(rows, usable)), sketches and sketches.take(places)
-        _check_split(used, task, folds)
-        if task.classes and (lost := set(range(task.outputs)) - set(targets[places].tolist())):
-            raise UsageError(f"No usable row is left in the class '{task.classes[min(lost)]}'.")
+        _check_split(used, target, folds)
+        if target.classes and (lost := set(range(target.outputs)) - set(targets[places].tolist())):
+            raise UsageError(f"No usable row is left in the class '{target.classes[min(lost)]}'.")
     if silent := read.sum() - len(places):
         notes.append(f"Rows in which no branch found speech to score were left out: {silent}.")
-    grouping = _group(used, list(compress(clips, usable)), task, folds, sketches, rule or LinkRule())
+    grouping = _group(used, list(compress(clips, usable)), target, folds, sketches, rule or LinkRule())
     leaking = ~is_test[places] & np.isin(grouping.groups, grouping.groups[is_test[places]])
     if leaking.any():
         notes.append(
@@ -148,10 +148,10 @@ def build_dataset(
     if given_split:
         numbers = np.where(is_test[places], TEST, TRAIN)
     else:
-        numbers = assign_folds(targets, groups, folds=folds, seed=seed, stratify=task.classes is not None)
+        numbers = assign_folds(targets, groups, folds=folds, seed=seed, stratify=target.classes is not None)
     data = Dataset(
         recipe,
-        task,
+        target,
         places,
         ~usable,
         [clips[i] for i in places],
@@ -209,7 +209,7 @@ def _blaming(errors: Sequence[str | None]) -> Iterator[None]:
 def _group(
     rows: Sequence[Row],
     clips: Sequence[ClipFeatures],
-    task: Task,
+    target: Target,
     folds: int,
     sketches: Sketches | None,
     rule: LinkRule,
@@ -217,16 +217,16 @@ def _group(
     links = find_links(rows, clips, sketches.recoded if sketches else None)
     if rule.released:
         return released_grouping(rows, clips, links)
-    classes = task.targets(rows) if task.classes else None
+    classes = target.encode(rows) if target.classes else None
     return group_rows(rows, links, classes, folds=folds, per_class=rule.per_class)
 
 
-def _check_split(rows: Sequence[Row], task: Task, folds: int) -> None:
+def _check_split(rows: Sequence[Row], target: Target, folds: int) -> None:
     """Raise unless speakers can be kept apart. Other links give way, and so never stop a run."""
     groups = speaker_groups(rows)
-    targets, stratify = task.targets(rows), task.classes is not None
+    targets, stratify = target.encode(rows), target.classes is not None
     if not any(row.split for row in rows):
-        check_splittable(targets, groups, folds=folds, stratify=stratify, classes=task.classes)
+        check_splittable(targets, groups, folds=folds, stratify=stratify, classes=target.classes)
         return
     if unplaced := sum(row.split is None for row in rows):
         raise UsageError(
@@ -234,7 +234,7 @@ def _check_split(rows: Sequence[Row], task: Task, folds: int) -> None:
             "each, or remove the column to cross-validate."
         )
     is_test = [row.split == "test" for row in rows]
-    leaking_rows(targets, groups, is_test, stratify=stratify, classes=task.classes)
+    leaking_rows(targets, groups, is_test, stratify=stratify, classes=target.classes)
 
 
 def _teachable(

@@ -35,13 +35,13 @@ def diagnose(
         return {}
     rows, scores = np.flatnonzero(data.tested)[scored], scores.take(scored)
     places, targets = np.asarray(labelled)[data.places[rows]], data.targets[rows]
-    classes, decisive = data.task.classes, scores.decisive[0]
+    classes, decisive = data.target.classes, scores.decisive[0]
     breakdown = Breakdown(
         targets,
         decisive if classes else decisive[:, 0],
         data.groups[rows],
         classes=classes,
-        positive=data.task.flagged,
+        positive=data.target.flagged,
         seed=seed,
     )
     speakers, files = [manifest.rows[place].speaker for place in places], manifest.files

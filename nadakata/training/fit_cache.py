@@ -49,7 +49,7 @@ def cached_outcome(
 
 def data_key(data: Dataset, machine: Machine) -> str:
     """Equal where rows, recipe, code and a network's number type are, and so every fit with one seed."""
-    settings = (data.recipe.model_dump_json(), data.task.classes, data.task.positive, data.given_split)
+    settings = (data.recipe.model_dump_json(), data.target.classes, data.target.positive, data.given_split)
     precision = choose_precision(machine.device) if data.recipe.has_network else None
     return cache_key(_code_version(), _content(data), settings, precision)
 

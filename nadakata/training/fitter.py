@@ -18,7 +18,7 @@ from nadakata.model.coverage import Coverage, beating_baseline, learnt_languages
 from nadakata.model.decision import Verdicts
 from nadakata.model.predictor import Predictor
 from nadakata.model.scores import Scores
-from nadakata.model.target import Task, log_softmax
+from nadakata.model.target import Target, log_softmax
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import request_of
 from nadakata.training.branch_fitting import OnBranchEpoch, Teaching
@@ -50,13 +50,13 @@ class Fitter:
         memo: Memo | None = None,
         on_epoch: OnBranchEpoch | None = None,
     ) -> None:
-        check_aim(data.recipe, data.task)
+        check_aim(data.recipe, data.target)
         self._data, self._seed = data, seed
         stretches, self._counts = segments_of(data.clips)
         self._owners = owners = np.repeat(np.arange(len(self._counts)), self._counts)
         self._targets, groups = data.targets[owners], data.groups[owners]
         teaching = Teaching(
-            data.task, self._targets, groups, data.recipe.balance, seed, machine or Machine(), on_epoch
+            data.target, self._targets, groups, data.recipe.balance, seed, machine or Machine(), on_epoch
         )
         self._clips = ClipFitter(data.recipe, stretches, data.folds[owners], teaching, memo)
         self._last: tuple[bytes, _Fit] | None = None
@@ -101,7 +101,7 @@ class Fitter:
             fit, targets = self._learn(training), data.targets[training]
             evidence = np.concatenate([fit.learnt.evidence[None], fit.learnt.alone])
             pooled = fit.verdicts.pool(evidence[:, training[self._owners]], self._counts[training])
-            classes, usual = data.task.classes, fit.verdicts.usual
+            classes, usual = data.target.classes, fit.verdicts.usual
             decisive = fit.verdicts.scores(*pooled).decisive[1:]
             scores = dict(zip(data.recipe.branches, decisive if classes else decisive[:, :, 0], strict=True))
             scores[BASELINE] = (
@@ -126,14 +126,14 @@ class Fitter:
         pool = training[self._owners]
         if not (self._counts[training] > 1).any():
             return None, pool
-        if self._data.task.classes is None:
+        if self._data.target.classes is None:
             return (), pool
         peaks, kept = find_witnesses(
             self._clips.vectors(pool),
             self._owners[pool],
             self._targets[pool],
             self._data.groups[self._owners[pool]],
-            self._data.task,
+            self._data.target,
         )
         examples = pool.copy()
         examples[pool] = kept
@@ -149,18 +149,18 @@ class Fitter:
     def _judged(
         self, training: np.ndarray, peaks: tuple[int, ...] | None, examples: np.ndarray, learnt: Learnt
     ) -> _Fit:
-        task, recipe, targets = self._data.task, self._data.recipe, self._data.targets[training]
-        usual = usual_labels(task, targets) if task.classes else learnt.joining.usual
+        target, recipe, targets = self._data.target, self._data.recipe, self._data.targets[training]
+        usual = usual_labels(target, targets) if target.classes else learnt.joining.usual
         # The margins of evidence at which each class is predicted.
-        bars = np.zeros(task.outputs)
-        if task.classes and not recipe.balance:
+        bars = np.zeros(target.outputs)
+        if target.classes and not recipe.balance:
             bars = np.log(1 - usual) - np.log(usual)
         tails = partial(fit_tails, learnt.evidence[examples], self._targets[examples])
-        verdicts = Verdicts(task, recipe.balance, usual, tails(bars))
+        verdicts = Verdicts(target, recipe.balance, usual, tails(bars))
         evidence, counts = learnt.evidence[None, training[self._owners]], self._counts[training]
         if peaks is not None:
             verdicts = _for_long_rows(replace(verdicts, peaks=peaks), evidence, counts, targets)
-        if (flagged := task.flagged) is None or not (recipe.false_alarms or recipe.recall):
+        if (flagged := target.flagged) is None or not (recipe.false_alarms or recipe.recall):
             return _Fit(learnt, verdicts)
 
         aim = {"false_alarms": recipe.false_alarms, "recall": recipe.recall}
@@ -179,17 +179,17 @@ def _for_long_rows(
     verdicts: Verdicts, evidence: np.ndarray, counts: np.ndarray, targets: np.ndarray
 ) -> Verdicts:
     """With a calibration of the rows' pooled evidence, of which each has `counts` stretches."""
-    task, usual = verdicts.task, verdicts.usual
+    target, usual = verdicts.target, verdicts.usual
     # Any calibration makes `pool` heed the model's own peaks.
-    neutral = replace(verdicts, calibration=Blend(np.ones(1), np.zeros(task.outputs)))
+    neutral = replace(verdicts, calibration=Blend(np.ones(1), np.zeros(target.outputs)))
     pooled = neutral.pool(evidence, counts)[0]
     scored = ~np.isnan(pooled[0, :, 0])
-    wanted, shares = (targets, usual) if task.classes else ((targets - usual[0]) / usual[1], None)
+    wanted, shares = (targets, usual) if target.classes else ((targets - usual[0]) / usual[1], None)
     calibration = fit_blend(pooled[:, scored], wanted[scored], shares, expected=1.0, penalty=0.5)
     return replace(verdicts, calibration=calibration)
 
 
-def check_aim(recipe: Recipe, task: Task) -> None:
-    if (recipe.false_alarms or recipe.recall) and task.flagged is None:
-        fix = "Name it with --positive." if task.classes else "These labels are numbers."
+def check_aim(recipe: Recipe, target: Target) -> None:
+    if (recipe.false_alarms or recipe.recall) and target.flagged is None:
+        fix = "Name it with --positive." if target.classes else "These labels are numbers."
         raise UsageError(f"A rate of false alarms or of recall is about one class. {fix}")

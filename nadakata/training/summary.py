@@ -19,12 +19,12 @@ def summarise(
     used = [rows[place] for place in data.places]
     failed = sum(clip.error is not None for clip in clips)
     counts = Counter(row.label for row in used)
-    classes = data.task.classes
+    classes = data.target.classes
     return {
         "format_version": FORMAT_VERSION,
-        "task": data.task.name,
+        "task": data.target.name,
         "classes": classes and list(classes),
-        "positive": data.task.positive,
+        "positive": data.target.positive,
         "branches": {
             name: {"features": [part.label for part in branch.features], "head": branch.head.name}
             for name, branch in data.recipe.branches.items()
@@ -76,15 +76,15 @@ def validation_of(data: Dataset, used: Sequence[Row]) -> dict[str, Any]:
 
 def _decision_notes(data: Dataset) -> list[str]:
     """Where classes are unequal, a predicted class need not have the highest probability. Say so."""
-    if not (data.task.classes and data.recipe.balance) or data.recipe.false_alarms or data.recipe.recall:
+    if not (data.target.classes and data.recipe.balance) or data.recipe.false_alarms or data.recipe.recall:
         return []
     (_, most), *_, (rarest, fewest) = Counter(data.targets[data.trained].tolist()).most_common()
     if most < _NOTABLE_IMBALANCE * fewest:
         return []
-    name, share = data.task.classes[rarest], fewest / data.trained.sum()
+    name, share = data.target.classes[rarest], fewest / data.trained.sum()
     rule = (
         f"a row is predicted '{name}' when p_{name} is above {share:.2f}, its share of the training rows"
-        if data.task.outputs == 2
+        if data.target.outputs == 2
         else "the predicted class is the one whose probability is highest for its share of the training rows"
     )
     return [f"So that rare classes are found as often as common ones, {rule}."]

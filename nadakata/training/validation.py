@@ -50,16 +50,16 @@ def train_and_test(data: Dataset, *, seed: int, progress: bool, machine: Machine
 
 def _collapse(data: Dataset, scores: Scores) -> list[str]:
     answers = np.unique(scores.decisive[0, ~np.isnan(scores.decisive[0, :, 0])].argmax(axis=1))
-    if not data.task.classes or len(answers) != 1:
+    if not data.target.classes or len(answers) != 1:
         return []
     return [
-        f"Every tested row was predicted '{data.task.classes[answers[0]]}': the model has learnt nothing."
+        f"Every tested row was predicted '{data.target.classes[answers[0]]}': the model has learnt nothing."
     ]
 
 
 def _decision(data: Dataset, scores: Scores, final: Predictor) -> dict[str, Any]:
     """The model's threshold, and how thresholds that were set in the same way fared on the tested rows."""
-    if not (threshold := final.verdicts.threshold) or not data.task.classes:
+    if not (threshold := final.verdicts.threshold) or not data.target.classes:
         return {}
     scored = ~np.isnan(scores.decisive[0, :, 0])
     flagged = scores.decisive[0, scored].argmax(axis=1) == threshold.positive
@@ -67,7 +67,7 @@ def _decision(data: Dataset, scores: Scores, final: Predictor) -> dict[str, Any]
     rates = {"false_alarms": flagged[~positive], "recall": flagged[positive]}
     aim = "recall" if data.recipe.recall else "false_alarms"
     decision = {
-        "positive": data.task.classes[threshold.positive],
+        "positive": data.target.classes[threshold.positive],
         "threshold": threshold.probability,
         "aim": aim,
         "wanted": getattr(data.recipe, aim),
@@ -79,7 +79,7 @@ def _decision(data: Dataset, scores: Scores, final: Predictor) -> dict[str, Any]
 
 def _figures(data: Dataset, scores: Scores, usual: np.ndarray, seed: int) -> dict[str, Any]:
     """The baseline is one answer for all folds. Each fold's own commonest class would score below chance."""
-    classes, targets, groups = data.task.classes, data.targets[data.tested], data.groups[data.tested]
+    classes, targets, groups = data.target.classes, data.targets[data.tested], data.groups[data.tested]
     baseline = np.tile(usual, (len(targets), 1)) if classes else np.full(len(targets), usual[0])
 
     def figures_of(arrays: np.ndarray) -> dict[str, Any]:

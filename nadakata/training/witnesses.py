@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nadakata.heads.scorers import Matrix
-from nadakata.model.target import Task, is_harmless
+from nadakata.model.target import Target, is_harmless
 
 # Stretches that tell their row's label this well each carry it.
 _SPREAD_AUC = 0.8
@@ -21,7 +21,7 @@ def find_witnesses(
     owners: np.ndarray,
     targets: np.ndarray,
     groups: np.ndarray,
-    task: Task,
+    target: Target,
 ) -> tuple[tuple[int, ...], np.ndarray]:
     """The classes that count at their peak, and a mask of the stretches to learn from.
 
@@ -38,12 +38,12 @@ def find_witnesses(
         (MultipleInstanceRidge(X, owners[present], groups[present]), present) for X, present in branches
     ]
     peaks, spread, mean = [], 0.5, 0.5
-    for background in _backgrounds(task):
+    for background in _backgrounds(target):
         # Before and after the blame has settled on single stretches.
-        first, last = np.zeros((2, len(blamers), len(owners), task.outputs))
+        first, last = np.zeros((2, len(blamers), len(owners), target.outputs))
         for place, (blamer, present) in enumerate(blamers):
             first[place, present], last[place, present] = blamer.scores(
-                targets[present], background, task.outputs
+                targets[present], background, target.outputs
             )
         for above in first:
             spread = max(spread, _auc(above[in_long], targets[in_long], background))
@@ -60,13 +60,13 @@ def find_witnesses(
     kept[
         [start + own[start : start + count].argmax() for start, count in zip(starts, counts, strict=True)]
     ] = True
-    return tuple(c for c in range(task.outputs) if c != background), kept
+    return tuple(c for c in range(target.outputs) if c != background), kept
 
 
-def _backgrounds(task: Task) -> list[int]:
+def _backgrounds(target: Target) -> list[int]:
     """The classes that may mean that nothing happened."""
-    possible = [c for c in range(task.outputs) if c != task.flagged]
-    return [c for c in possible if task.classes and is_harmless(task.classes[c])] or possible
+    possible = [c for c in range(target.outputs) if c != target.flagged]
+    return [c for c in possible if target.classes and is_harmless(target.classes[c])] or possible
 
 
 def _auc(above: np.ndarray, labels: np.ndarray, background: int) -> float:

@@ -35,8 +35,8 @@ def stated_facts(
         "options": {
             "--seed": seed,
             "--folds": folds,
-            "--task": corpus.task.name,
-            "--positive": corpus.task.positive if recipe.false_alarms or recipe.recall else None,
+            "--task": corpus.target.name,
+            "--positive": corpus.target.positive if recipe.false_alarms or recipe.recall else None,
             "--language": settings.asr.languages,
             "--retranscribe": settings.sheet.retranscribe,
             "--full-padding": settings.asr.full_padding,

@@ -31,11 +31,11 @@ class CrossValidation:
     def __call__(self, values: Mapping[str, Any], note: Note) -> float:
         data = replace(self.data, recipe=self.data.recipe.with_values(values))
         fitter = Fitter(data, self.seed, Machine(self.device, own_cores()), self._memo, _first_fits(note))
-        scores = np.empty((len(data.folds), data.task.outputs))
+        scores = np.empty((len(data.folds), data.target.outputs))
         for fold in range(data.folds.max() + 1):
             rows, done = np.flatnonzero(data.folds == fold), data.folds <= fold
             scores[rows] = fitter.held_out(data.folds != fold, rows).decisive[0]
-            value = _headline(data.targets[done], scores[done], classify=bool(data.task.classes))
+            value = _headline(data.targets[done], scores[done], classify=bool(data.target.classes))
             if not done.all():
                 note(FOLDS, value)
         return value
@@ -61,7 +61,7 @@ def train_and_test(data: Dataset, seed: int, device: str, cache: bool) -> Outcom
 def tested_scores(data: Dataset, seed: int, device: str) -> np.ndarray:
     """The fusion's scores as `train_and_test` would give them, without the work of a model."""
     fitter, tested = Fitter(data, seed, Machine(device, own_cores())), data.tested
-    scores = np.empty((len(tested), data.task.outputs))
+    scores = np.empty((len(tested), data.target.outputs))
     for fold in np.unique(data.folds[tested]):
         rows = np.flatnonzero(tested & (data.folds == fold))
         scores[rows] = fitter.held_out(data.folds != fold, rows).decisive[0]

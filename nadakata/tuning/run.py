@@ -74,7 +74,7 @@ class Run:
         own = own_values(whole.recipe, self.spaces)
         summary = {
             "recipe": self.name,
-            "task": whole.task.name,
+            "task": whole.target.name,
             "metric": "uar" if self._maximize else "rmse",
             "sampler": self.sampler,
             "seed": self.seed,
@@ -97,7 +97,7 @@ class Run:
 
     @property
     def _maximize(self) -> bool:
-        return bool(self.corpus.task.classes)
+        return bool(self.corpus.target.classes)
 
 
 @dataclass(frozen=True)

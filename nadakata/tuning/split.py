@@ -41,7 +41,7 @@ def _split(
     corpus: Corpus, recipe: Recipe, also: Sequence[Recipe], folds: int, seed: int, rule: LinkRule
 ) -> Split:
     data = _honest(corpus.dataset(recipe, folds=folds, seed=seed, also=also, rule=rule))
-    stratify = bool(data.task.classes)
+    stratify = bool(data.target.classes)
     if not data.given_split:
         searched = ~hold_out(data.targets, data.groups, data.tested, stratify=stratify, seed=seed)
     elif not can_search(data.targets, data.groups, searched := data.trained, stratify=stratify):

@@ -26,7 +26,7 @@ def count_rows(corpus: Corpus, places: np.ndarray) -> dict[str, int]:
 
 def compare_unseen(data: Dataset, tuned: Outcome, untuned: np.ndarray, seed: int) -> Mapping[str, Any]:
     """Both recipes on the rows that `data` tests, with the paired difference."""
-    classes, tested = data.task.classes, data.tested
+    classes, tested = data.target.classes, data.tested
     judge = Judge(data.targets[tested], data.groups[tested], classes=classes, seed=seed)
     one, other = (scores if classes else scores[:, 0] for scores in (tuned.scores.decisive[0], untuned))
     systems = {

@@ -49,7 +49,7 @@ def compare(
         check_out(out, "compare", FILES, inputs, overwrite=settings.overwrite)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
     for variant in variants:
-        check_aim(variant.recipe, corpus.task)
+        check_aim(variant.recipe, corpus.target)
     cutters = Cutters.of(corpus, by_time=wanted.by_time, folds=folds, seed=seed)
     wanted.cut(cutters.of_manifest())  # A scheme that the manifest rules out stops the run before any work.
 

@@ -66,18 +66,18 @@ def rank(
     rank_sets.check_sets(recipe, has_audio)
 
     unheard = [ClipFeatures(error=row.error) for row in corpus.rows]
-    clips = corpus.clips(recipe, stretches=False) if recipe.branches else unheard
+    clips = corpus.clips(recipe, segmented=False) if recipe.branches else unheard
     data = build_dataset(
         corpus.rows,
         clips,
         recipe,
-        corpus.task,
+        corpus.target,
         folds=folds,
         seed=seed,
         need_branch=not headers,
         sketches=corpus.sketches(clips),
     )
-    classes, places = corpus.task.classes, np.array(corpus.labelled)
+    classes, places = corpus.target.classes, np.array(corpus.labelled)
     labels, inventory = Labels(data.targets, len(classes) if classes else None), Inventory()
     notes = [note.replace("branch", "set") for note in data.notes]
     notes += rank_sets.add_sets(inventory, data.recipe, data.clips)
@@ -91,11 +91,11 @@ def rank(
 
     effort = Effort.of(len(labels), trees, shuffles)
     study = Study(Layout(inventory.sources), labels, data.groups, _splits(data), effort, seed)
-    flagged = classes[corpus.task.flagged] if classes and corpus.task.flagged is not None else None
+    flagged = classes[corpus.target.flagged] if classes and corpus.target.flagged is not None else None
     findings = find(study, inventory, classes, flagged, cores=cores, progress=settings.progress)
     failed = failed_rows(corpus, {place: clip.error for place, clip in enumerate(clips) if clip.error})
     account = {
-        "task": corpus.task.name,
+        "task": corpus.target.name,
         "classes": classes and list(classes),
         "positive": flagged,
         "rows": len(corpus.manifest.rows),

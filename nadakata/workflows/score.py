@@ -19,8 +19,8 @@ from nadakata.io.results.journal import RowResult
 from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.io.tables.sheet import read_sheet
-from nadakata.model.coverage import Coverage
-from nadakata.model.decision import IS_NOT_COVERED, NOT_COVERED
+from nadakata.model.coverage import IS_NOT_COVERED, Coverage
+from nadakata.model.decision import NOT_COVERED
 from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
 from nadakata.model.predictor import Predictor
@@ -80,7 +80,7 @@ def score(
     """
     settings = read_options(options)
     trained = _model(model, classifier).configured(settings.machine, positive, threshold, unsure)
-    description, task, lines = trained.description, trained.task, LineFormatter(trained)
+    description, target, lines = trained.description, trained.target, LineFormatter(trained)
     manifest = read_inputs(inputs, settings.sheet, out=out, known_columns=trained.columns)
     if out is not None:
         check_output(out, rows=len(manifest))
@@ -93,7 +93,7 @@ def score(
     if by is not None:
         from nadakata.report.group_rates import check_groups, group_rates
 
-        check_groups(manifest, task, by)
+        check_groups(manifest, target, by)
     guard = OutputGuard(overwrite=settings.overwrite)
     groups = None if out is None or by is None else _groups_output(out, by)
     guard.check([groups] if groups else [])
@@ -116,7 +116,7 @@ def score(
                     for one in batch
                 ]
 
-    asked = ("score", description.model_dump_json(), task, threshold, unsure, segments)
+    asked = ("score", description.model_dump_json(), target, threshold, unsure, segments)
     # A page needs more of each row than an interrupted run keeps.
     resume = report is None
     models = [starter.classifier or "" for starter in description.recipe.starters]
@@ -130,7 +130,7 @@ def score(
             return scores
         by_row = ScoreTable(finished, lines, segments=False) if segments else table
         results = by_row.results(finished, None if report else ["predicted", *number_columns(trained)])
-        scored = Scored(manifest, task, list(description.recipe.branches), trained.name, results, stretches)
+        scored = Scored(manifest, target, list(description.recipe.branches), trained.name, results, stretches)
         rates = None if by is None else group_rates(scored, by)
         if rates is not None:
             scores.attrs["by"] = records(rates)

@@ -24,7 +24,7 @@ _CHANNELS = dict.fromkeys(["channel", "worst_channel"], "Int64")
 
 def number_columns(model: Model) -> list[str]:
     """The headers of the model's numbers, and then of each branch's."""
-    names = [f"p_{name}" for name in model.task.classes] if model.task.classes else ["predicted"]
+    names = [f"p_{name}" for name in model.target.classes] if model.target.classes else ["predicted"]
     return [*names, *(f"{branch}_{name}" for branch in model.description.recipe.branches for name in names)]
 
 
@@ -32,7 +32,7 @@ class LineFormatter:
     """Turns a model's predictions into the lines of a table."""
 
     def __init__(self, model: Model) -> None:
-        self._classes, self._numbers = model.task.classes, number_columns(model)
+        self._classes, self._numbers = model.target.classes, number_columns(model)
         self._has_starters = bool(model.description.recipe.starters)
 
     def of_row(self, prediction: Prediction) -> Line:

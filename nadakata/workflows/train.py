@@ -122,8 +122,8 @@ def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Descripti
     return folder.Description(
         format_version=folder.FORMAT_VERSION,
         nadakata_version=__version__,
-        classes=list(data.task.classes) if data.task.classes else None,
-        positive=data.task.positive,
+        classes=list(data.target.classes) if data.target.classes else None,
+        positive=data.target.positive,
         scores_silence=data.scores_silence,
         languages=corpus.languages,
         recipe=data.recipe,

@@ -69,11 +69,11 @@ def tune(
         check_out(folder, "tune", result.FILES, inputs, overwrite=settings.overwrite)
         replaced = folder / result.MODEL / model_files.PREDICTIONS
         corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
-        plan = plan if corpus.task.classes else plan.for_numbers()
+        plan = plan if corpus.target.classes else plan.for_numbers()
         spaces = spaces_of(plan)
         also = variants(plan, spaces)
         facts = stated_facts(corpus, plan, spaces, folds=folds, seed=seed)
-        file = stack.enter_context(own_study(folder, maximize=bool(corpus.task.classes)))
+        file = stack.enter_context(own_study(folder, maximize=bool(corpus.target.classes)))
         kept = with_current_digests(with_newer_settings(file.facts, plan), corpus.checkpoints(plan))
         check_same(kept, facts, folder)
 

@@ -5,7 +5,7 @@ from nadakata.acoustic.prosody_sets import NAMES
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Transcript
-from nadakata.model.target import infer_task
+from nadakata.model.target import infer_target
 from nadakata.recipes.files import read_recipe
 from nadakata.training.dataset import build_dataset
 
@@ -37,8 +37,8 @@ def corpus(tmp_path):
 @pytest.fixture
 def dataset():
     def make(rows, clips, *, recipe="default", folds=5, seed=0):
-        task, plan = infer_task(rows, None), read_recipe(recipe)[1]
-        plan = plan if task.classes else plan.for_numbers()
-        return build_dataset(rows, clips, plan, task, folds=folds, seed=seed)
+        target, plan = infer_target(rows, None), read_recipe(recipe)[1]
+        plan = plan if target.classes else plan.for_numbers()
+        return build_dataset(rows, clips, plan, target, folds=folds, seed=seed)
 
     return make

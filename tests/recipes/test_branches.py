@@ -8,7 +8,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.heads.estimator import ClassifierHead
 from nadakata.model.grid_fusion import REASON, grid_measures
-from nadakata.model.target import infer_task
+from nadakata.model.target import infer_target
 from nadakata.model.weights import pack_predictor, unpack_predictor
 from nadakata.recipes.files import read_recipe
 from nadakata.training import clip_fitting
@@ -21,7 +21,7 @@ DEFAULT = read_recipe("default")[1]
 
 
 def dataset_of(rows, clips, recipe):
-    return build_dataset(rows, clips, recipe, infer_task(rows, None), folds=5, seed=0)
+    return build_dataset(rows, clips, recipe, infer_target(rows, None), folds=5, seed=0)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_branch_can_select_and_oversample(corpus, setting):
         for r, c in zip(rows, clips, strict=True)
     ]
     data = dataset_of(rows, clips, recipe)
-    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.trained)), recipe, data.task)
+    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.trained)), recipe, data.target)
     scores = model.predict(clips)
     assert (scores.decisive[0].argmax(axis=1) == data.targets).all()
     assert '"Idiot"' in scores.reasons[data.targets.argmax()]
@@ -100,7 +100,7 @@ def test_a_threshold_holds_on_rows_that_it_never_saw(corpus, aim, wanted):
     data = dataset_of(*corpus(1000), recipe)
     outcome = train_and_test(data, seed=0, progress=False)
     rows, clips = corpus(2000, seed=1)
-    flagged = unpack_predictor(outcome.weights, recipe, data.task).predict(clips).decisive[0].argmax(axis=1)
+    flagged = unpack_predictor(outcome.weights, recipe, data.target).predict(clips).decisive[0].argmax(axis=1)
     counted = np.array([row.label == ("toxic" if aim == "recall" else "clean") for row in rows])
     assert flagged[counted].mean() == pytest.approx(wanted, abs=0.05 if wanted > 0.1 else 0.025)
     assert outcome.figures["decision"][aim] == pytest.approx(wanted, abs=0.05)
@@ -126,7 +126,7 @@ def test_order_counts_on_the_grid(corpus, fusion, cue):
         rows[place] = replace(rows[place], label="ab"[first])
         clips[place] = replace(clips[place], transcript=transcript, features=features)
     data = dataset_of(rows, clips, recipe)
-    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.folds != 0)), recipe, data.task)
+    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.folds != 0)), recipe, data.target)
     tested = np.flatnonzero(data.folds == 0)
     scores = model.predict([data.clips[row] for row in tested])
     fused, *branches = (scores.decisive.argmax(axis=2) == data.targets[tested]).mean(axis=1)

@@ -94,7 +94,7 @@ def in_indonesian(clip):
 
 
 def fitted(data):
-    return unpack_predictor(train_and_test(data, seed=0, progress=False).weights, data.recipe, data.task)
+    return unpack_predictor(train_and_test(data, seed=0, progress=False).weights, data.recipe, data.target)
 
 
 def test_only_branches_that_beat_the_baseline_stand_in(corpus, dataset):

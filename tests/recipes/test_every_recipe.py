@@ -88,6 +88,6 @@ def test_the_network_overfits_32_clips_with_shuffled_labels(name, calls):
     corpus = read_corpus(calls, Options(**RUN))
     labels = np.random.default_rng(0).permutation(32) % 2
     data = BranchInput(recipe.branches[own], corpus.clips(recipe))
-    teaching = Teaching(corpus.task, labels, np.arange(32), True, 0, Machine("cpu", 1))
+    teaching = Teaching(corpus.target, labels, np.arange(32), True, 0, Machine("cpu", 1))
     fitted, _ = fit_branch(own, data, np.ones(32, dtype=bool), teaching)
     assert fitted.read(data, np.arange(32)).scores().argmax(axis=1).tolist() == labels.tolist()

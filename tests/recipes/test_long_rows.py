@@ -12,7 +12,7 @@ from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.segments import cut_at_sentences
 from nadakata.fusion.pooling import Pooling, fit_tails
 from nadakata.heads.multiple_instance import MultipleInstanceRidge
-from nadakata.model.target import infer_task
+from nadakata.model.target import infer_target
 from nadakata.model.weights import pack_predictor, unpack_predictor
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.dataset import build_dataset
@@ -50,7 +50,7 @@ def calls(corpus):
 
 def test_one_label_a_call_teaches_the_moment(calls, dataset):
     data = dataset(*calls()[:2])
-    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.trained)), data.recipe, data.task)
+    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.trained)), data.recipe, data.target)
     rows, clips, places = calls(40, seed=1)
     scores, toxic = model.predict(clips), np.array([row.label == "toxic" for row in rows])
     assert model.verdicts.peaks == (1,)
@@ -144,5 +144,5 @@ def test_a_network_learns_from_long_rows(calls, features):
     ]
     branch = {"features": features, "head": {"name": "lstm", "epochs": 1, "units": 4}}
     recipe = Recipe.model_validate({"format_version": 1, "branches": {"b": branch}})
-    data = build_dataset(rows, clips, recipe, infer_task(rows, None), folds=2, seed=0)
+    data = build_dataset(rows, clips, recipe, infer_target(rows, None), folds=2, seed=0)
     assert np.isfinite(Fitter(data, 0).fit(data.trained).predict(clips).values).all()

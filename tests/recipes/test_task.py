@@ -2,11 +2,11 @@ import pytest
 
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
-from nadakata.model.target import infer_task
+from nadakata.model.target import infer_target
 
 
 def task_of(labels, task=None):
-    return infer_task([Row(label=str(label)) for label in labels], task)
+    return infer_target([Row(label=str(label)) for label in labels], task)
 
 
 @pytest.mark.parametrize(
@@ -22,8 +22,8 @@ def task_of(labels, task=None):
         (["inf", "nan"], None, ("inf", "nan")),
     ],
 )
-def test_labels_decide_the_task(labels, task, classes):
-    assert task_of(labels, task).classes == classes
+def test_labels_decide_the_task(labels, target, classes):
+    assert task_of(labels, target).classes == classes
 
 
 def test_a_word_among_measurements_is_named():
@@ -41,5 +41,5 @@ def test_the_positive_class_may_be_typed_in_any_case_or_as_a_number():
     "pair", ["no yes", "N Y", "tidak ya", "FALSE TRUE", "0 1", "benign attack", "non-toxic toxic"]
 )
 def test_of_two_classes_the_one_that_is_not_harmless_is_flagged(pair):
-    task = task_of(pair.split())
-    assert task.classes[task.flagged] == pair.split()[1]
+    target = task_of(pair.split())
+    assert target.classes[target.flagged] == pair.split()[1]

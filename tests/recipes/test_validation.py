@@ -93,7 +93,7 @@ def test_one_branch_fits_one_fold_by_itself(corpus, dataset):
     prepared = BranchInput(data.recipe.branches["words"], data.clips)
     tested, teaching = (
         np.flatnonzero(data.folds == 0),
-        Teaching(data.task, data.targets, data.groups, True, 0),
+        Teaching(data.target, data.targets, data.groups, True, 0),
     )
     branch, _ = fit_branch("words", prepared, data.folds != 0, teaching)
     rude = ["Idiot" in data.clips[row].transcript.text for row in tested]
@@ -229,7 +229,7 @@ def test_every_head_scores_the_same_reloaded_and_in_any_batch(
     data = dataset(rows, clips, recipe=recipe)
     expected = final(data).predict(clips)
     monkeypatch.setattr(predictor, "BATCH_ROWS", 7)
-    reloaded = unpack_predictor(run(data).weights, data.recipe, data.task).predict(clips)
+    reloaded = unpack_predictor(run(data).weights, data.recipe, data.target).predict(clips)
     np.testing.assert_allclose(reloaded.values, expected.values, atol=1e-9)
     assert reloaded.reasons == expected.reasons
     assert any('"Idiot"' in reason for reason in reloaded.reasons)
@@ -253,7 +253,7 @@ def test_an_outcome_is_kept_until_anything_that_decides_it_changes(corpus, datas
         {"targets": data.targets[::-1]},
         {"groups": data.groups[::-1]},
         {"recipe": data.recipe.only(["words"])},
-        {"task": data.task.with_positive("toxic")},
+        {"target": data.target.with_positive("toxic")},
         {"clips": [replace(first, features=second.features), second, *rest]},
         {"clips": [replace(first, transcript=second.transcript), second, *rest]},
     ]

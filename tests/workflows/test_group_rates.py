@@ -3,15 +3,15 @@ import pytest
 from scipy import stats
 
 from nadakata.core.errors import UsageError
-from nadakata.model.target import Task
+from nadakata.model.target import ClassTarget, NumberTarget
 from nadakata.report.group_rates import group_rates
 from tests.made_up_scores import TOXIC, made_up
 
 
-def rates_of(groups, task=TOXIC, header="agent"):
+def rates_of(groups, target=TOXIC, header="agent"):
     names = [name for name, scores in groups.items() for _ in scores]
     table = pd.DataFrame({"text": [f"text {number}" for number in range(len(names))], header: names})
-    return group_rates(made_up(table, [score for own in groups.values() for score in own], task), header)
+    return group_rates(made_up(table, [score for own in groups.values() for score in own], target), header)
 
 
 def test_many_flags_outrank_a_high_rate_among_few():
@@ -49,7 +49,7 @@ def test_parts_of_one_recording_count_as_one():
 
 
 def test_numbers_are_ranked_by_their_mean():
-    rates = rates_of({"one": [9.0], "low": [1.0, 1.2, 1.1], "high": [4.0, 5.0, 4.5]}, Task(None))
+    rates = rates_of({"one": [9.0], "low": [1.0, 1.2, 1.1], "high": [4.0, 5.0, 4.5]}, NumberTarget())
     assert list(rates.agent) == ["high", "low", "one"]
     interval = stats.ttest_1samp([4, 5, 4.5], 0).confidence_interval()
     assert (rates["mean"][0], rates.low[0], rates.high[0]) == pytest.approx((4.5, *interval))
@@ -58,7 +58,7 @@ def test_numbers_are_ranked_by_their_mean():
 
 def test_what_cannot_be_ranked_is_refused():
     with pytest.raises(UsageError, match="--positive"):
-        rates_of({"a": [0.9]}, Task(("calm", "sad")))
+        rates_of({"a": [0.9]}, ClassTarget(("calm", "sad")))
     with pytest.raises(UsageError, match="empty in every row"):
         rates_of({" ": [0.9]})
     with pytest.raises(UsageError, match="Did you mean 'agent'"):

@@ -13,12 +13,11 @@ import numpy as np
 import pandas as pd
 
 from nadakata.core.errors import log
-from nadakata.core.labels import NO, YES
+from nadakata.core.labels import NO, YES, label_name, visible
 
 _PLACEHOLDERS = {"-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"}
 _FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,3})?")
-_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?")
 _THOUSANDS_OR_FRACTION = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
@@ -27,7 +26,6 @@ _SECONDS_UNIT = re.compile(r" ?(?:s|secs?|seconds?|detik)$", re.IGNORECASE)
 _LONGEST_SECONDS = 10**8
 _SHORT_CELL = 300
 _CHANNELS = {"left": 1, "l": 1, "kiri": 1, "right": 2, "r": 2, "kanan": 2}
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
 
 
 def is_missing(cell: object) -> bool:
@@ -73,10 +71,6 @@ def tidy(cell: object) -> str | None:
     return " ".join(visible(cell_text(cell) or "").split()) or None
 
 
-def visible(text: str) -> str:
-    return text if text.isascii() else text.translate(_INVISIBLE)
-
-
 def normal_form(text: str) -> str:
     """One way of storing accents and wide letters. Not for long cells, where it can take quadratic time."""
     return unicodedata.normalize("NFKC", text) if len(text) <= _SHORT_CELL else text
@@ -92,7 +86,7 @@ def cell_name(cell: object) -> str | None:
     """A label or a speaker. 1.0 is 1, but 01 is not. NA may be a name, but #N/A is a formula that failed."""
     if (text := tidy(cell)) in _FORMULA_ERRORS:
         return None
-    return whole[1] if text and (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+    return text and label_name(text)
 
 
 def looks_numeric(text: str) -> bool:

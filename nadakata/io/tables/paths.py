@@ -11,8 +11,9 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from nadakata.core.errors import log
+from nadakata.core.labels import visible
 from nadakata.io.audio.folders import is_media
-from nadakata.io.tables.cells import cell_text, stated, visible
+from nadakata.io.tables.cells import cell_text, stated
 
 _ADDRESS = re.compile(r"[a-z]+://")
 _ON_A_DRIVE = re.compile(r"[A-Za-z]:[\\/]|\\\\")

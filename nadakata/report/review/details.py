@@ -5,7 +5,7 @@ from typing import Any
 
 from nadakata.core.row import Row
 from nadakata.io.tables.cells import cell_text
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.report.review.audio import Sounds, stretch_end
 from nadakata.report.review.evidence import Evidence, Evidences
 from nadakata.report.review.scored import Scored, Stretch
@@ -16,7 +16,7 @@ from nadakata.report.review.telling import largest_effects, word_weights
 def row_details(scored: Scored, evidence: Evidences, sounds: Sounds) -> Iterator[Record]:
     for place, (row, stretches, result) in enumerate(each_row(scored)):
         own, audio = (
-            [_stretch(one, evidence.of(one), scored.task) for one in stretches],
+            [_stretch(one, evidence.of(one), scored.target) for one in stretches],
             sounds.players.get(place),
         )
         long = len(stretches) > 1
@@ -38,7 +38,7 @@ def row_details(scored: Scored, evidence: Evidences, sounds: Sounds) -> Iterator
         }
 
 
-def _stretch(stretch: Stretch, evidence: Evidence, task: Task) -> Record:
+def _stretch(stretch: Stretch, evidence: Evidence, target: Target) -> Record:
     def time(seconds: float | None) -> float | None:
         return None if seconds is None else round(float(seconds), 3)
 
@@ -50,7 +50,7 @@ def _stretch(stretch: Stretch, evidence: Evidence, task: Task) -> Record:
         "channel": span.channel if span else None,
         "language": transcript.language if transcript else None,
         "score": number(stretch.score),
-        "verdict": stretch.predicted if task.classes else None,
+        "verdict": stretch.predicted if target.classes else None,
         "agitation": number(stretch.agitation),
         "reasons": stretch.reasons,
         "effects": largest_effects(stretch.effects),
@@ -64,11 +64,11 @@ def _stretch(stretch: Stretch, evidence: Evidence, task: Task) -> Record:
 
 
 def _branch_scores(scored: Scored, result: Mapping[Any, Any]) -> list[float | None]:
-    task, column = scored.task, "predicted"
-    if task.classes:
-        likeliest = max(task.classes, key=lambda name: number(result[f"p_{name}"]) or 0)
+    target, column = scored.target, "predicted"
+    if target.classes:
+        likeliest = max(target.classes, key=lambda name: number(result[f"p_{name}"]) or 0)
         verdict = cell_text(result["predicted"])
-        column = f"p_{task.positive or (verdict if verdict in task.classes else likeliest)}"
+        column = f"p_{target.positive or (verdict if verdict in target.classes else likeliest)}"
     return [number(result.get(f"{branch}_{column}")) for branch in scored.branches]
 
 

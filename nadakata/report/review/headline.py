@@ -3,12 +3,12 @@
 from collections import Counter
 from typing import Any
 
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 
 
-def score_scale(task: Task, scores: list[float | None]) -> dict[str, Any]:
-    if task.classes:
-        name = f"p({task.positive})" if task.positive else "confidence"
+def score_scale(target: Target, scores: list[float | None]) -> dict[str, Any]:
+    if target.classes:
+        name = f"p({target.positive})" if target.positive else "confidence"
         return {"scoreName": name, "scale": [0, 1], "decimals": 2}
     known = [score for score in scores if score is not None] or [0.0]
     width = max(known) - min(known) or abs(known[0]) or 1
@@ -16,29 +16,27 @@ def score_scale(task: Task, scores: list[float | None]) -> dict[str, Any]:
     return {"scoreName": "predicted", "scale": [min(known), max(known)], "decimals": decimals}
 
 
-def finding(task: Task, rows: list[dict[str, Any]], noun: str) -> str:
+def finding(target: Target, rows: list[dict[str, Any]], noun: str) -> str:
     scores = [row["score"] for row in rows if row["score"] is not None]
     verdicts = Counter(row["verdict"] for row in rows)
     total = f"{len(rows):,} {noun}{'s' * (len(rows) != 1)}"
     if not scores:
         lead = f"No score could be given to the {total}"
-    elif task.classes is None:
+    elif target.classes is None:
         low, high = (
-            f"{score:,.{score_scale(task, scores)['decimals']}f}" for score in (min(scores), max(scores))
+            f"{score:,.{score_scale(target, scores)['decimals']}f}" for score in (min(scores), max(scores))
         )
         lead = f"The predictions for {total} run from {low} to {high}"
     else:
-        name = task.positive or max(task.classes, key=lambda name: verdicts[name])
-        verb = (
-            f"{'is' if verdicts[name] == 1 else 'are'} {'flagged as' if task.positive else 'predicted to be'}"
-        )
+        name = target.positive or max(target.classes, key=lambda name: verdicts[name])
+        verb = f"{'is' if verdicts[name] == 1 else 'are'} {'flagged as' if target.positive else 'predicted to be'}"
         lead = f"{verdicts[name]:,} of {total} {verb} {name}"
     failed = sum(row["error"] is not None for row in rows)
     others = Counter(
         row["verdict"] or "without a score"
         for row in rows
         if not row["error"]
-        and (row["score"] is None or (task.classes and row["verdict"] not in task.classes))
+        and (row["score"] is None or (target.classes and row["verdict"] not in target.classes))
     )
     rest = [f"{count:,} {'is' if count == 1 else 'are'} {what}" for what, count in others.items()]
     rest += [f"{failed:,} failed"] * bool(failed)

@@ -10,14 +10,14 @@ from nadakata.core.row import Row, Span
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.model import Model
 from nadakata.model.prediction import Prediction
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 
 
 @dataclass(frozen=True, eq=False)
 class Stretch:
     """A short row whole, or a piece of a long one. `span` is None for a text.
 
-    `score` is the probability of `Scored.task.positive`, or without one that of the `predicted` class, or the
+    `score` is the probability of `Scored.target.positive`, or without one that of the `predicted` class, or the
     predicted number. `effects` are by phrase, a written word being in double quotes; those above zero raise
     `score`. `agitation` is in deviations from the rest of the recording.
     """
@@ -36,12 +36,12 @@ class Scored:
     """`results` holds our columns alone, a row a row.
 
     `predicted` may also be "unsure" or "not covered". A row that failed has no stretches. A long row has
-    `worst_start`, `worst_end` and `worst_channel` in `results`. `task.positive` is the class that counts as
+    `worst_start`, `worst_end` and `worst_channel` in `results`. `target.positive` is the class that counts as
     flagged, if the user or the classes' names tell.
     """
 
     manifest: Manifest
-    task: Task
+    target: Target
     branches: Sequence[str]
     model_name: str
     results: pd.DataFrame
@@ -50,14 +50,14 @@ class Scored:
 
 def stretches_of(row: Row, prediction: Prediction, model: Model) -> list[Stretch]:
     """The segments of a row's prediction, as the review page shows them."""
-    task, stretches = model.task, []
+    target, stretches = model.target, []
     for one in prediction.segments:
         span, seconds = row.span, (one.end or 0) - (one.start or 0)
         if span and prediction.is_long:
             span = replace(span, channel=one.channel, start=one.start or 0.0, end=one.end)
-        if task.classes:
-            score = one.probabilities.get(task.positive or one.likeliest or "")
-            rises = task.positive in (None, one.likeliest)
+        if target.classes:
+            score = one.probabilities.get(target.positive or one.likeliest or "")
+            rises = target.positive in (None, one.likeliest)
         else:
             score = None if one.predicted is None else float(one.predicted)
             rises = score is not None and score >= model.predictor.usual[0]

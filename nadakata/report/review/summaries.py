@@ -16,7 +16,7 @@ from nadakata.io.audio.content import content_key
 from nadakata.io.cache import cache_key
 from nadakata.io.results.cells import as_text
 from nadakata.io.tables.cells import cell_text, is_missing
-from nadakata.model.target import Task
+from nadakata.model.target import Target
 from nadakata.report.group_rates import row_names, row_scores
 from nadakata.report.review.columns import Columns
 from nadakata.report.review.scored import Scored, Stretch
@@ -39,7 +39,7 @@ def each_row(scored: Scored) -> Iterator[tuple[Row, Sequence[Stretch], Record]]:
 
 
 def row_summaries(scored: Scored, columns: Columns) -> list[Record]:
-    manifest, task = scored.manifest, scored.task
+    manifest, target = scored.manifest, scored.target
     cells = manifest.table[columns.headers].astype(object).to_numpy()
     groups = [None] * len(cells) if columns.by is None else manifest.categories(columns.by)
     keys, scores = _keys(manifest.rows), row_scores(scored)
@@ -56,9 +56,9 @@ def row_summaries(scored: Scored, columns: Columns) -> list[Record]:
                 "text": cell_text(result["text"]),
                 "worst": worst.text if worst else None,
                 "score": number(scores[place]),
-                "scores": [number(result[f"p_{name}"]) for name in task.classes or ()],
-                "verdict": cell_text(result["predicted"]) if task.classes else None,
-                "given": _given_label(row, task),
+                "scores": [number(result[f"p_{name}"]) for name in target.classes or ()],
+                "verdict": cell_text(result["predicted"]) if target.classes else None,
+                "given": _given_label(row, target),
                 "error": error,
                 "usable": error is None,
                 "stretches": len(stretches),
@@ -91,13 +91,13 @@ def _keys(rows: Sequence[Row]) -> list[str]:
     return keys
 
 
-def _given_label(row: Row, task: Task) -> str | None:
+def _given_label(row: Row, target: Target) -> str | None:
     """The label that the row came with, if it is one of this model's."""
     if row.label is None:
         return None
-    if task.classes is None:
-        return row.label if np.isfinite(task.targets([row])[0]) else None
-    return next((name for name in task.classes if name.casefold() == row.label.casefold()), None)
+    if target.classes is None:
+        return row.label if np.isfinite(target.encode([row])[0]) else None
+    return next((name for name in target.classes if name.casefold() == row.label.casefold()), None)
 
 
 def worst_stretch(stretches: Sequence[Stretch], result: Mapping[Any, Any]) -> int:

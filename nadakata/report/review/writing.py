@@ -53,7 +53,7 @@ def write_review(
 
     Call `check_review` before scoring. A large job may also get a folder of sound beside it.
     """
-    page, task = Path(path).expanduser().resolve(), scored.task
+    page, target = Path(path).expanduser().resolve(), scored.target
     columns = Columns(scored.manifest, by=None if rates is None else rates.attrs["column"])
     evidence, sounds = (
         gather_evidence(scored, extractor, show=settings.progress),
@@ -63,13 +63,13 @@ def write_review(
     noun = "recording" if any(row.span for row in scored.manifest.rows) else "text"
     job = {
         # The browser keeps the work under these, and within them by each row's content.
-        "id": cache_key(str(page), task.classes)[:16],
+        "id": cache_key(str(page), target.classes)[:16],
         "edition": cache_key([(row["key"], row["verdict"]) for row in rows], columns.names)[:16],
         "name": page.stem,
         "noun": noun,
-        "classes": task.classes,
-        "positive": task.positive,
-        **score_scale(task, [row["score"] for row in rows]),
+        "classes": target.classes,
+        "positive": target.positive,
+        **score_scale(target, [row["score"] for row in rows]),
         "branches": list(scored.branches),
         "agitated": AGITATED,
         "contours": SCALE,
@@ -86,9 +86,9 @@ def write_review(
         row_details(scored, evidence, sounds),
         sounds.embedded,
         linked=sounds.linked,
-        finding=finding(task, rows, noun),
+        finding=finding(target, rows, noun),
         model=scored.model_name,
-        group_method=group_method(task),
+        group_method=group_method(target),
     )
     with (
         atomic_file(page) as draft,
@@ -108,7 +108,7 @@ def _check_size(size: float, most: int, unit: str) -> None:
 
 
 def _groups(scored: Scored, rates: pd.DataFrame, columns: Columns) -> dict[str, Any]:
-    worst, measure = worst_places(scored, columns.by), "rate" if scored.task.classes else "mean"
+    worst, measure = worst_places(scored, columns.by), "rate" if scored.target.classes else "mean"
     groups = [
         {
             "name": name,
@@ -123,6 +123,6 @@ def _groups(scored: Scored, rates: pd.DataFrame, columns: Columns) -> dict[str, 
     ]
     ends = [group[end] for group in groups for end in ("value", "low", "high") if group[end] is not None]
     scale = [min(ends, default=0), max(ends, default=1)]
-    if scored.task.classes:
+    if scored.target.classes:
         scale = [0, math.ceil(10 * scale[1]) / 10]
     return {"column": columns.headers.index(columns.by), "scale": scale, "groups": groups}

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from nadakata.core.row import Span
-from nadakata.model.target import Task
+from nadakata.model.target import ClassTarget, NumberTarget
 from nadakata.report.group_rates import group_rates
 from tests.made_up_scores import made_up, stretch
 from tests.report.review.conftest import listed, press
@@ -149,7 +149,7 @@ def test_a_browser_that_keeps_nothing_says_so_and_still_exports(show, context, t
 
 
 def test_numbers_are_confirmed_or_typed(show, saved):
-    page = show(made_up(pd.DataFrame({"text": TEXTS[:3]}), [4.256, -1.0, 2.0], Task(None)))
+    page = show(made_up(pd.DataFrame({"text": TEXTS[:3]}), [4.256, -1.0, 2.0], NumberTarget()))
     assert page.inner_text("h1") == "The predictions for 3 texts run from -1.0 to 4.3."
     page.keyboard.type("\n1,250\n")
     assert "is not a number" in page.inner_text("#message")
@@ -161,8 +161,8 @@ def test_numbers_are_confirmed_or_typed(show, saved):
 
 
 def test_a_class_beyond_the_ninth_is_typed(show, saved):
-    task = Task(tuple(f"{letter} kind" for letter in "abcdefghijkl"))
-    page = show(made_up(pd.DataFrame({"text": TEXTS[:2]}), [0.9, 0.8], task))
+    target = ClassTarget(tuple(f"{letter} kind" for letter in "abcdefghijkl"))
+    page = show(made_up(pd.DataFrame({"text": TEXTS[:2]}), [0.9, 0.8], target))
     page.keyboard.type("9eK\n")
     assert labels(saved(page, "#export")) == {TEXTS[0]: "i kind", TEXTS[1]: "k kind"}
 
