@@ -71,7 +71,7 @@ class Table:
         from corpora import DATA
 
         from nadakata.core.options import Options
-        from nadakata.recipes.checking import check_recipe
+        from nadakata.recipes.recipe import check_recipe
         from nadakata.training.corpus import read_corpus
         from nadakata.tuning.objective import CrossValidation
 

@@ -31,7 +31,7 @@ def plain_loop(_):
 
     from nadakata.core.options import Options
     from nadakata.recipes.files import read_recipe
-    from nadakata.recipes.search.checks import spaces_of
+    from nadakata.recipes.search import spaces_of
     from nadakata.training.corpus import read_corpus
     from nadakata.tuning.objective import CrossValidation
     from nadakata.tuning.parameters import suggest

@@ -5,15 +5,15 @@ import pandas as pd
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Options
+from nadakata.core.target import ClassTarget
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.io.tables.manifest import read_inputs
-from nadakata.model.target import ClassTarget
 from nadakata.report.review.scored import Scored, Stretch
 
 TOXIC = ClassTarget(("clean", "toxic"), "toxic")
 
 
-def stretch(span, text, score, target=TOXIC, *, seconds=2.0, effects=None, agitation=None):
+def stretch(span, text, score, target=TOXIC, *, seconds=2.0, attributions=None, agitation=None):
     """Its words are evenly timed. Above 0.6 the verdict is the last class, and below 0.4 the first."""
     segments, words = (), text.split()
     if span and words:
@@ -25,10 +25,10 @@ def stretch(span, text, score, target=TOXIC, *, seconds=2.0, effects=None, agita
     if target.classes:
         verdict = target.classes[-1] if score > 0.6 else target.classes[0] if score < 0.4 else "unsure"
     clip = ClipFeatures(Transcript(text, "en", segments), duration=seconds)
-    return Stretch(span, clip, verdict, score, "some reasons", effects or {}, agitation)
+    return Stretch(span, clip, verdict, score, "some reasons", attributions or {}, agitation)
 
 
-def made_up(table, scores, target=TOXIC, *, effects=None, options=None):
+def made_up(table, scores, target=TOXIC, *, attributions=None, options=None):
     """A score is a number, None for a row that failed, or the stretches of a long row."""
     manifest, lines, stretches = read_inputs(table, Options(**options or {})), [], []
     for row, score in zip(manifest.rows, scores, strict=True):
@@ -37,7 +37,7 @@ def made_up(table, scores, target=TOXIC, *, effects=None, options=None):
         if score is None:
             line["error"] = row.error or "the file is damaged"
         else:
-            own = own or [stretch(row.span, row.text or "", score, target, effects=effects)]
+            own = own or [stretch(row.span, row.text or "", score, target, attributions=attributions)]
             worst = max(own, key=lambda one: one.score)
             line |= {"text": " ".join(one.clip.transcript.text for one in own), "predicted": worst.predicted}
             line |= _numbers(target, worst.score, "") | _numbers(target, worst.score / 2, "words_")

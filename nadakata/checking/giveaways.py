@@ -9,7 +9,7 @@ from nadakata.checking.association import Link, by_threshold, by_values
 from nadakata.checking.finding import Finding, listed, no_remarks, quoted
 from nadakata.checking.survey import Survey
 from nadakata.checking.traits import Trait, traits_of
-from nadakata.model.target import Target, is_harmless
+from nadakata.core.target import Target, is_harmless
 
 _MOST_CLASSES = 50
 # A finding on the first is the likely cause of one on the second.

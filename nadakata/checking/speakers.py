@@ -17,10 +17,10 @@ from nadakata.checking.finding import (
 from nadakata.checking.links import Linked
 from nadakata.checking.survey import Survey
 from nadakata.core.errors import UsageError
+from nadakata.core.target import Target
 from nadakata.evaluation.groups import Grouping, group_rows, speaker_groups
 from nadakata.evaluation.links import speaker_key
 from nadakata.evaluation.splits import WHO_COUNTS, assign_folds, check_splittable, leaking_rows
-from nadakata.model.target import Target
 
 _FEW_SPEAKERS = 3
 

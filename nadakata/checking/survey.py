@@ -13,10 +13,10 @@ import pandas as pd
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
+from nadakata.core.target import Target, infer_target
 from nadakata.evaluation.similar_texts import wording
 from nadakata.extraction.audio_probe import RECORD, AudioProbes, probe_rows
 from nadakata.io.tables.manifest import Manifest
-from nadakata.model.target import Target, infer_target
 
 _NAMES = ["label", "speaker", "split", "language", "cell_error", "file", "text"]
 _NUMBERS = ["letters", "channel", "start", "end"]

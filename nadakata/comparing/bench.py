@@ -10,7 +10,7 @@ import numpy as np
 from nadakata.comparing.timed_memo import Costs, TimedMemo, digest
 from nadakata.core.machine import Machine
 from nadakata.evaluation.schemes import Split
-from nadakata.training.branch_fitting import Teaching
+from nadakata.training.branch_fitting import FitContext
 from nadakata.training.dataset import Dataset
 from nadakata.training.fitter import Curves, Fitter
 from nadakata.tuning.attempt import explain
@@ -62,11 +62,11 @@ class Bench:
         data, split = self.datasets[fit.recipe], fit.split
         data = replace(data, folds=split.folds, groups=self.mixed if fit.mixed else data.groups)
         # Building the heads imports their libraries, which is no part of a recipe's time.
-        teaching = Teaching(
+        context = FitContext(
             data.target, data.targets, data.groups, data.recipe.balance, self.seed, self.machine
         )
         for name, branch in data.recipe.branches.items():
-            teaching.estimator(branch.head, name)
+            context.estimator(branch.head, name)
 
         def test() -> Fitted:
             fitter = Fitter(data, self.seed, machine=self.machine, memo=self._memo)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 
 from nadakata.comparing.bench import Fit
-from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.catalogue import GridFusion
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.dataset import Dataset
 

@@ -5,7 +5,7 @@ import json
 from nadakata.comparing.bench import Bench, Fit, Fitted
 from nadakata.comparing.timed_memo import digest
 from nadakata.io.cache import Cache, cache_key
-from nadakata.model.packing import pack, unpack
+from nadakata.model.weights import pack, unpack
 from nadakata.training.fit_cache import data_key
 
 _FORMAT = "compared fit 1"

@@ -9,9 +9,8 @@ import numpy as np
 from nadakata.acoustic.settings import Layered
 from nadakata.comparing.trials import Trial, ranked
 from nadakata.evaluation.schemes import BY_SPEAKER, HOLD_OUT, STRATIFIED
-from nadakata.recipes.branch import hears_audio
-from nadakata.recipes.catalogue import FeaturePart
-from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.catalogue import FeaturePart, GridFusion
+from nadakata.recipes.recipe import hears_audio
 
 _KINDS = ("words", "voice", "layers", "both")
 # A branch that misses more of the rows would be judged on other data than the recipes.

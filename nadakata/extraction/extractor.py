@@ -172,6 +172,6 @@ class Extractor:
                     said = replace(said, language=said.language or found.language)
                 log_odds = np.array([np.nan if found.log_odds is None else found.log_odds], np.float32)
                 features = {**clip.features, starter.key: log_odds}
-                attributions = {**clip.attributions, starter.key: dict(found.effects)}
+                attributions = {**clip.attributions, starter.key: dict(found.attributions)}
                 clip = replace(clip, transcript=said, features=features, attributions=attributions)
             yield clip

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nadakata.model.target import log_softmax
+from nadakata.core.target import log_softmax
 
 # Penalties are in log-likelihood, so they fade as rows are added. This one is firm because a bias learnt
 # from a few speakers is mostly their own habit.

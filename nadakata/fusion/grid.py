@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from nadakata.core.letters import letters_of
 from nadakata.core.transcript import Word
+from nadakata.fusion.blend import Blend
 from nadakata.heads.inputs import Sequences, learn_scales, standardise
 
 _NO_WORD, _UNKNOWN_WORD, _FIRST_WORD = 0, 1, 2
@@ -66,3 +67,41 @@ class GridCoder:
             side=side.astype(np.float32),
             offset=offset.astype(np.float32),
         )
+
+
+GRID_REASON = "order of the words and course of the voice"
+# Brings log-odds to about the size of the network's other inputs.
+_SIDE_SCALE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class GridCorrection:
+    """`blend` weighs the stacked evidence and the network's correction, as held-out speakers bore out."""
+
+    coder: GridCoder
+    scorer: Any
+    blend: Blend
+
+    def fuse(self, rows: Sequence[Timeline | None], logits: np.ndarray) -> np.ndarray:
+        """`logits` is the stacked sum, then each branch's. A row without a timeline keeps the sum."""
+        fused = logits[0].copy()
+        if len(own := readable_rows(rows, logits)):
+            fused[own] = self.blend.apply(
+                grid_logits(self.scorer, grid_inputs(self.coder, rows, logits, own))
+            )
+        return fused
+
+
+def readable_rows(rows: Sequence[Timeline | None], logits: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.array([row is not None for row in rows]) & ~np.isnan(logits[0, :, 0]))
+
+
+def grid_inputs(
+    coder: GridCoder, rows: Sequence[Timeline | None], logits: np.ndarray, own: np.ndarray
+) -> Sequences:
+    side = np.nan_to_num(np.concatenate(logits[1:, own], axis=1)) * _SIDE_SCALE
+    return coder.code([row for place in own if (row := rows[place])], side, logits[0, own])
+
+
+def grid_logits(scorer: Any, X: Sequences) -> np.ndarray:
+    return np.stack([X.offset, scorer.scores(X) - X.offset])  # type: ignore[list-item]

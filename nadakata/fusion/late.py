@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nadakata.core.target import Target
 from nadakata.fusion.blend import Blend, fit_blend
-from nadakata.fusion.grid import Timeline
-from nadakata.model.grid_fusion import Grid
-from nadakata.model.target import Target
+from nadakata.fusion.grid import GridCorrection, Timeline
 
 Subset = tuple[int, ...]
 # Takes the calibrated scores of a subset's branches, then the targets, the shares and the subset.
@@ -77,17 +76,17 @@ def fit_fusion(
 
 
 @dataclass(frozen=True, eq=False)
-class Joining:
-    """`usual` describes the training clips' labels. Numbers are fused in deviations from their mean."""
+class Fusion:
+    """`priors` describes the training clips' labels. Numbers are fused in deviations from their mean."""
 
     target: Target
     late: LateFusion
-    usual: np.ndarray
-    grid: Grid | None = None
+    priors: np.ndarray
+    grid: GridCorrection | None = None
 
     def stacked(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The evidence of the branches' sum and of each alone, and each raw score's weight in the sum."""
-        centre, unit = (0.0, 1.0) if self.target.classes else self.usual
+        centre, unit = (0.0, 1.0) if self.target.classes else self.priors
         raw = (raw - centre) / unit
         fused, weights = self.late.fuse(raw)
         return np.concatenate([fused[None], self.late.alone(raw)]), weights / unit
@@ -96,3 +95,20 @@ class Joining:
         return (
             np.concatenate([self.grid.fuse(timelines, stacked)[None], stacked[1:]]) if self.grid else stacked
         )
+
+
+def stack(scores: np.ndarray, targets: np.ndarray, shares: np.ndarray | None, subset: Subset) -> Blend:
+    """Learn each branch's weight. With few rows it stays near the plain mean."""
+    return fit_blend(scores, targets, shares, expected=1 / len(subset), penalty=1.0)
+
+
+def weighted_mean(weights: np.ndarray) -> Joiner:
+    """Keep the branches in the proportions of `weights`, and calibrate their mean."""
+
+    def join(scores: np.ndarray, targets: np.ndarray, shares: np.ndarray | None, subset: Subset) -> Blend:
+        own = weights[list(subset)] / weights[list(subset)].sum()
+        mean = np.tensordot(own, scores, axes=1)[None]
+        calibration = fit_blend(mean, targets, shares, expected=1.0, penalty=1.0)
+        return Blend(own * calibration.weights, calibration.bias)
+
+    return join

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
+from nadakata.core.target import Target
 from nadakata.core.transcript import Transcript
 from nadakata.evaluation.metrics import BASELINE
 from nadakata.extraction.request import TRANSCRIPT
-from nadakata.model.features.protocol import has_source
-from nadakata.model.scores import Scores
-from nadakata.model.target import Target
-from nadakata.recipes.branch import BranchRecipe, hears_audio
-from nadakata.recipes.recipe import Recipe
+from nadakata.fusion.decision import Scores
+from nadakata.model.features import has_source
+from nadakata.recipes.recipe import BranchRecipe, Recipe, hears_audio
 from nadakata.starters.starter import Starter
 
 # How many words it takes to believe a row's language: one that the user stated, one that Whisper chose

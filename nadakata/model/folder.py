@@ -14,16 +14,14 @@ from nadakata.core import limits
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
 from nadakata.core.settings import Settings
+from nadakata.core.target import ClassTarget, NumberTarget, Target
 from nadakata.extraction.request import Segmentation
-from nadakata.fusion.pooling import UNKNOWN_TAIL
+from nadakata.fusion.decision import UNKNOWN_TAIL
+from nadakata.io.bounds import PastLimitError, parse_json, read_within
 from nadakata.model.coverage import Coverage, beating_baseline, inferred_languages, wordless
-from nadakata.model.packing import unpack
-from nadakata.model.target import ClassTarget, NumberTarget, Target
-from nadakata.model.weights import build_predictor
+from nadakata.model.weights import build_predictor, unpack
 from nadakata.pretrained.pinned import CheckpointRecord
-from nadakata.recipes.bounds import PastLimitError, parse_json, read_within
-from nadakata.recipes.checking import check_settings
-from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.recipe import Recipe, check_settings
 from nadakata.recipes.request import feature_versions, request_of
 from nadakata.starters.starter import STARTERS
 

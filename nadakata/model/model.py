@@ -18,16 +18,16 @@ from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
 from nadakata.core.options import ScoreKeywords
 from nadakata.core.row import Row
+from nadakata.core.target import Target
 from nadakata.extraction.request import ExtractionRequest
+from nadakata.fusion.decision import Scores
 from nadakata.io.languages import ANY_OTHER
 from nadakata.model import folder as stored
 from nadakata.model.coverage import CHOSEN, DETECTED, STATED, unjudged_language, unread_by_starters, withhold
-from nadakata.model.features.protocol import without_silence
+from nadakata.model.features import without_silence
 from nadakata.model.prediction import NEEDS_AUDIO, NO_SPEECH, Prediction
 from nadakata.model.predictor import Predictor
-from nadakata.model.scores import Scores
 from nadakata.model.starters import starter_model
-from nadakata.model.target import Target
 from nadakata.model.weights import build_predictor
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.request import request_of
@@ -158,9 +158,7 @@ class Model:
         model, predictor = copy.copy(self), self.predictor
         if self.description.recipe.has_network and machine != self._machine:
             model._machine, predictor = machine, self._build(machine)
-        model.predictor = replace(
-            predictor, verdicts=self.predictor.verdicts.adjusted(positive, threshold, unsure)
-        )
+        model.predictor = replace(predictor, rule=self.predictor.rule.adjusted(positive, threshold, unsure))
         return model
 
     def _build(self, machine: Machine) -> Predictor:
@@ -193,8 +191,8 @@ class Model:
         )
         parts, counts = segments_of(clips)
         owners = [row for row, count in zip(rows, counts.tolist(), strict=True) for _ in range(count)]
-        decided = zip(self._decide(owners, parts, found.stretches), found.effects, strict=True)
-        segments = (Prediction(**fields, attributions=dict(effects)) for fields, effects in decided)
+        decided = zip(self._decide(owners, parts, found.stretches), found.attributions, strict=True)
+        segments = (Prediction(**fields, attributions=dict(attributions)) for fields, attributions in decided)
         each = (tuple(islice(segments, count)) for count in counts.tolist())
         wholes = zip(
             self._decide(rows, clips, found.rows), each, found.rows.worst.tolist(), clips, strict=True
@@ -243,7 +241,7 @@ class Model:
             return dict(zip(classes, values, strict=True)) if classes else values[0]
 
         labels = zip(
-            self.predictor.verdicts.labels(scores), scores.decisive[0].argmax(axis=1).tolist(), strict=True
+            self.predictor.rule.labels(scores), scores.decisive[0].argmax(axis=1).tolist(), strict=True
         )
         systems = np.swapaxes(scores.values, 0, 1).tolist()
         for row, clip, (label, best), (fused, *own), reason in zip(

@@ -8,33 +8,31 @@ from functools import cached_property
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures, segments_of
-from nadakata.fusion.late import Joining
+from nadakata.core.row import Span
+from nadakata.core.target import Target
+from nadakata.fusion.decision import DecisionRule, Scores
+from nadakata.fusion.grid import GRID_REASON
+from nadakata.fusion.late import Fusion
 from nadakata.heads.scorers import row_blocks
-from nadakata.model.branch import Branch, Reading
+from nadakata.model.branch import Branch, BranchBatch, BranchInput, timelines_of
 from nadakata.model.coverage import DETECTED, Coverage, unjudged_language, unread_by_starters, withhold
-from nadakata.model.decision import Verdicts
-from nadakata.model.features.branch_input import BranchInput, timelines_of
-from nadakata.model.features.protocol import Effects
-from nadakata.model.grid_fusion import GRID_REASON
-from nadakata.model.reasons import of_long_row, write_reasons
-from nadakata.model.scores import Scores
-from nadakata.model.target import Target
+from nadakata.model.features import Attributions
 from nadakata.recipes.recipe import Recipe
 
 BATCH_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
+class ClipScores:
     """The scores of rows and of all their stretches, in which a short row counts as one.
 
-    Each stretch's `effects` are above zero where they speak for its predicted class, or for its number's
+    Each stretch's `attributions` are above zero where they speak for its predicted class, or for its number's
     side of the mean.
     """
 
     rows: Scores
     stretches: Scores
-    effects: list[Effects]
+    attributions: list[Attributions]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +44,19 @@ class Predictor:
 
     recipe: Recipe
     branches: Mapping[str, Branch | None]
-    joining: Joining
-    verdicts: Verdicts
+    fusion: Fusion
+    rule: DecisionRule
     curves: Mapping[str, list[dict[str, float]]] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     coverage: Coverage | None = None
 
     @property
     def target(self) -> Target:
-        return self.verdicts.target
+        return self.rule.target
 
     @property
-    def usual(self) -> np.ndarray:
-        return self.verdicts.usual
+    def priors(self) -> np.ndarray:
+        return self.rule.priors
 
     @cached_property
     def vocabulary(self) -> dict[str, float]:
@@ -76,7 +74,7 @@ class Predictor:
         *,
         prepared: tuple[Mapping[str, BranchInput], np.ndarray] | None = None,
         fewest_words: Sequence[int] | None = None,
-    ) -> Assessment:
+    ) -> ClipScores:
         """`prepared` gives the branches' inputs where they exist, and the stretches' rows in them.
 
         `fewest_words` says for each row how many words it takes to believe the language of its transcript.
@@ -87,7 +85,7 @@ class Predictor:
             for clip, fewest in zip(clips, fewest_words or [DETECTED] * len(clips), strict=True)
             for language in self._foreign(clip, fewest)
         ]
-        evidence, effects, reasons = [], [], []
+        logits, attributions, reasons = [], [], []
         for block in row_blocks(len(stretches), BATCH_ROWS):
             batch = stretches[block]
             if prepared:
@@ -95,13 +93,13 @@ class Predictor:
             else:
                 inputs = {name: BranchInput(branch, batch) for name, branch in self.recipe.branches.items()}
                 rows = np.arange(len(batch))
-            own_evidence, own_effects, own_reasons = self._batch(inputs, batch, rows, foreign[block])
-            evidence.append(own_evidence)
-            effects += own_effects
+            own_logits, own_attributions, own_reasons = self._batch(inputs, batch, rows, foreign[block])
+            logits.append(own_logits)
+            attributions += own_attributions
             reasons += own_reasons
-        joined = np.concatenate(evidence, axis=1)
-        parts = replace(self.verdicts.scores(joined), reasons=reasons)
-        whole = self.verdicts.scores(*self.verdicts.pool(joined, counts))
+        joined = np.concatenate(logits, axis=1)
+        parts = replace(self.rule.scores(joined), reasons=reasons)
+        whole = self.rule.scores(*self.rule.pool(joined, counts))
         starts = np.cumsum(counts) - counts
         for row, (clip, telling) in enumerate(zip(clips, starts + whole.worst, strict=True)):
             whole.reasons[row] = reason = reasons[telling]
@@ -112,7 +110,7 @@ class Predictor:
             scored = ~np.isnan(joined[0, :, 0])
             self._mind_languages(stretches, parts, stretches, foreign, scored)
             self._mind_languages(clips, whole, stretches, foreign, scored)
-        return Assessment(whole, parts, effects)
+        return ClipScores(whole, parts, attributions)
 
     def _foreign(self, clip: ClipFeatures, fewest_words: int) -> list[str | None]:
         vocabulary = self.vocabulary if self.coverage else ()
@@ -146,7 +144,7 @@ class Predictor:
         clips: Sequence[ClipFeatures],
         rows: np.ndarray,
         foreign: Sequence[str | None],
-    ) -> tuple[np.ndarray, list[Effects], list[str | None]]:
+    ) -> tuple[np.ndarray, list[Attributions], list[str | None]]:
         native = np.array([language is None for language in foreign])
         fallback = self.coverage.fallback if self.coverage else ()
         readings = [
@@ -155,36 +153,67 @@ class Predictor:
         ]
         unscored = np.full((len(rows), self.target.outputs), np.nan)
         raw = np.stack([reading.scores() if reading else unscored for reading in readings])
-        stacked, weights = self.joining.stacked(raw)
+        stacked, weights = self.fusion.stacked(raw)
         timelines = timelines_of(clips, self.recipe.fusion)  # A grid holds the words too.
         timelines = [timeline if native[place] else None for place, timeline in enumerate(timelines)]
-        evidence = self.joining.corrected(stacked, timelines)
-        decisive = self.verdicts.scores(evidence[:1]).decisive[0]
-        contrasts = [self.target.contrast(row, self.usual) for row in decisive]
+        logits = self.fusion.corrected(stacked, timelines)
+        decisive = self.rule.scores(logits[:1]).decisive[0]
+        contrasts = [self.target.contrast(row, self.priors) for row in decisive]
         directions = np.stack([each.direction for each in contrasts])
-        effects = _fused_effects(readings, weights, clips, directions, evidence[0] - stacked[0])
-        explained = zip(contrasts, effects, ~np.isnan(decisive[:, 0]), strict=True)
+        attributions = _fused_attributions(readings, weights, clips, directions, logits[0] - stacked[0])
+        explained = zip(contrasts, attributions, ~np.isnan(decisive[:, 0]), strict=True)
         return (
-            evidence,
-            effects,
+            logits,
+            attributions,
             [write_reasons(found, each.headings) if scored else None for each, found, scored in explained],
         )
 
 
-def _fused_effects(
-    readings: Sequence[Reading | None],
+def _fused_attributions(
+    readings: Sequence[BranchBatch | None],
     weights: np.ndarray,
     clips: Sequence[ClipFeatures],
     directions: np.ndarray,
     corrections: np.ndarray,
-) -> list[Effects]:
+) -> list[Attributions]:
     """The sum is linear in its branches, so its parts are their weighted effects, and a grid's correction."""
-    effects: list[Effects] = [defaultdict(float) for _ in clips]
+    attributions: list[Attributions] = [defaultdict(float) for _ in clips]
     for reading, weight in zip(readings, weights, strict=True):
-        for place, found in reading.effects(clips, directions * weight[:, None]) if reading else ():
-            for phrase, effect in found.items():
-                effects[place][phrase] += effect
+        for place, found in reading.attributions(clips, directions * weight[:, None]) if reading else ():
+            for phrase, attribution in found.items():
+                attributions[place][phrase] += attribution
     along = np.nan_to_num((corrections * directions).sum(axis=1))
     for place in np.flatnonzero(along).tolist():
-        effects[place][GRID_REASON] = float(along[place])
-    return effects
+        attributions[place][GRID_REASON] = float(along[place])
+    return attributions
+
+
+# In log-odds, or in deviations of a numeric label.
+_SMALLEST_EFFECT = 0.05
+_SMALLEST_SHARE_OF_LARGEST = 0.05
+_MOST_WITH, _MOST_AGAINST = 5, 3
+
+
+def write_reasons(attributions: Attributions, headings: tuple[str, str]) -> str:
+    """The largest attributions for a verdict and against it, under their `headings`."""
+    merged: Attributions = {}
+    spellings: dict[str, str] = {}
+    for name, attribution in attributions.items():
+        name = spellings.setdefault(name.casefold(), name)
+        merged[name] = merged.get(name, 0) + attribution
+    ranked = sorted(merged, key=lambda name: -abs(merged[name]))
+    largest = abs(merged[ranked[0]]) if ranked else 0
+    floor = max(_SMALLEST_EFFECT, _SMALLEST_SHARE_OF_LARGEST * largest)
+    agreeing = ", ".join([name for name in ranked if merged[name] >= floor][:_MOST_WITH])
+    opposing = ", ".join([name for name in ranked if merged[name] <= -floor][:_MOST_AGAINST])
+    text = f"{headings[0]}: {agreeing or 'nothing stood out'}"
+    return f"{text}; {headings[1]}: {opposing}" if opposing else text
+
+
+def of_long_row(reason: str, span: Span | None, *, agrees: bool) -> str:
+    """From the `reason` of its most telling stretch, which `agrees` if it has the whole row's verdict."""
+    minutes, seconds = divmod(int(span.start if span else 0), 60)
+    doubt = "" if agrees else "; too little to decide a recording of this length"
+    if span and span.channel:
+        return f"at {minutes}:{seconds:02} on channel {span.channel}, {reason}{doubt}"
+    return f"at {minutes}:{seconds:02}, {reason}{doubt}; on one shared channel, it cannot tell who spoke"

@@ -3,17 +3,16 @@
 import numpy as np
 
 from nadakata import __version__
+from nadakata.core.target import ClassTarget
 from nadakata.extraction.request import Segmentation
 from nadakata.fusion.blend import Blend
-from nadakata.fusion.late import Joining, LateFusion
+from nadakata.fusion.decision import DecisionRule
+from nadakata.fusion.late import Fusion, LateFusion
 from nadakata.heads.scorers import LinearScorer
 from nadakata.model import folder
-from nadakata.model.branch import Branch, Columns
+from nadakata.model.branch import Branch, FeatureUnion, build_features
 from nadakata.model.coverage import Coverage
-from nadakata.model.decision import Verdicts
-from nadakata.model.features.branch_input import build_features
 from nadakata.model.predictor import Predictor
-from nadakata.model.target import ClassTarget
 from nadakata.model.weights import pack_predictor
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
 from nadakata.recipes.request import feature_versions
@@ -34,11 +33,11 @@ def starter_model(starter: Starter) -> tuple[folder.Description, bytes]:
     target, even = ClassTarget(("clean", starter.positive), starter.positive), np.full(2, 0.5)
     words = {"features": starter.model_dump(), "head": "logistic"}
     recipe = Recipe.model_validate({"format_version": FORMAT_VERSION, "branches": {"words": words}})
-    columns = Columns([build_features(recipe.branches["words"], starter)])
+    columns = FeatureUnion([build_features(recipe.branches["words"], starter)])
     branch = Branch(columns, LinearScorer(np.array([[-0.5, 0.5]]), np.zeros(2)), np.eye(2))
-    joining = Joining(target, LateFusion({(0,): Blend(np.ones(1), np.zeros(2))}), even)
-    verdicts = Verdicts(target, True, even, np.tile(_TAILS[starter.name], (2, 1)))
-    weights = pack_predictor(Predictor(recipe, {"words": branch}, joining, verdicts, coverage=Coverage()))
+    fusion = Fusion(target, LateFusion({(0,): Blend(np.ones(1), np.zeros(2))}), even)
+    rule = DecisionRule(target, True, even, np.tile(_TAILS[starter.name], (2, 1)))
+    weights = pack_predictor(Predictor(recipe, {"words": branch}, fusion, rule, coverage=Coverage()))
     description = folder.Description(
         format_version=folder.FORMAT_VERSION,
         nadakata_version=__version__,

@@ -3,33 +3,35 @@
 The fields of the classes that `vars` stores here are names in the file format. tests/formats pins them.
 """
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
+from nadakata.core import limits
 from nadakata.core.machine import Machine
 from nadakata.core.options import SheetOptions
+from nadakata.core.target import Target
 from nadakata.fusion.blend import Blend
-from nadakata.fusion.grid import GridCoder
-from nadakata.fusion.late import Joining, LateFusion
-from nadakata.fusion.threshold import Threshold
-from nadakata.model.branch import Branch, Columns
+from nadakata.fusion.decision import DecisionRule, Threshold
+from nadakata.fusion.grid import GridCoder, GridCorrection
+from nadakata.fusion.late import Fusion, LateFusion
+from nadakata.heads.scorers import TreeScorer
+from nadakata.io.bounds import check_most, parse_json
+from nadakata.model.branch import Branch, FeatureUnion, build_features
 from nadakata.model.coverage import Coverage
-from nadakata.model.decision import Verdicts
-from nadakata.model.features.branch_input import build_features
-from nadakata.model.grid_fusion import Grid
-from nadakata.model.packing import pack, unpack
 from nadakata.model.predictor import Predictor
-from nadakata.model.soundness import check_branch, check_joining, check_learnt
-from nadakata.model.target import Target
-from nadakata.recipes.branch import BranchRecipe
-from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.recipe import BranchRecipe, Recipe
 
 _COVERAGE = TypeAdapter(Coverage)
 
 
 def pack_predictor(predictor: Predictor) -> bytes:
-    joining, verdicts, grid = predictor.joining, predictor.verdicts, predictor.joining.grid
+    fusion, rule, grid = predictor.fusion, predictor.rule, predictor.fusion.grid
     branches = {
         name: {
             "features": {str(place): part.state() for place, part in enumerate(branch.columns.features)},
@@ -43,14 +45,14 @@ def pack_predictor(predictor: Predictor) -> bytes:
     return pack(
         {
             "branches": branches,
-            "fusion": {"+".join(map(str, subset)): vars(one) for subset, one in joining.late.blends.items()},
+            "fusion": {"+".join(map(str, subset)): vars(one) for subset, one in fusion.late.blends.items()},
             "grid": grid
             and {"coder": vars(grid.coder), "head": _state(grid.scorer), "blend": vars(grid.blend)},
-            "usual": verdicts.usual,
-            "tails": verdicts.tails,
-            "peaks": list(verdicts.peaks),
-            "calibration": verdicts.calibration and vars(verdicts.calibration),
-            "threshold": verdicts.threshold and vars(verdicts.threshold),
+            "usual": rule.priors,
+            "tails": rule.tails,
+            "peaks": list(rule.peaks),
+            "calibration": rule.calibration and vars(rule.calibration),
+            "threshold": rule.threshold and vars(rule.threshold),
             "coverage": predictor.coverage and vars(predictor.coverage),
         }
     )
@@ -70,8 +72,8 @@ def build_predictor(tree: dict[str, Any], recipe: Recipe, target: Target, machin
     grid = None
     if stored := tree["grid"]:
         scorer = recipe.fusion.restore(stored["head"], machine)  # type: ignore[union-attr]
-        grid = Grid(GridCoder(**stored["coder"]), scorer, Blend(**stored["blend"]))
-    verdicts = Verdicts(
+        grid = GridCorrection(GridCoder(**stored["coder"]), scorer, Blend(**stored["blend"]))
+    rule = DecisionRule(
         target,
         recipe.balance,
         tree["usual"],
@@ -80,10 +82,10 @@ def build_predictor(tree: dict[str, Any], recipe: Recipe, target: Target, machin
         Blend(**stored) if (stored := tree["calibration"]) else None,
         Threshold(**stored) if (stored := tree["threshold"]) else None,
     )
-    joining = Joining(target, LateFusion(blends), tree["usual"], grid)
-    check_joining(joining, verdicts, len(branches))
+    fusion = Fusion(target, LateFusion(blends), tree["usual"], grid)
+    check_fusion(fusion, rule, len(branches))
     coverage = _COVERAGE.validate_python(tree["coverage"])
-    return Predictor(recipe, branches, joining, verdicts, coverage=coverage)
+    return Predictor(recipe, branches, fusion, rule, coverage=coverage)
 
 
 def _state(scorer: Any) -> dict[str, Any]:
@@ -96,7 +98,7 @@ def _branch(stored: dict[str, Any], recipe: BranchRecipe, machine: Machine) -> B
         state = stored["features"][str(place)]
         check_learnt(state)
         part.load_state(state)
-    columns = Columns(features, stored.get("kept"))
+    columns = FeatureUnion(features, stored.get("kept"))
     return Branch(columns, recipe.head.restore(stored["head"], machine), stored["spread"])
 
 
@@ -108,3 +110,104 @@ def with_columns(weights: bytes, sheet: SheetOptions) -> bytes:
     named = {"file": sheet.file_column, "text": sheet.text_column}
     columns = {role: str(header) for role, header in named.items() if header is not None}
     return pack(unpack(weights) | {"columns": columns}) if columns else weights
+
+
+def check_learnt(state: dict[str, Any]) -> None:
+    """What a feature set has learnt is a term or a number for each of its columns."""
+    learnt = [value for name, value in state.items() if name != "width"]  # A starter has only that.
+    if not all(map(_is_terms_or_numbers, learnt)) or len(set(map(len, learnt))) > 1:
+        raise ValueError("the arrays of a feature set do not fit together")
+
+
+def _is_terms_or_numbers(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 1 and value.dtype.kind == "f"
+    return isinstance(value, list) and set(map(type, value)) <= {str}
+
+
+def check_branch(branch: Branch, recipe: BranchRecipe, outputs: int) -> None:
+    if branch.spread.shape[1:] != (outputs,):
+        raise ValueError("a branch was trained for another number of classes")
+    if recipe.form != "vector":
+        return
+    for part, learnt in zip(recipe.features, branch.columns.features, strict=True):
+        if (names := getattr(part, "columns", None)) and len(names) != learnt.width:
+            raise ValueError(f"{part.label} has {len(names)} columns, and {learnt.width} were learnt from")
+    blank = branch.columns.narrow(np.zeros((1, sum(part.width for part in branch.columns.features))))
+    scorer: Any = branch.scorer
+    if isinstance(scorer, TreeScorer):
+        _check_forest(scorer, blank.shape[1])
+    if recipe.is_network:
+        fits = (scorer.shape.width, scorer.shape.outputs) == (blank.shape[1], len(branch.spread))
+    else:
+        fits = scorer.scores(blank).shape == (1, len(branch.spread))
+    if blank.ndim != 2 or not fits:
+        raise ValueError("a head's arrays do not fit its features")
+
+
+def _check_forest(forest: TreeScorer, features: int) -> None:
+    """Trees that shared nodes could each walk through all of them."""
+    nodes, splits = len(forest.feature), forest.feature >= 0
+    reached = np.concatenate([forest.roots, forest.children[splits].ravel()])
+    shapes = forest.threshold.shape, forest.children.shape, forest.value.shape[:-1]
+    if shapes != ((nodes,), (nodes, 2), (nodes,)) or not np.array_equal(np.sort(reached), np.arange(nodes)):
+        raise ValueError("a forest's nodes do not make up separate trees")
+    if forest.value.dtype.kind != "f":
+        raise ValueError("a forest's values are not real numbers")
+    if forest.feature.max() >= features:
+        raise ValueError("a tree asks for a feature that its branch lacks")
+
+
+def check_fusion(fusion: Fusion, rule: DecisionRule, branches: int) -> None:
+    """Takes a row of two stretches through the steps after the branches."""
+    outputs = rule.target.outputs
+    for subset, blend in fusion.late.blends.items():
+        if (blend.weights.shape, blend.bias.shape) != ((len(subset),), (outputs,)):
+            raise ValueError("the fusion's arrays do not fit the branches")
+    if rule.priors.shape != (max(outputs, 2),) or rule.tails.shape != (outputs, 2):
+        raise ValueError("it was trained for another number of classes")
+    with np.errstate(all="ignore"):
+        logits, _ = fusion.stacked(np.zeros((branches, 2, outputs)))
+        rule.scores(*rule.pool(logits, np.array([2])))
+
+
+_JSON = ".json"
+
+
+def pack(tree: Mapping[str, Any]) -> bytes:
+    """Nested dictionaries become paths. A value that is not an array is stored as the bytes of its JSON."""
+    arrays = {}
+
+    def add(prefix: str, node: Mapping[str, Any]) -> None:
+        for name, value in node.items():
+            if isinstance(value, Mapping) and value:
+                add(f"{prefix}{name}/", value)
+            elif isinstance(value, np.ndarray):
+                arrays[prefix + name] = np.asarray(value, order="C")
+            else:
+                arrays[prefix + name + _JSON] = np.frombuffer(json.dumps(value).encode(), dtype=np.uint8)
+
+    add("", tree)
+    return save(arrays)
+
+
+def unpack(content: bytes) -> dict[str, Any]:
+    """Raises ValueError."""
+    try:
+        arrays = load(content)
+    except (SafetensorError, KeyError, AttributeError) as error:  # The last two: a type that NumPy lacks.
+        raise ValueError(f"it holds no arrays that can be read: {error}") from error
+    plain = sum(array.nbytes for path, array in arrays.items() if path.endswith(_JSON))
+    check_most("its vocabularies in MB", plain / 1e6, limits.MOST_VOCABULARY_MEGABYTES)
+    tree: dict[str, Any] = {}
+    for path, array in arrays.items():
+        check_most("its levels of nesting", path.count("/") + 1, limits.MOST_NESTING)
+        if max(array.shape, default=0) > len(content):  # An empty array may claim any other side.
+            raise ValueError(f"the shape of '{path}' is larger than the file")
+        *parents, name = path.split("/")
+        node = tree
+        for parent in parents:
+            if not isinstance(node := node.setdefault(parent, {}), dict):
+                raise ValueError(f"'{parent}' is both a value and a group of them")
+        node[name.removesuffix(_JSON)] = parse_json(array.tobytes()) if name.endswith(_JSON) else array
+    return tree

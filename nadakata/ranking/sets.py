@@ -10,16 +10,14 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.extraction.request import FeatureSpec
 from nadakata.io.tables.manifest import Manifest
-from nadakata.model.features.branch_input import has_branch
+from nadakata.model.branch import has_branch
 from nadakata.ranking.inventory import Inventory
 from nadakata.ranking.labels import Labels
 from nadakata.ranking.own_columns import THE_LABEL, read_column
 from nadakata.ranking.sources import Terms
-from nadakata.recipes.branch import BranchRecipe
-from nadakata.recipes.catalogue import Ngrams
+from nadakata.recipes.catalogue import Forest, Ngrams
 from nadakata.recipes.feature_sets import Table, as_vector, feature_frame, read_extractor
-from nadakata.recipes.plain_heads import Forest
-from nadakata.recipes.recipe import FORMAT_VERSION, Recipe
+from nadakata.recipes.recipe import FORMAT_VERSION, BranchRecipe, Recipe
 from nadakata.text import sets as text_sets
 from nadakata.text.ngrams import NgramFeatures
 

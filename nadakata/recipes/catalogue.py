@@ -1,16 +1,113 @@
-"""Every part that a recipe can name. Parts import their code when they are built."""
+"""Every part that a recipe can name: feature sets, heads and fusions. Parts import their code when built."""
 
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from nadakata.acoustic.settings import FeatureSettings
-from nadakata.core.settings import Count, Settings, named
-from nadakata.heads.networks.catalogue import Network
-from nadakata.recipes.fusions import CnnFusion, LstmFusion, Mean, Stacking
-from nadakata.recipes.plain_heads import Forest, Logistic, Ridge
+from nadakata.acoustic.settings import Contours, FeatureSettings, Mfcc
+from nadakata.core.machine import Machine
+from nadakata.core.settings import Count, Positive, Settings, named
+from nadakata.extraction.request import FeatureSpec
+from nadakata.fusion.late import Joiner, stack, weighted_mean
+from nadakata.heads.networks.catalogue import Cnn1d, Lstm, Network
+from nadakata.heads.scorers import LinearScorer, Scorer, TreeScorer
 from nadakata.starters.starter import Starter
 from nadakata.text import sets as text_sets
+
+if TYPE_CHECKING:
+    from nadakata.heads.estimator import ClassifierHead, RegressorHead
+
+
+class PlainHead(Settings):
+    reads: ClassVar[frozenset[str]] = frozenset({"vector"})
+    scorer: ClassVar[type] = LinearScorer
+
+    def restore(self, state: Mapping[str, Any], machine: Machine) -> Scorer:
+        return self.scorer(**state)
+
+
+class Ridge(PlainHead):
+    name: Literal["ridge"]
+    alpha: Positive | None = None
+
+    def classifier(self, *, balance: bool, seed: int) -> "ClassifierHead":
+        from nadakata.heads.ridge import RidgeClassifierHead
+
+        return RidgeClassifierHead(self.alpha, balance=balance)
+
+    def regressor(self, *, seed: int) -> "RegressorHead":
+        from nadakata.heads.ridge import RidgeRegressorHead
+
+        return RidgeRegressorHead(self.alpha)
+
+
+class Logistic(PlainHead):
+    """Has no form for numbers: `Recipe.for_numbers` puts ridge in its place."""
+
+    name: Literal["logistic"]
+    c: Positive = 1.0
+
+    def classifier(self, *, balance: bool, seed: int) -> "ClassifierHead":
+        from nadakata.heads.logistic import LogisticHead
+
+        return LogisticHead(self.c, balance=balance)
+
+
+class Forest(PlainHead):
+    scorer: ClassVar[type] = TreeScorer
+    name: Literal["forest"]
+    trees: Count = 200
+    max_depth: Count | None = None
+    min_leaf: Count = 1
+
+    def classifier(self, *, balance: bool, seed: int) -> "ClassifierHead":
+        from nadakata.heads.forest import ForestClassifierHead
+
+        return ForestClassifierHead(**self.model_dump(exclude={"name"}), balance=balance, random_state=seed)
+
+    def regressor(self, *, seed: int) -> "RegressorHead":
+        from nadakata.heads.forest import ForestRegressorHead
+
+        return ForestRegressorHead(**self.model_dump(exclude={"name"}), random_state=seed)
+
+
+class Stacking(Settings):
+    name: Literal["stacking"]
+
+    def build(self, branches: list[str]) -> Joiner:
+        return stack
+
+
+class Mean(Settings):
+    name: Literal["mean"]
+    weights: dict[str, Positive] = {}
+
+    def build(self, branches: list[str]) -> Joiner:
+        return weighted_mean(np.array([self.weights.get(branch, 1.0) for branch in branches]))
+
+
+class GridFusion(Settings):
+    """A network that reads a time grid, `step` seconds a row, and corrects the stacked branches."""
+
+    step: Annotated[float, Field(ge=0.01, le=10)] = 0.05
+
+    @property
+    def specs(self) -> list[FeatureSpec]:
+        """The frames that the grid holds beside the words."""
+        return [FeatureSpec(Contours(step=self.step)), FeatureSpec(Mfcc(name="mfcc", step=self.step))]
+
+    def build(self, branches: list[str]) -> Joiner:
+        return stack
+
+
+class LstmFusion(GridFusion, Lstm):
+    name: Literal["lstm"]
+
+
+class CnnFusion(GridFusion, Cnn1d):
+    name: Literal["cnn"]  # type: ignore[assignment]
 
 
 class Ngrams(Settings):

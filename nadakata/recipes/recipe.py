@@ -1,20 +1,130 @@
-"""A recipe: named branches, each of features and a head, and the fusion that joins them."""
+"""A recipe's schema: named branches, each of features and a head, and the fusion that joins them."""
 
 import re
+import reprlib
 from collections.abc import Collection, Mapping
+from copy import deepcopy
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
-from nadakata.core.errors import unknown_choice
-from nadakata.core.settings import Settings
-from nadakata.recipes.branch import BranchRecipe
-from nadakata.recipes.catalogue import FeaturePart, FusionSetting
-from nadakata.recipes.fusions import GridFusion, Mean, Stacking
-from nadakata.recipes.plain_heads import Logistic, Ridge
-from nadakata.recipes.space import Search
+from nadakata.acoustic.settings import FeatureSettings, Framed, Layered
+from nadakata.acoustic.transforms.settings import Augmentation, Preparation
+from nadakata.core import limits
+from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.settings import Count, Settings
+from nadakata.extraction.request import TRANSCRIPT, FeatureSpec
+from nadakata.heads.networks.catalogue import NetworkPart
+from nadakata.io.bounds import PastLimitError, check_most
+from nadakata.recipes.catalogue import (
+    FeaturePart,
+    FeatureSetting,
+    FusionPart,
+    FusionSetting,
+    GridFusion,
+    HeadPart,
+    HeadSetting,
+    Logistic,
+    Mean,
+    Ngrams,
+    Ridge,
+    Stacking,
+    by_name,
+)
+from nadakata.recipes.space import Search, Space
 from nadakata.recipes.tuned_on import TunedOn
 from nadakata.starters.starter import Starter
+from nadakata.text import sets as text_sets
+
+
+class BranchRecipe(Settings):
+    features: Annotated[list[FeatureSetting], Field(min_length=1)]
+    head: HeadSetting
+    prepare: Preparation | None = None
+    augment: Augmentation | None = None
+    oversample: Literal["smote", "adasyn"] | None = None
+    keep: Count | None = None
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _listed(cls, value: object) -> object:
+        return value if isinstance(value, list) else [value]
+
+    @model_validator(mode="after")
+    def _parts_pair(self) -> Self:
+        forms = {self.form_of(part): part for part in self.features}
+        for form, part in forms.items():
+            if form not in self.head.reads:
+                raise ValueError(self._unreadable(part, form))
+        if len(forms) > 1 or ("tokens" in forms and len(self.features) > 1):
+            one, other = (part.label for part in (forms.values() if len(forms) > 1 else self.features[:2]))
+            raise ValueError(
+                f"the head '{self.head.name}' cannot read {one} and {other} side by side. "
+                "Give each a branch of its own"
+            )
+        if "frames" in forms and len({getattr(part, "step", None) for part in self.features}) > 1:
+            raise ValueError("frames that stand side by side need the same step")
+        if self.form != "vector" and (key := "keep" if self.keep else self.oversample and "oversample"):
+            raise ValueError(f"{key} needs one vector a row, and these features are {self.form}. Remove it")
+        if not self.hears_audio and (self.prepare or self.augment):
+            raise ValueError("prepare and augment alter audio, and this branch reads only words")
+        return self
+
+    def _unreadable(self, part: FeaturePart, form: str) -> str:
+        able = [name for name, head in by_name(HeadPart).items() if form in getattr(head, "reads", ())]
+        fields = type(part).model_fields
+        change = ""
+        if "summary" in fields:
+            change = 'give it summary = "statistics", or ' if form == "frames" else "remove its summary, or "
+        elif "layers" in fields:
+            change = "remove its step, or " if form == "frames" else "give it step = 0.1, or "
+        given = "timed frames" if form == "frames" else "one vector a row"
+        return (
+            f"the head '{self.head.name}' cannot read {part.label}, which gives {given}: "
+            f"{change}use one of the heads {', '.join(able)}"
+        )
+
+    def form_of(self, part: FeaturePart) -> str:
+        if isinstance(part, Ngrams) and "tokens" in self.head.reads:
+            return "tokens"
+        return "vector" if isinstance(part, Starter) else part.form
+
+    @property
+    def form(self) -> str:
+        return self.form_of(self.features[0])
+
+    @property
+    def is_network(self) -> bool:
+        return isinstance(self.head, NetworkPart)
+
+    @property
+    def hears_audio(self) -> bool:
+        return any(map(hears_audio, self.features))
+
+    @property
+    def copies(self) -> int:
+        return self.augment.copies if self.augment else 0
+
+    def measure(self, part: FeatureSettings, copy: int = 0) -> FeatureSpec:
+        if part.reads_text:
+            return FeatureSpec(part)
+        return FeatureSpec(part, self.prepare, self.augment if copy else None, copy)
+
+    def source(self, part: FeaturePart, copy: int = 0) -> str:
+        """Where a clip holds what `part` reads: in its transcript, or among its features by this name."""
+        if isinstance(part, Ngrams):
+            return TRANSCRIPT
+        return part.key if isinstance(part, Starter) else self.measure(part, copy).key
+
+    @property
+    def sources(self) -> frozenset[str]:
+        """What a row must have for this branch to score it."""
+        return frozenset(map(self.source, self.features))
+
+
+def hears_audio(part: FeaturePart) -> bool:
+    return isinstance(part, FeatureSettings) and not part.reads_text
+
 
 FORMAT_VERSION = 1
 # These name systems in metrics.json, or would make a result column ambiguous.
@@ -89,6 +199,140 @@ class Recipe(Settings):
 
     def with_values(self, values: Mapping[str, Any]) -> "Recipe":
         """The recipe with each dotted key set, in order. Raises UsageError if that gives no valid recipe."""
-        from nadakata.recipes.values import changed
 
         return changed(self, values)
+
+
+def changed(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
+    content = _as_written(recipe)
+    for key, value in values.items():
+        _set(content, key, deepcopy(value))
+    change = ", ".join(f"{key} = {value!r}" for key, value in values.items())
+    return check_recipe(content, f"With {change}, the recipe")
+
+
+def _as_written(recipe: Recipe) -> dict[str, Any]:
+    """Only what was set, so that a part with a new name takes its own defaults."""
+    content = recipe.model_dump(mode="json", exclude_unset=True)
+    content["fusion"] = content.get("fusion", {}) | {"name": recipe.fusion.name}
+    return content
+
+
+def _set(content: dict[str, Any], key: str, value: Any) -> None:
+    """A list's items count from 0, and a list of one needs no number."""
+    *parents, last = key.split(".")
+    node: Any = content
+    for depth, step in enumerate(parents):
+        node, place = _locate(node, step, key)
+        if depth == 1 and parents[0] == "branches" and place not in node:
+            raise UsageError(f"{key}: {unknown_choice('branch', step, node)}")
+        if isinstance(node, dict) and node.get(place) is None:
+            node[place] = {}
+        if isinstance(node[place], str) and (step in ("head", "fusion", "features") or step.isdigit()):
+            node[place] = {"name": node[place]}
+        node = node[place]
+    node, place = _locate(node, last, key)
+    if last == "name" and node.get("name") != value:
+        node.clear()
+    elif isinstance(old := node[place] if isinstance(node, list) else node.get(place), dict):
+        value = old if old.get("name", old) == value else value
+    node[place] = value
+
+
+def _locate(node: Any, step: str, key: str) -> tuple[Any, Any]:
+    if isinstance(node, list):
+        if step.isdecimal() and int(step) < len(node):
+            return node, int(step)
+        if len(node) > 1 or step.isdecimal():
+            raise UsageError(f"{key}: in place of '{step}', say which item, from 0 to {len(node) - 1}.")
+        node = node[0]
+    if not isinstance(node, dict):
+        raise UsageError(f"{key}: the setting before '{step}' has no settings of its own.")
+    return node, step
+
+
+def check_recipe(content: Any, subject: str) -> Recipe:
+    try:
+        recipe = Recipe.model_validate(content)
+        check_settings(recipe)  # Or a model could be trained that no one can load.
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing; the misspelling is the cause.
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise UsageError(f"{subject} is wrong{_explain(first)}") from error
+    except PastLimitError as error:
+        raise UsageError(f"{subject} is past a limit on {error}.") from error
+    return recipe
+
+
+def _explain(fault: Any) -> str:
+    path, kind, context = list(fault["loc"]), fault["type"], fault.get("ctx", {})
+    if kind == "extra_forbidden":
+        key = path.pop()
+        cause = str(unknown_choice("key", key, _owner(path).model_fields))
+    elif kind in ("union_tag_invalid", "literal_error"):
+        choices = re.findall(r"'(.+?)'", context.get("expected_tags") or context["expected"])
+        is_feature = isinstance(path[-1], int)
+        choices += list(text_sets.SETS) if is_feature else []
+        given = str(context.get("tag", fault["input"]))
+        cause = str(unknown_choice("feature set" if is_feature else path[-1], given, choices))
+    elif kind in ("missing", "union_tag_not_found"):
+        key = path.pop() if kind == "missing" else "name"
+        example = f" Begin the file with: {key} = {FORMAT_VERSION}" if key == "format_version" else ""
+        cause = f"The key '{key}' is missing.{example}"
+    else:
+        cause = str(context.get("error", fault["msg"])).rstrip(".") + "."
+        cause += f" It is {reprlib.repr(fault['input'])}." if kind.endswith("_type") else ""
+    place = ".".join(step for step in _keys(path) if isinstance(step, str))
+    return f" at {place}: {cause}" if place else f": {cause}"
+
+
+def _keys(path: list[Any]) -> list[Any]:
+    """Without the name of the part, which follows its key in the path but not in the file."""
+    match path:
+        case ["branches", _, "features", _, _, *rest] | ["branches", _, "head", _, *rest]:
+            return [*path[:3], *rest]
+        case ["fusion", _, *rest]:
+            return ["fusion", *rest]
+    return path
+
+
+def _owner(path: list[Any]) -> type[Settings]:
+    """The settings of the table at `path`, in which a part's name follows its key."""
+    match path:
+        case ["branches", _]:
+            return BranchRecipe
+        case ["branches", _, "prepare"]:
+            return Preparation
+        case ["branches", _, "augment"]:
+            return Augmentation
+        case ["branches", _, "features", _, name, *_]:
+            return by_name(FeaturePart)[name]
+        case ["branches", _, "head", name, *_]:
+            return by_name(HeadPart)[name]
+        case ["fusion", name, *_]:
+            return by_name(FusionPart)[name]
+        case ["search", *_]:
+            return Space
+        case ["tuned_on"]:
+            return TunedOn
+    return Recipe
+
+
+def check_settings(recipe: Recipe) -> None:
+    """Those that take memory in scoring, and that no array's shape vouches for."""
+    for network in (recipe.fusion, *(branch.head for branch in recipe.branches.values())):
+        for setting in ("stride", "pool"):
+            check_most(f"a network's {setting}", getattr(network, setting, 1), limits.MOST_STRIDE)
+    for part in recipe.parts:
+        if isinstance(part, Ngrams):
+            check_most("the length of its n-grams", part.sizes[1], limits.LONGEST_NGRAM)
+        if isinstance(part, Layered):
+            check_most("an encoder's layers", len(part.layers or ()), limits.MOST_LAYERS)
+    values = sum(map(_padded_values, recipe.branches.values()))
+    check_most("the values in a clip that is filled to its length", values, limits.MOST_PADDED_VALUES)
+
+
+def _padded_values(branch: BranchRecipe) -> float:
+    seconds = (branch.prepare.seconds or 0) if branch.prepare else 0
+    framed = (part for part in branch.features if isinstance(part, Framed) and not part.summary)
+    return sum(seconds / part.step * part.width * (1 + part.deltas) for part in framed)

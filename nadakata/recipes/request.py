@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from nadakata.acoustic.settings import FeatureSettings, Voice
 from nadakata.core.row import Row
 from nadakata.extraction.request import ExtractionRequest
-from nadakata.recipes.branch import hears_audio
-from nadakata.recipes.catalogue import Ngrams
-from nadakata.recipes.fusions import GridFusion
-from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.catalogue import GridFusion, Ngrams
+from nadakata.recipes.recipe import Recipe, hears_audio
 from nadakata.text import sets as text_sets
 
 

@@ -10,10 +10,10 @@ from scipy.special import betaincinv, stdtrit
 
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Span
+from nadakata.core.target import Target
 from nadakata.evaluation.intervals import LEVEL
 from nadakata.io.results.cells import prefix_taken_columns
 from nadakata.io.tables.manifest import Manifest
-from nadakata.model.target import Target
 from nadakata.report.review.scored import Scored
 
 _WORST = 3

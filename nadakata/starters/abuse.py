@@ -52,8 +52,8 @@ def _total(weighed: Iterable[tuple[Match, float]], language: str | None) -> Judg
     for match, weight in weighed:
         weights[match.said] = max(weight, weights.get(match.said, 0))
     ranked = sorted(filter(weights.get, weights), key=lambda said: -weights[said])
-    effects = {f'"{said}"': weights[said] * _FURTHER**place for place, said in enumerate(ranked)}
-    return Judgement(_PLAIN_TEXT + sum(effects.values()), language, effects)
+    attributions = {f'"{said}"': weights[said] * _FURTHER**place for place, said in enumerate(ranked)}
+    return Judgement(_PLAIN_TEXT + sum(attributions.values()), language, attributions)
 
 
 def _weighed(text: str) -> Iterator[tuple[Match, float]]:

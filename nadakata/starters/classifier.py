@@ -74,18 +74,21 @@ class _Explainer:
         bare = {at: [_EDGES.sub("", word).lower() for word in words] for at, words in flagged.items()}
         new = list({word for words in bare.values() for word in words} - self._alone.keys())
         self._alone |= zip(new, self._log_odds([[word] for word in new]), strict=True)
-        effects = {
+        attributions = {
             at: {word: self._alone[word] for word in words if word and self._alone[word] > 0}
             for at, words in bare.items()
         }
-        omissions = [(at, run) for at in flagged if not effects[at] for run in _runs(len(flagged[at]))]
+        omissions = [(at, run) for at in flagged if not attributions[at] for run in _runs(len(flagged[at]))]
         shorter = [flagged[at][: run.start] + flagged[at][run.stop :] for at, run in omissions]
         for (at, run), log_odds in zip(omissions, self._log_odds(shorter), strict=True):
             drop = scored[at].log_odds - log_odds
             if drop >= _LEAST_DROP and (phrase := _EDGES.sub("", " ".join(flagged[at][run])).lower()):
-                effects[at][phrase] = drop
+                attributions[at][phrase] = drop
         for at, (log_odds, _, _) in enumerate(scored):
-            yield log_odds, {f'"{said}"': effect for said, effect in effects.get(at, {}).items()}
+            yield (
+                log_odds,
+                {f'"{said}"': attribution for said, attribution in attributions.get(at, {}).items()},
+            )
 
     def _as_read(self, words: list[str]) -> str:
         return " ".join(map(self._respell, words))

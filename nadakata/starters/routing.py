@@ -97,7 +97,7 @@ def _classifier(starter: Starter, language: str | None) -> str | None:
     return starter.classifier if language != "id" else None
 
 
-def _joined(ruled: Judgement, log_odds: float, effects: dict[str, float]) -> Judgement:
+def _joined(ruled: Judgement, log_odds: float, attributions: dict[str, float]) -> Judgement:
     if ruled.log_odds is not None:
         log_odds = max(log_odds, ruled.log_odds)
-    return Judgement(log_odds, ruled.language, effects | ruled.effects)
+    return Judgement(log_odds, ruled.language, attributions | ruled.attributions)

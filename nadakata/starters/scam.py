@@ -23,8 +23,8 @@ def judge_scam(text: str) -> Judgement:
     for move, weight, written in _moves(text):
         if weight > made.get(move, (0, ""))[0]:
             made[move] = weight, " ".join(written.replace('"', " ").split())
-    effects = {f'{move}: "{written}"': weight for move, (weight, written) in made.items()}
-    return Judgement(_PLAIN_TEXT + sum(effects.values()), "id", effects)
+    attributions = {f'{move}: "{written}"': weight for move, (weight, written) in made.items()}
+    return Judgement(_PLAIN_TEXT + sum(attributions.values()), "id", attributions)
 
 
 def _moves(text: str) -> Iterator[tuple[str, float, str]]:

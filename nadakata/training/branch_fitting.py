@@ -8,25 +8,23 @@ from typing import Any, Self
 import numpy as np
 
 from nadakata.core.machine import Machine
+from nadakata.core.target import Target
 from nadakata.evaluation.metrics import FUSION
 from nadakata.fusion.blend import fit_blend
-from nadakata.fusion.grid import GridCoder, Timeline
+from nadakata.fusion.grid import GridCoder, GridCorrection, Timeline, grid_inputs, grid_logits, readable_rows
 from nadakata.heads.inputs import Sequences
 from nadakata.heads.networks.catalogue import NetworkPart
 from nadakata.heads.scorers import Matrix
-from nadakata.model.branch import Branch, Columns
-from nadakata.model.features.branch_input import BranchInput, Keep, build_features
-from nadakata.model.grid_fusion import Grid, grid_inputs, grid_logits, readable_rows
-from nadakata.model.target import Target
-from nadakata.recipes.branch import BranchRecipe
-from nadakata.recipes.plain_heads import Ridge
+from nadakata.model.branch import Branch, BranchInput, FeatureUnion, Keep, build_features
+from nadakata.recipes.catalogue import Ridge
+from nadakata.recipes.recipe import BranchRecipe
 
 # Takes a branch's name, an epoch and its loss on held-out speakers. It may raise, to stop a trial.
 OnBranchEpoch = Callable[[str, int, float], None]
 
 
 @dataclass(frozen=True, eq=False)
-class Teaching:
+class FitContext:
     """What every fit over one set of rows shares."""
 
     target: Target
@@ -68,23 +66,23 @@ def can_learn(targets: np.ndarray) -> bool:
 
 
 def fit_branch(
-    name: str, data: BranchInput, training: np.ndarray, teaching: Teaching, keep: Keep | None = None
+    name: str, data: BranchInput, training: np.ndarray, context: FitContext, keep: Keep | None = None
 ) -> tuple[Branch | None, BranchFit]:
     """Learn from the `training` rows that have the branch. The branch is None if they cannot teach."""
-    recipe, target = data.recipe, teaching.target
+    recipe, target = data.recipe, context.target
     rows, others = np.flatnonzero(training & data.present), np.flatnonzero(~training & data.present)
     scores = np.full((len(training), target.outputs), np.nan)
-    if not can_learn(teaching.targets[rows]):
+    if not can_learn(context.targets[rows]):
         return None, BranchFit(scores, taught=False)
-    make = partial(_fit_columns, data, rows, others, teaching)
+    make = partial(_fit_columns, data, rows, others, context)
     key = ("columns", recipe.model_dump_json(exclude={"head", "oversample"}), recipe.form)
     columns, X, origins, unseen = keep(key, make) if keep and recipe.form == "vector" else make()
-    targets, groups = teaching.targets[origins], teaching.groups[origins]
+    targets, groups = context.targets[origins], context.groups[origins]
     if recipe.oversample:
         from nadakata.heads.oversampling import oversample
 
-        X, targets, groups = oversample(recipe.oversample, X, targets, groups, teaching.seed)
-    head = teaching.estimator(recipe.head, name)
+        X, targets, groups = oversample(recipe.oversample, X, targets, groups, context.seed)
+    head = context.estimator(recipe.head, name)
     if keep and isinstance(recipe.head, Ridge):
         head.reuse = partial(keep, ("decomposition", key, recipe.oversample))
     head.fit(X, targets, groups)
@@ -123,16 +121,16 @@ def as_vectors(data: BranchInput, rows: np.ndarray) -> Matrix:
     )
 
 
-def _fitted(recipe: BranchRecipe, prepared: list[Any]) -> Columns:
-    columns = Columns([build_features(recipe, part) for part in recipe.features])
+def _fitted(recipe: BranchRecipe, prepared: list[Any]) -> FeatureUnion:
+    columns = FeatureUnion([build_features(recipe, part) for part in recipe.features])
     for part, own in zip(columns.features, prepared, strict=True):
         part.fit(own)
     return columns
 
 
 def _fit_columns(
-    data: BranchInput, rows: np.ndarray, others: np.ndarray, teaching: Teaching
-) -> tuple[Columns, Matrix, np.ndarray, Matrix]:
+    data: BranchInput, rows: np.ndarray, others: np.ndarray, context: FitContext
+) -> tuple[FeatureUnion, Matrix, np.ndarray, Matrix]:
     """The features fitted on `rows`, their matrix and the row of each of its lines, and that of `others`."""
     recipe = data.recipe
     prepared, origins = data.take_with_copies(rows)
@@ -142,10 +140,10 @@ def _fit_columns(
         from nadakata.ranking.selection import top_columns
 
         labels, classify = (
-            (teaching.targets[origins], teaching.groups[origins]),
-            bool(teaching.target.classes),
+            (context.targets[origins], context.groups[origins]),
+            bool(context.target.classes),
         )
-        kept = np.asarray(top_columns(X, *labels, recipe.keep, classify=classify, seed=teaching.seed))
+        kept = np.asarray(top_columns(X, *labels, recipe.keep, classify=classify, seed=context.seed))
     columns = replace(columns, kept=kept)
     return columns, columns.narrow(X), origins, columns.of(data.take(others)) if len(others) else None
 
@@ -153,26 +151,26 @@ def _fit_columns(
 def fit_grid(
     fusion: Any,
     rows: Sequence[Timeline | None],
-    evidence: np.ndarray,
+    logits: np.ndarray,
     training: np.ndarray,
-    teaching: Teaching,
+    context: FitContext,
     shares: np.ndarray | None,
-) -> tuple[Grid | None, BranchFit]:
-    """Learn from out-of-fold `evidence`. The fit's scores are those of the rows kept for early stopping."""
-    own = readable_rows(rows, evidence)
-    own, scores = own[training[own]], np.full(evidence.shape[1:], np.nan)
-    targets = teaching.targets[own]
-    if len(np.unique(targets)) < max(2, teaching.target.outputs):
+) -> tuple[GridCorrection | None, BranchFit]:
+    """Learn from out-of-fold `logits`. The fit's scores are those of the rows kept for early stopping."""
+    own = readable_rows(rows, logits)
+    own, scores = own[training[own]], np.full(logits.shape[1:], np.nan)
+    targets = context.targets[own]
+    if len(np.unique(targets)) < max(2, context.target.outputs):
         cause = "it needs audio in training rows of every class, so the branches are only stacked."
         return None, BranchFit(scores, False, warnings=[cause])
     coder = GridCoder.fit([row for place in own if (row := rows[place])])
-    X = grid_inputs(coder, rows, evidence, own)
+    X = grid_inputs(coder, rows, logits, own)
     # Evidence is what holds for equally common classes, so they always weigh the same here.
-    head = replace(teaching, balance=True).estimator(fusion, FUSION).fit(X, targets, teaching.groups[own])
+    head = replace(context, balance=True).estimator(fusion, FUSION).fit(X, targets, context.groups[own])
     held_out = head.held_out_
     parts = (
-        grid_logits(head.scorer_, X[held_out]) if len(held_out) else np.empty((2, 0, teaching.target.outputs))
+        grid_logits(head.scorer_, X[held_out]) if len(held_out) else np.empty((2, 0, context.target.outputs))
     )
     blend = fit_blend(parts, targets[held_out], shares, expected=1.0, penalty=1.0)
     scores[own[held_out]] = blend.apply(parts)
-    return Grid(coder, head.scorer_, blend), BranchFit.of_network(scores, head)
+    return GridCorrection(coder, head.scorer_, blend), BranchFit.of_network(scores, head)

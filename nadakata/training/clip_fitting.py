@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
+from nadakata.core.target import Target
 from nadakata.evaluation.metrics import FUSION
 from nadakata.evaluation.splits import assign_folds
 from nadakata.fusion.grid import Timeline
-from nadakata.fusion.late import Joining, Subset, fit_fusion
+from nadakata.fusion.late import Fusion, Subset, fit_fusion
 from nadakata.heads.scorers import Matrix
-from nadakata.model.branch import Branch
-from nadakata.model.features.branch_input import BranchInput, timelines_of
-from nadakata.model.target import Target
-from nadakata.recipes.fusions import GridFusion
+from nadakata.model.branch import Branch, BranchInput, timelines_of
+from nadakata.recipes.catalogue import GridFusion
 from nadakata.recipes.recipe import Recipe
-from nadakata.training.branch_fitting import BranchFit, Teaching, as_vectors, fit_branch, fit_grid
+from nadakata.training.branch_fitting import BranchFit, FitContext, as_vectors, fit_branch, fit_grid
 from nadakata.training.memo import Memo
 
 # With fewer, the fusion would learn from branches that saw half of the training rows.
@@ -29,15 +28,15 @@ _INNER_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Learnt:
-    """`evidence` is the fusion's for each clip of the pool that some fit did not learn from, and else NaN.
+class FusionFit:
+    """`logits` is the fusion's for each clip of the pool that some fit did not learn from, and else NaN.
 
     `alone` is the same for each branch by itself.
     """
 
-    joining: Joining
+    fusion: Fusion
     fits: dict[str, BranchFit]
-    evidence: np.ndarray
+    logits: np.ndarray
     alone: np.ndarray
 
 
@@ -54,15 +53,15 @@ class ClipFitter:
         recipe: Recipe,
         clips: Sequence[ClipFeatures],
         folds: np.ndarray,
-        teaching: Teaching,
+        context: FitContext,
         memo: Memo | None,
     ) -> None:
-        self._recipe, self._clips, self._folds, self._teaching = recipe, clips, folds, teaching
+        self._recipe, self._clips, self._folds, self._context = recipe, clips, folds, context
         self._memo, self._shared = memo or Memo(), memo is not None
         said = [(clip.fingerprint, clip.transcript and clip.transcript.text) for clip in clips]
         self._rows_key = _digest(repr([said, recipe.telephone]).encode(errors="replace"))
-        labels = _digest(teaching.targets.tobytes() + teaching.groups.tobytes())
-        self._teaching_key = (labels, teaching.target.classes, teaching.balance, teaching.seed)
+        labels = _digest(context.targets.tobytes() + context.groups.tobytes())
+        self._context_key = (labels, context.target.classes, context.balance, context.seed)
 
     @cached_property
     def inputs(self) -> dict[str, BranchInput]:
@@ -81,30 +80,28 @@ class ClipFitter:
             self._keep(self._fit_key(name, training), lambda fit=fit: fit)  # type: ignore[misc]
         return branches
 
-    def learn(self, training: np.ndarray, pool: np.ndarray) -> Learnt:
+    def learn(self, training: np.ndarray, pool: np.ndarray) -> FusionFit:
         """`pool` marks the `training` clips and any others that may be looked at."""
-        target, fits = self._teaching.target, self.fits(training)
-        usual = usual_labels(target, self._teaching.targets[training])
-        centre, unit = (0, 1) if target.classes else usual
-        targets = (
-            (self._teaching.targets - centre) / unit if target.classes is None else self._teaching.targets
-        )
-        shares, raw = usual if target.classes else None, self._out_of_fold(training, pool)
+        target, fits = self._context.target, self.fits(training)
+        priors = usual_labels(target, self._context.targets[training])
+        centre, unit = (0, 1) if target.classes else priors
+        targets = (self._context.targets - centre) / unit if target.classes is None else self._context.targets
+        shares, raw = priors if target.classes else None, self._out_of_fold(training, pool)
         join = self._recipe.fusion.build(list(fits))
         late = fit_fusion(
             (raw[:, training] - centre) / unit, targets[training], shares, join, self._subsets(fits)
         )
-        joining = Joining(target, late, usual)
-        stacked = joining.stacked(raw)[0]
+        fusion = Fusion(target, late, priors)
+        stacked = fusion.stacked(raw)[0]
         if not isinstance(self._recipe.fusion, GridFusion):
-            return Learnt(joining, fits, stacked[0], stacked[1:])
-        teaching = replace(self._teaching, targets=targets)
-        grid, fit = fit_grid(self._recipe.fusion, self.timelines, stacked, training, teaching, shares)
-        joining = replace(joining, grid=grid)
-        evidence = joining.corrected(stacked, self.timelines)[0]
+            return FusionFit(fusion, fits, stacked[0], stacked[1:])
+        context = replace(self._context, targets=targets)
+        grid, fit = fit_grid(self._recipe.fusion, self.timelines, stacked, training, context, shares)
+        fusion = replace(fusion, grid=grid)
+        logits = fusion.corrected(stacked, self.timelines)[0]
         if grid:
-            evidence[~self._unlearnt(fit.scores, training, pool)] = np.nan
-        return Learnt(joining, fits | {FUSION: fit}, evidence, stacked[1:])
+            logits[~self._unlearnt(fit.scores, training, pool)] = np.nan
+        return FusionFit(fusion, fits | {FUSION: fit}, logits, stacked[1:])
 
     def fits(self, training: np.ndarray) -> dict[str, BranchFit]:
         def fit(name: str) -> BranchFit:
@@ -127,7 +124,7 @@ class ClipFitter:
             (fit,) = self.fits(training).values()
             if (unlearnt := self._unlearnt(fit.scores, training, pool)).any():
                 return np.where(unlearnt[:, None], fit.scores, np.nan)[None]
-        scores = np.full((len(self._recipe.branches), len(training), self._teaching.target.outputs), np.nan)
+        scores = np.full((len(self._recipe.branches), len(training), self._context.target.outputs), np.nan)
         folds = self._inner_folds(pool)
         for fold in np.unique(folds[pool]):
             held_out = pool & (folds == fold)
@@ -136,18 +133,18 @@ class ClipFitter:
 
     def _unlearnt(self, scores: np.ndarray, training: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """The training clips that a network kept for early stopping, and the rest of their speakers' pool."""
-        held_out, groups = training & ~np.isnan(scores[:, 0]), self._teaching.groups
+        held_out, groups = training & ~np.isnan(scores[:, 0]), self._context.groups
         return held_out | (pool & ~training & np.isin(groups, groups[held_out]))
 
     def _fit_anew(self, name: str, training: np.ndarray) -> tuple[Branch | None, BranchFit]:
         def keep(key: Hashable, make: Callable[[], Any]) -> Any:
-            return self._keep((key, self._teaching_key, np.packbits(training).tobytes()), make)
+            return self._keep((key, self._context_key, np.packbits(training).tobytes()), make)
 
-        return fit_branch(name, self.inputs[name], training, self._teaching, keep if self._shared else None)
+        return fit_branch(name, self.inputs[name], training, self._context, keep if self._shared else None)
 
     def _fit_key(self, name: str, training: np.ndarray) -> Hashable:
         settings = self._recipe.branches[name].model_dump_json()
-        return "fit", settings, self._teaching_key, np.packbits(training).tobytes()
+        return "fit", settings, self._context_key, np.packbits(training).tobytes()
 
     def _keep(self, key: Hashable, make: Callable[[], Any]) -> Any:
         return self._memo.get((self._rows_key, key), make)
@@ -156,17 +153,17 @@ class ClipFitter:
         """The outer folds if enough of them are left, or else new ones cut from the pool."""
         if len(np.unique(self._folds[pool])) >= _FEWEST_INNER_FOLDS:
             return self._folds
-        teaching, folds = self._teaching, np.full(len(pool), -1)
-        groups = teaching.groups[pool]
+        context, folds = self._context, np.full(len(pool), -1)
+        groups = context.groups[pool]
         if len(np.unique(groups)) == 1:
             groups = np.arange(len(groups))
         costly = any(branch.is_network for branch in self._recipe.branches.values())
         folds[pool] = assign_folds(
-            teaching.targets[pool],
+            context.targets[pool],
             groups,
             folds=_FEWEST_INNER_FOLDS if costly else _INNER_FOLDS,
-            seed=teaching.seed,
-            stratify=teaching.target.classes is not None,
+            seed=context.seed,
+            stratify=context.target.classes is not None,
         )
         return folds
 

@@ -1,8 +1,9 @@
 """The labelled rows of a manifest, and what any recipe learns from them."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from contextlib import closing
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +13,10 @@ import numpy as np
 
 from nadakata.acoustic.fingerprints import find_copies, sign_sketches
 from nadakata.core.clip import ClipFeatures, segments_of
-from nadakata.core.errors import UsageError
+from nadakata.core.errors import RunError, UsageError
 from nadakata.core.options import Options
 from nadakata.core.row import Row
+from nadakata.core.target import Target, infer_target
 from nadakata.evaluation.links import join_pairs
 from nadakata.extraction.audio_probe import probe_rows
 from nadakata.extraction.extractor import Extractor
@@ -22,15 +24,12 @@ from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import PROSODY, FeatureSpec, Segmentation
 from nadakata.extraction.workload import stated_length_of
 from nadakata.io.tables.manifest import Inputs, Manifest, read_inputs
-from nadakata.model.target import Target, infer_target
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.recipes.fusions import GridFusion
+from nadakata.recipes.catalogue import GridFusion
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import encoder_names, request_of, uses_asr
 from nadakata.training.dataset import Dataset, LinkRule, Sketches, build_dataset, check_rows
 from nadakata.training.fitter import check_aim
-from nadakata.training.room import gather
-from nadakata.training.segmentation import training_segmentation
 
 _KEPT_EXTRACTIONS = 4
 
@@ -81,7 +80,7 @@ class Corpus:
         with closing(
             extract_rows(self._extractor, self.rows, request, show=self.settings.progress)
         ) as extracted:
-            clips = gather(extracted, self.rows, joined)
+            clips = gather_within_memory(extracted, self.rows, joined)
         self._kept[:] = [*self._kept[1 - _KEPT_EXTRACTIONS :], (kind, features, clips)]
         return clips
 
@@ -186,3 +185,112 @@ def _labelled(manifest: Manifest) -> dict[int, Row]:
     if not rows:
         raise UsageError(f"The column '{manifest.column('label')}' is empty, so there is nothing to learn.")
     return rows
+
+
+_USUAL_STRETCH, _SHORTEST_STRETCH, _LONGEST_STRETCH = 5.0, 1.0, 30.0
+# Among clips, only a far longer row is a call. Where most rows are long, all but the short ones are.
+_LONG_AMONG_CLIPS, _MOSTLY_LONG = 40.0, 15.0
+_LETTERS_A_SECOND = 14
+
+
+def training_segmentation(recipe: Recipe, lengths: Sequence[float]) -> Segmentation | None:
+    """From the `lengths` of the rows with audio. None if all are learnt from whole."""
+    if recipe.stretch_seconds == "whole" or not len(lengths):
+        return None
+    if seconds := recipe.stretch_seconds:
+        return (
+            Segmentation(seconds=seconds, longest=2 * seconds, by_side=True)
+            if max(lengths) > 2 * seconds
+            else None
+        )
+    if np.median(lengths) > _MOSTLY_LONG:
+        return Segmentation(seconds=_USUAL_STRETCH, longest=2 * _USUAL_STRETCH, by_side=True)
+    if max(lengths) <= _LONG_AMONG_CLIPS:
+        return None
+    short = [length for length in lengths if length <= _LONG_AMONG_CLIPS]
+    return Segmentation(seconds=_like(short).seconds, longest=_LONG_AMONG_CLIPS)
+
+
+def scoring_segmentation(recipe: Recipe, clips: Sequence[ClipFeatures]) -> Segmentation | None:
+    """For a model that learnt from these `clips` whole. A text counts as long as it takes to say."""
+    if recipe.stretch_seconds == "whole":
+        return None
+    if seconds := recipe.stretch_seconds:
+        return Segmentation(seconds=seconds, longest=2 * seconds)
+    return _like(
+        [
+            clip.duration or len(clip.transcript.text if clip.transcript else "") / _LETTERS_A_SECOND
+            for clip in clips
+        ]
+    )
+
+
+def _like(lengths: Sequence[float]) -> Segmentation:
+    typical, most = np.quantile(lengths, [0.75, 0.99])
+    seconds = round(float(np.clip(typical, _SHORTEST_STRETCH, _LONGEST_STRETCH)), 1)
+    return Segmentation(seconds=seconds, longest=round(max(1.5 * float(most), 3 * seconds), 1))
+
+
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_CHECKED_EVERY_ROWS = 100
+
+
+def gather_within_memory(
+    clips: Iterable[ClipFeatures], rows: Sequence[Row], recipe: Recipe
+) -> list[ClipFeatures]:
+    """The clips of `rows`, unless those so far show that `recipe` could not be fitted to all of them.
+
+    Only what is certain counts. Every recording to come will have vectors as large as the first, but its
+    frames depend on its length.
+    """
+    branches = [
+        {branch.source(part, copy) for part in branch.features for copy in range(branch.copies + 1)}
+        for branch in recipe.branches.values()
+    ]
+    forms = (branch.form for branch in recipe.branches.values())
+    vectors = set().union(*(keys for keys, form in zip(branches, forms, strict=True) if form == "vector"))
+    recordings = waiting = sum(bool(row.span) and not row.error for row in rows)
+    gathered: list[ClipFeatures] = []
+    held, vector_bytes = Counter[str](), dict[str, int]()
+    for clip, row in zip(clips, rows, strict=True):
+        gathered.append(clip)
+        waiting -= bool(row.span) and not row.error
+        for part in clip.segments or [clip]:
+            sizes = {key: values.nbytes for key, values in part.features.items()}
+            held.update(sizes)
+            vector_bytes |= {key: sizes[key] for key in vectors & sizes.keys()}
+        if recordings and held and len(gathered) % _CHECKED_EVERY_ROWS == 0:
+            expected = held + Counter({key: size * waiting for key, size in vector_bytes.items()})
+            # Fitting makes a standardised copy of one branch at a time.
+            copy = max(sum(expected[key] for key in keys) for keys in branches)
+            _check_fits(expected.total() + copy, recordings)
+    return gathered
+
+
+def _check_fits(needed: int, recordings: int) -> None:
+    if needed > (limit := memory_limit()):
+        raise RunError(
+            f"Learning from these {recordings:,} recordings takes at least {needed / 1e9:.1f} GB of memory, "
+            f"and this machine allows {limit / 1e9:.1f} GB. Use fewer rows, a smaller --asr model, a recipe "
+            "with fewer features or augmented copies, or a machine with more memory."
+        )
+
+
+def memory_limit() -> int:
+    """In bytes, swap included: the machine's, or that of the container or cluster job if it is less."""
+    import psutil
+
+    return min([psutil.virtual_memory().total, *_group_limits()]) + psutil.swap_memory().total
+
+
+def _group_limits() -> list[int]:
+    """Those of this process's control group on Linux and of the groups above it, in versions 2 and 1."""
+    limits = []
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        file = "memory.limit_in_bytes" if controllers else "memory.max"
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            with suppress(OSError, ValueError):  # No such file, or "max".
+                limits.append(int((_GROUPS / controllers / folder / file).read_text()))
+    return limits

@@ -11,12 +11,12 @@ import numpy as np
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
+from nadakata.core.target import Target
 from nadakata.evaluation.groups import Grouping, group_rows, released_grouping, speaker_groups
 from nadakata.evaluation.links import find_links
 from nadakata.evaluation.splits import assign_folds, check_splittable, leaking_rows
-from nadakata.model.features.branch_input import has_branch
-from nadakata.model.features.protocol import is_silent, without_silence
-from nadakata.model.target import Target
+from nadakata.model.branch import has_branch
+from nadakata.model.features import is_silent, without_silence
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.branch_fitting import can_learn
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from nadakata.core.clip import segments_of
 from nadakata.core.machine import Machine, choose_precision
+from nadakata.fusion.decision import Scores
 from nadakata.io.cache import Cache, cache_key
-from nadakata.model.packing import pack, unpack
-from nadakata.model.scores import Scores
+from nadakata.model.weights import pack, unpack
 from nadakata.training.dataset import Dataset
 from nadakata.training.validation import Outcome, train_and_test
 

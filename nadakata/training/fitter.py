@@ -1,5 +1,6 @@
 """Fitting a recipe on some rows of a dataset, short or long, and scoring others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -10,22 +11,27 @@ import numpy as np
 from nadakata.core.clip import segments_of
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
+from nadakata.core.target import Target, is_harmless, log_softmax
 from nadakata.evaluation.metrics import BASELINE, Judge
 from nadakata.fusion.blend import Blend, fit_blend
-from nadakata.fusion.pooling import fit_tails
-from nadakata.fusion.threshold import Threshold, doubt_threshold, fit_threshold, log_odds_of
+from nadakata.fusion.decision import (
+    DecisionRule,
+    Scores,
+    Threshold,
+    doubt_threshold,
+    fit_tails,
+    fit_threshold,
+    log_odds_of,
+)
+from nadakata.heads.scorers import Matrix
 from nadakata.model.coverage import Coverage, beating_baseline, learnt_languages, wordless
-from nadakata.model.decision import Verdicts
 from nadakata.model.predictor import Predictor
-from nadakata.model.scores import Scores
-from nadakata.model.target import Target, log_softmax
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import request_of
-from nadakata.training.branch_fitting import OnBranchEpoch, Teaching
-from nadakata.training.clip_fitting import ClipFitter, Learnt, usual_labels
+from nadakata.training.branch_fitting import FitContext, OnBranchEpoch
+from nadakata.training.clip_fitting import ClipFitter, FusionFit, usual_labels
 from nadakata.training.dataset import Dataset
 from nadakata.training.memo import Memo
-from nadakata.training.witnesses import find_witnesses
 
 Curves = dict[str, list[dict[str, float]]]
 # The classes that count at their peak, None if no row is long, and a mask of the stretches to learn from.
@@ -34,8 +40,8 @@ Examples = tuple[tuple[int, ...] | None, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    learnt: Learnt
-    verdicts: Verdicts
+    learnt: FusionFit
+    rule: DecisionRule
     doubt: str | None = None
 
 
@@ -55,10 +61,10 @@ class Fitter:
         stretches, self._counts = segments_of(data.clips)
         self._owners = owners = np.repeat(np.arange(len(self._counts)), self._counts)
         self._targets, groups = data.targets[owners], data.groups[owners]
-        teaching = Teaching(
+        context = FitContext(
             data.target, self._targets, groups, data.recipe.balance, seed, machine or Machine(), on_epoch
         )
-        self._clips = ClipFitter(data.recipe, stretches, data.folds[owners], teaching, memo)
+        self._clips = ClipFitter(data.recipe, stretches, data.folds[owners], context, memo)
         self._last: tuple[bytes, _Fit] | None = None
 
     def fit(self, training: np.ndarray) -> Predictor:
@@ -66,9 +72,7 @@ class Fitter:
         chosen = self._examples(training)
         branches = self._clips.branches(chosen[1])
         fit = self._learn(training, chosen)
-        return Predictor(
-            self._data.recipe, branches, fit.learnt.joining, fit.verdicts, *self.account(training)
-        )
+        return Predictor(self._data.recipe, branches, fit.learnt.fusion, fit.rule, *self.account(training))
 
     def predict(self, predictor: Predictor, rows: np.ndarray) -> Scores:
         clips = [self._data.clips[row] for row in rows]
@@ -78,12 +82,10 @@ class Fitter:
     def held_out(self, training: np.ndarray, rows: np.ndarray) -> Scores:
         """What `fit` and `predict` give for `rows` outside the training, without reasons or new fits."""
         fit, own = self._learn(training), self._stretches(rows)
-        joining, timelines = fit.learnt.joining, self._clips.timelines
+        fusion, timelines = fit.learnt.fusion, self._clips.timelines
         raw = np.stack([fit.learnt.fits[name].scores[own] for name in self._data.recipe.branches])
-        evidence = joining.corrected(
-            joining.stacked(raw)[0], [timelines[i] for i in own] if timelines else []
-        )
-        return fit.verdicts.scores(*fit.verdicts.pool(evidence, self._counts[rows]))
+        logits = fusion.corrected(fusion.stacked(raw)[0], [timelines[i] for i in own] if timelines else [])
+        return fit.rule.scores(*fit.rule.pool(logits, self._counts[rows]))
 
     def account(self, training: np.ndarray) -> tuple[Curves, list[str]]:
         """How the networks' training went, by branch."""
@@ -99,13 +101,13 @@ class Fitter:
 
         def systems() -> dict[str, Any]:
             fit, targets = self._learn(training), data.targets[training]
-            evidence = np.concatenate([fit.learnt.evidence[None], fit.learnt.alone])
-            pooled = fit.verdicts.pool(evidence[:, training[self._owners]], self._counts[training])
-            classes, usual = data.target.classes, fit.verdicts.usual
-            decisive = fit.verdicts.scores(*pooled).decisive[1:]
+            logits = np.concatenate([fit.learnt.logits[None], fit.learnt.alone])
+            pooled = fit.rule.pool(logits[:, training[self._owners]], self._counts[training])
+            classes, priors = data.target.classes, fit.rule.priors
+            decisive = fit.rule.scores(*pooled).decisive[1:]
             scores = dict(zip(data.recipe.branches, decisive if classes else decisive[:, :, 0], strict=True))
             scores[BASELINE] = (
-                np.tile(usual, (len(targets), 1)) if classes else np.full(len(targets), usual[0])
+                np.tile(priors, (len(targets), 1)) if classes else np.full(len(targets), priors[0])
             )
             judge = Judge(targets, data.groups[training], classes=classes, seed=self._seed)
             return {name: judge.figures(scores[name]) for name in (*wordless(data.recipe), BASELINE)}
@@ -128,7 +130,7 @@ class Fitter:
             return None, pool
         if self._data.target.classes is None:
             return (), pool
-        peaks, kept = find_witnesses(
+        peaks, kept = find_key_instances(
             self._clips.vectors(pool),
             self._owners[pool],
             self._targets[pool],
@@ -147,49 +149,114 @@ class Fitter:
         return self._last[1]
 
     def _judged(
-        self, training: np.ndarray, peaks: tuple[int, ...] | None, examples: np.ndarray, learnt: Learnt
+        self, training: np.ndarray, peaks: tuple[int, ...] | None, examples: np.ndarray, learnt: FusionFit
     ) -> _Fit:
         target, recipe, targets = self._data.target, self._data.recipe, self._data.targets[training]
-        usual = usual_labels(target, targets) if target.classes else learnt.joining.usual
+        priors = usual_labels(target, targets) if target.classes else learnt.fusion.priors
         # The margins of evidence at which each class is predicted.
         bars = np.zeros(target.outputs)
         if target.classes and not recipe.balance:
-            bars = np.log(1 - usual) - np.log(usual)
-        tails = partial(fit_tails, learnt.evidence[examples], self._targets[examples])
-        verdicts = Verdicts(target, recipe.balance, usual, tails(bars))
-        evidence, counts = learnt.evidence[None, training[self._owners]], self._counts[training]
+            bars = np.log(1 - priors) - np.log(priors)
+        tails = partial(fit_tails, learnt.logits[examples], self._targets[examples])
+        rule = DecisionRule(target, recipe.balance, priors, tails(bars))
+        logits, counts = learnt.logits[None, training[self._owners]], self._counts[training]
         if peaks is not None:
-            verdicts = _for_long_rows(replace(verdicts, peaks=peaks), evidence, counts, targets)
+            rule = _for_long_rows(replace(rule, peaks=peaks), logits, counts, targets)
         if (flagged := target.flagged) is None or not (recipe.false_alarms or recipe.recall):
-            return _Fit(learnt, verdicts)
+            return _Fit(learnt, rule)
 
         aim = {"false_alarms": recipe.false_alarms, "recall": recipe.recall}
-        odds = log_odds_of(log_softmax(verdicts.pool(evidence, counts)[0][0] + np.log(usual)), flagged)
+        odds = log_odds_of(log_softmax(rule.pool(logits, counts)[0][0] + np.log(priors)), flagged)
         odds = odds[~np.isnan(odds) & ((targets == flagged) == bool(recipe.recall))]
         if len(odds):
             threshold = Threshold(flagged, fit_threshold(odds, **aim))
-            bars[flagged] = threshold.log_odds - np.log(usual[flagged] / (1 - usual[flagged]))
-            verdicts = replace(
-                verdicts, threshold=threshold, tails=tails(bars) if peaks is None else verdicts.tails
-            )
-        return _Fit(learnt, verdicts, doubt_threshold(len(odds), **aim))
+            bars[flagged] = threshold.log_odds - np.log(priors[flagged] / (1 - priors[flagged]))
+            rule = replace(rule, threshold=threshold, tails=tails(bars) if peaks is None else rule.tails)
+        return _Fit(learnt, rule, doubt_threshold(len(odds), **aim))
 
 
 def _for_long_rows(
-    verdicts: Verdicts, evidence: np.ndarray, counts: np.ndarray, targets: np.ndarray
-) -> Verdicts:
+    rule: DecisionRule, logits: np.ndarray, counts: np.ndarray, targets: np.ndarray
+) -> DecisionRule:
     """With a calibration of the rows' pooled evidence, of which each has `counts` stretches."""
-    target, usual = verdicts.target, verdicts.usual
+    target, priors = rule.target, rule.priors
     # Any calibration makes `pool` heed the model's own peaks.
-    neutral = replace(verdicts, calibration=Blend(np.ones(1), np.zeros(target.outputs)))
-    pooled = neutral.pool(evidence, counts)[0]
+    neutral = replace(rule, calibration=Blend(np.ones(1), np.zeros(target.outputs)))
+    pooled = neutral.pool(logits, counts)[0]
     scored = ~np.isnan(pooled[0, :, 0])
-    wanted, shares = (targets, usual) if target.classes else ((targets - usual[0]) / usual[1], None)
+    wanted, shares = (targets, priors) if target.classes else ((targets - priors[0]) / priors[1], None)
     calibration = fit_blend(pooled[:, scored], wanted[scored], shares, expected=1.0, penalty=0.5)
-    return replace(verdicts, calibration=calibration)
+    return replace(rule, calibration=calibration)
 
 
 def check_aim(recipe: Recipe, target: Target) -> None:
     if (recipe.false_alarms or recipe.recall) and target.flagged is None:
         fix = "Name it with --positive." if target.classes else "These labels are numbers."
         raise UsageError(f"A rate of false alarms or of recall is about one class. {fix}")
+
+
+# Stretches that tell their row's label this well each carry it.
+_SPREAD_AUC = 0.8
+_PEAK_ALLOWANCE = 0.02
+
+
+def find_key_instances(
+    branches: Sequence[tuple[Matrix, np.ndarray]],
+    owners: np.ndarray,
+    targets: np.ndarray,
+    groups: np.ndarray,
+    target: Target,
+) -> tuple[tuple[int, ...], np.ndarray]:
+    """The classes that count at their peak, and a mask of the stretches to learn from.
+
+    `branches` hold the features of the training stretches that have them, and a mask of those stretches.
+    `owners` are the stretches' rows, in order.
+    """
+    from nadakata.heads.multiple_instance import MultipleInstanceRidge
+
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    counts, labels = np.diff(starts, append=len(owners)), targets[starts]
+    long = counts > 1
+    in_long = np.repeat(long, counts)
+    blamers = [
+        (MultipleInstanceRidge(X, owners[present], groups[present]), present) for X, present in branches
+    ]
+    peaks, spread, mean = [], 0.5, 0.5
+    for background in _backgrounds(target):
+        # Before and after the blame has settled on single stretches.
+        first, last = np.zeros((2, len(blamers), len(owners), target.outputs))
+        for place, (blamer, present) in enumerate(blamers):
+            first[place, present], last[place, present] = blamer.scores(
+                targets[present], background, target.outputs
+            )
+        for above in first:
+            spread = max(spread, _auc(above[in_long], targets[in_long], background))
+            means = np.add.reduceat(above, starts) / counts[:, None]
+            mean = max(mean, _auc(means[long], labels[long], background))
+        for above in [*last, last.mean(axis=0), last.max(axis=0)]:
+            peak = _auc(np.maximum.reduceat(above, starts)[long], labels[long], background)
+            # Short rows are examples as they stand, and choose the branch where long ones cannot.
+            peaks.append((peak, _auc(above[~in_long], targets[~in_long], background), background, above))
+    peak, _, background, above = max(peaks, key=lambda candidate: candidate[:2])
+    if spread >= _SPREAD_AUC or peak < mean - _PEAK_ALLOWANCE:
+        return (), np.ones(len(owners), dtype=bool)
+    kept, own = targets == background, above[np.arange(len(owners)), targets]
+    kept[
+        [start + own[start : start + count].argmax() for start, count in zip(starts, counts, strict=True)]
+    ] = True
+    return tuple(c for c in range(target.outputs) if c != background), kept
+
+
+def _backgrounds(target: Target) -> list[int]:
+    """The classes that may mean that nothing happened."""
+    possible = [c for c in range(target.outputs) if c != target.flagged]
+    return [c for c in possible if target.classes and is_harmless(target.classes[c])] or possible
+
+
+def _auc(above: np.ndarray, labels: np.ndarray, background: int) -> float:
+    """The mean over classes of how well each is told from the background. 0.5 where that cannot be seen."""
+    from sklearn.metrics import roc_auc_score
+
+    others = set(labels.tolist()) - {background} if (labels == background).any() else set()
+    pairs = ((c, np.isin(labels, (c, background))) for c in others)
+    return float(np.mean([roc_auc_score(labels[own] == c, above[own, c]) for c, own in pairs] or [0.5]))

@@ -8,8 +8,8 @@ import numpy as np
 from nadakata.core.machine import Machine
 from nadakata.core.progress import track
 from nadakata.evaluation.metrics import BASELINE, FUSION, evaluate
+from nadakata.fusion.decision import Scores
 from nadakata.model.predictor import Predictor
-from nadakata.model.scores import Scores
 from nadakata.model.weights import pack_predictor
 from nadakata.training.dataset import Dataset
 from nadakata.training.fitter import Fitter
@@ -44,7 +44,7 @@ def train_and_test(data: Dataset, *, seed: int, progress: bool, machine: Machine
     ]
     doubts = [*fitter.threshold_warnings(data.trained), *_collapse(data, scores)]
     account = {"curves": dict(final.curves), "warnings": [*final.warnings, *in_folds, *doubts]}
-    figures = _figures(data, scores, final.usual, seed) | account | _decision(data, scores, final)
+    figures = _figures(data, scores, final.priors, seed) | account | _decision(data, scores, final)
     return Outcome(pack_predictor(replace(final, coverage=fitter.coverage(data.trained))), scores, figures)
 
 
@@ -59,7 +59,7 @@ def _collapse(data: Dataset, scores: Scores) -> list[str]:
 
 def _decision(data: Dataset, scores: Scores, final: Predictor) -> dict[str, Any]:
     """The model's threshold, and how thresholds that were set in the same way fared on the tested rows."""
-    if not (threshold := final.verdicts.threshold) or not data.target.classes:
+    if not (threshold := final.rule.threshold) or not data.target.classes:
         return {}
     scored = ~np.isnan(scores.decisive[0, :, 0])
     flagged = scores.decisive[0, scored].argmax(axis=1) == threshold.positive
@@ -77,10 +77,10 @@ def _decision(data: Dataset, scores: Scores, final: Predictor) -> dict[str, Any]
     }
 
 
-def _figures(data: Dataset, scores: Scores, usual: np.ndarray, seed: int) -> dict[str, Any]:
+def _figures(data: Dataset, scores: Scores, priors: np.ndarray, seed: int) -> dict[str, Any]:
     """The baseline is one answer for all folds. Each fold's own commonest class would score below chance."""
     classes, targets, groups = data.target.classes, data.targets[data.tested], data.groups[data.tested]
-    baseline = np.tile(usual, (len(targets), 1)) if classes else np.full(len(targets), usual[0])
+    baseline = np.tile(priors, (len(targets), 1)) if classes else np.full(len(targets), priors[0])
 
     def figures_of(arrays: np.ndarray) -> dict[str, Any]:
         fusion, *branches = arrays if classes else arrays[:, :, 0]

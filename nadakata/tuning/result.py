@@ -11,8 +11,8 @@ from nadakata.io.result_folder import result_folder
 from nadakata.io.results.tables import write_table
 from nadakata.model.folder import FILES as MODEL_FILES
 from nadakata.model.model import Model
+from nadakata.recipes.files import recipe_text
 from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.writing import recipe_text
 from nadakata.report import page, tuning
 
 MODEL, BEST, TRIALS = "model", "best.toml", "trials.csv"

@@ -8,7 +8,7 @@ from optuna.trial import FrozenTrial, TrialState
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import log
 from nadakata.core.progress import track
-from nadakata.recipes.search.checks import own_values
+from nadakata.recipes.search import own_values
 from nadakata.recipes.space import Space
 from nadakata.report.wording import apart_of
 from nadakata.training.corpus import Corpus

@@ -12,6 +12,7 @@ from nadakata.core.errors import UsageError, log
 from nadakata.core.options import Keywords, ScoreKeywords
 from nadakata.core.row import Row
 from nadakata.extraction.progress import showing_progress
+from nadakata.fusion.decision import NOT_COVERED
 from nadakata.io.options import read_options
 from nadakata.io.provenance import Output, OutputGuard
 from nadakata.io.results.cells import records
@@ -20,7 +21,6 @@ from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.io.tables.sheet import read_sheet
 from nadakata.model.coverage import IS_NOT_COVERED, Coverage
-from nadakata.model.decision import NOT_COVERED
 from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
 from nadakata.model.predictor import Predictor

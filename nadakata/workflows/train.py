@@ -11,6 +11,7 @@ from nadakata import __version__
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Keywords
 from nadakata.core.row import Row
+from nadakata.fusion.decision import Scores
 from nadakata.io.cache import Cache
 from nadakata.io.options import read_folds, read_options, read_seed, share
 from nadakata.io.result_folder import check_out
@@ -18,17 +19,14 @@ from nadakata.io.tables.manifest import Inputs
 from nadakata.model import folder
 from nadakata.model.folder import FILES
 from nadakata.model.model import Model
-from nadakata.model.scores import Scores
 from nadakata.model.weights import with_columns
 from nadakata.pretrained.pinned import CheckpointRecord
 from nadakata.recipes.files import read_recipe
 from nadakata.recipes.request import feature_versions
-from nadakata.training.corpus import Corpus, read_corpus
+from nadakata.training.corpus import Corpus, read_corpus, scoring_segmentation
 from nadakata.training.dataset import Dataset
-from nadakata.training.diagnostics import by_columns, diagnose
 from nadakata.training.fit_cache import cached_outcome
-from nadakata.training.segmentation import scoring_segmentation
-from nadakata.training.summary import summarise
+from nadakata.training.summary import by_columns, diagnose, summarise
 from nadakata.training.validation import Outcome
 from nadakata.workflows.score_table import LineFormatter, beside
 from nadakata.workflows.tables import named_index, with_index

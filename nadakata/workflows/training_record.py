@@ -10,12 +10,12 @@ import pandas as pd
 
 from nadakata.core import limits
 from nadakata.core.errors import UsageError, log
+from nadakata.io.bounds import parse_json, read_within
 from nadakata.io.result_folder import write_json
 from nadakata.io.results.tables import write_table
 from nadakata.io.tables.cells import unescape_formula
 from nadakata.model.folder import METRICS, PREDICTIONS, reading
 from nadakata.model.model import Model
-from nadakata.recipes.bounds import parse_json, read_within
 from nadakata.workflows.score_table import number_columns
 from nadakata.workflows.tables import index_as_columns
 

@@ -14,8 +14,7 @@ from nadakata.io.result_folder import check_out
 from nadakata.io.tables.manifest import Inputs, check_not_inputs
 from nadakata.model import folder as model_files
 from nadakata.recipes.files import find_recipe, read_recipe
-from nadakata.recipes.search.checks import spaces_of, within
-from nadakata.recipes.search.needs import trains_networks, variants
+from nadakata.recipes.search import spaces_of, trains_networks, variants, within
 from nadakata.training.corpus import read_corpus
 from nadakata.tuning import result
 from nadakata.tuning.coordinator import Budget

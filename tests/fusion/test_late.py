@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from nadakata.fusion.joiners import stack, weighted_mean
-from nadakata.fusion.late import fit_fusion
+from nadakata.fusion.late import fit_fusion, stack, weighted_mean
 
 
 def as_scores(*margins):
@@ -15,7 +14,7 @@ def fitted(scores, y, join=stack):
     return fit_fusion(scores, y, shares, join, [tuple(range(len(scores)))]), shares
 
 
-def evidence(y, strength, seed):
+def logits(y, strength, seed):
     """A margin whose true log-likelihood ratio is `strength` times itself."""
     return strength * (y - 0.5) + np.random.default_rng(seed).normal(size=len(y))
 
@@ -24,16 +23,14 @@ RARE = (np.random.default_rng(9).random(6000) < 0.15).astype(int)
 
 
 def test_stacking_finds_the_true_weights_and_ignores_useless_branches():
-    scores = as_scores(
-        evidence(RARE, 2, 0), evidence(RARE, 1, 1), evidence(RARE, 0, 2), evidence(RARE, -1, 3)
-    )
+    scores = as_scores(logits(RARE, 2, 0), logits(RARE, 1, 1), logits(RARE, 0, 2), logits(RARE, -1, 3))
     weights = fitted(scores, RARE)[0].blends[0, 1, 2, 3].weights
     np.testing.assert_allclose(weights, [2, 1, 0, 0], atol=0.15)
     assert weights[3] == 0
 
 
 def test_rows_that_lack_a_branch_stay_calibrated():
-    first, second = evidence(RARE, 2, 0), evidence(RARE, 1, 1)
+    first, second = logits(RARE, 2, 0), logits(RARE, 1, 1)
     fusion, shares = fitted(as_scores(first, second), RARE)
     fused, weights = fusion.fuse(as_scores(np.full(len(RARE), np.nan), second))
     truth = expit(second + np.log(0.15 / 0.85))
@@ -42,7 +39,7 @@ def test_rows_that_lack_a_branch_stay_calibrated():
 
 
 def test_a_row_without_any_branch_gets_no_score():
-    fusion, _ = fitted(as_scores(evidence(RARE, 2, 0), evidence(RARE, 1, 1)), RARE)
+    fusion, _ = fitted(as_scores(logits(RARE, 2, 0), logits(RARE, 1, 1)), RARE)
     fused, _ = fusion.fuse(as_scores(np.array([np.nan, 1]), np.array([np.nan, 1])))
     assert np.isnan(fused).tolist() == [[True, True], [False, False]]
 
@@ -64,7 +61,7 @@ def test_a_few_faultless_rows_do_not_give_certainty():
 
 
 def test_weighted_mean_keeps_its_proportions():
-    scores = as_scores(evidence(RARE, 2, 0), evidence(RARE, 1, 1))
+    scores = as_scores(logits(RARE, 2, 0), logits(RARE, 1, 1))
     blends = fitted(scores, RARE, weighted_mean(np.array([1.0, 3.0])))[0].blends
     first, second = blends[0, 1].weights / np.r_[blends[0,].weights, blends[1,].weights]
     assert second / first == pytest.approx(3)

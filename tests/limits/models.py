@@ -7,7 +7,7 @@ import shutil
 import pandas as pd
 
 import nadakata
-from nadakata.model.packing import pack, unpack
+from nadakata.model.weights import pack, unpack
 
 TEXTS = pd.DataFrame(
     {

@@ -15,7 +15,7 @@ from nadakata.io.audio.decoding import stated_length, stream_audio
 from nadakata.io.audio.excerpts import inspect_recording
 from nadakata.io.audio.frames import read_plain
 from nadakata.io.audio.parts import parts_of
-from nadakata.model.packing import pack, unpack
+from nadakata.model.weights import pack, unpack
 from tests.conftest import ROOT
 from tests.limits.models import TEXTS, read, write
 

@@ -4,8 +4,8 @@ import pytest
 from nadakata.acoustic.prosody_sets import NAMES
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
+from nadakata.core.target import infer_target
 from nadakata.core.transcript import Transcript
-from nadakata.model.target import infer_target
 from nadakata.recipes.files import read_recipe
 from nadakata.training.dataset import build_dataset
 

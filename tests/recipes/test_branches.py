@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from nadakata.core.errors import UsageError
+from nadakata.core.target import infer_target
 from nadakata.core.transcript import Segment, Transcript, Word
+from nadakata.fusion.grid import REASON, grid_measures
 from nadakata.heads.estimator import ClassifierHead
-from nadakata.model.grid_fusion import REASON, grid_measures
-from nadakata.model.target import infer_target
 from nadakata.model.weights import pack_predictor, unpack_predictor
 from nadakata.recipes.files import read_recipe
 from nadakata.training import clip_fitting

@@ -16,8 +16,7 @@ from nadakata.core.transcript import Transcript
 from nadakata.fusion.blend import Blend
 from nadakata.fusion.late import LateFusion
 from nadakata.model.coverage import CHOSEN, DETECTED, STATED, Coverage, inferred_languages
-from nadakata.model.packing import pack, unpack
-from nadakata.model.weights import unpack_predictor
+from nadakata.model.weights import pack, unpack, unpack_predictor
 from nadakata.training.validation import train_and_test
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -177,17 +176,17 @@ def test_english_speech_is_not_forced_into_the_training_language(data, examples)
 
 def test_a_grid_of_words_corrects_no_score_in_another_language(corpus, dataset):
     class Grid:
-        def fuse(self, timelines, evidence):
-            return evidence[0] + 5 * np.array([[0, one is not None] for one in timelines])
+        def fuse(self, timelines, logits):
+            return logits[0] + 5 * np.array([[0, one is not None] for one in timelines])
 
     rows, clips = corpus(60)
     model = replace(fitted(dataset(rows, clips)), coverage=Coverage(("en",), ("prosody",)))
     gridded, pair = (
-        replace(model, joining=replace(model.joining, grid=Grid())),
+        replace(model, fusion=replace(model.fusion, grid=Grid())),
         [clips[0], in_indonesian(clips[0])],
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nadakata.model.grid_fusion.timelines", lambda clips, _: ["words"] * len(clips))
+        patch.setattr("nadakata.fusion.grid.timelines", lambda clips, _: ["words"] * len(clips))
         gained = gridded.predict(pair).values[0, :, 1] - model.predict(pair).values[0, :, 1]
     assert gained[0] > 0 and gained[1] == 0
 

@@ -8,10 +8,9 @@ import nadakata
 from nadakata.core.machine import Machine
 from nadakata.core.options import Options
 from nadakata.heads.networks.catalogue import NetworkPart
-from nadakata.model.features.branch_input import BranchInput
-from nadakata.recipes.files import built_in, read_recipe
-from nadakata.recipes.writing import recipe_text
-from nadakata.training.branch_fitting import Teaching, fit_branch
+from nadakata.model.branch import BranchInput
+from nadakata.recipes.files import built_in, read_recipe, recipe_text
+from nadakata.training.branch_fitting import FitContext, fit_branch
 from nadakata.training.corpus import read_corpus
 
 PAPERS = [
@@ -66,10 +65,10 @@ def test_trains_saves_loads_and_scores(name, calls, tmp_path):
     odd = tested.iloc[[0, 0]].assign(start=0.4, end=[0.42, 1.0], text=["halo", "?!"])
     scores = model.score(pd.concat([tested, odd], ignore_index=True), **RUN)
     assert scores.error.isna().all()
-    usual = scores.iloc[: len(tested)]
-    np.testing.assert_allclose(usual.p_toxic, trained.predictions.p_toxic, atol=1e-4)
-    np.testing.assert_allclose(usual.p_toxic + usual.p_clean, 1, atol=1e-3)
-    assert usual.predicted.tolist() == trained.predictions.predicted.tolist()
+    priors = scores.iloc[: len(tested)]
+    np.testing.assert_allclose(priors.p_toxic, trained.predictions.p_toxic, atol=1e-4)
+    np.testing.assert_allclose(priors.p_toxic + priors.p_clean, 1, atol=1e-3)
+    assert priors.predicted.tolist() == trained.predictions.predicted.tolist()
     assert scores.p_toxic.iloc[len(tested) :].dropna().between(0, 1).all()
 
 
@@ -88,6 +87,6 @@ def test_the_network_overfits_32_clips_with_shuffled_labels(name, calls):
     corpus = read_corpus(calls, Options(**RUN))
     labels = np.random.default_rng(0).permutation(32) % 2
     data = BranchInput(recipe.branches[own], corpus.clips(recipe))
-    teaching = Teaching(corpus.target, labels, np.arange(32), True, 0, Machine("cpu", 1))
-    fitted, _ = fit_branch(own, data, np.ones(32, dtype=bool), teaching)
+    context = FitContext(corpus.target, labels, np.arange(32), True, 0, Machine("cpu", 1))
+    fitted, _ = fit_branch(own, data, np.ones(32, dtype=bool), context)
     assert fitted.read(data, np.arange(32)).scores().argmax(axis=1).tolist() == labels.tolist()

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Span
+from nadakata.core.target import infer_target
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.segments import cut_at_sentences
-from nadakata.fusion.pooling import Pooling, fit_tails
+from nadakata.fusion.decision import SegmentPooling, fit_tails
 from nadakata.heads.multiple_instance import MultipleInstanceRidge
-from nadakata.model.target import infer_target
 from nadakata.model.weights import pack_predictor, unpack_predictor
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.dataset import build_dataset
@@ -53,7 +53,7 @@ def test_one_label_a_call_teaches_the_moment(calls, dataset):
     model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.trained)), data.recipe, data.target)
     rows, clips, places = calls(40, seed=1)
     scores, toxic = model.predict(clips), np.array([row.label == "toxic" for row in rows])
-    assert model.verdicts.peaks == (1,)
+    assert model.rule.peaks == (1,)
     assert (scores.decisive[0].argmax(axis=1) == toxic).mean() >= 0.85
     assert (scores.worst == places)[toxic].mean() >= 0.85
     assert all("on channel 2" in reason for reason in scores.reasons)
@@ -61,7 +61,7 @@ def test_one_label_a_call_teaches_the_moment(calls, dataset):
 
 def test_a_label_that_holds_throughout_is_pooled_by_the_mean(calls, dataset):
     data = dataset(*calls(40, everywhere=True)[:2])
-    assert Fitter(data, 0).fit(data.trained).verdicts.peaks == ()
+    assert Fitter(data, 0).fit(data.trained).rule.peaks == ()
 
 
 def test_tested_calls_choose_no_witness(calls, dataset):
@@ -83,16 +83,16 @@ def test_numbers_are_learnt_from_long_rows(calls, dataset):
 def test_a_harmless_call_is_not_flagged_for_its_length(separation):
     random = np.random.default_rng(0)
 
-    def evidence(count, sign=-1):
+    def logits(count, sign=-1):
         odds = random.normal(sign * separation**2 / 2, separation, count)
         return np.stack([np.zeros(count), odds], axis=1)
 
-    clips = evidence(1000)
-    pooling = Pooling((1,), fit_tails(clips, np.zeros(1000, int), np.zeros(2)))
+    clips = logits(1000)
+    pooling = SegmentPooling((1,), fit_tails(clips, np.zeros(1000, int), np.zeros(2)))
     for length in (10, 100, 1000):
-        flagged = np.mean([pooling.pool(evidence(length))[0].argmax() for _ in range(200)])
+        flagged = np.mean([pooling.pool(logits(length))[0].argmax() for _ in range(200)])
         assert flagged <= max(0.05, (clips[:, 1] > 0).mean()) + 0.06
-    assert pooling.pool(np.vstack([evidence(90), evidence(10, sign=1)]))[0].argmax() == 1
+    assert pooling.pool(np.vstack([logits(90), logits(10, sign=1)]))[0].argmax() == 1
 
 
 @given(

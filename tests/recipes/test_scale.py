@@ -13,7 +13,7 @@ import nadakata
 from nadakata.core.errors import RunError
 from nadakata.heads import ridge
 from nadakata.recipes.files import read_recipe
-from nadakata.training import room
+from nadakata.training import corpus as room
 from nadakata.training.fitter import Fitter
 from nadakata.training.memo import Memo
 from nadakata.training.validation import train_and_test
@@ -50,12 +50,12 @@ def test_a_corpus_that_cannot_fit_is_refused_after_its_first_rows(corpus, monkey
 
     monkeypatch.setattr(room, "memory_limit", lambda: 8e9)
     with pytest.raises(RunError, match=r"100,000 recordings takes at least 9\.8 GB .* allows 8\.0 GB"):
-        room.gather(clips(100_000), rows * 100_000, DEFAULT)
+        room.gather_within_memory(clips(100_000), rows * 100_000, DEFAULT)
     assert len(heard) == 100
     texts = [replace(rows[0], span=None, text="a")] * 1000
     monkeypatch.setattr(room, "memory_limit", lambda: 2e7)
     mixed = [clip] * 200 + [replace(clip, features={})] * 1000
-    assert room.gather(mixed, rows * 200 + texts, DEFAULT) == mixed
+    assert room.gather_within_memory(mixed, rows * 200 + texts, DEFAULT) == mixed
 
 
 @pytest.mark.parametrize(

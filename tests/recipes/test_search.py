@@ -8,14 +8,11 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row, Span
 from nadakata.recipes.catalogue import FeaturePart, FusionPart, HeadPart, by_name
-from nadakata.recipes.checking import check_recipe
-from nadakata.recipes.files import built_in, read_recipe
+from nadakata.recipes.files import built_in, read_recipe, recipe_text
+from nadakata.recipes.recipe import check_recipe
 from nadakata.recipes.request import request_of
-from nadakata.recipes.search.checks import own_values, spaces_of
-from nadakata.recipes.search.defaults import _rules
-from nadakata.recipes.search.needs import trains_networks, variants
+from nadakata.recipes.search import _rules, own_values, spaces_of, trains_networks, variants
 from nadakata.recipes.tuned_on import TunedOn
-from nadakata.recipes.writing import recipe_text
 from nadakata.tuning.parameters import suggest
 
 VOICE = 'format_version = 1\n[branches.v]\nfeatures = [{ name = "mfcc", summary = "mean" }]\nhead = "ridge"\n'

@@ -4,9 +4,9 @@ import pytest
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.transcript import Transcript
 from nadakata.heads.networks.estimators import NetworkClassifier
-from nadakata.model.features.frames import FrameFeatures
-from nadakata.model.features.words import TokenFeatures
+from nadakata.model.features import FrameFeatures
 from nadakata.model.weights import pack, unpack
+from nadakata.model.word_features import TokenFeatures
 from nadakata.text.ngrams import NgramFeatures
 
 TEXTS = ["Kamu bodoh sekali, bodoh!", "kamu sangat menyenangkan", "", "bodoh kamu", "terima kasih banyak"]
@@ -52,8 +52,8 @@ def test_effects_go_to_the_written_word(unit, size):
     head = {"name": "lstm", "units": 8, "epochs": 3, "learning_rate": 0.01}
     scorer = NetworkClassifier(head).fit(X, np.arange(32) % 2).scorer_
     clips = said(["Kamu BODOH"])
-    effects = scorer.attributions(features.transform(features.prepare(clips)), np.array([[-1.0, 1.0]]))
-    named = features.name_effects(clips[0], effects.indices, effects.data)
+    attributions = scorer.attributions(features.transform(features.prepare(clips)), np.array([[-1.0, 1.0]]))
+    named = features.name_attributions(clips[0], attributions.indices, attributions.data)
     assert max(named, key=named.get) == '"BODOH"'
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row
-from nadakata.model.target import infer_target
+from nadakata.core.target import infer_target
 
 
 def task_of(labels, task=None):

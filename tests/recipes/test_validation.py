@@ -8,10 +8,10 @@ from nadakata.core.errors import UsageError
 from nadakata.heads.estimator import ClassifierHead
 from nadakata.io.cache import Cache
 from nadakata.model import predictor
-from nadakata.model.features.branch_input import BranchInput
+from nadakata.model.branch import BranchInput
 from nadakata.model.weights import unpack_predictor
 from nadakata.training import clip_fitting, fit_cache
-from nadakata.training.branch_fitting import Teaching, fit_branch
+from nadakata.training.branch_fitting import FitContext, fit_branch
 from nadakata.training.fitter import Fitter
 from nadakata.training.validation import train_and_test
 
@@ -91,11 +91,11 @@ def test_five_folds_take_sixteen_fits_of_a_branch(corpus, dataset, monkeypatch):
 def test_one_branch_fits_one_fold_by_itself(corpus, dataset):
     data = dataset(*corpus())
     prepared = BranchInput(data.recipe.branches["words"], data.clips)
-    tested, teaching = (
+    tested, context = (
         np.flatnonzero(data.folds == 0),
-        Teaching(data.target, data.targets, data.groups, True, 0),
+        FitContext(data.target, data.targets, data.groups, True, 0),
     )
-    branch, _ = fit_branch("words", prepared, data.folds != 0, teaching)
+    branch, _ = fit_branch("words", prepared, data.folds != 0, context)
     rude = ["Idiot" in data.clips[row].transcript.text for row in tested]
     assert (branch.read(prepared, tested).scores()[rude].argmax(axis=1) == 1).all()
 

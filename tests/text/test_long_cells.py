@@ -19,7 +19,7 @@ def read_every_way(text):
     words = without_addresses(text)
     assert language_to_judge(words, None) in ("id", "en", None)
     assert -3 <= judge_abuse(words).log_odds < 20
-    assert all(name.partition(': "')[2] for name in judge_scam(text).effects)
+    assert all(name.partition(': "')[2] for name in judge_scam(text).attributions)
 
 
 @given(st.text() | st.lists(st.sampled_from([*BITS.split(), " ", " ", "\n", "\0", "\ud800"])).map("".join))

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from nadakata.core.errors import UsageError
-from nadakata.model.target import ClassTarget, NumberTarget
+from nadakata.core.target import ClassTarget, NumberTarget
 from nadakata.report.group_rates import group_rates
 from tests.made_up_scores import TOXIC, made_up
 

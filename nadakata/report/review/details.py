@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from nadakata.core.row import Row
+from nadakata.core.target import Target
 from nadakata.io.tables.cells import cell_text
-from nadakata.model.target import Target
 from nadakata.report.review.audio import Sounds, stretch_end
 from nadakata.report.review.evidence import Evidence, Evidences
 from nadakata.report.review.scored import Scored, Stretch
 from nadakata.report.review.summaries import Record, each_row, number, worst_stretch
-from nadakata.report.review.telling import largest_effects, word_weights
+from nadakata.report.review.telling import largest_attributions, word_weights
 
 
 def row_details(scored: Scored, evidence: Evidences, sounds: Sounds) -> Iterator[Record]:
@@ -43,7 +43,7 @@ def _stretch(stretch: Stretch, evidence: Evidence, target: Target) -> Record:
         return None if seconds is None else round(float(seconds), 3)
 
     span, transcript = stretch.span, stretch.clip.transcript
-    weights = word_weights([word[0] for word in evidence.words], stretch.effects)
+    weights = word_weights([word[0] for word in evidence.words], stretch.attributions)
     return {
         "start": time(span.start) if span else None,
         "end": time(stretch_end(stretch)) if span else None,
@@ -53,7 +53,7 @@ def _stretch(stretch: Stretch, evidence: Evidence, target: Target) -> Record:
         "verdict": stretch.predicted if target.classes else None,
         "agitation": number(stretch.agitation),
         "reasons": stretch.reasons,
-        "effects": largest_effects(stretch.effects),
+        "effects": largest_attributions(stretch.attributions),
         "words": [
             [text, time(start), time(end), float(weight), channel]
             for (text, start, end, channel), weight in zip(evidence.words, weights, strict=True)

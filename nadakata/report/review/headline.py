@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from nadakata.model.target import Target
+from nadakata.core.target import Target
 
 
 def score_scale(target: Target, scores: list[float | None]) -> dict[str, Any]:

@@ -7,10 +7,10 @@ import pandas as pd
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
+from nadakata.core.target import Target
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.model import Model
 from nadakata.model.prediction import Prediction
-from nadakata.model.target import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Stretch:
     """A short row whole, or a piece of a long one. `span` is None for a text.
 
     `score` is the probability of `Scored.target.positive`, or without one that of the `predicted` class, or the
-    predicted number. `effects` are by phrase, a written word being in double quotes; those above zero raise
+    predicted number. `attributions` are by phrase, a written word being in double quotes; those above zero raise
     `score`. `agitation` is in deviations from the rest of the recording.
     """
 
@@ -27,7 +27,7 @@ class Stretch:
     predicted: str | float | None
     score: float | None
     reasons: str | None
-    effects: Mapping[str, float]
+    attributions: Mapping[str, float]
     agitation: float | None = None
 
 
@@ -60,8 +60,10 @@ def stretches_of(row: Row, prediction: Prediction, model: Model) -> list[Stretch
             rises = target.positive in (None, one.likeliest)
         else:
             score = None if one.predicted is None else float(one.predicted)
-            rises = score is not None and score >= model.predictor.usual[0]
-        effects = {phrase: effect if rises else -effect for phrase, effect in one.attributions.items()}
+            rises = score is not None and score >= model.predictor.priors[0]
+        attributions = {
+            phrase: attribution if rises else -attribution for phrase, attribution in one.attributions.items()
+        }
         clip = ClipFeatures(one.transcript, duration=seconds, warnings=prediction.warnings, span=span)
-        stretches.append(Stretch(span, clip, one.predicted, score, one.reasons, effects, one.agitation))
+        stretches.append(Stretch(span, clip, one.predicted, score, one.reasons, attributions, one.agitation))
     return stretches

@@ -12,11 +12,11 @@ import numpy as np
 
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Row
+from nadakata.core.target import Target
 from nadakata.io.audio.content import content_key
 from nadakata.io.cache import cache_key
 from nadakata.io.results.cells import as_text
 from nadakata.io.tables.cells import cell_text, is_missing
-from nadakata.model.target import Target
 from nadakata.report.group_rates import row_names, row_scores
 from nadakata.report.review.columns import Columns
 from nadakata.report.review.scored import Scored, Stretch

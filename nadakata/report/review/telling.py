@@ -14,32 +14,32 @@ _SMALLEST_MARKED, _SMALLEST_LISTED = 0.4, 0.05  # as shares of the largest
 _MOST_LISTED = 6
 
 
-def word_weights(words: Sequence[str], effects: Mapping[str, float]) -> list[float]:
+def word_weights(words: Sequence[str], attributions: Mapping[str, float]) -> list[float]:
     """For each word, its share of the effects of the phrases that hold it: 0, or up to 1 either way.
 
-    The words carry their own spaces. A phrase of the transcript is in double quotes in `effects`.
+    The words carry their own spaces. A phrase of the transcript is in double quotes in `attributions`.
     """
     folded = [" ".join(word.casefold().split()) + " " * word[-1:].isspace() for word in words]
     text, ends = "".join(folded), list(accumulate(map(len, folded)))
     totals = [0.0] * len(words)
-    for name, effect in effects.items():
+    for name, attribution in attributions.items():
         if len(name) > 2 and name[0] == name[-1] == '"':
             found = _occurrences(" ".join(name[1:-1].casefold().split()), text)
             places = [range(bisect_right(ends, first), bisect_right(ends, last) + 1) for first, last in found]
             for run in places:
                 for place in run:
                     # Saying a word twice makes neither saying of it less telling.
-                    totals[place] += effect / len(run)
+                    totals[place] += attribution / len(run)
     largest = max(map(abs, totals), default=0)
     floor = max(_SMALLEST_EFFECT, _SMALLEST_MARKED * largest)
     return [round(total / largest, 2) if abs(total) >= floor else 0 for total in totals]
 
 
-def largest_effects(effects: Mapping[str, float]) -> list[tuple[str, float]]:
+def largest_attributions(attributions: Mapping[str, float]) -> list[tuple[str, float]]:
     """Those that raise the score most, down to those that lower it most."""
-    ranked = sorted(effects.items(), key=lambda pair: -abs(pair[1]))[:_MOST_LISTED]
+    ranked = sorted(attributions.items(), key=lambda pair: -abs(pair[1]))[:_MOST_LISTED]
     floor = max(_SMALLEST_EFFECT, _SMALLEST_LISTED * abs(ranked[0][1])) if ranked else 0
-    kept = [(name, round(float(effect), 2)) for name, effect in ranked if abs(effect) >= floor]
+    kept = [(name, round(float(attribution), 2)) for name, attribution in ranked if abs(attribution) >= floor]
     return sorted(kept, key=lambda pair: -pair[1])
 
 

@@ -28,12 +28,12 @@ def judge(texts, language="en", classifier=None, **options):
 def test_abuse_is_flagged_with_its_word(text, word):
     (verdict,) = judge([text])
     assert verdict.flagged
-    assert word in max(verdict.effects, key=verdict.effects.get)
+    assert word in max(verdict.attributions, key=verdict.attributions.get)
 
 
 def test_plain_talk_is_clean():
-    verdicts = judge(["Thanks for calling, have a nice day.", "I do tai chi at ASU.", FILLER])
-    assert [(verdict.log_odds < 0, verdict.effects) for verdict in verdicts] == [(True, {})] * 3
+    rule = judge(["Thanks for calling, have a nice day.", "I do tai chi at ASU.", FILLER])
+    assert [(verdict.log_odds < 0, verdict.attributions) for verdict in rule] == [(True, {})] * 3
 
 
 def test_the_same_alone_in_a_batch_and_from_the_cache(monkeypatch):

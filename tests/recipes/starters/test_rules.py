@@ -152,9 +152,9 @@ def test_indonesian_abuse_is_flagged_and_plain_talk_is_not():
 
 def test_reasons_quote_the_written_words_and_add_up():
     (verdict,) = judge("toxic", ["Dasar g0bl0k, anj*ng!"])
-    assert list(verdict.effects) == ['"g0bl0k"', '"anj*ng"']
+    assert list(verdict.attributions) == ['"g0bl0k"', '"anj*ng"']
     assert verdict.log_odds == pytest.approx(
-        judge("toxic", ["Halo"])[0].log_odds + sum(verdict.effects.values())
+        judge("toxic", ["Halo"])[0].log_odds + sum(verdict.attributions.values())
     )
 
 
@@ -165,7 +165,7 @@ def test_mild_words_never_add_up_to_a_flag():
 @pytest.mark.parametrize(("text", "move"), SCAMS.items())
 def test_scams_are_flagged_with_their_moves(text, move):
     (verdict,) = judge("scam-id", [text])
-    quoted = {name.partition(": ")[0]: name.partition(": ")[2].strip('"') for name in verdict.effects}
+    quoted = {name.partition(": ")[0]: name.partition(": ")[2].strip('"') for name in verdict.attributions}
     assert verdict.flagged
     assert quoted[move] in text
 
@@ -176,8 +176,8 @@ def test_warnings_and_honest_business_are_no_scam():
 
 @pytest.mark.parametrize("name", ["toxic", "scam-id"])
 def test_other_languages_are_not_covered(name):
-    verdicts = judge(name, OTHER_LANGUAGES, None)
-    assert [text for text, v in zip(OTHER_LANGUAGES, verdicts, strict=True) if v.log_odds is not None] == []
+    rule = judge(name, OTHER_LANGUAGES, None)
+    assert [text for text, v in zip(OTHER_LANGUAGES, rule, strict=True) if v.log_odds is not None] == []
     assert judge(name, ["Guten Morgen"], "de")[0].log_odds is None
 
 

@@ -46,7 +46,9 @@ def page_file(tmp_path_factory, write_wav):
         file = write_wav(folder / name, np.stack([tone, tone], axis=1) if name == STEREO else tone)
         scores.append(
             [
-                stretch(Span(file, *where), text, score, effects=effects(text, score), agitation=score)
+                stretch(
+                    Span(file, *where), text, score, attributions=attributions(text, score), agitation=score
+                )
                 for *where, text, score in said
             ]
         )
@@ -55,7 +57,7 @@ def page_file(tmp_path_factory, write_wav):
     return folder / "calls.html"
 
 
-def effects(text, score):
+def attributions(text, score):
     return {f'"{word}"': 2.0 for word in text.split()} if score > 0.6 else {}
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pandas as pd
 
 from nadakata.core.options import Options
+from nadakata.core.target import ClassTarget
 from nadakata.io.tables.cells import escape_formula
 from nadakata.io.tables.manifest import read_inputs
-from nadakata.model.target import ClassTarget
 from nadakata.report.group_rates import group_rates
 from tests.made_up_scores import made_up
 
@@ -19,7 +19,7 @@ MARKUP = ["</script><script>alert(1)</script>", "<!--<script>", "<img src=x oner
 def test_markup_stays_text(show):
     target = ClassTarget((MARKUP[2], MARKUP[0]), MARKUP[0])
     table = pd.DataFrame({"text": MARKUP, MARKUP[2]: MARKUP})
-    scored = made_up(table, [0.9, 0.8, 0.7, 0.1], target, effects={f'"{MARKUP[0]}"': 1.0})
+    scored = made_up(table, [0.9, 0.8, 0.7, 0.1], target, attributions={f'"{MARKUP[0]}"': 1.0})
     page = show(replace(scored, model_name=MARKUP[2]), "<i>.html", group_rates(scored, MARKUP[2]))
     assert page.locator(".row .snippet").all_inner_texts() == MARKUP
     assert page.inner_text("#said mark") == page.inner_text("#cells dd") == MARKUP[0]

@@ -1,6 +1,6 @@
 import pytest
 
-from nadakata.report.review.telling import largest_effects, word_weights
+from nadakata.report.review.telling import largest_attributions, word_weights
 
 
 @pytest.mark.parametrize(
@@ -14,9 +14,9 @@ from nadakata.report.review.telling import largest_effects, word_weights
         ([], {'"absent"': 1}, []),
     ],
 )
-def test_words_take_the_effects_of_the_phrases_that_hold_them(words, effects, weights):
-    assert word_weights(words, effects) == weights
+def test_words_take_the_effects_of_the_phrases_that_hold_them(words, attributions, weights):
+    assert word_weights(words, attributions) == weights
 
 
 def test_the_largest_effects_are_listed_from_raising_to_lowering():
-    assert largest_effects({"a": -3, "b": 0.1, "c": 1.234, "d": 2}) == [("d", 2), ("c", 1.23), ("a", -3)]
+    assert largest_attributions({"a": -3, "b": 0.1, "c": 1.234, "d": 2}) == [("d", 2), ("c", 1.23), ("a", -3)]

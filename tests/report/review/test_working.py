@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from nadakata.core.row import Span
-from nadakata.model.target import ClassTarget, NumberTarget
+from nadakata.core.target import ClassTarget, NumberTarget
 from nadakata.report.group_rates import group_rates
 from tests.made_up_scores import made_up, stretch
 from tests.report.review.conftest import listed, press
@@ -20,7 +20,7 @@ AGENTS = ["Budi", "sari", "budi ", "sari", "sari"]
 @pytest.fixture
 def texts():
     table = pd.DataFrame({"text": TEXTS, "agent": AGENTS})
-    return made_up(table, SCORES, effects={'"idiot"': 2.0, '"you"': 0.01, '"thank you"': -1.5})
+    return made_up(table, SCORES, attributions={'"idiot"': 2.0, '"you"': 0.01, '"thank you"': -1.5})
 
 
 @pytest.fixture

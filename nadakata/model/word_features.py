@@ -10,7 +10,7 @@ import numpy as np
 from nadakata.core.clip import ClipFeatures
 from nadakata.heads.inputs import Sequences
 from nadakata.heads.scorers import Matrix
-from nadakata.model.features.protocol import Effects
+from nadakata.model.features import Attributions
 from nadakata.text.counts import Counts, OrderedCounts
 from nadakata.text.ngram_coder import NgramCoder
 
@@ -32,9 +32,11 @@ class WordFeatures:
     def transform(self, prepared: Counts) -> Matrix:
         return self._ngrams.transform(prepared)
 
-    def name_effects(self, clip: ClipFeatures, columns: np.ndarray, effects: np.ndarray) -> Effects:
+    def name_attributions(
+        self, clip: ClipFeatures, columns: np.ndarray, attributions: np.ndarray
+    ) -> Attributions:
         """An n-gram's effect is shared among the words that hold it. One that is absent has no name."""
-        shares = dict(zip(columns.tolist(), effects.tolist(), strict=True))
+        shares = dict(zip(columns.tolist(), attributions.tolist(), strict=True))
         held = {
             word: sorted(own & shares.keys())
             for word, own in self._ngrams.columns_by_word(clip.transcript).items()
@@ -73,5 +75,7 @@ class TokenFeatures(WordFeatures):
         columns, weights = self._ngrams.sequences(prepared)
         return Sequences(tokens=[own + 1 for own in columns], weights=weights, vocabulary=self.width)
 
-    def name_effects(self, clip: ClipFeatures, columns: np.ndarray, effects: np.ndarray) -> Effects:
-        return super().name_effects(clip, columns - 1, effects)
+    def name_attributions(
+        self, clip: ClipFeatures, columns: np.ndarray, attributions: np.ndarray
+    ) -> Attributions:
+        return super().name_attributions(clip, columns - 1, attributions)

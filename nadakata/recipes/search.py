@@ -1,15 +1,21 @@
-"""A search space tried against its recipe before any work."""
+"""What `tune` searches for a recipe: its own space or the default one, checked before any work."""
 
-from collections.abc import Mapping
-from functools import reduce
+import math
+import tomllib
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from functools import cache, reduce
 from graphlib import CycleError
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 from nadakata.core.errors import UsageError, unknown_choice
-from nadakata.recipes.fusions import GridFusion
+from nadakata.core.limits import MOST_SEARCHED_EXTRACTIONS
+from nadakata.recipes.catalogue import GridFusion
 from nadakata.recipes.recipe import Recipe
-from nadakata.recipes.search.defaults import default_spaces
+from nadakata.recipes.request import request_of
 from nadakata.recipes.space import Space, conditions_first
+from nadakata.starters.starter import Starter
 
 _SEARCHABLE = ("branches", "fusion", "balance")
 
@@ -130,3 +136,93 @@ def accepted(recipe: Recipe, values: Mapping[str, Any]) -> Recipe | None:
         return recipe.with_values(values)
     except UsageError:
         return None
+
+
+def default_spaces(recipe: Recipe) -> dict[str, Space]:
+    content, spaces = recipe.model_dump(mode="json"), dict[str, Space]()
+    for name, branch in content["branches"].items():
+        beside = [part["name"] for part in branch["features"]]
+        for number, part in enumerate(branch["features"]):
+            spaces |= dict(_spaces("features", f"branches.{name}.features.{number}", part, beside))
+        spaces |= dict(_spaces("head", f"branches.{name}.head", branch["head"], beside))
+    if len(recipe.branches) > 1 or isinstance(recipe.fusion, GridFusion):
+        for key, space in _spaces("fusion", "fusion", content["fusion"], ()):
+            spaces |= {key.replace("*", name): space for name in recipe.branches}
+    return spaces
+
+
+def _spaces(
+    kind: str, place: str, part: Mapping[str, Any], beside: Collection[str]
+) -> Iterator[tuple[str, Space]]:
+    for rule in _rules()[kind]:
+        wanted = {key: value if isinstance(value, list) else [value] for key, value in rule["part"].items()}
+        if any(part.get(key) not in values for key, values in wanted.items()):
+            continue
+        if "beside" in rule and not set(rule["beside"]) & set(beside):
+            continue
+        for key, given in rule["search"].items():
+            when = {f"{place}.{other}": value for other, value in given.get("when", {}).items()}
+            yield f"{place}.{key}", Space.model_validate(_holding(given, part.get(key)) | {"when": when})
+
+
+def _holding(space: dict[str, Any], own: Any) -> dict[str, Any]:
+    if own is None:
+        return space
+    if "choices" in space:
+        return space | {"choices": space["choices"] + [own] * (own not in space["choices"])}
+    if space.get("log") and own <= 0:
+        return space
+    return space | {"low": min(space["low"], own), "high": max(space["high"], own)}
+
+
+@cache
+def _rules() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("default_spaces.toml").read_text(encoding="utf-8"))
+
+
+def variants(recipe: Recipe, spaces: Mapping[str, Space]) -> list[Recipe]:
+    """Recipes that between them need every feature that a trial can, so that all are extracted beforehand."""
+    by_branch: dict[str, dict[str, Space]] = {}
+    for key in spaces:
+        if _changes_request(recipe, key, spaces):
+            keys = by_branch.setdefault(key.split(".")[1] if key.startswith("branches.") else "", {})
+            keys |= {one: spaces[one] for one in [*conditions(key, spaces), key]}
+    found = {}
+    for keys in by_branch.values():
+        for values in _combinations(keys):
+            if variant := accepted(recipe, values):
+                found[_request_key(variant)] = variant
+    return list(found.values())
+
+
+def _combinations(spaces: Mapping[str, Space]) -> list[dict[str, Any]]:
+    lists = [space.listed() or () for space in spaces.values()]
+    if not 0 < math.prod(map(len, lists)) <= MOST_SEARCHED_EXTRACTIONS:
+        raise UsageError(
+            f"In [search], each value of {', '.join(spaces)} needs features of its own, which are all "
+            "extracted before the first trial. Give a few choices in place of a range."
+        )
+    combinations = []
+    for chosen in product(*lists):
+        values: dict[str, Any] = {}
+        for (key, space), value in zip(spaces.items(), chosen, strict=True):
+            if space.applies(values):
+                values[key] = value
+        combinations.append(values)
+    return combinations
+
+
+def _changes_request(recipe: Recipe, key: str, spaces: Mapping[str, Space]) -> bool:
+    needs = _request_key(recipe.with_values(conditions(key, spaces)))
+    return any(_request_key(probe) != needs for probe in probes(recipe, key, spaces))
+
+
+def _request_key(recipe: Recipe) -> Hashable:
+    return request_of(recipe, training=True), frozenset(
+        part for part in recipe.parts if isinstance(part, Starter)
+    )
+
+
+def trains_networks(recipe: Recipe, spaces: Mapping[str, Space]) -> bool:
+    tried = [recipe, *(probe for key in spaces for probe in probes(recipe, key, spaces))]
+    return any(one.has_network for one in tried)

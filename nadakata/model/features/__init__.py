@@ -1,1 +1,0 @@
-"""A branch's features, fitted on its training rows."""
