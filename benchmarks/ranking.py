@@ -98,7 +98,7 @@ def permutation(columns=200, repeats=3):
     from sklearn.inspection import permutation_importance
 
     from nadakata.heads.forest import as_arrays
-    from nadakata.ranking.permutation import HeldOut, added_losses
+    from nadakata.heads.selection.permutation import HeldOut, added_losses
     from nadakata.text.ngrams import NgramFeatures
     from nadakata.text.sets import SETS
 

@@ -16,7 +16,7 @@ from corpora import describe_machine
 from samplers_functions import FUNCTIONS
 from samplers_tables import TABLES
 
-from nadakata.tuning.samplers import SAMPLERS, make_sampler
+from nadakata.tuning.options import SAMPLERS, make_sampler
 
 PROBLEMS = [*TABLES, *FUNCTIONS]
 SEEDS = 10

@@ -73,11 +73,11 @@ class Table:
         from nadakata.core.options import Options
         from nadakata.recipes.recipe import check_recipe
         from nadakata.training.corpus import read_corpus
-        from nadakata.tuning.objective import CrossValidation
+        from nadakata.tuning.objective import CrossValidationObjective
 
         recipe = check_recipe({"format_version": 1, "branches": self.branches}, self.name)
         data = read_corpus(DATA / self.manifest, Options(jobs=1)).dataset(recipe, folds=FOLDS, seed=0)
-        objective, configurations = CrossValidation(data, 0, "cpu"), self.configurations()
+        objective, configurations = CrossValidationObjective(data, 0, "cpu"), self.configurations()
         for done, values in enumerate(configurations):
             if done % 50 == 0:
                 print(f"{self.name}: {done} of {len(configurations)}", file=sys.stderr, flush=True)

@@ -33,9 +33,9 @@ def plain_loop(_):
     from nadakata.recipes.files import read_recipe
     from nadakata.recipes.search import spaces_of
     from nadakata.training.corpus import read_corpus
-    from nadakata.tuning.objective import CrossValidation
-    from nadakata.tuning.parameters import suggest
-    from nadakata.tuning.samplers import DEFAULT_SAMPLER, make_sampler
+    from nadakata.tuning.coordinator import suggest
+    from nadakata.tuning.objective import CrossValidationObjective
+    from nadakata.tuning.options import DEFAULT_SAMPLER, make_sampler
     from nadakata.tuning.split import split_corpus
 
     recipe = read_recipe("default")[1]
@@ -44,7 +44,8 @@ def plain_loop(_):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=make_sampler(DEFAULT_SAMPLER, 0))
     study.optimize(
-        lambda trial: CrossValidation(data, 0, "cpu")(suggest(trial, spaces), lambda *_: None), TRIALS
+        lambda trial: CrossValidationObjective(data, 0, "cpu")(suggest(trial, spaces), lambda *_: None),
+        TRIALS,
     )
     print(f"  best trial {study.best_value:.1%}")
 

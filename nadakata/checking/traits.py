@@ -10,7 +10,7 @@ import pandas as pd
 
 from nadakata.checking.finding import Severity, quoted
 from nadakata.checking.survey import Survey
-from nadakata.ranking.quantities import is_id, read_quantities
+from nadakata.io.tables.quantities import is_id, read_quantities
 
 # The least strength that is reported. A label may honestly go with a user's column, and more so with
 # length or loudness.

@@ -13,7 +13,7 @@ from nadakata.cli import printing
 from nadakata.cli.options import Folds, Manifests, Positive, Seed, TaskKind, with_shared_options
 from nadakata.cli.printing import exit_if_rows_failed, plain, say, tell
 from nadakata.core.progress import stderr
-from nadakata.tuning.samplers import DEFAULT_SAMPLER, SAMPLERS
+from nadakata.tuning.options import DEFAULT_SAMPLER, SAMPLERS
 
 if TYPE_CHECKING:
     from nadakata.checking.telling import Account

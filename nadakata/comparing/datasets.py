@@ -1,22 +1,150 @@
-"""Each recipe's own dataset, from as few passes over the audio as can be."""
+"""Each recipe's dataset, over the rows that every recipe of a comparison can score."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 
-from nadakata.comparing.cutters import Cutters
-from nadakata.core.errors import NadakataError
+import numpy as np
+import pandas as pd
+
+from nadakata.comparing.schemes import SplitterFactory
+from nadakata.core.errors import NadakataError, UsageError
+from nadakata.evaluation.links import join_groups
+from nadakata.evaluation.schemes import Splitter
+from nadakata.evaluation.splits import check_splittable, leaking_rows
 from nadakata.recipes.recipe import Recipe
+from nadakata.training.branch_fitting import can_learn
 from nadakata.training.dataset import Dataset
+from nadakata.training.failed_rows import failed_rows
+
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class CommonRows:
+    """Each recipe's dataset over the same rows, which `places` numbers among the corpus's.
+
+    `mixed` are the groups that ignoring speakers would leave. `errors` has the recipes without a dataset,
+    `failed` the rows that could not be read, and `flattered` the recipes tuned on rows that test them.
+    """
+
+    datasets: Mapping[str, Dataset]
+    places: np.ndarray
+    splitter: Splitter
+    mixed: np.ndarray
+    errors: Mapping[str, str]
+    failed: pd.DataFrame
+    flattered: Sequence[str]
+    notes: Sequence[str]
+
+
+def common_rows(recipes: Mapping[str, Recipe], splitters: SplitterFactory) -> CommonRows:
+    """Extracts for all the recipes, and keeps the rows that all of them can score."""
+    datasets, errors, failures = extract_datasets(recipes, splitters)
+    if not datasets:
+        raise next(iter(errors.values()))
+    places = reduce(np.intersect1d, (data.places for data in datasets.values()))
+    notes = [*_shared_notes(datasets), *_narrowing(datasets, places)]
+    places = _splittable(datasets, places, splitters, notes)
+    splitter = splitters.splitter(places, _groups(datasets, places))
+    datasets = {name: _narrowed(data, places, splitter.groups) for name, data in datasets.items()}
+    splitter, flattered = _without_tuned_rows(datasets, splitter, notes)
+    mixed = join_groups(*(data.copies for data in datasets.values()))
+    reasons = {name: str(error) for name, error in errors.items()}
+    return CommonRows(
+        datasets, places, splitter, mixed, reasons, failed_rows(splitters.corpus, failures), flattered, notes
+    )
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(f"“{name}”" for name in names[:_MOST_NAMED]) + more
+
+
+def _shared_notes(datasets: Mapping[str, Dataset]) -> Iterator[str]:
+    owners = defaultdict(list)
+    for name, data in datasets.items():
+        for note in data.notes:
+            owners[note].append(name)
+    for note, names in owners.items():
+        yield note if len(names) == len(datasets) > 1 else f"{listed(names)}: {note}"
+
+
+def _narrowing(datasets: Mapping[str, Dataset], places: np.ndarray) -> Iterator[str]:
+    count = len(reduce(np.union1d, (data.places for data in datasets.values())))
+    if narrow := [name for name, data in datasets.items() if len(data.places) < count]:
+        yield (
+            f"So that all recipes have the same rows, {count - len(places):,} of {count:,} were left out, "
+            f"since they cannot be scored by {listed(narrow)}."
+        )
+
+
+def _splittable(
+    datasets: Mapping[str, Dataset], places: np.ndarray, splitters: SplitterFactory, notes: list[str]
+) -> np.ndarray:
+    """One recipe may know rows to be copies that another does not, so the user's split is checked again."""
+    try:
+        if not len(places):
+            raise UsageError("No row can be scored by all the recipes.")
+        splitter = splitters.splitter(places, _groups(datasets, places))
+        labels, groups, classes = splitter.targets, splitter.groups, splitter.classes
+        if classes and (lost := set(range(len(classes))) - set(labels.tolist())):
+            raise UsageError(f"No row of the class '{classes[min(lost)]}' can be scored by all the recipes.")
+        if next(iter(datasets.values())).given_split:
+            return places[
+                ~leaking_rows(labels, groups, splitter.reserved, stratify=bool(classes), classes=classes)
+            ]
+        # Spellings of one name may have left fewer groups than folds.
+        folds = min(splitter.folds, max(groups.max() + 1, 2))
+        check_splittable(labels, groups, folds=folds, stratify=bool(classes), classes=classes)
+    except UsageError as error:
+        raise UsageError(" ".join([str(error), *notes])) from None
+    return places
+
+
+def _groups(datasets: Mapping[str, Dataset], places: np.ndarray) -> np.ndarray:
+    return join_groups(*(data.groups[data.places.searchsorted(places)] for data in datasets.values()))
+
+
+def _narrowed(data: Dataset, places: np.ndarray, groups: np.ndarray) -> Dataset:
+    rows = data.places.searchsorted(places)
+    return replace(
+        data,
+        places=places,
+        clips=[data.clips[row] for row in rows],
+        targets=data.targets[rows],
+        groups=groups,
+        folds=data.folds[rows],
+        copies=data.copies[rows],
+        signatures=None,
+        searched=None if data.searched is None else np.isin(groups, groups[data.searched[rows]]),
+    )
+
+
+def _without_tuned_rows(
+    datasets: Mapping[str, Dataset], splitter: Splitter, notes: list[str]
+) -> tuple[Splitter, list[str]]:
+    """No recipe is tested on rows that chose any recipe's settings, unless there are no others."""
+    tuned = {name: data.searched for name, data in datasets.items() if data.searched is not None}
+    if not tuned:
+        return splitter, []
+    spent = np.any(list(tuned.values()), axis=0)
+    testable = splitter.reserved | ~splitter.reserved.any()
+    if (spent & testable).any() and not can_learn(splitter.targets[~spent & testable]):
+        return splitter, list(tuned)
+    notes.append(f"No recipe is tested on the {spent.sum():,} rows that {listed(list(tuned))} was tuned on.")
+    return replace(splitter, spent=spent), []
 
 
 def extract_datasets(
-    recipes: Mapping[str, Recipe], cutters: Cutters
+    recipes: Mapping[str, Recipe], splitters: SplitterFactory
 ) -> tuple[dict[str, Dataset], dict[str, NadakataError], dict[int, str]]:
     """Recipes that hear and cut the audio alike share one pass over it, unless that pass fails.
 
     Also gives the errors of the recipes without a dataset, and those of the rows.
     """
-    corpus, datasets, errors, failures = cutters.corpus, {}, dict[str, NadakataError](), dict[int, str]()
+    corpus, datasets, errors, failures = splitters.corpus, {}, dict[str, NadakataError](), dict[int, str]()
     passes: dict[Hashable, dict[str, Recipe]] = defaultdict(dict)
     for name, recipe in recipes.items():
         cut = corpus.cutting(recipe)
@@ -33,7 +161,7 @@ def extract_datasets(
         for name, recipe in together.items():
             try:
                 clips = corpus.clips(recipe, also=also)
-                datasets[name] = corpus.dataset(recipe, folds=cutters.folds, seed=cutters.seed, also=also)
+                datasets[name] = corpus.dataset(recipe, folds=splitters.folds, seed=splitters.seed, also=also)
                 failures |= {place: clip.error for place, clip in enumerate(clips) if clip.error}
             except NadakataError as error:
                 errors[name] = error

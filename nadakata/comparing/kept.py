@@ -2,7 +2,7 @@
 
 import json
 
-from nadakata.comparing.bench import Bench, Fit, Fitted
+from nadakata.comparing.runner import FitResult, FitRunner, FitTask
 from nadakata.comparing.timed_memo import digest
 from nadakata.io.cache import Cache, cache_key
 from nadakata.model.weights import pack, unpack
@@ -14,23 +14,23 @@ _FORMAT = "compared fit 1"
 class KeptFits:
     """A fit that failed is not kept, since the cause may pass."""
 
-    def __init__(self, bench: Bench, cache: Cache) -> None:
-        self._cache, self._mixed = cache, digest(bench.mixed.tobytes())
-        self._seed = bench.seed
+    def __init__(self, runner: FitRunner, cache: Cache) -> None:
+        self._cache, self._mixed = cache, digest(runner.mixed.tobytes())
+        self._seed = runner.seed
         self._data = {
-            name: data_key(data, bench.machine) for name, data in bench.datasets.items() if cache.enabled
+            name: data_key(data, runner.machine) for name, data in runner.datasets.items() if cache.enabled
         }
 
-    def get(self, fit: Fit) -> Fitted | None:
+    def get(self, fit: FitTask) -> FitResult | None:
         if not self._cache.enabled or (entry := self._cache.get(self._key(fit))) is None:
             return None
         kept = unpack(entry)
-        return Fitted(kept["scores"], *json.loads(kept["account"]))
+        return FitResult(kept["scores"], *json.loads(kept["account"]))
 
-    def put(self, fit: Fit, fitted: Fitted) -> None:
+    def put(self, fit: FitTask, fitted: FitResult) -> None:
         if self._cache.enabled and fitted.error is None:
             account = json.dumps([fitted.curves, fitted.warnings, fitted.costs])
             self._cache.put(self._key(fit), pack({"scores": fitted.scores, "account": account}))
 
-    def _key(self, fit: Fit) -> str:
+    def _key(self, fit: FitTask) -> str:
         return cache_key(_FORMAT, self._data[fit.recipe], fit.sides, fit.mixed and self._mixed, self._seed)

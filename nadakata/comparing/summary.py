@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from nadakata.acoustic.settings import Layered
-from nadakata.comparing.field import listed
-from nadakata.comparing.trials import Trial
+from nadakata.comparing.datasets import listed
+from nadakata.comparing.scores import SchemeScores
 from nadakata.comparing.variants import Variant
 from nadakata.training.corpus import Corpus
-from nadakata.workflows.failed_rows import failure_note
+from nadakata.training.failed_rows import failure_note
 
 FORMAT_VERSION = 1
 
@@ -26,11 +26,11 @@ _STATEMENTS = {
 
 
 def summarise(
-    corpus: Corpus, variants: Sequence[Variant], trials: Sequence[Trial], notes: Sequence[str]
+    corpus: Corpus, variants: Sequence[Variant], trials: Sequence[SchemeScores], notes: Sequence[str]
 ) -> dict[str, Any]:
     """The first trial leads the report."""
     main, target = trials[0], corpus.target
-    field, named = main.field, main.field.cutter.named
+    field, named = main.field, main.field.splitter.named
     apart = "all" if named.all() else "some" if named.any() else "none"
     validations = {trial.scheme.name: trial.figures for trial in trials}
     return {
@@ -41,7 +41,7 @@ def summarise(
         if target.classes is None or target.flagged is None
         else target.classes[target.flagged],
         "metric": "uar" if target.classes else "rmse",
-        "seed": field.cutter.seed,
+        "seed": field.splitter.seed,
         "data": {
             "rows": len(corpus.manifest.rows),
             "used": len(field.places),
@@ -59,7 +59,7 @@ def summarise(
     }
 
 
-def predictions(corpus: Corpus, trials: Sequence[Trial]) -> pd.DataFrame:
+def predictions(corpus: Corpus, trials: Sequence[SchemeScores]) -> pd.DataFrame:
     """A line for each tested row in each scheme and repeat, with a column for each recipe's answer."""
     classes, files, parts = corpus.target.classes, corpus.manifest.files, []
     for trial in trials:
@@ -83,7 +83,7 @@ def predictions(corpus: Corpus, trials: Sequence[Trial]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _recipe(variant: Variant, main: Trial) -> dict[str, Any]:
+def _recipe(variant: Variant, main: SchemeScores) -> dict[str, Any]:
     data = main.field.datasets.get(variant.name)
     recipe = data.recipe if data else variant.recipe
     return {
@@ -100,7 +100,7 @@ def _recipe(variant: Variant, main: Trial) -> dict[str, Any]:
     }
 
 
-def _cautions(main: Trial, validations: Mapping[str, Any]) -> Iterator[str]:
+def _cautions(main: SchemeScores, validations: Mapping[str, Any]) -> Iterator[str]:
     """A recipe's fault is told once, by the first scheme that met it. results.csv has them all."""
     if flattered := main.field.flattered:
         yield f"{listed(flattered)} was tuned on these very rows, so its figures flatter it."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nadakata.evaluation.metrics import Judge
+from nadakata.evaluation.metrics import Evaluator
 
 _MOST_VALUES = 30
 _FEWEST_IDS = 12
@@ -16,7 +16,7 @@ _MEASURES = ("rows", "uar", "accuracy", "rmse", "mae")
 
 
 class Breakdown:
-    """Of one system's scores, as `Judge` takes them. `positive` is the index of the class that is flagged."""
+    """Of one system's scores, as `Evaluator` takes them. `positive` is the index of the class that is flagged."""
 
     def __init__(
         self,
@@ -30,7 +30,7 @@ class Breakdown:
     ) -> None:
         self._targets, self._scores, self._groups = targets, scores, groups
         self._classes, self._positive = classes, positive
-        self._judge = Judge(targets, groups, classes=classes, seed=seed)
+        self._evaluator = Evaluator(targets, groups, classes=classes, seed=seed)
 
     def by_speaker(self, speakers: Sequence[str | None]) -> dict[str, Any]:
         """Of many speakers, those are kept whose errors most clearly exceed the average."""
@@ -74,14 +74,14 @@ class Breakdown:
         }
 
     def _figures(self, rows: NDArray[np.bool_]) -> dict[str, Any]:
-        figures = self._judge.figures(self._scores, rows)
+        figures = self._evaluator.figures(self._scores, rows)
         kept = {key: figures[key] for key in _MEASURES if key in figures}
         kept["groups"] = len(np.unique(self._groups[rows]))
         if self._classes:
             kept["classes"] = len(np.unique(self._targets[rows]))
         if self._classes and self._positive is not None:
             kept["recall"] = figures["classes"][self._classes[self._positive]]["recall"]
-            kept["false_alarms"] = self._judge.false_alarms(self._scores, self._positive, rows)
+            kept["false_alarms"] = self._evaluator.false_alarms(self._scores, self._positive, rows)
         return kept
 
 

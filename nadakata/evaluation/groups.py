@@ -55,7 +55,7 @@ def group_rows(
     strata = np.zeros(len(rows), np.intp) if classes is None else join_groups(classes)
     groups, copies = speaker_groups(rows), np.arange(len(rows))
     # One person under two names is worth having fewer folds.
-    room = _Room(groups, strata, tested, 2, per_class)
+    room = _GroupLimits(groups, strata, tested, 2, per_class)
     for kind, clusters in links.items():
         if len(np.unique(clusters)) < len(rows):
             joined = join_groups(groups, clusters)
@@ -65,7 +65,7 @@ def group_rows(
             if not room.crowded(joined).any():
                 groups, copies = joined, copies if kind in _OF_SPEAKERS else join_groups(copies, clusters)
         if kind is Link.SPELLING:
-            room = _Room(groups, strata, tested, 2 if tested.any() else folds, per_class)
+            room = _GroupLimits(groups, strata, tested, 2 if tested.any() else folds, per_class)
     return Grouping(groups, copies, _leaks(links, groups, tested))
 
 
@@ -89,7 +89,7 @@ def _leaks(links: Links, groups: Groups, tested: Mask) -> dict[Link, Mask]:
     return leaks
 
 
-class _Room:
+class _GroupLimits:
     """What links must leave of the `groups` that can be trained on. It asks no more than those have."""
 
     def __init__(self, groups: Groups, strata: Groups, tested: Mask, folds: int, per_class: int) -> None:

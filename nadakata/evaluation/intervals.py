@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 LEVEL = 0.95
 MIN_GROUPS = 5
@@ -22,7 +22,7 @@ Series = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SampleSize:
     """The groups and rows behind a figure. `even_groups` is how many of equal weight they are worth."""
 
     groups: int
@@ -47,46 +47,46 @@ class Evidence:
         return student * math.sqrt(1 + 1 / freedom)
 
 
-def unbounded(series: Series, evidence: Evidence) -> Figure:
-    value, margin = series[0], _margin(series, evidence)
+def unbounded(series: Series, sample_size: SampleSize) -> Figure:
+    value, margin = series[0], _margin(series, sample_size)
     return _figure(value, value - margin, value + margin)
 
 
-def bounded(series: Series, evidence: Evidence, floor: float = 0.0) -> Figure:
+def bounded(series: Series, sample_size: SampleSize, floor: float = 0.0) -> Figure:
     """For a statistic between `floor` and 1, on the logit scale."""
     span = 1 - floor
     share = (series[0] - floor) / span
     if min(share, 1 - share) < _ROUNDING:
         # Every resample of a perfect score is perfect too, so Wilson's interval on the rows stands in.
-        slack = evidence.reach**2 / (evidence.rows + evidence.reach**2)
+        slack = sample_size.reach**2 / (sample_size.rows + sample_size.reach**2)
         low, high = round(share) * (1 - slack), slack + round(share) * (1 - slack)
     else:
-        factor = _factor(_margin(series, evidence) / span, share * (1 - share))
+        factor = _factor(_margin(series, sample_size) / span, share * (1 - share))
         low, high = share / (share + (1 - share) * factor), share / (share + (1 - share) / factor)
     return _figure(series[0], floor + span * low, floor + span * high)
 
 
-def one_sided(series: Series, evidence: Evidence, bound: float = 0.0) -> Figure:
+def one_sided(series: Series, sample_size: SampleSize, bound: float = 0.0) -> Figure:
     """For a statistic that cannot cross `bound`, on the log scale of its distance from it."""
     distance = series[0] - bound
-    factor = _factor(_margin(series, evidence), abs(distance))
+    factor = _factor(_margin(series, sample_size), abs(distance))
     return _figure(series[0], *sorted([bound + distance / factor, bound + distance * factor]))
 
 
-def summed_gaps(gaps: Series, evidence: Evidence) -> Figure:
+def summed_gaps(gaps: Series, sample_size: SampleSize) -> Figure:
     """For a sum of absolute gaps, one a column.
 
     Noise alone makes such a sum positive, so the low end takes off all that noise could have added.
     """
     series = np.abs(gaps).sum(axis=1)
     noise = np.quantile(np.nan_to_num(np.abs(gaps[1:] - gaps[0]).sum(axis=1)), LEVEL)
-    low = series[0] - noise * evidence.reach / _NORMAL_REACH
-    return _figure(series[0], np.maximum(low, 0), np.minimum(series[0] + _margin(series, evidence), 1))
+    low = series[0] - noise * sample_size.reach / _NORMAL_REACH
+    return _figure(series[0], np.maximum(low, 0), np.minimum(series[0] + _margin(series, sample_size), 1))
 
 
-def _margin(series: Series, evidence: Evidence) -> float:
+def _margin(series: Series, sample_size: SampleSize) -> float:
     resampled = series[1:][np.isfinite(series[1:])]
-    return float(resampled.std()) * evidence.reach if len(resampled) else math.nan
+    return float(resampled.std()) * sample_size.reach if len(resampled) else math.nan
 
 
 def _factor(margin: float, slope: float) -> float:
@@ -99,3 +99,57 @@ def _figure(value: float, low: float, high: float) -> Figure:
     if not math.isfinite(low + high):
         return {"value": float(value), "low": None, "high": None}
     return {"value": float(value), "low": float(min(low, value)), "high": float(max(high, value))}
+
+
+RESAMPLES = 1000
+# More groups are bundled at random. Bundles are as independent as their groups, and bound the cost.
+_MAX_BUNDLES = 1000
+
+
+class Bootstrap:
+    """One set of resamples. Systems that share it are compared on the same draws.
+
+    With `repeats`, each row stands there that many times, which makes it no more evidence.
+    """
+
+    def __init__(self, groups: ArrayLike, seed: int, repeats: int = 1) -> None:
+        self._repeats = repeats
+        random = np.random.default_rng(seed)
+        names, self._groups = np.unique(groups, return_inverse=True)
+        self.group_count = len(names)
+        bundles = min(self.group_count, _MAX_BUNDLES)
+        self._bundles = (random.permutation(self.group_count) % bundles)[self._groups]
+        draws = random.integers(bundles, size=(RESAMPLES, bundles)) + bundles * np.arange(RESAMPLES)[:, None]
+        times_drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
+        self._weights: NDArray = np.vstack([np.ones(bundles), times_drawn])
+
+    def sums(
+        self, rows: NDArray[np.bool_], values: ArrayLike, columns: ArrayLike = 0, width: int = 1
+    ) -> Series:
+        """Adds the value of each chosen row into its column. Shape (1 + RESAMPLES, width)."""
+        cells = self._bundles[rows] * width + np.asarray(columns)
+        bundles = self._weights.shape[1]
+        table = np.bincount(cells, np.broadcast_to(values, cells.shape), minlength=bundles * width)
+        table = table.reshape(bundles, width)
+        # One speaker among a thousand touches few of the weights.
+        if len(used := np.flatnonzero(table.any(axis=1))) < bundles // 8:
+            return self._weights[:, used] @ table[used]
+        return self._weights @ table
+
+    def means(self, rows: NDArray[np.bool_], *values: ArrayLike) -> list[Series]:
+        """The mean over the chosen rows of each of `values`."""
+        count = self.sums(rows, 1.0)
+        return [ratio(self.sums(rows, value), count)[:, 0] for value in values]
+
+    def sample_size(self, rows: NDArray[np.bool_], weights: NDArray | None = None) -> SampleSize:
+        """What the chosen rows amount to, by Kish's effective count. Rows of weight 0 do not count."""
+        shares = np.bincount(self._groups[rows], weights)
+        groups = int(np.count_nonzero(shares))
+        even_groups = float(shares.sum() ** 2 / (shares**2).sum()) if groups else 0.0
+        counted = int(np.count_nonzero(rows if weights is None else weights))
+        return SampleSize(groups, even_groups, math.ceil(counted / self._repeats))
+
+
+def ratio(above: Series, below: Series) -> Series:
+    """NaN where there is nothing to divide by."""
+    return above / np.where(below > 0, below, np.nan)

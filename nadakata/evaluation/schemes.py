@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.evaluation.splits import assign_folds
-from nadakata.evaluation.time_splits import forward_splits
 
 Mask = NDArray[np.bool_]
 
@@ -51,7 +50,7 @@ class Scheme:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Cutter:
+class Splitter:
     """Cuts one set of rows. Targets are indices of `classes`, or numbers.
 
     `named` marks the rows that name a speaker, `reserved` the test rows of the user's own split, and `spent`
@@ -72,7 +71,7 @@ class Cutter:
         """Raises UsageError if these rows do not allow the scheme."""
         method, made = SCHEMES[name](self)
         made = [split for split in made if split.tested.any()]
-        splits = [split for split in made if self.teaches(split.trained)]
+        splits = [split for split in made if self.can_train(split.trained)]
         if not made:
             raise UsageError(f"Every row that {name} validation could test was used to tune a recipe.")
         if not splits:
@@ -91,25 +90,25 @@ class Cutter:
             )
         return Scheme(name, method, splits, notes)
 
-    def teaches(self, trained: Mask) -> bool:
+    def can_train(self, trained: Mask) -> bool:
         return len(np.unique(self.targets[trained])) >= (len(self.classes) if self.classes else 2)
 
     def stratified(self) -> tuple[str, list[Split]]:
         spread = "class" if self.classes else "range of the label"
-        splits = self._each_fold(self._dealt(self.seed))
+        splits = self._each_fold(self._assigned(self.seed))
         return f"{len(splits)} folds, each with its share of every {spread}.", splits
 
     def k_fold(self) -> tuple[str, list[Split]]:
         # With a stratified deal's seed, a few speakers would fall into the very same folds.
         first = self.seed + (_REPEATS if self.classes else 0)
         for seed in range(first, first + _ATTEMPTS):
-            splits = self._each_fold(self._dealt(seed, stratify=False))
-            if all(self.teaches(split.trained) for split in splits):
+            splits = self._each_fold(self._assigned(seed, stratify=False))
+            if all(self.can_train(split.trained) for split in splits):
                 break
         return f"{len(splits)} folds of about equal size, cut without regard to the labels.", splits
 
     def repeated(self) -> tuple[str, list[Split]]:
-        deals = [self._each_fold(self._dealt(self.seed + repeat)) for repeat in range(_REPEATS)]
+        deals = [self._each_fold(self._assigned(self.seed + repeat)) for repeat in range(_REPEATS)]
         splits = [replace(split, repeat=repeat) for repeat, deal in enumerate(deals) for split in deal]
         return f"Stratified folds, cut {_REPEATS} times. Each row counts once for each time.", splits
 
@@ -131,7 +130,7 @@ class Cutter:
         own = np.where(
             np.isin(self.groups, speakers), speakers.searchsorted(self.groups), self.groups % len(speakers)
         )
-        folds = self._dealt(self.seed)
+        folds = self._assigned(self.seed)
         splits = [replace(split, folds=folds) for split in self._each_fold(np.where(self._free, own, -1))]
         return f"Each of {len(speakers):,} speakers is tested in turn.", splits
 
@@ -156,13 +155,13 @@ class Cutter:
         limits = np.unique(np.sort(order)[int(share * (len(order) - 1)) :])
         for split in scheme.splits:
             sides = (split.trained & (order <= limit) for limit in limits)
-            yield replace(split, trained=next(filter(self.teaches, sides)))
+            yield replace(split, trained=next(filter(self.can_train, sides)))
 
     @property
     def _free(self) -> Mask:
         return ~self.reserved & ~self.spent
 
-    def _dealt(self, seed: int, *, stratify: bool = True) -> NDArray[np.intp]:
+    def _assigned(self, seed: int, *, stratify: bool = True) -> NDArray[np.intp]:
         """Each row's fold, and -1 for those that are never tested."""
         free, folds = self._free, np.full(len(self.groups), -1)
         if not free.any():
@@ -179,13 +178,13 @@ class Cutter:
         ]
 
 
-SCHEMES: dict[str, Callable[[Cutter], tuple[str, list[Split]]]] = {
-    STRATIFIED: Cutter.stratified,
-    K_FOLD: Cutter.k_fold,
-    REPEATED: Cutter.repeated,
-    HOLD_OUT: Cutter.hold_out,
-    BY_SPEAKER: Cutter.by_speaker,
-    BY_TIME: Cutter.by_time,
+SCHEMES: dict[str, Callable[[Splitter], tuple[str, list[Split]]]] = {
+    STRATIFIED: Splitter.stratified,
+    K_FOLD: Splitter.k_fold,
+    REPEATED: Splitter.repeated,
+    HOLD_OUT: Splitter.hold_out,
+    BY_SPEAKER: Splitter.by_speaker,
+    BY_TIME: Splitter.by_time,
 }
 
 
@@ -195,3 +194,37 @@ def scheme_name(given: str) -> str:
     if (key := re.sub(r"[\W_]", "", given.lower())) not in names:
         raise unknown_choice("validation", given, [*SCHEMES, "all"])
     return names[key]
+
+
+# Of the earlier rows, which a period's speakers may take with them before the period is tested in parts.
+_MOST_LOST = 1 / 3
+
+
+def forward_splits(
+    times: NDArray[np.intp], groups: NDArray[np.intp], folds: int, seed: int
+) -> list[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
+    """Training and test masks for `folds` periods after the first. A time of -1 leaves its row out.
+
+    Equal times stay in one period. Where the same people speak throughout, as a call centre's agents do,
+    leaving out a period's speakers would leave no past. Then a few of them are tested at a time.
+    """
+    timed = times >= 0
+    ordered = np.sort(times[timed])
+    if not timed.any() or ordered[0] == ordered[-1]:
+        raise UsageError(
+            "Time-ordered validation needs rows from different times. Fill in the time column, or remove it "
+            "to use the rows' order."
+        )
+    later = ordered[ordered > ordered[0]]
+    starts = np.unique(np.maximum(ordered[len(ordered) * np.arange(1, folds + 1) // (folds + 1)], later[0]))
+    periods = starts.searchsorted(times, side="right")
+    splits = []
+    for period in range(1, len(starts) + 1):
+        past, rows = timed & (periods < period), np.flatnonzero(periods == period)
+        parts = np.zeros(len(rows), dtype=np.intp)
+        if np.isin(groups[past], groups[rows]).mean() > _MOST_LOST:
+            parts = assign_folds(parts, groups[rows], folds=folds, seed=seed, stratify=False)
+        for part in np.unique(parts):
+            tested = np.isin(np.arange(len(times)), rows[parts == part])
+            splits.append((past & ~np.isin(groups, groups[tested]), tested))
+    return splits

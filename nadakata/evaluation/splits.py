@@ -1,4 +1,4 @@
-"""Splits that keep groups whole, and the reasons why some data cannot be split."""
+"""Stratified group k-fold, and the reasons why some data cannot be split."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nadakata.core.errors import UsageError
-from nadakata.evaluation.dealing import deal_groups
 
 _ATTEMPTS = 50
 _CLASSES_NAMED = 5
@@ -27,7 +26,7 @@ def assign_folds(
     needed = np.minimum(_distinct_per_class(strata, members), 2)
     random = np.random.default_rng(seed)
     for _ in range(_ATTEMPTS):
-        assigned = deal_groups(strata, members, folds, random)
+        assigned = stratified_group_kfold(strata, members, folds, random)
         if (_distinct_per_class(strata, assigned) >= needed).all():
             return assigned
     raise UsageError(
@@ -131,3 +130,58 @@ def _named(labels: NDArray, rows: NDArray[np.intp]) -> str:
     ]
     rest = f" and {len(labels) - len(shown)} more" if len(labels) > len(shown) else ""
     return f"the class{'es' * (len(labels) > 1)} {', '.join(shown)}{rest}"
+
+
+def stratified_group_kfold(
+    strata: NDArray[np.intp], groups: NDArray[np.intp], folds: int, random: np.random.Generator
+) -> NDArray[np.intp]:
+    """Each row's fold. `strata` and `groups` count from 0 without gaps."""
+    sizes = np.bincount(groups)
+    totals = np.bincount(strata)
+    held = np.zeros((folds, len(totals)))
+    fold_of_group = np.zeros(len(sizes), dtype=np.intp)
+
+    shared = np.flatnonzero(sizes > 1)
+    counts = np.zeros((len(shared), len(totals)), dtype=np.int32)
+    in_shared = sizes[groups] > 1
+    np.add.at(counts, (np.searchsorted(shared, groups[in_shared]), strata[in_shared]), 1)
+    # Large groups first, since small ones can even things out; roughly, so that seeds differ.
+    order = np.argsort(-sizes[shared] * random.uniform(0.2, 1, len(shared)))
+    fold_of_group[shared[order]] = _assign_shared(counts[order], totals, held)
+
+    alone = random.permutation(np.flatnonzero(~in_shared))
+    for stratum in range(len(totals)):
+        rows = alone[strata[alone] == stratum]
+        fold_of_group[groups[rows]] = _top_up(held, stratum, len(rows))
+    return fold_of_group[groups]
+
+
+def _assign_shared(
+    counts: NDArray[np.int32], totals: NDArray[np.intp], held: NDArray[np.float64]
+) -> list[int]:
+    """Puts each group where it least raises the sum of the folds' squared shares of each class."""
+    assigned = []
+    confined = np.ones(len(totals), dtype=bool)
+    spreading = True
+    # The small constant breaks ties towards the smallest fold.
+    for count, weights in zip(counts, counts / totals**2 + 1e-6 / totals.sum() ** 2, strict=True):
+        cost = held @ weights
+        if spreading:
+            # A class that stayed in one fold would be missing from that fold's training side.
+            cost += np.count_nonzero(held[:, confined & (count > 0)], axis=1)
+        fold = int(cost.argmin())
+        held[fold] += count
+        assigned.append(fold)
+        if spreading:
+            confined = np.count_nonzero(held, axis=0) < 2
+            spreading = bool(confined.any())
+    return assigned
+
+
+def _top_up(held: NDArray[np.float64], stratum: int, rows: int) -> NDArray[np.intp]:
+    """Folds for single rows of one class: each goes where the class is scarcest, then to the smallest."""
+    by_size = np.argsort(held.sum(axis=1), kind="stable")
+    levels = held[by_size, stratum, None] + np.arange(rows)
+    assigned = by_size[np.argsort(levels, axis=None, kind="stable")[:rows] // max(rows, 1)]
+    held[:, stratum] += np.bincount(assigned, minlength=len(held))
+    return assigned

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from nadakata.evaluation.dealing import deal_groups
+from nadakata.evaluation.splits import stratified_group_kfold
 from nadakata.heads.scorers import Matrix
 
 Method = Literal["smote", "adasyn"]
@@ -29,7 +29,7 @@ def oversample(
     classes, strata, sizes = np.unique(y, return_inverse=True, return_counts=True)
     speakers = np.unique(groups, return_inverse=True)[1]
     speakers = speakers if speakers.any() else np.arange(len(y))
-    blocks = deal_groups(strata, speakers, min(_BLOCKS, speakers.max() + 1), random)
+    blocks = stratified_group_kfold(strata, speakers, min(_BLOCKS, speakers.max() + 1), random)
     parts = [(X, y, blocks)]
     for block in np.unique(blocks):
         rows = np.flatnonzero(blocks == block)

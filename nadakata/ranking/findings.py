@@ -1,4 +1,4 @@
-"""A ranking's tables: features, groups, sets and the curve."""
+"""The tables of a ranking: features, groups, sets and the curve."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,11 +8,45 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nadakata.evaluation.metrics import Judge
-from nadakata.ranking.directions import Directions
+from nadakata.evaluation.metrics import Evaluator
+from nadakata.heads.selection.forests import Labels
 from nadakata.ranking.importance import Importances, importances
-from nadakata.ranking.inventory import Inventory
-from nadakata.ranking.study import Results, Study
+from nadakata.ranking.inventory import Feature, Inventory
+from nadakata.ranking.study import PermutationStudy, StudyResults
+
+NO_DIRECTION = "no one direction"
+
+
+class Directions:
+    def __init__(self, labels: Labels, classes: Sequence[str] | None, positive: str | None) -> None:
+        self._classes = classes
+        self._positive = classes.index(positive) if classes and positive else None
+        self._noise = 2 / np.sqrt(len(labels))
+        shares = labels.truth.mean(axis=0) if classes else 0.5
+        # Turns a correlation with a class into that class's mean, in deviations of the feature.
+        self._to_means = np.sqrt((1 - shares) / shares)
+
+    def of(self, feature: Feature, correlations: NDArray) -> tuple[str, float]:
+        """The words, and the correlation behind them. `correlations` is (the feature's columns, outputs).
+
+        It is with the positive class if there is one, and otherwise with the first class in the words.
+        """
+        wanted = correlations.max(axis=1) if self._positive is None else correlations[:, self._positive]
+        own = correlations[column := int(wanted.argmax())]
+        means = own * self._to_means
+        most, least = int(means.argmax()), int(means.argmin())
+        value = float(own[most if self._positive is None else self._positive])
+        if np.abs(own).max() < self._noise:
+            return NO_DIRECTION, value
+        subject = f"“{feature.levels[column]}” is " if feature.levels else ""
+        occurs = bool(feature.levels) or feature.kind == "term"
+        more, top, bottom = ("commoner", "commonest", "rarest") if occurs else ("higher", "highest", "lowest")
+        if self._classes is None:
+            return f"{subject}{more} at {'high' if value > 0 else 'low'} labels", value
+        if len(self._classes) == 2:
+            return f"{subject}{more} in {self._classes[most]}", value
+        return f"{subject}{top} in {self._classes[most]}, {bottom} in {self._classes[least]}", value
+
 
 _FIGURES = ["importance", "low", "high", "gini", "claimed", "rank", "rank_low", "rank_high", "top5_share"]
 _WHOLE = dict.fromkeys(["rank", "rank_low", "rank_high"], "Int64")
@@ -34,7 +68,7 @@ class Findings:
 
 
 def find(
-    study: Study,
+    study: PermutationStudy,
     inventory: Inventory,
     classes: Sequence[str] | None,
     positive: str | None,
@@ -47,19 +81,26 @@ def find(
     for name, mask in masks.items():
         subsets |= {(name, "alone"): mask} | ({} if mask.all() else {(name, "without"): ~mask})
     results = study.run(subsets, cores=cores, progress=progress)
-    found, judge = importances(study, results), _Scores(study, classes, results)
+    found, evaluator = importances(study, results), _Scores(study, classes, results)
     features, groups = _named(found, study, results, inventory, Directions(study.labels, classes, positive))
     curve = pd.DataFrame(
-        {"features": size, "metric": judge.metric, **_ends("score", judge.score(predicted))}
+        {"features": size, "metric": evaluator.metric, **_ends("score", evaluator.score(predicted))}
         for size, predicted in (results.curve | {study.room: results.predictions[_ALL]}).items()
     )
-    scores = {"all": judge.score(results.predictions[_ALL]), "guessing": judge.score(judge.guess)["value"]}
-    sets = _sets(masks, results, judge, found.features["gini"])
-    return Findings(features, groups, sets, curve, found.line, judge.metric, scores, judge.intervals)
+    scores = {
+        "all": evaluator.score(results.predictions[_ALL]),
+        "guessing": evaluator.score(evaluator.guess)["value"],
+    }
+    sets = _sets(masks, results, evaluator, found.features["gini"])
+    return Findings(features, groups, sets, curve, found.line, evaluator.metric, scores, evaluator.intervals)
 
 
 def _named(
-    found: Importances, study: Study, results: Results, inventory: Inventory, pointing: Directions
+    found: Importances,
+    study: PermutationStudy,
+    results: StudyResults,
+    inventory: Inventory,
+    pointing: Directions,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A group is named after its first feature, which unlike its best does not change with the seed."""
     own = [inventory.features[place] for place in found.features.index]
@@ -101,41 +142,43 @@ def _best_first(table: pd.DataFrame) -> pd.DataFrame:
 class _Scores:
     """UAR or RMSE of predictions for the tested rows."""
 
-    def __init__(self, study: Study, classes: Sequence[str] | None, results: Results) -> None:
+    def __init__(self, study: PermutationStudy, classes: Sequence[str] | None, results: StudyResults) -> None:
         targets = study.labels.targets[study.tested]
-        self._judge = Judge(targets, study.speakers[study.tested], classes=classes, seed=study.seed)
+        self._evaluator = Evaluator(targets, study.speakers[study.tested], classes=classes, seed=study.seed)
         self._outputs = slice(None) if classes else 0
         self._all = results.predictions[_ALL][:, self._outputs]
-        self.metric, self.intervals = self._judge.metric, self._judge.intervals
+        self.metric, self.intervals = self._evaluator.metric, self._evaluator.intervals
         guess = study.labels.truth[study.tested[0]] if classes else [targets.mean()]
         self.guess = np.tile(guess, (len(targets), 1))
 
     def score(self, predicted: NDArray) -> dict[str, Any]:
-        return self._judge.figures(predicted[:, self._outputs])[self.metric]
+        return self._evaluator.figures(predicted[:, self._outputs])[self.metric]
 
     def lost(self, predicted: NDArray) -> dict[str, Any]:
         """Positive where `predicted` is worse than what all features give."""
         pair = self._all, predicted[:, self._outputs]
-        return self._judge.difference(*(pair if self.metric == "uar" else pair[::-1]))
+        return self._evaluator.difference(*(pair if self.metric == "uar" else pair[::-1]))
 
 
-def _sets(masks: Mapping[str, NDArray], results: Results, judge: _Scores, gini: pd.Series) -> pd.DataFrame:
+def _sets(
+    masks: Mapping[str, NDArray], results: StudyResults, evaluator: _Scores, gini: pd.Series
+) -> pd.DataFrame:
     rows = []
     for name, mask in masks.items():
         alone, without = (
             results.predictions[name, "alone"],
-            results.predictions.get((name, "without"), judge.guess),
+            results.predictions.get((name, "without"), evaluator.guess),
         )
         sharing = [other for other, theirs in masks.items() if other != name and (theirs & mask).any()]
         rows.append(
-            {"set": name, "features": int(mask.sum()), "metric": judge.metric}
-            | _ends("alone", judge.score(alone))
-            | {"without": judge.score(without)["value"]}
-            | _ends("lost", judge.lost(without))
+            {"set": name, "features": int(mask.sum()), "metric": evaluator.metric}
+            | _ends("alone", evaluator.score(alone))
+            | {"without": evaluator.score(without)["value"]}
+            | _ends("lost", evaluator.lost(without))
             | {"gini": gini[mask[gini.index]].sum(), "overlaps": " | ".join(sharing)}
         )
     table = pd.DataFrame(rows)
-    return table.sort_values("alone", ascending=judge.metric != "uar", kind="stable", ignore_index=True)
+    return table.sort_values("alone", ascending=evaluator.metric != "uar", kind="stable", ignore_index=True)
 
 
 def _ends(name: str, figure: Mapping[str, Any]) -> dict[str, float]:

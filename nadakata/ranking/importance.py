@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.stats import rankdata
 
-from nadakata.evaluation.bootstrap import Bootstrap, ratio
-from nadakata.evaluation.intervals import LEVEL
-from nadakata.ranking.study import Results, Study
-from nadakata.ranking.trials import Losses
-from nadakata.ranking.twins import agreed_groups, heirs
+from nadakata.evaluation.intervals import LEVEL, Bootstrap, ratio
+from nadakata.ranking.correlated import agreed_groups, majority_groups
+from nadakata.ranking.folds import Losses
+from nadakata.ranking.study import PermutationStudy, StudyResults
 
 LINE_PERCENTILE = 95
 # With fewer, even the largest of them is passed by chance more than one time in twenty.
@@ -33,7 +32,7 @@ class Importances:
 
 
 @dataclass(frozen=True, eq=False)
-class _Pooled:
+class _PooledLosses:
     features: NDArray[np.intp]
     groups: NDArray[np.intp]
     alone: NDArray
@@ -41,7 +40,7 @@ class _Pooled:
     impurity: NDArray
 
 
-def importances(study: Study, results: Results) -> Importances:
+def importances(study: PermutationStudy, results: StudyResults) -> Importances:
     """An importance is the rise in squared error, as a share of the error of always guessing the average."""
     largest = []
     for labels, folds in results.shuffled:
@@ -55,7 +54,7 @@ def importances(study: Study, results: Results) -> Importances:
     return Importances(features, groups.assign(gini=np.bincount(pooled.groups, pooled.impurity)), line)
 
 
-def _pool(folds: Sequence[Losses]) -> _Pooled:
+def _pool(folds: Sequence[Losses]) -> _PooledLosses:
     """A feature that a fold did not have was not missed there, and so counts as 0."""
     features = np.unique(np.concatenate([fold.features for fold in folds]))
     places = [np.searchsorted(features, fold.features) for fold in folds]
@@ -66,23 +65,23 @@ def _pool(folds: Sequence[Losses]) -> _Pooled:
     for fold, own in zip(folds, places, strict=True):
         alone[: len(fold.alone), own] += fold.alone
         impurity[own] += fold.impurity / len(folds)
-        passing = sparse.identity(together.shape[1], format="csr")[heirs(fold.groups, groups[own])]
+        passing = sparse.identity(together.shape[1], format="csr")[majority_groups(fold.groups, groups[own])]
         together[: len(fold.alone)] += fold.together @ passing
     # A group of one is its feature, also in the folds that joined it to others.
     lone = np.bincount(groups)[groups] == 1
     together[:, groups[lone]] = alone[:, lone]
-    return _Pooled(features, groups, alone, together, impurity)
+    return _PooledLosses(features, groups, alone, together, impurity)
 
 
 class _Resampler:
     """Resamples the bins of speakers, the same way for every feature, so that ranks can be compared."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: PermutationStudy) -> None:
         tested, bins = study.labels[study.tested], np.arange(study.bins.max() + 1)
         bootstrap, every = Bootstrap(bins, study.seed), np.ones(len(bins), dtype=bool)
         self._times_drawn = bootstrap.sums(every, 1.0, bins, len(bins))
         self._guessing = self._times_drawn @ np.bincount(study.bins, tested.guessing_losses)[:, None]
-        self._reach = bootstrap.evidence(every, np.bincount(study.bins, tested.weights)).reach
+        self._reach = bootstrap.sample_size(every, np.bincount(study.bins, tested.weights)).reach
 
     def describe(self, losses: NDArray, line: float) -> pd.DataFrame:
         series = np.nan_to_num(ratio(self._times_drawn @ losses, self._guessing), copy=False)

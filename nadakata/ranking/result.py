@@ -13,7 +13,7 @@ from nadakata.io.results.tables import write_table
 from nadakata.ranking.findings import Findings
 from nadakata.report import page
 from nadakata.report.ranking import finding, ranking_page
-from nadakata.workflows.failed_rows import FAILED
+from nadakata.training.failed_rows import FAILED
 
 FORMAT_VERSION = 1
 TABLES = {name: f"{name}.csv" for name in ("features", "groups", "sets", "curve")}

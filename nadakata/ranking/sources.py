@@ -9,31 +9,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.stats import rankdata
 
 from nadakata.heads.scorers import Matrix
+from nadakata.heads.selection.forests import Labels
+from nadakata.io.tables.cells import stated
+from nadakata.io.tables.quantities import is_id, read_quantities
 
 # An n-gram or a category's value in fewer training rows could not fill a leaf.
 _FEWEST_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class EncodedColumns:
     """`columns` numbers each column of `matrix` among all that its source can have."""
 
     matrix: Matrix
     columns: NDArray[np.intp]
 
 
-class Source(Protocol):
+class FeatureSource(Protocol):
     @property
     def features(self) -> NDArray[np.intp]:
         """The feature, counted from 0, of each column that it can have. A feature's columns move together."""
 
-    def encode(self, train: NDArray[np.intp]) -> Block: ...
+    def encode(self, train: NDArray[np.intp]) -> EncodedColumns: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Numbers:
+class NumberSource:
     """`values` has a column a feature, with NaN for a gap."""
 
     values: NDArray
@@ -42,7 +46,7 @@ class Numbers:
     def features(self) -> NDArray[np.intp]:
         return np.arange(self.values.shape[1])
 
-    def encode(self, train: NDArray[np.intp]) -> Block:
+    def encode(self, train: NDArray[np.intp]) -> EncodedColumns:
         """Each value becomes its place among the training values, from -1 to 1, and a gap their median.
 
         Trees go by order alone, and this frees correlations from units and outliers.
@@ -52,11 +56,11 @@ class Numbers:
             if len(known := known[~np.isnan(known)]):
                 filled = np.where(np.isnan(values), known[len(known) // 2], values)
                 out[:] = (known.searchsorted(filled) + known.searchsorted(filled, "right")) / len(known) - 1
-        return Block(np.ascontiguousarray(places.T), self.features)
+        return EncodedColumns(np.ascontiguousarray(places.T), self.features)
 
 
 @dataclass(frozen=True, eq=False)
-class Category:
+class CategorySource:
     """One feature with a column for each of its `levels`. `codes` index those."""
 
     codes: NDArray[np.intp]
@@ -66,13 +70,13 @@ class Category:
     def features(self) -> NDArray[np.intp]:
         return np.zeros(len(self.levels), dtype=np.intp)
 
-    def encode(self, train: NDArray[np.intp]) -> Block:
+    def encode(self, train: NDArray[np.intp]) -> EncodedColumns:
         marks = sparse.identity(len(self.levels), np.float32, "csr")[self.codes]
         seen = np.flatnonzero(marks[train].getnnz(axis=0) >= _FEWEST_ROWS)
-        return Block(marks[:, seen], seen)
+        return EncodedColumns(marks[:, seen], seen)
 
 
-class Terms:
+class NgramSource:
     """N-grams. `vectoriser` is a scikit-learn transformer whose `count` gives each row's terms."""
 
     def __init__(self, vectoriser: Any, counts: Any) -> None:
@@ -84,7 +88,52 @@ class Terms:
     def features(self) -> NDArray[np.intp]:
         return np.arange(len(self.terms))
 
-    def encode(self, train: NDArray[np.intp]) -> Block:
+    def encode(self, train: NDArray[np.intp]) -> EncodedColumns:
         matrix = self._vectoriser.fit(self._counts[train]).transform(self._counts)
         columns = self.terms.get_indexer(self._vectoriser.get_feature_names_out())
-        return Block(matrix[:, columns >= 0], columns[columns >= 0])
+        return EncodedColumns(matrix[:, columns >= 0], columns[columns >= 0])
+
+
+EMPTY, CONSTANT = "is empty", "is the same in every row"
+THE_LABEL = "is the label itself"
+_NO_VALUE = "(empty)"
+
+
+def read_column(
+    header: str, cells: Sequence[object], names: Sequence[str | None], labels: Labels, speakers: NDArray
+) -> tuple[NumberSource | CategorySource, list[str]]:
+    """The feature, and remarks on how it was read. `names` are the cells in one spelling each.
+
+    Raises ValueError with the end of a sentence about a column that must be left out.
+    """
+    codes, levels = pd.factorize(np.array([name if stated(name) else _NO_VALUE for name in names], object))
+    if len(levels) == 1:
+        raise ValueError(EMPTY if levels[0] == _NO_VALUE else CONSTANT)
+    numbers = read_quantities(cells)
+    # One number and gaps, as in a column that is ticked with 1, are two categories.
+    if numbers is None or pd.Series(numbers.values).nunique() < 2:
+        filled = levels[codes] != _NO_VALUE
+        if labels.classes and (_is_label(codes, labels) or _is_label(codes[filled], labels[filled])):
+            raise ValueError(f"{THE_LABEL}, under other names")
+        if _is_private(codes, speakers):
+            raise ValueError("looks like an id: few of its values are shared by two speakers")
+        return CategorySource(codes, levels.tolist()), []
+    known = ~np.isnan(numbers.values)
+    if _is_label(numbers.values[known], labels[known]):
+        raise ValueError(f"{THE_LABEL}, in other numbers")
+    if not numbers.timed and is_id(header, numbers.values[known]):
+        raise ValueError("looks like an id")
+    return NumberSource(numbers.values[:, None]), numbers.remarks
+
+
+def _is_private(codes: NDArray, speakers: NDArray) -> bool:
+    shared = pd.Series(speakers).groupby(codes).nunique().to_numpy() > 1
+    return bool(shared.mean() < 0.1 or shared[codes].mean() < 0.5)
+
+
+def _is_label(values: NDArray, labels: Labels) -> bool:
+    if labels.classes:
+        pairs = np.unique(np.column_stack([values, labels.targets]), axis=0)
+        return len(pairs) == len(np.unique(values)) == len(np.unique(labels.targets)) == labels.classes
+    ranks = rankdata(labels.targets)
+    return np.ptp(ranks) > 0 and abs(np.corrcoef(rankdata(values), ranks)[0, 1]) > 0.9999

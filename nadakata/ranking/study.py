@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from nadakata.core.progress import track
-from nadakata.ranking import trials
-from nadakata.ranking.folds import Fold, Layout
-from nadakata.ranking.labels import Labels, shuffled
-from nadakata.ranking.matrices import moments
-from nadakata.ranking.permutation import HeldOut, draw_donors
-from nadakata.ranking.screening import label_correlations, room_for
+from nadakata.heads.selection.columns import label_correlations, max_columns
+from nadakata.heads.selection.forests import Labels, shuffle_by_speaker
+from nadakata.heads.selection.matrices import moments
+from nadakata.heads.selection.permutation import HeldOut, draw_donors
+from nadakata.ranking import folds
+from nadakata.ranking.folds import ColumnLayout, Fold
 from nadakata.workers.pool import ordered_map
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-_Task = tuple[Hashable, Callable[[], Any]]
+_Job = tuple[Hashable, Callable[[], Any]]
 
 # More speakers are bundled at random, which bounds the tables that intervals come from.
 _MOST_BINS = 200
@@ -57,22 +57,22 @@ class Effort:
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class StudyResults:
     """All but `correlations`, which is (columns, outputs), are about the tested rows, fold after fold."""
 
-    losses: list[trials.Losses]
+    losses: list[folds.Losses]
     correlations: NDArray
-    shuffled: list[tuple[Labels, list[trials.Losses]]]
+    shuffle_by_speaker: list[tuple[Labels, list[folds.Losses]]]
     predictions: dict[Hashable, NDArray]
     curve: dict[int, NDArray]
 
 
-class Study:
+class PermutationStudy:
     """`splits` are each fold's training and test rows. `subsets` are masks of features to predict from."""
 
     def __init__(
         self,
-        layout: Layout,
+        layout: ColumnLayout,
         labels: Labels,
         speakers: Indices,
         splits: Sequence[tuple[Indices, Indices]],
@@ -91,12 +91,12 @@ class Study:
         random = np.random.default_rng(seed)
         names, members = np.unique(speakers[self.tested], return_inverse=True)
         self.bins = (random.permutation(len(names)) % _MOST_BINS)[members]
-        self._shuffled = [shuffled(labels, speakers, random) for _ in range(effort.shuffles)]
-        self.room = min(layout.features, room_for(min(len(train) for train, _ in splits)))
+        self._shuffled = [shuffle_by_speaker(labels, speakers, random) for _ in range(effort.shuffles)]
+        self.room = min(layout.features, max_columns(min(len(train) for train, _ in splits)))
         sizes = (1, 2, 4, 8, 16, 32) if self.room <= 64 else (1, 3, 10, 30, 100, 300)
         self._sizes = [size for size in sizes if size < self.room]
 
-    def run(self, subsets: Mapping[Hashable, Mask], *, cores: int, progress: bool) -> Results:
+    def run(self, subsets: Mapping[Hashable, Mask], *, cores: int, progress: bool) -> StudyResults:
         distinct = {mask.tobytes(): mask for mask in subsets.values()}
         found: defaultdict[Hashable, list[Any]] = defaultdict(list)
         total, cores = (
@@ -113,7 +113,7 @@ class Study:
         correlations = np.zeros((len(self.layout.feature_of), self.labels.classes or 1))
         for _, columns, values in found["ranked"]:
             correlations[columns] = values
-        return Results(
+        return StudyResults(
             [losses for losses, _, _ in found["ranked"]],
             correlations,
             [(labels[self.tested], found[turn]) for turn, labels in enumerate(self._shuffled)],
@@ -121,7 +121,7 @@ class Study:
             dict(zip(self._sizes, map(np.concatenate, zip(*found["curve"], strict=True)), strict=True)),
         )
 
-    def _tasks(self, subsets: Mapping[bytes, Mask]) -> Iterator[_Task]:
+    def _tasks(self, subsets: Mapping[bytes, Mask]) -> Iterator[_Job]:
         """Each task has its own random numbers, so the results do not depend on the cores."""
         ends = np.cumsum([len(test) for _, test in self._splits])
         for number, (train, test) in enumerate(self._splits):
@@ -138,26 +138,26 @@ class Study:
 
     def _rank(
         self, fold: Fold, places: Indices, random: np.random.Generator
-    ) -> tuple[trials.Losses, Indices, NDArray]:
+    ) -> tuple[folds.Losses, Indices, NDArray]:
         design = fold.design(self.labels)
         test = self._held_out(places, self.labels, self.effort.repeats, self.bins[places], random)
-        losses = trials.permute(fold, design, self.labels, test, self.effort.trees, random)
+        losses = folds.permute(fold, design, self.labels, test, self.effort.trees, random)
         correlations = label_correlations(design.matrix, moments(design.matrix)[1], self.labels)
         return losses, design.columns, correlations
 
     def _by_chance(
         self, fold: Fold, places: Indices, labels: Labels, random: np.random.Generator
-    ) -> trials.Losses:
+    ) -> folds.Losses:
         test = self._held_out(places, labels, self.effort.shuffled_repeats, np.zeros_like(places), random)
-        return trials.permute(fold, fold.design(labels), labels, test, self.effort.shuffled_trees, random)
+        return folds.permute(fold, fold.design(labels), labels, test, self.effort.shuffled_trees, random)
 
     def _predict(self, fold: Fold, allowed: Mask, random: np.random.Generator) -> NDArray:
         X = fold.design(self.labels, allowed).matrix
-        return trials.predict(fold, X, self.labels, self.effort.compared_trees, random)
+        return folds.predict(fold, X, self.labels, self.effort.compared_trees, random)
 
     def _curve(self, fold: Fold) -> list[NDArray]:
         design, trees = fold.design(self.labels), self.effort.compared_trees
-        return trials.predict_from_best(
+        return folds.predict_from_best(
             fold, design, self.labels, self.speakers, self._sizes, trees, self.seed
         )
 

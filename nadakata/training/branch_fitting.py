@@ -137,7 +137,7 @@ def _fit_columns(
     columns = _fitted(recipe, prepared)
     X, kept = columns.of(prepared), None
     if recipe.keep and recipe.keep < X.shape[1]:
-        from nadakata.ranking.selection import top_columns
+        from nadakata.heads.selection.columns import top_columns
 
         labels, classify = (
             (context.targets[origins], context.groups[origins]),

@@ -12,7 +12,7 @@ from nadakata.core.clip import segments_of
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
 from nadakata.core.target import Target, is_harmless, log_softmax
-from nadakata.evaluation.metrics import BASELINE, Judge
+from nadakata.evaluation.metrics import BASELINE, Evaluator
 from nadakata.fusion.blend import Blend, fit_blend
 from nadakata.fusion.decision import (
     DecisionRule,
@@ -109,7 +109,7 @@ class Fitter:
             scores[BASELINE] = (
                 np.tile(priors, (len(targets), 1)) if classes else np.full(len(targets), priors[0])
             )
-            judge = Judge(targets, data.groups[training], classes=classes, seed=self._seed)
+            judge = Evaluator(targets, data.groups[training], classes=classes, seed=self._seed)
             return {name: judge.figures(scores[name]) for name in (*wordless(data.recipe), BASELINE)}
 
         languages = learnt_languages(segments_of(list(compress(data.clips, training)))[0])

@@ -1,5 +1,6 @@
 """The one process that talks to the study: it asks for trials, hands them out and tells the results."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -12,11 +13,16 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from nadakata.core.errors import RunError
-from nadakata.recipes.space import Space
-from nadakata.tuning.attempt import FOLDS, Attempt, Bars, Objective, attempt
-from nadakata.tuning.parameters import as_parameter, suggest
-from nadakata.tuning.pruning import set_bars
-from nadakata.tuning.samplers import make_sampler
+from nadakata.recipes.space import Space, tidy
+from nadakata.tuning.options import make_sampler
+from nadakata.tuning.trial import (
+    FOLDS,
+    Objective,
+    PruningThresholds,
+    TrialResult,
+    pruning_thresholds,
+    run_trial,
+)
 from nadakata.workers.pool import Pool, Shared, WorkerDied
 
 _MOST_FAILURES_IN_A_ROW = 25
@@ -65,11 +71,11 @@ class Coordinator:
             self._study.enqueue_trial({key: as_parameter(value) for key, value in self._untuned.items()})
             self._begun = self._waiting = 1
         shared = Shared(objective)
-        running: dict[Future[Attempt], Trial] = {}
+        running: dict[Future[TrialResult], Trial] = {}
         while True:
             while len(running) < pool.size and (self._waiting or budget.allows(self._begun)):
-                trial, values, bars = self._ask()
-                running[pool.submit(attempt, shared, values, bars)] = trial
+                trial, values, thresholds = self._ask()
+                running[pool.submit(run_trial, shared, values, thresholds)] = trial
             if not running:
                 return
             # The timeout lets a worker that has just joined begin.
@@ -77,10 +83,10 @@ class Coordinator:
                 try:
                     result = future.result()
                 except WorkerDied:
-                    result = Attempt(error="Its worker died each time, perhaps for want of memory.")
+                    result = TrialResult(error="Its worker died each time, perhaps for want of memory.")
                 yield self._tell(running.pop(future), result)
 
-    def _ask(self) -> tuple[Trial, dict[str, Any], Bars]:
+    def _ask(self) -> tuple[Trial, dict[str, Any], PruningThresholds]:
         trial = self._study.ask()
         if self._waiting:
             self._waiting -= 1
@@ -88,11 +94,11 @@ class Coordinator:
             self._begun += 1
         if trial.number == 0:
             suggest(trial, {key: space for key, space in self._spaces.items() if key in self._untuned})
-            return trial, {}, Bars({}, self._maximize)
+            return trial, {}, PruningThresholds({}, self._maximize)
         curves = [one.user_attrs["curves"] for one in best_first(self._complete, maximize=self._maximize)]
-        return trial, suggest(trial, self._spaces), set_bars(curves, maximize=self._maximize)
+        return trial, suggest(trial, self._spaces), pruning_thresholds(curves, maximize=self._maximize)
 
-    def _tell(self, trial: Trial, result: Attempt) -> FrozenTrial:
+    def _tell(self, trial: Trial, result: TrialResult) -> FrozenTrial:
         """The state is written last, so a trial that a kill interrupts here is run again."""
         if result.error and trial.number == 0:
             raise RunError(f"The untuned recipe failed, so there is nothing to improve on. {result.error}")
@@ -120,3 +126,36 @@ def best_first(trials: list[FrozenTrial], *, maximize: bool) -> list[FrozenTrial
     sign = -1 if maximize else 1
     complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
     return sorted(complete, key=lambda trial: (round(sign * trial.values[0], 12), trial.number))
+
+
+def suggest(trial: Trial, spaces: Mapping[str, Space]) -> dict[str, Any]:
+    """A value for each key that applies. A trial that was begun before keeps the values that it had."""
+    values: dict[str, Any] = {}
+    for key, space in spaces.items():
+        if space.applies(values):
+            values[key] = _value(space, _parameter(trial, key, space))
+    return values
+
+
+def values_of(parameters: Mapping[str, Any], spaces: Mapping[str, Space]) -> dict[str, Any]:
+    return {key: _value(space, parameters[key]) for key, space in spaces.items() if key in parameters}
+
+
+def as_parameter(value: Any) -> Any:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+
+
+def _parameter(trial: Trial, key: str, space: Space) -> Any:
+    if space.low is None or space.high is None:
+        return trial.suggest_categorical(key, [as_parameter(choice) for choice in space.choices or ()])
+    steps = space.listed() if space.step else None
+    high = steps[-1] if steps else space.high
+    if space.whole:
+        return trial.suggest_int(key, int(space.low), int(high), step=int(space.step or 1), log=space.log)
+    return trial.suggest_float(key, space.low, high, step=space.step, log=space.log)
+
+
+def _value(space: Space, parameter: Any) -> Any:
+    if space.choices is not None:
+        return next(choice for choice in space.choices if as_parameter(choice) == parameter)
+    return tidy(parameter) if space.step and not space.whole else parameter

@@ -14,7 +14,7 @@ from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import feature_versions
 from nadakata.recipes.space import Space, flattened
 from nadakata.training.corpus import Corpus, UsedCheckpoints
-from nadakata.tuning.split import Split
+from nadakata.tuning.split import SearchSplit
 
 Facts = dict[str, dict[str, Any]]
 _MOST_NAMED = 6
@@ -54,7 +54,7 @@ def stated_facts(
     return json.loads(json.dumps(facts))
 
 
-def found_facts(split: Split) -> Facts:
+def found_facts(split: SearchSplit) -> Facts:
     """A file that fails only on some days changes these."""
     search = split.search
     return {

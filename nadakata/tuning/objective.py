@@ -16,28 +16,28 @@ from nadakata.training.fit_cache import cached_outcome
 from nadakata.training.fitter import Fitter
 from nadakata.training.memo import Memo
 from nadakata.training.validation import Outcome
-from nadakata.tuning.attempt import FOLDS, Note
+from nadakata.tuning.trial import FOLDS, OnStep
 from nadakata.workers.worker import own_cores
 
 
 @dataclass(frozen=True, eq=False)
-class CrossValidation:
+class CrossValidationObjective:
     """The objective: UAR or RMSE over the folds of `data`, which holds the search's rows and no other."""
 
     data: Dataset
     seed: int
     device: str
 
-    def __call__(self, values: Mapping[str, Any], note: Note) -> float:
+    def __call__(self, values: Mapping[str, Any], on_step: OnStep) -> float:
         data = replace(self.data, recipe=self.data.recipe.with_values(values))
-        fitter = Fitter(data, self.seed, Machine(self.device, own_cores()), self._memo, _first_fits(note))
+        fitter = Fitter(data, self.seed, Machine(self.device, own_cores()), self._memo, _first_fits(on_step))
         scores = np.empty((len(data.folds), data.target.outputs))
         for fold in range(data.folds.max() + 1):
             rows, done = np.flatnonzero(data.folds == fold), data.folds <= fold
             scores[rows] = fitter.held_out(data.folds != fold, rows).decisive[0]
             value = _headline(data.targets[done], scores[done], classify=bool(data.target.classes))
             if not done.all():
-                note(FOLDS, value)
+                on_step(FOLDS, value)
         return value
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,7 +77,7 @@ def _headline(targets: np.ndarray, scores: np.ndarray, *, classify: bool) -> flo
     return float(np.mean([right[targets == target].mean() for target in np.unique(targets)]))
 
 
-def _first_fits(note: Note) -> OnBranchEpoch:
+def _first_fits(on_step: OnStep) -> OnBranchEpoch:
     """Notes the lowest loss so far in each network's first fit, which has the same rows in every trial."""
     last: dict[str, tuple[float, float]] = {}
 
@@ -85,7 +85,7 @@ def _first_fits(note: Note) -> OnBranchEpoch:
         before, lowest = last.get(branch, (-1, math.inf))
         if epoch > before:
             last[branch] = epoch, min(lowest, loss)
-            note(f"loss of {branch}", last[branch][1])
+            on_step(f"loss of {branch}", last[branch][1])
         else:
             last[branch] = math.inf, lowest
 

@@ -12,25 +12,21 @@ from nadakata.recipes.search import own_values
 from nadakata.recipes.space import Space
 from nadakata.report.wording import apart_of
 from nadakata.training.corpus import Corpus
-from nadakata.tuning.coordinator import Budget, Coordinator, best_first
+from nadakata.tuning.coordinator import Budget, Coordinator, best_first, values_of
 from nadakata.tuning.facts import Facts
-from nadakata.tuning.importance import importances
-from nadakata.tuning.objective import CrossValidation, get_ready, tested_scores, train_and_test
-from nadakata.tuning.parameters import values_of
-from nadakata.tuning.result import Tuning
-from nadakata.tuning.split import Split
+from nadakata.tuning.objective import CrossValidationObjective, get_ready, tested_scores, train_and_test
+from nadakata.tuning.result import Tuning, compare_unseen, count_rows, count_trials, importances, trial_table
+from nadakata.tuning.split import SearchSplit
 from nadakata.tuning.study_file import StudyFile
-from nadakata.tuning.summary import compare_unseen, count_rows, count_trials
-from nadakata.tuning.trial_table import trial_table
 from nadakata.workers.pool import Pool
 from nadakata.workflows.train import make_model
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class TuningRun:
     corpus: Corpus
     name: str
-    split: Split
+    split: SearchSplit
     spaces: Mapping[str, Space]
     pool: Pool
     device: str
@@ -43,9 +39,9 @@ class Run:
             self.pool.submit(get_ready)
         study = file.open(facts)
         coordinator = Coordinator(study, self.spaces, own_values(self.split.search.recipe, self.spaces))
-        objective = CrossValidation(self.split.search, self.seed, self.device)
+        objective = CrossValidationObjective(self.split.search, self.seed, self.device)
         ending = coordinator.run(self.pool, objective, budget, sampler=self.sampler, seed=self.seed)
-        label, left = _Label(coordinator, self._maximize), coordinator.left(budget)
+        label, left = _ProgressLabel(coordinator, self._maximize), coordinator.left(budget)
         show = self.corpus.settings.progress
         try:
             for trial in track(ending, label, total=left, show=show, deadline=budget.deadline):
@@ -101,7 +97,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class _Label:
+class _ProgressLabel:
     """The progress bar's, which is drawn anew as trials end."""
 
     coordinator: Coordinator

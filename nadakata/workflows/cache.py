@@ -15,7 +15,7 @@ from nadakata.core.errors import RunError, UsageError
 from nadakata.io.atomic import remove_abandoned
 from nadakata.io.cache import cache_folder, cache_limit, shards
 from nadakata.io.cache.store import parse_size
-from nadakata.tuning.durations import parse_duration
+from nadakata.tuning.options import parse_duration
 
 _DAY = 86_400
 _AGES = {"within a day": _DAY, "within a week": 7 * _DAY, "within 30 days": 30 * _DAY, "earlier": math.inf}

@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from nadakata.comparing.cutters import Cutters
-from nadakata.comparing.field import gather
-from nadakata.comparing.fits import Fits
-from nadakata.comparing.questions import by_amount, by_source, flattery, mixed_trial, why_not_mixed
+from nadakata.comparing.analyses import (
+    by_source,
+    ignoring_speakers,
+    leakage_gap,
+    learning_curves,
+    why_no_leakage_gap,
+)
+from nadakata.comparing.datasets import common_rows
 from nadakata.comparing.result import FILES, Comparison
-from nadakata.comparing.schemes import Wanted
+from nadakata.comparing.scheduler import FitScheduler
+from nadakata.comparing.schemes import SchemeChoice, SplitterFactory
+from nadakata.comparing.scores import SchemeScores
 from nadakata.comparing.summary import predictions, summarise
-from nadakata.comparing.trials import Trial
-from nadakata.comparing.variants import read_variants
-from nadakata.comparing.vary import Vary
+from nadakata.comparing.variants import Vary, read_variants
 from nadakata.core.options import Keywords
 from nadakata.io.options import read_folds, read_options, read_seed
 from nadakata.io.result_folder import check_out
@@ -44,30 +48,30 @@ def compare(
     """
     recipes = recipes if recipe is None else recipe  # As the command line and `train` spell it.
     settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
-    variants, wanted = read_variants(recipes, vary), Wanted.read(validation)
+    variants, wanted = read_variants(recipes, vary), SchemeChoice.read(validation)
     if out is not None:
         check_out(out, "compare", FILES, inputs, overwrite=settings.overwrite)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
     for variant in variants:
         check_aim(variant.recipe, corpus.target)
-    cutters = Cutters.of(corpus, by_time=wanted.by_time, folds=folds, seed=seed)
-    wanted.cut(cutters.of_manifest())  # A scheme that the manifest rules out stops the run before any work.
+    splitters = SplitterFactory.of(corpus, by_time=wanted.by_time, folds=folds, seed=seed)
+    wanted.cut(splitters.of_manifest())  # A scheme that the manifest rules out stops the run before any work.
 
-    field = gather({variant.name: variant.recipe for variant in variants}, cutters)
+    field = common_rows({variant.name: variant.recipe for variant in variants}, splitters)
     schemes, notes = wanted.cut(field.cutter)
-    fits = Fits(field, settings, seed)
-    main, *others = trials = [Trial(scheme, field, fits) for scheme in schemes]
-    unmixed = "--quick leaves it out" if quick else why_not_mixed(main)
-    mixed = [] if unmixed else [mixed_trial(main)]
+    fits = FitScheduler(field, settings, seed)
+    main, *others = trials = [SchemeScores(scheme, field, fits) for scheme in schemes]
+    unmixed = "--quick leaves it out" if quick else why_no_leakage_gap(main)
+    mixed = [] if unmixed else [ignoring_speakers(main)]
     fits.run(
         (fit for name in field.datasets for trial in (main, *others, *mixed) for fit in trial.wanted(name)),
         "Fitting",
     )
     figures = summarise(corpus, variants, trials, notes) | {
         "sources": by_source(main),
-        "ignoring_speakers": flattery(main, *mixed) if mixed else {},
+        "ignoring_speakers": leakage_gap(main, *mixed) if mixed else {},
         "speakers_not_ignored": unmixed,
-        "amounts": {} if quick else by_amount(main),
+        "amounts": {} if quick else learning_curves(main),
     }
     comparison = Comparison(figures, predictions(corpus, trials), field.failed)
     if out is not None:

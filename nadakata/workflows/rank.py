@@ -12,22 +12,22 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError, log
 from nadakata.core.machine import count_cores
 from nadakata.core.options import Keywords
+from nadakata.heads.selection.forests import Labels
 from nadakata.io.options import read_folds, read_options, read_seed, whole_number
 from nadakata.io.result_folder import check_out
 from nadakata.io.tables.manifest import Inputs
-from nadakata.ranking import sets as rank_sets
+from nadakata.ranking import inventory as rank_sets
 from nadakata.ranking.findings import find
-from nadakata.ranking.folds import Layout
+from nadakata.ranking.folds import ColumnLayout
 from nadakata.ranking.importance import FEWEST_SHUFFLES
 from nadakata.ranking.inventory import Inventory
-from nadakata.ranking.labels import Labels
 from nadakata.ranking.result import FILES, Ranking, left_out_lines
-from nadakata.ranking.study import Effort, Study
+from nadakata.ranking.study import Effort, PermutationStudy
 from nadakata.recipes.feature_sets import Table
 from nadakata.training.corpus import read_corpus
 from nadakata.training.dataset import Dataset, build_dataset
+from nadakata.training.failed_rows import failed_rows, failure_note
 from nadakata.training.summary import validation_of
-from nadakata.workflows.failed_rows import failed_rows, failure_note
 
 
 def rank(
@@ -90,7 +90,9 @@ def rank(
         log.warning(line)
 
     effort = Effort.of(len(labels), trees, shuffles)
-    study = Study(Layout(inventory.sources), labels, data.groups, _splits(data), effort, seed)
+    study = PermutationStudy(
+        ColumnLayout(inventory.sources), labels, data.groups, _splits(data), effort, seed
+    )
     flagged = classes[corpus.target.flagged] if classes and corpus.target.flagged is not None else None
     findings = find(study, inventory, classes, flagged, cores=cores, progress=settings.progress)
     failed = failed_rows(corpus, {place: clip.error for place, clip in enumerate(clips) if clip.error})

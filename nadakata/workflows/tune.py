@@ -18,7 +18,6 @@ from nadakata.recipes.search import spaces_of, trains_networks, variants, within
 from nadakata.training.corpus import read_corpus
 from nadakata.tuning import result
 from nadakata.tuning.coordinator import Budget
-from nadakata.tuning.durations import parse_duration
 from nadakata.tuning.facts import (
     check_same,
     found_facts,
@@ -27,9 +26,9 @@ from nadakata.tuning.facts import (
     with_current_digests,
     with_newer_settings,
 )
+from nadakata.tuning.options import DEFAULT_SAMPLER, check_sampler, parse_duration
 from nadakata.tuning.result import Tuning
-from nadakata.tuning.run import Run
-from nadakata.tuning.samplers import DEFAULT_SAMPLER, check_sampler
+from nadakata.tuning.run import TuningRun
 from nadakata.tuning.split import split_corpus
 from nadakata.tuning.study_file import own_study
 from nadakata.workers.cluster import Cluster
@@ -82,7 +81,7 @@ def tune(
         trained = split.search.recipe
         spaces = within(spaces, trained, plan.branches.keys() - trained.branches.keys())
         pool, device = _workers(settings, trains_networks(trained, spaces))
-        run = Run(corpus, name, split, spaces, stack.enter_context(pool), device, sampler, seed)
+        run = TuningRun(corpus, name, split, spaces, stack.enter_context(pool), device, sampler, seed)
         tuning = run.conclude(run.search(file, facts, budget), corpus.clips(plan, also=also))
         if out is not None:
             tuning.save(folder, overwrite=settings.overwrite)

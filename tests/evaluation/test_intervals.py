@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import t
 
-from nadakata.evaluation.intervals import Evidence
+from nadakata.evaluation.intervals import SampleSize
 from nadakata.evaluation.metrics import evaluate
 
 TRIALS = 300
@@ -51,4 +51,4 @@ def test_intervals_from_ten_speakers_hold_the_truth(case):
 @pytest.mark.parametrize("groups", [4, 5, 10, 1000])
 def test_the_reach_is_students_quantile(groups):
     expected = t.ppf(0.975, groups - 1) * np.sqrt(groups / (groups - 1))
-    assert Evidence(1000, groups, 1000).reach == pytest.approx(expected, rel=0.01)
+    assert SampleSize(1000, groups, 1000).reach == pytest.approx(expected, rel=0.01)

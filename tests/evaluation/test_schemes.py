@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from nadakata.core.errors import UsageError
-from nadakata.evaluation.metrics import Judge
-from nadakata.evaluation.schemes import SCHEMES, Cutter, scheme_name
+from nadakata.evaluation.metrics import Evaluator
+from nadakata.evaluation.schemes import SCHEMES, Splitter, scheme_name
 from nadakata.evaluation.splits import assign_folds
 
 ROWS = 240
@@ -15,7 +15,7 @@ def make_cutter(seed=0, *, numbers=False, in_turn=False, **changes):
     random = np.random.default_rng(seed)
     groups = random.integers(12, size=ROWS)
     nobody = np.zeros(ROWS, dtype=bool)
-    cutter = Cutter(
+    splitter = Splitter(
         targets=random.normal(size=ROWS) if numbers else random.integers(3, size=ROWS),
         groups=np.sort(groups) if in_turn else groups,
         classes=None if numbers else ("a", "b", "c"),
@@ -26,35 +26,37 @@ def make_cutter(seed=0, *, numbers=False, in_turn=False, **changes):
         folds=5,
         seed=seed,
     )
-    return replace(cutter, **changes)
+    return replace(splitter, **changes)
 
 
 @pytest.mark.parametrize("name", SCHEMES)
 @pytest.mark.parametrize("case", [{}, {"numbers": True}, {"in_turn": True}])
 def test_no_speaker_is_on_both_sides_and_no_row_is_tested_twice(name, case):
     for seed in range(3):
-        cutter = make_cutter(seed, **case)
-        scheme = cutter.cut(name)
-        for split in (*scheme.splits, *cutter.portions(scheme, 0.25)):
-            assert not set(cutter.groups[split.trained]) & set(cutter.groups[split.tested])
+        splitter = make_cutter(seed, **case)
+        scheme = splitter.cut(name)
+        for split in (*scheme.splits, *splitter.portions(scheme, 0.25)):
+            assert not set(splitter.groups[split.trained]) & set(splitter.groups[split.tested])
         times_tested = np.sum([split.tested for split in scheme.splits], axis=0)
         assert set(times_tested) == ({0, 1} if name in ("hold-out", "time-ordered") else {scheme.repeats})
 
 
 @pytest.mark.parametrize("name", SCHEMES)
 def test_the_users_test_rows_are_never_trained_on_nor_tuned_rows_tested(name):
-    cutter = make_cutter()
-    cutter = replace(cutter, reserved=cutter.groups < 3, spent=cutter.groups > 9)
-    for split in cutter.cut(name).splits:
-        assert not (split.trained & cutter.reserved).any()
-        assert not (split.tested & cutter.spent).any()
-        assert (split.tested & cutter.reserved).sum() == (cutter.reserved.sum() if name == "hold-out" else 0)
+    splitter = make_cutter()
+    splitter = replace(splitter, reserved=splitter.groups < 3, spent=splitter.groups > 9)
+    for split in splitter.cut(name).splits:
+        assert not (split.trained & splitter.reserved).any()
+        assert not (split.tested & splitter.spent).any()
+        assert (split.tested & splitter.reserved).sum() == (
+            splitter.reserved.sum() if name == "hold-out" else 0
+        )
 
 
 def test_stratified_folds_are_those_of_train_and_the_other_schemes_reuse_them():
-    cutter = make_cutter()
-    folds = assign_folds(cutter.targets, cutter.groups, folds=5, seed=0)
-    masks = {name: [split.tested.tolist() for split in cutter.cut(name).splits] for name in SCHEMES}
+    splitter = make_cutter()
+    folds = assign_folds(splitter.targets, splitter.groups, folds=5, seed=0)
+    masks = {name: [split.tested.tolist() for split in splitter.cut(name).splits] for name in SCHEMES}
     assert masks["stratified"] == [(folds == fold).tolist() for fold in range(5)] == masks["repeated"][:5]
     assert masks["repeated"][5:10] != masks["stratified"]
     assert masks["hold-out"][0] in masks["stratified"]
@@ -106,11 +108,11 @@ def test_names_may_be_spelt_loosely():
 
 @pytest.mark.parametrize("skill", [1, 99])
 def test_repeating_rows_does_not_narrow_an_interval(skill):
-    cutter = make_cutter()
-    scores = skill * np.eye(3)[cutter.targets] + np.random.default_rng(0).normal(size=(ROWS, 3))
+    splitter = make_cutter()
+    scores = skill * np.eye(3)[splitter.targets] + np.random.default_rng(0).normal(size=(ROWS, 3))
     once, thrice = (
-        Judge(
-            np.tile(cutter.targets, n), np.tile(cutter.groups, n), classes="abc", seed=0, repeats=n
+        Evaluator(
+            np.tile(splitter.targets, n), np.tile(splitter.groups, n), classes="abc", seed=0, repeats=n
         ).figures(np.tile(scores, (n, 1)))["uar"]
         for n in (1, 3)
     )

@@ -91,7 +91,7 @@ def with_a_worker_killed(command):
 
 
 def test_a_comparison_outlives_a_worker(texts, monkeypatch):
-    monkeypatch.setattr("nadakata.comparing.fits.WORTH_SPREADING_SECONDS", 0)
+    monkeypatch.setattr("nadakata.comparing.scheduler.WORTH_SPREADING_SECONDS", 0)
 
     def compare(jobs):
         return nadakata.compare(texts[0], [texts[1]], folds=2, jobs=jobs, cache=False).predictions

@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nadakata.heads.selection.forests import Labels
 from nadakata.io.tables.cells import cell_name
-from nadakata.ranking.labels import Labels
-from nadakata.ranking.own_columns import read_column
-from nadakata.ranking.quantities import read_quantities
-from nadakata.ranking.sources import Category, Numbers
+from nadakata.io.tables.quantities import read_quantities
+from nadakata.ranking.sources import CategorySource, NumberSource, read_column
 
 nan = np.nan
 ROWS = np.arange(60)
@@ -104,7 +103,7 @@ def test_a_number_label_in_another_unit_is_left_out():
 def test_what_only_resembles_an_id_stays():
     amounts = np.random.default_rng(0).integers(10**6, size=60)
     for cells in (amounts, amounts / 7, SPEAKERS * 3 + 20, CLASSES + amounts / 10**6):
-        assert isinstance(read(cells, "paid"), Numbers)
+        assert isinstance(read(cells, "paid"), NumberSource)
     with pytest.raises(ValueError, match="like an id"):
         read(amounts, "Ticket ID")
     assert read([1, None, None] * 20).levels == ["1", "(empty)"]
@@ -113,12 +112,12 @@ def test_what_only_resembles_an_id_stays():
 def test_encoding_learns_from_training_rows_alone():
     train = np.arange(4)
     values = np.array([[10.0], [30], [nan], [20], [nan], [1e12], [25]])
-    assert Numbers(values).encode(train).matrix[:, 0] * 3 == pytest.approx([-2, 2, 0, 0, 0, 3, 1])
-    assert Category(np.array([0, 0, 1, 0, 2, 2, 1]), "abc").encode(train).columns.tolist() == [0]
+    assert NumberSource(values).encode(train).matrix[:, 0] * 3 == pytest.approx([-2, 2, 0, 0, 0, 3, 1])
+    assert CategorySource(np.array([0, 0, 1, 0, 2, 2, 1]), "abc").encode(train).columns.tolist() == [0]
 
 
 @pytest.mark.parametrize("written", [str, pd.Timestamp])
 def test_dates_in_order_are_no_id(written):
     cells = [written(day) for day in pd.date_range("2024-01-01", periods=len(ROWS))]
     feature, _ = read_column("time", cells, list(map(cell_name, cells)), Labels(CLASSES, 2), SPEAKERS)
-    assert isinstance(feature, Numbers)
+    assert isinstance(feature, NumberSource)

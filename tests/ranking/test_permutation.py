@@ -4,11 +4,11 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from nadakata.heads.forest import as_arrays
-from nadakata.ranking import forests, trees
-from nadakata.ranking.forests import grow_forest
-from nadakata.ranking.labels import Labels, shuffled
-from nadakata.ranking.permutation import UNMOVED, HeldOut, added_losses, draw_donors
-from nadakata.ranking.selection import top_columns
+from nadakata.heads.selection import forests
+from nadakata.heads.selection import forests as trees
+from nadakata.heads.selection.columns import top_columns
+from nadakata.heads.selection.forests import Labels, grow_forest, shuffle_by_speaker
+from nadakata.heads.selection.permutation import UNMOVED, HeldOut, added_losses, draw_donors
 
 
 def table(rows=300, columns=12, filled=1.0, seed=0):
@@ -20,7 +20,7 @@ def table(rows=300, columns=12, filled=1.0, seed=0):
 @pytest.mark.parametrize("classes", [None, 3])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 def test_the_short_cut_equals_predicting_everything_again(classes, form, monkeypatch):
-    monkeypatch.setattr("nadakata.ranking.permutation._PAIRS_IN_A_BLOCK", 300)
+    monkeypatch.setattr("nadakata.heads.selection.permutation._PAIRS_IN_A_BLOCK", 300)
     X, y = table(filled=0.4)
     X[:, 5] = 0
     labels = Labels(np.digitize(y, [0.2, 0.7]) if classes else y, classes)
@@ -76,10 +76,10 @@ def test_top_columns_finds_what_no_correlation_shows():
 def test_shuffling_keeps_a_speakers_labels_together():
     random = np.random.default_rng(0)
     speakers = random.integers(30, size=400)
-    mixed = shuffled(Labels(speakers % 3, 3), speakers, random).targets
+    mixed = shuffle_by_speaker(Labels(speakers % 3, 3), speakers, random).targets
     assert all(len(set(mixed[speakers == one])) == 1 for one in range(30))
     assert np.mean(mixed == speakers % 3) < 0.6
-    alone = shuffled(Labels(np.arange(400.0), None), np.arange(400), random).targets
+    alone = shuffle_by_speaker(Labels(np.arange(400.0), None), np.arange(400), random).targets
     assert sorted(alone) == list(range(400))
     assert abs(np.corrcoef(alone, np.arange(400))[0, 1]) < 0.2
 

@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from nadakata.ranking import selection, trials
+from nadakata.heads.selection import columns
+from nadakata.heads.selection.columns import columns_per_set
+from nadakata.heads.selection.forests import Labels
+from nadakata.ranking import folds as trials
+from nadakata.ranking.correlated import agreed_groups, correlated_groups
 from nadakata.ranking.findings import find
-from nadakata.ranking.folds import Layout
+from nadakata.ranking.folds import ColumnLayout
 from nadakata.ranking.inventory import Inventory
-from nadakata.ranking.labels import Labels
-from nadakata.ranking.screening import share_room
-from nadakata.ranking.sources import Category, Numbers, Terms
-from nadakata.ranking.study import Effort, Study
-from nadakata.ranking.twins import agreed_groups, correlated_groups
+from nadakata.ranking.sources import CategorySource, NgramSource, NumberSource
+from nadakata.ranking.study import Effort, PermutationStudy
 from nadakata.text.ngrams import NgramFeatures
 
 ROWS = np.arange(160)
@@ -20,12 +21,12 @@ SLIGHT = Effort(trees=10, compared_trees=2, shuffled_trees=2, repeats=3, shuffle
 
 @pytest.fixture(autouse=True)
 def _few_trees(monkeypatch):
-    monkeypatch.setattr(selection, "_TREES", 2)
+    monkeypatch.setattr(columns, "_TREES", 2)
 
 
 def study_of(inventory, labels, folds=2):
     splits = [(ROWS[SPEAKERS % folds != fold], ROWS[SPEAKERS % folds == fold]) for fold in range(folds)]
-    return Study(Layout(inventory.sources), labels, SPEAKERS, splits, SLIGHT, 0)
+    return PermutationStudy(ColumnLayout(inventory.sources), labels, SPEAKERS, splits, SLIGHT, 0)
 
 
 def test_nothing_is_learnt_from_a_test_speaker(monkeypatch):
@@ -45,8 +46,8 @@ def test_nothing_is_learnt_from_a_test_speaker(monkeypatch):
             kept[test] = other[test]
         inventory, ngrams, seen = Inventory(), NgramFeatures("tfidf", "char", (3, 3)), []
         inventory.add_measures("measures", "audio", "", values, list("abcd"), list("abcd"))
-        inventory.add_terms("letters", "text", Terms(ngrams, ngrams.count(texts)), characters=True)
-        inventory.add_column("kind", Category(codes, list("abcdefghi")))
+        inventory.add_terms("letters", "text", NgramSource(ngrams, ngrams.count(texts)), characters=True)
+        inventory.add_column("kind", CategorySource(codes, list("abcdefghi")))
 
         def spy(function):
             def watching(X, other, *rest):
@@ -58,12 +59,14 @@ def test_nothing_is_learnt_from_a_test_speaker(monkeypatch):
         with monkeypatch.context() as patch:
             for module, name in (
                 (trials, "grow_forest"),
-                (selection, "grow_forest"),
+                (columns, "grow_forest"),
                 (trials, "correlated_groups"),
             ):
                 patch.setattr(module, name, spy(getattr(module, name)))
             effort = Effort(2, 2, 2, 1, 1, shuffles=0)
-            study = Study(Layout(inventory.sources), Labels(targets, 2), SPEAKERS, [(train, test)], effort, 0)
+            study = PermutationStudy(
+                ColumnLayout(inventory.sources), Labels(targets, 2), SPEAKERS, [(train, test)], effort, 0
+            )
             results = study.run(inventory.masks(), cores=1, progress=False)
         assert len(inventory.features) > study.room, "the first cut is not exercised"
         return seen, results.predictions["letters"]
@@ -76,8 +79,8 @@ def test_nothing_is_learnt_from_a_test_speaker(monkeypatch):
 
 def test_a_trait_of_speakers_is_found_with_one_speaker_a_fold():
     random, inventory = np.random.default_rng(0), Inventory()
-    inventory.add_column("age", Numbers(SPEAKERS[:, None] + random.normal(0, 0.1, (160, 1))))
-    inventory.add_column("noise", Numbers(random.random((160, 1))))
+    inventory.add_column("age", NumberSource(SPEAKERS[:, None] + random.normal(0, 0.1, (160, 1))))
+    inventory.add_column("noise", NumberSource(random.random((160, 1))))
     study = study_of(inventory, Labels(SPEAKERS * 1e-9, None), folds=10)
     study._shuffled = []
     losses = study.run({}, cores=1, progress=False).losses
@@ -124,5 +127,5 @@ def test_groups_are_those_of_most_folds():
 
 
 def test_a_wide_set_does_not_crowd_out_the_others():
-    assert share_room([39, 50_000, 9000], 2000).tolist() == [39, 980, 980]
-    assert share_room([39, 700], 2000).tolist() == [39, 700]
+    assert columns_per_set([39, 50_000, 9000], 2000).tolist() == [39, 980, 980]
+    assert columns_per_set([39, 700], 2000).tolist() == [39, 700]

@@ -13,7 +13,7 @@ from nadakata.recipes.recipe import check_recipe
 from nadakata.recipes.request import request_of
 from nadakata.recipes.search import _rules, own_values, spaces_of, trains_networks, variants
 from nadakata.recipes.tuned_on import TunedOn
-from nadakata.tuning.parameters import suggest
+from nadakata.tuning.coordinator import suggest
 
 VOICE = 'format_version = 1\n[branches.v]\nfeatures = [{ name = "mfcc", summary = "mean" }]\nhead = "ridge"\n'
 

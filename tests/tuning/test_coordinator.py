@@ -10,12 +10,11 @@ from hypothesis import strategies as st
 
 from nadakata.core.errors import RunError, UsageError
 from nadakata.recipes.space import Space
-from nadakata.tuning.attempt import FOLDS
 from nadakata.tuning.coordinator import Budget, Coordinator
-from nadakata.tuning.durations import parse_duration
-from nadakata.tuning.importance import importances
-from nadakata.tuning.pruning import set_bars
+from nadakata.tuning.options import parse_duration
+from nadakata.tuning.result import importances
 from nadakata.tuning.study_file import own_study
+from nadakata.tuning.trial import FOLDS, pruning_thresholds
 from nadakata.workers.local import Placement, local_pool
 from tests.tuning import toys
 
@@ -61,9 +60,9 @@ def test_a_network_is_pruned_after_its_epochs_of_grace(tmp_path):
 
 
 def test_a_trial_like_the_best_is_never_pruned():
-    bars = set_bars([{FOLDS: [0.5, 0.9]}, *[{FOLDS: [0.8, 0.8]}] * 4], maximize=True)
+    bars = pruning_thresholds([{FOLDS: [0.5, 0.9]}, *[{FOLDS: [0.8, 0.8]}] * 4], maximize=True)
     assert bars.passed(FOLDS, 0, 0.5) and not bars.passed(FOLDS, 0, 0.49) and not bars.passed(FOLDS, 1, 0.79)
-    errors = set_bars([{FOLDS: [1.0]}, *[{FOLDS: [2.0]}] * 4], maximize=False)
+    errors = pruning_thresholds([{FOLDS: [1.0]}, *[{FOLDS: [2.0]}] * 4], maximize=False)
     assert errors.passed(FOLDS, 0, 2.0) and not errors.passed(FOLDS, 0, 2.1)
 
 

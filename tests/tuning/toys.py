@@ -4,23 +4,23 @@ import os
 import signal
 from pathlib import Path
 
-from nadakata.tuning.attempt import FOLDS
+from nadakata.tuning.trial import FOLDS
 
 
-def hill(values, note):
+def hill(values, on_step):
     height = 1 - (values.get("x", 0.0) - 0.6) ** 2
     for _ in range(3):
-        note(FOLDS, height)
+        on_step(FOLDS, height)
     return height
 
 
-def by_epoch(values, note):
+def by_epoch(values, on_step):
     for epoch in range(10):
-        note("voice", 1 / (1 + epoch) + abs(values.get("x", 0.0) - 0.6))
+        on_step("voice", 1 / (1 + epoch) + abs(values.get("x", 0.0) - 0.6))
     return 1 - abs(values.get("x", 0.0) - 0.6)
 
 
-def hazards(values, note):
+def hazards(values, on_step):
     if values.get("fate") == "memory":
         raise MemoryError
     if values.get("fate") == "death":
@@ -28,7 +28,7 @@ def hazards(values, note):
     return 0.5
 
 
-def broken(values, note):
+def broken(values, on_step):
     raise ValueError("no good")
 
 

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import nadakata
 from nadakata.cli.app import app
-from nadakata.comparing import field as compare_field
-from nadakata.comparing import fits as compare_fits
+from nadakata.comparing import datasets as compare_field
+from nadakata.comparing import scheduler as compare_fits
 from nadakata.comparing.timed_memo import TimedMemo
 from nadakata.comparing.variants import read_variants
 from nadakata.core.clip import ClipFeatures

@@ -16,7 +16,7 @@ from nadakata.heads.logistic import LogisticHead
 from nadakata.recipes.files import read_recipe
 from nadakata.report.tuning import finding
 from nadakata.training.corpus import read_corpus
-from nadakata.tuning.objective import CrossValidation, _first_fits
+from nadakata.tuning.objective import CrossValidationObjective, _first_fits
 from nadakata.tuning.split import split_corpus
 
 FILLERS = ["table", "window", "garden", "river", "letter", "market", "yellow", "morning", "station", "pencil"]
@@ -180,7 +180,7 @@ def test_only_a_changed_branch_is_fitted_again(tmp_path, monkeypatch):
     second = '[branches.other]\nfeatures = ["tfidf-word-1"]\nhead = { name = "logistic", c = 7.0 }\n[search]'
     (tmp_path / "two.toml").write_text(RECIPE.replace("[search]", second))
     objective, fitted, learn = (
-        CrossValidation(split_of(sheet(), tmp_path / "two.toml").search, 0, "cpu"),
+        CrossValidationObjective(split_of(sheet(), tmp_path / "two.toml").search, 0, "cpu"),
         [],
         LogisticHead._learn,
     )
@@ -192,7 +192,9 @@ def test_only_a_changed_branch_is_fitted_again(tmp_path, monkeypatch):
     value = objective({"branches.words.head.c": 2.0}, lambda *_: None)
     objective({"branches.words.head.c": 2.0, "fusion.name": "mean"}, lambda *_: None)
     assert set(fitted) == {2.0} and len(fitted) == 18
-    assert value == CrossValidation(objective.data, 0, "cpu")({"branches.words.head.c": 2.0}, lambda *_: None)
+    assert value == CrossValidationObjective(objective.data, 0, "cpu")(
+        {"branches.words.head.c": 2.0}, lambda *_: None
+    )
 
 
 def test_only_a_networks_first_fit_is_judged_by_epoch():

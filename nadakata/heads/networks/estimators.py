@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nadakata.core.machine import Machine
-from nadakata.evaluation.dealing import deal_groups
+from nadakata.evaluation.splits import stratified_group_kfold
 from nadakata.heads.inputs import Sequences, as_sequences
 from nadakata.heads.networks.batches import Shape
 from nadakata.heads.networks.catalogue import NetworkPart, OnEpoch, network_part
@@ -193,7 +193,7 @@ def hold_out(strata: np.ndarray, groups: np.ndarray, share: float, random: np.ra
     folds = min(round(1 / share), groups.max() + 1) if share else 0
     if folds < 2:
         return none
-    fold = deal_groups(strata, groups, folds, random)
+    fold = stratified_group_kfold(strata, groups, folds, random)
     counts = np.zeros((folds, strata.max() + 1), dtype=int)
     np.add.at(counts, (fold, strata), 1)
     sizes, classes = counts.sum(axis=1), np.count_nonzero(counts, axis=1)

@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.ranking import forests, importance, screening, study, trees, twins
+from nadakata.heads.selection import columns, forests
+from nadakata.heads.selection import forests as trees
+from nadakata.ranking import correlated, importance, study
 from nadakata.ranking.findings import Findings
 from nadakata.report.page import Report, records, report
 from nadakata.report.ranking.plots import feature_label, ranking_plots
@@ -16,10 +18,10 @@ _NAMED_IN_FINDING = 3
 _METHOD = {
     "min_leaf": trees.MIN_LEAF,
     "most_draws": forests.MOST_DRAWS,
-    "together_from": twins.TOGETHER_FROM,
+    "together_from": correlated.TOGETHER_FROM,
     "percentile": importance.LINE_PERCENTILE,
     "enough_donors": study.ENOUGH_DONORS,
-    "kept_of_every_set": screening.KEPT_OF_EVERY_SET,
+    "kept_of_every_set": columns.KEPT_OF_EVERY_SET,
 }
 
 

@@ -13,8 +13,7 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from nadakata.tuning.forest_sampler.axes import Axes, Axis, to_number, to_value
-from nadakata.tuning.forest_sampler.history import Asked, History, Reader, asked_of, key_of
-from nadakata.tuning.forest_sampler.repeats import Repeats
+from nadakata.tuning.forest_sampler.history import Asked, History, Reader, Repeats, asked_of, key_of
 from nadakata.tuning.forest_sampler.search import Search
 
 # Not the sampler's own, so that samplers can be pickled.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nadakata.heads.scorers import Matrix, TreeScorer
-from nadakata.ranking.matrices import dense
+from nadakata.heads.selection.matrices import dense
 
 Indices = NDArray[np.intp]
 UNMOVED = -1

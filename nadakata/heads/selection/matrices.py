@@ -17,7 +17,7 @@ def dense(X: Matrix) -> NDArray:
     return X if isinstance(X, np.ndarray) else X.toarray()
 
 
-def side_by_side(parts: Sequence[Matrix]) -> Matrix:
+def hstack_columns(parts: Sequence[Matrix]) -> Matrix:
     """One float32 matrix, dense or CSR as suits its contents."""
     filled, cells = sum(part.size for part in parts), sum(part.shape[0] * part.shape[1] for part in parts)
     if filled >= _DENSE_FROM * cells:

@@ -1,9 +1,33 @@
-"""Lengths of time as users type them."""
+"""The values of `--sampler` and `--time`. The command line imports this, so it loads Optuna only when asked."""
 
 import re
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
-from nadakata.core.errors import UsageError
+from nadakata.core.errors import UsageError, unknown_choice
+
+if TYPE_CHECKING:
+    from optuna.samplers import BaseSampler
+
+
+SAMPLERS = ("forest", "tpe", "random")
+DEFAULT_SAMPLER = "forest"
+
+
+def check_sampler(name: str) -> None:
+    if name not in SAMPLERS:
+        raise unknown_choice("sampler", str(name), SAMPLERS)
+
+
+def make_sampler(name: str, seed: int) -> "BaseSampler":
+    from optuna.samplers import RandomSampler, TPESampler
+
+    if name == "forest":
+        from nadakata.tuning import ForestSampler
+
+        return ForestSampler(seed=seed)
+    return TPESampler(seed=seed) if name == "tpe" else RandomSampler(seed=seed)
+
 
 _UNITS = {"d|days?": 86_400, "h|hrs?|hours?": 3600, "m|mins?|minutes?": 60, "s|secs?|seconds?": 1}
 _NUMBER = r"(\d+(?:[.,]\d+)?|\.\d+)"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nadakata.acoustic.settings import Layered
-from nadakata.comparing.trials import Trial, ranked
+from nadakata.comparing.scores import SchemeScores, ranked
 from nadakata.evaluation.schemes import BY_SPEAKER, HOLD_OUT, STRATIFIED
 from nadakata.recipes.catalogue import FeaturePart, GridFusion
 from nadakata.recipes.recipe import hears_audio
@@ -19,7 +19,7 @@ _SHARES = (0.25, 0.5)
 _MOST_CURVES = 4
 
 
-def by_source(main: Trial) -> dict[str, Any]:
+def by_source(main: SchemeScores) -> dict[str, Any]:
     """The best recipe or branch of each kind, the best kind first."""
     systems: dict[str, dict[str, np.ndarray]] = {kind: {} for kind in _KINDS}
     # In a tie the first wins, so a recipe of one branch stands before that branch of another.
@@ -32,11 +32,11 @@ def by_source(main: Trial) -> dict[str, Any]:
         for (part, branch), scores in zip(recipe.branches.items(), branches, strict=True):
             if (len(branches) > 1 or joins_on_grid) and np.isfinite(scores).mean() >= _LEAST_SCORED:
                 systems[_kind(branch.features)][f"{name}, branch {part}"] = scores
-    judge = main.judge(main.tested)
-    bests = {kind: next(iter(ranked(judge, own))) for kind, own in systems.items() if own}
-    kinds = ranked(judge, {kind: systems[kind][name] for kind, name in bests.items()})
+    evaluator = main.evaluator(main.tested)
+    bests = {kind: next(iter(ranked(evaluator, own))) for kind, own in systems.items() if own}
+    kinds = ranked(evaluator, {kind: systems[kind][name] for kind, name in bests.items()})
     return {
-        kind: {"system": bests[kind], "figure": result[judge.metric], "minus_best": result["minus_best"]}
+        kind: {"system": bests[kind], "figure": result[evaluator.metric], "minus_best": result["minus_best"]}
         for kind, result in kinds.items()
     }
 
@@ -50,56 +50,56 @@ def _kind(parts: Iterable[FeaturePart]) -> str:
     return "layers" if "layers" in kinds else "voice"
 
 
-def why_not_mixed(main: Trial) -> str | None:
+def why_no_leakage_gap(main: SchemeScores) -> str | None:
     """Why ignoring speakers cannot be set beside this trial."""
-    cutter = main.field.cutter
-    if not cutter.named.any():
+    splitter = main.field.splitter
+    if not splitter.named.any():
         return "no speakers are named, so these figures already ignore them"
-    if cutter.groups.max() == main.field.mixed.max():
+    if splitter.groups.max() == main.field.mixed.max():
         return "no speaker has several different rows"
-    if main.scheme.name == HOLD_OUT and cutter.reserved.any():
+    if main.scheme.name == HOLD_OUT and splitter.reserved.any():
         return "the split column fixes which rows are tested"
     return None
 
 
-def mixed_trial(main: Trial) -> Trial:
+def ignoring_speakers(main: SchemeScores) -> SchemeScores:
     """The same scheme, cut as by someone who had no speaker column."""
-    cutter, name = replace(main.field.cutter, groups=main.field.mixed), main.scheme.name
+    splitter, name = replace(main.field.splitter, groups=main.field.mixed), main.scheme.name
     if name == BY_SPEAKER:
-        cutter, name = replace(cutter, folds=len(main.scheme.splits)), STRATIFIED
-    return replace(main, scheme=cutter.cut(name), mixed=True)
+        splitter, name = replace(splitter, folds=len(main.scheme.splits)), STRATIFIED
+    return replace(main, scheme=splitter.cut(name), mixed=True)
 
 
-def flattery(main: Trial, mixed: Trial) -> dict[str, Any]:
+def leakage_gap(main: SchemeScores, mixed: SchemeScores) -> dict[str, Any]:
     """Each recipe's figure with speakers ignored, and what that gains over keeping them apart."""
     lines = main.tested | mixed.tested
-    judge = main.judge(lines)
+    evaluator = main.evaluator(lines)
     scores = {name: mixed.scores(name)[0, lines] for name in main.figures["results"] if not mixed.error(name)}
     return {
         name: {
-            "figure": judge.figures(own)[judge.metric],
-            "gain": judge.difference(own, main.scores(name)[0, lines], same_rows=False),
+            "figure": evaluator.figures(own)[evaluator.metric],
+            "gain": evaluator.difference(own, main.scores(name)[0, lines], same_rows=False),
         }
         for name, own in scores.items()
     }
 
 
-def by_amount(main: Trial) -> dict[str, list[dict[str, Any]]]:
+def learning_curves(main: SchemeScores) -> dict[str, list[dict[str, Any]]]:
     """The best few recipes without a network, trained again on parts of each training side."""
     field, scheme = main.field, main.scheme
     cheap = [name for name in main.figures["results"] if not field.datasets[name].recipe.has_network]
     names = cheap[:_MOST_CURVES]
-    parts = [replace(scheme, splits=list(field.cutter.portions(scheme, share))) for share in _SHARES]
+    parts = [replace(scheme, splits=list(field.splitter.portions(scheme, share))) for share in _SHARES]
     trials = [replace(main, scheme=part) for part in parts]
     main.fits.run(
         (fit for trial in trials for name in names for fit in trial.wanted(name)), "Learning from less"
     )
-    judge = main.judge(main.tested)
+    evaluator = main.evaluator(main.tested)
     return {
         name: [
             {
                 "rows": round(np.mean([split.trained.sum() for split in trial.scheme.splits])),
-                **judge.figures(trial.scores(name)[0, main.tested])[judge.metric],
+                **evaluator.figures(trial.scores(name)[0, main.tested])[evaluator.metric],
             }
             for trial in (*trials, main)
             if not trial.error(name)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
 from nadakata.heads.scorers import Matrix
-from nadakata.ranking.matrices import dense, moments
+from nadakata.heads.selection.matrices import dense, moments
 
 TOGETHER_FROM = 0.7
 # Of a category's many rare values, one would match some other rare column by chance.
@@ -57,7 +57,7 @@ def agreed_groups(features: Sequence[Indices], groups: Sequence[Indices], count:
     return connected_components(links, directed=False)[1].astype(np.intp)
 
 
-def heirs(groups: Indices, agreed: Indices) -> Indices:
+def majority_groups(groups: Indices, agreed: Indices) -> Indices:
     """For each of a fold's `groups`, the `agreed` group that holds most of its features."""
     pairs, sizes = np.unique(np.column_stack([groups, agreed]), axis=0, return_counts=True)
     pairs = pairs[np.lexsort((-sizes, pairs[:, 0]))]

@@ -13,11 +13,11 @@ from nadakata.evaluation.schemes import Split
 from nadakata.training.branch_fitting import FitContext
 from nadakata.training.dataset import Dataset
 from nadakata.training.fitter import Curves, Fitter
-from nadakata.tuning.attempt import explain
+from nadakata.tuning.trial import explain
 
 
 @dataclass(frozen=True)
-class Fit:
+class FitTask:
     """A recipe on a split. Equal fits give equal results, whichever scheme asks for them."""
 
     recipe: str
@@ -26,13 +26,13 @@ class Fit:
     split: Split = field(compare=False)
 
     @classmethod
-    def of(cls, recipe: str, split: Split, *, mixed: bool = False) -> "Fit":
+    def of(cls, recipe: str, split: Split, *, mixed: bool = False) -> "FitTask":
         sides = split.trained.tobytes() + split.tested.tobytes() + split.folds.tobytes()
         return cls(recipe, mixed, digest(sides), split)
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FitResult:
     """`scores` are as `Scores.decisive`. `costs` has the seconds of each piece of work that it rests on."""
 
     scores: np.ndarray | None = None
@@ -43,7 +43,7 @@ class Fitted:
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
+class FitRunner:
     """`mixed` are the groups of a fit that ignores speakers."""
 
     datasets: Mapping[str, Dataset]
@@ -52,13 +52,13 @@ class Bench:
     machine: Machine
     memo_bytes: int
 
-    def run(self, fit: Fit) -> Fitted:
+    def run(self, fit: FitTask) -> FitResult:
         try:
             return self._fit(fit)
         except Exception as error:  # Whatever a library raises for one recipe, the others finish.
-            return Fitted(error=explain(error))
+            return FitResult(error=explain(error))
 
-    def _fit(self, fit: Fit) -> Fitted:
+    def _fit(self, fit: FitTask) -> FitResult:
         data, split = self.datasets[fit.recipe], fit.split
         data = replace(data, folds=split.folds, groups=self.mixed if fit.mixed else data.groups)
         # Building the heads imports their libraries, which is no part of a recipe's time.
@@ -68,10 +68,10 @@ class Bench:
         for name, branch in data.recipe.branches.items():
             context.estimator(branch.head, name)
 
-        def test() -> Fitted:
+        def test() -> FitResult:
             fitter = Fitter(data, self.seed, machine=self.machine, memo=self._memo)
             scores = fitter.held_out(split.trained, np.flatnonzero(split.tested))
-            return Fitted(scores.decisive, *fitter.account(split.trained))
+            return FitResult(scores.decisive, *fitter.account(split.trained))
 
         fitted, costs = self._memo.timed(fit.sides, test)
         return replace(fitted, costs=costs)

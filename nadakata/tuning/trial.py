@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import median
 from typing import Any
 
 from nadakata.core.errors import NadakataError
@@ -13,27 +14,27 @@ from nadakata.core.errors import NadakataError
 # The curve of the objective's own value so far. Any other is a loss, by epoch.
 FOLDS = "folds"
 
-Note = Callable[[str, float], None]
+OnStep = Callable[[str, float], None]
 """Adds the next point to the named curve. It raises if that point ends the trial."""
-Objective = Callable[[Mapping[str, Any], Note], float]
+Objective = Callable[[Mapping[str, Any], OnStep], float]
 
 
 @dataclass(frozen=True)
-class Bars:
+class PruningThresholds:
     """For each curve, the worst value that a trial survives at each step."""
 
     curves: Mapping[str, Sequence[float | None]]
     maximize: bool
 
     def passed(self, curve: str, step: int, value: float) -> bool:
-        bars = self.curves.get(curve, ())
-        if step >= len(bars) or (bar := bars[step]) is None:
+        thresholds = self.curves.get(curve, ())
+        if step >= len(thresholds) or (threshold := thresholds[step]) is None:
             return True
-        return value >= bar if curve == FOLDS and self.maximize else value <= bar
+        return value >= threshold if curve == FOLDS and self.maximize else value <= threshold
 
 
 @dataclass
-class Attempt:
+class TrialResult:
     """Complete with a `value`, pruned at the end of the curve `pruned_on`, or failed with an `error`."""
 
     value: float | None = None
@@ -47,18 +48,18 @@ class _Pruned(BaseException):
     """Not an Exception, so that nothing in an objective takes it for a fault to handle."""
 
 
-def attempt(objective: Objective, values: Mapping[str, Any], bars: Bars) -> Attempt:
-    result, started = Attempt(), time.perf_counter()
+def run_trial(objective: Objective, values: Mapping[str, Any], thresholds: PruningThresholds) -> TrialResult:
+    result, started = TrialResult(), time.perf_counter()
 
-    def note(curve: str, value: float) -> None:
+    def on_step(curve: str, value: float) -> None:
         if math.isfinite(value):
             points = result.curves.setdefault(curve, [])
             points.append(float(value))
-            if not bars.passed(curve, len(points) - 1, value):
+            if not thresholds.passed(curve, len(points) - 1, value):
                 raise _Pruned(curve)
 
     try:
-        value = float(objective(values, note))
+        value = float(objective(values, on_step))
         result.value, result.error = (value, None) if math.isfinite(value) else (None, "It gave no number.")
     except _Pruned as stop:
         result.pruned_on = str(stop)
@@ -85,3 +86,28 @@ def _free_memory() -> None:
     gc.collect()
     if torch := sys.modules.get("torch"):
         torch.cuda.empty_cache()
+
+
+_FEWEST_TO_COMPARE = 5
+_EPOCHS_OF_GRACE = 3
+
+
+def pruning_thresholds(curves: Sequence[dict[str, list[float]]], *, maximize: bool) -> PruningThresholds:
+    """From the `curves` of the complete trials, best trial first.
+
+    A trial ends where it is worse than both their median and the best of them. The median alone would end
+    every trial like the best one, if that began badly.
+    """
+    thresholds: dict[str, list[float | None]] = {}
+    for name in {name for trial in curves for name in trial}:
+        own = [trial[name] for trial in curves if name in trial]
+        lenient = min if name == FOLDS and maximize else max
+        thresholds[name] = []
+        for step in range(max(map(len, own))):
+            if len(own) < _FEWEST_TO_COMPARE or (name != FOLDS and step < _EPOCHS_OF_GRACE):
+                thresholds[name].append(None)
+            else:
+                # A network that stopped early keeps its last loss.
+                points = [points[min(step, len(points) - 1)] for points in own]
+                thresholds[name].append(lenient(median(points), points[0]))
+    return PruningThresholds(thresholds, maximize)

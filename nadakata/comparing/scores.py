@@ -7,26 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from nadakata.comparing.bench import Fit, Fitted
-from nadakata.comparing.field import Field
-from nadakata.comparing.fits import Fits
-from nadakata.evaluation.metrics import Judge
+from nadakata.comparing.datasets import CommonRows
+from nadakata.comparing.runner import FitResult, FitTask
+from nadakata.comparing.scheduler import FitScheduler
+from nadakata.evaluation.metrics import Evaluator
 from nadakata.evaluation.schemes import Scheme
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class SchemeScores:
     """Ask for scores once `fits` has run what `wanted` lists. A *line* is a row in one repeat."""
 
     scheme: Scheme
-    field: Field
-    fits: Fits
+    field: CommonRows
+    fits: FitScheduler
     mixed: bool = False
 
-    def wanted(self, recipe: str) -> list[Fit]:
-        return [Fit.of(recipe, split, mixed=self.mixed) for split in self.scheme.splits]
+    def wanted(self, recipe: str) -> list[FitTask]:
+        return [FitTask.of(recipe, split, mixed=self.mixed) for split in self.scheme.splits]
 
-    def fitted(self, recipe: str) -> list[Fitted]:
+    def fitted(self, recipe: str) -> list[FitResult]:
         return [self.fits[fit] for fit in self.wanted(recipe)]
 
     @cached_property
@@ -54,34 +54,34 @@ class Trial:
             scores[:, self.splits == number] = fitted.scores
         return scores if data.target.classes else scores[:, :, 0]
 
-    def judge(self, lines: np.ndarray) -> Judge:
+    def evaluator(self, lines: np.ndarray) -> Evaluator:
         """Of the lines that the mask marks. Whatever the split, it is speakers that are resampled."""
-        cutter = self.field.cutter
-        rows = np.flatnonzero(lines) % len(cutter.groups)
-        return Judge(
-            cutter.targets[rows],
-            cutter.groups[rows],
-            classes=cutter.classes,
-            seed=cutter.seed,
+        splitter = self.field.splitter
+        rows = np.flatnonzero(lines) % len(splitter.groups)
+        return Evaluator(
+            splitter.targets[rows],
+            splitter.groups[rows],
+            classes=splitter.classes,
+            seed=splitter.seed,
             repeats=self.scheme.repeats,
         )
 
     @cached_property
     def figures(self) -> dict[str, Any]:
         """`results` has the recipes that finished, the best first, and `errors` the others."""
-        judge, tested = self.judge(self.tested), self.tested
+        evaluator, tested = self.evaluator(self.tested), self.tested
         faults = {name: self.error(name) for name in self.field.datasets}
         scores = {name: self.scores(name)[0, tested] for name, fault in faults.items() if not fault}
-        results = ranked(judge, scores)
+        results = ranked(evaluator, scores)
         baseline, best = self._baseline(), next(iter(results), None)
         return {
             "method": self.scheme.method,
             "splits": len(self.scheme.splits),
             "repeats": self.scheme.repeats,
             "rows": int(tested.sum()) // self.scheme.repeats,
-            "intervals": judge.intervals,
-            "baseline": judge.figures(baseline)[judge.metric],
-            "best_minus_baseline": best and judge.difference(scores[best], baseline),
+            "intervals": evaluator.intervals,
+            "baseline": evaluator.figures(baseline)[evaluator.metric],
+            "best_minus_baseline": best and evaluator.difference(scores[best], baseline),
             "results": {
                 name: result | self._account(name, result["rows"]) for name, result in results.items()
             },
@@ -90,9 +90,9 @@ class Trial:
 
     def _baseline(self) -> np.ndarray:
         """One answer for all splits: the commonest class of the rows that were trained on, or their mean."""
-        cutter, lines = self.field.cutter, self.tested.sum()
-        targets = cutter.targets[np.any([split.trained for split in self.scheme.splits], axis=0)]
-        if cutter.classes is None:
+        splitter, lines = self.field.splitter, self.tested.sum()
+        targets = splitter.targets[np.any([split.trained for split in self.scheme.splits], axis=0)]
+        if splitter.classes is None:
             return np.full(lines, targets.mean())
         return np.tile(np.bincount(targets) / len(targets), (lines, 1))
 
@@ -103,7 +103,7 @@ class Trial:
         if unscored := int(self.tested.sum()) - scored:
             warnings.append(f"It gave no score to {unscored:,} test rows, which its figures leave out.")
         answers = self.scores(recipe)[0, self.tested]
-        if self.field.cutter.classes and np.ptp(answers[~np.isnan(answers[:, 0])].argmax(axis=1)) == 0:
+        if self.field.splitter.classes and np.ptp(answers[~np.isnan(answers[:, 0])].argmax(axis=1)) == 0:
             warnings.append("It gave every test row the same class.")
         return {
             "rows": scored // self.scheme.repeats,
@@ -111,7 +111,7 @@ class Trial:
             "warnings": warnings,
         }
 
-    def _warnings(self, fitted: list[Fitted]) -> Iterator[str]:
+    def _warnings(self, fitted: list[FitResult]) -> Iterator[str]:
         said = [warning for one in fitted for warning in one.warnings]
         for warning in dict.fromkeys(said):
             yield (
@@ -121,15 +121,15 @@ class Trial:
             )
 
 
-def ranked(judge: Judge, scores: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:
+def ranked(evaluator: Evaluator, scores: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:
     """Each system's figures and paired difference from the best, which is first. Ties keep their order."""
-    figures = {name: judge.figures(own) for name, own in scores.items()}
+    figures = {name: evaluator.figures(own) for name, own in scores.items()}
     for own in figures.values():  # These are the scores that decide, not the probabilities that users see.
         own.pop("calibration", None)
         own.pop("calibration_error", None)
-    sign = 1 if judge.metric == "rmse" else -1
-    order = sorted(figures, key=lambda name: sign * figures[name][judge.metric]["value"])
+    sign = 1 if evaluator.metric == "rmse" else -1
+    order = sorted(figures, key=lambda name: sign * figures[name][evaluator.metric]["value"])
     return {
-        name: figures[name] | {"minus_best": judge.difference(scores[name], scores[order[0]])}
+        name: figures[name] | {"minus_best": evaluator.difference(scores[name], scores[order[0]])}
         for name in order
     }

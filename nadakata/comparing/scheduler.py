@@ -1,21 +1,25 @@
 """Running a comparison's fits: here, or in a process a core once that is seen to pay."""
 
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from nadakata.comparing.bench import Bench, Fit, Fitted
-from nadakata.comparing.bundles import bundled
-from nadakata.comparing.field import Field
+import numpy as np
+
+from nadakata.comparing.datasets import CommonRows
 from nadakata.comparing.kept import KeptFits
+from nadakata.comparing.runner import FitResult, FitRunner, FitTask
 from nadakata.comparing.timed_memo import Costs
 from nadakata.core.errors import RunError
 from nadakata.core.machine import Machine, count_cores
 from nadakata.core.options import Options
 from nadakata.core.progress import track
 from nadakata.io.cache import Cache
+from nadakata.recipes.catalogue import GridFusion
+from nadakata.recipes.recipe import Recipe
+from nadakata.training.dataset import Dataset
 from nadakata.workers.local import Placement, find_gpus, local_pool
 from nadakata.workers.pool import Pool, Shared
 
@@ -24,31 +28,31 @@ WORTH_SPREADING_SECONDS = 15.0
 _MEMO_BYTES, _WORKERS_BYTES = 1_500_000_000, 4_000_000_000
 
 
-class Fits:
+class FitScheduler:
     """The results of the fits that were run so far."""
 
-    def __init__(self, field: Field, settings: Options, seed: int) -> None:
+    def __init__(self, field: CommonRows, settings: Options, seed: int) -> None:
         self._device = settings.machine.device
-        self._bench = Bench(field.datasets, field.mixed, seed, settings.machine, _MEMO_BYTES)
+        self._runner = FitRunner(field.datasets, field.mixed, seed, settings.machine, _MEMO_BYTES)
         self._settings, self._cores = settings, count_cores(settings.machine.cores)
-        self._kept = KeptFits(self._bench, Cache(settings.cache))
-        self._done: dict[Fit, Fitted] = {}
+        self._kept = KeptFits(self._runner, Cache(settings.cache))
+        self._done: dict[FitTask, FitResult] = {}
 
-    def __getitem__(self, fit: Fit) -> Fitted:
+    def __getitem__(self, fit: FitTask) -> FitResult:
         return self._done[fit]
 
-    def run(self, fits: Iterable[Fit], title: str) -> None:
+    def run(self, fits: Iterable[FitTask], title: str) -> None:
         found = {fit: self._done.get(fit) or self._kept.get(fit) for fit in dict.fromkeys(fits)}
         self._done |= {fit: fitted for fit, fitted in found.items() if fitted}
         new = [fit for fit in found if fit not in self._done]
-        results = self._results(deque(map(deque, bundled(new, self._bench.datasets))))
+        results = self._results(deque(map(deque, bundled(new, self._runner.datasets))))
         # Closed at once on Ctrl-C, which stops the workers.
         with closing(results):
             for fit, fitted in track(results, title, total=len(new), show=self._settings.progress):
                 self._kept.put(fit, fitted)
                 self._done[fit] = fitted
 
-    def _results(self, bundles: deque[deque[Fit]]) -> Generator[tuple[Fit, Fitted], None, None]:
+    def _results(self, bundles: deque[deque[FitTask]]) -> Generator[tuple[FitTask, FitResult], None, None]:
         count, seconds = 0, 0.0
         while bundles:
             costs: Costs = {}
@@ -60,38 +64,71 @@ class Fits:
                 if evidence >= WORTH_SPREADING_SECONDS and (workers := self._workers(len(bundles))) > 1:
                     yield from self._spread(bundles, workers)
                     return
-                yield fit, (fitted := self._bench.run(bundles[0].popleft()))
+                yield fit, (fitted := self._runner.run(bundles[0].popleft()))
                 count, costs = count + 1, costs | fitted.costs
             bundles.popleft()
             seconds += sum(costs.values())
 
     def _workers(self, bundles: int) -> int:
         """Each holds a copy of the features. A GPU is left to this process."""
-        datasets = self._bench.datasets.values()
+        datasets = self._runner.datasets.values()
         if any(data.recipe.has_network for data in datasets) and find_gpus(self._device):
             return 1
         clips = {part for data in datasets for clip in data.clips for part in (clip, *clip.segments)}
         size = sum(array.nbytes for clip in clips for array in clip.features.values())
         return min(self._cores, bundles, _WORKERS_BYTES // max(size, 1))
 
-    def _spread(self, bundles: Iterable[Sequence[Fit]], workers: int) -> Iterator[tuple[Fit, Fitted]]:
+    def _spread(
+        self, bundles: Iterable[Sequence[FitTask]], workers: int
+    ) -> Iterator[tuple[FitTask, FitResult]]:
         """Each worker is its own pool, so a bundle stays in one process and yet comes back fit by fit."""
         machine, room = Machine(self._device, 1), min(_MEMO_BYTES, _WORKERS_BYTES // workers)
-        bench = Shared(replace(self._bench, machine=machine, memo_bytes=room))
+        runner = Shared(replace(self._runner, machine=machine, memo_bytes=room))
         waiting = sorted(bundles, key=len)
-        running: dict[Future[Fitted], tuple[Fit, Pool]] = {}
+        running: dict[Future[FitResult], tuple[FitTask, Pool]] = {}
         with ExitStack() as stack:
             pools = {stack.enter_context(local_pool([Placement()])) for _ in range(workers)}
             while waiting or running:
                 for pool in pools - {busy for _, busy in running.values()}:
                     for fit in waiting.pop() if waiting else ():
-                        running[pool.submit(Bench.run, bench, fit)] = fit, pool
+                        running[pool.submit(FitRunner.run, runner, fit)] = fit, pool
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     yield running.pop(future)[0], _outcome(future)
 
 
-def _outcome(future: Future[Fitted]) -> Fitted:
+def _outcome(future: Future[FitResult]) -> FitResult:
     try:
         return future.result()
     except RunError as error:  # Its worker died each time.
-        return Fitted(error=str(error))
+        return FitResult(error=str(error))
+
+
+def bundled(fits: Sequence[FitTask], datasets: Mapping[str, Dataset]) -> list[list[FitTask]]:
+    """Fits that can use each other's work stay together: those of related recipes on one set of folds."""
+    kin = _families({name: data.recipe for name, data in datasets.items()})
+    bundles: dict[Hashable, list[FitTask]] = defaultdict(list)
+    for fit in fits:
+        split, (family, inner_folds) = fit.split, kin[fit.recipe]
+        linked = inner_folds and not np.isin(split.folds[split.tested], split.folds[split.trained]).any()
+        bundles[family, fit.mixed, split.folds.tobytes() if linked else fit.sides].append(fit)
+    return sorted(bundles.values(), key=len)
+
+
+def _families(recipes: Mapping[str, Recipe]) -> dict[str, tuple[frozenset[str], bool]]:
+    """Each recipe's family, as all the branches of those that share any, and whether it has inner folds."""
+    families: dict[frozenset[str], list[str]] = {}
+    for name, recipe in recipes.items():
+        branches, names = frozenset(one.model_dump_json() for one in recipe.branches.values()), [name]
+        for other in [other for other in families if other & branches]:
+            branches, names = branches | other, names + families.pop(other)
+        families[branches] = names
+
+    def inner_folds(recipe: Recipe) -> bool:
+        first, *others = recipe.branches.values()
+        return bool(others) or not first.is_network or isinstance(recipe.fusion, GridFusion)
+
+    return {
+        name: (branches, any(inner_folds(recipes[one]) for one in names))
+        for branches, names in families.items()
+        for name in names
+    }
