@@ -69,12 +69,12 @@ def test_a_classifier_judges_as_on_the_cpu(tmp_path, kind):
 
 
 @spectra.each
-def test_spectra_are_the_cpus(extractor):
+def test_spectra_are_the_cpus(feature):
     clips = [spectra.hiss(4000), spectra.hiss(900, seed=1)]
     with pretend_gpu() as gpu:
-        found = spectra.measure_all(extractor, clips, "cuda")
+        found = spectra.measure_all(feature, clips, "cuda")
     assert gpu.launched
-    for ours, expected in zip(found, spectra.measure_all(extractor, clips), strict=True):
+    for ours, expected in zip(found, spectra.measure_all(feature, clips), strict=True):
         np.testing.assert_allclose(ours, expected, rtol=1e-3, atol=0.01)
 
 
