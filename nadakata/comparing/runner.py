@@ -1,19 +1,20 @@
 """Fitting recipes on splits in one process, with no work done twice."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from nadakata.comparing.timed_memo import Costs, TimedMemo, digest
+from nadakata.core.errors import explain_failure
 from nadakata.core.machine import Machine
 from nadakata.evaluation.schemes import Split
 from nadakata.training.branch_fitting import FitContext
 from nadakata.training.dataset import Dataset
+from nadakata.training.fit_cache import Costs, FitCache, short_hash
 from nadakata.training.fitter import Curves, Fitter
-from nadakata.tuning.trial import explain
+from nadakata.training.validation import cross_validate
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class FitTask:
     @classmethod
     def of(cls, recipe: str, split: Split, *, mixed: bool = False) -> "FitTask":
         sides = split.trained.tobytes() + split.tested.tobytes() + split.folds.tobytes()
-        return cls(recipe, mixed, digest(sides), split)
+        return cls(recipe, mixed, short_hash(sides), split)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +51,28 @@ class FitRunner:
     mixed: np.ndarray
     seed: int
     machine: Machine
-    memo_bytes: int
+    cache_bytes: int
+    on_disk: bool = False
 
     def run(self, fit: FitTask) -> FitResult:
         try:
             return self._fit(fit)
         except Exception as error:  # Whatever a library raises for one recipe, the others finish.
-            return FitResult(error=explain(error))
+            return FitResult(error=explain_failure(error))
+
+    def load(self, fit: FitTask) -> FitResult | None:
+        """The result that an earlier run stored, so that a stopped or extended comparison repeats no fit."""
+        stored = self._cache.load(self.datasets[fit.recipe], self._key(fit))
+        return FitResult(stored[0]["scores"], *stored[1]) if stored else None
+
+    def store(self, fit: FitTask, result: FitResult) -> None:
+        """Keep the result for later runs, unless the fit failed: the cause may pass."""
+        if result.error is None:
+            details = result.curves, result.warnings, result.costs
+            self._cache.store(self.datasets[fit.recipe], self._key(fit), {"scores": result.scores}, details)
+
+    def _key(self, fit: FitTask) -> Hashable:
+        return "split", fit.sides, fit.mixed and short_hash(self.mixed.tobytes()), self.seed
 
     def _fit(self, fit: FitTask) -> FitResult:
         data, split = self.datasets[fit.recipe], fit.split
@@ -69,17 +85,17 @@ class FitRunner:
             context.estimator(branch.head, name)
 
         def test() -> FitResult:
-            fitter = Fitter(data, self.seed, machine=self.machine, memo=self._memo)
-            scores = fitter.held_out(split.trained, np.flatnonzero(split.tested))
-            return FitResult(scores.decisive, *fitter.account(split.trained))
+            [fold] = cross_validate(Fitter(data, self.seed, self.machine, self._cache), [split])
+            return FitResult(fold.scores.decisive, fold.curves, fold.warnings)
 
-        fitted, costs = self._memo.timed(fit.sides, test)
-        return replace(fitted, costs=costs)
+        result, costs = self._cache.timed(fit.sides, test)
+        return replace(result, costs=costs)
 
     @cached_property
-    def _memo(self) -> TimedMemo:
-        """A fold's matrix serves twice only where branches differ in no more than their heads."""
+    def _cache(self) -> FitCache:
+        """A cache that keeps a fold's matrix only for branches that differ in no more than their heads."""
         recipes = (data.recipe for data in self.datasets.values())
         branches = {one.model_dump_json(): one for recipe in recipes for one in recipe.branches.values()}
         uses = Counter(one.model_dump_json(exclude={"head", "oversample"}) for one in branches.values())
-        return TimedMemo(self.memo_bytes, {features for features, count in uses.items() if count == 1})
+        used_once = {features for features, count in uses.items() if count == 1}
+        return FitCache(self.cache_bytes, used_once, on_disk=self.on_disk, machine=self.machine)

@@ -9,23 +9,21 @@ from dataclasses import replace
 import numpy as np
 
 from nadakata.comparing.datasets import CommonRows
-from nadakata.comparing.kept import KeptFits
 from nadakata.comparing.runner import FitResult, FitRunner, FitTask
-from nadakata.comparing.timed_memo import Costs
 from nadakata.core.errors import RunError
 from nadakata.core.machine import Machine, count_cores
 from nadakata.core.options import Options
 from nadakata.core.progress import track
-from nadakata.io.cache import Cache
 from nadakata.recipes.catalogue import GridFusion
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.dataset import Dataset
+from nadakata.training.fit_cache import MEMORY_BYTES, Costs
 from nadakata.workers.local import Placement, find_gpus, local_pool
 from nadakata.workers.pool import Pool, Shared
 
 # A process takes a few seconds to import its libraries and prepare its features again.
 WORTH_SPREADING_SECONDS = 15.0
-_MEMO_BYTES, _WORKERS_BYTES = 1_500_000_000, 4_000_000_000
+_WORKERS_BYTES = 4_000_000_000
 
 
 class FitScheduler:
@@ -33,24 +31,25 @@ class FitScheduler:
 
     def __init__(self, field: CommonRows, settings: Options, seed: int) -> None:
         self._device = settings.machine.device
-        self._runner = FitRunner(field.datasets, field.mixed, seed, settings.machine, _MEMO_BYTES)
+        self._runner = FitRunner(
+            field.datasets, field.mixed, seed, settings.machine, MEMORY_BYTES, settings.cache
+        )
         self._settings, self._cores = settings, count_cores(settings.machine.cores)
-        self._kept = KeptFits(self._runner, Cache(settings.cache))
         self._done: dict[FitTask, FitResult] = {}
 
     def __getitem__(self, fit: FitTask) -> FitResult:
         return self._done[fit]
 
     def run(self, fits: Iterable[FitTask], title: str) -> None:
-        found = {fit: self._done.get(fit) or self._kept.get(fit) for fit in dict.fromkeys(fits)}
-        self._done |= {fit: fitted for fit, fitted in found.items() if fitted}
+        found = {fit: self._done.get(fit) or self._runner.load(fit) for fit in dict.fromkeys(fits)}
+        self._done |= {fit: result for fit, result in found.items() if result}
         new = [fit for fit in found if fit not in self._done]
         results = self._results(deque(map(deque, bundled(new, self._runner.datasets))))
         # Closed at once on Ctrl-C, which stops the workers.
         with closing(results):
-            for fit, fitted in track(results, title, total=len(new), show=self._settings.progress):
-                self._kept.put(fit, fitted)
-                self._done[fit] = fitted
+            for fit, result in track(results, title, total=len(new), show=self._settings.progress):
+                self._runner.store(fit, result)
+                self._done[fit] = result
 
     def _results(self, bundles: deque[deque[FitTask]]) -> Generator[tuple[FitTask, FitResult], None, None]:
         count, seconds = 0, 0.0
@@ -60,12 +59,12 @@ class FitScheduler:
                 spent = seconds + sum(costs.values())
                 expected = spent / max(count, 1) * sum(map(len, bundles))
                 # The first fits of a bundle do much of the others' work, so only slow ones decide amid it.
-                evidence = min(expected, spent) if costs else expected
-                if evidence >= WORTH_SPREADING_SECONDS and (workers := self._workers(len(bundles))) > 1:
+                seconds_shown = min(expected, spent) if costs else expected
+                if seconds_shown >= WORTH_SPREADING_SECONDS and (workers := self._workers(len(bundles))) > 1:
                     yield from self._spread(bundles, workers)
                     return
-                yield fit, (fitted := self._runner.run(bundles[0].popleft()))
-                count, costs = count + 1, costs | fitted.costs
+                yield fit, (result := self._runner.run(bundles[0].popleft()))
+                count, costs = count + 1, costs | result.costs
             bundles.popleft()
             seconds += sum(costs.values())
 
@@ -82,8 +81,8 @@ class FitScheduler:
         self, bundles: Iterable[Sequence[FitTask]], workers: int
     ) -> Iterator[tuple[FitTask, FitResult]]:
         """Each worker is its own pool, so a bundle stays in one process and yet comes back fit by fit."""
-        machine, room = Machine(self._device, 1), min(_MEMO_BYTES, _WORKERS_BYTES // workers)
-        runner = Shared(replace(self._runner, machine=machine, memo_bytes=room))
+        machine, room = Machine(self._device, 1), min(MEMORY_BYTES, _WORKERS_BYTES // workers)
+        runner = Shared(replace(self._runner, machine=machine, cache_bytes=room, on_disk=False))
         waiting = sorted(bundles, key=len)
         running: dict[Future[FitResult], tuple[FitTask, Pool]] = {}
         with ExitStack() as stack:

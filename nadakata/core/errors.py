@@ -28,3 +28,13 @@ def unknown_choice(kind: str, given: str, choices: Iterable[str]) -> UsageError:
     names = list(choices)
     hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(given, names, n=1))
     return UsageError(f"Unknown {kind} '{given}'.{hint} Choose from: {', '.join(names)}.")
+
+
+def explain_failure(error: Exception) -> str:
+    """Why some work failed, in one line, whichever library raised `error`."""
+    if isinstance(error, NadakataError):
+        return str(error)
+    # torch's own class for a GPU is no MemoryError.
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return "It ran out of memory."
+    return f"{type(error).__name__}: {error}".partition("\n")[0]

@@ -8,8 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from nadakata.heads.selection import columns, forests
 from nadakata.io.result_folder import result_folder, write_json
 from nadakata.io.results.tables import write_table
+from nadakata.ranking import correlated, importance, study
 from nadakata.ranking.findings import Findings
 from nadakata.report import page
 from nadakata.report.ranking import finding, ranking_page
@@ -20,6 +22,15 @@ TABLES = {name: f"{name}.csv" for name in ("features", "groups", "sets", "curve"
 _SUMMARY = "summary.json"
 FILES = (*TABLES.values(), FAILED, _SUMMARY)
 _MOST_NAMED = 10
+# What the report quotes of the method.
+_METHOD = {
+    "min_leaf": forests.MIN_LEAF,
+    "most_draws": forests.MOST_DRAWS,
+    "together_from": correlated.TOGETHER_FROM,
+    "percentile": importance.LINE_PERCENTILE,
+    "enough_donors": study.ENOUGH_DONORS,
+    "kept_of_every_set": columns.KEPT_OF_EVERY_SET,
+}
 
 
 def left_out_lines(left_out: Mapping[str, str]) -> list[str]:
@@ -67,7 +78,7 @@ class Ranking:
 
     @cached_property
     def report(self) -> page.Report:
-        return ranking_page(self._findings, self._account)
+        return ranking_page(self._findings, self._account, _METHOD)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         with result_folder(folder, "rank", FILES, overwrite=overwrite) as draft:

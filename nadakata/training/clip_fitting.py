@@ -20,7 +20,7 @@ from nadakata.model.branch import Branch, BranchInput, timelines_of
 from nadakata.recipes.catalogue import GridFusion
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.branch_fitting import BranchFit, FitContext, as_vectors, fit_branch, fit_grid
-from nadakata.training.memo import Memo
+from nadakata.training.fit_cache import FitCache
 
 # With fewer, the fusion would learn from branches that saw half of the training rows.
 _FEWEST_INNER_FOLDS = 3
@@ -54,10 +54,10 @@ class ClipFitter:
         clips: Sequence[ClipFeatures],
         folds: np.ndarray,
         context: FitContext,
-        memo: Memo | None,
+        cache: FitCache | None,
     ) -> None:
         self._recipe, self._clips, self._folds, self._context = recipe, clips, folds, context
-        self._memo, self._shared = memo or Memo(), memo is not None
+        self._cache, self._shared = cache or FitCache(), cache is not None
         said = [(clip.fingerprint, clip.transcript and clip.transcript.text) for clip in clips]
         self._rows_key = _digest(repr([said, recipe.telephone]).encode(errors="replace"))
         labels = _digest(context.targets.tobytes() + context.groups.tobytes())
@@ -147,7 +147,7 @@ class ClipFitter:
         return "fit", settings, self._context_key, np.packbits(training).tobytes()
 
     def _keep(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        return self._memo.get((self._rows_key, key), make)
+        return self._cache.get((self._rows_key, key), make)
 
     def _inner_folds(self, pool: np.ndarray) -> np.ndarray:
         """The outer folds if enough of them are left, or else new ones cut from the pool."""

@@ -31,7 +31,7 @@ from nadakata.recipes.request import request_of
 from nadakata.training.branch_fitting import FitContext, OnBranchEpoch
 from nadakata.training.clip_fitting import ClipFitter, FusionFit, usual_labels
 from nadakata.training.dataset import Dataset
-from nadakata.training.memo import Memo
+from nadakata.training.fit_cache import FitCache
 
 Curves = dict[str, list[dict[str, float]]]
 # The classes that count at their peak, None if no row is long, and a mask of the stretches to learn from.
@@ -46,14 +46,14 @@ class _Fit:
 
 
 class Fitter:
-    """Masks and rows are the dataset's. Fitters that share a `memo` repeat none of each other's work."""
+    """Masks and rows are the dataset's. Fitters that share a `cache` repeat none of each other's work."""
 
     def __init__(
         self,
         data: Dataset,
         seed: int,
         machine: Machine | None = None,
-        memo: Memo | None = None,
+        cache: FitCache | None = None,
         on_epoch: OnBranchEpoch | None = None,
     ) -> None:
         check_aim(data.recipe, data.target)
@@ -64,7 +64,7 @@ class Fitter:
         context = FitContext(
             data.target, self._targets, groups, data.recipe.balance, seed, machine or Machine(), on_epoch
         )
-        self._clips = ClipFitter(data.recipe, stretches, data.folds[owners], context, memo)
+        self._clips = ClipFitter(data.recipe, stretches, data.folds[owners], context, cache)
         self._last: tuple[bytes, _Fit] | None = None
 
     def fit(self, training: np.ndarray) -> Predictor:

@@ -1,5 +1,6 @@
-"""Training a recipe and testing it on rows that it never saw."""
+"""Cross-validation, and training a model with the figures of rows that it never saw."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,15 +9,17 @@ import numpy as np
 from nadakata.core.machine import Machine
 from nadakata.core.progress import track
 from nadakata.evaluation.metrics import BASELINE, FUSION, evaluate
+from nadakata.evaluation.schemes import Split
 from nadakata.fusion.decision import Scores
 from nadakata.model.predictor import Predictor
 from nadakata.model.weights import pack_predictor
 from nadakata.training.dataset import Dataset
-from nadakata.training.fitter import Fitter
+from nadakata.training.fit_cache import FitCache
+from nadakata.training.fitter import Curves, Fitter
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class TrainingResult:
     """The final model as the bytes of its weights file, and the scores and figures of the tested rows."""
 
     weights: bytes
@@ -24,31 +27,85 @@ class Outcome:
     figures: dict[str, Any]
 
 
-def train_and_test(data: Dataset, *, seed: int, progress: bool, machine: Machine | None = None) -> Outcome:
-    fitter = Fitter(data, seed, machine=machine)
-    tested, warnings = np.flatnonzero(data.tested), list[str]()
-    if data.given_split:
-        final = fitter.fit(data.trained)
-        scores = fitter.predict(final, tested)
-    else:
-        folds, parts = np.unique(data.folds[tested]), []
-        for fold in track(folds, "Cross-validating", total=len(folds), show=progress):
-            predictor = fitter.fit(data.folds != fold)
-            parts.append(fitter.predict(predictor, tested[data.folds[tested] == fold]))
-            warnings += predictor.warnings
-        by_fold = np.argsort(data.folds[tested], kind="stable")
-        scores = Scores.join(parts).take(np.argsort(by_fold))
-        final = fitter.fit(data.trained)
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    """The `scores` of a split's test rows, which `rows` numbers, and how the fit went.
+
+    `predictor` is the model that gave them, if it was built.
+    """
+
+    rows: np.ndarray
+    scores: Scores
+    curves: Curves
+    warnings: list[str]
+    predictor: Predictor | None = None
+
+
+def cross_validate(fitter: Fitter, splits: Iterable[Split], *, explain: bool = False) -> Iterator[FoldResult]:
+    """Fit on each split's training rows and score its test rows. `train`, `compare` and `tune` all use this.
+
+    A split is fitted only when its result is asked for, so a pruned trial fits no more. With `explain`, each
+    fold's model is built, and the scores have reasons. Without, the same scores come from the cached fits.
+    """
+    for split in splits:
+        rows, predictor = np.flatnonzero(split.tested), fitter.fit(split.trained) if explain else None
+        scores = fitter.predict(predictor, rows) if predictor else fitter.held_out(split.trained, rows)
+        yield FoldResult(rows, scores, *fitter.account(split.trained), predictor)
+
+
+def splits_of(data: Dataset) -> list[Split]:
+    """The dataset's own splits: one for each fold with tested rows, or the one of the user's split column."""
+    tested = data.tested
+    return [
+        Split(data.folds != fold, tested & (data.folds == fold), data.folds)
+        for fold in np.unique(data.folds[tested])
+    ]
+
+
+def in_row_order(folds: Sequence[FoldResult]) -> Scores:
+    """The scores of all the folds' test rows together, in the order of the dataset."""
+    rows = np.concatenate([fold.rows for fold in folds])
+    return Scores.join([fold.scores for fold in folds]).take(np.argsort(rows))
+
+
+def train_and_test(
+    data: Dataset, *, seed: int, progress: bool, machine: Machine | None = None, cache: bool = False
+) -> TrainingResult:
+    """Cross-validate the dataset's recipe, and fit the final model. With `cache`, a repeat fits nothing."""
+    fits, key = FitCache(on_disk=cache, machine=machine), ("model", seed)
+    if stored := fits.load(data, key):
+        arrays, figures = stored
+        return TrainingResult(arrays["weights"].tobytes(), Scores(**arrays["scores"]), figures)
+    # A lone recipe has no use for a fold's matrices later, so its fitter shares no cache.
+    result = _train_and_test(data, Fitter(data, seed, machine=machine), seed, progress)
+    weights = np.frombuffer(result.weights, dtype=np.uint8)
+    fits.store(data, key, {"weights": weights, "scores": vars(result.scores)}, result.figures)
+    return result
+
+
+def _train_and_test(data: Dataset, fitter: Fitter, seed: int, progress: bool) -> TrainingResult:
+    splits = splits_of(data)
+    results = cross_validate(fitter, splits, explain=True)
+    if not data.given_split:
+        # The folds' models are let go. With a split column, the one that was tested is the final one.
+        results = track(results, "Cross-validating", total=len(splits), show=progress)
+        results = (replace(fold, predictor=None) for fold in results)
+    folds = list(results)
+    scores, final = in_row_order(folds), folds[0].predictor or fitter.fit(data.trained)
+    warnings = [warning for fold in folds for warning in fold.warnings]
     in_folds = [
         f"In a fold, {warning}" for warning in dict.fromkeys(warnings) if warning not in final.warnings
     ]
     doubts = [*fitter.threshold_warnings(data.trained), *_collapse(data, scores)]
     account = {"curves": dict(final.curves), "warnings": [*final.warnings, *in_folds, *doubts]}
     figures = _figures(data, scores, final.priors, seed) | account | _decision(data, scores, final)
-    return Outcome(pack_predictor(replace(final, coverage=fitter.coverage(data.trained))), scores, figures)
+    return TrainingResult(
+        pack_predictor(replace(final, coverage=fitter.coverage(data.trained))), scores, figures
+    )
 
 
 def _collapse(data: Dataset, scores: Scores) -> list[str]:
+    """A warning if every tested row was given the same class."""
     answers = np.unique(scores.decisive[0, ~np.isnan(scores.decisive[0, :, 0])].argmax(axis=1))
     if not data.target.classes or len(answers) != 1:
         return []
@@ -78,12 +135,15 @@ def _decision(data: Dataset, scores: Scores, final: Predictor) -> dict[str, Any]
 
 
 def _figures(data: Dataset, scores: Scores, priors: np.ndarray, seed: int) -> dict[str, Any]:
-    """The baseline is one answer for all folds. Each fold's own commonest class would score below chance."""
+    """The metrics of the fusion, each branch and the baseline.
+
+    The baseline is one answer for all folds. Each fold's own commonest class would score below chance.
+    """
     classes, targets, groups = data.target.classes, data.targets[data.tested], data.groups[data.tested]
-    baseline = np.tile(priors, (len(targets), 1)) if classes else np.full(len(targets), priors[0])
+    baseline = data.target.baseline(priors, len(targets))
 
     def figures_of(arrays: np.ndarray) -> dict[str, Any]:
-        fusion, *branches = arrays if classes else arrays[:, :, 0]
+        fusion, *branches = data.target.for_metrics(arrays)
         systems = {
             **dict(zip(data.recipe.branches, branches, strict=True)),
             FUSION: fusion,

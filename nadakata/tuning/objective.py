@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 
 from nadakata.core.machine import Machine
-from nadakata.io.cache import Cache
 from nadakata.training.branch_fitting import OnBranchEpoch
 from nadakata.training.dataset import Dataset
-from nadakata.training.fit_cache import cached_outcome
+from nadakata.training.fit_cache import FitCache
 from nadakata.training.fitter import Fitter
-from nadakata.training.memo import Memo
-from nadakata.training.validation import Outcome
+from nadakata.training.validation import (
+    TrainingResult,
+    cross_validate,
+    in_row_order,
+    splits_of,
+    train_and_test,
+)
 from nadakata.tuning.trial import FOLDS, OnStep
 from nadakata.workers.worker import own_cores
 
@@ -30,23 +34,23 @@ class CrossValidationObjective:
 
     def __call__(self, values: Mapping[str, Any], on_step: OnStep) -> float:
         data = replace(self.data, recipe=self.data.recipe.with_values(values))
-        fitter = Fitter(data, self.seed, Machine(self.device, own_cores()), self._memo, _first_fits(on_step))
+        fitter = Fitter(data, self.seed, Machine(self.device, own_cores()), self._cache, _first_fits(on_step))
         scores = np.empty((len(data.folds), data.target.outputs))
-        for fold in range(data.folds.max() + 1):
-            rows, done = np.flatnonzero(data.folds == fold), data.folds <= fold
-            scores[rows] = fitter.held_out(data.folds != fold, rows).decisive[0]
-            value = _headline(data.targets[done], scores[done], classify=bool(data.target.classes))
+        done = np.zeros(len(data.folds), dtype=bool)
+        for fold in cross_validate(fitter, splits_of(data)):
+            scores[fold.rows], done[fold.rows] = fold.scores.decisive[0], True
+            value = _headline(data.targets[done], scores[done], classify=data.target.categorical)
             if not done.all():
                 on_step(FOLDS, value)
         return value
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Dask copies it from worker to worker, and the memo is no part of it."""
+        """Dask copies it from worker to worker, and the cache is no part of it."""
         return type(self), (self.data, self.seed, self.device)
 
     @cached_property
-    def _memo(self) -> Memo:
-        return Memo()
+    def _cache(self) -> FitCache:
+        return FitCache()
 
 
 def get_ready() -> None:
@@ -54,18 +58,15 @@ def get_ready() -> None:
     import sklearn  # noqa: F401
 
 
-def train_and_test(data: Dataset, seed: int, device: str, cache: bool) -> Outcome:
-    return cached_outcome(data, Cache(cache), seed=seed, progress=False, machine=Machine(device, own_cores()))
+def train_best(data: Dataset, seed: int, device: str, cache: bool) -> TrainingResult:
+    """Train the chosen recipe and test it, as `train` would, on the worker's own cores."""
+    return train_and_test(data, seed=seed, progress=False, machine=Machine(device, own_cores()), cache=cache)
 
 
 def tested_scores(data: Dataset, seed: int, device: str) -> np.ndarray:
-    """The fusion's scores as `train_and_test` would give them, without the work of a model."""
-    fitter, tested = Fitter(data, seed, Machine(device, own_cores())), data.tested
-    scores = np.empty((len(tested), data.target.outputs))
-    for fold in np.unique(data.folds[tested]):
-        rows = np.flatnonzero(tested & (data.folds == fold))
-        scores[rows] = fitter.held_out(data.folds != fold, rows).decisive[0]
-    return scores[tested]
+    """The fusion's scores as `train_best` would give them, without the work of a model."""
+    fitter = Fitter(data, seed, Machine(device, own_cores()))
+    return in_row_order(list(cross_validate(fitter, splits_of(data)))).decisive[0]
 
 
 def _headline(targets: np.ndarray, scores: np.ndarray, *, classify: bool) -> float:

@@ -23,7 +23,7 @@ from nadakata.recipes.recipe import Recipe
 from nadakata.report import page, tuning
 from nadakata.training.corpus import Corpus
 from nadakata.training.dataset import Dataset
-from nadakata.training.validation import Outcome
+from nadakata.training.validation import TrainingResult
 from nadakata.tuning.coordinator import best_first
 from nadakata.tuning.trial import FOLDS
 
@@ -79,7 +79,7 @@ def count_rows(corpus: Corpus, places: np.ndarray) -> dict[str, int]:
     return {"rows": len(places), "speakers": len({corpus.rows[place].speaker for place in places} - {None})}
 
 
-def compare_unseen(data: Dataset, tuned: Outcome, untuned: np.ndarray, seed: int) -> Mapping[str, Any]:
+def compare_unseen(data: Dataset, tuned: TrainingResult, untuned: np.ndarray, seed: int) -> Mapping[str, Any]:
     """Both recipes on the rows that `data` tests, with the paired difference."""
     classes, tested = data.target.classes, data.tested
     evaluator = Evaluator(data.targets[tested], data.groups[tested], classes=classes, seed=seed)

@@ -1,25 +1,26 @@
 """The two halves of `tune` that workers carry out: the search, and then the honest test of its choice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from optuna.trial import FrozenTrial, TrialState
 
-from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import log
 from nadakata.core.progress import track
+from nadakata.model.model import Model
 from nadakata.recipes.search import own_values
 from nadakata.recipes.space import Space
 from nadakata.report.wording import apart_of
 from nadakata.training.corpus import Corpus
+from nadakata.training.dataset import Dataset
+from nadakata.training.validation import TrainingResult
 from nadakata.tuning.coordinator import Budget, Coordinator, best_first, values_of
 from nadakata.tuning.facts import Facts
-from nadakata.tuning.objective import CrossValidationObjective, get_ready, tested_scores, train_and_test
+from nadakata.tuning.objective import CrossValidationObjective, get_ready, tested_scores, train_best
 from nadakata.tuning.result import Tuning, compare_unseen, count_rows, count_trials, importances, trial_table
 from nadakata.tuning.split import SearchSplit
 from nadakata.tuning.study_file import StudyFile
 from nadakata.workers.pool import Pool
-from nadakata.workflows.train import make_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,17 +55,19 @@ class TuningRun:
             file.requeue()
         return study.get_trials(deepcopy=False)
 
-    def conclude(self, trials: list[FrozenTrial], clips: Sequence[ClipFeatures]) -> Tuning:
-        """Nothing before this has scored a held-out row."""
+    def conclude(
+        self, trials: list[FrozenTrial], make_model: Callable[[Dataset, TrainingResult], Model]
+    ) -> Tuning:
+        """Train the best trial's recipe, and test it and the untuned one on the rows that no trial saw."""
         whole, search = self.split.whole, self.split.search
         best = best_first(trials, maximize=self._maximize)[0]
         values = values_of(best.params, self.spaces) if best.number else {}
         data = replace(whole, recipe=whole.recipe.with_values(values))
-        tuned = self.pool.submit(train_and_test, data, self.seed, self.device, self.corpus.settings.cache)
+        tuned = self.pool.submit(train_best, data, self.seed, self.device, self.corpus.settings.cache)
         untuned = self.pool.submit(tested_scores, whole, self.seed, self.device) if best.number else None
         importance = importances(trials, maximize=self._maximize)
         outcome = tuned.result()
-        model = make_model(self.corpus, f"{self.name}, tuned", data, outcome, seed=self.seed, clips=clips)
+        model = make_model(data, outcome)
         assert model.metrics is not None
         before = untuned.result() if untuned else outcome.scores.decisive[0]
         own = own_values(whole.recipe, self.spaces)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
-from nadakata.core.errors import NadakataError
+from nadakata.core.errors import explain_failure
 
 # The curve of the objective's own value so far. Any other is a loss, by epoch.
 FOLDS = "folds"
@@ -64,21 +64,11 @@ def run_trial(objective: Objective, values: Mapping[str, Any], thresholds: Pruni
     except _Pruned as stop:
         result.pruned_on = str(stop)
     except Exception as error:
-        result.error = explain(error)
+        result.error = explain_failure(error)
     if result.error:
         _free_memory()
     result.seconds = time.perf_counter() - started
     return result
-
-
-def explain(error: Exception) -> str:
-    """Why a fit failed, in one line."""
-    if isinstance(error, NadakataError):
-        return str(error)
-    # torch's own class for a GPU is no MemoryError.
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
-        return "It ran out of memory."
-    return f"{type(error).__name__}: {error}".partition("\n")[0]
 
 
 def _free_memory() -> None:

@@ -58,7 +58,7 @@ def compare(
     wanted.cut(splitters.of_manifest())  # A scheme that the manifest rules out stops the run before any work.
 
     field = common_rows({variant.name: variant.recipe for variant in variants}, splitters)
-    schemes, notes = wanted.cut(field.cutter)
+    schemes, notes = wanted.cut(field.splitter)
     fits = FitScheduler(field, settings, seed)
     main, *others = trials = [SchemeScores(scheme, field, fits) for scheme in schemes]
     unmixed = "--quick leaves it out" if quick else why_no_leakage_gap(main)

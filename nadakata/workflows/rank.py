@@ -28,6 +28,7 @@ from nadakata.training.corpus import read_corpus
 from nadakata.training.dataset import Dataset, build_dataset
 from nadakata.training.failed_rows import failed_rows, failure_note
 from nadakata.training.summary import validation_of
+from nadakata.training.validation import splits_of
 
 
 def rank(
@@ -123,8 +124,8 @@ def _listed(given: Any) -> list[Any]:
 
 
 def _splits(data: Dataset) -> list[tuple[np.ndarray, np.ndarray]]:
-    tests = [data.folds == fold for fold in np.unique(data.folds[data.tested])]
-    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
+    """Each fold's training rows and all its other rows, as indices."""
+    return [(np.flatnonzero(split.trained), np.flatnonzero(~split.trained)) for split in splits_of(data)]
 
 
 def _unlabelled_note(count: int) -> list[str]:

@@ -12,7 +12,6 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Keywords
 from nadakata.core.row import Row
 from nadakata.fusion.decision import Scores
-from nadakata.io.cache import Cache
 from nadakata.io.options import read_folds, read_options, read_seed, share
 from nadakata.io.result_folder import check_out
 from nadakata.io.tables.manifest import Inputs
@@ -25,9 +24,8 @@ from nadakata.recipes.files import read_recipe
 from nadakata.recipes.request import feature_versions
 from nadakata.training.corpus import Corpus, read_corpus, scoring_segmentation
 from nadakata.training.dataset import Dataset
-from nadakata.training.fit_cache import cached_outcome
 from nadakata.training.summary import by_columns, diagnose, summarise
-from nadakata.training.validation import Outcome
+from nadakata.training.validation import TrainingResult, train_and_test
 from nadakata.workflows.score_table import LineFormatter, beside
 from nadakata.workflows.tables import named_index, with_index
 from nadakata.workflows.training_record import TrainingRecord
@@ -69,8 +67,9 @@ def train(
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
     columns = by_columns(corpus.manifest, by)
     data = corpus.dataset(plan, folds=folds, seed=seed)
-    store = Cache(settings.cache)
-    outcome = cached_outcome(data, store, seed=seed, progress=settings.progress, machine=settings.machine)
+    outcome = train_and_test(
+        data, seed=seed, progress=settings.progress, machine=settings.machine, cache=settings.cache
+    )
     model = make_model(
         corpus,
         name,
@@ -90,7 +89,7 @@ def make_model(
     corpus: Corpus,
     name: str,
     data: Dataset,
-    outcome: Outcome,
+    outcome: TrainingResult,
     *,
     seed: int,
     by: Mapping[str, Sequence[str | None]] | None = None,

@@ -3,6 +3,7 @@
 import time as clock
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -34,6 +35,8 @@ from nadakata.tuning.study_file import own_study
 from nadakata.workers.cluster import Cluster
 from nadakata.workers.local import find_gpus, local_pool, place_workers
 from nadakata.workers.pool import Pool
+from nadakata.workflows.tables import named_index
+from nadakata.workflows.train import make_model
 
 DEFAULT_TRIALS = 50
 _TRIALS_TO_A_GPU = 4
@@ -82,7 +85,11 @@ def tune(
         spaces = within(spaces, trained, plan.branches.keys() - trained.branches.keys())
         pool, device = _workers(settings, trains_networks(trained, spaces))
         run = TuningRun(corpus, name, split, spaces, stack.enter_context(pool), device, sampler, seed)
-        tuning = run.conclude(run.search(file, facts, budget), corpus.clips(plan, also=also))
+        finished = run.search(file, facts, budget)
+        clips, index = corpus.clips(plan, also=also), named_index(inputs)
+        tuning = run.conclude(
+            finished, partial(make_model, corpus, f"{name}, tuned", seed=seed, clips=clips, index=index)
+        )
         if out is not None:
             tuning.save(folder, overwrite=settings.overwrite)
         return tuning

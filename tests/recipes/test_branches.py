@@ -13,8 +13,8 @@ from nadakata.model.weights import pack_predictor, unpack_predictor
 from nadakata.recipes.files import read_recipe
 from nadakata.training import clip_fitting
 from nadakata.training.dataset import build_dataset
+from nadakata.training.fit_cache import FitCache
 from nadakata.training.fitter import Fitter
-from nadakata.training.memo import Memo
 from nadakata.training.validation import train_and_test
 
 DEFAULT = read_recipe("default")[1]
@@ -82,15 +82,15 @@ def test_a_branch_can_select_and_oversample(corpus, setting):
 
 
 def test_a_shared_memo_refits_only_the_branch_that_changed(corpus, monkeypatch):
-    data, memo, fit, names = dataset_of(*corpus(60), DEFAULT), Memo(), clip_fitting.fit_branch, []
+    data, cache, fit, names = dataset_of(*corpus(60), DEFAULT), FitCache(), clip_fitting.fit_branch, []
     training, rows = data.folds != 0, np.flatnonzero(data.folds == 0)
-    Fitter(data, 0, memo=memo).held_out(training, rows)
+    Fitter(data, 0, cache=cache).held_out(training, rows)
     data = replace(data, recipe=DEFAULT.with_values({"branches.prosody.head.c": 3.0}))
     expected = Fitter(data, 0).fit(training).predict([data.clips[row] for row in rows])
     monkeypatch.setattr(
         clip_fitting, "fit_branch", lambda name, *rest: names.append(name) or fit(name, *rest)
     )
-    np.testing.assert_allclose(Fitter(data, 0, memo=memo).held_out(training, rows).values, expected.values)
+    np.testing.assert_allclose(Fitter(data, 0, cache=cache).held_out(training, rows).values, expected.values)
     assert set(names) == {"prosody"}
 
 

@@ -14,8 +14,8 @@ from nadakata.core.errors import RunError
 from nadakata.heads import ridge
 from nadakata.recipes.files import read_recipe
 from nadakata.training import corpus as room
+from nadakata.training.fit_cache import FitCache
 from nadakata.training.fitter import Fitter
-from nadakata.training.memo import Memo
 from nadakata.training.validation import train_and_test
 
 DEFAULT = read_recipe("default")[1]
@@ -73,11 +73,11 @@ def test_a_cluster_jobs_limit_counts(line, file, tmp_path, monkeypatch):
 
 
 def test_a_memo_does_not_give_up_everything_for_what_it_cannot_hold():
-    memo = Memo(1000)
-    small = memo.get("small", lambda: np.zeros(10))
-    memo.get("large", lambda: np.zeros(1000))
-    assert memo.get("small", lambda: None) is small
-    assert memo.get("large", lambda: None) is None
+    cache = FitCache(1000)
+    small = cache.get("small", lambda: np.zeros(10))
+    cache.get("large", lambda: np.zeros(1000))
+    assert cache.get("small", lambda: None) is small
+    assert cache.get("large", lambda: None) is None
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,10 @@ import pytest
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.heads.estimator import ClassifierHead
-from nadakata.io.cache import Cache
 from nadakata.model import predictor
 from nadakata.model.branch import BranchInput
 from nadakata.model.weights import unpack_predictor
-from nadakata.training import clip_fitting, fit_cache
+from nadakata.training import clip_fitting, validation
 from nadakata.training.branch_fitting import FitContext, fit_branch
 from nadakata.training.fitter import Fitter
 from nadakata.training.validation import train_and_test
@@ -238,10 +237,10 @@ def test_every_head_scores_the_same_reloaded_and_in_any_batch(
 def test_an_outcome_is_kept_until_anything_that_decides_it_changes(corpus, dataset, monkeypatch):
     data, runs = dataset(*corpus(60)), []
     outcome = run(data)
-    monkeypatch.setattr(fit_cache, "train_and_test", lambda *_, **__: runs.append(1) or outcome)
+    monkeypatch.setattr(validation, "_train_and_test", lambda *_, **__: runs.append(1) or outcome)
 
     def cached(data, seed=0):
-        return fit_cache.cached_outcome(data, Cache(), seed=seed, progress=False)
+        return train_and_test(data, seed=seed, progress=False, cache=True)
 
     cached(data)
     again = cached(data)

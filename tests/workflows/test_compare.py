@@ -12,7 +12,6 @@ import nadakata
 from nadakata.cli.app import app
 from nadakata.comparing import datasets as compare_field
 from nadakata.comparing import scheduler as compare_fits
-from nadakata.comparing.timed_memo import TimedMemo
 from nadakata.comparing.variants import read_variants
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
@@ -21,6 +20,7 @@ from nadakata.evaluation.schemes import SCHEMES
 from nadakata.recipes.tuned_on import TunedOn
 from nadakata.report.comparison import sources_finding
 from nadakata.training import branch_fitting, clip_fitting
+from nadakata.training.fit_cache import FitCache
 
 BRANCHES = {
     "words": ("tfidf-word-1", '"logistic"'),
@@ -128,8 +128,8 @@ def test_nothing_is_fitted_twice_yet_each_recipe_is_charged_for_it(recipe, fits)
     recipes = [recipe("words", "letters"), recipe("words")]
     found = run(messages(), recipes, validation=["stratified", "hold-out"], folds=4)
     assert len(fits) == len(set(fits)) == 2 * (4 + 6)
-    memo = TimedMemo(10**6)
-    first, second = (memo.timed(name, lambda: memo.get("shared", list))[1] for name in ("first", "second"))
+    cache = FitCache(10**6)
+    first, second = (cache.timed(name, lambda: cache.get("shared", list))[1] for name in ("first", "second"))
     assert len(first.items() & second.items()) == 1
     assert (found.results["seconds"] > 0).all()
 

@@ -1,32 +1,27 @@
 """The report of `rank`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from nadakata.heads.selection import columns, forests
-from nadakata.heads.selection import forests as trees
-from nadakata.ranking import correlated, importance, study
-from nadakata.ranking.findings import Findings
 from nadakata.report.page import Report, records, report
 from nadakata.report.ranking.plots import feature_label, ranking_plots
 from nadakata.report.wording import MetricFormat, formats_for
 
+if TYPE_CHECKING:
+    from nadakata.ranking.findings import Findings
+
 _MOST_FEATURES, _MOST_GROUPS, _MOST_MEMBERS = 25, 12, 12
 _NAMED_IN_FINDING = 3
-_METHOD = {
-    "min_leaf": trees.MIN_LEAF,
-    "most_draws": forests.MOST_DRAWS,
-    "together_from": correlated.TOGETHER_FROM,
-    "percentile": importance.LINE_PERCENTILE,
-    "enough_donors": study.ENOUGH_DONORS,
-    "kept_of_every_set": columns.KEPT_OF_EVERY_SET,
-}
 
 
-def ranking_page(findings: Findings, account: Mapping[str, Any]) -> Report:
-    """`account` tells of the rows, the validation and the effort, and holds the notes."""
+def ranking_page(findings: "Findings", account: Mapping[str, Any], method: Mapping[str, float]) -> Report:
+    """The page of a ranking.
+
+    `account` tells of the rows, the validation and the effort, and holds the notes. `method` has the
+    constants that the page quotes.
+    """
     measure, sizes = _measure(findings, account), findings.groups.set_index("group")["size"]
     features, groups = findings.features.head(_MOST_FEATURES), findings.groups.head(_MOST_GROUPS)
     groups = groups.assign(label=_group_labels(groups, findings.features))
@@ -39,7 +34,7 @@ def ranking_page(findings: Findings, account: Mapping[str, Any]) -> Report:
         account=account,
         measure=measure,
         share=share,
-        method=_METHOD,
+        method=method,
         plots=ranking_plots(findings, features, groups, measure, share),
         features=[
             row | {"label": feature_label(row), "group_size": sizes[row["group"]]}
@@ -53,7 +48,7 @@ def ranking_page(findings: Findings, account: Mapping[str, Any]) -> Report:
     )
 
 
-def finding(findings: Findings, account: Mapping[str, Any]) -> str:
+def finding(findings: "Findings", account: Mapping[str, Any]) -> str:
     """What matters most, in one plain sentence."""
     validation = account["validation"]
     where = "On speakers that the forest never heard" if validation["speakers_apart"] else "On held-out rows"
@@ -79,11 +74,11 @@ def _group_labels(groups: pd.DataFrame, features: pd.DataFrame) -> list[str]:
     ]
 
 
-def _measure(findings: Findings, account: Mapping[str, Any]) -> MetricFormat:
+def _measure(findings: "Findings", account: Mapping[str, Any]) -> MetricFormat:
     return formats_for(account["task"], [{"rmse": findings.scores["all"]}])[findings.metric]
 
 
-def _enough(findings: Findings, measure: MetricFormat) -> dict[str, Any] | None:
+def _enough(findings: "Findings", measure: MetricFormat) -> dict[str, Any] | None:
     """The first point of the curve that has nine tenths of what all features gain over guessing."""
     best, guessing = findings.scores["all"], findings.scores["guessing"]
     ends = [best[end] if best[end] is not None else best["value"] for end in ("low", "high")]

@@ -1,20 +1,22 @@
 """The plots of the ranking report."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from nadakata.ranking.findings import Findings
 from nadakata.report.page import records
 from nadakata.report.plots import Axis, Line, Plot, Reference, Row, chart, dots
 from nadakata.report.wording import MetricFormat
+
+if TYPE_CHECKING:
+    from nadakata.ranking.findings import Findings
 
 _MOST_IMPURE = 12
 
 
 def ranking_plots(
-    findings: Findings,
+    findings: "Findings",
     features: pd.DataFrame,
     groups: pd.DataFrame,
     measure: MetricFormat,
@@ -51,7 +53,7 @@ def _rows(table: pd.DataFrame, labels: Iterable[str]) -> list[Row]:
     ]
 
 
-def _impurity(findings: Findings, share: MetricFormat) -> Plot:
+def _impurity(findings: "Findings", share: MetricFormat) -> Plot:
     """In the paper's order, so that what only impurity favours shows."""
     top = findings.features.nlargest(_MOST_IMPURE, "gini")
     rows = [
@@ -68,7 +70,7 @@ def _impurity(findings: Findings, share: MetricFormat) -> Plot:
     return dots("Impurity", rows, axis, legend=legend)
 
 
-def _set_plots(findings: Findings, measure: MetricFormat) -> dict[str, Plot]:
+def _set_plots(findings: "Findings", measure: MetricFormat) -> dict[str, Plot]:
     sets, curve = records(findings.sets), findings.curve
     guessing = Reference(findings.scores["guessing"], "Guessing")
     alone = [Row(row["set"], row["alone"], row["alone_low"], row["alone_high"]) for row in sets]
