@@ -10,6 +10,7 @@ from torch import Tensor
 
 from nadakata.asr import batches
 from nadakata.asr.decoder import WhisperDecoder
+from nadakata.asr.memory import number_bytes
 from nadakata.asr.recognizer import Encoding, Pool, Request, lower_depth
 from nadakata.asr.search import Hypothesis, Search
 from nadakata.asr.token_tree import TokenTree
@@ -97,8 +98,9 @@ class Engine:
         def run(batch: list[int]) -> list[Hypothesis]:
             return search([requests[i] for i in batch], [outputs[i] for i in batch], pairs)
 
-        number_bytes = 1 if self.numerics.precision == "int8" else self.numerics.dtype.itemsize
-        frame_bytes = 2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes
+        frame_bytes = (
+            2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes(self.numerics)
+        )
         lanes, lengths = self.lanes.count, [len(output) for output in outputs]
         frames, rows = int(_MEMORY_BYTES[device] / frame_bytes / lanes), _MOST_ROWS[device] // lanes
         return self._spread(run, batches.of_like_length(lengths, frames, rows, lanes))

@@ -1,7 +1,7 @@
 """Choosing a language from Whisper's probabilities, and from its readings where those leave a close call."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +17,10 @@ _FOR_FIRST_LISTED, _FOR_RECORDING = 1.0, 1.5
 _AGAINST_UNLISTED = 2.5
 _CLOSE_CALL = 1.5
 _MOST_READINGS, _MOST_READING_WEIGHT = 3, 3.0
+# For a language that was not expected. Whisper gives accented or synthetic Indonesian to any language, but
+# seldom with this much.
+_SURE_OF_UNEXPECTED, _SURE_OF_ENGLISH, _RULED_OUT = 0.95, 0.7, 0.1
+_LIKE_INDONESIAN = ("id", *_NEIGHBOURS["id"])
 
 
 def probability_of(language: str, heard: Mapping[str, float], allowed: Sequence[str] = ()) -> float:
@@ -89,3 +93,17 @@ def choose_language(odds: Mapping[str, float], confidences: Mapping[str, float],
     """By the candidates' log-odds and their readings' mean log probabilities, weighed by length."""
     weight = min(max(1.0, seconds), _MOST_READING_WEIGHT)
     return likeliest({code: odds[code] + weight * confidences[code] for code in odds})
+
+
+def unexpected_language(heard: Mapping[str, float], expected: Sequence[str]) -> str | None:
+    """The language that Whisper's probabilities plainly show, if it is none of the `expected`."""
+    merged: dict[str, float] = defaultdict(float)
+    for code, probability in heard.items():
+        merged["id" if code in _LIKE_INDONESIAN else code] += probability
+    own = {"id" if code in _LIKE_INDONESIAN else code for code in expected}
+    best = likeliest(merged)
+    # Whisper does not miss English, so it need not be sure which other language it hears.
+    if own == {"en"} and merged["en"] < _RULED_OUT:
+        return None if best == "en" else best
+    sure = _SURE_OF_ENGLISH if best == "en" else _SURE_OF_UNEXPECTED
+    return best if best not in own and merged[best] >= sure else None

@@ -7,8 +7,8 @@ from nadakata.pretrained.networks import Networks
 
 with collector_paused():  # This is where most runs first import torch.
     from nadakata.asr.engine import Engine
-    from nadakata.asr.open_set import OpenSetWhisper
     from nadakata.asr.tail import trusted_tail
+    from nadakata.asr.whisper import Whisper
     from nadakata.pretrained.whisper_config import check_whisper
 
 
@@ -19,7 +19,7 @@ def load_recognizer(networks: Networks, checkpoint: Checkpoint, full_padding: bo
 
         return Ctc(checkpoint, networks.numerics, networks.threads)
     engine = load_engine(networks, checkpoint)
-    return OpenSetWhisper(engine, None if full_padding else trusted_tail(engine))
+    return Whisper(engine, None if full_padding else trusted_tail(engine))
 
 
 def load_engine(networks: Networks, checkpoint: Checkpoint) -> Engine:

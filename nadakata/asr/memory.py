@@ -10,8 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nadakata.pretrained.device import Numerics
 from nadakata.pretrained.operators import Layer, bag_kernel
 from nadakata.pretrained.whisper_layers import HEAD_WIDTH
+
+
+def number_bytes(numerics: Numerics) -> int:
+    """The size of one cached number. In int8 it is that of the embedding-bag kernel which this torch has."""
+    return np.dtype(bag_kernel().dtype).itemsize if numerics.precision == "int8" else numerics.dtype.itemsize
 
 
 def keys_and_values(project: Layer, states: Tensor) -> Tensor:

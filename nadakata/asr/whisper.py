@@ -12,7 +12,13 @@ from nadakata.asr import doubts
 from nadakata.asr.engine import Engine
 from nadakata.asr.hints import Hints, respell
 from nadakata.asr.lag import attention_lag
-from nadakata.asr.languages import Detection, candidate_languages, choose_language, recording_language
+from nadakata.asr.languages import (
+    Detection,
+    candidate_languages,
+    choose_language,
+    recording_language,
+    unexpected_language,
+)
 from nadakata.asr.omissions import Piece, divide, is_news, joined, lone_words, merged, omitted
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Encoding, Pool, Request
 from nadakata.asr.rivals import find_rivals
@@ -23,9 +29,11 @@ from nadakata.asr.word_times import time_words
 from nadakata.core.audio import Audio
 from nadakata.core.letters import letters_of
 from nadakata.core.transcript import Segment
+from nadakata.io.languages import ANY_OTHER
 from nadakata.pretrained.whisper_encoder import SilenceTail
 
 _PADDED_AT_ONCE = 32
+_SECONDS_TO_ADD_A_LANGUAGE = 1.2
 # A model that writes one word of whatever it is given would otherwise read a window once a word.
 _MOST_DIVISIONS = 5
 _DIGITS_ALLOWANCE = 1.5  # In nats.
@@ -66,7 +74,7 @@ class Whisper:
         return attention_lag(self._engine, self._tail)
 
     def knows(self, language: str) -> bool:
-        return language in self._engine.vocabulary.languages
+        return language == ANY_OTHER or language in self._engine.vocabulary.languages
 
     def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
         return self._engine.encode(clips, self._tail, pool=pool, whole=whole)
@@ -79,8 +87,7 @@ class Whisper:
 
     def _read(self, requests: Sequence[Request], outputs: Sequence[Tensor]) -> list[list[Segment]]:
         """Always with word times, which show the speech that was passed over."""
-        found = self._engine.decode(requests, outputs, self._tail)
-        attempts = [_Attempt(*parts) for parts in zip(requests, outputs, found, strict=True)]
+        attempts = self._first_pass(requests, outputs)
         given = [one for one in attempts if one.request.text is not None]
         free = [one for one in attempts if one.request.text is None]
         spoken = [one for one in free if self._is_speech(one) or doubts.is_surely_speech(one.request)]
@@ -107,6 +114,36 @@ class Whisper:
             segments |= self._with_omissions(self._with_rivals(listening))
         readings |= {one: [segment, *unwritten.get(one, ())] for one, segment in segments.items()}
         return [readings[one] if one in readings else _unwritten(one.request) for one in attempts]
+
+    def _first_pass(self, requests: Sequence[Request], outputs: Sequence[Tensor]) -> list[_Attempt]:
+        """Decode each window greedily, choosing among its expected languages.
+
+        Where those include `ANY_OTHER` and a window is plainly in another language, that one is added for
+        its whole recording, which is decoded again.
+        """
+        expected = [
+            replace(one, languages=tuple(code for code in one.languages if code != ANY_OTHER))
+            for one in requests
+        ]
+        found = self._engine.decode(expected, outputs, self._tail)
+        attempts = [_Attempt(*parts) for parts in zip(expected, outputs, found, strict=True)]
+
+        added: dict[int, set[str]] = defaultdict(set)
+        for request, one in zip(requests, attempts, strict=True):
+            is_open = ANY_OTHER in request.languages and request.speech_seconds >= _SECONDS_TO_ADD_A_LANGUAGE
+            languages = one.asked.languages
+            if is_open and languages and (other := unexpected_language(one.first.heard, languages)):
+                added[request.recording].add(other)
+        changes = [
+            (one, {"languages": (*one.asked.languages, *sorted(others))})
+            for one in attempts
+            if (others := added[one.asked.recording])
+        ]
+        widened = {
+            one: _Attempt(replace(one.asked, languages=fields["languages"]), one.output, hypothesis)
+            for (one, fields), hypothesis in zip(changes, self._decode_with(changes), strict=True)
+        }
+        return [widened.get(one, one) for one in attempts]
 
     def _read_anew(self, requests: Sequence[Request]) -> list[list[Segment]]:
         return self._read(requests, self._engine.outputs(requests, self._tail)) if requests else []
