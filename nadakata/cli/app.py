@@ -50,11 +50,14 @@ _CLOSED_PIPE = 141  # As a shell reports any program whose reader has left.
 
 
 class _Warnings(logging.Handler):
+    """Prints logged warnings on stderr."""
+
     def emit(self, record: logging.LogRecord) -> None:
         _tell(record.getMessage(), "yellow")
 
 
 def run_command() -> int | str | None:
+    """Run the command in `sys.argv`, and return its exit status."""
     log.addHandler(_Warnings())
     log.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -82,6 +85,7 @@ def _run() -> int | str | None:
 
 
 def _report(error: Exception) -> int:
+    """Print the error, and return its exit status."""
     if isinstance(error, BrokenPipeError):
         return _CLOSED_PIPE
     if isinstance(error, MemoryError):
@@ -97,13 +101,19 @@ def _report(error: Exception) -> int:
 
 
 def _tell(message: str, style: str) -> None:
-    """A log on a full disk must not end the run, or change its status."""
+    """Print on stderr, if that is possible.
+
+    A log on a full disk must not end the run, or change its status.
+    """
     with suppress(OSError):
         say(message, style)
 
 
 def _drop_unwritten() -> None:
-    """Python would try once more as it exits, complain, and change the status to 120."""
+    """Discard the output that cannot be written.
+
+    Python would try once more as it exits, complain, and change the status to 120.
+    """
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

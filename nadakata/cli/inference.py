@@ -13,6 +13,14 @@ from nadakata.cli.options import Inputs, Out, Positive, with_shared_options
 if TYPE_CHECKING:
     import pandas as pd
 
+_SETS = (
+    "psr, isr, pisr, prosody, spectral, voice, or n-grams such as tfidf-word-1. As each column's mean and "
+    "deviation over time: spectrogram, log_mel, filter_banks, mfcc, lpc, lpcc, lsf, plp, chroma, scalogram, "
+    """contours. With settings: '{name="mfcc", deltas=2}', '{name="text_encoder", model="..."}', or """
+    "speech_encoder likewise."
+)
+_PREPARE = "Prepare the audio first: '{rate=8000, reduce_noise=true, trim=true, seconds=4}'."
+
 
 @with_shared_options()
 def score(
@@ -105,15 +113,6 @@ def transcribe(
     shape: dict[str, Any] = {"words": words, "segments": segments, "align": align}
     batches = nadakata.transcribe(inputs, out=out, stream=True, **shape, **options)
     printing.show_batches(batches, out, brief=lambda rows: rows.loc[:, :"error"])
-
-
-_SETS = (
-    "psr, isr, pisr, prosody, spectral, voice, or n-grams such as tfidf-word-1. As each column's mean and "
-    "deviation over time: spectrogram, log_mel, filter_banks, mfcc, lpc, lpcc, lsf, plp, chroma, scalogram, "
-    """contours. With settings: '{name="mfcc", deltas=2}', '{name="text_encoder", model="..."}', or """
-    "speech_encoder likewise."
-)
-_PREPARE = "Prepare the audio first: '{rate=8000, reduce_noise=true, trim=true, seconds=4}'."
 
 
 @with_shared_options()

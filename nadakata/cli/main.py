@@ -7,6 +7,7 @@ from nadakata.core.runtime import collector_paused
 
 
 def main() -> None:
+    """Run the command line, and exit with its status."""
     stop_on_signals()
     # Arrow's own allocator keeps what it has freed, so a long job's memory would grow.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

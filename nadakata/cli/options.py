@@ -23,7 +23,6 @@ TaskKind = Annotated[str | None, typer.Option(metavar="KIND", help="classificati
 Folds = Annotated[int | None, typer.Option(metavar="N", help="Folds of cross-validation. Default: 5.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Decides the folds and all else random.")]
 
-
 OVERWRITE_HELP = "Also replace files that are not this command's own unedited results."
 _INPUT, _MODEL, _MACHINE, _OUTPUT = "Input", "Speech model", "Machine", "Output"
 _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
@@ -50,7 +49,7 @@ _DEFAULTS = {"device": "auto", "precision": "auto", "cache": True, "progress": T
 
 
 def with_shared_options(*, but: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Show Typer the shared `Keywords` in place of a command's `**options`."""
+    """A decorator that shows Typer the shared `Keywords` in place of a command's `**options`."""
 
     def declare(command: Callable[..., None]) -> Callable[..., None]:
         signature = inspect.signature(command)

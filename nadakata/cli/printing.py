@@ -27,36 +27,41 @@ _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def plain(text: object, style: str = "") -> Text:
-    """A user's text is neither Rich's markup nor the terminal's."""
+    """The text as Rich prints it literally, without its markup or the terminal's control codes."""
     return Text(_CONTROL_CODES.sub("\ufffd", str(text)), style)
 
 
 def say(text: object, style: str = "") -> None:
+    """Print a line on stderr."""
     stderr.print(plain(text, style), soft_wrap=True)
 
 
 def tell(*lines: object) -> None:
-    """What a command found. Empty lines are left out."""
+    """Print a command's findings on stdout, leaving out empty lines."""
     console = Console(soft_wrap=True)
     for line in filter(None, lines):
         console.print(plain(line))
 
 
 def show_rows(rows: "pd.DataFrame", out: str | None, *, brief: Iterable[str]) -> None:
-    """Unless they went to `out`: the `brief` columns as a table in a terminal, or all as CSV in a pipe."""
+    """Print the rows unless they went to `out`, and exit with status 1 if any failed.
+
+    A terminal gets a table of the `brief` columns, and a pipe gets all columns as CSV.
+    """
     if out is None:
         _print_parts([rows], lambda part: with_columns(part, brief))
     exit_if_rows_failed(rows)
 
 
 def show_batches(batches: "Batches", out: str | None, *, brief: Brief) -> None:
-    """As `show_rows`. `brief` gives what a terminal shows of a batch."""
+    """Print a streamed table as `show_rows` does. `brief` gives what a terminal shows of a batch."""
     if out is None:
         _print_parts(batches, brief)
     exit_if_failed(batches.failed, batches.errors())
 
 
 def with_columns(rows: "pd.DataFrame", names: Iterable[str]) -> "pd.DataFrame":
+    """The named columns and `error`, in whatever case their headers are."""
     wanted = {str(name).casefold() for name in [*names, "error"]}
     return rows[[name for name in rows.columns if str(name).strip().casefold() in wanted]]
 
@@ -77,6 +82,7 @@ def _print_parts(parts: Iterable["pd.DataFrame"], brief: Brief) -> None:
 
 
 def show_training(metrics: Mapping[str, Any], out: str) -> None:
+    """Print a trained model's test result, and where its files are."""
     from nadakata.report.training import finding
 
     tell(finding(metrics), metrics["validation"]["statement"], *metrics["notes"])
@@ -87,11 +93,13 @@ def show_training(metrics: Mapping[str, Any], out: str) -> None:
 
 
 def exit_if_rows_failed(rows: "pd.DataFrame") -> None:
+    """`exit_if_failed` for a table with an `error` column."""
     failures = rows["error"].dropna().tolist() if "error" in rows else []
     exit_if_failed(len(failures), failures)
 
 
 def exit_if_failed(count: int, errors: Iterable[str]) -> None:
+    """If `count` rows failed, print the first of their errors and exit with status 1."""
     if not count:
         return
     for error in islice(errors, _MOST_FAILURES_SHOWN):

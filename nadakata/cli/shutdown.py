@@ -1,6 +1,7 @@
-"""Ending promptly on Ctrl-C or a request to terminate. Only the standard library, so it is ready at once.
+"""Ending the process promptly: on Ctrl-C, on a request to terminate, and after a command.
 
-The run gets a moment to tidy up. Every step survives a kill, so it is never waited for longer.
+A stopped run gets a moment to tidy up. Every step survives a kill, so it is never waited for longer. Only the
+standard library is imported, so that the handlers are ready at once.
 """
 
 import atexit
@@ -21,7 +22,7 @@ _received: list[int] = []
 
 
 def stop_on_signals() -> None:
-    """A signal that is ignored, as under `nohup`, stays so."""
+    """Install the handlers that stop the run. A signal that is ignored, as under `nohup`, stays so."""
     # Python runs a handler only between two of its own steps, but writes to this socket at once.
     waking, woken = socket.socketpair()
     waking.setblocking(False)
@@ -33,7 +34,7 @@ def stop_on_signals() -> None:
 
 
 def exit_if_stopped() -> None:
-    """Python's own exit would wait for the threads that are still at work."""
+    """Exit at once if a signal came. Python's own exit would wait for the threads that are still at work."""
     if _received:
         with suppress(OSError, ValueError):
             sys.stdout.flush()
@@ -71,7 +72,10 @@ def _exit_now(number: int) -> NoReturn:
 
 
 def quick_exit(status: int | str | None) -> NoReturn:
-    """As `sys.exit`. Threads still finish and exit handlers still run, but no object is finalised."""
+    """`sys.exit` without tearing the modules down, which with torch is a quarter of a short run.
+
+    Threads still finish and exit handlers still run, but no object is finalised.
+    """
     if not isinstance(status, str):
         atexit.register(_end, status or 0)
     sys.exit(status)

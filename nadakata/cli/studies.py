@@ -18,10 +18,16 @@ from nadakata.tuning.options import DEFAULT_SAMPLER, SAMPLERS
 if TYPE_CHECKING:
     from nadakata.checking.telling import Account
 
-
 _STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold blue"}
 _WIDEST = 120
 _OUT_HELP = "A .csv, .jsonl, .parquet or .xlsx file that lists every row of every finding."
+
+_SCHEMES = "stratified, k-fold, repeated, hold-out, leave-one-speaker-out, time-ordered or all"
+
+_SETS_HELP = (
+    "A feature set, as for 'features'; 'text' is the paper's 12 text sets and 'paper' all its 15. Repeat it "
+    "for more. Without --set or --column: prosody and its subsets, spectral and words."
+)
 
 
 @with_shared_options(but=("asr", "hints", "full_padding", "device", "precision", "cluster"))
@@ -108,9 +114,6 @@ def train(
     assert model.metrics is not None and model.predictions is not None
     printing.show_training(model.metrics, out)
     printing.exit_if_rows_failed(model.predictions)
-
-
-_SCHEMES = "stratified, k-fold, repeated, hold-out, leave-one-speaker-out, time-ordered or all"
 
 
 @with_shared_options()
@@ -216,12 +219,6 @@ def tune(
     printing.tell(tuned.finding, tuned.caveat, *tuned.summary["notes"], where)
     assert tuned.model.predictions is not None
     printing.exit_if_rows_failed(tuned.model.predictions)
-
-
-_SETS_HELP = (
-    "A feature set, as for 'features'; 'text' is the paper's 12 text sets and 'paper' all its 15. Repeat it "
-    "for more. Without --set or --column: prosody and its subsets, spectral and words."
-)
 
 
 @with_shared_options()

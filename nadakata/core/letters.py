@@ -7,5 +7,5 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 
 
 def letters_of(text: str) -> str:
-    """Its letters, their marks and its digits alone, in one case."""
+    """The text's letters, their marks and its digits alone, in one case."""
     return regex.sub(r"[^\p{L}\p{M}\p{N}]", "", text.casefold())

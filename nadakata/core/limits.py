@@ -42,6 +42,7 @@ MOST_REVIEW_CHARACTERS = 25_000_000
 
 
 def nests_too_deep(parsed: Any) -> bool:
+    """Whether parsed JSON or TOML is nested beyond the limit. If not, code that walks it may recurse."""
     level = [parsed]
     for _ in range(MOST_NESTING):
         nested = (node for node in level if isinstance(node, dict | list))

@@ -64,6 +64,7 @@ def choose_precision(device: str, precision: str = "auto") -> str:
 
 @cache
 def cpu_has_avx2() -> bool:
+    """Whether the processor has the instructions that torch's quick int8 kernels need."""
     extensions = np.show_config("dicts")["SIMD Extensions"]
     return not {"AVX2", "X86_V3"}.isdisjoint([*extensions.get("baseline", ()), *extensions.get("found", ())])
 

@@ -20,7 +20,7 @@ _LONG_SECONDS = 30
 
 
 class Status(NamedTuple):
-    """Without a terminal, only a job that `is_long` reports."""
+    """The progress of a job. Without a terminal, only a job that `is_long` reports."""
 
     text: str
     share_done: float
@@ -93,6 +93,7 @@ def reporting(status: Callable[[Event], Status], *, show: bool) -> Iterator[None
 
 
 def duration_text(seconds: float) -> str:
+    """A duration such as "45 s", "12 min" or "1.5 h"."""
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """The garbage collector would take a quarter of an import's time, and find nothing."""
+    """Pause the garbage collector, which would take a quarter of an import's time and find nothing."""
     if not gc.isenabled():
         yield
         return
@@ -28,7 +28,10 @@ _OMP_PAUSE_SOFT = 1
 
 
 def prepare_for_forks() -> None:
-    """Have every later `os.fork`, as in `multiprocessing`, first end the idle threads of OpenMP."""
+    """Have every later `os.fork`, as in `multiprocessing`, first end the idle threads of OpenMP.
+
+    A forked process inherits its parent's thread pools, but none of their threads.
+    """
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=_release_openmp_threads)
 

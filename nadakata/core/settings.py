@@ -1,4 +1,4 @@
-"""What every part of a recipe is: settings that are checked when read, and never change."""
+"""The base of every part of a recipe, and the types of its numbers."""
 
 from typing import Annotated, Any
 
@@ -10,9 +10,11 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Settings(BaseModel):
+    """Settings that are checked strictly when read, and never change."""
+
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
 
 def named(value: Any) -> Any:
-    """`"ridge"` is short for `{ name = "ridge" }`."""
+    """Expand a bare name: `"ridge"` is short for `{ name = "ridge" }`."""
     return {"name": value} if isinstance(value, str) else value

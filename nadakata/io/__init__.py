@@ -1,1 +1,1 @@
-"""Users' files in and out."""
+"""Users' files in and out: audio, sheets, results and the cache."""

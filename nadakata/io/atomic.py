@@ -1,4 +1,7 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all, and temporary files that never outlive the next run.
+
+Unfinished files lie in a stage: a hidden, private folder that is locked while its run lives.
+"""
 
 import errno
 import os
@@ -25,20 +28,15 @@ _WRONG_PATH = {
     errno.EROFS,
 }
 
+_STAGE = re.compile(r"\.nadakata-[0-9a-f]{12}")
+_LOCK = "lock"
+_WAIT_SECONDS = 10
+_FULL_BYTES = 2**20
+# Such folders are swept once, or writing many files into one would take quadratic time.
+_CROWDED_NAMES = 500
+_crowded: set[Path] = set()
 
-def check_writable(path: str | Path, *, folder: bool = False) -> None:
-    """Raise UsageError unless a file, or a folder, can be written at `path`. Creates nothing."""
-    target = Path(path).expanduser().absolute()
-    with _explained(path):
-        if target.exists() and target.is_dir() != folder:
-            found, wanted = ("file", "folder") if folder else ("folder", "file")
-            raise UsageError(f"Cannot write {path}: it is a {found}. Name a {wanted}.")
-        home = target if folder else target.parent
-        nearest = next(parent for parent in (home, *home.parents) if parent.exists())
-        if not nearest.is_dir():
-            raise UsageError(f"Cannot write {path}: {nearest} is a file, not a folder.")
-        if not os.access(nearest, os.W_OK | os.X_OK):
-            raise UsageError(f"Cannot write {path}: no permission to write in {nearest}.")
+NEW, _OLD, _CURRENT = "new", "old", "current"
 
 
 @contextmanager
@@ -80,9 +78,24 @@ def atomic_folder(path: str | Path, *, replaces: Iterable[str] = ()) -> Iterator
                 _swap_under_lock(inside, replaces)
 
 
+def check_writable(path: str | Path, *, folder: bool = False) -> None:
+    """Raise UsageError unless a file, or a folder, can be written at `path`. Creates nothing."""
+    target = Path(path).expanduser().absolute()
+    with _explained(path):
+        if target.exists() and target.is_dir() != folder:
+            found, wanted = ("file", "folder") if folder else ("folder", "file")
+            raise UsageError(f"Cannot write {path}: it is a {found}. Name a {wanted}.")
+        home = target if folder else target.parent
+        nearest = next(parent for parent in (home, *home.parents) if parent.exists())
+        if not nearest.is_dir():
+            raise UsageError(f"Cannot write {path}: {nearest} is a file, not a folder.")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise UsageError(f"Cannot write {path}: no permission to write in {nearest}.")
+
+
 @contextmanager
 def folder_lock(folder: Path) -> Iterator[None]:
-    """Run the block while no other run is in such a block for `folder`."""
+    """Hold the lock of `folder` during the block, so that runs take turns to write there."""
     with locking(folder / _FOLDER_LOCK, wait_seconds=_FOLDER_LOCK_SECONDS) as lock:
         if lock is Lock.BUSY:
             raise RunError(f"Cannot write {folder}: another run is writing there, and seems to be stopped.")
@@ -94,7 +107,7 @@ def folder_lock(folder: Path) -> Iterator[None]:
 
 
 def _renamed_to(draft: Path, target: Path) -> bool:
-    """False if another run has made `target` meanwhile."""
+    """Rename the draft. False if another run has made `target` meanwhile."""
     try:
         draft.rename(target)
     except OSError:
@@ -105,7 +118,7 @@ def _renamed_to(draft: Path, target: Path) -> bool:
 
 
 def _swap_under_lock(stage: Path, replaces: Iterable[str]) -> None:
-    """Two runs that switched at once would mix their files."""
+    """Swap the staged files in. Two runs that swapped at once would mix their files."""
     with folder_lock(stage.parent):
         try:
             earlier = [Path(name) for name in replaces if (stage.parent / name).is_file()]
@@ -124,7 +137,7 @@ def _seal(draft: Path, target: Path) -> None:
 
 @contextmanager
 def _named(draft: Path, path: str | Path) -> Iterator[None]:
-    """Errors name `path`, since users know no drafts."""
+    """Make errors name `path`, since users know no drafts."""
     try:
         yield
     except NadakataError as error:
@@ -139,16 +152,6 @@ def _explained(path: str | Path) -> Iterator[None]:
     except OSError as error:
         kind = UsageError if error.errno in _WRONG_PATH else RunError
         raise kind(f"Cannot write {path}: {error.strerror or error}.") from error
-
-
-# With a suffix it is a bare file, as version 0.2 left them.
-_STAGE = re.compile(r"\.nadakata-[0-9a-f]{12}(\.\w+)?")
-_LOCK = "lock"
-_WAIT_SECONDS = 10
-_FULL_BYTES = 2**20
-# Such folders are swept once, or writing many files into one would take quadratic time.
-_CROWDED_NAMES = 500
-_crowded: set[Path] = set()
 
 
 @contextmanager
@@ -202,10 +205,11 @@ def remove_abandoned(folder: Path) -> None:
 
 
 def _remove_if_abandoned(stage: Path) -> None:
-    if stage.is_symlink() or (os.name == "posix" and stage.stat().st_uid != os.geteuid()):
-        return
-    if not stage.is_dir():
-        stage.unlink()
+    if (
+        stage.is_symlink()
+        or not stage.is_dir()
+        or (os.name == "posix" and stage.stat().st_uid != os.geteuid())
+    ):
         return
     with locking(stage / _LOCK, wait_seconds=0) as lock:
         if lock is Lock.HELD:
@@ -213,21 +217,23 @@ def _remove_if_abandoned(stage: Path) -> None:
 
 
 def _remove(stage: Path) -> None:
-    """If settling fails the stage stays, since the outputs are links into it."""
+    """Delete a stage. If settling fails the stage stays, since the outputs are links into it."""
     with suppress(OSError):
         settle(stage)
         shutil.rmtree(stage, ignore_errors=True)
 
 
-NEW, _OLD, _CURRENT = "new", "old", "current"
-
-
 def files_in(folder: Path) -> list[Path]:
+    """The relative paths of all the files under `folder`."""
     return [file.relative_to(folder) for file in folder.rglob("*") if file.is_file()]
 
 
 def swap(stage: Path, names: Iterable[Path]) -> None:
-    """Switch `names` in the stage's parent. A name without a new file goes. Call `settle` afterwards."""
+    """Replace `names` in the stage's parent at one instant. Call `settle` afterwards.
+
+    Each name is first made a link that runs through the stage's link `current`, which shows the old files.
+    One rename then turns that to the new ones. A name without a new file goes.
+    """
     target, names = stage.parent, sorted(names)
     for name in names:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
@@ -248,7 +254,7 @@ def swap(stage: Path, names: Iterable[Path]) -> None:
 
 
 def settle(stage: Path) -> None:
-    """Put in place of each link the file that it shows, however far the switch got."""
+    """Put in place of each link the file that it shows, however far the swap got."""
     if not (stage / _CURRENT).is_symlink():
         return
     for name in {*files_in(stage / _OLD), *files_in(stage / NEW)}:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 
 class Lock(Enum):
+    """The outcome of an attempt to take a lock."""
+
     HELD = auto()
     BUSY = auto()
     IMPOSSIBLE = auto()  # Some network file systems have no locks.
@@ -16,7 +18,7 @@ class Lock(Enum):
 
 @contextmanager
 def locking(file: Path, *, wait_seconds: float) -> Iterator[Lock]:
-    """The block runs whether or not the lock was had, and is told which."""
+    """Try to hold a lock on `file`. The block runs whether or not the lock was had, and is told which."""
     from filelock import FileLock, Timeout
 
     lock, state = FileLock(file, mode=0o600), Lock.HELD
@@ -33,7 +35,7 @@ def locking(file: Path, *, wait_seconds: float) -> Iterator[Lock]:
 
 
 def can_lock(folder: Path) -> bool:
-    """Whether its file system has the kind of lock that SQLite takes."""
+    """Whether the folder's file system has the kind of lock that SQLite takes."""
     if os.name != "posix":
         return True
     import fcntl

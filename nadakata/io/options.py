@@ -17,7 +17,7 @@ DEFAULT_FOLDS = 5
 
 
 def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.__annotations__) -> Options:
-    """A command's `Keywords`, of which only the `known` ones are taken. Raises UsageError."""
+    """Check a command's `Keywords` and sort them into `Options`. Any but the `known` raise UsageError."""
     for keyword in keywords:
         if keyword not in known:
             raise unknown_choice("option", keyword, known)
@@ -43,6 +43,7 @@ def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.
 
 
 def read_hints(hints: str | Path | Sequence[str] | None) -> tuple[str, ...]:
+    """The words of `--hints`, from a file, a text or a list."""
     if not hints:
         return ()
     from nadakata.io.word_lists import read_word_list  # It reads spreadsheets too, and so imports pandas.
@@ -51,14 +52,17 @@ def read_hints(hints: str | Path | Sequence[str] | None) -> tuple[str, ...]:
 
 
 def read_folds(folds: Any) -> int:
+    """The checked value of `--folds`, or its default."""
     return whole_number("--folds", DEFAULT_FOLDS if folds is None else folds, least=2)
 
 
 def read_seed(seed: Any) -> int:
+    """The checked value of `--seed`."""
     return whole_number("--seed", seed, least=0)
 
 
 def whole_number(option: str, value: Any, *, least: int) -> int:
+    """An option's value as an integer from `least` to 2**32 - 1. Raises UsageError."""
     if not isinstance(value, Integral) or not least <= int(value) < 2**32:
         raise UsageError(f"{option} must be a whole number from {least} to {2**32 - 1}, not {value!r}.")
     return int(value)

@@ -32,7 +32,7 @@ Version = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Output:
-    """The file `name` in `folder`, which holds the record.
+    """A file that a command of some `kind` writes: `name` in `folder`, which holds the record.
 
     One that is made from a `source` recording replaces only a result of the same recording. `looks_own` tells
     whether a file that is in no record is an earlier result all the same.
@@ -46,6 +46,7 @@ class Output:
 
     @property
     def path(self) -> Path:
+        """Where the file lies."""
         return self.folder / self.name
 
 
@@ -133,10 +134,12 @@ def read_record(folder: Path) -> dict[str, list[Entry]]:
 
 
 def record_text(entries: Iterable[Entry]) -> str:
+    """The entries as the lines of a record."""
     return "".join(json.dumps(entry) + "\n" for entry in entries)
 
 
 def file_digest(file: Path) -> str:
+    """The start of the file's SHA-256, in hexadecimal."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:_DIGITS]
 
@@ -183,7 +186,7 @@ def _version(file: Path) -> Version | None:
 
 @lru_cache(maxsize=8)
 def _parse(record: Path, _version: Version) -> dict[str, list[Entry]]:
-    """A line that a kill or a full disk cut short is passed over."""
+    """Read a record. A line that a kill or a full disk cut short is passed over."""
     entries = defaultdict(list)
     with suppress(OSError), record.open("rb") as lines:
         for line in lines:
@@ -194,7 +197,7 @@ def _parse(record: Path, _version: Version) -> dict[str, list[Entry]]:
 
 
 def _append(folder: Path, entry: Entry) -> None:
-    """Writing the whole record for each of many files would take quadratic time."""
+    """Add a line. Writing the whole record for each of many files would take quadratic time."""
     try:
         with (folder / RECORD).open("a", encoding="ascii") as record:
             record.write("\n" + record_text([entry]))

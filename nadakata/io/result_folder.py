@@ -70,7 +70,7 @@ def result_folder(
 
 
 def write_json(path: Path, content: object) -> None:
-    """The name of a file that is not UTF-8 gets JSON's own escapes."""
+    """Write indented JSON. The name of a file that is not UTF-8 gets JSON's own escapes."""
     text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
     path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 

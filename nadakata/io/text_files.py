@@ -50,6 +50,7 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def count_lines(path: Path) -> int:
+    """How many line endings the file has. Raises UsageError."""
     with _opened(path) as stream:
         return sum(block.count("\n") for block in iter(lambda: stream.read(2**16), ""))
 
@@ -91,7 +92,7 @@ def _opened(path: Path) -> Iterator[TextIO]:
 
 
 def _encoding(path: Path) -> str:
-    """Judged by a few lines, so that a long file need not be held in memory."""
+    """The file's encoding. Judged by a few lines, so that a long file need not be held in memory."""
     with path.open("rb") as stream:
         if (marked := json.detect_encoding(stream.read(4))) != "utf-8":
             return marked

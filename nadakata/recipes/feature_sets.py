@@ -25,11 +25,11 @@ EXTRACTORS: dict[str, type[FeatureSettings]] = {
     for kind in get_args(FeatureSettings)
     for name in get_args(kind.model_fields["name"].annotation)
 }
-_PROSODY_INDICES = {name: place for place, name in enumerate(prosody_sets.NAMES)}
+_PROSODY_INDICES = {name: index for index, name in enumerate(prosody_sets.NAMES)}
 
 
 def read_extractor(given: Table, others: Sequence[str] = ()) -> FeatureSettings:
-    """From a name, or from settings as in a recipe. `others` are names that the caller also takes."""
+    """A feature set's settings, from its name or a table as in a recipe. The caller also takes `others`."""
     is_name = isinstance(given, str) and "=" not in given
     table = {"name": given} if is_name else _table(given)
     if "name" not in table:
@@ -41,18 +41,19 @@ def read_extractor(given: Table, others: Sequence[str] = ()) -> FeatureSettings:
 
 
 def read_preparation(given: Table | None) -> Preparation | None:
+    """The audio's preparation, from a table as in a recipe."""
     return None if given is None else _checked(Preparation, _table(given), "The preparation")
 
 
 def as_vector(extractor: FeatureSettings) -> FeatureSettings:
-    """Frames give way to their mean and deviation. `as_numbers` takes those of contours itself."""
+    """The settings with frames replaced by their mean and deviation. `as_numbers` does that for contours."""
     if isinstance(extractor, Framed) and not extractor.summary:
         return extractor.model_copy(update={"summary": "statistics"})
     return extractor.model_copy(update={"step": None}) if isinstance(extractor, Layered) else extractor
 
 
 def feature_frame(spec: FeatureSpec, clips: Sequence[ClipFeatures]) -> pd.DataFrame:
-    """A row a clip, for an extractor from `as_vector`. A clip without the measure is NaN."""
+    """A table with a row a clip, for settings from `as_vector`. A clip without the feature is NaN."""
     arrays = [clip.features.get(spec.key) for clip in clips]
     columns = column_names(spec, next((one.shape for one in arrays if one is not None), (0,)))
     values = np.full((len(clips), len(columns)), np.nan, np.float32)
@@ -63,7 +64,7 @@ def feature_frame(spec: FeatureSpec, clips: Sequence[ClipFeatures]) -> pd.DataFr
 
 
 def column_names(spec: FeatureSpec, shape: tuple[int, ...]) -> list[str]:
-    """For a clip's array of this shape."""
+    """The headers for a clip's array of this shape."""
     names = feature_names(spec.settings, shape)
     if isinstance(spec.settings, Contours):
         return [f"contours_{name}_{of}" for of in STATISTICS["statistics"] for name in names]

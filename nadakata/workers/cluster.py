@@ -24,7 +24,7 @@ _own_version = cache(version)
 
 
 class Cluster(Pool):
-    """Follows the scheduler's workers as they come and go."""
+    """A pool of a Dask scheduler's workers, which follows them as they come and go."""
 
     def __init__(self, address: str) -> None:
         super().__init__()
@@ -41,13 +41,17 @@ class Cluster(Pool):
         threading.Thread(target=self._watch, name="nadakata-cluster", daemon=True).start()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """End every task and disconnect."""
         self._closed.set()
         super().shutdown()
         with suppress(OSError):
             self.client.close(timeout=_CONNECT_SECONDS)
 
     def send(self, work: Callable[..., Any], *arguments: Any, **placing: Any) -> Any:
-        """Dask's future. Dask warns of large arguments, but features must reach the workers somehow."""
+        """Submit a task to Dask, and return Dask's future.
+
+        Dask warns of large arguments, but features must reach the workers somehow.
+        """
         with self._sending, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             if self.client.status != "running":
@@ -55,7 +59,10 @@ class Cluster(Pool):
             return self.client.submit(work, *arguments, pure=False, **placing)
 
     def sent(self, shared: Shared) -> Any:
-        """As a task's result, which unlike scattered data is made anew when its holders die."""
+        """The future of a shared argument, which is sent on first use.
+
+        It is a task's result, which unlike scattered data is made anew when its holders die.
+        """
         with self._sending:
             if shared not in self._shared:
                 self._shared[shared] = self.send(_unwrap, shared)
@@ -90,10 +97,13 @@ class Cluster(Pool):
         return None
 
     def lost(self) -> RunError:
+        """The error for a broken connection to the scheduler."""
         return RunError(f"The cluster at {self.address} was lost. Run the command again to continue.")
 
 
 class _DaskWorker:
+    """One of the cluster's workers, as a `Worker`."""
+
     def __init__(self, cluster: Cluster, address: str, threads: int) -> None:
         self.gone = False
         self._cluster, self._address, self._threads = cluster, address, threads
@@ -138,7 +148,7 @@ class _DaskWorker:
 
 
 class _Whole:
-    """Keeps Dask from taking an argument apart in search of tasks."""
+    """A wrapper that keeps Dask from taking an argument apart in search of tasks."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -153,7 +163,10 @@ def _run(cores: int, *parts: Any) -> Any:
 
 
 def _check_versions(who: str, ask: Callable[..., Any]) -> None:
-    """Asked through the standard library, since the other side may have no nadakata at all."""
+    """Raise UsageError if the other machine's packages differ.
+
+    Asked through the standard library, since the other side may have no nadakata at all.
+    """
     pythons = (ask(platform.python_version), platform.python_version())
     versions = {"Python": [python.rpartition(".")[0] for python in pythons]}
     for package in _PACKAGES:

@@ -1,4 +1,7 @@
-"""Workers that are processes on this machine: their placement on cores and GPUs, and their watchdog."""
+"""Workers that are processes on this machine: their placement on cores and GPUs, and their watchdog.
+
+Each has a pipe to itself. In a ready-made pool one death breaks all the tasks, or hangs the shared queue.
+"""
 
 import math
 import os
@@ -21,13 +24,44 @@ from nadakata.core.machine import usable_gpus
 from nadakata.workers.pool import Pool, Shared, WorkerDied
 from nadakata.workers.worker import SharedReference, keep
 
+_POLL_SECONDS = 1.0
+_SIGN_OF_LIFE_SECONDS = 0.03
+
+_PROGRAM = "import sys; from nadakata.workers.worker import serve; serve(int(sys.argv[1]))"
+_STARTS = 10
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+T = TypeVar("T")
+R = TypeVar("R")
+
 
 @dataclass(frozen=True)
 class Placement:
-    """`gpu` is the only one that the process sees, as CUDA_VISIBLE_DEVICES names it."""
+    """A worker's share of the machine. `gpu` is the only one that it sees, as CUDA_VISIBLE_DEVICES names it."""
 
     cores: int = 1
     gpu: str | None = None
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    """How long a task may stand still, how much CPU it may use, and how long a worker waits for one."""
+
+    still_seconds: float = 30
+    cpu_seconds: float = math.inf
+    idle_seconds: float = math.inf
+
+
+# A batch should take about a second.
+_SHORT_TASK_TIMEOUTS = Timeouts(cpu_seconds=30, idle_seconds=20)
+
+
+def local_pool(placements: Sequence[Placement], timeouts: Timeouts | None = None) -> Pool:
+    """A pool with a process for each placement, started by its first task."""
+    pool = Pool()
+    for placement in placements:
+        pool.add(_Process(placement, timeouts or Timeouts()))
+    return pool
 
 
 def find_gpus(device: str) -> list[str]:
@@ -40,104 +74,60 @@ def find_gpus(device: str) -> list[str]:
 
 
 def place_workers(gpus: Sequence[str], cores: int, *, most_per_gpu: int) -> list[Placement]:
-    """A process a core, or on GPUs as many to each as have a core. Neighbours are on different GPUs."""
+    """The placements for a worker a core or, with GPUs, for as many to each GPU as have a core.
+
+    Neighbours are on different GPUs.
+    """
     if not gpus:
         return [Placement()] * cores
     each = max(1, min(most_per_gpu, cores // len(gpus)))
     return [Placement(max(1, cores // (each * len(gpus))), gpu) for _ in range(each) for gpu in gpus]
 
 
-_POLL_SECONDS = 1.0
-_SIGN_OF_LIFE_SECONDS = 0.03
+@contextmanager
+def map_in_processes(
+    work: Callable[[T], R], batches: Sequence[Sequence[T]], jobs: int
+) -> Iterator[Iterator[R | WorkerDied]]:
+    """Map short work that holds the GIL over batches of items, in processes that all calls share.
 
+    It begins at once, and yields the results in order. An item that kills every worker fails alone.
+    """
+    pool = _shared_pool(jobs, os.getpid())
+    futures = [pool.submit(_each, work, batch) for batch in batches]
 
-@dataclass(frozen=True)
-class Timeouts:
-    """How long a task may stand still, how much CPU it may use, and how long a worker waits for one."""
-
-    still_seconds: float = 30
-    cpu_seconds: float = math.inf
-    idle_seconds: float = math.inf
-
-
-@dataclass
-class _Period:
-    """One task, or the wait between two."""
-
-    busy: bool
-    first_cpu: float | None = None
-    last_cpu: float = 0.0
-    still_seconds: float = 0.0
-
-
-class Watchdog:
-    """`process` is the worker, or a launcher that starts it, as in a virtual environment on Windows."""
-
-    def __init__(self, process: subprocess.Popen[bytes], timeouts: Timeouts) -> None:
-        self.hung = False
-        self._process, self._timeouts, self._period = process, timeouts, _Period(busy=False)
-        self._launched: psutil.Process | None = None
-        threading.Thread(target=self._watchdog, name="nadakata-watch", daemon=True).start()
-
-    def follow(self, pid: int) -> None:
-        """Watch the process that the worker says it is. A launcher only waits, and would seem to hang."""
-        if pid != self._process.pid and self._launched is None:
-            with suppress(psutil.Error):
-                self._launched = psutil.Process(pid)
-
-    def kill(self) -> None:
-        """End the worker and its launcher."""
-        if self._launched is not None:
-            with suppress(psutil.Error):
-                self._launched.kill()
-        self._process.kill()
-
-    @contextmanager
-    def task(self) -> Iterator[None]:
-        self._period = _Period(busy=True)
+    def results(batch: Sequence[T], future: Future[list[R]]) -> Iterator[R | WorkerDied]:
         try:
-            yield
-        finally:
-            self._period = _Period(busy=False)
+            yield from future.result()
+        except WorkerDied as death:
+            if len(batch) == 1:
+                yield death
+            else:
+                for item in batch:
+                    yield from results([item], pool.submit(_each, work, [item]))
 
-    def _watchdog(self) -> None:
-        with suppress(psutil.Error):
-            started = psutil.Process(self._process.pid)
-            while self._process.poll() is None:
-                seen = self._launched or started
-                period, times = self._period, seen.cpu_times()
-                # Waiting for a core or for the disk is not standing still.
-                waiting = seen.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-                if self._is_over(period, times.user + times.system, waiting) and period is self._period:
-                    self.hung = period.busy
-                    self.kill()
-                time.sleep(_POLL_SECONDS)
-
-    def _is_over(self, period: _Period, cpu: float, waiting: bool) -> bool:
-        if period.first_cpu is None:
-            period.first_cpu = cpu
-        if period.busy and (waiting or cpu - period.last_cpu >= _SIGN_OF_LIFE_SECONDS):
-            period.last_cpu, period.still_seconds = cpu, 0.0
-        else:
-            period.still_seconds += _POLL_SECONDS
-        allowed = self._timeouts.still_seconds if period.busy else self._timeouts.idle_seconds
-        return period.still_seconds > allowed or cpu - period.first_cpu > self._timeouts.cpu_seconds
+    try:
+        yield (one for pair in zip(batches, futures, strict=True) for one in results(*pair))
+    finally:
+        for future in futures:
+            future.cancel()
 
 
-_PROGRAM = "import sys; from nadakata.workers.worker import serve; serve(int(sys.argv[1]))"
-_STARTS = 10
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+@cache
+def _shared_pool(jobs: int, process: int) -> Pool:
+    """The pool of `map_in_processes`.
+
+    By `process` too, since a forked one has none of its parent's threads.
+    """
+    return local_pool([Placement()] * jobs, _SHORT_TASK_TIMEOUTS)
 
 
-def local_pool(placements: Sequence[Placement], timeouts: Timeouts | None = None) -> Pool:
-    """A process for each place, started by its first task."""
-    pool = Pool()
-    for placement in placements:
-        pool.add(_Process(placement, timeouts or Timeouts()))
-    return pool
+def _each(work: Callable[[T], R], batch: Sequence[T]) -> list[R]:
+    return [work(item) for item in batch]
 
 
 class _Process:
+    """One process, as a `Worker`. It is started again after a death."""
+
     def __init__(self, placement: Placement, timeouts: Timeouts) -> None:
         self.gone = False
         self._placement, self._timeouts = placement, timeouts
@@ -145,7 +135,7 @@ class _Process:
         self._sent: dict[Shared, SharedReference] = {}
 
     def run(self, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-        """A death before the task begins is not held against the task."""
+        """Run a task. A death before the task begins is not held against the task."""
         for _ in range(_STARTS):
             try:
                 ready = self._ready(arguments)
@@ -207,43 +197,69 @@ class _Process:
         return answer
 
 
-T = TypeVar("T")
-R = TypeVar("R")
+@dataclass
+class _Period:
+    """One task, or the wait between two."""
 
-# A batch should take about a second.
-_SHORT_TASK_TIMEOUTS = Timeouts(cpu_seconds=30, idle_seconds=20)
+    busy: bool
+    first_cpu: float | None = None
+    last_cpu: float = 0.0
+    still_seconds: float = 0.0
 
 
-@contextmanager
-def map_in_processes(
-    work: Callable[[T], R], batches: Sequence[Sequence[T]], jobs: int
-) -> Iterator[Iterator[R | WorkerDied]]:
-    """Begin at once, and yield the items' results in order. An item that kills every worker fails alone."""
-    pool = _shared_pool(jobs, os.getpid())
-    futures = [pool.submit(_each, work, batch) for batch in batches]
+class Watchdog:
+    """Kills a worker that hangs. Time is counted in polls, so a suspended run loses no worker.
 
-    def results(batch: Sequence[T], future: Future[list[R]]) -> Iterator[R | WorkerDied]:
+    `process` is the worker, or a launcher that starts it, as in a virtual environment on Windows.
+    """
+
+    def __init__(self, process: subprocess.Popen[bytes], timeouts: Timeouts) -> None:
+        self.hung = False
+        self._process, self._timeouts, self._period = process, timeouts, _Period(busy=False)
+        self._launched: psutil.Process | None = None
+        threading.Thread(target=self._poll, name="nadakata-watch", daemon=True).start()
+
+    def follow(self, pid: int) -> None:
+        """Watch the process that the worker says it is. A launcher only waits, and would seem to hang."""
+        if pid != self._process.pid and self._launched is None:
+            with suppress(psutil.Error):
+                self._launched = psutil.Process(pid)
+
+    def kill(self) -> None:
+        """End the worker and its launcher."""
+        if self._launched is not None:
+            with suppress(psutil.Error):
+                self._launched.kill()
+        self._process.kill()
+
+    @contextmanager
+    def task(self) -> Iterator[None]:
+        """Count the worker as busy during the block."""
+        self._period = _Period(busy=True)
         try:
-            yield from future.result()
-        except WorkerDied as death:
-            if len(batch) == 1:
-                yield death
-            else:
-                for item in batch:
-                    yield from results([item], pool.submit(_each, work, [item]))
+            yield
+        finally:
+            self._period = _Period(busy=False)
 
-    try:
-        yield (one for pair in zip(batches, futures, strict=True) for one in results(*pair))
-    finally:
-        for future in futures:
-            future.cancel()
+    def _poll(self) -> None:
+        with suppress(psutil.Error):
+            started = psutil.Process(self._process.pid)
+            while self._process.poll() is None:
+                seen = self._launched or started
+                period, times = self._period, seen.cpu_times()
+                # Waiting for a core or for the disk is not standing still.
+                waiting = seen.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+                if self._is_over(period, times.user + times.system, waiting) and period is self._period:
+                    self.hung = period.busy
+                    self.kill()
+                time.sleep(_POLL_SECONDS)
 
-
-@cache
-def _shared_pool(jobs: int, process: int) -> Pool:
-    """By `process` too, since a forked one has none of its parent's threads."""
-    return local_pool([Placement()] * jobs, _SHORT_TASK_TIMEOUTS)
-
-
-def _each(work: Callable[[T], R], batch: Sequence[T]) -> list[R]:
-    return [work(item) for item in batch]
+    def _is_over(self, period: _Period, cpu: float, waiting: bool) -> bool:
+        if period.first_cpu is None:
+            period.first_cpu = cpu
+        if period.busy and (waiting or cpu - period.last_cpu >= _SIGN_OF_LIFE_SECONDS):
+            period.last_cpu, period.still_seconds = cpu, 0.0
+        else:
+            period.still_seconds += _POLL_SECONDS
+        allowed = self._timeouts.still_seconds if period.busy else self._timeouts.idle_seconds
+        return period.still_seconds > allowed or cpu - period.first_cpu > self._timeouts.cpu_seconds

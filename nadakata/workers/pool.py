@@ -12,6 +12,9 @@ from nadakata.core.errors import RunError
 
 _ATTEMPTS = 3
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 
 class WorkerDied(RunError):
     """A worker's process ended or hung under a task. Callers see it only if every attempt did so."""
@@ -25,14 +28,17 @@ class Shared:
 
 
 class Worker(Protocol):
+    """What a pool needs of a process or of a Dask worker."""
+
     @property
     def gone(self) -> bool:
         """Whether it will take no more tasks."""
 
-    def run(self, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any: ...
+    def run(self, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        """Return `work(*arguments)`. Raises WorkerDied if the worker dies or hangs meanwhile."""
 
     def close(self) -> None:
-        """Also breaks off its task."""
+        """End the worker, and break off its task."""
 
 
 @dataclass(eq=False)
@@ -44,7 +50,9 @@ class _Task:
 
 
 class Pool(Executor):
-    """Each worker has one task at a time. The task of a worker that dies goes to the next free one.
+    """An executor that outlives the death of its workers.
+
+    Each worker has one task at a time. The task of a worker that dies goes to the next free one.
 
     Shutting down waits for no task, so that Ctrl-C and errors take effect at once.
     """
@@ -61,11 +69,13 @@ class Pool(Executor):
         return max(1, len(self._workers))
 
     def add(self, worker: Worker) -> None:
+        """Start handing tasks to `worker`."""
         with self._changed:
             self._workers.add(worker)
         threading.Thread(target=self._serve, args=[worker], name="nadakata-worker", daemon=True).start()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        """Queue a task, and return its future."""
         task = _Task(partial(fn, **kwargs), args)
         self._queue(task, self._tasks.append)
         return task.future
@@ -83,6 +93,7 @@ class Pool(Executor):
             worker.close()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """End every task and worker at once."""
         self.fail(RunError("The workers were stopped."))
 
     def _queue(self, task: _Task, put: Callable[[_Task], None]) -> None:
@@ -119,16 +130,12 @@ class Pool(Executor):
 
 
 def _claim(task: _Task) -> bool:
-    """False if it was cancelled."""
+    """Mark the task as running. False if it was cancelled."""
     return task.future.running() or task.future.set_running_or_notify_cancel()
 
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-
 def ordered_map(executor: Executor, work: Callable[[T], R], items: Iterable[T], *, ahead: int) -> Iterator[R]:
-    """Results in order, with at most `ahead` items taken in advance, so memory stays flat."""
+    """`executor.map`, with at most `ahead` items taken in advance, so that memory stays flat."""
     running: deque[Future[R]] = deque()
     try:
         for item in items:

@@ -21,7 +21,7 @@ _kept: dict[int, Any] = {}
 
 @dataclass(frozen=True)
 class SharedReference:
-    """Stands for what `keep` was given under this number."""
+    """A stand-in for the shared argument that `keep` was given under this number."""
 
     number: int
 
@@ -32,6 +32,7 @@ def own_cores() -> int:
 
 
 def run_task(cores: int, work: Callable[..., Any], *arguments: Any) -> Any:
+    """Return `work(*arguments)`, which may use so many `cores`. Tasks take turns."""
     global _cores
     with _one_at_a_time:
         _cores = cores
@@ -39,6 +40,7 @@ def run_task(cores: int, work: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def keep(number: int, value: Any) -> None:
+    """Store a shared argument for later tasks."""
     _kept[number] = value
 
 
@@ -65,7 +67,7 @@ def serve(parent: int) -> None:
 
 
 def _follow_parent(parent: int) -> None:
-    """The parent deals with Ctrl-C, and a worker ends when its parent is killed."""
+    """Leave Ctrl-C to the parent, and end when the parent is killed."""
 
     def watch() -> None:
         import psutil

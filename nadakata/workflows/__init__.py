@@ -1,1 +1,1 @@
-"""One module a command; these functions are the Python API."""
+"""One thin module for each command, the resumable jobs that they run, and the tables that they give."""

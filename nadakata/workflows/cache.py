@@ -1,4 +1,4 @@
-"""Look at the cache, trim it or clear it."""
+"""`nadakata cache`: look at the cache, trim it or clear it."""
 
 import math
 import tempfile
@@ -23,7 +23,10 @@ _AGES = {"within a day": _DAY, "within a week": 7 * _DAY, "within 30 days": 30 *
 
 @dataclass(frozen=True, repr=False)
 class CacheState:
-    """Sizes are bytes of disk, and `limit` is 0 if the cache is off. `by_age` has entries and their size."""
+    """What the cache holds.
+
+    Sizes are bytes of disk, and `limit` is 0 if the cache is off. `by_age` has entries and their size.
+    """
 
     folder: Path
     size: int
@@ -77,7 +80,7 @@ def _time_ago(age: str | float | timedelta) -> float:
 
 
 def _remove(folder: Path, most_bytes: float, used_before: float) -> int:
-    """The bytes that this frees."""
+    """Remove entries and temporary files, and return the bytes freed."""
     remove_abandoned(Path(tempfile.gettempdir()))
     if not folder.is_dir():
         return 0

@@ -35,15 +35,91 @@ from nadakata.text import sets as text_sets
 from nadakata.workflows.jobs import Batches, FinishedJob, deliver, run_job
 from nadakata.workflows.tables import listing, named_index
 
-# A measure, or the name of a set of n-grams.
+# Each is a feature spec, or the name of a set of n-grams.
 Wanted = Sequence[FeatureSpec | str]
 
 # A table has a cell for every zero too, so it holds only the commonest n-grams.
 _MOST_NGRAMS = 2000
 
 
+@overload
+def features(
+    inputs: Inputs,
+    sets: Table | Sequence[Table] = (),
+    *,
+    out: str | Path | None = None,
+    prepare: Table | None = None,
+    stream: Literal[False] = False,
+    **options: Unpack[Keywords],
+) -> pd.DataFrame: ...
+@overload
+def features(
+    inputs: Inputs,
+    sets: Table | Sequence[Table] = (),
+    *,
+    out: str | Path | None = None,
+    prepare: Table | None = None,
+    stream: Literal[True],
+    **options: Unpack[Keywords],
+) -> Batches: ...
+def features(
+    inputs: Inputs,
+    sets: Table | Sequence[Table] = (),
+    *,
+    out: str | Path | None = None,
+    prepare: Table | None = None,
+    stream: bool = False,
+    **options: Unpack[Keywords],
+) -> pd.DataFrame | Batches:
+    """Extract features, into a table with a row for each input row.
+
+    Each of `sets` is a name, or settings as in a recipe. Frames come as their mean and deviation. What cannot
+    be measured is NaN. An `error` column is added if a row fails. With `stream`, the table stays on disk and
+    comes in batches.
+    """
+    settings, wanted = read_options(options), _read_sets(sets, prepare)
+    manifest = read_inputs(inputs, settings.sheet, out=out)
+    if out is not None:
+        check_output(out, rows=len(manifest))
+    request = ExtractionRequest(
+        transcript=any(isinstance(one, str) for one in wanted),
+        features=frozenset(one for one in wanted if isinstance(one, FeatureSpec)),
+    )
+    extractor = Extractor.for_command(settings)
+
+    def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
+        with closing(extract_rows(extractor, rows, request, show=settings.progress)) as clips:
+            yield from ([_row_result(clip, wanted)] for clip in clips)
+
+    models = [spec.model or "" for spec in request.features]
+    families = {spec.family for spec in request.features}
+    with run_job(manifest, work, settings, out=out, asked=("features", wanted), models=models) as finished:
+        table = FeatureTable(wanted, finished)
+        if PROSODY.family in families and (voiceless := sum(one.cells["voiceless"] for one in finished)):
+            log.warning(
+                f"No voice was found in {voiceless:,} of {len(manifest):,} rows, so their prosody is missing."
+            )
+        batches = Batches(finished, table, len(table.columns))
+        return deliver(batches, out, stream=stream, index=named_index(inputs))
+
+
+def _read_sets(sets: Table | Sequence[Table], prepare: Table | None) -> Wanted:
+    preparation, ngram_sets = read_preparation(prepare), list(text_sets.SETS)
+    wanted = [
+        one
+        if isinstance(one, str) and one in ngram_sets
+        else FeatureSpec(as_vector(read_extractor(one, ngram_sets)), preparation)
+        for one in ([sets] if isinstance(sets, str | Mapping) else sets)
+    ]
+    if not wanted:
+        raise UsageError(
+            f"Name a feature set with --set. Choose from: {', '.join([*EXTRACTORS, *ngram_sets])}."
+        )
+    return wanted
+
+
 def _row_result(clip: ClipFeatures, wanted: Wanted) -> RowResult:
-    """N-grams wait for all the rows' words."""
+    """A clip's numbers for the journal. N-grams wait for all the rows' words."""
     arrays = [clip.features.get(one.key) if isinstance(one, FeatureSpec) else None for one in wanted]
     numbers = [
         as_numbers(one, array).astype(np.float32).tobytes()
@@ -64,7 +140,10 @@ def _row_result(clip: ClipFeatures, wanted: Wanted) -> RowResult:
 
 
 class FeatureTable:
-    """A column that sets share comes once. A set given again with other settings ends in `#2`."""
+    """Lays out a job's results with every set's columns side by side.
+
+    A column that sets share comes once. A set given again with other settings ends in `#2`.
+    """
 
     def __init__(self, wanted: Wanted, finished: FinishedJob) -> None:
         self._has_errors = bool(len(finished.failed_indices))
@@ -119,78 +198,3 @@ def _fit_ngrams(name: str, finished: FinishedJob) -> Any:
 
 def _transcripts(row_results: Iterable[RowResult]) -> list[Transcript]:
     return [Transcript(*(result.cells["said"] or [""])) for result in row_results]
-
-
-@overload
-def features(
-    inputs: Inputs,
-    sets: Table | Sequence[Table] = (),
-    *,
-    out: str | Path | None = None,
-    prepare: Table | None = None,
-    stream: Literal[False] = False,
-    **options: Unpack[Keywords],
-) -> pd.DataFrame: ...
-@overload
-def features(
-    inputs: Inputs,
-    sets: Table | Sequence[Table] = (),
-    *,
-    out: str | Path | None = None,
-    prepare: Table | None = None,
-    stream: Literal[True],
-    **options: Unpack[Keywords],
-) -> Batches: ...
-def features(
-    inputs: Inputs,
-    sets: Table | Sequence[Table] = (),
-    *,
-    out: str | Path | None = None,
-    prepare: Table | None = None,
-    stream: bool = False,
-    **options: Unpack[Keywords],
-) -> pd.DataFrame | Batches:
-    """Each of `sets` is a name, or settings as in a recipe. Frames come as their mean and deviation.
-
-    What cannot be measured is NaN. An `error` column is added if a row fails. With `stream`, the table stays
-    on disk and comes in batches.
-    """
-    settings, wanted = read_options(options), _read_sets(sets, prepare)
-    manifest = read_inputs(inputs, settings.sheet, out=out)
-    if out is not None:
-        check_output(out, rows=len(manifest))
-    request = ExtractionRequest(
-        transcript=any(isinstance(one, str) for one in wanted),
-        features=frozenset(one for one in wanted if isinstance(one, FeatureSpec)),
-    )
-    extractor = Extractor.for_command(settings)
-
-    def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
-        with closing(extract_rows(extractor, rows, request, show=settings.progress)) as clips:
-            yield from ([_row_result(clip, wanted)] for clip in clips)
-
-    models = [spec.model or "" for spec in request.features]
-    families = {spec.family for spec in request.features}
-    with run_job(manifest, work, settings, out=out, asked=("features", wanted), models=models) as finished:
-        table = FeatureTable(wanted, finished)
-        if PROSODY.family in families and (voiceless := sum(one.cells["voiceless"] for one in finished)):
-            log.warning(
-                f"No voice was found in {voiceless:,} of {len(manifest):,} rows, so their prosody is missing."
-            )
-        batches = Batches(finished, table, len(table.columns))
-        return deliver(batches, out, stream=stream, index=named_index(inputs))
-
-
-def _read_sets(sets: Table | Sequence[Table], prepare: Table | None) -> Wanted:
-    preparation, ngram_sets = read_preparation(prepare), list(text_sets.SETS)
-    wanted = [
-        one
-        if isinstance(one, str) and one in ngram_sets
-        else FeatureSpec(as_vector(read_extractor(one, ngram_sets)), preparation)
-        for one in ([sets] if isinstance(sets, str | Mapping) else sets)
-    ]
-    if not wanted:
-        raise UsageError(
-            f"Name a feature set with --set. Choose from: {', '.join([*EXTRACTORS, *ngram_sets])}."
-        )
-    return wanted

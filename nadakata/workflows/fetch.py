@@ -1,4 +1,4 @@
-"""Gather the checkpoints that recipes and models need, for a machine without a network."""
+"""`nadakata fetch`: gather the checkpoints that recipes and models need, for a machine without a network."""
 
 import filecmp
 import shutil
@@ -29,7 +29,7 @@ def fetch(
     asr: str | Path | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Copy them into `out`, laid out as a Hugging Face cache: `HF_HUB_CACHE` names it on the other machine.
+    """Copy the needed checkpoints into `out`, a Hugging Face cache that `HF_HUB_CACHE` can name elsewhere.
 
     Without `recipes` or `models`, it gathers what the defaults of every command need. The result has a row a
     checkpoint. One that is a local folder already is listed and not copied.

@@ -1,4 +1,7 @@
-"""Resumable jobs: a manifest's rows go through some work, and each row's result is kept in a journal on disk."""
+"""Resumable jobs: a manifest's rows go through some work, and each one's result is journalled on disk.
+
+So memory does not grow with the rows, and a job continues after a kill.
+"""
 
 import glob
 import hashlib
@@ -22,29 +25,34 @@ from nadakata.io.results.tables import rows_per_batch, write_table
 from nadakata.io.tables.manifest import Manifest
 from nadakata.workflows.tables import with_index
 
-# Gives the outcomes of the rows in order, a few at a time.
+# Gives the results of the rows in order, a few at a time.
 Work = Callable[[Sequence[Row]], Generator[list[RowResult], None, None]]
 
 _PART_BYTES = 1 << 20
 _LONGEST_NAME = 200
 _NAME, _SUFFIX = "{name}", ".unfinished"
 
+# Gives the same columns whichever of the job's rows it is given.
+Tabulate = Callable[[Manifest, list[RowResult]], pd.DataFrame]
+
+T = TypeVar("T")
+
 
 class FinishedJob:
-    """Every row's outcome, read from disk when it is asked for."""
+    """Every row's result, read from the journal when it is asked for."""
 
     def __init__(self, manifest: Manifest, journal: Journal, lines: np.ndarray, failed: np.ndarray) -> None:
         self.manifest, self._journal, self._lines = manifest, journal, lines
         self.failed_indices = np.flatnonzero(failed)
 
-    def __getitem__(self, place: int) -> RowResult:
-        return self._journal.read(int(self._lines[place]))[0]
+    def __getitem__(self, index: int) -> RowResult:
+        return self._journal.read(int(self._lines[index]))[0]
 
     def __iter__(self) -> Iterator[RowResult]:
         return map(self.__getitem__, range(len(self._lines)))
 
     def parts(self, most_rows: int) -> Iterator[tuple[Manifest, list[RowResult]]]:
-        """Neighbouring rows with their outcomes: fewer than `most_rows` where those hold many words."""
+        """Batches of rows with their results: fewer than `most_rows` where those hold many words."""
         row_results: list[RowResult] = []
         size = 0
         for end, line in enumerate(self._lines, start=1):
@@ -69,7 +77,7 @@ def run_job(
 ) -> Iterator[FinishedJob]:
     """Do the rows that no earlier run finished for `out`. They are kept beside it until the block succeeds.
 
-    `asked` is all that decides the outcomes, beside the rows, the `options` and the named `models`. Without
+    `asked` is all that decides the results, beside the rows, the `options` and the named `models`. Without
     `resume`, no row is kept or taken over. Success deletes what any earlier run kept for the same output.
     """
     rows, names = manifest.rows, _output_names(out, manifest)
@@ -105,56 +113,6 @@ def run_job(
         left_over.forget()
 
 
-def _earlier_lines(journal: Journal, keys: np.ndarray) -> np.ndarray:
-    """0 for a row that is still to do."""
-    earlier = np.fromiter(journal.earlier(), np.dtype((np.int64, 2)))
-    lines = pd.Series(earlier[:, 1], earlier[:, 0])
-    return lines[~lines.index.duplicated()].reindex(keys, fill_value=0).to_numpy(copy=True)
-
-
-def _output_names(out: str | Path | None, manifest: Manifest) -> set[str]:
-    """What stands for `{name}` in `out`. Jobs that share such an `out` may write different files."""
-    return {row.span.source.stem for row in manifest.rows if row.span} if _NAME in str(out) else set()
-
-
-def _journal_file(out: str | Path, names: set[str]) -> Path:
-    """An interrupted run's, if it wrote to any of the same files."""
-    folder, start = _journal_place(out)
-    if not names:
-        return folder / f"{start}{_SUFFIX}"
-    if (earlier := next(_abandoned(out, names), None)) and earlier.file:
-        earlier.leave()
-        return earlier.file
-    return folder / f"{start}.{cache_key(min(names))[:8]}{_SUFFIX}"
-
-
-def _journal_place(out: str | Path) -> tuple[Path, str]:
-    """The folder and the start of the name: beside `out`, or above its folders that are named by `{name}`."""
-    path = Path(out).expanduser().absolute()
-    folder = Path(*takewhile(lambda part: _NAME not in part, path.parent.parts))
-    return folder, f".{path.name if len(os.fsencode(path.name)) < _LONGEST_NAME else cache_key(path.name)}"
-
-
-def _abandoned(out: str | Path, names: set[str], spare: Path | None = None) -> Iterator[Journal]:
-    """The journals of this output that no run holds, opened."""
-    folder, start = _journal_place(out)
-    for file in sorted(folder.glob(glob.escape(start) + (".????????" if names else "") + _SUFFIX)):
-        if file == spare:  # Windows deletes it only once it is closed.
-            continue
-        try:
-            journal = Journal(file)
-        except NadakataError:  # Another run holds it, or it is another user's.
-            continue
-        if (theirs := journal.outputs()) and theirs.isdisjoint(names):
-            journal.leave()
-        else:
-            yield journal
-
-
-# Gives the same columns whichever of the job's rows it is given.
-Tabulate = Callable[[Manifest, list[RowResult]], pd.DataFrame]
-
-
 class Batches:
     """What `stream=True` returns: a finished table that is on disk. Iterate for its parts, as DataFrames.
 
@@ -176,16 +134,20 @@ class Batches:
 
     def errors(self) -> Iterator[str]:
         """Why each of the `failed` rows failed."""
-        return (str(self._finished[int(place)].error) for place in self._finished.failed_indices)
+        return (str(self._finished[int(at)].error) for at in self._finished.failed_indices)
 
     def whole(self) -> pd.DataFrame:
+        """The table as one DataFrame."""
         return with_index(self._tabulate(self._finished.manifest, list(self._finished)), self._index)
 
 
 def deliver(
     batches: Batches, out: str | Path | None, *, stream: bool, index: pd.Index | None = None
 ) -> pd.DataFrame | Batches:
-    """A table with a row for each input row gets the input's named `index` back. A file has it as columns."""
+    """Write the table to `out`, if any, and return it whole or with `stream` in batches.
+
+    A table with a row for each input row gets the input's named `index` back. A file has it as columns.
+    """
     table = batches if stream else batches.whole()
     if out is not None:
         write_table(table, out)
@@ -196,10 +158,10 @@ def deliver(
 def row_keys(
     rows: Sequence[Row], options: Options, asked: object, models: Iterable[str | Path]
 ) -> np.ndarray:
-    """Equal for the same row of the same job, wherever it stands. The `repr` of `asked` tells jobs apart.
+    """Each row's key in the journal, which is equal for the same row of the same job, wherever it stands.
 
-    A file goes by what the file system says of it, since reading all the finished ones again could take
-    hours. So do those of `models` that are folders.
+    The `repr` of `asked` tells jobs apart. A file goes by what the file system says of it, since reading all
+    the finished ones again could take hours. So do those of `models` that are folders.
     """
     deciding = options.sheet, options.asr, options.machine.cluster_device, options.machine.precision
     folders = sorted(map(str, filter(None, [options.asr.model, *models])))
@@ -217,7 +179,10 @@ def row_keys(
 
 
 def _file_version(file: Path) -> tuple[object, ...] | None:
-    """A copy can keep a file's size and modification time, but not its inode and its time of change."""
+    """What identifies a file's content.
+
+    A copy can keep a file's size and modification time, but not its inode and its time of change.
+    """
     try:
         found = file.stat()
     except (OSError, ValueError):
@@ -225,11 +190,54 @@ def _file_version(file: Path) -> tuple[object, ...] | None:
     return str(file.absolute()), found.st_size, found.st_mtime_ns, found.st_ino, found.st_ctime_ns
 
 
-T = TypeVar("T")
+def _earlier_lines(journal: Journal, keys: np.ndarray) -> np.ndarray:
+    """Each row's line in the journal, or 0 for a row that is still to do."""
+    earlier = np.fromiter(journal.earlier(), np.dtype((np.int64, 2)))
+    lines = pd.Series(earlier[:, 1], earlier[:, 0])
+    return lines[~lines.index.duplicated()].reindex(keys, fill_value=0).to_numpy(copy=True)
+
+
+def _output_names(out: str | Path | None, manifest: Manifest) -> set[str]:
+    """What stands for `{name}` in `out`. Jobs that share such an `out` may write different files."""
+    return {row.span.source.stem for row in manifest.rows if row.span} if _NAME in str(out) else set()
+
+
+def _journal_file(out: str | Path, names: set[str]) -> Path:
+    """The journal's path: an interrupted run's, if that wrote to any of the same files."""
+    folder, start = _journal_location(out)
+    if not names:
+        return folder / f"{start}{_SUFFIX}"
+    if (earlier := next(_abandoned(out, names), None)) and earlier.file:
+        earlier.leave()
+        return earlier.file
+    return folder / f"{start}.{cache_key(min(names))[:8]}{_SUFFIX}"
+
+
+def _journal_location(out: str | Path) -> tuple[Path, str]:
+    """The folder and the start of the name: beside `out`, or above its folders that are named by `{name}`."""
+    path = Path(out).expanduser().absolute()
+    folder = Path(*takewhile(lambda part: _NAME not in part, path.parent.parts))
+    return folder, f".{path.name if len(os.fsencode(path.name)) < _LONGEST_NAME else cache_key(path.name)}"
+
+
+def _abandoned(out: str | Path, names: set[str], spare: Path | None = None) -> Iterator[Journal]:
+    """The journals of this output that no run holds, opened."""
+    folder, start = _journal_location(out)
+    for file in sorted(folder.glob(glob.escape(start) + (".????????" if names else "") + _SUFFIX)):
+        if file == spare:  # Windows deletes it only once it is closed.
+            continue
+        try:
+            journal = Journal(file)
+        except NadakataError:  # Another run holds it, or it is another user's.
+            continue
+        if (theirs := journal.outputs()) and theirs.isdisjoint(names):
+            journal.leave()
+        else:
+            yield journal
 
 
 class Selection(Sequence[T]):
-    """`indices` rise."""
+    """A view of the items at some rising `indices`, without a copy of them."""
 
     def __init__(self, items: Sequence[T], indices: np.ndarray) -> None:
         self._items, self._indices = items, indices
@@ -237,12 +245,12 @@ class Selection(Sequence[T]):
     def __len__(self) -> int:
         return len(self._indices)
 
-    def __getitem__(self, place: Any) -> Any:
-        if isinstance(place, slice):
-            return Selection(self._items, self._indices[place])
-        return self._items[int(self._indices[place])]
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Selection(self._items, self._indices[index])
+        return self._items[int(self._indices[index])]
 
     def __iter__(self) -> Iterator[T]:
         if len(self._indices) == len(self._items):
             return iter(self._items)
-        return (self._items[int(place)] for place in self._indices)
+        return (self._items[int(index)] for index in self._indices)

@@ -23,11 +23,15 @@ _NAME = "{name}"
 
 
 def is_subtitle(out: str | Path) -> bool:
+    """Whether `out` has the extension of a subtitle format."""
     return Path(out).suffix.lower() in (suffix.lower() for suffix in SUBTITLE_SUFFIXES)
 
 
 class SubtitleFiles:
-    """One file a recording. `{name}` in `out` stands for the recording's name. Checked when made."""
+    """The subtitle files of a job, one a recording, which are checked before any work starts.
+
+    `{name}` in `out` stands for the recording's name.
+    """
 
     def __init__(self, out: str | Path, rows: Sequence[Row], *, overwrite: bool) -> None:
         self._out, self._rows, self._guard = str(out), rows, OutputGuard(overwrite=overwrite)
@@ -43,6 +47,7 @@ class SubtitleFiles:
         self._unrecorded = self._guard.check(self._output(indices[0]) for indices in chosen)
 
     def write(self, clip_at: Callable[[int], ClipFeatures]) -> None:
+        """Write every file. `clip_at` gives a row's clip by its index."""
         if _NAME not in self._out:
             for index, transcript, end in self._transcripts(self._by_file(), clip_at):
                 write_subtitles(transcript, end, self._path(index))

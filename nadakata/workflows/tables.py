@@ -11,18 +11,18 @@ _OURS = ("file", "text", "language")
 
 
 def listing(
-    manifest: Manifest, results: pd.DataFrame, places: list[int], *, without: Collection[str] = ()
+    manifest: Manifest, results: pd.DataFrame, rows: list[int], *, without: Collection[str] = ()
 ) -> pd.DataFrame:
-    """`file`, then `results`, then the user's other columns but the roles in `without`.
+    """A table of `file`, then `results`, then the user's other columns but the roles in `without`.
 
-    `places` says which row of the manifest each result comes from.
+    `rows` says which row of the manifest each result comes from.
     """
-    files = pd.Series(manifest.files, name="file", dtype=object).iloc[places]
+    files = pd.Series(manifest.files, name="file", dtype=object).iloc[rows]
     ours = pd.concat([files.reset_index(drop=True), results], axis=1)
     dropped = [column for role in ("file", *without) if (column := manifest.column(role)) is not None]
-    theirs = manifest.table.drop(columns=dropped).iloc[places].reset_index(drop=True)
+    theirs = manifest.table.drop(columns=dropped).iloc[rows].reset_index(drop=True)
     table = pd.concat([ours, prefix_taken_columns(theirs, [*ours.columns, "error"])], axis=1)
-    return table.set_axis(manifest.table.index) if places == list(range(len(manifest))) else table
+    return table.set_axis(manifest.table.index) if rows == list(range(len(manifest))) else table
 
 
 def named_index(inputs: Inputs) -> pd.Index | None:
@@ -34,7 +34,7 @@ def named_index(inputs: Inputs) -> pd.Index | None:
 
 
 def with_index(table: pd.DataFrame, index: pd.Index | None) -> pd.DataFrame:
-    """`table`, whose index holds its rows' places, under the caller's own `named_index`.
+    """`table`, whose index holds its rows' positions, under the caller's own `named_index`.
 
     pandas cannot sort or group by a name that is both a level and a column, so only ours stay columns.
     """
@@ -45,6 +45,6 @@ def with_index(table: pd.DataFrame, index: pd.Index | None) -> pd.DataFrame:
 
 
 def index_as_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """Undoes `with_index`, for a file."""
+    """`table` with its named index as columns again, for a file."""
     levels = [name for name in table.index.names if name not in (None, *table.columns)]
     return table.reset_index(levels) if levels else table

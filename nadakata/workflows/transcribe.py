@@ -27,6 +27,10 @@ from nadakata.workflows.tables import listing, named_index
 
 _NO_AUDIO = "The row names no recording to transcribe."
 
+_NUMBERS = {"start": "float64", "end": "float64", "confidence": "float64", "channel": "Int64"}
+
+Record = dict[str, Any]
+
 
 @overload
 def transcribe(
@@ -60,10 +64,11 @@ def transcribe(
     stream: bool = False,
     **options: Unpack[Keywords],
 ) -> pd.DataFrame | Batches:
-    """A row for each input row; with `words` a row a word; with `segments` a row a stretch of speech.
+    """Transcribe recordings, into a table with a row for each input row.
 
-    With `align`, a row's given text is timed instead of being replaced, and the result is a row a word
-    unless `segments` is set. With `stream`, the table stays on disk and comes in batches.
+    With `words` it has a row a word, and with `segments` a row a segment of speech. With `align`, a row's
+    given text is timed instead of being replaced, and the result is a row a word unless `segments` is set.
+    With `stream`, the table stays on disk and comes in batches.
     """
     settings = read_options({**options, "retranscribe": not align})
     if words and segments:
@@ -88,15 +93,10 @@ def transcribe(
 
     with run_job(manifest, work, settings, out=out, asked=("transcribe", request.word_times)) as finished:
         if subtitles is not None:
-            subtitles.write(lambda place: _clip(finished[place]))
+            subtitles.write(lambda at: _clip(finished[at]))
         tabulate = _by_segment() if segments else _by_word() if words or align else _by_row(finished)
         index = None if words or segments or align else named_index(inputs)
         return deliver(Batches(finished, tabulate), None if subtitles else out, stream=stream, index=index)
-
-
-_NUMBERS = {"start": "float64", "end": "float64", "confidence": "float64", "channel": "Int64"}
-
-Record = dict[str, Any]
 
 
 def _row_result(clip: ClipFeatures) -> RowResult:
@@ -128,11 +128,11 @@ def _table(
     row_results: list[RowResult],
 ) -> pd.DataFrame:
     records: list[Record] = []
-    places = []
-    for place, clip in enumerate(map(_clip, row_results)):
+    indices = []
+    for at, clip in enumerate(map(_clip, row_results)):
         found = list(records_of(clip.transcript)) if clip.transcript else [{"error": clip.error}]
         records += found
-        places += [place] * len(found)
+        indices += [at] * len(found)
     results = pd.DataFrame(
         {
             name: pd.Series([record.get(name) for record in records], dtype=_NUMBERS.get(name, object))
@@ -140,7 +140,7 @@ def _table(
         }
     )
     without = ["language"] if records_of is _whole else ["language", "text", "channel"]
-    return listing(manifest, results.round(3), places, without=without)
+    return listing(manifest, results.round(3), indices, without=without)
 
 
 def _whole(transcript: Transcript) -> Iterator[Record]:
@@ -163,7 +163,7 @@ def _words(transcript: Transcript) -> Iterator[Record]:
 
 
 def _turns(transcript: Transcript) -> str | None:
-    """Who spoke when, where more than one side did."""
+    """Who spoke when, where more than one channel did."""
     if len({segment.channel for segment in transcript.segments}) < 2:
         return None
     return "\n".join(

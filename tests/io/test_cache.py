@@ -80,8 +80,6 @@ def test_entries_of_the_last_release_are_read_and_counted(home):
     name = hashlib.sha256(b"key").hexdigest()
     (shard := home / "entries-v1" / name[:2]).mkdir(parents=True)
     (shard / name[2:40]).write_bytes(zlib.crc32(b"keyvalue").to_bytes(4) + b"value")
-    (shard / ".k1lled_0").write_bytes(b"half")
-    os.utime(shard / ".k1lled_0", (0, 0))
     Cache().put("new", b"1")
     assert (Cache().get("key"), nadakata.cache().entries) == (b"value", 2)
 

@@ -1,4 +1,7 @@
-"""The cache's files, an entry each in 256 shards, and the eviction of those least recently used."""
+"""The cache's files, an entry each in 256 shards, and the eviction of those least recently used.
+
+A file's modification time is its last use.
+"""
 
 import hashlib
 import math
@@ -22,25 +25,43 @@ FORMAT = "entries-v1"
 DRAFTS = "drafts"
 _SHARD = re.compile("[0-9a-f]{2}")
 
+# The room above the first is for what the tally misses: shards that grow, and entries being written.
+# The gap between the two sets how often a full cache is scanned.
+_FULL, _AFTER_TRIMMING = 0.95, 0.8
+# So much of the limit can go unnoticed if the tally loses its end.
+_UNCHECKED = 0.02
+_WAIT_SECONDS = 60
+
+_TALLY = "tally"
+_BLOCK = 4096
+_COUNT = struct.Struct("<Qd")  # bytes, and when they were counted
+_HEAD_BYTES = _COUNT.size + 4
+# Files that were added or deleted behind its back are noticed after so long.
+_TRUSTED_SECONDS = 86_400
+BINARY = getattr(os, "O_BINARY", 0)
+
 
 def entry_path(folder: Path, key: str) -> str:
-    """As text, since making a Path takes as long as reading a small entry."""
+    """The path of a key's entry, as text, since making a Path takes as long as reading a small entry."""
     name = hashlib.sha256(key.encode()).hexdigest()
     return f"{folder}/{name[:2]}/{name[2:40]}"
 
 
 def disk_bytes(status: os.stat_result) -> int:
-    """What `du` counts. Windows does not tell, and ZFS only later."""
+    """A file's size as `du` counts it. Windows does not tell, and ZFS only later."""
     return max(getattr(status, "st_blocks", 0) * 512, status.st_size)
 
 
 def list_shards(folder: Path) -> list[tuple[Path, int]]:
-    """Each with the disk that it takes itself. Never a link, which could lead to the user's own files."""
+    """The shards, each with the disk that it takes itself. Never a link, which could lead to users' files."""
     return [(Path(path), disk_bytes(status)) for path, status in contents(folder) if _is_shard(path, status)]
 
 
 def contents(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Other runs may remove the folder, or any of its files, meanwhile."""
+    """The path and status of each item in a folder.
+
+    Other runs may remove the folder, or any of its files, meanwhile.
+    """
     try:
         listed = list(os.scandir(folder))
     except (FileNotFoundError, NotADirectoryError):
@@ -54,7 +75,7 @@ def contents(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def overhead(folder: Path) -> int:
-    """The disk that all but the shelves and their entries take."""
+    """The disk that all but the shards and their entries take."""
     others = [status for path, status in contents(folder) if not _is_shard(path, status)]
     others += [status for _, status in contents(folder / DRAFTS)]
     with suppress(FileNotFoundError):
@@ -63,7 +84,7 @@ def overhead(folder: Path) -> int:
 
 
 def remove(path: str | Path) -> None:
-    """Whatever stands there, if anything."""
+    """Delete whatever stands at `path`, if anything."""
     try:
         os.unlink(path)  # noqa: PTH108
     except FileNotFoundError:
@@ -75,7 +96,7 @@ def remove(path: str | Path) -> None:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those of killed runs. A living run that loses its draft writes it again."""
+    """Delete the temporary files of killed runs. A living run that loses one writes it again."""
     if not (folder / DRAFTS).is_symlink():
         for draft, _ in contents(folder / DRAFTS):
             with suppress(OSError):
@@ -86,18 +107,9 @@ def _is_shard(path: str, status: os.stat_result) -> bool:
     return stat.S_ISDIR(status.st_mode) and bool(_SHARD.fullmatch(Path(path).name))
 
 
-# The room above the first is for what the tally misses: shelves that grow, and entries being written.
-# The gap between the two sets how often a full cache is scanned.
-_FULL, _AFTER_TRIMMING = 0.95, 0.8
-# So much of the limit can go unnoticed if the tally loses its end.
-_UNCHECKED = 0.02
-_WAIT_SECONDS = 60
-_OLD_DRAFT_SECONDS = 3600
-
-
 @dataclass(frozen=True)
 class Removed:
-    """`latest_use` is of the most recent entry that went."""
+    """What an eviction freed, in bytes, and when the most recent entry that went was last used."""
 
     size: int = 0
     latest_use: float = 0.0
@@ -132,14 +144,11 @@ def _survey(folder: Path) -> tuple["array[float]", "array[int]"]:
     times, sizes = array("d"), array("q")
     for shard, room in list_shards(folder):
         latest = 0.0
-        for path, status in contents(shard):
-            if _is_old_draft(path, status.st_mtime):
-                remove(path)
-                continue
+        for _, status in contents(shard):
             times.append(status.st_mtime)
             sizes.append(disk_bytes(status))
             latest = max(latest, status.st_mtime)
-        # The shelf itself is freed with the last of its entries.
+        # The shard itself is freed with the last of its entries.
         times.append(latest)
         sizes.append(room)
     return times, sizes
@@ -172,22 +181,13 @@ def _border(times: "array[float]", sizes: "array[int]", excess: float) -> tuple[
     return float(moments[last]), excess - (float(freed[last - 1]) if last else 0)
 
 
-def _is_old_draft(path: str, written: float) -> bool:
-    """Version 0.2 kept its drafts on the shelves, under a dot and eight characters."""
-    return path[-9] == "." and time.time() - written > _OLD_DRAFT_SECONDS
-
-
-_TALLY = "tally"
-_BLOCK = 4096
-_COUNT = struct.Struct("<Qd")  # bytes, and when they were counted
-_HEAD_BYTES = _COUNT.size + 4
-# Files that were added or deleted behind its back are noticed after so long.
-_TRUSTED_SECONDS = 86_400
-BINARY = getattr(os, "O_BINARY", 0)
-
-
 class Tally(NamedTuple):
-    """`appended` is the part of `total` that no checksum covers. `mark` is the file's length."""
+    """How much disk the cache takes, known to all runs without a scan or a lock.
+
+    Its file holds the last count, and after it one byte for each block written since. Appending is atomic, so
+    its length is the sum over all runs. It only says when to count again, so losing it costs a scan and no
+    more. `appended` is the part of `total` that no checksum covers, and `mark` is the file's length.
+    """
 
     total: int
     appended: int
@@ -217,7 +217,7 @@ def _add_to_tally(folder: Path, size: int) -> Tally | None:
 
 
 def _tally_mark(folder: Path) -> int:
-    """Taken before a count, so that `_reset_tally` keeps what others add during it."""
+    """The tally's length before a count, so that `_reset_tally` keeps what others add during it."""
     with suppress(OSError):
         return max((folder / _TALLY).stat().st_size, _HEAD_BYTES)
     return _HEAD_BYTES

@@ -1,4 +1,4 @@
-"""Reading and writing entries. Each is one checksummed file, so neither needs a lock."""
+"""The cache's interface, settings and privacy. An entry is one checksummed file, so it needs no lock."""
 
 import errno
 import hashlib
@@ -22,17 +22,25 @@ from nadakata.io.cache.shards import BINARY, hold_to_limit
 _CHECKSUM_BYTES = 4
 _ATTEMPTS = 4
 
+_warned: set[str] = set()
+_warning = threading.Lock()
 
-def cache_key(*parts: object) -> str:
-    """A key that is equal for equal JSON-able parts, whatever the order of their dictionaries."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+# The voice features and transcripts of 100,000 clips take about 6.5 GB.
+DEFAULT_LIMIT = 10**10
+_OFF = {"0", "false", "no", "none", "off"}
+_UNITS = "kmgt"
+# "1,500 MB" is left out: it could be 1.5 or 1500.
+_SIZE = re.compile(rf"(\d+(?:\.\d+|,\d\d?)?|\.\d+)\s*(?:([{_UNITS}])(i)?)?b?", re.IGNORECASE)
+_LEAST_BARE_NUMBER = 10_000
+
+_OTHERS, _OTHERS_WRITE = 0o077, 0o022
 
 
 class Cache:
-    """Bytes by key, readable by their owner alone. Threads and processes may share it.
+    """A store of bytes by key, readable by their owner alone. Threads and processes may share it.
 
-    Any entry may be gone at any time, and a damaged one is a miss. When the folder cannot be written, the
-    run goes on after one warning. The environment's settings apply unless a `folder` is given.
+    Any entry may be gone at any time, and a damaged one is a miss. When the folder cannot be written, the run
+    goes on after one warning. The environment's settings apply unless a `folder` is given.
     """
 
     def __init__(self, enabled: bool = True, folder: Path | None = None) -> None:
@@ -45,6 +53,7 @@ class Cache:
             self._warn("cannot be used, since other users can write to it")
 
     def get(self, key: str) -> bytes | None:
+        """The value under `key`, or None. A hit counts as a use."""
         if not self.enabled:
             return None
         place = shards.entry_path(self._folder, key)
@@ -61,6 +70,7 @@ class Cache:
         return value
 
     def put(self, key: str, value: bytes) -> None:
+        """Store a value, and evict the least recently used if the cache is then full."""
         if not self.enabled:
             return
         if len(value) > self._limit / 2:
@@ -74,7 +84,7 @@ class Cache:
             self._warn(f"cannot be written: {error.strerror or error}")
 
     def _write(self, place: str, entry: bytes) -> int:
-        """The disk that was added. Another run may clear or trim the folders at any step."""
+        """Write an entry, and return the disk added. Another run may clear or trim the folders at any step."""
         if not self._prepared:
             make_private(self._folder)
             shards.remove_drafts(self._folder)
@@ -99,6 +109,39 @@ class Cache:
             f"The cache in {self._folder.parent} {trouble}. The run goes on, but its work will not be kept. "
             "Set NADAKATA_CACHE to another folder."
         )
+
+
+def cache_key(*parts: object) -> str:
+    """A key that is equal for equal JSON-able parts, whatever the order of their dictionaries."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def cache_folder() -> Path:
+    """The folder that NADAKATA_CACHE names, or else the user's own cache folder."""
+    given = _setting("NADAKATA_CACHE")
+    if not given or given.lower() in _OFF:
+        return user_cache_path("nadakata", appauthor=False)
+    return Path(os.environ["NADAKATA_CACHE"]).expanduser()
+
+
+def cache_limit() -> int:
+    """The cache's limit in bytes of disk, or 0 if the environment turns the cache off."""
+    size = _setting("NADAKATA_CACHE_SIZE")
+    if _OFF & {size.lower(), _setting("NADAKATA_CACHE").lower()}:
+        return 0
+    return parse_size(size, "NADAKATA_CACHE_SIZE") if size else DEFAULT_LIMIT
+
+
+def parse_size(given: str | int, name: str) -> int:
+    """The bytes in a size such as "2GB". A small bare number is refused: `5` would more likely be gigabytes."""
+    text = str(given).strip()
+    if match := _SIZE.fullmatch(text):
+        number, unit, binary = match.groups()
+        power = _UNITS.index(unit.lower()) + 1 if unit else 0
+        size = round(float(number.replace(",", ".")) * (1024 if binary else 1000) ** power)
+        if text[-1].isalpha() or not 0 < size < _LEAST_BARE_NUMBER:
+            return size
+    raise UsageError(f"{name} must be a size with its unit, such as 500MB or 2GB, not '{given}'.")
 
 
 def _checksum(key: str, value: bytes) -> bytes:
@@ -135,10 +178,6 @@ def _make_way(folder: Path, place: Path) -> int:
     return added
 
 
-_warned: set[str] = set()
-_warning = threading.Lock()
-
-
 def _warn_once(message: str) -> None:
     with _warning:
         if message not in _warned:
@@ -146,47 +185,8 @@ def _warn_once(message: str) -> None:
             log.warning(message)
 
 
-# The voice features and transcripts of 100,000 clips take about 6.5 GB.
-DEFAULT_LIMIT = 10**10
-_OFF = {"0", "false", "no", "none", "off"}
-_UNITS = "kmgt"
-# "1,500 MB" is left out: it could be 1.5 or 1500.
-_SIZE = re.compile(rf"(\d+(?:\.\d+|,\d\d?)?|\.\d+)\s*(?:([{_UNITS}])(i)?)?b?", re.IGNORECASE)
-_LEAST_BARE_NUMBER = 10_000
-
-
-def cache_folder() -> Path:
-    given = _setting("NADAKATA_CACHE")
-    if not given or given.lower() in _OFF:
-        return user_cache_path("nadakata", appauthor=False)
-    return Path(os.environ["NADAKATA_CACHE"]).expanduser()
-
-
-def cache_limit() -> int:
-    """In bytes of disk. 0 if the environment turns the cache off."""
-    size = _setting("NADAKATA_CACHE_SIZE")
-    if _OFF & {size.lower(), _setting("NADAKATA_CACHE").lower()}:
-        return 0
-    return parse_size(size, "NADAKATA_CACHE_SIZE") if size else DEFAULT_LIMIT
-
-
-def parse_size(given: str | int, name: str) -> int:
-    """Bytes. A small number without a unit is refused, since `5` would more likely mean gigabytes."""
-    text = str(given).strip()
-    if match := _SIZE.fullmatch(text):
-        number, unit, binary = match.groups()
-        power = _UNITS.index(unit.lower()) + 1 if unit else 0
-        size = round(float(number.replace(",", ".")) * (1024 if binary else 1000) ** power)
-        if text[-1].isalpha() or not 0 < size < _LEAST_BARE_NUMBER:
-            return size
-    raise UsageError(f"{name} must be a size with its unit, such as 500MB or 2GB, not '{given}'.")
-
-
 def _setting(name: str) -> str:
     return os.environ.get(name, "").strip()
-
-
-_OTHERS, _OTHERS_WRITE = 0o077, 0o022
 
 
 def make_private(folder: Path) -> None:
@@ -203,14 +203,14 @@ def make_private(folder: Path) -> None:
 
 
 def is_trusted(folder: Path) -> bool:
-    """False if it stays open to others' writing, for then anyone could have made up its entries."""
+    """Whether the folder is closed to others' writing. If not, anyone could have made up its entries."""
     with suppress(OSError):
         return _close(folder) or not folder.stat().st_mode & _OTHERS_WRITE
     return True
 
 
 def _close(folder: Path) -> bool:
-    """Whether it is closed. On Windows the user's own folders already are."""
+    """Close a folder to other users, and tell whether that worked. On Windows the user's own already are."""
     if os.name != "posix" or not (mode := folder.stat().st_mode) & _OTHERS:
         return True
     with suppress(OSError):

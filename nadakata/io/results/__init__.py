@@ -1,1 +1,1 @@
-"""Writing tables and subtitles."""
+"""Writing results: tables, subtitles, and the journal of a resumable job."""

@@ -1,4 +1,4 @@
-"""A table's cells as the plain values that every format can hold."""
+"""A table's cells as the plain values that every format can hold, and its headers kept distinct."""
 
 import datetime as dt
 import json
@@ -16,11 +16,12 @@ Parts = Iterable[pd.DataFrame]
 
 
 def rows_of(part: pd.DataFrame) -> Iterator[np.ndarray]:
+    """The table's rows, as arrays of objects."""
     return iter(part.astype(object).to_numpy())
 
 
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    """Its rows by their headers, with None for whatever is missing."""
+    """The table's rows as dictionaries, with None for whatever is missing."""
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
@@ -46,6 +47,7 @@ def plain_value(cell: Any) -> Any:
 
 
 def as_text(cell: object) -> str | None:
+    """The cell as text, with lists and dictionaries as JSON. None if it is missing."""
     value = plain_value(cell)
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)

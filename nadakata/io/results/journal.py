@@ -1,4 +1,4 @@
-"""Each row's result on disk as soon as it is known, so that memory stays flat and a killed job continues."""
+"""The journal: each row's result on disk at once, so that memory stays flat and a killed job resumes."""
 
 import json
 import os
@@ -23,7 +23,7 @@ class RowResult(NamedTuple):
 
 
 class Journal:
-    """Outcomes by line, from 1. Without a `file` they go to a nameless one, which no run can continue."""
+    """An SQLite file of `RowResult`s by line, from 1. Without a `file` it is nameless, and cannot be resumed."""
 
     def __init__(self, file: Path | None) -> None:
         self.file = file
@@ -48,7 +48,7 @@ class Journal:
                     yield key, line
 
     def add(self, keys: Sequence[int], row_results: Sequence[RowResult]) -> range:
-        """Gives their lines."""
+        """Append the results under their rows' keys, and return their lines."""
         lines, records = range(self._lines + 1, self._lines + 1 + len(keys)), []
         for line, key, result in zip(lines, keys, row_results, strict=True):
             cells, failed = json.dumps([result.cells, result.error]).encode(), result.error is not None
@@ -66,11 +66,12 @@ class Journal:
             )
 
     def outputs(self) -> set[str]:
+        """The names that `note_outputs` recorded."""
         with self._explained():
             return {os.fsdecode(name) for (name,) in self._base.execute("SELECT name FROM outputs")}
 
     def read(self, line: int) -> tuple[RowResult, int]:
-        """With the size of its cells in bytes."""
+        """A line's result, with the size of its cells in bytes."""
         cells, numbers = self._base.execute(
             "SELECT cells, numbers FROM rows WHERE line = ?", [line]
         ).fetchone()

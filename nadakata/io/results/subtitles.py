@@ -1,4 +1,4 @@
-"""Writing a transcript with its times: .srt, .vtt or .TextGrid."""
+"""Writing a timed transcript as .srt, .vtt or .TextGrid, and recognising such files of earlier releases."""
 
 import html
 import re
@@ -17,6 +17,30 @@ _SHORTEST_SECONDS = 0.7
 _SUBRIP_MARKUP = re.compile(r"[<{\\]|&(?=[\w#])|-(?=>)")
 _JOINER = "\u2060"
 
+LINE = 42
+_LONGEST_SECONDS = 7.0
+_PAUSE_SECONDS = 0.3
+_LONG_PAUSE_SECONDS = 1.5
+_CLOSERS = "\"'”’)]»"
+
+_SHORTEST_INTERVAL = (
+    1  # in milliseconds, as are all times of a TextGrid; Praat drops an interval of no length
+)
+
+Interval = tuple[int, int, str]
+
+_CLOCK = r"\d\d+:\d\d:\d\d{0}\d\d\d"
+_CUE = rf"({_CLOCK}) --> ({_CLOCK})\n((?:[^\r\n]+\n)+)\n"
+_INTERVAL = r' {12}xmin = ([\d.]+)\n {12}xmax = ([\d.]+)\n {12}text = "(.*)"\n'
+# For each format: how a file begins, and one cue with its start, end and text.
+_LAYOUTS = {
+    ".srt": ("1\n", r"\d+\n" + _CUE.format(",")),
+    ".vtt": ("WEBVTT\n\n", _CUE.format(r"\.")),
+    ".textgrid": ('File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = 0\n', _INTERVAL),
+}
+
+Cues = list[tuple[str, str, str]]
+
 
 def write_subtitles(transcript: Transcript, duration: float, path: str | Path) -> None:
     """Write in the format of the extension. `duration` is where the audio ends, in the file's time."""
@@ -26,6 +50,7 @@ def write_subtitles(transcript: Transcript, duration: float, path: str | Path) -
 
 
 def format_subtitles(transcript: Transcript, duration: float, suffix: str) -> str:
+    """The text of a subtitle file in the format of `suffix`."""
     formats = {".srt": _format_subrip, ".vtt": _format_webvtt, ".textgrid": format_textgrid}
     if suffix.lower() not in formats:
         raise unknown_choice("subtitle format", suffix, SUBTITLE_SUFFIXES)
@@ -34,22 +59,22 @@ def format_subtitles(transcript: Transcript, duration: float, suffix: str) -> st
 
 def _format_subrip(segments: Sequence[Segment], duration: float) -> str:
     blocks = []
-    for number, (cue, side) in enumerate(_cues(segments, duration), start=1):
+    for number, (cue, name) in enumerate(_cues(segments, duration), start=1):
         text = _SUBRIP_MARKUP.sub(rf"\g<0>{_JOINER}", cue.text)
-        blocks.append(f"{number}\n{_timing(cue, ',')}\n{f'[{side}] ' if side else ''}{text}\n\n")
+        blocks.append(f"{number}\n{_timing(cue, ',')}\n{f'[{name}] ' if name else ''}{text}\n\n")
     # ffmpeg refuses a SubRip file without a cue, so silence gets one that shows nothing.
     return "".join(blocks) or f"1\n{_timing(Segment('', 0, 0.001), ',')}\n{_JOINER}\n\n"
 
 
 def _format_webvtt(segments: Sequence[Segment], duration: float) -> str:
     return "WEBVTT\n\n" + "".join(
-        f"{_timing(cue, '.')}\n{f'[{side}] ' if side else ''}{html.escape(cue.text, quote=False)}\n\n"
-        for cue, side in _cues(segments, duration)
+        f"{_timing(cue, '.')}\n{f'[{name}] ' if name else ''}{html.escape(cue.text, quote=False)}\n\n"
+        for cue, name in _cues(segments, duration)
     )
 
 
 def _cues(segments: Sequence[Segment], duration: float) -> Iterator[tuple[Segment, str]]:
-    """Cues in order of time, each with its side's name if there are several. Only sides may overlap."""
+    """Cues in order of time, each with its channel's name if there are several. Only channels may overlap."""
     several = len({segment.channel for segment in segments}) > 1
     cues = [cue for segment in segments for cue in cut_cues(segment, len("[Channel 1] ") if several else 0)]
     cues.sort(key=lambda cue: cue.start)
@@ -60,8 +85,8 @@ def _cues(segments: Sequence[Segment], duration: float) -> Iterator[tuple[Segmen
             max(cue.end, cue.start + _SHORTEST_SECONDS), following.get(cue.channel, max(duration, cue.end))
         )
         following[cue.channel] = cue.start
-        side = f"Channel {cue.channel}" if several and cue.channel else ""
-        shown.append((Segment(cue.text, cue.start, max(end, cue.start + 0.002)), side))
+        name = f"Channel {cue.channel}" if several and cue.channel else ""
+        shown.append((Segment(cue.text, cue.start, max(end, cue.start + 0.002)), name))
     return reversed(shown)
 
 
@@ -74,13 +99,6 @@ def _clock(seconds: float, mark: str) -> str:
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{mark}{milliseconds:03}"
 
 
-LINE = 42
-_LONGEST_SECONDS = 7.0
-_PAUSE_SECONDS = 0.3
-_LONG_PAUSE_SECONDS = 1.5
-_CLOSERS = "\"'”’)]»"
-
-
 def timed_segments(transcript: Transcript, duration: float) -> list[Segment]:
     """The segments that hold text, in order of time. A transcript without times spans the recording."""
     segments = transcript.segments or (Segment(transcript.text, 0.0, duration),)
@@ -90,7 +108,7 @@ def timed_segments(transcript: Transcript, duration: float) -> list[Segment]:
 
 
 def cut_cues(segment: Segment, indent: int) -> Iterator[Segment]:
-    """Cues of two lines and 7 s at most, with room for `indent` characters before the first line."""
+    """Cut a segment into cues of two lines and 7 s at most, with room for `indent` characters in front."""
     words = [word for word in segment.words if word.text.strip()] or _spread_words(segment)
     spaced = " " in segment.text.strip() or segment.text.isascii()  # Chinese and Thai have no spaces.
     joint = " " if spaced else ""
@@ -120,10 +138,10 @@ def _cue_length(words: Sequence[Word], joint: str, indent: int) -> int:
         fit += 1
     if fit == len(words):
         return fit
-    # Failing a better place, leave the next cue more than a stray word or two.
+    # Failing a better break, leave the next cue more than a stray word or two.
     even = min(fit, (len(words) + 1) // 2)
-    places = range((fit + 3) // 4, fit + 1)
-    return max(places, key=lambda n: (_break_strength(words[n - 1], words[n]), -abs(n - even)))
+    breaks = range((fit + 3) // 4, fit + 1)
+    return max(breaks, key=lambda n: (_break_strength(words[n - 1], words[n]), -abs(n - even)))
 
 
 def _break_strength(before: Word, after: Word) -> int:
@@ -147,15 +165,12 @@ def _width(lines: list[str], indent: int) -> int:
     return max(indent + len(lines[0]), len(lines[-1]))
 
 
-_SHORTEST_INTERVAL = 1  # in milliseconds, as are all times here; Praat drops an interval of no length
-
-Interval = tuple[int, int, str]
-
-
 def format_textgrid(segments: Sequence[Segment], duration: float) -> str:
-    """A tier of segments for each side, and under it a tier of words if they have times."""
+    """Praat's TextGrid in its long form: for each channel a tier of segments, and one of any timed words."""
     tiers: dict[str, list[Interval]] = {}
-    for channel in sorted({segment.channel for segment in segments}, key=lambda side: side or 0) or [None]:
+    for channel in sorted({segment.channel for segment in segments}, key=lambda number: number or 0) or [
+        None
+    ]:
         own = [segment for segment in segments if segment.channel == channel]
         tiers["speech" if channel is None else f"channel {channel}"] = _intervals(own)
         if words := [word for segment in own for word in segment.words]:
@@ -197,21 +212,11 @@ def _tier(name: str, tier: list[Interval], end: float) -> Iterator[str]:
         )
 
 
-_CLOCK = r"\d\d+:\d\d:\d\d{0}\d\d\d"
-_CUE = rf"({_CLOCK}) --> ({_CLOCK})\n((?:[^\r\n]+\n)+)\n"
-_INTERVAL = r' {12}xmin = ([\d.]+)\n {12}xmax = ([\d.]+)\n {12}text = "(.*)"\n'
-# For each format: how a file begins, and one cue with its start, end and text.
-_LAYOUTS = {
-    ".srt": ("1\n", r"\d+\n" + _CUE.format(",")),
-    ".vtt": ("WEBVTT\n\n", _CUE.format(r"\.")),
-    ".textgrid": ('File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = 0\n', _INTERVAL),
-}
-
-Cues = list[tuple[str, str, str]]
-
-
 def has_own_layout(file: Path) -> bool:
-    """Editors and other programs mostly differ in line ends, byte order marks, spaces or notes."""
+    """Whether a file is laid out as by releases up to 0.3, which kept no record of their outputs.
+
+    Editors and other programs mostly differ in line ends, byte order marks, spaces or notes.
+    """
     text, suffix = _read(file), file.suffix.lower()
     head, cue = _LAYOUTS[suffix]
     if not text.startswith(head):

@@ -21,8 +21,51 @@ from nadakata.io.tables.cells import escape_formula
 
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # A spreadsheet set to split at semicolons must not split a cell.
 
+# A group costs every column some bytes of the footer, which stays in memory until the end.
+_GROUP_CELLS, _FEWEST_GROUP_ROWS, _MOST_GROUP_ROWS = 1 << 20, 1024, 8192
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS, _LARGEST_INTEGER = 1_048_575, 16_384, 32_767, 10**15
+_DATES = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss", pd.Timestamp: "yyyy-mm-dd hh:mm:ss"}
+
+_PART_CELLS, _FEWEST_PART_ROWS, _MOST_PART_ROWS = 200_000, 64, 1000
+
+
+def write_table(table: pd.DataFrame | Parts, path: str | Path) -> None:
+    """Write `table`, without its index, in the format of the extension. It appears only when complete."""
+    check_output(path, rows=len(table) if isinstance(table, pd.DataFrame) else 0)
+    with atomic_file(path) as draft:
+        _WRITERS[Path(path).suffix.lower()](_in_parts(table), draft)
+
+
+def check_output(path: str | Path, extra_suffixes: Iterable[str] = (), *, rows: int = 0) -> None:
+    """Raise UsageError, before any work starts, unless so many `rows` can be written to `path`."""
+    known, suffix = [*_WRITERS, *extra_suffixes], Path(path).suffix
+    if suffix.lower() not in map(str.lower, known):
+        raise unknown_choice("output format", suffix or str(path), known)
+    if suffix.lower() == ".xlsx":
+        check_fits(rows)
+    check_writable(path)
+
+
+def rows_per_batch(columns: int) -> int:
+    """How many rows of so many columns to handle at once: few enough to take little memory as text."""
+    return min(max(_PART_CELLS // max(columns, 1), _FEWEST_PART_ROWS), _MOST_PART_ROWS)
+
+
+def _in_parts(table: pd.DataFrame | Parts) -> Parts:
+    if not isinstance(table, pd.DataFrame):
+        return table
+    step = rows_per_batch(table.shape[1])
+    return [table.iloc[first : first + step] for first in range(0, max(len(table), 1), step)]
+
+
+def _write_csv(parts: Parts, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        write_csv(parts, stream)
+
 
 def write_csv(parts: Parts, stream: TextIO) -> None:
+    """Write CSV in which a cell that a spreadsheet would compute begins with an apostrophe."""
     for index, part in enumerate(parts):
         if not index:
             stream.write(",".join(map(_cell, part.columns)) + "\n")
@@ -53,11 +96,17 @@ def _cell(cell: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-# A group costs every column some bytes of the footer, which stays in memory until the end.
-_GROUP_CELLS, _FEWEST_GROUP_ROWS, _MOST_GROUP_ROWS = 1 << 20, 1024, 8192
+def _write_jsonl(parts: Parts, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        for part in parts:
+            names = [str(name) for name in part.columns]
+            for row in rows_of(part):
+                record = dict(zip(names, map(plain_value, row), strict=True))
+                stream.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 
 def write_parquet(parts: Parts, path: Path) -> None:
+    """Write Parquet, whose columns have one type each, however mixed the user's cells are."""
     import pyarrow.parquet as pq
 
     schema = _schema(parts)
@@ -68,7 +117,7 @@ def write_parquet(parts: Parts, path: Path) -> None:
 
 
 def _schema(parts: Parts) -> pa.Schema:
-    """A column of objects may show its type in any part."""
+    """The columns' types. A column of objects may show its type in any part."""
     names: list[str] = []
     types: dict[int, pa.DataType] = {}
     long_integers = set()  # A float would lose their last digits.
@@ -123,11 +172,8 @@ def _texts(column: pd.Series) -> pa.Array:
     return pa.array([as_text(cell) for cell in column], pa.string())
 
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS, _LARGEST_INTEGER = 1_048_575, 16_384, 32_767, 10**15
-_DATES = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss", pd.Timestamp: "yyyy-mm-dd hh:mm:ss"}
-
-
 def check_fits(rows: int, columns: int = 0) -> None:
+    """Raise UsageError unless a worksheet holds so many rows and columns."""
     if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
         raise UsageError(
             f"This table does not fit in .xlsx, which holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} "
@@ -136,6 +182,7 @@ def check_fits(rows: int, columns: int = 0) -> None:
 
 
 def write_xlsx(parts: Parts, path: Path) -> None:
+    """Write a workbook in which text stays text, in constant memory."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -186,52 +233,6 @@ def _write_cell(sheet: Any, line: int, index: int, value: object) -> None:
             sheet.write_rich_string(line, index, text[:1], text[1:2], text[2:])
         else:
             sheet.write_string(line, index, text)
-
-
-_PART_CELLS, _FEWEST_PART_ROWS, _MOST_PART_ROWS = 200_000, 64, 1000
-
-
-def check_output(path: str | Path, extra_suffixes: Iterable[str] = (), *, rows: int = 0) -> None:
-    """Raise UsageError, before any work starts, unless so many `rows` can be written to `path`."""
-    known, suffix = [*_WRITERS, *extra_suffixes], Path(path).suffix
-    if suffix.lower() not in map(str.lower, known):
-        raise unknown_choice("output format", suffix or str(path), known)
-    if suffix.lower() == ".xlsx":
-        check_fits(rows)
-    check_writable(path)
-
-
-def write_table(table: pd.DataFrame | Parts, path: str | Path) -> None:
-    """Write `table`, without its index, in the format of the extension. It appears only when complete."""
-    check_output(path, rows=len(table) if isinstance(table, pd.DataFrame) else 0)
-    with atomic_file(path) as draft:
-        _WRITERS[Path(path).suffix.lower()](_in_parts(table), draft)
-
-
-def rows_per_batch(columns: int) -> int:
-    """Few enough to take little memory as text."""
-    return min(max(_PART_CELLS // max(columns, 1), _FEWEST_PART_ROWS), _MOST_PART_ROWS)
-
-
-def _in_parts(table: pd.DataFrame | Parts) -> Parts:
-    if not isinstance(table, pd.DataFrame):
-        return table
-    step = rows_per_batch(table.shape[1])
-    return [table.iloc[first : first + step] for first in range(0, max(len(table), 1), step)]
-
-
-def _write_csv(parts: Parts, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        write_csv(parts, stream)
-
-
-def _write_jsonl(parts: Parts, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        for part in parts:
-            names = [str(name) for name in part.columns]
-            for row in rows_of(part):
-                record = dict(zip(names, map(plain_value, row), strict=True))
-                stream.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 
 _WRITERS: dict[str, Callable[[Parts, Path], None]] = {

@@ -17,6 +17,7 @@ _MOST_BYTES = MOST_SHEET_MEGABYTES * 10**6
 
 
 def read_parquet(path: Path) -> Sheet:
+    """Read a Parquet file that is within the limits. Raises UsageError."""
     try:
         with _open(path) as file:
             check_shape(path, file.metadata.num_rows, file.metadata.num_columns)

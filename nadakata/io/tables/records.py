@@ -16,9 +16,18 @@ DETAIL_ROLES = frozenset(ROLES) - frozenset(CONTENT_ROLES)
 
 Record = tuple[int, list[Any]]  # the line's number, from 1, and its cells
 
+_MOST_TOTALS = 4
+_NAME = re.compile(
+    r"(?:(?:grand |sub-?)?totals?|sum|count|average|mean|jumlah|rata-rata)(?P<more> [\w ()]{1,30})? ?:?",
+    re.IGNORECASE,
+)
+# Roles whose cells are numbers, so that a total may stand under them.
+_COUNTED = {"label", "speaker", "start", "end", "channel", "track", "time", "split", "language"}
+_FIGURE = re.compile(r"=.*|(?:Rp\.? ?)?[\W\d]*(?: [^\W\d]+)?")
+
 
 class HeaderCandidate(NamedTuple):
-    """The likelier header is the greater in `known` (expected names), then in `filled` (cells)."""
+    """A line that may be the header. The likelier has more `known` names, and then more `filled` cells."""
 
     known: int
     filled: int
@@ -37,23 +46,15 @@ def find_header(records: Iterable[Record], expected: frozenset[str]) -> HeaderCa
 
 
 def is_blank(cells: Sequence[object]) -> bool:
+    """Whether no cell holds anything."""
     return not any(map(cell_text, cells))
 
 
-_MOST_TOTALS = 4
-_NAME = re.compile(
-    r"(?:(?:grand |sub-?)?totals?|sum|count|average|mean|jumlah|rata-rata)(?P<more> [\w ()]{1,30})? ?:?",
-    re.IGNORECASE,
-)
-# Roles whose cells are numbers, so that a total may stand under them.
-_COUNTED = {"label", "speaker", "start", "end", "channel", "track", "time", "split", "language"}
-_FIGURE = re.compile(r"=.*|(?:Rp\.? ?)?[\W\d]*(?: [^\W\d]+)?")
-
-
 def without_totals(records: Sequence[Record], roles: Mapping[int, str], where: str) -> Sequence[Record]:
-    """`roles` are the known headers by place.
+    """The records without the rows of totals that spreadsheets end with.
 
-    A row that could be scored is a total only if it has the bare word, and its figures add up.
+    `roles` are the known headers by index. A row that could be scored is a total only if it has the bare
+    word, and its figures add up.
     """
     for _ in range(min(_MOST_TOTALS, len(records) - 1)):
         line, cells = records[-1]

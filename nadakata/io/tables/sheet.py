@@ -22,6 +22,8 @@ _DELIMITED = (".csv", ".tsv", ".txt")
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 SHEET_SUFFIXES = (*_DELIMITED, *_JSON_LINES, *WORKBOOK_SUFFIXES, ".parquet")
 
+_ONE_A_LINE = 'each line must be one object, like {"file": "a.wav"}.'
+
 
 def read_sheet(path: Path, expected: frozenset[str]) -> Sheet:
     """Read any of `SHEET_SUFFIXES`. The `expected` headers tell the header from the titles above it."""
@@ -38,7 +40,7 @@ def read_sheet(path: Path, expected: frozenset[str]) -> Sheet:
 
 
 def _from_workbook(path: Path, expected: frozenset[str]) -> Sheet:
-    """Its worksheets end to end, with their columns matched by header."""
+    """A workbook's worksheets end to end, with their columns matched by header."""
     worksheets = read_workbook(path, expected)
     if len(worksheets) < 2:
         return _from_records(path, next(iter(worksheets.values()), iter(())), expected, "row", None)
@@ -130,10 +132,8 @@ def _order(first: list[str], later: list[str], where: str) -> list[int | None]:
     ]
 
 
-_ONE_A_LINE = 'each line must be one object, like {"file": "a.wav"}.'
-
-
 def read_json_lines(path: Path) -> Sheet:
+    """Read JSON Lines, one object a row. Raises UsageError."""
     names: dict[str, None] = {}
 
     def records() -> Iterator[Record]:

@@ -18,6 +18,10 @@ from nadakata.io.tables.records import DETAIL_ROLES, HEADER_WITHIN, Record, find
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
+_FILLED_CELL = re.compile(rb'c (?:[^<>]{0,99} )?r="([A-Z]{1,7})(\d{1,10})"[^<>]{0,99}(?<!/)>')
+_SHARED_TEXT = re.compile(rb't="s"[^<>]{0,99}>\s{0,99}<[\w:]{1,9}>(\d{1,10})')
+_DAMAGE = (BadZipFile, zlib.error, expat.ExpatError, OSError, EOFError, RuntimeError, ValueError)
+
 
 class _Table(NamedTuple):
     """A worksheet from its header on. `keys` are the header's cells as `header_key` gives them."""
@@ -29,7 +33,10 @@ class _Table(NamedTuple):
 
 
 def read_workbook(path: Path, expected: frozenset[str]) -> dict[str, Iterator[Record]]:
-    """By name and from its header on, the visible worksheet with the most expected headers, and its like."""
+    """The records, by name, of the visible worksheet with the most expected headers and of those like it.
+
+    Each begins with its header.
+    """
     tables = [table for sheet, merges in _worksheets(path) if (table := _table(sheet, merges, expected))]
     if not tables:
         return {}
@@ -84,7 +91,9 @@ def _worksheets(path: Path) -> Iterator[tuple[Any, list[Any]]]:
 
 
 def _records(sheet: Any, merges: list[Any], times: Collection[int] = ()) -> Iterator[Record]:
-    """A cell merged down several rows, as a speaker's name often is, belongs to each of them.
+    """A worksheet's rows.
+
+    A cell merged down several rows, as a speaker's name often is, belongs to each of them.
 
     A formula that failed is an empty cell, but not at `times`, where empty would mean the whole file.
     """
@@ -117,11 +126,6 @@ def _cell(cell: object) -> object:
     return None if cell == "" else cell
 
 
-_FILLED_CELL = re.compile(rb'c (?:[^<>]{0,99} )?r="([A-Z]{1,7})(\d{1,10})"[^<>]{0,99}(?<!/)>')
-_SHARED_TEXT = re.compile(rb't="s"[^<>]{0,99}>\s{0,99}<[\w:]{1,9}>(\d{1,10})')
-_DAMAGE = (BadZipFile, zlib.error, expat.ExpatError, OSError, EOFError, RuntimeError, ValueError)
-
-
 @dataclass
 class _Size:
     """A worksheet's last filled row and column, and the bytes of its text."""
@@ -132,7 +136,11 @@ class _Size:
 
 
 def check_workbook(path: Path) -> None:
-    """Raises UsageError. An .xls is no archive, and is not measured."""
+    """Raise UsageError if a workbook is too large to read. An .xls is no archive, and is not measured.
+
+    The reader holds every cell up to the farthest filled one, and a copy of a text for each cell that shows
+    it.
+    """
     if not is_zipfile(path):
         return
     try:
