@@ -25,14 +25,14 @@ def in_order(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
         yield batch
 
 
-def of_like_length(lengths: Sequence[int], budget: int, most_rows: int, lanes: int) -> list[list[int]]:
+def of_like_length(lengths: Sequence[int], budget: int, most_rows: int, threads: int) -> list[list[int]]:
     """Batches that stay within `budget` once padded to their longest clip, longest first.
 
-    Their number is a multiple of `lanes` and their totals are alike, so that the lanes end together.
+    Their number is a multiple of `threads` and their totals are alike, so that the lanes end together.
     """
     order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
     totals = np.cumsum([max(lengths[clip], budget // most_rows) for clip in order])
-    for count in range(lanes, len(order), lanes):
+    for count in range(threads, len(order), threads):
         cuts = np.searchsorted(totals, totals[-1] * np.arange(1, count) / count) + 1
         batches = [part.tolist() for part in np.split(np.array(order), cuts) if len(part)]
         if all(len(batch) <= min(most_rows, max(1, budget // lengths[batch[0]])) for batch in batches):

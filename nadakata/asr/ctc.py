@@ -8,28 +8,30 @@ import transformers
 from torch import Tensor
 from torchaudio.functional import forced_align, merge_tokens
 
-from nadakata.asr.doubts import holds_a_word, is_surely_speech
-from nadakata.asr.recognizer import Encoding, Pool, Request, lower_depth
+from nadakata.asr.recognizer import AsrRequest, Encoding, Pool, lower_depth
+from nadakata.asr.whisper.hallucinations import holds_a_word, is_surely_speech
 from nadakata.core.audio import Audio
 from nadakata.core.errors import UsageError
 from nadakata.core.transcript import Segment, Word
 from nadakata.io.languages import ANY_OTHER
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.device import Numerics
+from nadakata.pretrained.device import DeviceConfig
 from nadakata.pretrained.encoders import load_model, load_part, loading, model_inputs
 from nadakata.pretrained.threads import InferenceThreads
 
 
-class Ctc:
+class CtcRecognizer:
     """Clips go through one at a time, since padding changes what many of these models write."""
 
-    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, threads: InferenceThreads) -> None:
-        self._lanes, self._name = threads, checkpoint.name
+    def __init__(
+        self, checkpoint: Checkpoint, device_config: DeviceConfig, threads: InferenceThreads
+    ) -> None:
+        self._threads, self._name = threads, checkpoint.name
         with loading(f"{checkpoint.name} is neither Whisper nor a CTC speech model"):
             model = load_model(transformers.AutoModelForCTC, checkpoint, unused=("masked_spec_embed",))
             self._prepare = load_part(transformers.AutoFeatureExtractor, checkpoint)
             self._tokenizer = load_part(transformers.AutoTokenizer, checkpoint)
-        self._model = model.to(numerics.device, numerics.attention_dtype)
+        self._model = model.to(device_config.device, device_config.attention_dtype)
         self._blank: int = self._tokenizer.pad_token_id
 
     def knows(self, language: str) -> bool:
@@ -44,10 +46,10 @@ class Ctc:
             pooled = None if pool is None else pool(layers[: lower_depth(len(layers))])
             return Encoding(pooled, result.logits[0].float().log_softmax(-1).cpu())
 
-        return self._lanes.map(run, clips)
+        return self._threads.map(run, clips)
 
     def read(
-        self, requests: Sequence[Request], outputs: Sequence[Tensor], *, word_times: bool
+        self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor], *, word_times: bool
     ) -> list[list[Segment]]:
         if any(request.hints for request in requests):
             raise UsageError(f"--hints needs a Whisper model, and {self._name} is not one.")

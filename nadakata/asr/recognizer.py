@@ -26,7 +26,7 @@ _LEAD_IN = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class AsrRequest:
     """One window to read.
 
     `languages` are the ones to choose among; empty means any. Windows with the same `recording`
@@ -65,13 +65,13 @@ class Request:
             joined.append((first, end))
         return [(first, end) for first, end in joined if end - first >= _SHORTEST_PHRASE]
 
-    def piece(self, first: int, end: int) -> "Request":
+    def piece(self, first: int, end: int) -> "AsrRequest":
         """The same request for the audio of some of its frames."""
         samples, start = self.audio.samples[first * FRAME : end * FRAME], self.time_of(first)
         audio = replace(self.audio, samples=samples, start=start)
         return replace(self, audio=audio, speech=self.speech[first:end])
 
-    def with_lead_in(self) -> "Request":
+    def with_lead_in(self) -> "AsrRequest":
         """With some silence before its speech. Whisper invents a first word where speech begins at once."""
         missing = _LEAD_IN - int(np.argmax(self.speech >= SPEECH))
         if missing <= 0 or self.audio.duration > LONGEST_SECONDS - _LEAD_IN / FRAMES_A_SECOND:
@@ -81,7 +81,7 @@ class Request:
         earliest = max(self.earliest, self.audio.start)
         return replace(self, audio=audio, speech=np.pad(self.speech, (missing, 0)), earliest=earliest)
 
-    def halves(self) -> "list[Request]":
+    def halves(self) -> "list[AsrRequest]":
         """The same request for the audio before and after the clearest pause near its middle."""
         frames = len(self.speech)
         cuts = 0, clearest_pause(self.speech, frames // 4, 3 * frames // 4), frames
@@ -124,7 +124,7 @@ class Recognizer(Protocol):
         """One pass over clips of up to 30 s: through all layers if `whole`, else the lower ones."""
 
     def read(
-        self, requests: Sequence[Request], outputs: "Sequence[Tensor]", *, word_times: bool
+        self, requests: Sequence[AsrRequest], outputs: "Sequence[Tensor]", *, word_times: bool
     ) -> list[list[Segment]]:
         """The words of clips that `encode` has been through, in a segment for each change of language.
 

@@ -7,7 +7,7 @@ from itertools import chain, groupby, pairwise
 
 import numpy as np
 
-from nadakata.asr.omissions import unwritten
+from nadakata.asr.whisper.omissions import unwritten
 from nadakata.censoring.cuts import Cut, widened
 from nadakata.censoring.words import ListedWords
 from nadakata.core.audio import Audio

@@ -82,24 +82,20 @@ class ListedWords:
         for entry, first, end in self._written(texts, segment.language):
             edges = widened(words[first].start, words[end - 1].end, words)
             yield Cut(entry, *edges, segment.channel, heard=" ".join(texts[first:end]), confidence=1.0)
-        if not segment.rivals:
+        if not segment.keyword_hits:
             return
         guessed = built_in(segment.language).guessed if self.builtin and segment.language in LANGUAGES else ()
         kept, taken = self.allowed(words, segment.language), self._written(texts, segment.language)
         kept += [word for _, first, end in taken for word in words[first:end]]
-        for rival in sorted(segment.rivals, key=lambda rival: -rival.odds):
-            run = [word for word in words if rival.start <= word.start < rival.end]
-            everyday = segment.language == "id" and all(
-                is_ordinary(w, "id") for w in split_words(rival.heard)
-            )
-            confidence = 1 / (1 + math.exp(everyday * _ORDINARY_INDONESIAN - rival.odds))
-            wanted = (rival.text in self.own or rival.text in guessed) and not any(w in kept for w in run)
-            if wanted and confidence > self._threshold and self._written([rival.text], segment.language):
+        for hit in sorted(segment.keyword_hits, key=lambda hit: -hit.odds):
+            run = [word for word in words if hit.start <= word.start < hit.end]
+            everyday = segment.language == "id" and all(is_ordinary(w, "id") for w in split_words(hit.heard))
+            confidence = 1 / (1 + math.exp(everyday * _ORDINARY_INDONESIAN - hit.odds))
+            wanted = (hit.text in self.own or hit.text in guessed) and not any(w in kept for w in run)
+            if wanted and confidence > self._threshold and self._written([hit.text], segment.language):
                 kept += run
-                edges = widened(rival.start, rival.end, words)
-                yield Cut(
-                    rival.text, *edges, segment.channel, None, rival.heard, min(round(confidence, 2), 0.99)
-                )
+                edges = widened(hit.start, hit.end, words)
+                yield Cut(hit.text, *edges, segment.channel, None, hit.heard, min(round(confidence, 2), 0.99))
 
     def allowed(self, words: Sequence[Word], language: str | None) -> list[Word]:
         """The words that the user allows."""

@@ -15,7 +15,7 @@ class Word:
 
 
 @dataclass(frozen=True)
-class Rival:
+class KeywordHit:
     """Something listened for, which may have been said where `heard` was written. `odds` are in nats."""
 
     text: str
@@ -35,7 +35,7 @@ class Segment:
     channel: int | None = None
     words: tuple[Word, ...] = ()
     language: str | None = None
-    rivals: tuple[Rival, ...] = ()
+    keyword_hits: tuple[KeywordHit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ class Transcript:
 
         def segment(own: dict[str, Any]) -> Segment:
             words = tuple(Word(**word) for word in own["words"])
-            return replace(Segment(**own), words=words, rivals=tuple(Rival(**one) for one in own["rivals"]))
+            return replace(
+                Segment(**own), words=words, keyword_hits=tuple(KeywordHit(**one) for one in own["rivals"])
+            )
 
         written, unwritten = (tuple(map(segment, fields[name])) for name in ("segments", "unwritten"))
         return cls(fields["text"], fields["language"], written, unwritten)

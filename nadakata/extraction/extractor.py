@@ -42,7 +42,7 @@ class Extractor:
         self.seconds_done = 0.0
         machine = networks.machine
         if not machine.cluster and (machine.device not in ("auto", "cpu") or machine.precision != "auto"):
-            _ = networks.numerics  # A device that is not there is refused now, even if all is cached.
+            _ = networks.device_config  # A device that is not there is refused now, even if all is cached.
 
     @classmethod
     def for_command(cls, options: Options, checkpoints: Checkpoints | None = None) -> Self:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from nadakata.acoustic.pooling import Timed, pool_chosen
 from nadakata.acoustic.settings import SpeechEncoder, Voice
 from nadakata.acoustic.spectra.frames import SpectralChunk, condense
-from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Recognizer, Request
+from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, AsrRequest, Recognizer
 from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import UsageError
 from nadakata.extraction.alignment import Reference
@@ -52,8 +52,8 @@ def _recognise(chunks: Sequence[Chunk], plan: Plan) -> None:
     from nadakata.asr.loading import load_recognizer
 
     recognizer = plan.networks.load(load_recognizer, plan.checkpoints.asr, plan.options.full_padding)
-    to_transcribe: list[tuple[Chunk, Request]] = []
-    to_pool: list[tuple[Chunk, Request]] = []
+    to_transcribe: list[tuple[Chunk, AsrRequest]] = []
+    to_pool: list[tuple[Chunk, AsrRequest]] = []
     for number, chunk in enumerate(chunks):
         for request in _requests(chunk, number, recognizer):
             if chunk.wants_words and (request.speech.any() if request.text is None else request.text):
@@ -68,12 +68,12 @@ def _recognise(chunks: Sequence[Chunk], plan: Plan) -> None:
             chunk.job.by_window[TRANSCRIPT].extend(segments)
 
 
-def _requests(chunk: Chunk, number: int, recognizer: Recognizer) -> Iterator[Request]:
+def _requests(chunk: Chunk, number: int, recognizer: Recognizer) -> Iterator[AsrRequest]:
     job, plan = chunk.job, chunk.job.plan
     languages = _known_languages(job, recognizer) if chunk.wants_words else ()
     asked: dict[str, Any] = {"keywords": plan.request.keywords, "hints": plan.hints_of(job.row)}
     for window in chunk.windows:
-        request = Request(window.audio, languages, number, window.speech, **asked)
+        request = AsrRequest(window.audio, languages, number, window.speech, **asked)
         yield from _with_text(request, job.reference) if job.reference and chunk.for_words else [request]
 
 
@@ -89,7 +89,7 @@ def _known_languages(job: Job, recognizer: Recognizer) -> tuple[str, ...]:
     return tuple(filter(recognizer.knows, codes))
 
 
-def _with_text(request: Request, reference: Reference) -> list[Request]:
+def _with_text(request: AsrRequest, reference: Reference) -> list[AsrRequest]:
     """The request to time the words that were said in its window, halved until Whisper can hold them."""
     text = reference.said_in(request.audio)
     if len(text.encode()) <= _MOST_TEXT_BYTES or request.audio.duration < LEAST_SECONDS_TO_HALVE:
@@ -97,7 +97,7 @@ def _with_text(request: Request, reference: Reference) -> list[Request]:
     return [one for half in request.halves() for one in _with_text(half, reference)]
 
 
-def _encode(recognizer: Recognizer, windows: Sequence[tuple[Chunk, Request]], *, whole: bool) -> list[Any]:
+def _encode(recognizer: Recognizer, windows: Sequence[tuple[Chunk, AsrRequest]], *, whole: bool) -> list[Any]:
     """The encoder's output for each window. Its lower layers are pooled into the voice features on the way."""
     if not windows:
         return []
@@ -162,10 +162,10 @@ def _load_speech_encoder(
     if checkpoint.settings("config.json").get("model_type") != "whisper":
         from nadakata.pretrained.encoders import SpeechModel
 
-        return SpeechModel(checkpoint, networks.numerics, depth)
+        return SpeechModel(checkpoint, networks.device_config, depth)
     from nadakata.asr.loading import load_engine
-    from nadakata.asr.tail import trusted_tail
-    from nadakata.pretrained.whisper_encoder import own_frames
+    from nadakata.asr.whisper.encoder import own_frames
+    from nadakata.asr.whisper.probing import trusted_tail
 
     engine = load_engine(networks, checkpoint)
     # Without a tokenizer the silence tail cannot be checked.
@@ -186,7 +186,7 @@ def _compute_spectra(chunks: Sequence[Chunk], networks: Networks) -> None:
         from nadakata.acoustic.spectra.kernels import spectral_frames
         from nadakata.asr.batches import in_order
 
-        device, threads = networks.numerics.device, networks.threads
+        device, threads = networks.device_config.device, networks.threads
         lengths = [len(piece.samples) for _, piece in places]
         for group in in_order(lengths, _SPECTRAL_SECONDS_A_THREAD[device.type] * RATE * threads.count):
             measured = spectral_frames(settings, [places[place][1] for place in group], device, threads)

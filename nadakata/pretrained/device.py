@@ -12,7 +12,7 @@ _GPU_ADVICE = "Update the driver, or install the build of torch that suits the c
 
 
 @dataclass(frozen=True)
-class Numerics:
+class DeviceConfig:
     """The `device` that networks run on, and their `precision`: int8, float16, bfloat16 or float32."""
 
     device: torch.device
@@ -38,7 +38,7 @@ class Numerics:
         return tensor.to(self.device, self.dtype, copy=True)
 
 
-def choose_numerics(device: str = "auto", precision: str = "auto") -> Numerics:
+def choose_device_config(device: str = "auto", precision: str = "auto") -> DeviceConfig:
     """The device and the precision that these names mean on this machine.
 
     float16 on a GPU, int8 on an x86 CPU, float32 elsewhere. A named GPU never becomes the CPU.
@@ -49,7 +49,7 @@ def choose_numerics(device: str = "auto", precision: str = "auto") -> Numerics:
         raise UsageError("--precision int8 needs --device cpu on an x86 processor with AVX2.")
     if chosen.type == "cuda":
         _avoid_compiled_kernels()
-    return Numerics(chosen, precision)
+    return DeviceConfig(chosen, precision)
 
 
 def check_finite(states: torch.Tensor, model_name: str) -> None:

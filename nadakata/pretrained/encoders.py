@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from nadakata.core.audio import RATE, Samples
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.device import Numerics, check_finite
+from nadakata.pretrained.device import DeviceConfig, check_finite
 from nadakata.pretrained.networks import Networks
 from nadakata.pretrained.threads import InferenceThreads
 
@@ -30,13 +30,15 @@ class SpeechModel:
     Clips go through one at a time, since padding changes the states of many of these models.
     """
 
-    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, depth: int) -> None:
+    def __init__(self, checkpoint: Checkpoint, device_config: DeviceConfig, depth: int) -> None:
         self._depth = depth
         # One layer more than is needed, since some models normalise whichever comes last.
         layers = checkpoint.settings("config.json").get("num_hidden_layers", 0)
         shortened = {"num_hidden_layers": depth + 1} if depth + 1 < layers else {}
         with loading(f"{checkpoint.name} cannot be used as a speech encoder"):
-            self._model = load_encoder(checkpoint, numerics.device, numerics.attention_dtype, **shortened)
+            self._model = load_encoder(
+                checkpoint, device_config.device, device_config.attention_dtype, **shortened
+            )
             if self._model.main_input_name not in ("input_values", "input_features"):
                 raise ValueError("it does not listen to audio")
             if any(map(checkpoint.settings, ["preprocessor_config.json", "processor_config.json"])):
@@ -58,10 +60,10 @@ class SpeechModel:
 class TextModel:
     """A text encoder such as BERT or a sentence transformer."""
 
-    def __init__(self, checkpoint: Checkpoint, numerics: Numerics) -> None:
-        self._checkpoint, self._numerics = checkpoint, numerics
+    def __init__(self, checkpoint: Checkpoint, device_config: DeviceConfig) -> None:
+        self._checkpoint, self._device_config = checkpoint, device_config
         with loading(f"{checkpoint.name} cannot be used as a text encoder"):
-            self._model = load_encoder(checkpoint, numerics.device, numerics.dtype)
+            self._model = load_encoder(checkpoint, device_config.device, device_config.dtype)
             if self._model.main_input_name != "input_ids":
                 raise ValueError("it does not read text")
             if not checkpoint.has_tokenizer:
@@ -78,7 +80,7 @@ class TextModel:
         A text that is too long for the model is read in chunks, which count by their length.
         """
         owners, chunks = zip(*self._chunks(texts), strict=True)
-        batches = list(_batches(chunks, _BATCH_TOKENS[self._numerics.device.type]))
+        batches = list(_batches(chunks, _BATCH_TOKENS[self._device_config.device.type]))
         pooled = np.concatenate(
             threads.map(lambda batch: self._pool([chunks[i] for i in batch], pooling), batches)
         )
@@ -103,7 +105,7 @@ class TextModel:
                 yield owner, tokens[:first] + tokens[at : min(at + room, end)] + tokens[end:]
 
     def _pool(self, chunks: Sequence[list[int]], pooling: str) -> np.ndarray:
-        device, padding = self._numerics.device, self._tokenizer.pad_token_id or 0
+        device, padding = self._device_config.device, self._tokenizer.pad_token_id or 0
         tokens = pad_sequence([torch.tensor(chunk) for chunk in chunks], True, padding).to(device)
         lengths = torch.tensor([[len(chunk)] for chunk in chunks], device=device)
         real = torch.arange(tokens.shape[1], device=device) < lengths
@@ -115,7 +117,7 @@ class TextModel:
 
 def load_text_model(networks: Networks, checkpoint: Checkpoint) -> TextModel:
     """The loader of a `TextModel`, for `Networks.load`."""
-    return TextModel(checkpoint, networks.numerics)
+    return TextModel(checkpoint, networks.device_config)
 
 
 def _batches(chunks: Sequence[list[int]], budget: int) -> Iterator[list[int]]:

@@ -11,7 +11,7 @@ from nadakata.core.machine import Machine, count_cores
 from nadakata.core.runtime import collector_paused
 
 if TYPE_CHECKING:
-    from nadakata.pretrained.device import Numerics
+    from nadakata.pretrained.device import DeviceConfig
     from nadakata.pretrained.threads import InferenceThreads
 
 T = TypeVar("T")
@@ -33,19 +33,19 @@ class Networks:
         self._locks = {os.getpid(): RLock()}
 
     @cached_property
-    def numerics(self) -> "Numerics":
+    def device_config(self) -> "DeviceConfig":
         """The device and the number type. Raises UsageError if the machine lacks those that were named."""
         with collector_paused():
-            from nadakata.pretrained.device import choose_numerics
+            from nadakata.pretrained.device import choose_device_config
 
-        return choose_numerics(self.machine.device, self.machine.precision)
+        return choose_device_config(self.machine.device, self.machine.precision)
 
     @cached_property
     def threads(self) -> "InferenceThreads":
         """The threads that run the networks."""
         from nadakata.pretrained.threads import InferenceThreads
 
-        return InferenceThreads(self.cores, on_cpu=self.numerics.on_cpu)
+        return InferenceThreads(self.cores, on_cpu=self.device_config.on_cpu)
 
     def load(self, loader: Callable[..., T], *arguments: Hashable) -> T:
         """The network that `loader(self, *arguments)` gives, which is called only the first time."""

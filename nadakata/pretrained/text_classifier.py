@@ -13,7 +13,7 @@ from torch.nn import functional
 from nadakata.core.errors import UsageError
 from nadakata.core.labels import names_no_harm
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.device import Numerics, check_finite
+from nadakata.pretrained.device import DeviceConfig, check_finite
 from nadakata.pretrained.operators import Layer, gelu_
 from nadakata.pretrained.weights import LayerMaker
 
@@ -39,7 +39,7 @@ class TextClassifier:
     `run_batches(work, batches)` maps over batches. No text is padded, so none depends on its batch.
     """
 
-    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, run_batches: BatchMap) -> None:
+    def __init__(self, checkpoint: Checkpoint, device_config: DeviceConfig, run_batches: BatchMap) -> None:
         config = checkpoint.settings("config.json")
         if not any(kind.endswith("ForSequenceClassification") for kind in config.get("architectures") or []):
             raise UsageError(
@@ -51,11 +51,11 @@ class TextClassifier:
         window = min(_WINDOW, config.get("max_position_embeddings", _WINDOW + 2) - 2)
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(window, stride=window * _OVERLAP // _WINDOW)
-        self._run_batches, self._batch_size = run_batches, _TOKENS_A_BATCH[numerics.device.type]
+        self._run_batches, self._batch_size = run_batches, _TOKENS_A_BATCH[device_config.device.type]
         self._network: Callable[[TokenBatch], Tensor] = (
-            Bert(config, LayerMaker(checkpoint, numerics))
+            Bert(config, LayerMaker(checkpoint, device_config))
             if is_plain_bert(config)
-            else _by_transformers(checkpoint, numerics)
+            else _by_transformers(checkpoint, device_config)
         )
 
     def score(self, texts: Sequence[str]) -> list[TextScore]:
@@ -129,17 +129,17 @@ def _tokenizer(checkpoint: Checkpoint, config: dict[str, Any]) -> Tokenizer:
         raise UsageError(f"The tokenizer of '{checkpoint.name}' cannot be read: {error}") from error
 
 
-def _by_transformers(checkpoint: Checkpoint, numerics: Numerics) -> Callable[[TokenBatch], Tensor]:
+def _by_transformers(checkpoint: Checkpoint, device_config: DeviceConfig) -> Callable[[TokenBatch], Tensor]:
     from transformers import AutoModelForSequenceClassification
 
     from nadakata.pretrained.encoders import load_model, loading
 
     with loading(f"The classifier '{checkpoint.name}' cannot be loaded"):
-        model = load_model(AutoModelForSequenceClassification, checkpoint, dtype=numerics.dtype)
-    model.to(numerics.device)
+        model = load_model(AutoModelForSequenceClassification, checkpoint, dtype=device_config.dtype)
+    model.to(device_config.device)
 
     def run(batch: TokenBatch) -> Tensor:
-        groups = (torch.tensor(list(same), device=numerics.device) for _, same in groupby(batch, len))
+        groups = (torch.tensor(list(same), device=device_config.device) for _, same in groupby(batch, len))
         return torch.cat([model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits for ids in groups])
 
     return run
@@ -162,11 +162,11 @@ class Bert:
     """
 
     def __init__(self, config: dict[str, Any], make: LayerMaker) -> None:
-        self._numerics, self._heads = make.numerics, config["num_attention_heads"]
+        self._device_config, self._heads = make.device_config, config["num_attention_heads"]
         weights, linear = make.weights, make.linear
-        self._words = make.table("bert.embeddings.word_embeddings.weight", make.numerics.dtype)
+        self._words = make.table("bert.embeddings.word_embeddings.weight", make.device_config.dtype)
         first_sentence = weights["bert.embeddings.token_type_embeddings.weight"][0]
-        self._positions = make.numerics.position(
+        self._positions = make.device_config.position(
             weights["bert.embeddings.position_embeddings.weight"] + first_sentence
         )
 
@@ -190,7 +190,7 @@ class Bert:
 
     def __call__(self, texts: Sequence[Sequence[int]]) -> Tensor:
         """The logits, (texts, labels). Quickest when texts of one length stand together."""
-        device = self._numerics.device
+        device = self._device_config.device
         tokens = torch.tensor([token for text in texts for token in text], device=device)
         positions = torch.tensor([position for text in texts for position in range(len(text))], device=device)
         runs = [(len(list(same)), length) for length, same in groupby(map(len, texts))]

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import Checkpoint, weight_files
-from nadakata.pretrained.device import Numerics
+from nadakata.pretrained.device import DeviceConfig
 from nadakata.pretrained.operators import Layer, float_linear, int8_kernels
 from nadakata.pretrained.quantisation import Int8Linear, QuantisedWeightCache, quantised
 
@@ -109,12 +109,12 @@ def _in_bin(path: Path) -> dict[str, _StoredTensor]:
 
 
 class LayerMaker:
-    """Makes layers from a checkpoint's weights, on the device and in the precision of `numerics`."""
+    """Makes layers from a checkpoint's weights, on the device and in the precision of `device_config`."""
 
-    def __init__(self, checkpoint: Checkpoint, numerics: Numerics) -> None:
+    def __init__(self, checkpoint: Checkpoint, device_config: DeviceConfig) -> None:
         self.model_name = checkpoint.name
-        self.weights, self.numerics = Weights(checkpoint.folder), numerics
-        self._quantised = QuantisedWeightCache(checkpoint) if numerics.precision == "int8" else None
+        self.weights, self.device_config = Weights(checkpoint.folder), device_config
+        self._quantised = QuantisedWeightCache(checkpoint) if device_config.precision == "int8" else None
 
     def linear(self, *names: str, first_scale: float = 1, exact: bool = False) -> Layer:
         """The named projections as one product, for `x` of shape (rows, inputs).
@@ -130,9 +130,9 @@ class LayerMaker:
         def matrix() -> Tensor:
             return joined([self._matrix(name) for name in names])
 
-        bias = self.numerics.place(joined([self._bias(name) for name in names]))
+        bias = self.device_config.place(joined([self._bias(name) for name in names]))
         if self._quantised is None or exact:
-            return float_linear(self.numerics.place(matrix()), bias)
+            return float_linear(self.device_config.place(matrix()), bias)
         levels = int8_kernels().levels
         key = f"{names[0]}-{len(names)}-{first_scale}-{levels}"
         kept = self._quantised.get(key, lambda: quantised(matrix(), levels))
@@ -145,13 +145,13 @@ class LayerMaker:
 
     def placed(self, name: str) -> Tensor:
         """The named weight, on the device."""
-        return self.numerics.place(self.weights[name])
+        return self.device_config.place(self.weights[name])
 
     def table(self, name: str, dtype: torch.dtype) -> Tensor:
         """A large table of embeddings."""
 
         def convert() -> dict[str, Tensor]:
-            return {"rows": self.weights[name].to(self.numerics.device, dtype, copy=True)}
+            return {"rows": self.weights[name].to(self.device_config.device, dtype, copy=True)}
 
         key = f"{name}-{dtype}"
         return (convert() if self._quantised is None else self._quantised.get(key, convert))["rows"]

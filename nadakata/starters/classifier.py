@@ -46,7 +46,7 @@ def classify(
 def _load(networks: Networks, checkpoint: Checkpoint) -> "TextClassifier":
     from nadakata.pretrained.text_classifier import TextClassifier
 
-    return TextClassifier(checkpoint, networks.numerics, networks.threads.map)
+    return TextClassifier(checkpoint, networks.device_config, networks.threads.map)
 
 
 class _Explainer:

@@ -11,14 +11,14 @@ import safetensors.torch
 import torch
 
 import nadakata
-from nadakata.asr import tail as tails
-from nadakata.asr.engine import Engine
-from nadakata.asr.recognizer import Request
-from nadakata.asr.whisper import Whisper
+from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper import probing as tails
+from nadakata.asr.whisper.engine import WhisperEngine
+from nadakata.asr.whisper.recognizer import Whisper
 from nadakata.core.errors import UsageError
 from nadakata.core.letters import letters_of
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import choose_numerics
+from nadakata.pretrained.device import choose_device_config
 from nadakata.pretrained.vad import SpeechDetector
 
 TINY, CTC = "openai/whisper-tiny", "facebook/wav2vec2-base-960h"
@@ -32,14 +32,14 @@ def clean(awkward):
 
 @pytest.fixture(scope="module")
 def engine():
-    return Engine(find_checkpoint(TINY), choose_numerics("cpu", "float32"), 2)
+    return WhisperEngine(find_checkpoint(TINY), choose_device_config("cpu", "float32"), 2)
 
 
 def test_the_tail_stays_close_to_full_padding_on_real_speech(engine, data, decoded):
     table, tail = pd.read_csv(data / "timit/manifest.csv")[::12], tails.trusted_tail(engine)
     assert tail is not None
     pairs = zip(table.file, table.text, strict=True)
-    requests = [Request(decoded(data / "timit" / file), ("en",), text=text) for file, text in pairs]
+    requests = [AsrRequest(decoded(data / "timit" / file), ("en",), text=text) for file, text in pairs]
     assert abs(tails.tail_loss(engine, tail, requests)) < 0.08
 
 
@@ -71,7 +71,7 @@ def test_a_reading_that_loses_its_place_is_redone(engine, clean, decoded, monkey
 
     whisper = Whisper(engine, tails.trusted_tail(engine))
     monkeypatch.setattr(engine, "decode", spoil_once)
-    request = Request(audio, ("en",), speech=SpeechDetector()(audio.samples))
+    request = AsrRequest(audio, ("en",), speech=SpeechDetector()(audio.samples))
     ((reading,),) = whisper.read(
         [request], [whisper.encode([audio], pool=None, whole=True)[0].output], word_times=True
     )

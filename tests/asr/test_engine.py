@@ -8,14 +8,14 @@ from transformers import WhisperFeatureExtractor
 
 from nadakata.acoustic.pooling import pool_layers
 from nadakata.asr import batches
-from nadakata.asr.engine import Engine
-from nadakata.asr.recognizer import Request
+from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper.encoder import PEAK, WhisperLogMel, mel_filters
+from nadakata.asr.whisper.engine import WhisperEngine
 from nadakata.core.audio import Audio
 from nadakata.core.errors import RunError
 from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import choose_numerics
-from nadakata.pretrained.log_mel import PEAK, LogMel, mel_filters
+from nadakata.pretrained.device import choose_device_config
 
 # (device, precision, tolerance). Only what this machine has is collected, since a skip would hide a fault.
 KINDS = [("cpu", "float32", 2e-3), ("cpu", "bfloat16", 0.15)]
@@ -31,11 +31,11 @@ def sounds(*seconds):
 
 
 def engine_for(folder, device="cpu", precision="float32"):
-    return Engine(find_checkpoint(folder), choose_numerics(device, precision), 2)
+    return WhisperEngine(find_checkpoint(folder), choose_device_config(device, precision), 2)
 
 
 def tail_of(engine):
-    return engine.lanes.map(engine.encoder.measure_tail, [[clip.samples for clip in sounds(0.5, 0.8)]])[0]
+    return engine.threads.map(engine.encoder.measure_tail, [[clip.samples for clip in sounds(0.5, 0.8)]])[0]
 
 
 def decode(engine, requests, tail):
@@ -65,7 +65,7 @@ def test_the_mel_filters_have_the_bits_that_released_models_were_trained_on(band
 def test_log_mel_is_whispers_at_a_fixed_level(bands):
     (clip,) = sounds(1.3)
     for gain in (1, 1e-4):
-        ours = LogMel(bands, torch.device("cpu"))(clip.samples * np.float32(gain), 3000)
+        ours = WhisperLogMel(bands, torch.device("cpu"))(clip.samples * np.float32(gain), 3000)
         torch.testing.assert_close(ours.T, features(clip, bands)[0], atol=1e-3, rtol=0)
 
 
@@ -73,7 +73,9 @@ def test_log_mel_is_whispers_at_a_fixed_level(bands):
 def test_full_padding_agrees_with_transformers(whisper, device, precision, tolerance):
     model, folder = whisper
     engine, clips = engine_for(folder, device, precision), sounds(1.0, 2.5, 0.3)
-    found = decode(engine, [Request(clip, text=text) for clip, text in zip(clips, TEXTS, strict=True)], None)
+    found = decode(
+        engine, [AsrRequest(clip, text=text) for clip, text in zip(clips, TEXTS, strict=True)], None
+    )
     encodings = engine.encode(clips, None, pool=pool_layers, whole=False)
     for clip, hypothesis, encoding in zip(clips, found, encodings, strict=True):
         tokens = torch.tensor([[*engine.vocabulary.prompt("en"), *hypothesis.tokens]])
@@ -91,7 +93,7 @@ def test_full_padding_agrees_with_transformers(whisper, device, precision, toler
 def test_a_clip_gives_the_same_alone_and_in_a_batch(whisper, device, precision, tolerance):
     engine = engine_for(whisper[1], device, precision)
     clips, tail = sounds(1.0, 2.5, 0.3, 0.9, 29.9, 0.001), tail_of(engine)
-    requests = [Request(clip, text=text) for clip, text in zip(clips, TEXTS * 2, strict=True)]
+    requests = [AsrRequest(clip, text=text) for clip, text in zip(clips, TEXTS * 2, strict=True)]
     for request, together in zip(requests, decode(engine, requests, tail), strict=True):
         (alone,) = decode(engine, [request], tail)
         # Rounding to 8 bits magnifies the least difference, so there may be none.
@@ -104,7 +106,9 @@ def test_fixed_shapes_write_what_shrinking_batches_write(whisper, device):
     fixed, plain = engine_for(whisper[1], device), engine_for(whisper[1])
     fixed.search.fixed_shapes = True
     texts = [None, "given", None, "a longer given text", None]
-    requests = [Request(clip, text=t) for clip, t in zip(sounds(0.2, 1.0, 0.3, 0.6, 0.1), texts, strict=True)]
+    requests = [
+        AsrRequest(clip, text=t) for clip, t in zip(sounds(0.2, 1.0, 0.3, 0.6, 0.1), texts, strict=True)
+    ]
     pairs = zip(decode(fixed, requests, tail_of(fixed)), decode(plain, requests, tail_of(plain)), strict=True)
     for one, other in pairs:
         assert one.tokens == other.tokens

@@ -4,21 +4,21 @@ import numpy as np
 import pytest
 import torch
 
-from nadakata.asr.engine import Engine
 from nadakata.asr.loading import load_recognizer
-from nadakata.asr.recognizer import Request
-from nadakata.asr.sounds import likeness
+from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper.engine import WhisperEngine
+from nadakata.asr.whisper.keywords import phonetic_similarity
 from nadakata.core.audio import Audio
 from nadakata.core.options import Options
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import choose_numerics
+from nadakata.pretrained.device import choose_device_config
 
 
 @pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
 def test_the_tree_gives_each_text_the_likelihood_that_transformers_gives_it(random_whisper, device):
     oracle, folder = random_whisper()
-    engine = Engine(find_checkpoint(folder), choose_numerics(device, "float32"), 1)
-    [output] = engine.outputs([Request(Audio(np.random.default_rng(0).random(8000, np.float32)))], None)
+    engine = WhisperEngine(find_checkpoint(folder), choose_device_config(device, "float32"), 1)
+    [output] = engine.outputs([AsrRequest(Audio(np.random.default_rng(0).random(8000, np.float32)))], None)
     prompt, end = tuple(engine.vocabulary.prompt("en")), engine.vocabulary.end
     texts = [(prompt, (5, 6, 7, end)), ((*prompt, 5), (9, 7)), (prompt, tuple(range(250)) + tuple(range(30)))]
     with torch.inference_mode():
@@ -37,13 +37,15 @@ def test_listening_changes_no_word_and_a_sentence_explains_its_own(awkward, deco
     audio = decoded(awkward / "audio" / "clean.flac")
     outputs = [one.output for one in whisper.encode([audio], pool=None, whole=True)]
     plain, listening = (
-        whisper.read([Request(audio, ("en",), keywords=phrases)], outputs, word_times=True)[0][0]
+        whisper.read([AsrRequest(audio, ("en",), keywords=phrases)], outputs, word_times=True)[0][0]
         for phrases in ((), ("knight", "neat", "brick", "sand", "still", "banana"))
     )
     assert (listening.text, listening.words) == (plain.text, plain.words)
-    assert {rival.text for rival in listening.rivals if rival.odds > 0} <= {"knight"}
+    assert {hit.text for hit in listening.keyword_hits if hit.odds > 0} <= {"knight"}
 
 
 def test_spellings_of_one_sound_are_alike():
-    alike = likeness(["phuck", "Wright.", "gunt", "table"], ["fuck", "write", "cunt", "cunt"]).diagonal()
+    alike = phonetic_similarity(
+        ["phuck", "Wright.", "gunt", "table"], ["fuck", "write", "cunt", "cunt"]
+    ).diagonal()
     assert alike[0] == alike[1] == 1 > alike[2] > 0.8 and alike[3] < 0.5

@@ -7,16 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nadakata.asr import doubts
-from nadakata.asr.hints import Hints, respell
-from nadakata.asr.languages import Detection, candidate_languages, recording_language, weigh_languages
-from nadakata.asr.loops import loop_start
-from nadakata.asr.omissions import divide, is_news
-from nadakata.asr.recognizer import Request
-from nadakata.asr.search import Hypothesis
-from nadakata.asr.token_times import share_frames
-from nadakata.asr.vocabulary import Vocabulary
-from nadakata.asr.word_times import time_words
+from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper import hallucinations
+from nadakata.asr.whisper.decoding import Hypothesis, loop_start
+from nadakata.asr.whisper.hints import Hints, respell
+from nadakata.asr.whisper.languages import Detection, candidate_languages, recording_language, weigh_languages
+from nadakata.asr.whisper.omissions import divide, is_news
+from nadakata.asr.whisper.vocabulary import WhisperVocabulary
+from nadakata.asr.whisper.word_times import monotonic_alignment, time_words
 from nadakata.core.audio import Audio
 from nadakata.core.transcript import Word
 from nadakata.pretrained.checkpoint import find_checkpoint
@@ -24,7 +22,7 @@ from nadakata.pretrained.checkpoint import find_checkpoint
 
 @pytest.fixture(scope="module")
 def vocabulary():
-    return Vocabulary(find_checkpoint("openai/whisper-tiny"))
+    return WhisperVocabulary(find_checkpoint("openai/whisper-tiny"))
 
 
 def test_a_loop_is_cut_to_one_round_and_speech_that_repeats_is_not():
@@ -72,7 +70,7 @@ def window(*phrases):
     """Six seconds, with speech from each start to its end."""
     times = np.arange(188) * 0.032
     speech = np.any([(start <= times) & (times < end) for start, end in phrases], axis=0)
-    return Request(Audio(np.zeros(188 * 512, np.float32)), speech=speech.astype(np.float32))
+    return AsrRequest(Audio(np.zeros(188 * 512, np.float32)), speech=speech.astype(np.float32))
 
 
 def starts_at(piece):
@@ -128,7 +126,7 @@ def test_frames_are_shared_out_as_the_best_of_all_ways(tokens, spare, seed):
     best = max(
         ways, key=lambda way: sum(row[a:b].sum() for row, (a, b) in zip(scores, pairwise(way), strict=True))
     )
-    assert share_frames(scores) == best
+    assert monotonic_alignment(scores) == best
 
 
 @pytest.mark.parametrize(
@@ -156,7 +154,7 @@ def test_word_times_are_in_order_and_inside_the_clip_whatever_the_attention(voca
     audio = Audio(rng.normal(size=length).astype(np.float32) * (seed % 2), start=5.0)
     attention = list(rng.random((len(tokens) + 1, -(-length // 320))) ** 9)
     words = time_words(
-        Hypothesis({}, 0, tokens, [-1.0] * len(attention), attention), vocabulary, Request(audio)
+        Hypothesis({}, 0, tokens, [-1.0] * len(attention), attention), vocabulary, AsrRequest(audio)
     )
     assert "".join("".join(word.text for word in words).split()) == "".join(text.split())
     assert all(5 <= word.start < word.end <= audio.end + 1e-9 for word in words)
@@ -174,20 +172,20 @@ def test_word_times_are_in_order_and_inside_the_clip_whatever_the_attention(voca
 )
 def test_losing_the_place_is_seen_in_the_attention(seconds, lost):
     attention = [np.arange(500) == round(second * 50) for second in [*seconds, 9.9]]
-    assert doubts.lost_its_place(Hypothesis({}, 0, attention=attention)) == lost
+    assert hallucinations.lost_its_place(Hypothesis({}, 0, attention=attention)) == lost
 
 
 def test_whisper_cannot_outvote_a_detector_that_stays_sure():
     scream = Hypothesis({}, no_speech=0.9, log_probs=[-2.0])
-    assert doubts.is_speech(scream, window((1, 2)), hears_silence=True)
-    assert not doubts.is_speech(scream, window((1, 1.2)), hears_silence=True)
+    assert hallucinations.is_speech(scream, window((1, 2)), hears_silence=True)
+    assert not hallucinations.is_speech(scream, window((1, 1.2)), hears_silence=True)
 
 
 def test_a_no_speech_token_that_never_fires_is_no_witness():
     guess = Hypothesis({}, no_speech=0.0, log_probs=[-1.2])
-    request = Request(Audio(np.zeros(512, np.float32)), speech=np.array([0.85], np.float32))
-    assert doubts.is_speech(guess, request, hears_silence=True)
-    assert not doubts.is_speech(guess, request, hears_silence=False)
+    request = AsrRequest(Audio(np.zeros(512, np.float32)), speech=np.array([0.85], np.float32))
+    assert hallucinations.is_speech(guess, request, hears_silence=True)
+    assert not hallucinations.is_speech(guess, request, hears_silence=False)
 
 
 @pytest.mark.parametrize(

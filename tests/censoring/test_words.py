@@ -4,13 +4,13 @@ import pytest
 
 from nadakata.censoring.cuts import widened
 from nadakata.censoring.words import LANGUAGES, ListedWords, built_in
-from nadakata.core.transcript import Rival, Segment, Word
+from nadakata.core.transcript import KeywordHit, Segment, Word
 
 
-def cut(text, language="en", own=(), allow=(), rivals=(), threshold=0.5):
+def cut(text, language="en", own=(), allow=(), keyword_hits=(), threshold=0.5):
     """What was heard at each cut. Word n lasts from second n to n + 1, and rivals are (phrase, n, odds)."""
     words = tuple(Word(word, at, at + 1, 0.9) for at, word in enumerate(text.split()))
-    guesses = tuple(Rival(phrase, words[at].text, at, at + 1, odds) for phrase, at, odds in rivals)
+    guesses = tuple(KeywordHit(phrase, words[at].text, at, at + 1, odds) for phrase, at, odds in keyword_hits)
     listed = ListedWords(own, allow, builtin=not own, threshold=threshold)
     cuts = listed.cuts(Segment(text, 0, len(words), None, words, language, guesses))
     return [one.heard for one in sorted({one.start: one for one in cuts}.values(), key=lambda one: one.start)]
@@ -65,18 +65,18 @@ def test_a_users_list_takes_phrases_and_replaces_the_built_in():
 def test_allowed_words_are_neither_cut_nor_guessed():
     assert cut("damn this fucking shitstorm", allow=["damn", "shitstorm"]) == ["fucking"]
     assert cut("you bastards, wankers", allow=["bastards", "wanker"]) == []
-    assert cut("a sheet", rivals=[("shit", 1, 2)]) == ["sheet"]
-    assert cut("a sheet", rivals=[("shit", 1, 2)], allow=["sheet"]) == []
-    assert cut("a sheet", rivals=[("shit", 1, 2)], allow=["shit"]) == []
+    assert cut("a sheet", keyword_hits=[("shit", 1, 2)]) == ["sheet"]
+    assert cut("a sheet", keyword_hits=[("shit", 1, 2)], allow=["sheet"]) == []
+    assert cut("a sheet", keyword_hits=[("shit", 1, 2)], allow=["shit"]) == []
 
 
 def test_a_guess_needs_its_own_language_and_enough_confidence():
-    assert cut("a sheet", rivals=[("shit", 1, -1)]) == []
-    assert cut("a sheet", rivals=[("shit", 1, -1)], threshold=0.2) == ["sheet"]
-    assert cut("a sheet", rivals=[("shit", 1, 50)], threshold=1) == []
-    assert cut("in control", rivals=[("kontol", 1, 4)]) == []
-    assert cut("di kontrol", "id", rivals=[("kontol", 1, 2)]) == []
-    assert cut("dasar bangsaq", "id", rivals=[("bangsat", 1, 2)]) == ["bangsaq"]
+    assert cut("a sheet", keyword_hits=[("shit", 1, -1)]) == []
+    assert cut("a sheet", keyword_hits=[("shit", 1, -1)], threshold=0.2) == ["sheet"]
+    assert cut("a sheet", keyword_hits=[("shit", 1, 50)], threshold=1) == []
+    assert cut("in control", keyword_hits=[("kontol", 1, 4)]) == []
+    assert cut("di kontrol", "id", keyword_hits=[("kontol", 1, 2)]) == []
+    assert cut("dasar bangsaq", "id", keyword_hits=[("bangsat", 1, 2)]) == ["bangsaq"]
 
 
 def test_a_cut_reaches_far_into_a_pause_and_little_into_a_word():

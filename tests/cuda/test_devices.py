@@ -16,7 +16,7 @@ from nadakata.extraction.request import VOICE, ExtractionRequest
 from nadakata.io.cache import Cache
 from nadakata.io.options import read_options
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import _warn_once, choose_numerics
+from nadakata.pretrained.device import _warn_once, choose_device_config
 from nadakata.pretrained.networks import Networks
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.starters import classifier
@@ -47,18 +47,21 @@ def cards(monkeypatch):
 
 def test_a_card_that_cannot_start_is_no_gpu(cards, caplog):
     cards(False)
-    assert choose_numerics() == choose_numerics() == choose_numerics("cpu")
+    assert choose_device_config() == choose_device_config() == choose_device_config("cpu")
     assert caplog.text.count("no kernel image") == 1
-    assert (find_gpus("auto"), machine.choose_precision("auto")) == ([], choose_numerics("cpu").precision)
+    assert (find_gpus("auto"), machine.choose_precision("auto")) == (
+        [],
+        choose_device_config("cpu").precision,
+    )
     with pytest.raises(UsageError, match=r"cuda cannot start: .*no kernel image is available"):
-        choose_numerics("cuda")
+        choose_device_config("cuda")
 
 
 def test_a_card_that_starts_is_found_beside_one_that_does_not(cards):
     cards(False, True)
-    assert (choose_numerics().device, find_gpus("auto")) == (torch.device("cuda:1"), ["1"])
+    assert (choose_device_config().device, find_gpus("auto")) == (torch.device("cuda:1"), ["1"])
     with pytest.raises(UsageError, match="cuda:0 cannot start"):
-        choose_numerics("cuda:0")
+        choose_device_config("cuda:0")
 
 
 def test_the_cache_goes_by_the_number_type_that_was_chosen(random_whisper, examples):
@@ -70,7 +73,7 @@ def test_the_cache_goes_by_the_number_type_that_was_chosen(random_whisper, examp
         return plan.keys(row)[VOICE.key]
 
     on_cpu = key(device="cpu")
-    assert on_cpu == key(device="cpu", precision=choose_numerics("cpu").precision)
+    assert on_cpu == key(device="cpu", precision=choose_device_config("cpu").precision)
     with pretend_gpu():
         assert key() == key(device="cuda:0") == key(precision="float16") != on_cpu
 

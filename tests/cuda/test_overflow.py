@@ -8,8 +8,9 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from nadakata.acoustic.settings import SpeechEncoder, TextEncoder
-from nadakata.asr.ctc import Ctc
-from nadakata.asr.recognizer import Request
+from nadakata.asr.ctc import CtcRecognizer
+from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper.encoder import SilenceTail
 from nadakata.core.errors import RunError
 from nadakata.core.machine import Machine
 from nadakata.core.options import AsrOptions
@@ -18,9 +19,8 @@ from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec
 from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import choose_numerics
+from nadakata.pretrained.device import choose_device_config
 from nadakata.pretrained.networks import Networks
-from nadakata.pretrained.whisper_encoder import SilenceTail
 from tests.asr.test_engine import engine_for, sounds
 from tests.pretrained import test_text_classifier as classifiers
 
@@ -48,7 +48,7 @@ def enlarge(folder, part):
 def on_short_clip(folder):
     engine = engine_for(folder, "cpu", "float16")
     tail = SilenceTail(torch.zeros(3, 2, 2, 188, 64).half(), torch.zeros(1500, 128).half())
-    return engine, [Request(clip) for clip in sounds(0.2)], tail
+    return engine, [AsrRequest(clip) for clip in sounds(0.2)], tail
 
 
 def test_whispers_encoder(random_whisper):
@@ -83,7 +83,7 @@ def wav2vec2(tmp_path):
 
 
 def test_a_ctc_model(wav2vec2):
-    model = Ctc(find_checkpoint(wav2vec2), choose_numerics("cpu", "float16"), 1)
+    model = CtcRecognizer(find_checkpoint(wav2vec2), choose_device_config("cpu", "float16"), 1)
     with overflows():
         model.encode(sounds(0.2), pool=None, whole=True)
 

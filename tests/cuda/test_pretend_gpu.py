@@ -9,10 +9,10 @@ import torch
 
 from nadakata.acoustic.pooling import pool_layers
 from nadakata.acoustic.spectra.linear_prediction import levinson, line_frequencies
-from nadakata.asr.recognizer import Request
+from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper.encoder import SilenceTail
 from nadakata.heads.networks.estimators import NetworkClassifier
-from nadakata.pretrained.device import choose_numerics
-from nadakata.pretrained.whisper_encoder import SilenceTail
+from nadakata.pretrained.device import choose_device_config
 from tests.acoustic import test_spectra as spectra
 from tests.asr.test_engine import engine_for, sounds
 from tests.cuda.pretend_gpu import CudaFault, pretend_gpu
@@ -41,20 +41,22 @@ def test_the_pretend_gpu_notices(fault, commit):
 
 def test_whisper_writes_what_it_writes_on_the_cpu(random_whisper):
     folder, clips = random_whisper()[1], sounds(0.4, 0.1, 0.2)
-    requests = [Request(clip, text=text) for clip, text in zip(clips, ["one", "a second", "3"], strict=True)]
+    requests = [
+        AsrRequest(clip, text=text) for clip, text in zip(clips, ["one", "a second", "3"], strict=True)
+    ]
     silence = torch.randn(3, 2, 2, 188, 64), torch.randn(1500, 128)
 
     def run(device, precision):
         engine = engine_for(folder, device, precision)
-        tail = SilenceTail(*map(engine.numerics.place, silence))
+        tail = SilenceTail(*map(engine.device_config.place, silence))
         encodings = engine.encode(clips, tail, pool=pool_layers)
         found = engine.decode(requests, [one.output for one in encodings], tail)
         with torch.inference_mode():
-            (rival,) = engine.tree(encodings[0].output, tail).log_probs([((257, 65), (66, 67))])
-        return [*encodings[0].pooled.flat, *rival, *(value for one in found for value in one.log_probs)]
+            (hit,) = engine.tree(encodings[0].output, tail).log_probs([((257, 65), (66, 67))])
+        return [*encodings[0].pooled.flat, *hit, *(value for one in found for value in one.log_probs)]
 
     with pretend_gpu() as gpu:
-        assert choose_numerics().precision == "float16"
+        assert choose_device_config().precision == "float16"
         found = run("auto", "auto")
     assert gpu.replays == len(" a second")
     np.testing.assert_allclose(found, run("cpu", "float32"), atol=0.05)

@@ -40,7 +40,7 @@ def decodings(monkeypatch):
 
 
 def test_a_clip_is_decoded_once_and_encoded_once(rows, decodings, monkeypatch):
-    from nadakata.asr.whisper import Whisper
+    from nadakata.asr.whisper.recognizer import Whisper
 
     encoded, encode = [], Whisper.encode
     monkeypatch.setattr(

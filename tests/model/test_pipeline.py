@@ -105,7 +105,7 @@ def test_a_score_is_the_same_alone_in_a_batch_and_from_any_thread(pipeline, clip
 
 
 def test_language_and_hints_differ_by_item(pipeline, clips, monkeypatch):
-    from nadakata.asr.hints import Hints
+    from nadakata.asr.whisper.hints import Hints
 
     asked, context = [], Hints.context
     monkeypatch.setattr(Hints, "context", lambda hints, said: asked.append(said) or context(hints, said))

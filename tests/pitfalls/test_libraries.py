@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.asr.vocabulary import Vocabulary
+from nadakata.asr.whisper.vocabulary import WhisperVocabulary
 from nadakata.core.audio import RATE
 from nadakata.core.errors import ClipError
 from nadakata.core.transcript import Transcript
@@ -89,13 +89,13 @@ def test_character_ngrams_leave_out_stop_words_too():
 def test_whisper_is_never_fed_its_previous_text(awkward, decoded, write_wav, tmp_path, monkeypatch):
     speech = decoded(awkward / "audio/clean.flac").samples
     file = write_wav(tmp_path / "a.wav", np.concatenate([speech, np.zeros(30 * RATE), speech]))
-    contexts, prompt = [], Vocabulary.prompt
+    contexts, prompt = [], WhisperVocabulary.prompt
 
     def spy(self, language, context=()):
         contexts.append(tuple(context))
         return prompt(self, language, context)
 
-    monkeypatch.setattr(Vocabulary, "prompt", spy)
+    monkeypatch.setattr(WhisperVocabulary, "prompt", spy)
     assert nadakata.transcribe(file, **TINY).text[0].count("night") == 2
     assert set(contexts) == {()}
 

@@ -5,10 +5,10 @@ import sys
 import pytest
 import torch
 
+from nadakata.asr.whisper.encoder import attend
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import cpu_has_avx2
-from nadakata.pretrained.attention import attend
-from nadakata.pretrained.device import choose_numerics
+from nadakata.pretrained.device import choose_device_config
 from nadakata.pretrained.operators import int8_kernels
 from nadakata.pretrained.quantisation import Int8Linear, quantised
 
@@ -62,10 +62,10 @@ def test_a_counted_key_weighs_as_that_many_keys(dtype, sharpness):
 
 def test_a_named_gpu_never_becomes_the_cpu():
     with pytest.raises(UsageError, match="CUDA devices"):
-        choose_numerics(f"cuda:{torch.cuda.device_count()}")
+        choose_device_config(f"cuda:{torch.cuda.device_count()}")
 
 
 @pytest.mark.parametrize(("device", "precision"), [("gpu", "auto"), ("cuda:x", "auto"), ("cpu", "int4")])
 def test_unknown_devices_and_types_are_named(device, precision):
     with pytest.raises(UsageError, match="Unknown"):
-        choose_numerics(device, precision)
+        choose_device_config(device, precision)

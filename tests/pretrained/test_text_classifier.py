@@ -8,7 +8,7 @@ import transformers
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import choose_numerics
+from nadakata.pretrained.device import choose_device_config
 from nadakata.pretrained.text_classifier import TextClassifier
 from nadakata.pretrained.threads import InferenceThreads
 
@@ -38,8 +38,10 @@ def save(folder, kind="bert", labels=("neutral", "toxic"), **settings):
 
 
 def load(folder, device="cpu", precision="float32"):
-    numerics = choose_numerics(device, precision)
-    return TextClassifier(find_checkpoint(folder), numerics, InferenceThreads(1, on_cpu=numerics.on_cpu).map)
+    device_config = choose_device_config(device, precision)
+    return TextClassifier(
+        find_checkpoint(folder), device_config, InferenceThreads(1, on_cpu=device_config.on_cpu).map
+    )
 
 
 def log_odds(classifier, texts=TEXTS):

@@ -9,7 +9,7 @@ from huggingface_hub import constants
 from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained import digests, quantisation
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
-from nadakata.pretrained.device import choose_numerics
+from nadakata.pretrained.device import choose_device_config
 from nadakata.pretrained.digests import notes_folder
 from nadakata.pretrained.weights import LayerMaker, Weights
 
@@ -72,7 +72,9 @@ if cpu_has_avx2():
         checkpoint, x = find_checkpoint(random_whisper()[1]), torch.randn(5, 128)
 
         def product():
-            return LayerMaker(checkpoint, choose_numerics("cpu", "int8")).linear("encoder.layers.0.fc1")(x)
+            return LayerMaker(checkpoint, choose_device_config("cpu", "int8")).linear("encoder.layers.0.fc1")(
+                x
+            )
 
         with monkeypatch.context() as patch:
             patch.setattr(quantisation, "_LEAST_CHECKPOINT_BYTES", float("inf"))

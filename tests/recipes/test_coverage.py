@@ -157,7 +157,7 @@ def test_a_released_model_needs_no_metrics_to_refuse_a_language(version, tmp_pat
     ],
 )
 def test_whisper_overrules_the_expected_languages_only_when_it_is_sure(heard, expected, language):
-    from nadakata.asr.languages import unexpected_language
+    from nadakata.asr.whisper.languages import unexpected_language
 
     assert unexpected_language(heard, expected) == language
 

@@ -70,7 +70,7 @@ def test_speech_that_gets_no_words_is_named_by_its_times_from_the_cache_too(
     awkward, monkeypatch, caplog, tmp_path
 ):
     monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path))
-    monkeypatch.setattr("nadakata.asr.whisper.Whisper._is_speech", lambda *_: False)
+    monkeypatch.setattr("nadakata.asr.whisper.recognizer.Whisper._is_speech", lambda *_: False)
     for _ in range(2):
         caplog.clear()
         table = nadakata.transcribe(

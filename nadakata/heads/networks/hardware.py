@@ -7,7 +7,7 @@ import torch
 
 from nadakata.core.errors import RunError
 from nadakata.core.machine import Machine
-from nadakata.pretrained.device import choose_numerics
+from nadakata.pretrained.device import choose_device_config
 
 
 class OutOfMemory(RunError, MemoryError):
@@ -21,9 +21,9 @@ class Hardware:
     """
 
     def __init__(self, machine: Machine, *, mixed: bool = False) -> None:
-        numerics = choose_numerics(machine.device)
-        self.device = numerics.device
-        self.dtype = numerics.attention_dtype if mixed else torch.float32
+        device_config = choose_device_config(machine.device)
+        self.device = device_config.device
+        self.dtype = device_config.attention_dtype if mixed else torch.float32
         self._cores = machine.cores
 
     def autocast(self) -> AbstractContextManager:

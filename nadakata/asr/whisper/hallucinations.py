@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from nadakata.asr.recognizer import Request
-from nadakata.asr.search import Hypothesis
-from nadakata.asr.token_times import FRAME_SECONDS
+from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper.decoding import Hypothesis
+from nadakata.asr.whisper.word_times import FRAME_SECONDS
 from nadakata.core.audio import Samples
 
 _LEAST_ODDS = 10
@@ -22,7 +22,7 @@ _REWIND_SECONDS = 1.0
 _REWIND_TOKENS = 3
 
 
-def is_speech(hypothesis: Hypothesis, request: Request, *, hears_silence: bool) -> bool:
+def is_speech(hypothesis: Hypothesis, request: AsrRequest, *, hears_silence: bool) -> bool:
     """Three witnesses: the voice detector, Whisper's no-speech token, and its confidence in its text.
 
     Each alone takes some noises for speech, or some single words for noise. The token counts only
@@ -41,7 +41,7 @@ def confidence(hypothesis: Hypothesis) -> float:
     return _LEAST_LOG_PROB if hypothesis.ran_away else hypothesis.mean_log_prob
 
 
-def is_surely_speech(request: Request) -> bool:
+def is_surely_speech(request: AsrRequest) -> bool:
     """By the voice detector alone. Such a window gets a second reading before it is called noise."""
     return bool(request.speech.max() >= _SURE_WINDOW)
 

@@ -13,8 +13,8 @@ import numpy as np
 import regex
 from rapidfuzz.distance import LCSseq
 
-from nadakata.asr.languages import probability_of
-from nadakata.asr.recognizer import SPEECH, Request, runs_of
+from nadakata.asr.recognizer import SPEECH, AsrRequest, runs_of
+from nadakata.asr.whisper.languages import probability_of
 from nadakata.core.audio import Samples
 from nadakata.core.letters import letters_of
 from nadakata.core.transcript import Segment, Word
@@ -35,17 +35,17 @@ _SPOKEN_WORD = regex.compile(r"\d|\p{L}[\p{L}\p{M}']*")
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class SubWindow:
     """A part of a window, with the `words` that the window's reading has there."""
 
-    request: Request
+    request: AsrRequest
     words: tuple[Word, ...]
     is_suspect: bool
 
 
 def divide(
-    request: Request, reading: Segment, heard_in_phrases: Sequence[Mapping[str, float]], *, finely: bool
-) -> list[Piece]:
+    request: AsrRequest, reading: Segment, heard_in_phrases: Sequence[Mapping[str, float]], *, finely: bool
+) -> list[SubWindow]:
     """The window cut around its suspect speech, or nothing if it has none or cannot be cut.
 
     Neighbouring suspects stay together, for their context, unless it is to be cut `finely`.
@@ -80,7 +80,7 @@ def divide(
         return []
     cuts = [0, *((units[at - 1][1] + units[at][0]) // 2 for at in starts), len(request.speech)]
     return [
-        Piece(
+        SubWindow(
             request.piece(first, end).with_lead_in(),
             _words_in(request, reading.words, first, end),
             units[at][2],
@@ -89,7 +89,7 @@ def divide(
     ]
 
 
-def is_news(reading: Sequence[Segment], piece: Piece, language: str) -> bool:
+def is_news(reading: Sequence[Segment], piece: SubWindow, language: str) -> bool:
     """Whether a piece by itself has another language, more words, or other and likelier words."""
     words = [word for segment in reading for word in segment.words]
     if not words:
@@ -133,7 +133,7 @@ def joined(segments: Sequence[Segment]) -> Segment:
         start=min(one.start for one in segments),
         end=max(one.end for one in segments),
         words=words,
-        rivals=tuple(rival for one in segments for rival in one.rivals),
+        keyword_hits=tuple(hit for one in segments for hit in one.keyword_hits),
     )
 
 
@@ -143,7 +143,7 @@ def unwritten(speech: Samples, start: float, words: Sequence[Word]) -> list[tupl
     return [(first, end) for first, end in (start + runs / FRAMES_A_SECOND).tolist()]
 
 
-def omitted(request: Request, words: Sequence[Word]) -> list[Request]:
+def omitted(request: AsrRequest, words: Sequence[Word]) -> list[AsrRequest]:
     """A request for each such stretch, however short, with some of the pause around it."""
     pieces, done = [], 0
     free = _is_free(len(request.speech), request.audio.start, words)
@@ -168,7 +168,7 @@ def _in_other_language(language: str, heard_in_phrases: Sequence[Mapping[str, fl
     return [chance < _LEAST_LANGUAGE_SHARE * max(chances) for chance in chances]
 
 
-def _around_gaps(request: Request, free: np.ndarray, first: int, end: int) -> list[tuple[int, int, bool]]:
+def _around_gaps(request: AsrRequest, free: np.ndarray, first: int, end: int) -> list[tuple[int, int, bool]]:
     """A phrase as runs of frames, of which those that hold speech and no word are suspect."""
     units, done = [], first
     for start, stop in np.add(runs_of(free[first:end]), first).tolist():
@@ -190,7 +190,7 @@ def _ends_a_word(units: Sequence[tuple[int, int, bool]], at: int, free: np.ndarr
     return end - first < _SYLLABLE and first - units[at - 1][1] < _BREAK_IN_WORD and bool(free[end - 1])
 
 
-def _quietest(request: Request, near: int, first: int, end: int) -> int:
+def _quietest(request: AsrRequest, near: int, first: int, end: int) -> int:
     """The frame from `first` up to `end`, and close to `near`, at which a cut does least harm."""
     first = max(first, near - _CUT_REACH)
     frames = range(first, max(first + 1, min(end, near + _CUT_REACH)))
@@ -198,7 +198,7 @@ def _quietest(request: Request, near: int, first: int, end: int) -> int:
     return min(frames, key=lambda frame: np.square(samples[(frame - 1) * FRAME : (frame + 1) * FRAME]).sum())
 
 
-def _words_in(request: Request, words: Sequence[Word], first: int, end: int) -> tuple[Word, ...]:
+def _words_in(request: AsrRequest, words: Sequence[Word], first: int, end: int) -> tuple[Word, ...]:
     start, stop = request.time_of(first), request.time_of(end)
     return tuple(word for word in words if start <= (word.start + word.end) / 2 < stop)
 

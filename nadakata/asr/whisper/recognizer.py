@@ -8,29 +8,28 @@ from typing import Any
 
 from torch import Tensor
 
-from nadakata.asr import doubts
-from nadakata.asr.engine import Engine
-from nadakata.asr.hints import Hints, respell
-from nadakata.asr.lag import attention_lag
-from nadakata.asr.languages import (
+from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, AsrRequest, Encoding, Pool
+from nadakata.asr.whisper import hallucinations
+from nadakata.asr.whisper.decoding import Hypothesis, beam_search, likeliest_digits
+from nadakata.asr.whisper.encoder import SilenceTail
+from nadakata.asr.whisper.engine import WhisperEngine
+from nadakata.asr.whisper.hints import Hints, respell
+from nadakata.asr.whisper.keywords import spot_keywords
+from nadakata.asr.whisper.languages import (
     Detection,
     candidate_languages,
     choose_language,
     recording_language,
     unexpected_language,
 )
-from nadakata.asr.omissions import Piece, divide, is_news, joined, lone_words, merged, omitted
-from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, Encoding, Pool, Request
-from nadakata.asr.rivals import find_rivals
-from nadakata.asr.search import Hypothesis, beam_search, likeliest_digits
-from nadakata.asr.silence import hears_silence
-from nadakata.asr.token_tree import Tokens
-from nadakata.asr.word_times import time_words
+from nadakata.asr.whisper.omissions import SubWindow, divide, is_news, joined, lone_words, merged, omitted
+from nadakata.asr.whisper.probing import attention_lag, has_no_speech_token
+from nadakata.asr.whisper.token_tree import Tokens
+from nadakata.asr.whisper.word_times import time_words
 from nadakata.core.audio import Audio
 from nadakata.core.letters import letters_of
 from nadakata.core.transcript import Segment
 from nadakata.io.languages import ANY_OTHER
-from nadakata.pretrained.whisper_encoder import SilenceTail
 
 _PADDED_AT_ONCE = 32
 _SECONDS_TO_ADD_A_LANGUAGE = 1.2
@@ -40,10 +39,10 @@ _DIGITS_ALLOWANCE = 1.5  # In nats.
 
 
 @dataclass(eq=False)
-class _Attempt:
+class _Transcription:
     """`request` comes to name one language, while `asked` and its `first` hypothesis stay as they were."""
 
-    request: Request
+    request: AsrRequest
     output: Tensor
     hypothesis: Hypothesis
     timed: tuple[Hypothesis, Segment] | None = None
@@ -56,18 +55,18 @@ class _Attempt:
         return Detection(self.first.heard, self.asked.speech_seconds, self.asked.languages)
 
     @property
-    def for_pieces(self) -> Request:
+    def for_pieces(self) -> AsrRequest:
         """Its pieces may be in other languages, but a close call goes to its own."""
         return replace(self.asked, usual=self.hypothesis.language, depth=self.asked.depth + 1)
 
 
 class Whisper:
-    def __init__(self, engine: Engine, tail: SilenceTail | None) -> None:
+    def __init__(self, engine: WhisperEngine, tail: SilenceTail | None) -> None:
         self._engine, self._tail = engine, tail
 
     @cached_property
     def _hears_silence(self) -> bool:
-        return hears_silence(self._engine, self._tail)
+        return has_no_speech_token(self._engine, self._tail)
 
     @cached_property
     def _attention_lag(self) -> float:
@@ -80,21 +79,23 @@ class Whisper:
         return self._engine.encode(clips, self._tail, pool=pool, whole=whole)
 
     def read(
-        self, requests: Sequence[Request], outputs: Sequence[Tensor], *, word_times: bool
+        self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor], *, word_times: bool
     ) -> list[list[Segment]]:
         readings = map(merged, self._read(requests, outputs))
         return [[one if word_times else replace(one, words=()) for one in reading] for reading in readings]
 
-    def _read(self, requests: Sequence[Request], outputs: Sequence[Tensor]) -> list[list[Segment]]:
+    def _read(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[list[Segment]]:
         """Always with word times, which show the speech that was passed over."""
         attempts = self._first_pass(requests, outputs)
         given = [one for one in attempts if one.request.text is not None]
         free = [one for one in attempts if one.request.text is None]
-        spoken = [one for one in free if self._is_speech(one) or doubts.is_surely_speech(one.request)]
+        spoken = [one for one in free if self._is_speech(one) or hallucinations.is_surely_speech(one.request)]
         self._settle_languages(spoken)
-        self._search_widely([o for o in spoken if o.asked.usual and doubts.is_worth_a_beam(o.hypothesis)])
+        self._search_widely(
+            [o for o in spoken if o.asked.usual and hallucinations.is_worth_a_beam(o.hypothesis)]
+        )
         self._read_as_digits([one for one in spoken if one.asked.usual])
-        lost = [one for one in spoken if doubts.lost_its_place(one.hypothesis)]
+        lost = [one for one in spoken if hallucinations.lost_its_place(one.hypothesis)]
         long = [one for one in lost if one.request.audio.duration >= LEAST_SECONDS_TO_HALVE]
         readings = self._read_in_halves(long)
         divided, unwritten = self._read_in_pieces([one for one in spoken if one not in lost])
@@ -115,7 +116,7 @@ class Whisper:
         readings |= {one: [segment, *unwritten.get(one, ())] for one, segment in segments.items()}
         return [readings[one] if one in readings else _unwritten(one.request) for one in attempts]
 
-    def _first_pass(self, requests: Sequence[Request], outputs: Sequence[Tensor]) -> list[_Attempt]:
+    def _first_pass(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[_Transcription]:
         """Decode each window greedily, choosing among its expected languages.
 
         Where those include `ANY_OTHER` and a window is plainly in another language, that one is added for
@@ -126,7 +127,7 @@ class Whisper:
             for one in requests
         ]
         found = self._engine.decode(expected, outputs, self._tail)
-        attempts = [_Attempt(*parts) for parts in zip(expected, outputs, found, strict=True)]
+        attempts = [_Transcription(*parts) for parts in zip(expected, outputs, found, strict=True)]
 
         added: dict[int, set[str]] = defaultdict(set)
         for request, one in zip(requests, attempts, strict=True):
@@ -140,28 +141,30 @@ class Whisper:
             if (others := added[one.asked.recording])
         ]
         widened = {
-            one: _Attempt(replace(one.asked, languages=fields["languages"]), one.output, hypothesis)
+            one: _Transcription(replace(one.asked, languages=fields["languages"]), one.output, hypothesis)
             for (one, fields), hypothesis in zip(changes, self._decode_with(changes), strict=True)
         }
         return [widened.get(one, one) for one in attempts]
 
-    def _read_anew(self, requests: Sequence[Request]) -> list[list[Segment]]:
+    def _read_anew(self, requests: Sequence[AsrRequest]) -> list[list[Segment]]:
         return self._read(requests, self._engine.outputs(requests, self._tail)) if requests else []
 
-    def _is_speech(self, one: _Attempt) -> bool:
+    def _is_speech(self, one: _Transcription) -> bool:
         has_words = bool(letters_of(self._text(one.hypothesis)))  # Not just "♪♪" or "...".
-        return has_words and doubts.is_speech(one.hypothesis, one.request, hears_silence=self._hears_silence)
+        return has_words and hallucinations.is_speech(
+            one.hypothesis, one.request, has_no_speech_token=self._hears_silence
+        )
 
-    def _is_poor(self, one: _Attempt) -> bool:
+    def _is_poor(self, one: _Transcription) -> bool:
         """Whether a reading with full padding may help. An unsure piece has had a beam search instead."""
-        return not self._is_speech(one) or (doubts.is_unsure(one.hypothesis) and not one.asked.usual)
+        return not self._is_speech(one) or (hallucinations.is_unsure(one.hypothesis) and not one.asked.usual)
 
-    def _settle_languages(self, attempts: Sequence[_Attempt]) -> None:
+    def _settle_languages(self, attempts: Sequence[_Transcription]) -> None:
         """Give each window one language. In a close call it is read in both, and the readings are weighed."""
         recordings = defaultdict(list)
         for one in attempts:
             recordings[one.asked.recording, one.asked.languages].append(one)
-        candidates: dict[_Attempt, dict[str, float]] = {}
+        candidates: dict[_Transcription, dict[str, float]] = {}
         for windows in recordings.values():
             usual = recording_language([one.detection for one in windows])
             candidates |= {o: candidate_languages(o.detection, o.asked.usual or usual) for o in windows}
@@ -170,48 +173,48 @@ class Whisper:
         again = self._decode_with([(one, {"languages": (code,)}) for one, code in unread])
         read |= zip(unread, again, strict=True)
         for one, odds in candidates.items():
-            confidences = {code: doubts.confidence(read[one, code]) for code in odds}
+            confidences = {code: hallucinations.confidence(read[one, code]) for code in odds}
             language = choose_language(odds, confidences, one.asked.speech_seconds)
             one.request, one.hypothesis = replace(one.request, languages=(language,)), read[one, language]
 
-    def _search_widely(self, attempts: Sequence[_Attempt]) -> None:
+    def _search_widely(self, attempts: Sequence[_Transcription]) -> None:
         """Take a beam search's text where it is likelier. Pieces lack context, so greedy choices go wrong."""
         engine = self._engine
 
-        def run(one: _Attempt) -> Tokens | None:
+        def run(one: _Transcription) -> Tokens | None:
             tree, most = engine.tree(one.output, self._tail), 2 * len(one.hypothesis.log_probs)
             return beam_search(tree, engine.vocabulary, one.hypothesis.language, most)
 
         changes = [
             (one, {"text": engine.vocabulary.decode(tokens)})
-            for one, tokens in zip(attempts, engine.lanes.map(run, attempts), strict=True)
+            for one, tokens in zip(attempts, engine.threads.map(run, attempts), strict=True)
             if tokens and list(tokens) != one.hypothesis.tokens
         ]
         for (one, _), found in zip(changes, self._decode_with(changes), strict=True):
-            one.hypothesis = max(one.hypothesis, found, key=doubts.confidence)
+            one.hypothesis = max(one.hypothesis, found, key=hallucinations.confidence)
 
-    def _read_as_digits(self, attempts: Sequence[_Attempt]) -> None:
+    def _read_as_digits(self, attempts: Sequence[_Transcription]) -> None:
         """Said one by one, a digit is easily taken for a word: "A. 9. 2." Take digits if they fit as well."""
         engine = self._engine
         counts = {one: lone_words(self._text(one.hypothesis), len(one.request.phrases)) for one in attempts}
         due = [one for one in attempts if counts[one]]
 
-        def run(one: _Attempt) -> str:
+        def run(one: _Transcription) -> str:
             tree = engine.tree(one.output, self._tail)
             return likeliest_digits(tree, engine.vocabulary, one.hypothesis.language, counts[one])
 
-        changes = [(one, {"text": text}) for one, text in zip(due, engine.lanes.map(run, due), strict=True)]
+        changes = [(one, {"text": text}) for one, text in zip(due, engine.threads.map(run, due), strict=True)]
         for one, digits in zip(due, self._decode_with(changes), strict=True):
             if sum(one.hypothesis.log_probs) - sum(digits.log_probs) <= _DIGITS_ALLOWANCE:
                 one.hypothesis = digits
 
-    def _read_in_halves(self, attempts: Sequence[_Attempt]) -> dict[_Attempt, list[Segment]]:
+    def _read_in_halves(self, attempts: Sequence[_Transcription]) -> dict[_Transcription, list[Segment]]:
         halves = iter(self._read_anew([half for one in attempts for half in one.for_pieces.halves()]))
         return {one: next(halves) + next(halves) for one in attempts}
 
     def _read_in_pieces(
-        self, attempts: Sequence[_Attempt]
-    ) -> tuple[dict[_Attempt, list[Segment]], dict[_Attempt, list[Segment]]]:
+        self, attempts: Sequence[_Transcription]
+    ) -> tuple[dict[_Transcription, list[Segment]], dict[_Transcription, list[Segment]]]:
         """Read by itself what may have been passed over or translated. If that is news, the rest is too.
 
         Returns the readings of the windows that were divided, and the unwritten speech of the others.
@@ -222,9 +225,9 @@ class Whisper:
             )
             for one in attempts
         }
-        read: dict[Piece, list[Segment]] = {}
+        read: dict[SubWindow, list[Segment]] = {}
 
-        def read_pieces(owners: Sequence[_Attempt], *, suspect: bool) -> None:
+        def read_pieces(owners: Sequence[_Transcription], *, suspect: bool) -> None:
             due = [piece for one in owners for piece in pieces[one] if piece.is_suspect == suspect]
             read.update((piece, _unwritten(piece.request)) for piece in due)
             due = [piece for piece in due if piece.request.depth <= _MOST_DIVISIONS]
@@ -249,7 +252,7 @@ class Whisper:
             },
         )
 
-    def _pad_in_full(self, attempts: Sequence[_Attempt]) -> list[_Attempt]:
+    def _pad_in_full(self, attempts: Sequence[_Transcription]) -> list[_Transcription]:
         """Take what Whisper writes with its usual 30 s, unless that loses its place. Returns who took it."""
         taken = []
         for first in range(0, len(attempts) if self._tail else 0, _PADDED_AT_ONCE):
@@ -257,12 +260,12 @@ class Whisper:
             requests = [one.request for one in group]
             found = self._engine.decode(requests, self._engine.outputs(requests, None), None)
             for one, padded in zip(group, found, strict=True):
-                if not doubts.lost_its_place(padded):
+                if not hallucinations.lost_its_place(padded):
                     one.hypothesis = padded
                     taken.append(one)
         return taken
 
-    def _respell(self, attempts: Sequence[_Attempt], hints: Hints) -> None:
+    def _respell(self, attempts: Sequence[_Transcription], hints: Hints) -> None:
         heard = {one: self._text(one.hypothesis) for one in attempts}
         primed = [(one, {"context": context}) for one in attempts if (context := hints.context(heard[one]))]
         proposals = [
@@ -281,33 +284,33 @@ class Whisper:
             one.request = replace(one.request, text=respell(heard[one], changes))
         self._read_again(list(accepted))
 
-    def _with_rivals(self, readings: dict[_Attempt, Segment]) -> dict[_Attempt, Segment]:
+    def _with_rivals(self, readings: dict[_Transcription, Segment]) -> dict[_Transcription, Segment]:
         engine = self._engine
 
-        def run(one: _Attempt) -> Segment:
+        def run(one: _Transcription) -> Segment:
             tree, reading = engine.tree(one.output, self._tail), readings[one]
-            rivals = find_rivals(tree, engine.vocabulary, one.request, one.hypothesis, reading.words)
-            return replace(reading, rivals=rivals)
+            keyword_hits = spot_keywords(tree, engine.vocabulary, one.request, one.hypothesis, reading.words)
+            return replace(reading, keyword_hits=keyword_hits)
 
-        return dict(zip(readings, engine.lanes.map(run, list(readings)), strict=True))
+        return dict(zip(readings, engine.threads.map(run, list(readings)), strict=True))
 
-    def _with_omissions(self, readings: dict[_Attempt, Segment]) -> dict[_Attempt, Segment]:
+    def _with_omissions(self, readings: dict[_Transcription, Segment]) -> dict[_Transcription, Segment]:
         """Whoever listens for a word must hear every one, so what was passed over is read by itself."""
         pieces = [(one, piece) for one in readings for piece in omitted(one.request, readings[one].words)]
         for (one, _), found in zip(pieces, self._read_anew([piece for _, piece in pieces]), strict=True):
             readings[one] = joined([readings[one], *(segment for segment in found if segment.words)])
         return readings
 
-    def _decode_with(self, changes: Sequence[tuple[_Attempt, dict[str, Any]]]) -> list[Hypothesis]:
+    def _decode_with(self, changes: Sequence[tuple[_Transcription, dict[str, Any]]]) -> list[Hypothesis]:
         """Decode windows again from the encoder's output, with some fields of their requests changed."""
         requests = [replace(one.request, **fields) for one, fields in changes]
         return self._engine.decode(requests, [one.output for one, _ in changes], self._tail)
 
-    def _read_again(self, attempts: Sequence[_Attempt]) -> None:
+    def _read_again(self, attempts: Sequence[_Transcription]) -> None:
         for one, hypothesis in zip(attempts, self._decode_with([(one, {}) for one in attempts]), strict=True):
             one.hypothesis = hypothesis
 
-    def _segment(self, one: _Attempt) -> Segment:
+    def _segment(self, one: _Transcription) -> Segment:
         hypothesis, engine = one.hypothesis, self._engine
         if one.timed is None or one.timed[0] is not hypothesis:
             words = time_words(hypothesis, engine.vocabulary, one.request, self._attention_lag)
@@ -318,6 +321,6 @@ class Whisper:
         return self._engine.vocabulary.decode(hypothesis.tokens).strip()
 
 
-def _unwritten(request: Request) -> list[Segment]:
+def _unwritten(request: AsrRequest) -> list[Segment]:
     """What is left of a window or piece that gets no words: the times of its speech, if it surely has any."""
-    return [request.segment("")] if doubts.holds_a_word(request.speech) else []
+    return [request.segment("")] if hallucinations.holds_a_word(request.speech) else []

@@ -12,7 +12,7 @@ from itertools import cycle, islice
 
 from rapidfuzz import fuzz, process
 
-from nadakata.asr.vocabulary import Vocabulary
+from nadakata.asr.whisper.vocabulary import WhisperVocabulary
 from nadakata.core.letters import letters_of
 
 _CONTEXT_TOKENS = 24
@@ -35,7 +35,7 @@ class Respelling:
 
 
 class Hints:
-    def __init__(self, phrases: Sequence[str], vocabulary: Vocabulary) -> None:
+    def __init__(self, phrases: Sequence[str], vocabulary: WhisperVocabulary) -> None:
         self._vocabulary = vocabulary
         self._phrases = {letters_of(phrase): phrase for phrase in phrases if letters_of(phrase)}
         self._longest = _MOST_WORDS + max(len(phrase.split()) for phrase in phrases)

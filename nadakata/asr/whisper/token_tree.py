@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nadakata.asr.decoder import WhisperDecoder, frame_bias
-from nadakata.asr.memory import keys_and_values
+from nadakata.asr.whisper.decoder import WhisperDecoder, frame_bias
+from nadakata.asr.whisper.encoder import HEAD_WIDTH
+from nadakata.asr.whisper.kv_cache import keys_and_values
 from nadakata.pretrained.device import check_finite
-from nadakata.pretrained.whisper_layers import HEAD_WIDTH
 
 Tokens = tuple[int, ...]
 
@@ -28,7 +28,7 @@ class TokenTree:
             self._heard = [
                 torch.cat([tail, own], dim=2) for own, tail in zip(self._heard, tail_pairs, strict=True)
             ]
-        self._bias = decoder.numerics.place(frame_bias([len(output)], tail_pairs is not None))
+        self._bias = decoder.device_config.place(frame_bias([len(output)], tail_pairs is not None))
         self._past = [pairs[:, :, :0] for pairs in self._heard]
         self._lines: dict[Tokens, list[int]] = {(): []}  # The numbers of each text's nodes.
         self._states: list[Tensor] = []
@@ -84,7 +84,7 @@ class TokenTree:
         hidden = torch.full((count, len(self._states) + count), -math.inf)
         for row, text in zip(hidden, texts, strict=True):
             row[self._lines[text]] = 0
-        hidden = decoder.numerics.place(hidden)
+        hidden = decoder.device_config.place(hidden)
         for number, block in enumerate(decoder.blocks):
             qkv = block.qkv(block.attention_norm(x)).view(count, 3, -1, HEAD_WIDTH).permute(1, 2, 0, 3)
             self._past[number] = torch.cat([self._past[number], qkv[1:]], dim=2)

@@ -10,14 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nadakata.pretrained.device import Numerics
+from nadakata.asr.whisper.encoder import HEAD_WIDTH
+from nadakata.pretrained.device import DeviceConfig
 from nadakata.pretrained.operators import Layer, bag_kernel
-from nadakata.pretrained.whisper_layers import HEAD_WIDTH
 
 
-def number_bytes(numerics: Numerics) -> int:
+def number_bytes(device_config: DeviceConfig) -> int:
     """The size of one cached number. In int8 it is that of the embedding-bag kernel which this torch has."""
-    return np.dtype(bag_kernel().dtype).itemsize if numerics.precision == "int8" else numerics.dtype.itemsize
+    return (
+        np.dtype(bag_kernel().dtype).itemsize
+        if device_config.precision == "int8"
+        else device_config.dtype.itemsize
+    )
 
 
 def keys_and_values(project: Layer, states: Tensor) -> Tensor:
@@ -25,7 +29,7 @@ def keys_and_values(project: Layer, states: Tensor) -> Tensor:
     return project(states).view(len(states), 2, -1, HEAD_WIDTH).permute(1, 2, 0, 3)
 
 
-class DenseMemory:
+class DenseKeyValueCache:
     """Plain tensors, for floating-point types and GPUs."""
 
     def __init__(self, project: Sequence[Layer], clips: Sequence[Tensor]) -> None:
@@ -48,7 +52,7 @@ class DenseMemory:
         self._pairs = self._pairs[:, :, :rows]
 
 
-class ByteMemory:
+class Int8KeyValueCache:
     """Eight bits a number, read by torch's embedding-bag kernel.
 
     A vector times a matrix is a weighted sum of the matrix's rows, which is what that kernel

@@ -9,15 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nadakata.asr.decoder import Decoding, WhisperDecoder
-from nadakata.asr.languages import likeliest, weigh_languages
-from nadakata.asr.loops import loop_start
-from nadakata.asr.recognizer import Request
-from nadakata.asr.stepping import FixedSteps, ShrinkingSteps
-from nadakata.asr.token_tree import Tokens, TokenTree
-from nadakata.asr.vocabulary import Vocabulary
+from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper.decoder import DecoderState, FixedSteps, ShrinkingSteps, WhisperDecoder
+from nadakata.asr.whisper.encoder import FRAME_SAMPLES, own_frames
+from nadakata.asr.whisper.languages import likeliest, weigh_languages
+from nadakata.asr.whisper.token_tree import Tokens, TokenTree
+from nadakata.asr.whisper.vocabulary import WhisperVocabulary
 from nadakata.pretrained.vad import FRAME
-from nadakata.pretrained.whisper_encoder import FRAME_SAMPLES, own_frames
 
 # Fast speech in a script that takes three tokens a letter stays under this.
 _TOKENS_A_SECOND = 40
@@ -54,16 +52,16 @@ class Hypothesis:
         del self.tokens[tokens:], self.log_probs[tokens + 1 :], self.attention[tokens + 1 :]
 
 
-class Search:
-    def __init__(self, decoder: WhisperDecoder, vocabulary: Vocabulary) -> None:
+class GreedyDecoder:
+    def __init__(self, decoder: WhisperDecoder, vocabulary: WhisperVocabulary) -> None:
         self._decoder, self._vocabulary = decoder, vocabulary
-        self._device = decoder.numerics.device
+        self._device = decoder.device_config.device
         self._suppressed = torch.tensor(vocabulary.suppressed, dtype=torch.long, device=self._device)
-        self.fixed_shapes = not decoder.numerics.on_cpu
+        self.fixed_shapes = not decoder.device_config.on_cpu
 
     def __call__(
         self,
-        requests: Sequence[Request],
+        requests: Sequence[AsrRequest],
         outputs: Sequence[Tensor],
         tail_pairs: Tensor | None,
     ) -> list[Hypothesis]:
@@ -77,7 +75,7 @@ class Search:
             for request, tokens in zip(requests, given, strict=True)
         ]
         most_tokens = position + max(limits)
-        decoding = Decoding(self._decoder, outputs, tail_pairs, most_tokens, fixed=self.fixed_shapes)
+        decoding = DecoderState(self._decoder, outputs, tail_pairs, most_tokens, fixed=self.fixed_shapes)
         found = self._detect(decoding, requests)
         prompts = torch.tensor(
             [vocabulary.prompt(one.language, r.context) for one, r in zip(found, requests, strict=True)],
@@ -110,7 +108,7 @@ class Search:
             logits, attention = steps.step(tokens, position + written)
         return found
 
-    def _detect(self, decoding: Decoding, requests: Sequence[Request]) -> list[Hypothesis]:
+    def _detect(self, decoding: DecoderState, requests: Sequence[AsrRequest]) -> list[Hypothesis]:
         vocabulary = self._vocabulary
         start = torch.full((len(requests), 1), vocabulary.start, device=self._device)
         logits, _ = decoding.step(start, start.new_zeros(1), 1)
@@ -124,7 +122,7 @@ class Search:
         return found
 
     def _detect_in_phrases(
-        self, decoding: Decoding, requests: Sequence[Request], found: Sequence[Hypothesis]
+        self, decoding: DecoderState, requests: Sequence[AsrRequest], found: Sequence[Hypothesis]
     ) -> None:
         """Ask for the language again, attending to one phrase at a time. It takes no pass of the encoder."""
         counts = [
@@ -174,7 +172,9 @@ class Search:
         return False
 
 
-def beam_search(tree: TokenTree, vocabulary: Vocabulary, language: str, most_tokens: int) -> Tokens | None:
+def beam_search(
+    tree: TokenTree, vocabulary: WhisperVocabulary, language: str, most_tokens: int
+) -> Tokens | None:
     """The text with the highest mean log probability that a beam finds, or None if none ends in time."""
     prompt = tuple(vocabulary.prompt(language))
     beams: dict[Tokens, float] = {(): 0.0}
@@ -194,7 +194,7 @@ def beam_search(tree: TokenTree, vocabulary: Vocabulary, language: str, most_tok
     return max(finished, key=finished.__getitem__, default=None)
 
 
-def likeliest_digits(tree: TokenTree, vocabulary: Vocabulary, language: str, count: int) -> str:
+def likeliest_digits(tree: TokenTree, vocabulary: WhisperVocabulary, language: str, count: int) -> str:
     """Beam search for `count` words, each of which must be a digit."""
     prompt = tuple(vocabulary.prompt(language))
     digits = [tuple(vocabulary.encode(str(digit))) for digit in range(10)]
@@ -204,3 +204,20 @@ def likeliest_digits(tree: TokenTree, vocabulary: Vocabulary, language: str, cou
         totals = np.array([sum(one) for one in tree.log_probs([(prompt, text) for text in texts])])
         beams = [texts[at] for at in np.argsort(-totals, kind="stable")[:_BEAMS]]
     return vocabulary.decode(beams[0][:-1])
+
+
+_LONGEST_PHRASE = 40
+# People do repeat themselves, so a loop must be both long and often round.
+_LEAST_TOKENS = 32
+_LEAST_ROUNDS = 4
+
+
+def loop_start(tokens: Sequence[int]) -> int | None:
+    """Where the second round begins, if `tokens` end in a loop."""
+    if len(tokens) < _LEAST_TOKENS:
+        return None
+    for period in range(1, min(_LONGEST_PHRASE, len(tokens) // _LEAST_ROUNDS) + 1):
+        length = max(_LEAST_TOKENS, period * _LEAST_ROUNDS)
+        if tokens[-1] == tokens[-1 - period] and tokens[-length:-period] == tokens[period - length :]:
+            return len(tokens) - length + period
+    return None

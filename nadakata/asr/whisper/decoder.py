@@ -11,19 +11,25 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nadakata.asr.memory import ByteMemory, DenseMemory, keys_and_values
+from nadakata.asr.whisper.encoder import (
+    FULL_FRAMES,
+    HEAD_WIDTH,
+    QUERY_SCALE,
+    TAIL_STEP,
+    SilenceTail,
+    TransformerBlock,
+)
+from nadakata.asr.whisper.kv_cache import DenseKeyValueCache, Int8KeyValueCache, keys_and_values
 from nadakata.pretrained.device import check_finite
 from nadakata.pretrained.threads import InferenceThreads
 from nadakata.pretrained.weights import LayerMaker
-from nadakata.pretrained.whisper_encoder import FULL_FRAMES, TAIL_STEP, SilenceTail
-from nadakata.pretrained.whisper_layers import HEAD_WIDTH, QUERY_SCALE, Block
 
 # float32 adds whole numbers exactly up to 2**24, in whatever order. So the tail's products are exact with
 # 9 bits of queries and of keys over 2**6 terms, and 8 bits of values under weights that total 2**15.
 _KEY_BITS, _VALUE_BITS, _WEIGHT_BITS = 9, 8, 15
 
 
-class DecoderBlock(Block):
+class DecoderBlock(TransformerBlock):
     def __init__(self, make: LayerMaker, name: str) -> None:
         super().__init__(make, name)
         self.cross_norm = make.norm(f"{name}.encoder_attn_layer_norm")
@@ -39,14 +45,14 @@ class WhisperDecoder:
         self,
         config: dict[str, Any],
         make: LayerMaker,
-        lanes: InferenceThreads,
+        threads: InferenceThreads,
         timing_heads: Sequence[Sequence[int]] | None,
     ) -> None:
-        self.numerics = numerics = make.numerics
+        self.device_config = device_config = make.device_config
         self.model_name = make.model_name
         depth, self.heads = config["decoder_layers"], config["decoder_attention_heads"]
-        self.blocks = lanes.map(lambda n: DecoderBlock(make, f"decoder.layers.{n}"), range(depth))
-        self.embeddings = make.table("decoder.embed_tokens.weight", numerics.attention_dtype)
+        self.blocks = threads.map(lambda n: DecoderBlock(make, f"decoder.layers.{n}"), range(depth))
+        self.embeddings = make.table("decoder.embed_tokens.weight", device_config.attention_dtype)
         self.positions = make.placed("decoder.embed_positions.weight")
         self.final_norm = make.norm("decoder.layer_norm")
         self.logits = make.linear("proj_out" if "proj_out.weight" in make.weights else "decoder.embed_tokens")
@@ -56,7 +62,7 @@ class WhisperDecoder:
         ]
         self.timing_heads = [
             torch.tensor(
-                [head for at, head in pairs if at == layer], dtype=torch.long, device=numerics.device
+                [head for at, head in pairs if at == layer], dtype=torch.long, device=device_config.device
             )
             for layer in range(depth)
         ]
@@ -65,13 +71,13 @@ class WhisperDecoder:
         """Every layer's keys and values for every `TAIL_STEP`th frame of the tail."""
         thinned = tail.output[TAIL_STEP // 2 - 1 :: TAIL_STEP].contiguous()
         pairs = torch.stack([keys_and_values(block.cross_pairs, thinned) for block in self.blocks])
-        if self.numerics.precision == "int8":
+        if self.device_config.precision == "int8":
             pairs[:, 0] = _keep_bits(pairs[:, 0], _KEY_BITS, dim=-1)
             pairs[:, 1] = _keep_bits(pairs[:, 1], _VALUE_BITS, dim=-2)
         return pairs.contiguous()
 
 
-class Decoding:
+class DecoderState:
     """One batch as it is written, token by token. Finished rows can be dropped."""
 
     def __init__(
@@ -84,12 +90,12 @@ class Decoding:
         fixed: bool,
     ) -> None:
         self._decoder, self._tail = decoder, tail_pairs
-        numerics = decoder.numerics
-        self._in_int8 = numerics.precision == "int8"
-        kind = ByteMemory if self._in_int8 else DenseMemory
+        device_config = decoder.device_config
+        self._in_int8 = device_config.precision == "int8"
+        kind = Int8KeyValueCache if self._in_int8 else DenseKeyValueCache
         self._memory = kind([block.cross_pairs for block in decoder.blocks], clips)
         self._frames = max(len(clip) for clip in clips)
-        self._bias = numerics.place(frame_bias([len(clip) for clip in clips], tail_pairs is not None))
+        self._bias = device_config.place(frame_bias([len(clip) for clip in clips], tail_pairs is not None))
         shape = (len(decoder.blocks), 2, len(clips), decoder.heads, most_tokens, HEAD_WIDTH)
         # Fixed shapes read places not yet written. Otherwise those are never touched, and cost no memory.
         self._past = clips[0].new_zeros(shape) if fixed else clips[0].new_empty(shape)
@@ -209,3 +215,50 @@ def _round_to(x: Tensor, step: Tensor | float) -> Tensor:
 
 def _merge_heads(x: Tensor) -> Tensor:
     return x.transpose(1, 2).flatten(2).flatten(0, 1)
+
+
+class ShrinkingSteps:
+    """Drops finished rows, since a CPU pays for each."""
+
+    def __init__(self, decoding: DecoderState) -> None:
+        self._decoding = decoding
+
+    def step(self, tokens: Tensor, position: int) -> tuple[Tensor, Tensor]:
+        return self._decoding.step(
+            tokens[:, None], torch.tensor([position], device=tokens.device), position + 1
+        )
+
+    def keep(self, alive: Sequence[bool], written: int) -> list[int]:
+        return self._decoding.keep(alive, written)
+
+
+class FixedSteps:
+    """Keeps every shape fixed, so that CUDA can replay a step's hundreds of small kernels as one."""
+
+    def __init__(self, decoding: DecoderState, rows: int, most_tokens: int, device: torch.device) -> None:
+        self._tokens = torch.zeros(rows, 1, dtype=torch.long, device=device)
+        self._position = torch.zeros(1, dtype=torch.long, device=device)
+        self._decoding, self._most_tokens = decoding, most_tokens
+        self._graph: torch.cuda.CUDAGraph | None = None
+
+    def step(self, tokens: Tensor, position: int) -> tuple[Tensor, Tensor]:
+        self._tokens.copy_(tokens[:, None])
+        self._position.fill_(position)
+        if not tokens.is_cuda:
+            return self._decoding.checked(*self._run())
+        with torch.cuda.device(tokens.device):
+            if self._graph is None:
+                self._run()  # Libraries set themselves up on first use, which a capture forbids.
+                self._graph = torch.cuda.CUDAGraph()
+                with torch.cuda.graph(
+                    self._graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"
+                ):
+                    self._results = self._run()
+            self._graph.replay()
+        return self._decoding.checked(self._results[0].clone(), self._results[1].clone())
+
+    def keep(self, alive: Sequence[bool], written: int) -> list[int]:
+        return list(range(len(alive)))
+
+    def _run(self) -> tuple[Tensor, Tensor]:
+        return self._decoding.forward(self._tokens, self._position, self._most_tokens)

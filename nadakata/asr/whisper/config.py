@@ -5,18 +5,17 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
 
+from nadakata.asr.whisper.encoder import FULL_FRAMES, HEAD_WIDTH
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.weights import Weights
-from nadakata.pretrained.whisper_encoder import FULL_FRAMES
-from nadakata.pretrained.whisper_layers import HEAD_WIDTH
 
 M = TypeVar("M", bound=BaseModel)
 
 _WITH_BIAS = re.compile(r"(en|de)coder\..*([qv]_proj|out_proj|fc[12]|conv2)\.weight")
 
 
-class _Config(BaseModel, strict=True):
+class _ModelConfig(BaseModel, strict=True):
     """What is read of config.json."""
 
     d_model: PositiveInt
@@ -39,7 +38,7 @@ class _GenerationConfig(BaseModel, strict=True):
 
 def check_whisper(checkpoint: Checkpoint) -> None:
     """Raise a UsageError that names what is wrong. The decoder may be absent, since features need none."""
-    config = _read(checkpoint, "config.json", _Config)
+    config = _read(checkpoint, "config.json", _ModelConfig)
     if {config.encoder_attention_heads, config.decoder_attention_heads} != {config.d_model / HEAD_WIDTH}:
         raise UsageError(
             f"The config.json of '{checkpoint.name}' does not describe a Whisper: d_model must be "
@@ -83,7 +82,7 @@ def _read(checkpoint: Checkpoint, file: str, schema: type[M]) -> M:
         ) from None
 
 
-def _expected_shape(name: str, config: _Config, weights: Weights) -> tuple[int, ...] | None:
+def _expected_shape(name: str, config: _ModelConfig, weights: Weights) -> tuple[int, ...] | None:
     """None for a weight that is not Whisper's own, such as a classifier's."""
     width = config.d_model
     layer, _, kind = name.rpartition(".")

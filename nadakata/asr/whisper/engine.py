@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 from torch import Tensor
 
 from nadakata.asr import batches
-from nadakata.asr.decoder import WhisperDecoder
-from nadakata.asr.memory import number_bytes
-from nadakata.asr.recognizer import Encoding, Pool, Request, lower_depth
-from nadakata.asr.search import Hypothesis, Search
-from nadakata.asr.token_tree import TokenTree
-from nadakata.asr.vocabulary import Vocabulary
+from nadakata.asr.recognizer import AsrRequest, Encoding, Pool, lower_depth
+from nadakata.asr.whisper.decoder import WhisperDecoder
+from nadakata.asr.whisper.decoding import GreedyDecoder, Hypothesis
+from nadakata.asr.whisper.encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
+from nadakata.asr.whisper.kv_cache import number_bytes
+from nadakata.asr.whisper.token_tree import TokenTree
+from nadakata.asr.whisper.vocabulary import WhisperVocabulary
 from nadakata.core.audio import Audio
 from nadakata.pretrained.checkpoint import Checkpoint
-from nadakata.pretrained.device import Numerics, check_finite
+from nadakata.pretrained.device import DeviceConfig, check_finite
 from nadakata.pretrained.threads import InferenceThreads
 from nadakata.pretrained.weights import LayerMaker
-from nadakata.pretrained.whisper_encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
 
 T = TypeVar("T")
 
@@ -31,29 +31,31 @@ _MEMORY_BYTES = {"cpu": 600e6, "cuda": 6e9}
 _MOST_ROWS = {"cpu": 96, "cuda": 256}
 
 
-class Engine:
+class WhisperEngine:
     """Without a `tail`, clips are padded to 30 s as in Whisper itself."""
 
-    def __init__(self, checkpoint: Checkpoint, numerics: Numerics, threads: InferenceThreads) -> None:
-        self.checkpoint, self.numerics = checkpoint, numerics
-        self.lanes = threads
+    def __init__(
+        self, checkpoint: Checkpoint, device_config: DeviceConfig, threads: InferenceThreads
+    ) -> None:
+        self.checkpoint, self.device_config = checkpoint, device_config
+        self.threads = threads
         self._config: dict[str, Any] = checkpoint.settings("config.json")
-        self._make = LayerMaker(checkpoint, numerics)
-        self.encoder = WhisperEncoder(self._config, self._make, self.lanes)
+        self._make = LayerMaker(checkpoint, device_config)
+        self.encoder = WhisperEncoder(self._config, self._make, self.threads)
         self._tail_pairs: dict[SilenceTail | None, Tensor | None] = {None: None}
 
     @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.checkpoint)
+    def vocabulary(self) -> WhisperVocabulary:
+        return WhisperVocabulary(self.checkpoint)
 
     @cached_property
     def decoder(self) -> WhisperDecoder:
         heads = self.checkpoint.settings("generation_config.json").get("alignment_heads")
-        return WhisperDecoder(self._config, self._make, self.lanes, heads)
+        return WhisperDecoder(self._config, self._make, self.threads, heads)
 
     @cached_property
-    def search(self) -> Search:
-        return Search(self.decoder, self.vocabulary)
+    def search(self) -> GreedyDecoder:
+        return GreedyDecoder(self.decoder, self.vocabulary)
 
     def encode(
         self,
@@ -79,31 +81,33 @@ class Engine:
             ]
 
         lengths = [encoded_frames(clip.samples, tail) for clip in clips]
-        return self._spread(run, list(batches.in_order(lengths, _PACKED_FRAMES[self.numerics.device.type])))
+        return self._spread(
+            run, list(batches.in_order(lengths, _PACKED_FRAMES[self.device_config.device.type]))
+        )
 
-    def outputs(self, requests: Sequence[Request], tail: SilenceTail | None) -> list[Tensor]:
+    def outputs(self, requests: Sequence[AsrRequest], tail: SilenceTail | None) -> list[Tensor]:
         encodings = self.encode([request.audio for request in requests], tail)
         return [encoding.output for encoding in encodings if encoding.output is not None]
 
     def decode(
         self,
-        requests: Sequence[Request],
+        requests: Sequence[AsrRequest],
         outputs: Sequence[Tensor],
         tail: SilenceTail | None,
     ) -> list[Hypothesis]:
         if not requests:
             return []
-        search, pairs, device = self.search, self._pairs_of(tail), self.numerics.device.type
+        search, pairs, device = self.search, self._pairs_of(tail), self.device_config.device.type
 
         def run(batch: list[int]) -> list[Hypothesis]:
             return search([requests[i] for i in batch], [outputs[i] for i in batch], pairs)
 
         frame_bytes = (
-            2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes(self.numerics)
+            2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes(self.device_config)
         )
-        lanes, lengths = self.lanes.count, [len(output) for output in outputs]
-        frames, rows = int(_MEMORY_BYTES[device] / frame_bytes / lanes), _MOST_ROWS[device] // lanes
-        return self._spread(run, batches.of_like_length(lengths, frames, rows, lanes))
+        threads, lengths = self.threads.count, [len(output) for output in outputs]
+        frames, rows = int(_MEMORY_BYTES[device] / frame_bytes / threads), _MOST_ROWS[device] // threads
+        return self._spread(run, batches.of_like_length(lengths, frames, rows, threads))
 
     def tree(self, output: Tensor, tail: SilenceTail | None) -> TokenTree:
         """For weighing texts against each other, on one clip that has been decoded."""
@@ -118,7 +122,7 @@ class Engine:
         """Every clip's result, in the clips' order."""
         found: dict[int, T] = {}
         for batch, results in zip(
-            groups, self.lanes.map(lambda b: batches.halving(run, b), groups), strict=True
+            groups, self.threads.map(lambda b: batches.halving(run, b), groups), strict=True
         ):
             found.update(zip(batch, results, strict=True))
         return [found[clip] for clip in range(len(found))]

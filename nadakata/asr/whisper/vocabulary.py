@@ -18,7 +18,7 @@ _PROMPT_TOKENS = ("endoftext", "startoftranscript", "en", "transcribe", "notimes
 _NO_TIMES_BY_SIZE = {51_864: 50_362, 51_865: 50_363, 51_866: 50_364}
 
 
-class Vocabulary:
+class WhisperVocabulary:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._tokenizer = _load_tokenizer(checkpoint)
         special = {

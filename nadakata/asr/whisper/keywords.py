@@ -7,16 +7,19 @@ likely. Where Whisper could hardly tell, the phrase gets the benefit of the doub
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+import regex
+from rapidfuzz import process
+from rapidfuzz.distance import Indel
 
-from nadakata.asr.recognizer import Request
-from nadakata.asr.search import Hypothesis
-from nadakata.asr.sounds import likeness
-from nadakata.asr.token_tree import Tokens, TokenTree
-from nadakata.asr.vocabulary import Vocabulary
+from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper.decoding import Hypothesis
+from nadakata.asr.whisper.token_tree import Tokens, TokenTree
+from nadakata.asr.whisper.vocabulary import WhisperVocabulary
 from nadakata.core.letters import letters_of
-from nadakata.core.transcript import Rival, Word
+from nadakata.core.transcript import KeywordHit, Word
 
 _LEAST_LIKENESS = 0.6
 _MORE_WORDS = 2  # Than its own, that a phrase may have been heard as.
@@ -28,7 +31,7 @@ _NATS_A_LETTER = 1.0
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Substitution:
     """`spelling` for the `words`, whose tokens are `replaced`. The tokens `after` them stay."""
 
     phrase: str
@@ -39,15 +42,19 @@ class _Trial:
     benefit: float
 
 
-def find_rivals(
-    tree: TokenTree, vocabulary: Vocabulary, request: Request, hypothesis: Hypothesis, words: Sequence[Word]
-) -> tuple[Rival, ...]:
+def spot_keywords(
+    tree: TokenTree,
+    vocabulary: WhisperVocabulary,
+    request: AsrRequest,
+    hypothesis: Hypothesis,
+    words: Sequence[Word],
+) -> tuple[KeywordHit, ...]:
     """`words` are the hypothesis's own. Rivals may overlap, since whoever asked may rule some out."""
     prompt, text = tuple(vocabulary.prompt(hypothesis.language)), (*hypothesis.tokens, vocabulary.end)
     room = tree.longest - len(prompt)
     trials = [
         trial
-        for trial in _trials(vocabulary, hypothesis.tokens, request.keywords)
+        for trial in _substitutions(vocabulary, hypothesis.tokens, request.keywords)
         if trial.after.stop + len(trial.spelling) <= room
     ]
     if not trials:
@@ -56,7 +63,7 @@ def find_rivals(
     openings = [(prompt + text[: trial.replaced.start], trial.spelling[:1]) for trial in trials]
     written, *opened = tree.log_probs([(prompt, text[:reach]), *openings])
 
-    def odds(trial: _Trial, log_probs: Sequence[float]) -> float:
+    def odds(trial: _Substitution, log_probs: Sequence[float]) -> float:
         own = max(sum(written[trial.replaced]), -_NATS_A_LETTER * len(trial.phrase))
         return sum(log_probs) - own - sum(written[trial.after]) + trial.benefit
 
@@ -70,16 +77,18 @@ def find_rivals(
         if score >= _LEAST_ODDS:
             heard = " ".join(word.text for word in run)
             place = (trial.words.start, trial.words.stop, trial.phrase)
-            best[place] = Rival(trial.phrase, heard, run[0].start, run[-1].end, score)
+            best[place] = KeywordHit(trial.phrase, heard, run[0].start, run[-1].end, score)
     return tuple(best[place] for place in sorted(best))
 
 
-def _trials(vocabulary: Vocabulary, tokens: Sequence[int], phrases: Sequence[str]) -> Iterator[_Trial]:
+def _substitutions(
+    vocabulary: WhisperVocabulary, tokens: Sequence[int], phrases: Sequence[str]
+) -> Iterator[_Substitution]:
     words = vocabulary.words(tokens)
     longest = max(len(phrase.split()) for phrase in phrases) + _MORE_WORDS
     runs = [slice(a, b) for a in range(len(words)) for b in range(a + 1, min(a + longest, len(words)) + 1)]
     texts = [" ".join(text for text, _, _ in words[run]) for run in runs]
-    alike = likeness(texts, phrases)
+    alike = phonetic_similarity(texts, phrases)
     for row, column in np.argwhere(alike >= _LEAST_LIKENESS).tolist():
         run, phrase = runs[row], phrases[column]
         if letters_of(phrase) in letters_of(texts[row]):
@@ -91,4 +100,38 @@ def _trials(vocabulary: Vocabulary, tokens: Sequence[int], phrases: Sequence[str
         benefit = _BENEFIT - _UNLIKE * (1 - float(alike[row, column]))
         for spelling in dict.fromkeys([phrase, phrase.lower(), phrase.capitalize()]):
             spelt = tuple(vocabulary.encode(spelling))
-            yield _Trial(phrase, spelt, run, slice(first, end), slice(end, after), benefit)
+            yield _Substitution(phrase, spelt, run, slice(first, end), slice(end, after), benefit)
+
+
+# Spellings of one sound, in the order of their use. C stands for "ch" and its like.
+_SPELLINGS = [
+    (regex.compile(pattern), sound)
+    for pattern, sound in [
+        (r"t?ch|sh|sy|dg|j", "C"),
+        (r"ph", "f"),
+        (r"wh(?=o)", "h"),
+        (r"wh", "w"),
+        (r"(?<=[aeiou])gh|(?<=m)[bn]$|^k(?=n)", ""),
+        (r"c(?=[eiy])", "s"),
+        (r"x", "ks"),
+        (r"[cq]", "k"),
+        (r"(?<=[aeiou][^aeiou]+)e$", ""),
+        (r"[aeiouy]+(?:[rwh](?![aeiouy]))?", "a"),
+        (r"(.)\1+", r"\1"),
+    ]
+]
+_VOICELESS = str.maketrans("bdgvzm", "ptkfsn")
+
+
+def phonetic_similarity(these: Sequence[str], those: Sequence[str]) -> np.ndarray:
+    """From 0 to 1, for every pair. Vowels all count as one, and a consonant's twin counts as half of it."""
+    sounds = [[_phonetic_key(text) for text in texts] for texts in (these, those)]
+    return process.cdist(*sounds, scorer=Indel.normalized_similarity)
+
+
+@lru_cache(maxsize=1 << 15)
+def _phonetic_key(text: str) -> str:
+    sounds = letters_of(text)
+    for pattern, sound in _SPELLINGS:
+        sounds = pattern.sub(sound, sounds)
+    return "".join(sound + sound.translate(_VOICELESS).swapcase() for sound in sounds.lower())

@@ -1,0 +1,208 @@
+"""Whisper's input: a log-mel spectrogram, 100 columns a second."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nadakata.core.audio import RATE, Samples
+from nadakata.pretrained.operators import gelu_
+from nadakata.pretrained.threads import InferenceThreads
+from nadakata.pretrained.weights import LayerMaker
+
+HOP = 160
+_WINDOW = 400
+_DECADES_KEPT = 8.0
+# Every clip is brought to this level, usual for speech. Very quiet recordings then transcribe like
+# loud ones, and the padding has one value, which is what lets clips share a silence tail.
+PEAK = 1.2
+# Slaney's mel scale is linear up to a knee at 1 kHz, and logarithmic above it.
+_KNEE_HZ, _HZ_A_MEL, _LOG_STEP = 1000.0, 200 / 3, math.log(6.4) / 27
+
+
+def mel_filters(bands: int) -> Tensor:
+    """Slaney's triangles of equal area: (frequencies, bands).
+
+    They have the bits of torchaudio's, on which released models were trained. Importing torchaudio takes
+    time, and fails beside a torch that it was not built for.
+    """
+    knee = _KNEE_HZ / _HZ_A_MEL
+    mels = torch.linspace(0, knee + math.log(RATE / 2 / _KNEE_HZ) / _LOG_STEP, bands + 2)
+    edges = torch.where(mels < knee, _HZ_A_MEL * mels, _KNEE_HZ * (_LOG_STEP * (mels - knee)).exp())
+    above, widths = torch.linspace(0, RATE // 2, _WINDOW // 2 + 1)[:, None] - edges, edges.diff()
+    triangles = torch.minimum(above[:, :-2] / widths[:-1], -above[:, 2:] / widths[1:]).clamp_min(0)
+    return triangles * (2 / (edges[2:] - edges[:-2]))
+
+
+class WhisperLogMel:
+    def __init__(self, bands: int, device: torch.device) -> None:
+        self._filters = mel_filters(bands).to(device)
+        self._window = torch.hann_window(_WINDOW, device=device)
+
+    def __call__(self, samples: Samples, columns: int) -> Tensor:
+        """Shape (columns, bands), with silence after the samples."""
+        wave = torch.tensor(samples, device=self._window.device)
+        wave /= wave.abs().max().clamp_min(1e-9)
+        wave = functional.pad(wave, (0, columns * HOP - len(wave)))
+        spectrum = torch.stft(wave, _WINDOW, HOP, window=self._window, return_complex=True).T[:columns]
+        power = spectrum.real.square() + spectrum.imag.square()
+        decades = (power @ self._filters).clamp_min_(1e-10).log10_()
+        return decades.sub_(decades.max()).clamp_min_(-_DECADES_KEPT).div_(4).add_(PEAK)
+
+
+FRAME_SAMPLES = 2 * HOP
+FULL_FRAMES = 1500
+# One tail frame stands for this many, and its attention score is raised to match.
+TAIL_STEP = 8
+_SILENT_FRAMES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class SilenceTail:
+    """The mean over a few short sounds padded to 30 s.
+
+    `keys_values` has shape (layers, 2, heads, frames, head width) and holds every `TAIL_STEP`th
+    frame. `output` has shape (1500, width).
+    """
+
+    keys_values: Tensor
+    output: Tensor
+
+
+def own_frames(samples: Samples) -> int:
+    return math.ceil(len(samples) / FRAME_SAMPLES)
+
+
+def encoded_frames(samples: Samples, tail: SilenceTail | None) -> int:
+    """A clip's frames and a little silence, up to where the tail takes over; all 1500 without one."""
+    frames = math.ceil((own_frames(samples) + _SILENT_FRAMES) / TAIL_STEP) * TAIL_STEP
+    return FULL_FRAMES if tail is None else min(frames, FULL_FRAMES)
+
+
+class WhisperEncoder:
+    def __init__(self, config: dict[str, Any], make: LayerMaker, threads: InferenceThreads) -> None:
+        self.depth: int = config["encoder_layers"]
+        self._device_config = make.device_config
+        self._log_mel = WhisperLogMel(config["num_mel_bins"], make.device_config.device)
+        self._first_conv = make.placed("encoder.conv1.weight"), make.placed("encoder.conv1.bias")
+        self._second_conv = make.linear("encoder.conv2")
+        self._positions = make.placed("encoder.embed_positions.weight")
+        self._blocks = threads.map(lambda n: TransformerBlock(make, f"encoder.layers.{n}"), range(self.depth))
+        self.final_norm = make.norm("encoder.layer_norm")
+
+    def layers(
+        self, clips: Sequence[Samples], tail: SilenceTail | None, record: list[Tensor] | None = None
+    ) -> Iterator[tuple[Tensor, ...]]:
+        """For each layer in turn, every clip's states: (frames, width). The clips share one matrix."""
+        lengths = [encoded_frames(clip, tail) for clip in clips]
+        x = torch.cat([self._embed(clip, length) for clip, length in zip(clips, lengths, strict=True)])
+        for number, block in enumerate(self._blocks):
+            qkv = block.qkv(block.attention_norm(x)).view(len(x), 3, -1, HEAD_WIDTH).permute(1, 2, 0, 3)
+            if record is not None:
+                record.append(qkv[1:])
+            silence = None if tail is None else tail.keys_values[number]
+            mixed = torch.empty_like(x)
+            for own, out in zip(qkv.split(lengths, dim=2), mixed.split(lengths), strict=True):
+                out.view(len(out), -1, HEAD_WIDTH).copy_(self._attend(own, silence).transpose(0, 1))
+            x = block.attention_out(mixed).add_(x)
+            x += block.feed_forward(x)
+            yield x.split(lengths)
+
+    def measure_tail(self, sounds: Sequence[Samples]) -> SilenceTail:
+        """Each frame is averaged over those sounds that have ended by then."""
+        frames = torch.arange(FULL_FRAMES, device=self._device_config.device)
+        ends = [own_frames(sound) for sound in sounds]
+        shares = torch.stack([(frames >= end) | (end == min(ends)) for end in ends]).float()
+        shares = (shares / shares.sum(0))[..., None]
+        kept = slice(TAIL_STEP // 2 - 1, None, TAIL_STEP)
+        keys_values, outputs = [], []
+        for sound, share in zip(sounds, shares, strict=True):
+            record: list[Tensor] = []
+            layers = []
+            for (states,) in self.layers([sound], None, record):  # noqa: B007 (the last is the output)
+                layers.append(record.pop()[:, :, kept] * share[kept])
+            keys_values.append(torch.stack(layers))
+            outputs.append(self.final_norm(states) * share)
+        return SilenceTail(
+            torch.stack(keys_values).sum(0).to(self._device_config.dtype),
+            torch.stack(outputs).sum(0).to(self._device_config.dtype),
+        )
+
+    def _embed(self, clip: Samples, frames: int) -> Tensor:
+        mel = self._log_mel(clip, min(2 * frames + 2, 2 * FULL_FRAMES)).to(self._device_config.dtype)
+        weight, bias = self._first_conv
+        x = functional.gelu(functional.linear(_neighbours(mel, 1), weight.mT.flatten(1), bias))
+        return functional.gelu(self._second_conv(_neighbours(x, 2)[:frames])).add_(self._positions[:frames])
+
+    def _attend(self, qkv: Tensor, silence: Tensor | None) -> Tensor:
+        """One clip's frames attend to themselves and to the tail after them."""
+        frames, pairs = qkv.shape[2], qkv[1:]
+        if silence is not None:
+            pairs = torch.cat([pairs, silence[:, :, math.ceil(frames / TAIL_STEP) :]], dim=2)
+        counts = pairs.new_ones(pairs.shape[2])
+        counts[frames:] = TAIL_STEP
+        return attend(qkv[0], pairs[0], pairs[1], counts, self._device_config.attention_dtype)
+
+
+def _neighbours(x: Tensor, stride: int) -> Tensor:
+    """Each row beside the one before and after it, so that a convolution is a matrix product."""
+    return functional.pad(x, (0, 0, 1, 1)).unfold(0, 3, stride).mT.flatten(1).contiguous()
+
+
+HEAD_WIDTH = 64
+QUERY_SCALE = HEAD_WIDTH**-0.5
+_ROWS_IN_CACHE = 512
+
+
+class TransformerBlock:
+    """A transformer layer's weights for self-attention, and its feed-forward half. Queries come scaled."""
+
+    def __init__(self, make: LayerMaker, name: str) -> None:
+        self.attention_norm = make.norm(f"{name}.self_attn_layer_norm")
+        self.qkv = make.linear(*(f"{name}.self_attn.{part}_proj" for part in "qkv"), first_scale=QUERY_SCALE)
+        self.attention_out = make.linear(f"{name}.self_attn.out_proj")
+        self._norm = make.norm(f"{name}.final_layer_norm")
+        self._widen, self._narrow = make.linear(f"{name}.fc1"), make.linear(f"{name}.fc2")
+
+    def feed_forward(self, x: Tensor) -> Tensor:
+        pieces = x.split(_ROWS_IN_CACHE) if x.is_cpu else [x]
+        results = [self._narrow(gelu_(self._widen(self._norm(piece)))) for piece in pieces]
+        return torch.cat(results) if len(results) > 1 else results[0]
+
+
+_SCORES_IN_CACHE = 400_000
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, counts: Tensor, dtype: torch.dtype) -> Tensor:
+    """Shapes are (heads, frames, width). Key i stands for `counts[i]` frames. The queries come scaled."""
+    if queries.device.type == "cpu" and dtype == torch.bfloat16:
+        mixed = _by_plain_products(queries, keys, values, counts)
+        if mixed.sum().isfinite():
+            return mixed
+    q, k, v, bias = (part[None].to(dtype) for part in (queries, keys, values, counts.log()))
+    return functional.scaled_dot_product_attention(q, k, v, bias, scale=1.0)[0]
+
+
+def _by_plain_products(queries: Tensor, keys: Tensor, values: Tensor, counts: Tensor) -> Tensor:
+    """Over twice as fast on a CPU as torch's fused kernel, but not finite if a score overflows.
+
+    Softmax spends most of its time finding each row's largest score and its sum. With centred keys
+    the largest is 0 or more and almost never too large, and the sum comes out of the second product.
+    """
+    heads, length, width = values.shape
+    queries = queries.bfloat16()
+    keys = (keys - keys.mean(1, keepdim=True)).mul_(math.log2(math.e)).bfloat16()
+    counted = values.new_empty(heads, length, width + 1, dtype=torch.bfloat16)
+    counted[..., :width], counted[..., width] = values, 1
+    counted *= counts.bfloat16()[:, None]
+    sums = counted.new_empty(heads, queries.shape[1], width + 1)
+    together = max(1, _SCORES_IN_CACHE // (queries.shape[1] * length))
+    for q, k, v, out in zip(*(part.split(together) for part in (queries, keys, counted, sums)), strict=True):
+        torch.bmm(torch.bmm(q, k.mT).exp2_(), v, out=out)
+    sums = sums.float()
+    # An infinite total would otherwise give a finite, wrong zero.
+    return sums[..., :width] * (1 / sums[..., width:] + 0 * sums[..., width:])
