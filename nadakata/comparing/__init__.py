@@ -1,1 +1,1 @@
-"""`nadakata compare`."""
+"""The engine of `compare`: several recipes, tested on the same rows and splits."""

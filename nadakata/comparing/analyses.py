@@ -24,9 +24,9 @@ def by_source(main: SchemeScores) -> dict[str, Any]:
     systems: dict[str, dict[str, np.ndarray]] = {kind: {} for kind in _KINDS}
     # In a tie the first wins, so a recipe of one branch stands before that branch of another.
     for name in sorted(
-        main.figures["results"], key=lambda name: len(main.field.datasets[name].recipe.branches)
+        main.figures["results"], key=lambda name: len(main.common.datasets[name].recipe.branches)
     ):
-        recipe, (whole, *branches) = main.field.datasets[name].recipe, main.scores(name)[:, main.tested]
+        recipe, (whole, *branches) = main.common.datasets[name].recipe, main.scores(name)[:, main.tested]
         joins_on_grid = isinstance(recipe.fusion, GridFusion)
         systems["both" if joins_on_grid else _kind(recipe.parts)][name] = whole
         for (part, branch), scores in zip(recipe.branches.items(), branches, strict=True):
@@ -51,11 +51,11 @@ def _kind(parts: Iterable[FeaturePart]) -> str:
 
 
 def why_no_leakage_gap(main: SchemeScores) -> str | None:
-    """Why ignoring speakers cannot be set beside this trial."""
-    splitter = main.field.splitter
+    """Why ignoring speakers cannot be set beside these scores, or None if it can."""
+    splitter = main.common.splitter
     if not splitter.named.any():
         return "no speakers are named, so these figures already ignore them"
-    if splitter.groups.max() == main.field.mixed.max():
+    if splitter.groups.max() == main.common.mixed.max():
         return "no speaker has several different rows"
     if main.scheme.name == HOLD_OUT and splitter.reserved.any():
         return "the split column fixes which rows are tested"
@@ -64,7 +64,7 @@ def why_no_leakage_gap(main: SchemeScores) -> str | None:
 
 def ignoring_speakers(main: SchemeScores) -> SchemeScores:
     """The same scheme, cut as by someone who had no speaker column."""
-    splitter, name = replace(main.field.splitter, groups=main.field.mixed), main.scheme.name
+    splitter, name = replace(main.common.splitter, groups=main.common.mixed), main.scheme.name
     if name == BY_SPEAKER:
         splitter, name = replace(splitter, folds=len(main.scheme.splits)), STRATIFIED
     return replace(main, scheme=splitter.cut(name), mixed=True)
@@ -85,24 +85,22 @@ def leakage_gap(main: SchemeScores, mixed: SchemeScores) -> dict[str, Any]:
 
 
 def learning_curves(main: SchemeScores) -> dict[str, list[dict[str, Any]]]:
-    """The best few recipes without a network, trained again on parts of each training side."""
-    field, scheme = main.field, main.scheme
-    cheap = [name for name in main.figures["results"] if not field.datasets[name].recipe.has_network]
+    """The figure against the number of training rows, for the best few recipes without a network."""
+    common, scheme = main.common, main.scheme
+    cheap = [name for name in main.figures["results"] if not common.datasets[name].recipe.has_network]
     names = cheap[:_MOST_CURVES]
-    parts = [replace(scheme, splits=list(field.splitter.portions(scheme, share))) for share in _SHARES]
-    trials = [replace(main, scheme=part) for part in parts]
-    main.fits.run(
-        (fit for trial in trials for name in names for fit in trial.wanted(name)), "Learning from less"
-    )
+    parts = [replace(scheme, splits=list(common.splitter.portions(scheme, share))) for share in _SHARES]
+    runs = [replace(main, scheme=part) for part in parts]
+    main.fits.run((fit for run in runs for name in names for fit in run.tasks(name)), "Learning from less")
     evaluator = main.evaluator(main.tested)
     return {
         name: [
             {
-                "rows": round(np.mean([split.trained.sum() for split in trial.scheme.splits])),
-                **evaluator.figures(trial.scores(name)[0, main.tested])[evaluator.metric],
+                "rows": round(np.mean([split.trained.sum() for split in run.scheme.splits])),
+                **evaluator.figures(run.scores(name)[0, main.tested])[evaluator.metric],
             }
-            for trial in (*trials, main)
-            if not trial.error(name)
+            for run in (*runs, main)
+            if not run.error(name)
         ]
         for name in names
     }

@@ -10,6 +10,7 @@ import pandas as pd
 
 from nadakata.comparing.schemes import SplitterFactory
 from nadakata.core.errors import NadakataError, UsageError
+from nadakata.core.target import Target
 from nadakata.evaluation.links import join_groups
 from nadakata.evaluation.schemes import Splitter
 from nadakata.evaluation.splits import check_splittable, leaking_rows
@@ -23,14 +24,14 @@ _MOST_NAMED = 3
 
 @dataclass(frozen=True, eq=False)
 class CommonRows:
-    """Each recipe's dataset over the same rows, which `places` numbers among the corpus's.
+    """Each recipe's dataset over the same rows, which `indices` numbers among the corpus's.
 
     `mixed` are the groups that ignoring speakers would leave. `errors` has the recipes without a dataset,
     `failed` the rows that could not be read, and `flattered` the recipes tuned on rows that test them.
     """
 
     datasets: Mapping[str, Dataset]
-    places: np.ndarray
+    indices: np.ndarray
     splitter: Splitter
     mixed: np.ndarray
     errors: Mapping[str, str]
@@ -38,26 +39,32 @@ class CommonRows:
     flattered: Sequence[str]
     notes: Sequence[str]
 
+    @property
+    def target(self) -> Target:
+        """What all the recipes predict."""
+        return next(iter(self.datasets.values())).target
+
 
 def common_rows(recipes: Mapping[str, Recipe], splitters: SplitterFactory) -> CommonRows:
     """Extracts for all the recipes, and keeps the rows that all of them can score."""
     datasets, errors, failures = extract_datasets(recipes, splitters)
     if not datasets:
         raise next(iter(errors.values()))
-    places = reduce(np.intersect1d, (data.places for data in datasets.values()))
-    notes = [*_shared_notes(datasets), *_narrowing(datasets, places)]
-    places = _splittable(datasets, places, splitters, notes)
-    splitter = splitters.splitter(places, _groups(datasets, places))
-    datasets = {name: _narrowed(data, places, splitter.groups) for name, data in datasets.items()}
+    indices = reduce(np.intersect1d, (data.places for data in datasets.values()))
+    notes = [*_shared_notes(datasets), *_narrowing(datasets, indices)]
+    indices = _splittable(datasets, indices, splitters, notes)
+    splitter = splitters.splitter(indices, _groups(datasets, indices))
+    datasets = {name: _narrowed(data, indices, splitter.groups) for name, data in datasets.items()}
     splitter, flattered = _without_tuned_rows(datasets, splitter, notes)
     mixed = join_groups(*(data.copies for data in datasets.values()))
     reasons = {name: str(error) for name, error in errors.items()}
     return CommonRows(
-        datasets, places, splitter, mixed, reasons, failed_rows(splitters.corpus, failures), flattered, notes
+        datasets, indices, splitter, mixed, reasons, failed_rows(splitters.corpus, failures), flattered, notes
     )
 
 
 def listed(names: Sequence[str]) -> str:
+    """The first few names, in quotation marks, and a count of the rest."""
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(f"“{name}”" for name in names[:_MOST_NAMED]) + more
 
@@ -71,28 +78,31 @@ def _shared_notes(datasets: Mapping[str, Dataset]) -> Iterator[str]:
         yield note if len(names) == len(datasets) > 1 else f"{listed(names)}: {note}"
 
 
-def _narrowing(datasets: Mapping[str, Dataset], places: np.ndarray) -> Iterator[str]:
+def _narrowing(datasets: Mapping[str, Dataset], indices: np.ndarray) -> Iterator[str]:
     count = len(reduce(np.union1d, (data.places for data in datasets.values())))
     if narrow := [name for name, data in datasets.items() if len(data.places) < count]:
         yield (
-            f"So that all recipes have the same rows, {count - len(places):,} of {count:,} were left out, "
+            f"So that all recipes have the same rows, {count - len(indices):,} of {count:,} were left out, "
             f"since they cannot be scored by {listed(narrow)}."
         )
 
 
 def _splittable(
-    datasets: Mapping[str, Dataset], places: np.ndarray, splitters: SplitterFactory, notes: list[str]
+    datasets: Mapping[str, Dataset], indices: np.ndarray, splitters: SplitterFactory, notes: list[str]
 ) -> np.ndarray:
-    """One recipe may know rows to be copies that another does not, so the user's split is checked again."""
+    """The rows of `indices` that can be split without a leak.
+
+    One recipe may know rows to be copies that another does not, so the user's split is checked again.
+    """
     try:
-        if not len(places):
+        if not len(indices):
             raise UsageError("No row can be scored by all the recipes.")
-        splitter = splitters.splitter(places, _groups(datasets, places))
+        splitter = splitters.splitter(indices, _groups(datasets, indices))
         labels, groups, classes = splitter.targets, splitter.groups, splitter.classes
         if classes and (lost := set(range(len(classes))) - set(labels.tolist())):
             raise UsageError(f"No row of the class '{classes[min(lost)]}' can be scored by all the recipes.")
         if next(iter(datasets.values())).given_split:
-            return places[
+            return indices[
                 ~leaking_rows(labels, groups, splitter.reserved, stratify=bool(classes), classes=classes)
             ]
         # Spellings of one name may have left fewer groups than folds.
@@ -100,18 +110,18 @@ def _splittable(
         check_splittable(labels, groups, folds=folds, stratify=bool(classes), classes=classes)
     except UsageError as error:
         raise UsageError(" ".join([str(error), *notes])) from None
-    return places
+    return indices
 
 
-def _groups(datasets: Mapping[str, Dataset], places: np.ndarray) -> np.ndarray:
-    return join_groups(*(data.groups[data.places.searchsorted(places)] for data in datasets.values()))
+def _groups(datasets: Mapping[str, Dataset], indices: np.ndarray) -> np.ndarray:
+    return join_groups(*(data.groups[data.places.searchsorted(indices)] for data in datasets.values()))
 
 
-def _narrowed(data: Dataset, places: np.ndarray, groups: np.ndarray) -> Dataset:
-    rows = data.places.searchsorted(places)
+def _narrowed(data: Dataset, indices: np.ndarray, groups: np.ndarray) -> Dataset:
+    rows = data.places.searchsorted(indices)
     return replace(
         data,
-        places=places,
+        places=indices,
         clips=[data.clips[row] for row in rows],
         targets=data.targets[rows],
         groups=groups,
@@ -140,9 +150,9 @@ def _without_tuned_rows(
 def extract_datasets(
     recipes: Mapping[str, Recipe], splitters: SplitterFactory
 ) -> tuple[dict[str, Dataset], dict[str, NadakataError], dict[int, str]]:
-    """Recipes that hear and cut the audio alike share one pass over it, unless that pass fails.
+    """Each recipe's dataset, the errors of the recipes without one, and the errors of the rows.
 
-    Also gives the errors of the recipes without a dataset, and those of the rows.
+    Recipes that read and cut the audio alike share one pass over it, unless that pass fails.
     """
     corpus, datasets, errors, failures = splitters.corpus, {}, dict[str, NadakataError](), dict[int, str]()
     passes: dict[Hashable, dict[str, Recipe]] = defaultdict(dict)
@@ -162,7 +172,7 @@ def extract_datasets(
             try:
                 clips = corpus.clips(recipe, also=also)
                 datasets[name] = corpus.dataset(recipe, folds=splitters.folds, seed=splitters.seed, also=also)
-                failures |= {place: clip.error for place, clip in enumerate(clips) if clip.error}
+                failures |= {index: clip.error for index, clip in enumerate(clips) if clip.error}
             except NadakataError as error:
                 errors[name] = error
     return {name: datasets[name] for name in recipes if name in datasets}, errors, failures

@@ -22,7 +22,7 @@ FILES = (*TABLES.values(), FIGURES)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`figures` is the content of comparison.json. Each table is that of the CSV file of its name.
+    """The result of `compare`. `figures` is comparison.json, and each table the CSV file of its name.
 
     `failed` holds the rows with an `error`.
     """
@@ -39,6 +39,7 @@ class Comparison:
 
     @cached_property
     def report(self) -> Report:
+        """The page that report.html holds."""
         return comparison_page(self.figures)
 
     @cached_property
@@ -66,7 +67,7 @@ class Comparison:
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
-        """`share` is of the rows with that label."""
+        """A row for each cell of every confusion matrix. `share` is of the rows with that label."""
         classes = self.figures["classes"] or ()
         cells = [
             (name, validation, label, predicted, count, count / sum(counts) if any(counts) else None)
@@ -97,7 +98,7 @@ class Comparison:
             self.report.write(draft)
 
     def _cells(self, name: str, validation: str) -> dict[str, Any]:
-        """A recipe that failed has the same columns, empty."""
+        """A recipe's cells in results.csv. A recipe that failed has the same columns, empty."""
         figures, key = self.figures, self.figures["metric"]
         result = figures["validations"][validation]["results"].get(name, {})
         mixed = figures["ignoring_speakers"].get(name, {}) if validation == figures["main"] else {}

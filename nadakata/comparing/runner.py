@@ -28,13 +28,17 @@ class FitTask:
 
     @classmethod
     def of(cls, recipe: str, split: Split, *, mixed: bool = False) -> "FitTask":
+        """The task of fitting `recipe` on `split`. A `mixed` one ignores speakers."""
         sides = split.trained.tobytes() + split.tested.tobytes() + split.folds.tobytes()
         return cls(recipe, mixed, short_hash(sides), split)
 
 
 @dataclass(frozen=True, eq=False)
 class FitResult:
-    """`scores` are as `Scores.decisive`. `costs` has the seconds of each piece of work that it rests on."""
+    """What a fit gave on its test rows, or its `error`.
+
+    `scores` are as `Scores.decisive`. `costs` has the seconds of each piece of work that it rests on.
+    """
 
     scores: np.ndarray | None = None
     curves: Curves = field(default_factory=dict)
@@ -45,7 +49,7 @@ class FitResult:
 
 @dataclass(frozen=True, eq=False)
 class FitRunner:
-    """`mixed` are the groups of a fit that ignores speakers."""
+    """Runs fits in one process. `mixed` are the groups of a fit that ignores speakers."""
 
     datasets: Mapping[str, Dataset]
     mixed: np.ndarray
@@ -55,6 +59,7 @@ class FitRunner:
     on_disk: bool = False
 
     def run(self, fit: FitTask) -> FitResult:
+        """The result of `fit`. A failure is a result too."""
         try:
             return self._fit(fit)
         except Exception as error:  # Whatever a library raises for one recipe, the others finish.

@@ -27,12 +27,12 @@ _WORKERS_BYTES = 4_000_000_000
 
 
 class FitScheduler:
-    """The results of the fits that were run so far."""
+    """Runs a comparison's fits, each once, and holds their results."""
 
-    def __init__(self, field: CommonRows, settings: Options, seed: int) -> None:
+    def __init__(self, common: CommonRows, settings: Options, seed: int) -> None:
         self._device = settings.machine.device
         self._runner = FitRunner(
-            field.datasets, field.mixed, seed, settings.machine, MEMORY_BYTES, settings.cache
+            common.datasets, common.mixed, seed, settings.machine, MEMORY_BYTES, settings.cache
         )
         self._settings, self._cores = settings, count_cores(settings.machine.cores)
         self._done: dict[FitTask, FitResult] = {}
@@ -41,6 +41,7 @@ class FitScheduler:
         return self._done[fit]
 
     def run(self, fits: Iterable[FitTask], title: str) -> None:
+        """Run those of `fits` that are neither done nor cached, under a progress bar with this `title`."""
         found = {fit: self._done.get(fit) or self._runner.load(fit) for fit in dict.fromkeys(fits)}
         self._done |= {fit: result for fit, result in found.items() if result}
         new = [fit for fit in found if fit not in self._done]
@@ -69,7 +70,7 @@ class FitScheduler:
             seconds += sum(costs.values())
 
     def _workers(self, bundles: int) -> int:
-        """Each holds a copy of the features. A GPU is left to this process."""
+        """How many processes to use. Each holds a copy of the features. A GPU is left to this process."""
         datasets = self._runner.datasets.values()
         if any(data.recipe.has_network for data in datasets) and find_gpus(self._device):
             return 1
@@ -80,7 +81,10 @@ class FitScheduler:
     def _spread(
         self, bundles: Iterable[Sequence[FitTask]], workers: int
     ) -> Iterator[tuple[FitTask, FitResult]]:
-        """Each worker is its own pool, so a bundle stays in one process and yet comes back fit by fit."""
+        """Run the bundles in processes.
+
+        Each worker is its own pool, so a bundle stays in one process and yet comes back fit by fit.
+        """
         machine, room = Machine(self._device, 1), min(MEMORY_BYTES, _WORKERS_BYTES // workers)
         runner = Shared(replace(self._runner, machine=machine, cache_bytes=room, on_disk=False))
         waiting = sorted(bundles, key=len)
@@ -103,7 +107,7 @@ def _outcome(future: Future[FitResult]) -> FitResult:
 
 
 def bundled(fits: Sequence[FitTask], datasets: Mapping[str, Dataset]) -> list[list[FitTask]]:
-    """Fits that can use each other's work stay together: those of related recipes on one set of folds."""
+    """The fits in bundles that can use each other's work: those of related recipes on one set of folds."""
     kin = _families({name: data.recipe for name, data in datasets.items()})
     bundles: dict[Hashable, list[FitTask]] = defaultdict(list)
     for fit in fits:

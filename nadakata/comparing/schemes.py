@@ -26,13 +26,14 @@ _MOST_SPEAKERS_UNASKED = 30
 
 @dataclass(frozen=True)
 class SchemeChoice:
-    """The schemes that were named must be run. With `all`, so are the others that the rows allow."""
+    """The value of `--validation`: the `named` schemes and, with `all`, any other that the rows allow."""
 
     named: tuple[str, ...]
     all: bool
 
     @classmethod
     def read(cls, validation: str | Sequence[str] | None) -> "SchemeChoice":
+        """The choice that a name, a list of names or names between commas make."""
         given = [validation] if isinstance(validation, str) else validation or ()
         words = [word.strip() for text in given for word in text.split(",") if word.strip()]
         named = [scheme_name(word) for word in words if word.lower() != "all"]
@@ -40,6 +41,7 @@ class SchemeChoice:
 
     @property
     def by_time(self) -> bool:
+        """Whether time-ordered validation may be run."""
         return self.all or BY_TIME in self.named
 
     def cut(self, splitter: Splitter) -> tuple[list[Scheme], list[str]]:
@@ -69,7 +71,7 @@ class SchemeChoice:
 
 @dataclass(frozen=True, eq=False)
 class SplitterFactory:
-    """Makes cutters for some of the corpus's rows. `times` ranks all of those."""
+    """Makes a splitter for any of the corpus's rows. `times` ranks all of those."""
 
     corpus: Corpus
     times: np.ndarray | None
@@ -78,13 +80,15 @@ class SplitterFactory:
 
     @classmethod
     def of(cls, corpus: Corpus, *, by_time: bool, folds: int, seed: int) -> "SplitterFactory":
+        """The factory for `corpus`. Its time column is read only if `by_time`."""
         header, times = corpus.manifest.column("time"), None
         if by_time and header is not None:
             times = time_ranks(corpus.manifest.table[header].iloc[corpus.labelled].tolist(), header)
         return cls(corpus, times, folds, seed)
 
-    def splitter(self, places: np.ndarray, groups: np.ndarray) -> Splitter:
-        rows, target = [self.corpus.rows[place] for place in places], self.corpus.target
+    def splitter(self, indices: np.ndarray, groups: np.ndarray) -> Splitter:
+        """The splitter of the corpus's rows at `indices`, whose groups are `groups`."""
+        rows, target = [self.corpus.rows[index] for index in indices], self.corpus.target
         return Splitter(
             targets=target.encode(rows),
             groups=groups,
@@ -92,12 +96,12 @@ class SplitterFactory:
             named=np.array([row.speaker is not None for row in rows]),
             reserved=np.array([row.split == "test" for row in rows]),
             spent=np.zeros(len(rows), dtype=bool),
-            times=None if self.times is None else self.times[places],
+            times=None if self.times is None else self.times[indices],
             folds=self.folds,
             seed=self.seed,
         )
 
     def of_manifest(self) -> Splitter:
-        """From what is known before any audio is read."""
-        places = np.flatnonzero([not row.error for row in self.corpus.rows])
-        return self.splitter(places, speaker_groups([self.corpus.rows[place] for place in places]))
+        """The splitter of all rows, from what is known before any audio is read."""
+        indices = np.flatnonzero([not row.error for row in self.corpus.rows])
+        return self.splitter(indices, speaker_groups([self.corpus.rows[index] for index in indices]))

@@ -16,47 +16,54 @@ from nadakata.evaluation.schemes import Scheme
 
 @dataclass(frozen=True, eq=False)
 class SchemeScores:
-    """Ask for scores once `fits` has run what `wanted` lists. A *line* is a row in one repeat."""
+    """Every recipe's scores under one scheme. A *line* is a row in one repeat.
+
+    Ask for scores once `fits` has run what `tasks` lists. With `mixed`, speakers are ignored.
+    """
 
     scheme: Scheme
-    field: CommonRows
+    common: CommonRows
     fits: FitScheduler
     mixed: bool = False
 
-    def wanted(self, recipe: str) -> list[FitTask]:
+    def tasks(self, recipe: str) -> list[FitTask]:
+        """The recipe's fit on each split."""
         return [FitTask.of(recipe, split, mixed=self.mixed) for split in self.scheme.splits]
 
-    def fitted(self, recipe: str) -> list[FitResult]:
-        return [self.fits[fit] for fit in self.wanted(recipe)]
+    def results(self, recipe: str) -> list[FitResult]:
+        """The result of each of `tasks`."""
+        return [self.fits[fit] for fit in self.tasks(recipe)]
 
     @cached_property
     def splits(self) -> np.ndarray:
         """The number of the split that tests each line, or -1."""
-        numbers = np.full((self.scheme.splits[-1].repeat + 1, len(self.field.places)), -1)
+        numbers = np.full((self.scheme.splits[-1].repeat + 1, len(self.common.indices)), -1)
         for number, split in enumerate(self.scheme.splits):
             numbers[split.repeat, split.tested] = number
         return numbers.ravel()
 
     @property
     def tested(self) -> np.ndarray:
+        """A mask of the lines that some split tests."""
         return self.splits >= 0
 
     def error(self, recipe: str) -> str | None:
-        if error := next(filter(None, (fitted.error for fitted in self.fitted(recipe))), None):
+        """Why the recipe has no figures, if it has none."""
+        if error := next(filter(None, (result.error for result in self.results(recipe))), None):
             return error
         return "It could score none of the test rows." if np.isnan(self.scores(recipe)[0]).all() else None
 
     def scores(self, recipe: str) -> np.ndarray:
-        """The recipe's and then each branch's, for every line. NaN is no score."""
-        data = self.field.datasets[recipe]
+        """The recipe's scores and then each branch's, for every line. NaN is no score."""
+        data = self.common.datasets[recipe]
         scores = np.full((1 + len(data.recipe.branches), len(self.splits), data.target.outputs), np.nan)
-        for number, fitted in enumerate(self.fitted(recipe)):
-            scores[:, self.splits == number] = fitted.scores
-        return scores if data.target.classes else scores[:, :, 0]
+        for number, result in enumerate(self.results(recipe)):
+            scores[:, self.splits == number] = result.scores
+        return data.target.for_metrics(scores)
 
     def evaluator(self, lines: np.ndarray) -> Evaluator:
-        """Of the lines that the mask marks. Whatever the split, it is speakers that are resampled."""
-        splitter = self.field.splitter
+        """The evaluator of the lines in the mask. Whatever the split, it is speakers that are resampled."""
+        splitter = self.common.splitter
         rows = np.flatnonzero(lines) % len(splitter.groups)
         return Evaluator(
             splitter.targets[rows],
@@ -68,9 +75,12 @@ class SchemeScores:
 
     @cached_property
     def figures(self) -> dict[str, Any]:
-        """`results` has the recipes that finished, the best first, and `errors` the others."""
+        """The scheme's part of comparison.json.
+
+        `results` has the recipes that finished, the best first, and `errors` the others.
+        """
         evaluator, tested = self.evaluator(self.tested), self.tested
-        faults = {name: self.error(name) for name in self.field.datasets}
+        faults = {name: self.error(name) for name in self.common.datasets}
         scores = {name: self.scores(name)[0, tested] for name, fault in faults.items() if not fault}
         results = ranked(evaluator, scores)
         baseline, best = self._baseline(), next(iter(results), None)
@@ -85,25 +95,23 @@ class SchemeScores:
             "results": {
                 name: result | self._account(name, result["rows"]) for name, result in results.items()
             },
-            "errors": {name: fault for name, fault in {**faults, **self.field.errors}.items() if fault},
+            "errors": {name: fault for name, fault in {**faults, **self.common.errors}.items() if fault},
         }
 
     def _baseline(self) -> np.ndarray:
         """One answer for all splits: the commonest class of the rows that were trained on, or their mean."""
-        splitter, lines = self.field.splitter, self.tested.sum()
+        splitter, target = self.common.splitter, self.common.target
         targets = splitter.targets[np.any([split.trained for split in self.scheme.splits], axis=0)]
-        if splitter.classes is None:
-            return np.full(lines, targets.mean())
-        return np.tile(np.bincount(targets) / len(targets), (lines, 1))
+        return target.baseline(target.priors(targets), int(self.tested.sum()))
 
     def _account(self, recipe: str, scored: int) -> dict[str, Any]:
-        fitted = self.fitted(recipe)
-        costs = {name: seconds for one in fitted for name, seconds in one.costs.items()}
-        warnings = list(self._warnings(fitted))
+        results = self.results(recipe)
+        costs = {name: seconds for one in results for name, seconds in one.costs.items()}
+        warnings = list(self._warnings(results))
         if unscored := int(self.tested.sum()) - scored:
             warnings.append(f"It gave no score to {unscored:,} test rows, which its figures leave out.")
         answers = self.scores(recipe)[0, self.tested]
-        if self.field.splitter.classes and np.ptp(answers[~np.isnan(answers[:, 0])].argmax(axis=1)) == 0:
+        if self.common.splitter.classes and np.ptp(answers[~np.isnan(answers[:, 0])].argmax(axis=1)) == 0:
             warnings.append("It gave every test row the same class.")
         return {
             "rows": scored // self.scheme.repeats,
@@ -111,12 +119,12 @@ class SchemeScores:
             "warnings": warnings,
         }
 
-    def _warnings(self, fitted: list[FitResult]) -> Iterator[str]:
-        said = [warning for one in fitted for warning in one.warnings]
+    def _warnings(self, results: list[FitResult]) -> Iterator[str]:
+        said = [warning for one in results for warning in one.warnings]
         for warning in dict.fromkeys(said):
             yield (
-                f"{warning} (In {said.count(warning)} of {len(fitted)} splits.)"
-                if len(fitted) > 1
+                f"{warning} (In {said.count(warning)} of {len(results)} splits.)"
+                if len(results) > 1
                 else warning
             )
 

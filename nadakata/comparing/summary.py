@@ -26,28 +26,27 @@ _STATEMENTS = {
 
 
 def summarise(
-    corpus: Corpus, variants: Sequence[Variant], trials: Sequence[SchemeScores], notes: Sequence[str]
+    corpus: Corpus, variants: Sequence[Variant], runs: Sequence[SchemeScores], notes: Sequence[str]
 ) -> dict[str, Any]:
-    """The first trial leads the report."""
-    main, target = trials[0], corpus.target
-    field, named = main.field, main.field.splitter.named
+    """The content of comparison.json, but for the analyses. The first scheme leads the report."""
+    main, target = runs[0], corpus.target
+    common, named = main.common, main.common.splitter.named
     apart = "all" if named.all() else "some" if named.any() else "none"
-    validations = {trial.scheme.name: trial.figures for trial in trials}
+    flagged = target.classes[target.flagged] if target.classes and target.flagged is not None else None
+    validations = {run.scheme.name: run.figures for run in runs}
     return {
         "format_version": FORMAT_VERSION,
         "task": target.name,
         "classes": target.classes and list(target.classes),
-        "positive": None
-        if target.classes is None or target.flagged is None
-        else target.classes[target.flagged],
+        "positive": flagged,
         "metric": "uar" if target.classes else "rmse",
-        "seed": field.splitter.seed,
+        "seed": common.splitter.seed,
         "data": {
             "rows": len(corpus.manifest.rows),
-            "used": len(field.places),
+            "used": len(common.indices),
             "unlabelled": len(corpus.manifest.rows) - len(corpus.rows),
-            "failed": len(field.failed),
-            "speakers": len({corpus.rows[place].speaker for place in field.places} - {None}),
+            "failed": len(common.failed),
+            "speakers": len({corpus.rows[index].speaker for index in common.indices} - {None}),
         },
         "apart": apart,
         "statement": _STATEMENTS[apart],
@@ -55,26 +54,26 @@ def summarise(
         "main": main.scheme.name,
         "validations": validations,
         "cautions": list(_cautions(main, validations)),
-        "notes": [*field.notes, *notes],
+        "notes": [*common.notes, *notes],
     }
 
 
-def predictions(corpus: Corpus, trials: Sequence[SchemeScores]) -> pd.DataFrame:
+def predictions(corpus: Corpus, runs: Sequence[SchemeScores]) -> pd.DataFrame:
     """A line for each tested row in each scheme and repeat, with a column for each recipe's answer."""
     classes, files, parts = corpus.target.classes, corpus.manifest.files, []
-    for trial in trials:
-        places = trial.field.places[np.flatnonzero(trial.tested) % len(trial.field.places)]
-        rows, lines = [corpus.rows[place] for place in places], np.asarray(corpus.labelled)[places]
+    for run in runs:
+        indices = run.common.indices[np.flatnonzero(run.tested) % len(run.common.indices)]
+        rows, lines = [corpus.rows[index] for index in indices], np.asarray(corpus.labelled)[indices]
         columns: dict[str, Any] = {
-            "validation": trial.scheme.name,
-            "fold": trial.splits[trial.tested] + 1,
+            "validation": run.scheme.name,
+            "fold": run.splits[run.tested] + 1,
             "row": lines + 1,
             "file": [files[line] for line in lines],
             "speaker": [row.speaker for row in rows],
             "label": [row.label for row in rows] if classes else corpus.target.encode(rows),
         }
-        for name in (name for name in trial.field.datasets if name in trial.figures["results"]):
-            answers = trial.scores(name)[0, trial.tested]
+        for name in (name for name in run.common.datasets if name in run.figures["results"]):
+            answers = run.scores(name)[0, run.tested]
             if classes:
                 names = np.array(classes, dtype=object)[answers.argmax(axis=1)]
                 answers = np.where(np.isnan(answers[:, 0]), None, names)
@@ -84,7 +83,7 @@ def predictions(corpus: Corpus, trials: Sequence[SchemeScores]) -> pd.DataFrame:
 
 
 def _recipe(variant: Variant, main: SchemeScores) -> dict[str, Any]:
-    data = main.field.datasets.get(variant.name)
+    data = main.common.datasets.get(variant.name)
     recipe = data.recipe if data else variant.recipe
     return {
         "base": variant.base,
@@ -95,16 +94,19 @@ def _recipe(variant: Variant, main: SchemeScores) -> dict[str, Any]:
         },
         "fusion": recipe.fusion.name,
         "layers": any(isinstance(part, Layered) for part in recipe.parts),
-        "tuned_on_tested_rows": variant.name in main.field.flattered,
-        "curves": main.fitted(variant.name)[0].curves if data else {},
+        "tuned_on_tested_rows": variant.name in main.common.flattered,
+        "curves": main.results(variant.name)[0].curves if data else {},
     }
 
 
 def _cautions(main: SchemeScores, validations: Mapping[str, Any]) -> Iterator[str]:
-    """A recipe's fault is told once, by the first scheme that met it. results.csv has them all."""
-    if flattered := main.field.flattered:
+    """What a reader must know before the figures.
+
+    A recipe's fault is told once, by the first scheme that met it. results.csv has them all.
+    """
+    if flattered := main.common.flattered:
         yield f"{listed(flattered)} was tuned on these very rows, so its figures flatter it."
-    yield from failure_note(main.field.failed)
+    yield from failure_note(main.common.failed)
     failed, warned = dict[str, str](), dict[str, str]()
     for name, scheme in reversed(list(validations.items())):
         where = f" under {name} validation" if len(validations) > 1 else ""

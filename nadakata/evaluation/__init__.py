@@ -1,1 +1,1 @@
-"""Splits that keep speakers apart, and metrics with intervals."""
+"""Splits that keep speakers and copies apart, and metrics with bootstrap intervals."""

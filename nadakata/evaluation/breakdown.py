@@ -16,7 +16,10 @@ _MEASURES = ("rows", "uar", "accuracy", "rmse", "mae")
 
 
 class Breakdown:
-    """Of one system's scores, as `Evaluator` takes them. `positive` is the index of the class that is flagged."""
+    """One system's metrics for subgroups of the rows.
+
+    `scores` are as `Evaluator` takes them, and `positive` is the index of the class that is flagged.
+    """
 
     def __init__(
         self,
@@ -33,7 +36,7 @@ class Breakdown:
         self._evaluator = Evaluator(targets, groups, classes=classes, seed=seed)
 
     def by_speaker(self, speakers: Sequence[str | None]) -> dict[str, Any]:
-        """Of many speakers, those are kept whose errors most clearly exceed the average."""
+        """The metrics of each speaker or, of many, those whose errors most clearly exceed the average."""
         wrong = self._scores.argmax(axis=1) != self._targets if self._classes else None
         losses = np.abs(self._scores - self._targets) if wrong is None else wrong.astype(float)
         excess: Counter[str] = Counter()
@@ -44,7 +47,10 @@ class Breakdown:
         return self._table(speakers, sorted(excess, key=lambda name: -excess[name] / rows[name] ** 0.5))
 
     def by_value(self, values: Sequence[str | None]) -> dict[str, Any]:
-        """Many numbers are cut into ranges. Of many names, the commonest are kept."""
+        """The metrics for each value of a column.
+
+        Many numbers are cut into ranges. Of many names, the commonest are kept.
+        """
         rows = Counter(value for value in values if value is not None)
         numbers = _numbers(rows)
         serial = len(rows) == rows.total() and all(number.is_integer() for number in numbers.values())
@@ -62,12 +68,12 @@ class Breakdown:
 
     def _table(self, values: Sequence[str | None], order: Sequence[str]) -> dict[str, Any]:
         shown = order[:_MOST_VALUES]
-        places: dict[str | None, int] = {None: -2, **{value: place for place, value in enumerate(shown)}}
-        codes = np.array([places.get(value, -1) for value in values])
+        indices: dict[str | None, int] = {None: -2, **{value: index for index, value in enumerate(shown)}}
+        codes = np.array([indices.get(value, -1) for value in values])
         return {
             "count": len(order),
             "values": [
-                {"value": value, **self._figures(codes == place)} for place, value in enumerate(shown)
+                {"value": value, **self._figures(codes == index)} for index, value in enumerate(shown)
             ],
             "others": self._figures(codes == -1) if (codes == -1).any() else None,
             "empty": self._figures(codes == -2) if (codes == -2).any() else None,
@@ -86,7 +92,7 @@ class Breakdown:
 
 
 def _numbers(values: Counter[str]) -> dict[str, float]:
-    """In rising order, if all are numbers. Those with leading zeros or many digits are names."""
+    """Each value as a number, in rising order, if all are. Leading zeros or many digits make a name."""
     try:
         numbers = {value: float(value.replace(",", ".")) for value in values}
     except ValueError:

@@ -20,7 +20,10 @@ _OF_SPEAKERS = (Link.SPELLING, Link.SCRIPT)
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """`copies` are the groups without speakers. `leaks` marks the rows of links that `groups` do not keep."""
+    """Each row's group, which no split divides.
+
+    `copies` are the groups without speakers. `leaks` marks the rows of links that `groups` do not keep.
+    """
 
     groups: Groups
     copies: Groups
@@ -28,6 +31,7 @@ class Grouping:
 
     @property
     def leaking(self) -> Mask:
+        """A mask of the rows with any link that the groups do not keep."""
         return np.any([np.zeros(len(self.groups), bool), *self.leaks.values()], axis=0)
 
     @property
@@ -78,7 +82,10 @@ def released_grouping(rows: Sequence[Row], clips: Sequence[ClipFeatures], links:
 
 
 def _leaks(links: Links, groups: Groups, tested: Mask) -> dict[Link, Mask]:
-    """Each kind that accounts for further rows. A split has two sides, and leaves out the rows between."""
+    """The leaking rows of each kind of link that accounts for further rows.
+
+    A user's split has two sides, and leaves out the rows between.
+    """
     sides, left_out = groups, np.zeros(len(groups), bool)
     if tested.any():
         sides, left_out = tested.astype(np.intp), np.isin(groups, groups[tested]) & ~tested

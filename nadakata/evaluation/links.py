@@ -33,7 +33,7 @@ _LEADING_ZEROS = regex.compile(r"^0+(?=\d)")
 
 
 class Link(Enum):
-    """The kinds, the surest first. A value says what the linked rows share."""
+    """A kind of link between rows, the surest first. Its value says what the linked rows share."""
 
     SPELLING = "a speaker's name in another spelling"
     AUDIO = "identical audio"
@@ -67,7 +67,7 @@ def text_of(row: Row, clip: ClipFeatures) -> str:
 
 
 def speaker_key(name: str) -> str:
-    """Equal for names that differ in case, punctuation or leading zeros alone, as spk_01 and SPK 1 do."""
+    """A key that is equal for names that differ in case, punctuation or leading zeros: spk_01 and SPK 1."""
     parts = _NAME_PART.findall(folded(name))
     return "".join(f"{_LEADING_ZEROS.sub('', part)}." if part.isdigit() else part for part in parts) or name
 
@@ -113,7 +113,10 @@ def _first_rows(keys: Sequence[Hashable | None] | Groups) -> NDArray[np.intp]:
 
 
 def _text_links(rows: Sequence[Row], wordings: Sequence[str], speakers: Sequence[str | None]) -> Links:
-    """Named speakers may be recorded reading the same sentences, which links them only as a `SCRIPT`."""
+    """The links by equal and similar texts.
+
+    Named speakers may be recorded reading the same sentences, which links them only as a `SCRIPT`.
+    """
     # A short text is a copy only in rows that have nothing else, and so can chain nothing to it.
     same = join_groups(
         [
@@ -154,24 +157,24 @@ def _tell_labels(scripts: Groups, voices: Groups, labels: Groups, read: NDArray[
 
 def _shared_recordings(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
     """Pairs of rows from one file, under whatever path, unless they are named speakers' separate turns."""
-    spans = {place: row.span for place, row in enumerate(rows) if row.span}
+    spans = {index: row.span for index, row in enumerate(rows) if row.span}
     has_parts = any(span.channel or span.start or span.end for span in spans.values())
     keys = {file: _file_key(file, by_content=has_parts) for file in {span.source for span in spans.values()}}
     files = defaultdict(list)
-    for place, span in spans.items():
-        files[keys[span.source]].append(place)
-    for places in files.values():
-        channels = {spans[place].channel for place in places} - {None}
-        if len(channels) > 1 or not all(rows[place].speaker for place in places):
-            yield from ((places[0], place) for place in places[1:])
+    for index, span in spans.items():
+        files[keys[span.source]].append(index)
+    for indices in files.values():
+        channels = {spans[index].channel for index in indices} - {None}
+        if len(channels) > 1 or not all(rows[index].speaker for index in indices):
+            yield from ((indices[0], index) for index in indices[1:])
             continue
         # Each span is held against the earlier one that reaches furthest.
-        reach, length, furthest = 0.0, 0.0, places[0]
-        for start, end, place in sorted((spans[i].start, spans[i].end or math.inf, i) for i in places):
+        reach, length, furthest = 0.0, 0.0, indices[0]
+        for start, end, index in sorted((spans[i].start, spans[i].end or math.inf, i) for i in indices):
             if reach > start and min(reach, end) - start >= _LEAST_OVERLAP * min(length, end - start):
-                yield furthest, place
+                yield furthest, index
             if end > reach:
-                reach, length, furthest = end, end - start, place
+                reach, length, furthest = end, end - start, index
 
 
 def _file_key(file: AudioSource, *, by_content: bool) -> Hashable:

@@ -23,10 +23,87 @@ from nadakata.evaluation.intervals import (
 )
 
 _BINS = 10
+FUSION = "fusion"
+BASELINE = "baseline"
+
+
+def evaluate(
+    targets: ArrayLike,
+    scores: Mapping[str, NDArray],
+    groups: ArrayLike,
+    *,
+    classes: Sequence[str] | None,
+    seed: int,
+) -> dict[str, Any]:
+    """Figures for each system in `scores`, and the fusion's paired difference from each other one."""
+    evaluator = Evaluator(targets, groups, classes=classes, seed=seed)
+    arrays = {name: np.asarray(score, dtype=float) for name, score in scores.items()}
+    others = [name for name in arrays if FUSION in arrays and name != FUSION]
+    return {
+        "systems": {name: evaluator.figures(array) for name, array in arrays.items()},
+        "fusion_minus": {name: evaluator.difference(arrays[FUSION], arrays[name]) for name in others},
+        "intervals": evaluator.intervals,
+    }
+
+
+class Evaluator:
+    """Computes the metrics of any scores for one set of rows, all from the same resamples.
+
+    With `classes`, targets are their indices and scores are (rows, classes) probabilities; without, both are
+    numbers. NaN marks a row that has no score. What is undefined comes out as None.
+    """
+
+    def __init__(
+        self,
+        targets: ArrayLike,
+        groups: ArrayLike,
+        *,
+        classes: Sequence[str] | None,
+        seed: int,
+        repeats: int = 1,
+    ) -> None:
+        self._truth, self._classes = np.asarray(targets, dtype=float), classes
+        self._bootstrap = Bootstrap(groups, seed, repeats)
+        self.metric = "rmse" if classes is None else "uar"
+        self.intervals = _intervals(self._bootstrap.group_count)
+
+    def figures(self, scores: NDArray, among: NDArray[np.bool_] | bool = True) -> dict[str, Any]:
+        """Every metric with its interval, over the rows in the mask `among` that have a score."""
+        rows = self._scored(scores) & among
+        system = self._system(scores, rows)
+        figures = (
+            system.figures() if isinstance(system, RegressionMetrics) else system.figures(self._classes or ())
+        )
+        return {"rows": int(rows.sum()), **figures}
+
+    def difference(self, one: NDArray, other: NDArray, *, same_rows: bool = True) -> dict[str, Any]:
+        """The headline of `one` minus that of `other`: on the rows that both scored, or each on its own."""
+        own, others = self._scored(one), self._scored(other)
+        if same_rows:
+            own = others = own & others
+        first, second = self._system(one, own), self._system(other, others)
+        sample_size = min(first.sample_size, second.sample_size, key=lambda sample_size: sample_size.groups)
+        difference = unbounded(first.headline() - second.headline(), sample_size)
+        return {"metric": self.metric, "rows": int(own.sum()), **difference}
+
+    def false_alarms(self, scores: NDArray, positive: int, among: NDArray[np.bool_]) -> Figure:
+        """The share of the rows of other classes that are taken for the class `positive`."""
+        rows = self._scored(scores) & among & (self._truth != positive)
+        [share] = self._bootstrap.means(rows, scores[rows].argmax(axis=1) == positive)
+        return bounded(share, self._bootstrap.sample_size(rows))
+
+    def _scored(self, scores: NDArray) -> NDArray[np.bool_]:
+        return np.isfinite(scores).reshape(len(self._truth), -1).all(axis=1)
+
+    def _system(
+        self, scores: NDArray, rows: NDArray[np.bool_]
+    ) -> "ClassificationMetrics | RegressionMetrics":
+        kind = RegressionMetrics if self._classes is None else ClassificationMetrics
+        return kind(self._bootstrap, self._truth, scores, rows)
 
 
 class ClassificationMetrics:
-    """One system's probabilities on the chosen rows."""
+    """The metrics of one system's class probabilities on the chosen rows."""
 
     def __init__(
         self, bootstrap: Bootstrap, targets: NDArray, scores: NDArray, rows: NDArray[np.bool_]
@@ -46,6 +123,7 @@ class ClassificationMetrics:
         return _class_mean(self._recall)
 
     def figures(self, classes: Sequence[str]) -> dict[str, Any]:
+        """UAR, macro F1, accuracy, AUC, calibration, each class's figures and the confusion matrix."""
         claims = self._by_class(1.0, self._predicted)
         precision, f1 = ratio(self._hits, claims), ratio(2 * self._hits, claims + self._support)
         sample_size = self._bootstrap.sample_size(self._rows)
@@ -69,7 +147,7 @@ class ClassificationMetrics:
         }
 
     def _sample_size_over_classes(self) -> SampleSize:
-        """A mean over classes is only as sure as the classes with the fewest groups (Satterthwaite)."""
+        """The sample size of a mean over classes, limited by those with few groups (Satterthwaite)."""
         whole = self._bootstrap.sample_size(self._rows, 1 / self._support[0, self._truth])
         if not whole.rows:
             return whole
@@ -137,7 +215,7 @@ def _share_below(values: NDArray, others: NDArray) -> NDArray[np.float64]:
 
 
 class RegressionMetrics:
-    """One system's predictions on the chosen rows."""
+    """The metrics of one system's predicted numbers on the chosen rows."""
 
     def __init__(
         self, bootstrap: Bootstrap, targets: NDArray, scores: NDArray, rows: NDArray[np.bool_]
@@ -153,6 +231,7 @@ class RegressionMetrics:
         return np.sqrt(self._bootstrap.means(self._rows, (self._predicted - self._truth) ** 2)[0])
 
     def figures(self) -> dict[str, Any]:
+        """RMSE, MAE, R² and Lin's concordance correlation."""
         truth, predicted = self._truth, self._predicted
         absolute, truth_mean, predicted_mean, truth_square, product = self._bootstrap.means(
             self._rows, np.abs(predicted - truth), truth, predicted, truth**2, truth * predicted
@@ -167,82 +246,6 @@ class RegressionMetrics:
             "r2": one_sided(1 - ratio(rmse**2, variance), self.sample_size, bound=1),
             "ccc": bounded(ratio(2 * covariance, rmse**2 + 2 * covariance), self.sample_size, floor=-1),
         }
-
-
-FUSION = "fusion"
-BASELINE = "baseline"
-
-
-class Evaluator:
-    """Figures of any scores for these rows, all from the same resamples.
-
-    With `classes`, targets are their indices and scores are (rows, classes) probabilities; without, both
-    are numbers. NaN marks a row that has no score. What is undefined comes out as None.
-    """
-
-    def __init__(
-        self,
-        targets: ArrayLike,
-        groups: ArrayLike,
-        *,
-        classes: Sequence[str] | None,
-        seed: int,
-        repeats: int = 1,
-    ) -> None:
-        self._truth, self._classes = np.asarray(targets, dtype=float), classes
-        self._bootstrap = Bootstrap(groups, seed, repeats)
-        self.metric = "rmse" if classes is None else "uar"
-        self.intervals = _intervals(self._bootstrap.group_count)
-
-    def figures(self, scores: NDArray, among: NDArray[np.bool_] | bool = True) -> dict[str, Any]:
-        rows = self._scored(scores) & among
-        system = self._system(scores, rows)
-        figures = (
-            system.figures() if isinstance(system, RegressionMetrics) else system.figures(self._classes or ())
-        )
-        return {"rows": int(rows.sum()), **figures}
-
-    def difference(self, one: NDArray, other: NDArray, *, same_rows: bool = True) -> dict[str, Any]:
-        """The headline of `one` minus that of `other`: on the rows that both scored, or each on its own."""
-        own, others = self._scored(one), self._scored(other)
-        if same_rows:
-            own = others = own & others
-        first, second = self._system(one, own), self._system(other, others)
-        sample_size = min(first.sample_size, second.sample_size, key=lambda sample_size: sample_size.groups)
-        difference = unbounded(first.headline() - second.headline(), sample_size)
-        return {"metric": self.metric, "rows": int(own.sum()), **difference}
-
-    def false_alarms(self, scores: NDArray, positive: int, among: NDArray[np.bool_]) -> Figure:
-        """The share of the rows of other classes that are taken for the class `positive`."""
-        rows = self._scored(scores) & among & (self._truth != positive)
-        [share] = self._bootstrap.means(rows, scores[rows].argmax(axis=1) == positive)
-        return bounded(share, self._bootstrap.sample_size(rows))
-
-    def _scored(self, scores: NDArray) -> NDArray[np.bool_]:
-        return np.isfinite(scores).reshape(len(self._truth), -1).all(axis=1)
-
-    def _system(self, scores: NDArray, rows: NDArray[np.bool_]) -> ClassificationMetrics | RegressionMetrics:
-        kind = RegressionMetrics if self._classes is None else ClassificationMetrics
-        return kind(self._bootstrap, self._truth, scores, rows)
-
-
-def evaluate(
-    targets: ArrayLike,
-    scores: Mapping[str, NDArray],
-    groups: ArrayLike,
-    *,
-    classes: Sequence[str] | None,
-    seed: int,
-) -> dict[str, Any]:
-    """Figures for each system in `scores`, and the fusion's paired difference from each other one."""
-    evaluator = Evaluator(targets, groups, classes=classes, seed=seed)
-    arrays = {name: np.asarray(score, dtype=float) for name, score in scores.items()}
-    others = [name for name in arrays if FUSION in arrays and name != FUSION]
-    return {
-        "systems": {name: evaluator.figures(array) for name, array in arrays.items()},
-        "fusion_minus": {name: evaluator.difference(arrays[FUSION], arrays[name]) for name in others},
-        "intervals": evaluator.intervals,
-    }
 
 
 def _intervals(groups: int) -> dict[str, Any]:

@@ -23,11 +23,16 @@ _ALIASES = {
 }
 _REPEATS = 3
 _ATTEMPTS = 20
+# Of the earlier rows, which a period's speakers may take with them before the period is tested in parts.
+_MOST_LOST = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """`folds` numbers all the rows, for what a recipe cross-validates within its training side."""
+    """Masks of the training rows and the test rows.
+
+    `folds` numbers all the rows, for what a recipe cross-validates within its training side.
+    """
 
     trained: Mask
     tested: Mask
@@ -37,7 +42,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Scheme:
-    """`method` says how it was cut, and `notes` what it could not do."""
+    """A validation scheme's splits. `method` says how it was cut, and `notes` what it could not do."""
 
     name: str
     method: str
@@ -46,15 +51,17 @@ class Scheme:
 
     @property
     def repeats(self) -> int:
+        """How many times the rows were cut anew."""
         return len({split.repeat for split in self.splits})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Splitter:
-    """Cuts one set of rows. Targets are indices of `classes`, or numbers.
+    """Cuts one set of rows into the splits of any scheme. Targets are indices of `classes`, or numbers.
 
     `named` marks the rows that name a speaker, `reserved` the test rows of the user's own split, and `spent`
     those that may be trained on but not tested. `times` ranks the rows, with -1 for a time that is not known.
+    Each method in `SCHEMES` returns a sentence on how it cut, and the splits.
     """
 
     targets: NDArray
@@ -68,7 +75,7 @@ class Splitter:
     seed: int
 
     def cut(self, name: str) -> Scheme:
-        """Raises UsageError if these rows do not allow the scheme."""
+        """The scheme of this name. Raises UsageError if these rows do not allow the scheme."""
         method, made = SCHEMES[name](self)
         made = [split for split in made if split.tested.any()]
         splits = [split for split in made if self.can_train(split.trained)]
@@ -91,14 +98,17 @@ class Splitter:
         return Scheme(name, method, splits, notes)
 
     def can_train(self, trained: Mask) -> bool:
+        """Whether the rows in the mask hold every class, or two different numbers."""
         return len(np.unique(self.targets[trained])) >= (len(self.classes) if self.classes else 2)
 
     def stratified(self) -> tuple[str, list[Split]]:
+        """Stratified group k-fold. Numbers are stratified by their quartiles."""
         spread = "class" if self.classes else "range of the label"
         splits = self._each_fold(self._assigned(self.seed))
         return f"{len(splits)} folds, each with its share of every {spread}.", splits
 
     def k_fold(self) -> tuple[str, list[Split]]:
+        """Group k-fold, without regard to the labels."""
         # With a stratified deal's seed, a few speakers would fall into the very same folds.
         first = self.seed + (_REPEATS if self.classes else 0)
         for seed in range(first, first + _ATTEMPTS):
@@ -108,11 +118,13 @@ class Splitter:
         return f"{len(splits)} folds of about equal size, cut without regard to the labels.", splits
 
     def repeated(self) -> tuple[str, list[Split]]:
+        """Stratified group k-fold, repeated with other seeds."""
         deals = [self._each_fold(self._assigned(self.seed + repeat)) for repeat in range(_REPEATS)]
         splits = [replace(split, repeat=repeat) for repeat, deal in enumerate(deals) for split in deal]
         return f"Stratified folds, cut {_REPEATS} times. Each row counts once for each time.", splits
 
     def hold_out(self) -> tuple[str, list[Split]]:
+        """The user's own split or, without one, the stratified fold that tests the most classes."""
         if self.reserved.any():
             split = Split(~self.reserved, self.reserved & ~self.spent, self.reserved.astype(np.intp))
             return "The split column chose the test rows.", [split]
@@ -123,6 +135,7 @@ class Splitter:
         return f"One stratified fold, {split.tested.mean():.0%} of the rows, is tested.", [split]
 
     def by_speaker(self) -> tuple[str, list[Split]]:
+        """Leave one speaker out."""
         speakers = np.unique(self.groups[self.named & self._free])
         if len(speakers) < 2:
             raise UsageError(f"{BY_SPEAKER} validation needs a speaker column with at least two speakers.")
@@ -135,6 +148,7 @@ class Splitter:
         return f"Each of {len(speakers):,} speakers is tested in turn.", splits
 
     def by_time(self) -> tuple[str, list[Split]]:
+        """Forward chaining: each period is tested by a model of the earlier ones."""
         times = np.arange(len(self.groups)) if self.times is None else self.times
         unknown = int((times[~self.reserved] < 0).sum())
         sides = forward_splits(np.where(self.reserved, -1, times), self.groups, self.folds, self.seed)
@@ -150,7 +164,7 @@ class Splitter:
         return method + f" Rows without a time were left out: {unknown:,}." * (unknown > 0), splits
 
     def portions(self, scheme: Scheme, share: float) -> Iterator[Split]:
-        """The splits, trained on about `share` of the groups, or on as many more as it takes to teach."""
+        """The splits, trained on about `share` of the groups, or on as many more as training needs."""
         order = np.random.default_rng(self.seed).permutation(self.groups.max() + 1)[self.groups]
         limits = np.unique(np.sort(order)[int(share * (len(order) - 1)) :])
         for split in scheme.splits:
@@ -189,15 +203,11 @@ SCHEMES: dict[str, Callable[[Splitter], tuple[str, list[Split]]]] = {
 
 
 def scheme_name(given: str) -> str:
-    """However it is spelt: holdout, Hold_Out and hold-out are one."""
+    """The scheme's own name, however it is spelt: holdout, Hold_Out and hold-out are one."""
     names = {name.replace("-", ""): name for name in SCHEMES} | _ALIASES
     if (key := re.sub(r"[\W_]", "", given.lower())) not in names:
         raise unknown_choice("validation", given, [*SCHEMES, "all"])
     return names[key]
-
-
-# Of the earlier rows, which a period's speakers may take with them before the period is tested in parts.
-_MOST_LOST = 1 / 3
 
 
 def forward_splits(

@@ -62,16 +62,16 @@ def find_similar(wordings: Sequence[str], *, strict: NDArray[np.bool_]) -> tuple
     Of many copies of one text, there are enough pairs to link them all. Short texts are in none, and
     those marked `strict` must share more.
     """
-    places = np.flatnonzero([not is_short(words) for words in wordings])
-    if len(places) < 2:
+    indices = np.flatnonzero([not is_short(words) for words in wordings])
+    if len(indices) < 2:
         return np.empty((0, 2), np.intp), np.empty((0, 2), np.intp)
-    sets = [_shingles(wordings[place]) for place in places.tolist()]
+    sets = [_shingles(wordings[index]) for index in indices.tolist()]
     pairs = _candidates(sets)
     shared, sizes = _count_shared(sets, pairs), np.array([len(one) for one in sets])[pairs]
     near = shared >= _NEAR * sizes.max(axis=1)
-    near &= (shared >= _STRICT_SHINGLES) | ~strict[places[pairs]].any(axis=1)
+    near &= (shared >= _STRICT_SHINGLES) | ~strict[indices[pairs]].any(axis=1)
     passage = shared >= np.maximum(_PASSAGE * sizes.min(axis=1), _PASSAGE_SHINGLES)
-    return places[pairs[near]], places[pairs[passage & ~near]]
+    return indices[pairs[near]], indices[pairs[passage & ~near]]
 
 
 def _shingles(words: str) -> NDArray[np.uint64]:
@@ -110,8 +110,8 @@ def _count_shared(sets: Sequence[NDArray[np.uint64]], pairs: Pairs) -> NDArray[n
     for part in np.array_split(pairs, sizes[pairs[:, 0]].sum() // _SHINGLES_AT_ONCE + 1):
         own = sizes[part[:, 0]]
         pair = np.repeat(np.arange(len(part)), own)
-        places = (starts[part[:, 0]] - (own.cumsum() - own))[pair] + np.arange(len(pair))
-        wanted = part[pair, 1] * len(distinct) + numbers[places]
+        indices = (starts[part[:, 0]] - (own.cumsum() - own))[pair] + np.arange(len(pair))
+        wanted = part[pair, 1] * len(distinct) + numbers[indices]
         found = held.take(held.searchsorted(wanted), mode="clip") == wanted
         counts.append(np.bincount(pair[found], minlength=len(part)))
     return np.concatenate(counts)

@@ -17,8 +17,8 @@ def assign_folds(
 ) -> NDArray[np.intp]:
     """Each row's fold, from 0. `stratify` treats the targets as classes and spreads each evenly.
 
-    No group is divided and no fold is empty: with fewer groups than `folds`, each group is a fold.
-    A class that occurs in two or more groups is on the training side of every fold.
+    No group is divided and no fold is empty: with fewer groups than `folds`, each group is a fold. A class
+    that occurs in two or more groups is on the training side of every fold.
     """
     members = np.unique(groups, return_inverse=True)[1]
     strata = np.unique(targets, return_inverse=True)[1] if stratify else np.zeros_like(members)
@@ -33,6 +33,66 @@ def assign_folds(
         f"No way was found to cut {folds} folds that keep speakers apart and leave every class to "
         "train on. Raise --folds, or add speakers to the rarest classes."
     )
+
+
+def stratified_group_kfold(
+    strata: NDArray[np.intp], groups: NDArray[np.intp], folds: int, random: np.random.Generator
+) -> NDArray[np.intp]:
+    """Each row's fold, with groups kept whole and every class spread evenly.
+
+    `strata` and `groups` count from 0 without gaps. scikit-learn's StratifiedGroupKFold is too slow for tens
+    of thousands of groups, and its shuffle only breaks ties, so a few speakers fall into the same folds
+    whatever the seed.
+    """
+    sizes = np.bincount(groups)
+    totals = np.bincount(strata)
+    held = np.zeros((folds, len(totals)))
+    fold_of_group = np.zeros(len(sizes), dtype=np.intp)
+
+    shared = np.flatnonzero(sizes > 1)
+    counts = np.zeros((len(shared), len(totals)), dtype=np.int32)
+    in_shared = sizes[groups] > 1
+    np.add.at(counts, (np.searchsorted(shared, groups[in_shared]), strata[in_shared]), 1)
+    # Large groups first, since small ones can even things out; roughly, so that seeds differ.
+    order = np.argsort(-sizes[shared] * random.uniform(0.2, 1, len(shared)))
+    fold_of_group[shared[order]] = _assign_shared(counts[order], totals, held)
+
+    alone = random.permutation(np.flatnonzero(~in_shared))
+    for stratum in range(len(totals)):
+        rows = alone[strata[alone] == stratum]
+        fold_of_group[groups[rows]] = _top_up(held, stratum, len(rows))
+    return fold_of_group[groups]
+
+
+def _assign_shared(
+    counts: NDArray[np.int32], totals: NDArray[np.intp], held: NDArray[np.float64]
+) -> list[int]:
+    """Puts each group where it least raises the sum of the folds' squared shares of each class."""
+    assigned = []
+    confined = np.ones(len(totals), dtype=bool)
+    spreading = True
+    # The small constant breaks ties towards the smallest fold.
+    for count, weights in zip(counts, counts / totals**2 + 1e-6 / totals.sum() ** 2, strict=True):
+        cost = held @ weights
+        if spreading:
+            # A class that stayed in one fold would be missing from that fold's training side.
+            cost += np.count_nonzero(held[:, confined & (count > 0)], axis=1)
+        fold = int(cost.argmin())
+        held[fold] += count
+        assigned.append(fold)
+        if spreading:
+            confined = np.count_nonzero(held, axis=0) < 2
+            spreading = bool(confined.any())
+    return assigned
+
+
+def _top_up(held: NDArray[np.float64], stratum: int, rows: int) -> NDArray[np.intp]:
+    """Folds for single rows of one class: each goes where the class is scarcest, then to the smallest."""
+    by_size = np.argsort(held.sum(axis=1), kind="stable")
+    levels = held[by_size, stratum, None] + np.arange(rows)
+    assigned = by_size[np.argsort(levels, axis=None, kind="stable")[:rows] // max(rows, 1)]
+    held[:, stratum] += np.bincount(assigned, minlength=len(held))
+    return assigned
 
 
 def check_splittable(
@@ -130,58 +190,3 @@ def _named(labels: NDArray, rows: NDArray[np.intp]) -> str:
     ]
     rest = f" and {len(labels) - len(shown)} more" if len(labels) > len(shown) else ""
     return f"the class{'es' * (len(labels) > 1)} {', '.join(shown)}{rest}"
-
-
-def stratified_group_kfold(
-    strata: NDArray[np.intp], groups: NDArray[np.intp], folds: int, random: np.random.Generator
-) -> NDArray[np.intp]:
-    """Each row's fold. `strata` and `groups` count from 0 without gaps."""
-    sizes = np.bincount(groups)
-    totals = np.bincount(strata)
-    held = np.zeros((folds, len(totals)))
-    fold_of_group = np.zeros(len(sizes), dtype=np.intp)
-
-    shared = np.flatnonzero(sizes > 1)
-    counts = np.zeros((len(shared), len(totals)), dtype=np.int32)
-    in_shared = sizes[groups] > 1
-    np.add.at(counts, (np.searchsorted(shared, groups[in_shared]), strata[in_shared]), 1)
-    # Large groups first, since small ones can even things out; roughly, so that seeds differ.
-    order = np.argsort(-sizes[shared] * random.uniform(0.2, 1, len(shared)))
-    fold_of_group[shared[order]] = _assign_shared(counts[order], totals, held)
-
-    alone = random.permutation(np.flatnonzero(~in_shared))
-    for stratum in range(len(totals)):
-        rows = alone[strata[alone] == stratum]
-        fold_of_group[groups[rows]] = _top_up(held, stratum, len(rows))
-    return fold_of_group[groups]
-
-
-def _assign_shared(
-    counts: NDArray[np.int32], totals: NDArray[np.intp], held: NDArray[np.float64]
-) -> list[int]:
-    """Puts each group where it least raises the sum of the folds' squared shares of each class."""
-    assigned = []
-    confined = np.ones(len(totals), dtype=bool)
-    spreading = True
-    # The small constant breaks ties towards the smallest fold.
-    for count, weights in zip(counts, counts / totals**2 + 1e-6 / totals.sum() ** 2, strict=True):
-        cost = held @ weights
-        if spreading:
-            # A class that stayed in one fold would be missing from that fold's training side.
-            cost += np.count_nonzero(held[:, confined & (count > 0)], axis=1)
-        fold = int(cost.argmin())
-        held[fold] += count
-        assigned.append(fold)
-        if spreading:
-            confined = np.count_nonzero(held, axis=0) < 2
-            spreading = bool(confined.any())
-    return assigned
-
-
-def _top_up(held: NDArray[np.float64], stratum: int, rows: int) -> NDArray[np.intp]:
-    """Folds for single rows of one class: each goes where the class is scarcest, then to the smallest."""
-    by_size = np.argsort(held.sum(axis=1), kind="stable")
-    levels = held[by_size, stratum, None] + np.arange(rows)
-    assigned = by_size[np.argsort(levels, axis=None, kind="stable")[:rows] // max(rows, 1)]
-    held[:, stratum] += np.bincount(assigned, minlength=len(held))
-    return assigned

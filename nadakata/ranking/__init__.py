@@ -1,1 +1,1 @@
-"""Which features matter on new speakers."""
+"""The engine of `rank`: which features matter on new speakers, by permutation importance."""

@@ -15,9 +15,57 @@ from nadakata.ranking.inventory import Feature, Inventory
 from nadakata.ranking.study import PermutationStudy, StudyResults
 
 NO_DIRECTION = "no one direction"
+_FIGURES = ["importance", "low", "high", "gini", "claimed", "rank", "rank_low", "rank_high", "top5_share"]
+_WHOLE = dict.fromkeys(["rank", "rank_low", "rank_high"], "Int64")
+_ALL = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """A ranking's tables. `scores` holds the `metric` of the forest on "all" features and of "guessing"."""
+
+    features: pd.DataFrame
+    groups: pd.DataFrame
+    sets: pd.DataFrame
+    curve: pd.DataFrame
+    line: float
+    metric: str
+    scores: dict[str, Any]
+    intervals: dict[str, Any]
+
+
+def find(
+    study: PermutationStudy,
+    inventory: Inventory,
+    classes: Sequence[str] | None,
+    positive: str | None,
+    *,
+    cores: int,
+    progress: bool,
+) -> Findings:
+    """Run the `study` on all features, on each set alone and without each set, and make its tables."""
+    masks, everything = inventory.masks(), np.ones(len(inventory.features), dtype=bool)
+    subsets: dict[Hashable, NDArray[np.bool_]] = {_ALL: everything}
+    for name, mask in masks.items():
+        subsets |= {(name, "alone"): mask} | ({} if mask.all() else {(name, "without"): ~mask})
+    results = study.run(subsets, cores=cores, progress=progress)
+    found, evaluator = importances(study, results), _Scores(study, classes, results)
+    features, groups = _named(found, study, results, inventory, Directions(study.labels, classes, positive))
+    curve = pd.DataFrame(
+        {"features": size, "metric": evaluator.metric, **_ends("score", evaluator.score(predicted))}
+        for size, predicted in (results.curve | {study.room: results.predictions[_ALL]}).items()
+    )
+    scores = {
+        "all": evaluator.score(results.predictions[_ALL]),
+        "guessing": evaluator.score(evaluator.guess)["value"],
+    }
+    sets = _sets(masks, results, evaluator, found.features["gini"])
+    return Findings(features, groups, sets, curve, found.line, evaluator.metric, scores, evaluator.intervals)
 
 
 class Directions:
+    """Says in words which way a feature points, such as "higher in anger"."""
+
     def __init__(self, labels: Labels, classes: Sequence[str] | None, positive: str | None) -> None:
         self._classes = classes
         self._positive = classes.index(positive) if classes and positive else None
@@ -48,53 +96,6 @@ class Directions:
         return f"{subject}{top} in {self._classes[most]}, {bottom} in {self._classes[least]}", value
 
 
-_FIGURES = ["importance", "low", "high", "gini", "claimed", "rank", "rank_low", "rank_high", "top5_share"]
-_WHOLE = dict.fromkeys(["rank", "rank_low", "rank_high"], "Int64")
-_ALL = "all"
-
-
-@dataclass(frozen=True, eq=False)
-class Findings:
-    """`scores` holds the `metric` of the forest on "all" features and of "guessing"."""
-
-    features: pd.DataFrame
-    groups: pd.DataFrame
-    sets: pd.DataFrame
-    curve: pd.DataFrame
-    line: float
-    metric: str
-    scores: dict[str, Any]
-    intervals: dict[str, Any]
-
-
-def find(
-    study: PermutationStudy,
-    inventory: Inventory,
-    classes: Sequence[str] | None,
-    positive: str | None,
-    *,
-    cores: int,
-    progress: bool,
-) -> Findings:
-    masks, everything = inventory.masks(), np.ones(len(inventory.features), dtype=bool)
-    subsets: dict[Hashable, NDArray[np.bool_]] = {_ALL: everything}
-    for name, mask in masks.items():
-        subsets |= {(name, "alone"): mask} | ({} if mask.all() else {(name, "without"): ~mask})
-    results = study.run(subsets, cores=cores, progress=progress)
-    found, evaluator = importances(study, results), _Scores(study, classes, results)
-    features, groups = _named(found, study, results, inventory, Directions(study.labels, classes, positive))
-    curve = pd.DataFrame(
-        {"features": size, "metric": evaluator.metric, **_ends("score", evaluator.score(predicted))}
-        for size, predicted in (results.curve | {study.room: results.predictions[_ALL]}).items()
-    )
-    scores = {
-        "all": evaluator.score(results.predictions[_ALL]),
-        "guessing": evaluator.score(evaluator.guess)["value"],
-    }
-    sets = _sets(masks, results, evaluator, found.features["gini"])
-    return Findings(features, groups, sets, curve, found.line, evaluator.metric, scores, evaluator.intervals)
-
-
 def _named(
     found: Importances,
     study: PermutationStudy,
@@ -102,8 +103,11 @@ def _named(
     inventory: Inventory,
     pointing: Directions,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A group is named after its first feature, which unlike its best does not change with the seed."""
-    own = [inventory.features[place] for place in found.features.index]
+    """The tables of features and of groups.
+
+    A group is named after its first feature, which unlike its best does not change with the seed.
+    """
+    own = [inventory.features[index] for index in found.features.index]
     starts, ends = (
         study.layout.feature_of.searchsorted(found.features.index, side) for side in ("left", "right")
     )

@@ -14,6 +14,8 @@ from nadakata.heads.selection.permutation import UNMOVED, HeldOut, added_losses
 from nadakata.ranking.correlated import correlated_groups
 from nadakata.ranking.sources import FeatureSource
 
+Indices = NDArray[np.intp]
+
 
 class ColumnLayout:
     """Numbers the columns, and the features, of all sources end to end."""
@@ -45,6 +47,8 @@ class _SourceColumns:
 
 
 class Fold:
+    """A fold's training and test rows, and the encoded columns that all its forests share."""
+
     def __init__(self, layout: ColumnLayout, train: NDArray[np.intp], test: NDArray[np.intp]) -> None:
         self.train, self.test, self._layout, self._parts = train, test, layout, []
         for source, first in zip(layout.sources, layout.first_columns, strict=False):
@@ -77,9 +81,6 @@ class Fold:
         )
 
 
-Indices = NDArray[np.intp]
-
-
 @dataclass(frozen=True, eq=False)
 class Losses:
     """The loss that permuting adds in each bin of test rows: `alone` by feature, `together` by group."""
@@ -94,6 +95,7 @@ class Losses:
 def permute(
     fold: Fold, design: DesignMatrix, labels: Labels, test: HeldOut, trees: int, random: np.random.Generator
 ) -> Losses:
+    """Grow a forest on the fold's training rows, and permute each feature and each group in `test`."""
     trained = design.matrix[fold.train]
     forest = grow_forest(trained, labels[fold.train], trees, random)
     features, units = np.unique(design.features, return_inverse=True)
@@ -110,6 +112,7 @@ def permute(
 
 
 def predict(fold: Fold, X: Matrix, labels: Labels, trees: int, random: np.random.Generator) -> NDArray:
+    """The test rows' scores from a forest of the training rows."""
     return grow_forest(X[fold.train], labels[fold.train], trees, random).scorer.scores(X[fold.test])
 
 
@@ -122,7 +125,7 @@ def predict_from_best(
     trees: int,
     seed: int,
 ) -> list[NDArray]:
-    """For each of `sizes`, from that many features as the training rows choose them."""
+    """The test rows' scores for each of `sizes`, from that many features as the training rows choose them."""
     X, random = design.matrix, np.random.default_rng(seed)
     columns = best_first(X[fold.train], labels[fold.train], speakers[fold.train], seed=seed)
     best = list(dict.fromkeys(design.features[columns].tolist()))

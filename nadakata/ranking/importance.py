@@ -24,7 +24,10 @@ TOP = 5
 
 @dataclass(frozen=True, eq=False)
 class Importances:
-    """`features` is indexed by the features that any fold had, and its `group` by the index of `groups`."""
+    """The importance of each feature and each group, and the `line` that chance reaches.
+
+    `features` is indexed by the features that any fold had, and its `group` by the index of `groups`.
+    """
 
     features: pd.DataFrame
     groups: pd.DataFrame
@@ -41,7 +44,10 @@ class _PooledLosses:
 
 
 def importances(study: PermutationStudy, results: StudyResults) -> Importances:
-    """An importance is the rise in squared error, as a share of the error of always guessing the average."""
+    """Pool the folds' losses into importances.
+
+    An importance is the rise in squared error, as a share of the error of always guessing the average.
+    """
     largest = []
     for labels, folds in results.shuffled:
         chance, guessing = _pool(folds), labels.guessing_losses.sum()
@@ -55,14 +61,17 @@ def importances(study: PermutationStudy, results: StudyResults) -> Importances:
 
 
 def _pool(folds: Sequence[Losses]) -> _PooledLosses:
-    """A feature that a fold did not have was not missed there, and so counts as 0."""
+    """The losses of all folds together.
+
+    A feature that a fold did not have was not missed there, and so counts as 0.
+    """
     features = np.unique(np.concatenate([fold.features for fold in folds]))
-    places = [np.searchsorted(features, fold.features) for fold in folds]
-    groups = agreed_groups(places, [fold.groups for fold in folds], len(features))
+    indices = [np.searchsorted(features, fold.features) for fold in folds]
+    groups = agreed_groups(indices, [fold.groups for fold in folds], len(features))
     bins = max(len(fold.alone) for fold in folds)
     alone, together = np.zeros((bins, len(features))), np.zeros((bins, groups.max() + 1))
     impurity = np.zeros(len(features))
-    for fold, own in zip(folds, places, strict=True):
+    for fold, own in zip(folds, indices, strict=True):
         alone[: len(fold.alone), own] += fold.alone
         impurity[own] += fold.impurity / len(folds)
         passing = sparse.identity(together.shape[1], format="csr")[majority_groups(fold.groups, groups[own])]

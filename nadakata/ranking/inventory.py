@@ -32,10 +32,15 @@ from nadakata.text.ngrams import NgramFeatures
 
 Kind = Literal["measure", "term", "column"]
 OWN_SET = "columns"
+_BUNDLES = {"text": list(text_sets.SETS), "paper": ["pisr", "psr", "isr", *text_sets.SETS]}
+_FOR_AUDIO = ["prosody", "pisr", "psr", "isr", "spectral", "bow-word-1"]
+_FOR_TEXT = ["bow-word-1", "bow-word-2", "bow-char-3"]
+_HEAD = Forest(name="forest")
+_NOT_FEATURES = {"label": THE_LABEL, "speaker": "names the speaker", "split": "chooses the test rows"}
 
 
 class Feature(NamedTuple):
-    """`set` is the first that holds it. `levels` are a category's values."""
+    """A feature as the tables name it. `set` is the first that holds it. `levels` are a category's values."""
 
     name: str
     set: str
@@ -46,12 +51,17 @@ class Feature(NamedTuple):
 
 @dataclass
 class FeatureSet:
+    """A set's family (text, audio or columns) and the indices of its features."""
+
     family: str
     members: list[int]
 
 
 class Inventory:
-    """`features` are in the order of `sources`. `left_out` ends a sentence about each that is not ranked."""
+    """The features of a ranking, each once however many sets hold it.
+
+    `features` are in the order of `sources`. `left_out` ends a sentence about each that is not ranked.
+    """
 
     def __init__(self) -> None:
         self.sources: list[FeatureSource] = []
@@ -70,24 +80,25 @@ class Inventory:
         columns: Sequence[str],
         meanings: Sequence[str],
     ) -> None:
-        """Sets of one `origin` share the columns that have one name."""
+        """Add a set of numeric features. Sets of one `origin` share the columns that have one name."""
         if np.isnan(values).all():
             self.left_out[name] = "could be measured in no row"
             return
         lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
         new = []
-        for place, column in enumerate(columns):
-            if not lowest[place] < highest[place]:
-                self.left_out[column] = EMPTY if np.isnan(lowest[place]) else CONSTANT
+        for index, column in enumerate(columns):
+            if not lowest[index] < highest[index]:
+                self.left_out[column] = EMPTY if np.isnan(lowest[index]) else CONSTANT
             elif (origin, column) not in self._measured:
-                self._measured[origin, column] = self._add(Feature(column, name, meanings[place], "measure"))
-                new.append(place)
+                self._measured[origin, column] = self._add(Feature(column, name, meanings[index], "measure"))
+                new.append(index)
         if new:
             self.sources.append(NumberSource(values[:, new]))
-        places = (self._measured.get((origin, column)) for column in columns)
-        self._extend(name, family, (place for place in places if place is not None))
+        indices = (self._measured.get((origin, column)) for column in columns)
+        self._extend(name, family, (index for index in indices if index is not None))
 
     def add_terms(self, name: str, family: str, source: NgramSource, *, characters: bool) -> None:
+        """Add a set of n-grams, of words or of `characters`."""
         if len(source.terms):
             self.sources.append(source)
         # A space at the edge of a word would be lost in a sheet.
@@ -97,6 +108,7 @@ class Inventory:
         self._extend(name, family, map(self._add, features))
 
     def add_column(self, header: str, source: NumberSource | CategorySource) -> None:
+        """Add one of the user's own columns."""
         self.sources.append(source)
         levels = source.levels if isinstance(source, CategorySource) else ()
         self._extend(OWN_SET, OWN_SET, [self._add(Feature(header, OWN_SET, header, "column", levels))])
@@ -118,20 +130,14 @@ class Inventory:
         return len(self.features) - 1
 
     def _extend(self, name: str, family: str, members: Iterable[int]) -> None:
-        if places := list(members):
-            self.sets.setdefault(name, FeatureSet(family, [])).members.extend(places)
+        if indices := list(members):
+            self.sets.setdefault(name, FeatureSet(family, [])).members.extend(indices)
         else:
             self.left_out[name] = "has nothing that varies and is found in two rows"
 
 
-_BUNDLES = {"text": list(text_sets.SETS), "paper": ["pisr", "psr", "isr", *text_sets.SETS]}
-_FOR_AUDIO = ["prosody", "pisr", "psr", "isr", "spectral", "bow-word-1"]
-_FOR_TEXT = ["bow-word-1", "bow-word-2", "bow-char-3"]
-_HEAD = Forest(name="forest")
-_NOT_FEATURES = {"label": THE_LABEL, "speaker": "names the speaker", "split": "chooses the test rows"}
-
-
 def default_sets(has_audio: bool) -> list[str]:
+    """The sets that are ranked when none is named."""
     return _FOR_AUDIO if has_audio else _FOR_TEXT
 
 
@@ -153,6 +159,7 @@ def recipe_of(sets: Sequence[Table]) -> Recipe:
 
 
 def check_sets(recipe: Recipe, has_audio: bool) -> None:
+    """Raise UsageError if a set needs audio and no row has any."""
     for name, branch in recipe.branches.items():
         if branch.hears_audio and not has_audio:
             raise UsageError(
@@ -162,7 +169,7 @@ def check_sets(recipe: Recipe, has_audio: bool) -> None:
 
 
 def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[ClipFeatures]) -> list[str]:
-    """Returns notes on the rows that lack a set."""
+    """Add each of the recipe's sets to `inventory`, and return notes on the rows that lack one."""
     counted: dict[Any, Any] = {}
     lacking: dict[int, list[str]] = {}
     for name, branch in recipe.branches.items():
@@ -176,11 +183,11 @@ def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[ClipFeatures]
                 name, family, NgramSource(vectoriser, counted[cut]), characters=part.unit == "char"
             )
         else:
-            measure: FeatureSpec = branch.measure(part)  # type: ignore[arg-type]
-            table = feature_frame(measure, clips)
+            spec: FeatureSpec = branch.measure(part)  # type: ignore[arg-type]
+            table = feature_frame(spec, clips)
             columns = [str(column) for column in table.columns]
-            meanings = [measure.settings.describe(column) for column in columns]
-            inventory.add_measures(name, family, measure.key, table.to_numpy(), columns, meanings)
+            meanings = [spec.settings.describe(column) for column in columns]
+            inventory.add_measures(name, family, spec.key, table.to_numpy(), columns, meanings)
         if name in inventory.sets and (rows := int((~has_branch(clips, branch)).sum())):
             lacking.setdefault(rows, []).append(name)
     return [
@@ -194,11 +201,14 @@ def add_columns(
     inventory: Inventory,
     manifest: Manifest,
     headers: Sequence[Any],
-    places: np.ndarray,
+    indices: np.ndarray,
     labels: Labels,
     speakers: np.ndarray,
 ) -> list[str]:
-    """`places` are the used rows' in the manifest. Returns notes on how cells were read."""
+    """Add the user's columns to `inventory`, and return notes on how their cells were read.
+
+    `indices` are those of the used rows in the manifest.
+    """
     notes = []
     barred: Mapping[Any, str] = {manifest.column(role): why for role, why in _NOT_FEATURES.items()}
     for header in headers:
@@ -206,9 +216,9 @@ def add_columns(
         if header in barred:
             inventory.left_out[name] = barred[header]
             continue
-        cells, names = manifest.table[header].iloc[places].tolist(), manifest.categories(header)
+        cells, names = manifest.table[header].iloc[indices].tolist(), manifest.categories(header)
         try:
-            source, remarks = read_column(name, cells, [names[place] for place in places], labels, speakers)
+            source, remarks = read_column(name, cells, [names[index] for index in indices], labels, speakers)
         except ValueError as reason:
             inventory.left_out[name] = str(reason)
         else:

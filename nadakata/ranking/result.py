@@ -34,7 +34,7 @@ _METHOD = {
 
 
 def left_out_lines(left_out: Mapping[str, str]) -> list[str]:
-    """The last ones, since the user's own columns come after the sets."""
+    """A sentence on each feature that was left out. Of many, the last, which are the user's own columns."""
     lines = [f"Left out: '{name}' {reason}." for name, reason in left_out.items()]
     more = len(lines) - _MOST_NAMED
     return lines if more <= 0 else [*lines[-_MOST_NAMED:], f"{more} more were left out."]
@@ -42,7 +42,7 @@ def left_out_lines(left_out: Mapping[str, str]) -> list[str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking:
-    """The tables that `save` writes, each as a DataFrame. `failed` holds the rows with an `error`."""
+    """The result of `rank`: its tables as DataFrames. `failed` holds the rows with an `error`."""
 
     _findings: Findings
     _account: dict[str, Any]
@@ -50,18 +50,22 @@ class Ranking:
 
     @property
     def features(self) -> pd.DataFrame:
+        """A row for each feature, the most important first."""
         return self._findings.features
 
     @property
     def groups(self) -> pd.DataFrame:
+        """A row for each group of correlated features, the most important first."""
         return self._findings.groups
 
     @property
     def sets(self) -> pd.DataFrame:
+        """How well each set does alone, and what is lost without it."""
         return self._findings.sets
 
     @property
     def curve(self) -> pd.DataFrame:
+        """The score against the number of features that are kept."""
         return self._findings.curve
 
     @property
@@ -78,9 +82,11 @@ class Ranking:
 
     @cached_property
     def report(self) -> page.Report:
+        """The page that report.html holds."""
         return ranking_page(self._findings, self._account, _METHOD)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        """Write all the files at one instant. Other files in `folder` are left alone."""
         with result_folder(folder, "rank", FILES, overwrite=overwrite) as draft:
             for name, file in TABLES.items():
                 write_table(getattr(self, name), draft / file)

@@ -1,4 +1,7 @@
-"""Where features come from. A source turns all rows into columns, by what it learns from training rows."""
+"""Where features come from: measures, n-grams and the user's own columns.
+
+A source turns all rows into columns, by what it learns from the training rows.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,45 +21,55 @@ from nadakata.io.tables.quantities import is_id, read_quantities
 
 # An n-gram or a category's value in fewer training rows could not fill a leaf.
 _FEWEST_ROWS = 2
+EMPTY, CONSTANT = "is empty", "is the same in every row"
+THE_LABEL = "is the label itself"
+_NO_VALUE = "(empty)"
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedColumns:
-    """`columns` numbers each column of `matrix` among all that its source can have."""
+    """A source's columns in one fold.
+
+    `columns` numbers each column of `matrix` among all that its source can have.
+    """
 
     matrix: Matrix
     columns: NDArray[np.intp]
 
 
 class FeatureSource(Protocol):
+    """Some features of every row, which each fold encodes anew."""
+
     @property
     def features(self) -> NDArray[np.intp]:
         """The feature, counted from 0, of each column that it can have. A feature's columns move together."""
 
-    def encode(self, train: NDArray[np.intp]) -> EncodedColumns: ...
+    def encode(self, train: NDArray[np.intp]) -> EncodedColumns:
+        """The columns of all rows, by what the rows at the indices `train` show."""
 
 
 @dataclass(frozen=True, eq=False)
 class NumberSource:
-    """`values` has a column a feature, with NaN for a gap."""
+    """Numeric features. `values` has a column a feature, with NaN for a gap."""
 
     values: NDArray
 
     @property
     def features(self) -> NDArray[np.intp]:
+        """Each column is a feature."""
         return np.arange(self.values.shape[1])
 
     def encode(self, train: NDArray[np.intp]) -> EncodedColumns:
-        """Each value becomes its place among the training values, from -1 to 1, and a gap their median.
+        """Each value as its quantile among the training values, from -1 to 1. A gap is their median.
 
         Trees go by order alone, and this frees correlations from units and outliers.
         """
-        places = np.zeros(self.values.shape[::-1], dtype=np.float32)
-        for out, values, known in zip(places, self.values.T, np.sort(self.values[train].T), strict=True):
+        quantiles = np.zeros(self.values.shape[::-1], dtype=np.float32)
+        for out, values, known in zip(quantiles, self.values.T, np.sort(self.values[train].T), strict=True):
             if len(known := known[~np.isnan(known)]):
                 filled = np.where(np.isnan(values), known[len(known) // 2], values)
                 out[:] = (known.searchsorted(filled) + known.searchsorted(filled, "right")) / len(known) - 1
-        return EncodedColumns(np.ascontiguousarray(places.T), self.features)
+        return EncodedColumns(np.ascontiguousarray(quantiles.T), self.features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +81,11 @@ class CategorySource:
 
     @property
     def features(self) -> NDArray[np.intp]:
+        """All columns are the one feature."""
         return np.zeros(len(self.levels), dtype=np.intp)
 
     def encode(self, train: NDArray[np.intp]) -> EncodedColumns:
+        """One-hot columns for the levels that enough training rows have."""
         marks = sparse.identity(len(self.levels), np.float32, "csr")[self.codes]
         seen = np.flatnonzero(marks[train].getnnz(axis=0) >= _FEWEST_ROWS)
         return EncodedColumns(marks[:, seen], seen)
@@ -86,17 +101,14 @@ class NgramSource:
 
     @cached_property
     def features(self) -> NDArray[np.intp]:
+        """Each n-gram is a feature."""
         return np.arange(len(self.terms))
 
     def encode(self, train: NDArray[np.intp]) -> EncodedColumns:
+        """The weights of the n-grams that enough training rows have."""
         matrix = self._vectoriser.fit(self._counts[train]).transform(self._counts)
         columns = self.terms.get_indexer(self._vectoriser.get_feature_names_out())
         return EncodedColumns(matrix[:, columns >= 0], columns[columns >= 0])
-
-
-EMPTY, CONSTANT = "is empty", "is the same in every row"
-THE_LABEL = "is the label itself"
-_NO_VALUE = "(empty)"
 
 
 def read_column(

@@ -50,6 +50,7 @@ class Effort:
 
     @classmethod
     def of(cls, rows: int, trees: int | None, shuffles: int) -> Self:
+        """The effort for a corpus of `rows` rows. `trees` and `shuffles` are the user's."""
         small = rows <= _SMALL_CORPUS
         trees = trees or (300 if small else 100)
         compared, chance = (max(trees // part, min(trees, 10)) for part in (3, 10 if small else 5))
@@ -58,7 +59,10 @@ class Effort:
 
 @dataclass(frozen=True, eq=False)
 class StudyResults:
-    """All but `correlations`, which is (columns, outputs), are about the tested rows, fold after fold."""
+    """What a study's forests found.
+
+    All but `correlations`, which is (columns, outputs), are about the tested rows, fold after fold.
+    """
 
     losses: list[folds.Losses]
     correlations: NDArray
@@ -68,7 +72,10 @@ class StudyResults:
 
 
 class PermutationStudy:
-    """`splits` are each fold's training and test rows. `subsets` are masks of features to predict from."""
+    """All the forests of a ranking.
+
+    `splits` are each fold's training and test rows. `subsets` are masks of features to predict from.
+    """
 
     def __init__(
         self,
@@ -97,6 +104,7 @@ class PermutationStudy:
         self._sizes = [size for size in sizes if size < self.room]
 
     def run(self, subsets: Mapping[Hashable, Mask], *, cores: int, progress: bool) -> StudyResults:
+        """Grow every forest. The test rows are also predicted from each mask of features in `subsets`."""
         distinct = {mask.tobytes(): mask for mask in subsets.values()}
         found: defaultdict[Hashable, list[Any]] = defaultdict(list)
         total, cores = (
@@ -122,33 +130,33 @@ class PermutationStudy:
         )
 
     def _tasks(self, subsets: Mapping[bytes, Mask]) -> Iterator[_Job]:
-        """Each task has its own random numbers, so the results do not depend on the cores."""
+        """The work, fold by fold. Each task has its own random numbers, so the cores change no result."""
         ends = np.cumsum([len(test) for _, test in self._splits])
         for number, (train, test) in enumerate(self._splits):
-            fold, places = Fold(self.layout, train, test), np.arange(ends[number] - len(test), ends[number])
+            fold, indices = Fold(self.layout, train, test), np.arange(ends[number] - len(test), ends[number])
             ranked, compared, *chance = np.random.SeedSequence([self.seed, number]).spawn(
                 2 + len(self._shuffled)
             )
-            yield "ranked", partial(self._rank, fold, places, np.random.default_rng(ranked))
+            yield "ranked", partial(self._rank, fold, indices, np.random.default_rng(ranked))
             yield "curve", partial(self._curve, fold)
             for key, mask in subsets.items():
                 yield key, partial(self._predict, fold, mask, np.random.default_rng(compared))
             for turn, (labels, seed) in enumerate(zip(self._shuffled, chance, strict=True)):
-                yield turn, partial(self._by_chance, fold, places, labels, np.random.default_rng(seed))
+                yield turn, partial(self._by_chance, fold, indices, labels, np.random.default_rng(seed))
 
     def _rank(
-        self, fold: Fold, places: Indices, random: np.random.Generator
+        self, fold: Fold, indices: Indices, random: np.random.Generator
     ) -> tuple[folds.Losses, Indices, NDArray]:
         design = fold.design(self.labels)
-        test = self._held_out(places, self.labels, self.effort.repeats, self.bins[places], random)
+        test = self._held_out(indices, self.labels, self.effort.repeats, self.bins[indices], random)
         losses = folds.permute(fold, design, self.labels, test, self.effort.trees, random)
         correlations = label_correlations(design.matrix, moments(design.matrix)[1], self.labels)
         return losses, design.columns, correlations
 
     def _by_chance(
-        self, fold: Fold, places: Indices, labels: Labels, random: np.random.Generator
+        self, fold: Fold, indices: Indices, labels: Labels, random: np.random.Generator
     ) -> folds.Losses:
-        test = self._held_out(places, labels, self.effort.shuffled_repeats, np.zeros_like(places), random)
+        test = self._held_out(indices, labels, self.effort.shuffled_repeats, np.zeros_like(indices), random)
         return folds.permute(fold, fold.design(labels), labels, test, self.effort.shuffled_trees, random)
 
     def _predict(self, fold: Fold, allowed: Mask, random: np.random.Generator) -> NDArray:
@@ -162,10 +170,10 @@ class PermutationStudy:
         )
 
     def _held_out(
-        self, places: Indices, labels: Labels, repeats: int, bins: Indices, random: np.random.Generator
+        self, indices: Indices, labels: Labels, repeats: int, bins: Indices, random: np.random.Generator
     ) -> HeldOut:
-        """`places` are a fold's among the tested rows."""
-        rows, tested = self.tested[places], labels[self.tested]
+        """A fold's test rows with their donors. `indices` are theirs among all the tested rows."""
+        rows, tested = self.tested[indices], labels[self.tested]
         pool = rows if len(np.unique(self.speakers[rows])) >= ENOUGH_DONORS else np.arange(len(labels))
         donors = draw_donors(len(rows), pool, repeats, random)
-        return HeldOut(rows, tested.truth[places], tested.weights[places], donors, bins)
+        return HeldOut(rows, tested.truth[indices], tested.weights[indices], donors, bins)

@@ -11,10 +11,10 @@ FAILED = "failed_rows.csv"
 
 
 def failed_rows(corpus: Corpus, errors: Mapping[int, str]) -> pd.DataFrame:
-    """The user's columns, and `error`. `errors` are by the row's place among the corpus's."""
-    places = sorted(errors)
-    table = corpus.manifest.table.iloc[[corpus.labelled[place] for place in places]]
-    return prefix_taken_columns(table, ["error"]).assign(error=[errors[place] for place in places])
+    """The user's columns, and `error`. `errors` are by the row's index among the corpus's."""
+    indices = sorted(errors)
+    table = corpus.manifest.table.iloc[[corpus.labelled[index] for index in indices]]
+    return prefix_taken_columns(table, ["error"]).assign(error=[errors[index] for index in indices])
 
 
 def failure_note(failed: pd.DataFrame) -> list[str]:

@@ -1,4 +1,4 @@
-"""Searching for the best settings of whatever objective it is handed."""
+"""The engine of `tune`, and `ForestSampler`, which serves any Optuna study."""
 
 from typing import Any
 

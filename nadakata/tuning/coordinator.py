@@ -30,18 +30,25 @@ _MOST_FAILURES_IN_A_ROW = 25
 
 @dataclass(frozen=True)
 class Budget:
-    """`trials` is the study's total. No trial begins after `deadline`, on the clock of `time.monotonic`."""
+    """When a search ends.
+
+    `trials` is the study's total. No trial begins after `deadline`, on the clock of `time.monotonic`.
+    """
 
     trials: int | None
     deadline: float | None = None
 
     def allows(self, begun: int) -> bool:
+        """Whether another trial may begin after `begun` others. The first always may."""
         in_time = self.deadline is None or time.monotonic() < self.deadline
         return not begun or (in_time and (self.trials is None or begun < self.trials))
 
 
 class Coordinator:
-    """Trial 0 changes nothing. `untuned` holds the values that it has, for the sampler to learn from."""
+    """Runs a study's trials on a pool of workers.
+
+    Trial 0 changes nothing. `untuned` holds the values that it has, for the sampler to learn from.
+    """
 
     def __init__(self, study: Study, spaces: Mapping[str, Space], untuned: Mapping[str, Any]) -> None:
         self._study, self._spaces = study, spaces
@@ -54,6 +61,7 @@ class Coordinator:
 
     @property
     def best_value(self) -> float | None:
+        """The value of the best complete trial so far."""
         return (max if self._maximize else min)((trial.values[0] for trial in self._complete), default=None)
 
     def left(self, budget: Budget) -> int | None:
@@ -99,7 +107,10 @@ class Coordinator:
         return trial, suggest(trial, self._spaces), pruning_thresholds(curves, maximize=self._maximize)
 
     def _tell(self, trial: Trial, result: TrialResult) -> FrozenTrial:
-        """The state is written last, so a trial that a kill interrupts here is run again."""
+        """Record a trial's result.
+
+        The state is written last, so a trial that a kill interrupts here is run again.
+        """
         if result.error and trial.number == 0:
             raise RunError(f"The untuned recipe failed, so there is nothing to improve on. {result.error}")
         self._failures = self._failures + 1 if result.error else 0
@@ -122,7 +133,7 @@ class Coordinator:
 
 
 def best_first(trials: list[FrozenTrial], *, maximize: bool) -> list[FrozenTrial]:
-    """The complete ones. A tie goes to the earlier trial, so the untuned recipe stays unless it is beaten."""
+    """The complete trials, the best first. The earlier wins a tie, so trial 0 stays unless beaten."""
     sign = -1 if maximize else 1
     complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
     return sorted(complete, key=lambda trial: (round(sign * trial.values[0], 12), trial.number))
@@ -138,10 +149,12 @@ def suggest(trial: Trial, spaces: Mapping[str, Space]) -> dict[str, Any]:
 
 
 def values_of(parameters: Mapping[str, Any], spaces: Mapping[str, Space]) -> dict[str, Any]:
+    """The recipe's values that a trial's `parameters` stand for."""
     return {key: _value(space, parameters[key]) for key, space in spaces.items() if key in parameters}
 
 
 def as_parameter(value: Any) -> Any:
+    """A value as Optuna's parameter, which is a scalar: a list or a table becomes JSON."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 

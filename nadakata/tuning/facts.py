@@ -25,7 +25,7 @@ _LINKS = "links"
 def stated_facts(
     corpus: Corpus, recipe: Recipe, spaces: Mapping[str, Space], *, folds: int, seed: int
 ) -> Facts:
-    """Those that are known before any audio is decoded. The data is there as hashes alone."""
+    """The facts that are known before any audio is decoded. The data is there as hashes alone."""
     settings, checkpoints = corpus.settings, corpus.checkpoints(recipe)
     columns = _columns(corpus.rows)
     facts = {
@@ -55,7 +55,7 @@ def stated_facts(
 
 
 def found_facts(split: SearchSplit) -> Facts:
-    """A file that fails only on some days changes these."""
+    """The facts that are known once the audio is read. A file that fails only on some days changes them."""
     search = split.search
     return {
         "usable": {
@@ -72,7 +72,7 @@ def is_released(kept: Facts) -> bool:
 
 
 def with_newer_settings(kept: Facts, recipe: Recipe) -> Facts:
-    """A study has no record of the settings that a later version added. It was run with their defaults."""
+    """The `kept` facts with the settings that a later version added, at their defaults."""
     if not kept:
         return kept
     chosen, parts = _settings(recipe, exclude_defaults=True), {_part(key) for key in kept["recipe"]}
@@ -83,7 +83,7 @@ def with_newer_settings(kept: Facts, recipe: Recipe) -> Facts:
 
 
 def with_current_digests(kept: Facts, checkpoints: UsedCheckpoints) -> Facts:
-    """An earlier version may have known the same weights by another digest."""
+    """The `kept` facts with today's digests of weights that an earlier version knew by another."""
     if not kept:
         return kept
 
@@ -96,6 +96,7 @@ def with_current_digests(kept: Facts, checkpoints: UsedCheckpoints) -> Facts:
 
 
 def check_same(kept: Facts, facts: Facts, folder: Path) -> None:
+    """Raise UsageError, naming the differences, unless `facts` agree with a study's `kept` ones."""
     if not kept:
         return
 
@@ -132,7 +133,7 @@ def check_same(kept: Facts, facts: Facts, folder: Path) -> None:
 
 
 def _settings(recipe: Recipe, *, exclude_defaults: bool = False) -> dict[str, Any]:
-    """By dotted key."""
+    """The recipe's settings by dotted key."""
     content = recipe.model_dump(
         mode="json", exclude={"description", "search", "tuned_on"}, exclude_defaults=exclude_defaults
     )

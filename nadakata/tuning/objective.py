@@ -54,7 +54,7 @@ class CrossValidationObjective:
 
 
 def get_ready() -> None:
-    """A worker's slowest import, which it can make while the coordinator opens the study."""
+    """Make a worker's slowest import, while the coordinator opens the study."""
     import sklearn  # noqa: F401
 
 
@@ -70,7 +70,10 @@ def tested_scores(data: Dataset, seed: int, device: str) -> np.ndarray:
 
 
 def _headline(targets: np.ndarray, scores: np.ndarray, *, classify: bool) -> float:
-    """A row without a score counts as a miss, so that no trial gains by leaving hard rows out."""
+    """UAR or RMSE.
+
+    A row without a score counts as a miss, so that no trial gains by leaving hard rows out.
+    """
     scored = ~np.isnan(scores[:, 0])
     if not classify:
         return float(np.sqrt(np.mean((np.where(scored, scores[:, 0], targets.mean()) - targets) ** 2)))

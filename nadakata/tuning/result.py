@@ -29,11 +29,13 @@ from nadakata.tuning.trial import FOLDS
 
 MODEL, BEST, TRIALS = "model", "best.toml", "trials.csv"
 FILES = (BEST, TRIALS, *(f"{MODEL}/{name}" for name in MODEL_FILES))
+_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+FEWEST_TRIALS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuning:
-    """`trials` is the content of trials.csv, `best` that of best.toml, and `summary` what the report says."""
+    """The result of `tune`: `trials` is trials.csv, `best` best.toml, and `summary` what the report says."""
 
     model: Model
     best: Recipe
@@ -48,14 +50,17 @@ class Tuning:
 
     @property
     def finding(self) -> str:
+        """Whether tuning helped, in a sentence."""
         return tuning.finding(self.summary)
 
     @property
     def caveat(self) -> str:
+        """The warning that the search's own best figure flatters."""
         return tuning.caveat(self.summary)
 
     @cached_property
     def report(self) -> page.Report:
+        """The page that report.html holds."""
         return tuning.tuning_page(self.summary, page.records(self.trials))
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
@@ -67,23 +72,22 @@ class Tuning:
             self.report.write(draft)
 
 
-_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
-
-
 def count_trials(trials: Sequence[FrozenTrial]) -> dict[str, int]:
+    """How many trials are complete, pruned and failed."""
     counts = Counter(trial.state for trial in trials)
     return {name: counts[state] for name, state in _STATES.items()}
 
 
-def count_rows(corpus: Corpus, places: np.ndarray) -> dict[str, int]:
-    return {"rows": len(places), "speakers": len({corpus.rows[place].speaker for place in places} - {None})}
+def count_rows(corpus: Corpus, indices: np.ndarray) -> dict[str, int]:
+    """The numbers of rows and of named speakers at these `indices` of the corpus."""
+    return {"rows": len(indices), "speakers": len({corpus.rows[index].speaker for index in indices} - {None})}
 
 
 def compare_unseen(data: Dataset, tuned: TrainingResult, untuned: np.ndarray, seed: int) -> Mapping[str, Any]:
     """Both recipes on the rows that `data` tests, with the paired difference."""
     classes, tested = data.target.classes, data.tested
     evaluator = Evaluator(data.targets[tested], data.groups[tested], classes=classes, seed=seed)
-    one, other = (scores if classes else scores[:, 0] for scores in (tuned.scores.decisive[0], untuned))
+    one, other = map(data.target.for_metrics, (tuned.scores.decisive[0], untuned))
     systems = {
         "tuned": evaluator.figures(one),
         "untuned": evaluator.figures(other),
@@ -100,14 +104,12 @@ def compare_unseen(data: Dataset, tuned: TrainingResult, untuned: np.ndarray, se
     }
 
 
-FEWEST_TRIALS = 12
-
-
 def importances(trials: list[FrozenTrial], *, maximize: bool) -> dict[str, float]:
-    """Shares that sum to 1, largest first: how far the best quarter of the trials crowd in each setting.
+    """Each setting's importance by PED-ANOVA: how far the best quarter of the trials crowd in it.
 
-    Optuna leaves pruned trials out, and with them most of what is known of poor settings. Here they count
-    as the worst. Empty with too few trials, or when all did equally well.
+    The shares sum to 1, and the largest is first. Optuna leaves pruned trials out, and with them most of what
+    is known of poor settings. Here they count as the worst. Empty with too few trials, or when all did
+    equally well.
     """
     complete = best_first(trials, maximize=maximize)
     pruned = [trial for trial in trials if trial.state == TrialState.PRUNED]
@@ -128,7 +130,7 @@ def importances(trials: list[FrozenTrial], *, maximize: bool) -> dict[str, float
 
 
 def trial_table(trials: Sequence[FrozenTrial], keys: Sequence[str]) -> pd.DataFrame:
-    """Only a complete trial has a `value`. That of a few folds would pass for one."""
+    """The content of trials.csv. Only a complete trial has a `value`, since a few folds' would mislead."""
 
     def when_pruned(trial: FrozenTrial) -> float | None:
         folds = trial.user_attrs["curves"].get(FOLDS) if trial.state == TrialState.PRUNED else None

@@ -25,6 +25,8 @@ from nadakata.workers.pool import Pool
 
 @dataclass(frozen=True, eq=False)
 class TuningRun:
+    """One call of `tune`: its data, its search space and its workers."""
+
     corpus: Corpus
     name: str
     split: SearchSplit
@@ -96,7 +98,7 @@ class TuningRun:
 
     @property
     def _maximize(self) -> bool:
-        return bool(self.corpus.target.classes)
+        return self.corpus.target.categorical
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,15 @@ from nadakata.training.corpus import Corpus
 from nadakata.training.dataset import Dataset, LinkRule
 
 _GROUPS_TO_TUNE = 3
+_DRAWS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class SearchSplit:
-    """`whole` has all rows and tests those outside `search`, just as `train` will with best.toml."""
+    """The datasets of the search and of its test.
+
+    `whole` has all rows and tests those outside `search`, just as `train` will with best.toml.
+    """
 
     search: Dataset
     whole: Dataset
@@ -27,7 +31,10 @@ class SearchSplit:
 def split_corpus(
     corpus: Corpus, recipe: Recipe, also: Sequence[Recipe], *, folds: int, seed: int, released: bool = False
 ) -> SearchSplit:
-    """A `released` study was begun before near copies were linked, and keeps its folds."""
+    """Part the rows between the search and its test.
+
+    A `released` study was begun before near copies were linked, and keeps its folds.
+    """
     try:
         return _split(corpus, recipe, also, folds, seed, LinkRule(released=released))
     except UsageError:
@@ -41,7 +48,7 @@ def _split(
     corpus: Corpus, recipe: Recipe, also: Sequence[Recipe], folds: int, seed: int, rule: LinkRule
 ) -> SearchSplit:
     data = _honest(corpus.dataset(recipe, folds=folds, seed=seed, also=also, rule=rule))
-    stratify = bool(data.target.classes)
+    stratify = data.target.categorical
     if not data.given_split:
         searched = ~hold_out(data.targets, data.groups, data.tested, stratify=stratify, seed=seed)
     elif not can_search(data.targets, data.groups, searched := data.trained, stratify=stratify):
@@ -85,16 +92,13 @@ def _honest(data: Dataset) -> Dataset:
     return data
 
 
-_DRAWS = 5
-
-
 def hold_out(
     targets: np.ndarray, groups: np.ndarray, testable: np.ndarray, *, stratify: bool, seed: int
 ) -> np.ndarray:
-    """Marks whole groups of `testable` rows: a quarter of them, or a third where a quarter gives no interval.
+    """A mask of whole groups of `testable` rows: a quarter, or a third where a quarter gives no interval.
 
-    The rest can be cross-validated. Of several deals, the best tests the most classes, has groups enough
-    for an interval, and is nearest to that share. So the choice goes by counts alone.
+    The rest can be cross-validated. Of several draws, the best tests the most classes, has groups enough for
+    an interval, and is nearest to that share. So the choice goes by counts alone.
     """
 
     def merit(held: np.ndarray) -> tuple[int, bool, float]:

@@ -25,6 +25,8 @@ _STORAGE_ERRORS = (SQLAlchemyError, sqlite3.Error, StorageInternalError)
 
 
 class StudyFile:
+    """The study at `path`, which is read at once if it exists."""
+
     def __init__(self, path: Path, *, maximize: bool) -> None:
         self._path, self._maximize = path, maximize
         self._storage: RDBStorage | None = None
@@ -43,17 +45,18 @@ class StudyFile:
         return self._study
 
     def requeue(self) -> None:
-        """Trials that nobody runs any more wait for their turn, and keep their numbers and values."""
+        """Put the trials that nobody runs any more back in the queue, with their numbers and values."""
         assert self._storage
         for trial in self._study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
             self._storage.set_trial_state_values(trial._trial_id, TrialState.WAITING)
 
     def close(self) -> None:
+        """Close the connection to the file."""
         if self._storage:
             _release(self._storage)
 
     def _create(self, facts: Mapping[str, Any]) -> None:
-        """As a draft, since a kill amid the making of its tables leaves a file that cannot be read."""
+        """Make the file atomically, since a kill amid the making of its tables leaves it unreadable."""
         with atomic_file(self._path) as draft:
             storage = _connect(draft)
             direction = StudyDirection.MAXIMIZE if self._maximize else StudyDirection.MINIMIZE
@@ -85,7 +88,7 @@ class StudyFile:
 
 @contextmanager
 def own_study(folder: Path, *, maximize: bool) -> Iterator[StudyFile]:
-    """The system lifts the lock when its process ends, in whatever way."""
+    """Lock `folder` and give its study. The system lifts the lock when its process ends, in whatever way."""
     folder.mkdir(parents=True, exist_ok=True)
     lock, verbosity = FileLock(folder / ".study.lock"), optuna.logging.get_verbosity()
     try:
@@ -109,7 +112,7 @@ def own_study(folder: Path, *, maximize: bool) -> Iterator[StudyFile]:
 
 
 def _connect(path: Path, **options: Any) -> RDBStorage:
-    """Not by its URL, which cannot hold every folder's name."""
+    """The storage in the file. It is not opened by a URL, which cannot hold every folder's name."""
     engine = {"creator": lambda: sqlite3.connect(path, timeout=_BUSY_SECONDS, check_same_thread=False)}
     return RDBStorage(f"sqlite:///{STUDY_FILE}", engine_kwargs=engine, **options)
 

@@ -18,6 +18,9 @@ OnStep = Callable[[str, float], None]
 """Adds the next point to the named curve. It raises if that point ends the trial."""
 Objective = Callable[[Mapping[str, Any], OnStep], float]
 
+_FEWEST_TO_COMPARE = 5
+_EPOCHS_OF_GRACE = 3
+
 
 @dataclass(frozen=True)
 class PruningThresholds:
@@ -27,6 +30,7 @@ class PruningThresholds:
     maximize: bool
 
     def passed(self, curve: str, step: int, value: float) -> bool:
+        """Whether a trial goes on with this `value` at this `step` of the curve."""
         thresholds = self.curves.get(curve, ())
         if step >= len(thresholds) or (threshold := thresholds[step]) is None:
             return True
@@ -35,7 +39,7 @@ class PruningThresholds:
 
 @dataclass
 class TrialResult:
-    """Complete with a `value`, pruned at the end of the curve `pruned_on`, or failed with an `error`."""
+    """How a trial ended: with a `value`, pruned at the end of the curve `pruned_on`, or with an `error`."""
 
     value: float | None = None
     pruned_on: str | None = None
@@ -49,6 +53,7 @@ class _Pruned(BaseException):
 
 
 def run_trial(objective: Objective, values: Mapping[str, Any], thresholds: PruningThresholds) -> TrialResult:
+    """Evaluate `objective` at these `values`, until it ends, fails or falls short of the `thresholds`."""
     result, started = TrialResult(), time.perf_counter()
 
     def on_step(curve: str, value: float) -> None:
@@ -78,12 +83,8 @@ def _free_memory() -> None:
         torch.cuda.empty_cache()
 
 
-_FEWEST_TO_COMPARE = 5
-_EPOCHS_OF_GRACE = 3
-
-
 def pruning_thresholds(curves: Sequence[dict[str, list[float]]], *, maximize: bool) -> PruningThresholds:
-    """From the `curves` of the complete trials, best trial first.
+    """The thresholds that the `curves` of the complete trials set. The best trial comes first.
 
     A trial ends where it is worse than both their median and the best of them. The median alone would end
     every trial like the best one, if that began badly.

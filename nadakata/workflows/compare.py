@@ -48,32 +48,32 @@ def compare(
     """
     recipes = recipes if recipe is None else recipe  # As the command line and `train` spell it.
     settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
-    variants, wanted = read_variants(recipes, vary), SchemeChoice.read(validation)
+    variants, choice = read_variants(recipes, vary), SchemeChoice.read(validation)
     if out is not None:
         check_out(out, "compare", FILES, inputs, overwrite=settings.overwrite)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds)
     for variant in variants:
         check_aim(variant.recipe, corpus.target)
-    splitters = SplitterFactory.of(corpus, by_time=wanted.by_time, folds=folds, seed=seed)
-    wanted.cut(splitters.of_manifest())  # A scheme that the manifest rules out stops the run before any work.
+    splitters = SplitterFactory.of(corpus, by_time=choice.by_time, folds=folds, seed=seed)
+    choice.cut(splitters.of_manifest())  # A scheme that the manifest rules out stops the run before any work.
 
-    field = common_rows({variant.name: variant.recipe for variant in variants}, splitters)
-    schemes, notes = wanted.cut(field.splitter)
-    fits = FitScheduler(field, settings, seed)
-    main, *others = trials = [SchemeScores(scheme, field, fits) for scheme in schemes]
+    common = common_rows({variant.name: variant.recipe for variant in variants}, splitters)
+    schemes, notes = choice.cut(common.splitter)
+    fits = FitScheduler(common, settings, seed)
+    main, *others = runs = [SchemeScores(scheme, common, fits) for scheme in schemes]
     unmixed = "--quick leaves it out" if quick else why_no_leakage_gap(main)
     mixed = [] if unmixed else [ignoring_speakers(main)]
     fits.run(
-        (fit for name in field.datasets for trial in (main, *others, *mixed) for fit in trial.wanted(name)),
+        (fit for name in common.datasets for run in (main, *others, *mixed) for fit in run.tasks(name)),
         "Fitting",
     )
-    figures = summarise(corpus, variants, trials, notes) | {
+    figures = summarise(corpus, variants, runs, notes) | {
         "sources": by_source(main),
         "ignoring_speakers": leakage_gap(main, *mixed) if mixed else {},
         "speakers_not_ignored": unmixed,
         "amounts": {} if quick else learning_curves(main),
     }
-    comparison = Comparison(figures, predictions(corpus, trials), field.failed)
+    comparison = Comparison(figures, predictions(corpus, runs), common.failed)
     if out is not None:
         comparison.save(out, overwrite=settings.overwrite)
     return comparison

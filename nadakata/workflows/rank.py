@@ -66,8 +66,8 @@ def rank(
         recipe = rank_sets.recipe_of(rank_sets.default_sets(has_audio))
     rank_sets.check_sets(recipe, has_audio)
 
-    unheard = [ClipFeatures(error=row.error) for row in corpus.rows]
-    clips = corpus.clips(recipe, segmented=False) if recipe.branches else unheard
+    without_features = [ClipFeatures(error=row.error) for row in corpus.rows]
+    clips = corpus.clips(recipe, segmented=False) if recipe.branches else without_features
     data = build_dataset(
         corpus.rows,
         clips,
@@ -78,12 +78,12 @@ def rank(
         need_branch=not headers,
         sketches=corpus.sketches(clips),
     )
-    classes, places = corpus.target.classes, np.array(corpus.labelled)
+    classes, labelled = corpus.target.classes, np.array(corpus.labelled)
     labels, inventory = Labels(data.targets, len(classes) if classes else None), Inventory()
     notes = [note.replace("branch", "set") for note in data.notes]
     notes += rank_sets.add_sets(inventory, data.recipe, data.clips)
     notes += rank_sets.add_columns(
-        inventory, corpus.manifest, headers, places[data.places], labels, data.groups
+        inventory, corpus.manifest, headers, labelled[data.places], labels, data.groups
     )
     if not inventory.features:
         raise UsageError(" ".join(["Nothing is left to rank.", *left_out_lines(inventory.left_out)]))
@@ -96,7 +96,7 @@ def rank(
     )
     flagged = classes[corpus.target.flagged] if classes and corpus.target.flagged is not None else None
     findings = find(study, inventory, classes, flagged, cores=cores, progress=settings.progress)
-    failed = failed_rows(corpus, {place: clip.error for place, clip in enumerate(clips) if clip.error})
+    failed = failed_rows(corpus, {index: clip.error for index, clip in enumerate(clips) if clip.error})
     account = {
         "task": corpus.target.name,
         "classes": classes and list(classes),
@@ -106,11 +106,11 @@ def rank(
         "tested": len(study.tested),
         "features": len(inventory.features),
         "given": study.room,
-        "validation": validation_of(data, [corpus.rows[place] for place in data.places]),
+        "validation": validation_of(data, [corpus.rows[index] for index in data.places]),
         "effort": asdict(effort),
         "seed": seed,
         "left_out": inventory.left_out,
-        "notes": [*_unlabelled_note(len(corpus.manifest) - len(places)), *failure_note(failed), *notes],
+        "notes": [*_unlabelled_note(len(corpus.manifest) - len(labelled)), *failure_note(failed), *notes],
     }
     ranking = Ranking(findings, account, failed)
     if out is not None:

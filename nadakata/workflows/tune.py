@@ -74,7 +74,7 @@ def tune(
         spaces = spaces_of(plan)
         also = variants(plan, spaces)
         facts = stated_facts(corpus, plan, spaces, folds=folds, seed=seed)
-        file = stack.enter_context(own_study(folder, maximize=bool(corpus.target.classes)))
+        file = stack.enter_context(own_study(folder, maximize=corpus.target.categorical))
         kept = with_current_digests(with_newer_settings(file.facts, plan), corpus.checkpoints(plan))
         check_same(kept, facts, folder)
 
@@ -107,5 +107,5 @@ def _workers(settings: Options, networks: bool) -> tuple[Pool, str]:
     if settings.machine.cluster is not None:
         return Cluster(settings.machine.cluster), settings.machine.cluster_device
     gpus = find_gpus(settings.machine.device) if networks else []
-    places = place_workers(gpus, count_cores(settings.machine.cores), most_per_gpu=_TRIALS_TO_A_GPU)
-    return local_pool(places), "cuda" if gpus else settings.machine.device
+    placements = place_workers(gpus, count_cores(settings.machine.cores), most_per_gpu=_TRIALS_TO_A_GPU)
+    return local_pool(placements), "cuda" if gpus else settings.machine.device

@@ -1,1 +1,1 @@
-"""TODO: say what this package is."""
+"""Feature selection by permutation importance, for a recipe's `keep` and for `rank`."""

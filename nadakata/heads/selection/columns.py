@@ -1,4 +1,4 @@
-"""Feature selection: a univariate screening of wide sets, and then permutation importance on held-out speakers."""
+"""Feature selection: a univariate screening of wide sets, then permutation importance on other speakers."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,8 @@ from nadakata.heads.selection.permutation import HeldOut, added_losses, draw_don
 
 _FOLDS, _TREES = 3, 30
 _ROWS_PERMUTED, _MOST_REPEATS = 2000, 5
+FEWEST_COLUMNS, MOST_COLUMNS = 500, 2000
+KEPT_OF_EVERY_SET = 100
 
 
 def top_columns(
@@ -62,10 +64,6 @@ def _importance(X: Matrix, labels: Labels, groups: NDArray, random: np.random.Ge
     return total
 
 
-FEWEST_COLUMNS, MOST_COLUMNS = 500, 2000
-KEPT_OF_EVERY_SET = 100
-
-
 def max_columns(rows: int) -> int:
     """How many columns a forest is given."""
     return min(max(rows, FEWEST_COLUMNS), MOST_COLUMNS)
@@ -85,6 +83,6 @@ def strongest_first(X: Matrix, scale: NDArray, labels: Labels) -> NDArray[np.int
 
 def columns_per_set(widths: Sequence[int], room: int) -> NDArray[np.intp]:
     """How many columns each set keeps: narrow sets all, and wide ones equal parts of what is left."""
-    places = np.sort(np.concatenate([np.arange(width) for width in widths]))
-    most = places[room] if room < len(places) else len(places)
+    ranks = np.sort(np.concatenate([np.arange(width) for width in widths]))
+    most = ranks[room] if room < len(ranks) else len(ranks)
     return np.minimum(widths, max(most, KEPT_OF_EVERY_SET))

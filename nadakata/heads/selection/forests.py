@@ -15,10 +15,21 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from nadakata.heads.forest import as_arrays
 from nadakata.heads.scorers import Matrix, TreeScorer
 
+# A tree's cost grows faster than its rows. The forest as a whole still sees all of a large corpus.
+MOST_DRAWS = 4000
+MIN_LEAF = 2
+_ANY_DEPTH = np.iinfo(np.int32).max
+
+# From float32 columns, class indices from 0 or numbers, the number of classes, and each tree's row weights.
+Grower = Callable[[Matrix, NDArray, int | None, Iterable[NDArray], np.random.RandomState], Iterator[Any]]
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """`targets` are indices of `classes` classes or, where that is None, numbers."""
+    """Classes and numbers in one form, so that a single loss, squared error, serves both.
+
+    `targets` are indices of `classes` classes or, where that is None, numbers.
+    """
 
     targets: NDArray
     classes: int | None
@@ -36,7 +47,7 @@ class Labels:
 
     @property
     def weights(self) -> NDArray[np.float64]:
-        """They add up to 1, and give every class the same share however few its rows."""
+        """Row weights that add up to 1, and give every class the same share however few its rows."""
         weights = 1 / np.bincount(self.targets)[self.targets] if self.classes else np.ones(len(self))
         return weights / weights.sum()
 
@@ -48,10 +59,10 @@ class Labels:
 
 
 def shuffle_by_speaker(labels: Labels, groups: NDArray, random: np.random.Generator) -> Labels:
-    """Each speaker gets the labels of a random speaker of roughly its size, in a random order.
+    """Labels for a permutation test: each speaker gets those of a random speaker of roughly its size.
 
-    Shuffling single rows would undo the likeness of one speaker's labels. Chance would then seem weaker
-    than it is, and any trait of speakers could pass for a finding.
+    Shuffling single rows would undo the likeness of one speaker's labels. Chance would then seem weaker than
+    it is, and any trait of speakers could pass for a finding.
     """
     _, speakers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     takers, givers = (np.argsort(np.log(sizes) + random.normal(size=len(sizes))) for _ in range(2))
@@ -64,13 +75,12 @@ def shuffle_by_speaker(labels: Labels, groups: NDArray, random: np.random.Genera
     return labels[sources]
 
 
-# A tree's cost grows faster than its rows. The forest as a whole still sees all of a large corpus.
-MOST_DRAWS = 4000
-
-
 @dataclass(frozen=True, eq=False)
 class GrownForest:
-    """`impurity` is each column's share of the decrease in Gini impurity, or in variance for numbers."""
+    """A fitted forest.
+
+    `impurity` is each column's share of the decrease in Gini impurity, or in variance for numbers.
+    """
 
     scorer: TreeScorer
     impurity: NDArray[np.float64]
@@ -103,22 +113,23 @@ def grow_forest(X: Matrix, labels: Labels, trees: int, random: np.random.Generat
 
 
 def _bag_size(labels: Labels) -> int:
-    """Fewer than the rows where classes are uneven, or a common class would own almost every leaf."""
+    """How many rows each tree draws.
+
+    Fewer than the rows where classes are uneven, or a common class would own almost every leaf.
+    """
     if not labels.classes:
         return min(len(labels), MOST_DRAWS)
     sizes = np.unique(labels.targets, return_counts=True)[1]
     return min(round(len(sizes) * np.exp(np.log(sizes).mean())), MOST_DRAWS)
 
 
-MIN_LEAF = 2
-_ANY_DEPTH = np.iinfo(np.int32).max
-
-# From float32 columns, class indices from 0 or numbers, the number of classes, and each tree's row weights.
-Grower = Callable[[Matrix, NDArray, int | None, Iterable[NDArray], np.random.RandomState], Iterator[Any]]
-
-
 @cache
 def grower() -> Grower:
+    """The quickest function that grows scikit-learn's own trees on one matrix.
+
+    Its checks of the input cost four times what a small tree does, and hold the GIL. So its private builder
+    is called directly, if in the installed version that gives the same trees as the public way.
+    """
     try:
         return _built if all(map(np.array_equal, _sample(_built), _sample(_fitted))) else _fitted
     except (ImportError, AttributeError, TypeError, ValueError):

@@ -14,6 +14,7 @@ _DENSE_FROM = 0.2
 
 
 def dense(X: Matrix) -> NDArray:
+    """The matrix as an array."""
     return X if isinstance(X, np.ndarray) else X.toarray()
 
 

@@ -81,6 +81,7 @@ def added_losses(forest: TreeScorer, X: Matrix, test: HeldOut, groupings: Sequen
 
 
 def draw_donors(rows: int, pool: Indices, repeats: int, random: np.random.Generator) -> Indices:
+    """For each of `rows` rows, the row of `pool` whose value it gets. The shape is (repeats, rows)."""
     return np.stack([random.permutation(pool)[:rows] for _ in range(repeats)])
 
 
@@ -122,12 +123,12 @@ class _Trees:
         `units` has each node's unit.
         """
         moved = _at(units, turns.nodes)
-        if not len(places := np.flatnonzero(moved != UNMOVED)):
-            return places, places, self._value[:0]
-        # One plain sort, with each turn's place in the low bits: a triple's first turn is its shallowest.
+        if not len(indices := np.flatnonzero(moved != UNMOVED)):
+            return indices, indices, self._value[:0]
+        # One plain sort, with each turn's index in the low bits: a triple's first turn is its shallowest.
         span, bits = moved.max() + 1, len(moved).bit_length()
         triples = (turns.rows * span + moved) * self.count + turns.pairs - turns.rows * self.count
-        packed = np.sort(_at(triples, places) << bits | places)
+        packed = np.sort(_at(triples, indices) << bits | indices)
         first = _at(packed, _run_starts(packed >> bits)) & ((1 << bits) - 1)
         rows, moved = _at(turns.rows, first), _at(moved, first)
         reached = self._walk_on(both, _at(turns.instead, first), rows, moved, units)
@@ -136,10 +137,10 @@ class _Trees:
         return rows[runs], moved[runs], np.add.reduceat(changes, runs) / self.count
 
     def turns(self, paths: _Paths, other: NDArray[np.float32]) -> _Turns:
-        places = np.flatnonzero((_at(other.ravel(), paths.cells) > paths.thresholds) != paths.above)
-        pairs, nodes = _at(paths.pairs, places), _at(paths.nodes, places)
+        indices = np.flatnonzero((_at(other.ravel(), paths.cells) > paths.thresholds) != paths.above)
+        pairs, nodes = _at(paths.pairs, indices), _at(paths.nodes, indices)
         return _Turns(
-            pairs, pairs // self.count, nodes, _at(self._next, 2 * nodes + ~_at(paths.above, places))
+            pairs, pairs // self.count, nodes, _at(self._next, 2 * nodes + ~_at(paths.above, indices))
         )
 
     def _walk_on(
@@ -162,9 +163,9 @@ class _Trees:
         return reached
 
 
-def _at(values: NDArray, places: Indices) -> NDArray:
-    """`values[places]`, a third quicker for not checking the bounds."""
-    return values.take(places, axis=0, mode="clip")
+def _at(values: NDArray, indices: Indices) -> NDArray:
+    """`values[indices]`, a third quicker for not checking the bounds."""
+    return values.take(indices, axis=0, mode="clip")
 
 
 def _run_starts(keys: Indices) -> Indices:

@@ -30,7 +30,10 @@ _FACTORS = {"k": 1e3, "rb": 1e3, "ribu": 1e3, "jt": 1e6, "juta": 1e6}
 
 @dataclass(frozen=True, eq=False)
 class Quantities:
-    """NaN is a gap. `remarks` end a sentence about the column. `timed` is for dates and clock times."""
+    """A column's cells as numbers.
+
+    NaN is a gap. `remarks` end a sentence about the column. `timed` is for dates and clock times.
+    """
 
     values: NDArray[np.float64]
     remarks: list[str]
@@ -38,7 +41,7 @@ class Quantities:
 
 
 def read_quantities(cells: Sequence[object]) -> Quantities | None:
-    """None for a column of names. Raises ValueError if the cells could stand in more than one order."""
+    """The cells as numbers, or None for names. Raises ValueError if their order could be more than one."""
     values = np.array([_stored(cell) for cell in cells], dtype=float)
     texts = {
         row: text.casefold().replace("\u2212", "-").replace("\u2019", "'")
@@ -70,7 +73,7 @@ def read_quantities(cells: Sequence[object]) -> Quantities | None:
 
 
 def is_id(header: str, values: NDArray) -> bool:
-    """Whole numbers that hardly repeat, and that count the rows off or are called an id."""
+    """Whether these are ids: whole numbers that hardly repeat, and count the rows off or are so named."""
     if (values != values.round()).any() or len(np.unique(values)) < 0.9 * len(values):
         return False
     steps = np.diff(values)

@@ -11,7 +11,7 @@ _ABSENT = -1
 
 
 class Axis(NamedTuple):
-    """`step` is 0 where any fraction will do."""
+    """One parameter's range. `step` is 0 where any fraction will do."""
 
     low: float
     high: float
@@ -21,6 +21,7 @@ class Axis(NamedTuple):
 
     @classmethod
     def of(cls, distribution: BaseDistribution) -> "Axis":
+        """The axis of one of Optuna's distributions."""
         if isinstance(distribution, CategoricalDistribution):
             return cls(0, len(distribution.choices) - 1, 1, False, False)
         assert isinstance(distribution, FloatDistribution | IntDistribution)
@@ -28,16 +29,18 @@ class Axis(NamedTuple):
 
     @property
     def size(self) -> float:
+        """How many values it has."""
         return round((self.high - self.low) / self.step) + 1 if self.step else math.inf
 
 
 def to_number(distribution: BaseDistribution, value: Any) -> float:
-    """0.3 and three steps of 0.1 give the same number."""
+    """A parameter's value as a number on its axis. 0.3 and three steps of 0.1 give the same number."""
     number, axis = distribution.to_internal_repr(value), Axis.of(distribution)
     return axis.low + round((number - axis.low) / axis.step) * axis.step if axis.step else number
 
 
 def to_value(distribution: BaseDistribution, number: float) -> Any:
+    """The parameter's value that a number on its axis stands for."""
     axis = Axis.of(distribution)
     if isinstance(distribution, FloatDistribution):
         # Else a 10 taken over from another trial would return from the unit cube as 9.999999999999993.
@@ -57,9 +60,11 @@ class Axes:
         self._span = self._warped(self._high + self._step / 2) - self._start
 
     def to_unit(self, rows: np.ndarray) -> np.ndarray:
+        """The rows as points in the unit cube."""
         return (self._warped(rows) - self._start) / self._span
 
     def from_unit(self, unit: np.ndarray) -> np.ndarray:
+        """The rows, on their axes' steps, that are nearest to points in the unit cube."""
         rows = self._start + unit * self._span
         rows[..., self._log] = np.exp(rows[..., self._log])
         rows, stepped = rows.clip(self._low, self._high), self._step > 0
@@ -79,6 +84,7 @@ class Axes:
 
     @property
     def widths(self) -> np.ndarray:
+        """How many columns of `features` each axis takes."""
         return np.where(self.ordered | (self.sizes <= 2), 1, self.sizes).astype(int)
 
     def _warped(self, rows: np.ndarray) -> np.ndarray:

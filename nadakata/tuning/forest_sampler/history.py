@@ -18,12 +18,13 @@ _COMPLETE, _PRUNED, _INFEASIBLE, _FAILED, _UNFINISHED = range(5)
 
 
 def key_of(name: str, distribution: BaseDistribution) -> Key:
-    """A parameter keeps its column when its range changes, but not when its numbers change meaning."""
+    """The key of a parameter's column, which outlasts a change of range but not of the numbers' meaning."""
     choices = isinstance(distribution, CategoricalDistribution)
     return name, repr(distribution) if choices else Axis.of(distribution).log
 
 
 def asked_of(trial: FrozenTrial) -> Asked:
+    """Each parameter that the trial has asked for, with its distribution and value."""
     return {name: (trial.distributions[name], value) for name, value in trial.params.items()}
 
 
@@ -61,15 +62,18 @@ class Reader:
         self._finished: dict[Hashable, _Record] = {}
 
     def read(self, trials: Sequence[FrozenTrial], given: Mapping[int, Asked]) -> History:
-        """`given` holds values that running trials have been handed, which may not be stored yet."""
+        """The history of `trials`.
+
+        `given` holds values that running trials have been handed, which may not be stored yet.
+        """
         records = [record for trial in trials if (record := self._record(trial, given)).columns]
-        places = (
+        cells = (
             np.repeat(np.arange(len(records)), [len(record.columns) for record in records] or 0),
             np.array([column for record in records for column in record.columns], dtype=int),
         )
         rows, sizes = np.full((2, len(records), len(self._columns)), np.nan)
-        rows[places] = [number for record in records for number in record.numbers]
-        sizes[places] = [size for record in records for size in record.sizes]
+        rows[cells] = [number for record in records for number in record.numbers]
+        sizes[cells] = [size for record in records for size in record.sizes]
         whole = _whole(~np.isnan(rows), np.array([record.enqueued for record in records], dtype=bool))
         ranks = _ranks(np.array([record.standing for record in records]).reshape(-1, 3))
         return History(dict(self._columns), list(self._axes.values()), rows, sizes, ranks, whole)
@@ -107,7 +111,7 @@ class Reader:
 
 
 def _ranks(standings: np.ndarray) -> np.ndarray:
-    """Equals share the mean of their places."""
+    """Equals share the mean of their ranks."""
     order = np.lexsort(standings.T[::-1])
     begins = np.ones(len(order), dtype=bool)
     begins[1:] = (standings[order[1:]] != standings[order[:-1]]).any(axis=1)
@@ -127,7 +131,10 @@ def _whole(present: np.ndarray, enqueued: np.ndarray) -> np.ndarray:
 
 
 class Repeats:
-    """For the parameter in `column`, in a trial that already has the `fixed` numbers."""
+    """Which values of one parameter lead only to configurations that were tried.
+
+    The parameter is that in `column`, in a trial that already has the `fixed` numbers.
+    """
 
     def __init__(self, history: History, fixed: Mapping[int, float], column: int, axis: Axis) -> None:
         self._history, self._column, self._axis = history, column, axis
@@ -137,9 +144,11 @@ class Repeats:
         self._open[[*fixed, column]] = False
 
     def is_spent(self, number: float) -> bool:
+        """Whether every configuration with this number was tried."""
         return self._spent(self._with(self._trials, self._column, number), self._open)
 
     def spent(self) -> np.ndarray:
+        """The numbers that lead to nothing new."""
         tried = np.unique(self._history.rows[self._trials, self._column])
         return np.array([number for number in tried if self.is_spent(number)])
 

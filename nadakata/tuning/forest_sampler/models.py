@@ -35,7 +35,7 @@ class Surrogate:
                 self._trees.append(tree.fit(features[rows], values[rows], check_input=False).tree_)
 
     def expected_improvement(self, features: np.ndarray) -> np.ndarray:
-        """On the best trial, whose value is 0."""
+        """Each candidate's expected improvement on the best trial, whose value is 0."""
         predictions = np.array([tree.predict(features).ravel() for tree in self._trees])
         # Trees all agree beyond the outermost trials, so the distance to the nearest trial adds doubt.
         nearest = cdist(features, self._finished).min(axis=1) + 1e-9

@@ -32,6 +32,7 @@ class ForestSampler(BaseSampler):
         self._study: _Study | None = None
 
     def reseed_rng(self) -> None:
+        """Draw a new seed."""
         self._entropy = np.random.SeedSequence().entropy
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
@@ -41,12 +42,14 @@ class ForestSampler(BaseSampler):
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
+        """No values, since `sample_independent` hands out all of them."""
         self._raise_error_if_multi_objective(study)
         return {}
 
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
+        """The parameter's value in the configuration that is planned for this trial."""
         self._raise_error_if_multi_objective(study)
         with _LOCK:
             own = self._own(study)
@@ -61,6 +64,7 @@ class ForestSampler(BaseSampler):
     def after_trial(
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
+        """Forget the values that were handed to the trial, which the study now holds."""
         with _LOCK:
             if self._study:
                 self._study.given.pop(trial.number, None)
@@ -103,7 +107,7 @@ class _Plan:
             for other, pair in asked.items()
             if other != name and (key := key_of(other, pair[0])) in columns and not pair[0].single()
         }
-        as_planned = all(np.isclose(self._row[place], number, 1e-12, 0) for place, number in fixed.items())
+        as_planned = all(np.isclose(self._row[index], number, 1e-12, 0) for index, number in fixed.items())
         if not as_planned or np.isnan(self._row[column]) or axis != self._history.axes[column]:
             self._choose(fixed, column, axis, np.empty(0))
         if axis.step:

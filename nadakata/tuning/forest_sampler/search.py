@@ -30,7 +30,7 @@ class Search:
 
     def best(self, fixed: Mapping[int, float], column: int, axis: Axis, allowed: np.ndarray) -> np.ndarray:
         """A row with the `fixed` numbers, and in `column` one on `axis`: of those `allowed`, if any are."""
-        axes = Axes([axis if place == column else own for place, own in enumerate(self._history.axes)])
+        axes = Axes([axis if index == column else own for index, own in enumerate(self._history.axes)])
         unit = self._rng.random((_RANDOM_CANDIDATES, len(axes.sizes)))
         if self._surrogate:
             unit = np.concatenate([unit, self._near_the_best(axes)])
