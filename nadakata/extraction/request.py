@@ -28,7 +28,7 @@ AUDIO, TRANSCRIPT = "sound", "transcript"
 
 # Raise one whenever the same audio would give another result: caches and saved models go by them.
 WINDOWS_VERSION = 1
-TRANSCRIPT_VERSION = 3
+TRANSCRIPT_VERSION = 4
 KEYWORDS_VERSION = 1
 PREPARATION_VERSION = 1
 
