@@ -20,31 +20,6 @@ _INTO_PREVIOUS, _INTO_NEXT = 0.05, 0.06
 _INTO_PAUSE = 0.15
 
 
-@dataclass(frozen=True)
-class Cut:
-    """`channel` and `track` count from 1, and None means all. `heard` is what was written there."""
-
-    word: str
-    start: float
-    end: float
-    channel: int | None = None
-    track: int | None = None
-    heard: str | None = None
-    confidence: float | None = None
-
-
-def widened(start: float, end: float, words: Sequence[Word]) -> tuple[float, float]:
-    """The edges of the cut for what is said from `start` to `end`, among one side's `words`.
-
-    In hundredths of a second: a spreadsheet cannot take those for thousands.
-    """
-    before = max((word.end for word in words if word.end <= start), default=-math.inf)
-    after = min((word.start for word in words if word.start >= end), default=math.inf)
-    start = max(start - _INTO_PAUSE, min(before, start - _INTO_PREVIOUS), 0.0)
-    end = min(end + _INTO_PAUSE, max(after, end + _INTO_NEXT))
-    return round(start, 2), round(end, 2)
-
-
 T = TypeVar("T")
 
 _COLUMNS = {
@@ -59,12 +34,41 @@ _COLUMNS = {
 _FILE_HEADERS = ("file", "filename", "file name", "file_name", "path", "recording", "audio")
 
 
+@dataclass(frozen=True)
+class Cut:
+    """A time range to cover, in seconds.
+
+    `channel` and `track` count from 1, and None means all. `heard` is what was written there.
+    """
+
+    word: str
+    start: float
+    end: float
+    channel: int | None = None
+    track: int | None = None
+    heard: str | None = None
+    confidence: float | None = None
+
+
+def widened(start: float, end: float, words: Sequence[Word]) -> tuple[float, float]:
+    """The edges of the cut for what is said from `start` to `end`, among one channel's `words`.
+
+    They are in hundredths of a second: a spreadsheet cannot take those for thousands.
+    """
+    before = max((word.end for word in words if word.end <= start), default=-math.inf)
+    after = min((word.start for word in words if word.start >= end), default=math.inf)
+    start = max(start - _INTO_PAUSE, min(before, start - _INTO_PREVIOUS), 0.0)
+    end = min(end + _INTO_PAUSE, max(after, end + _INTO_NEXT))
+    return round(start, 2), round(end, 2)
+
+
 def cuts_file(media: Path) -> Path:
+    """The path of the cuts file that lies beside a censored recording."""
     return media.with_name(media.name + ".cuts.csv")
 
 
 def cuts_table(cuts: Sequence[Cut | None]) -> pd.DataFrame:
-    """None gives an empty row."""
+    """The cuts as the table that the cuts file holds. None gives an empty row."""
     records = [asdict(cut) if cut else {} for cut in cuts]
     return pd.DataFrame(
         {name: pd.Series([one.get(name) for one in records], dtype=kind) for name, kind in _COLUMNS.items()}
@@ -97,31 +101,31 @@ class CutsSheet:
         unnamed = self.files.pop("", [])
         if unnamed and len(self.files) > 1:
             raise UsageError(
-                f"{self._place(unnamed[0])}: the cut names no file, and the others name several."
+                f"{self._where(unnamed[0])}: the cut names no file, and the others name several."
             )
         for rows in self.files.values():
             rows += unnamed
 
     def cuts(self, files: Iterable[str] | None = None) -> list[Cut]:
-        """Those of the named `files`, or all."""
-        places = range(len(self._rows)) if files is None else (at for one in files for at in self.files[one])
-        return [self._cut(self._rows[at], self._place(at)) for at in sorted(places)]
+        """The cuts of the named `files`, or all."""
+        indices = range(len(self._rows)) if files is None else (at for one in files for at in self.files[one])
+        return [self._cut(self._rows[at], self._where(at)) for at in sorted(indices)]
 
     def error(self, file: str) -> str | None:
         """Why `file` has no cuts, in a table that `censor` returned."""
         rows = (self._rows[at] for at in self.files[file])
         return next((stated(row.get("error")) for row in rows if stated(row["start"]) is None), None)
 
-    def _place(self, row: int) -> str:
+    def _where(self, row: int) -> str:
         return f"{self.name}, {self._sheet.place(row)}"
 
-    def _cut(self, row: dict[str, Any], place: str) -> Cut:
-        start, end = (_read(row, name, self._notation.seconds, place) for name in ("start", "end"))
+    def _cut(self, row: dict[str, Any], where: str) -> Cut:
+        start, end = (_read(row, name, self._notation.seconds, where) for name in ("start", "end"))
         if start is None or end is None or end <= start:
             raise UsageError(
-                f"{place}: a cut needs a start and a later end. Delete the row to keep the word."
+                f"{where}: a cut needs a start and a later end. Delete the row to keep the word."
             )
-        channel, track = _read(row, "channel", channel_number, place), _read(row, "track", _track, place)
+        channel, track = _read(row, "channel", channel_number, where), _read(row, "track", _track, where)
         return Cut(cell_text(row.get("word")) or "", start, end, channel, track, cell_text(row.get("heard")))
 
 
@@ -138,11 +142,11 @@ def _sheet(source: Path | pd.DataFrame) -> Sheet:
     return read_sheet(source, frozenset(_COLUMNS))
 
 
-def _read(row: dict[str, Any], name: str, parse: Callable[[object], T], place: str) -> T:
+def _read(row: dict[str, Any], name: str, parse: Callable[[object], T], where: str) -> T:
     try:
         return parse(row.get(name))
     except ValueError as error:
-        raise UsageError(f"{place}: {name} '{shown(row[name])}' {error}.") from None
+        raise UsageError(f"{where}: {name} '{shown(row[name])}' {error}.") from None
 
 
 def _track(cell: object) -> int | None:

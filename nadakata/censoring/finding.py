@@ -1,4 +1,4 @@
-"""From recordings to their cuts, on every channel of every audio track. What cannot be transcribed is an error."""
+"""From recordings to their cuts, on every channel of every track. What cannot be transcribed is an error."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,27 +31,33 @@ _FEW_WORDS = 3
 _LIKE_INDONESIAN = {"ms", "jv", "su"}
 
 
+_SAME_EDGE_SECONDS = 0.05
+
+
 @dataclass(frozen=True)
 class Transcribed:
-    """`second` is a hearing in the built-in languages, where the first one's language was in doubt."""
+    """One row's transcription, and a `second` in the built-in languages if its language was in doubt."""
 
     first: ClipFeatures
     second: ClipFeatures | None = None
 
     @property
     def segments(self) -> list[Segment]:
+        """The segments of both transcriptions, the second's first."""
         return [*_segments(self.second), *_segments(self.first)]
 
     @property
     def last_segments(self) -> tuple[Segment, ...]:
+        """The segments of the transcription that counts."""
         return _segments(self.second or self.first)
 
     @property
     def is_cut_short(self) -> bool:
+        """Whether the file ends before its header says."""
         return any(CUT_SHORT in warning for warning in self.first.warnings)
 
     def check(self, file: str, *, any_language: bool) -> None:
-        """Raises ClipError unless all of the row was heard, in a language that can be censored."""
+        """Raise ClipError unless all of the row was transcribed, in a language that can be censored."""
         last = self.second or self.first
         if last.error:
             raise ClipError(last.error)
@@ -69,7 +75,7 @@ class Transcribed:
 
 
 def transcribe_rows(rows: Sequence[Row], keywords: tuple[str, ...], settings: Options) -> list[Transcribed]:
-    """A row that has a text keeps it, and it is aligned."""
+    """Each row's timed words and keyword hits. A row that has a text keeps it, and it is aligned."""
     request = ExtractionRequest(transcript=True, word_times=True, alignment="required", keywords=keywords)
     extract = partial(extract_rows, Extractor.for_command(settings), show=settings.progress, warn=False)
     first = list(extract(rows, request))
@@ -81,6 +87,7 @@ def transcribe_rows(rows: Sequence[Row], keywords: tuple[str, ...], settings: Op
 
 
 def heed(warning: str) -> None:
+    """Pass a decoder's warning on, or raise ClipError if it tells of damage."""
     if DAMAGED in warning:
         check_whole(warning)
     if FIRST_TRACK not in warning:
@@ -88,7 +95,7 @@ def heed(warning: str) -> None:
 
 
 def check_whole(warning: str) -> None:
-    """Another program may play what could not be decoded here, so damage raises ClipError."""
+    """Raise ClipError for a warning of damage, since another program may play what was not decoded here."""
     if DAMAGED in warning or CUT_SHORT in warning:
         raise ClipError(f"{warning}. To censor what is left, save it as a new file first")
 
@@ -107,11 +114,8 @@ def _is_doubtful(clip: ClipFeatures) -> bool:
     return bool(strange) and sum(len(segment.words) for segment in foreign) <= _FEW_WORDS
 
 
-_SAME_EDGE_SECONDS = 0.05
-
-
 class CutFinder:
-    """Hears the first tracks of all `targets` at once, so that short recordings share batches."""
+    """Finds the cuts of `targets`. All first tracks are transcribed at once, to share batches."""
 
     def __init__(
         self,
@@ -123,16 +127,16 @@ class CutFinder:
         one_track: bool,
     ) -> None:
         self._listed, self._detector, self._settings, self._one_track = listed, detector, settings, one_track
-        heard = iter(
+        transcribed = iter(
             transcribe_rows([row for target in targets for row in target.rows], listed.keywords, settings)
         )
-        self._heard = {target: list(islice(heard, len(target.rows))) for target in targets}
+        self._transcribed = {target: list(islice(transcribed, len(target.rows))) for target in targets}
 
     def cuts(self, target: CensorTarget) -> list[Cut]:
-        """Raises ClipError."""
+        """One recording's cuts, on all of its tracks. Raises ClipError."""
         channels = contents_of(target.file).channels
         tracks = target.tracks(len(channels), one_track=self._one_track)
-        cuts = self._track_cuts(target.rows, self._heard[target], channels[0], str(target.file))
+        cuts = self._track_cuts(target.rows, self._transcribed[target], channels[0], str(target.file))
         if len(channels) == 1:
             return cuts
         cuts = [replace(cut, track=1) for cut in cuts]
@@ -140,17 +144,17 @@ class CutFinder:
             cuts += [replace(cut, track=track) for cut in self._further_cuts(target, track, count)]
         return cuts
 
-    def heard_whole(self, target: CensorTarget) -> bool:
-        return not any(one.is_cut_short for one in self._heard[target])
+    def read_whole(self, target: CensorTarget) -> bool:
+        return not any(one.is_cut_short for one in self._transcribed[target])
 
     def _further_cuts(self, target: CensorTarget, track: int, channels: int) -> list[Cut]:
-        """The track is heard from a copy. It may be a dub, so no given text or language is taken for it."""
+        """The cuts of a further track. It may be a dub, so no given text or language is taken for it."""
         with scratch_folder() as folder:
             copy = folder / "track.wav"
             rewrite(target.file, copy, {track: lambda _, frame: frame}, check_whole)
             rows = [Row(replace(row.span, source=copy)) for row in target.rows if row.span]
             try:
-                heard = transcribe_rows(
+                transcribed = transcribe_rows(
                     rows,
                     self._listed.keywords,
                     replace(
@@ -159,31 +163,31 @@ class CutFinder:
                         asr=replace(self._settings.asr, languages=()),
                     ),
                 )
-                return self._track_cuts(rows, heard, channels, f"{target.file}, track {track}")
+                return self._track_cuts(rows, transcribed, channels, f"{target.file}, track {track}")
             except ClipError as error:
                 cause = str(error).replace(str(copy), f"{target.file}, track {track}")
                 raise ClipError(f"{cause}. --one-track leaves the further tracks out") from error
 
     def _track_cuts(
-        self, rows: Sequence[Row], heard: Sequence[Transcribed], channels: int, name: str
+        self, rows: Sequence[Row], transcribed: Sequence[Transcribed], channels: int, name: str
     ) -> list[Cut]:
         found: list[Cut] = []
-        for row, one in zip(rows, heard, strict=True):
+        for row, one in zip(rows, transcribed, strict=True):
             one.check(name, any_language=bool(self._listed.own) or not self._listed.builtin)
             found += [cut for segment in one.segments for cut in self._listed.cuts(segment)]
             if self._detector and row.span:
                 found += self._detector.cuts(row.span, one.last_segments, self._listed)
         cuts = list(_distinct(found))
         if channels > 2 and not any(row.span and row.span.channel for row in rows):
-            # A channel that is no side of its own repeats one, and there is no telling which.
-            sides = {segment.channel for one in heard for segment in one.segments}
-            echoes = [channel for channel in range(1, channels + 1) if channel not in sides]
+            # A channel without speech of its own repeats another, and there is no telling which.
+            found_on = {segment.channel for one in transcribed for segment in one.segments}
+            echoes = [channel for channel in range(1, channels + 1) if channel not in found_on]
             cuts += [replace(cut, channel=echo) for cut in cuts if cut.channel for echo in echoes]
         return sorted(cuts, key=lambda cut: (cut.start, cut.channel or 0))
 
 
 def _distinct(cuts: Iterable[Cut]) -> Iterator[Cut]:
-    """Without those that repeat an earlier one: two lists, or two hearings, often find the same word."""
+    """The cuts less those that repeat one: two lists, or two transcriptions, often find the same word."""
     near: dict[int, list[Cut]] = defaultdict(list)  # The kept cuts that reach into each second.
     for cut in cuts:
         if not any(_repeats(cut, other) for other in near[int(cut.start)]):

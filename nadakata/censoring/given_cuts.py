@@ -17,7 +17,7 @@ from nadakata.io.tables.manifest import check_not_inputs
 
 
 class GivenCuts:
-    """From one table, or from the folder of an earlier run. All are read before anything is written."""
+    """The cuts of `--cuts`, from a table or an earlier run's folder. All are read before any writing."""
 
     def __init__(
         self,
@@ -44,12 +44,13 @@ class GivenCuts:
         check_not_inputs([target.out for target in targets], set(self._files.values()))
 
     def cuts(self, target: CensorTarget) -> list[Cut]:
+        """One recording's cuts. Raises ClipError if they are missing or in doubt."""
         if target in self._errors:
             raise ClipError(f"{target.file}: {self._errors[target]}")
         return self._cuts[target]
 
     def warn_of_other_sheet(self, target: CensorTarget) -> None:
-        """The output's own cuts file may have been edited, so it stays even if other cuts were applied."""
+        """Warn if the output's cuts file is not the one that was applied. It stays, as it may hold edits."""
         own = cuts_file(target.out)
         if not (target in self._files and own.samefile(self._files[target])):
             log.warning(f"{own} is left as it was, and does not list the cuts of this run.")

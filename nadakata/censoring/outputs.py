@@ -1,4 +1,8 @@
-"""Which file each recording is written to, and which earlier recordings and cuts files a run may replace."""
+"""Which file each recording is written to, and which earlier recordings and cuts files a run may replace.
+
+Those of releases up to 0.3 are in no record. They are known by the cuts file's layout, and by comparing the
+censored sound with its source.
+"""
 
 import io
 import math
@@ -27,6 +31,15 @@ from nadakata.io.rewriting.formats import OUTPUT_FORMATS, output_format
 from nadakata.io.tables.cells import exists
 from nadakata.io.tables.manifest import Input, Manifest, check_not_inputs
 
+CUTS_ADVICE = "Apply it with --cuts, or pass --overwrite to find the cuts anew."
+_FRAME = RATE // 10
+_QUIET_POWER = 1e-5  # −50 dB
+_CODEC_RESIDUAL, _COVERED_RESIDUAL = 0.25, 0.8
+_LEAST_SHARE_ALIKE = 0.5
+_MOST_GROWTH_SECONDS = 0.3
+_ALIGNED_SECONDS = 30
+_WRITING_SECONDS = 2  # 0.3 wrote a cuts file right after its recording.
+
 
 @dataclass(eq=False)
 class CensorTarget:
@@ -47,7 +60,7 @@ class CensorTarget:
 
 
 def without_outputs(sources: Iterable[Input], out: Path) -> Iterator[Input]:
-    """A folder that holds `out` gives way to its recordings, less those that an earlier run wrote there.
+    """The inputs, with a folder that holds `out` replaced by its recordings, less an earlier run's outputs.
 
     Those are known by their cuts files. Any other recording in `out` stays an input, and so is safe.
     """
@@ -63,7 +76,9 @@ def without_outputs(sources: Iterable[Input], out: Path) -> Iterator[Input]:
 
 
 def plan_targets(manifest: Manifest, out: Path, *, many: bool, inputs: Iterable[Path]) -> list[CensorTarget]:
-    """`out` is a folder if the input could name `many` recordings, unless it is named like a media file.
+    """A target for each distinct recording.
+
+    `out` is a folder if the input could name `many` recordings, unless it is named like a media file.
 
     Nothing that is written may replace a recording, a transcript or one of the other `inputs`.
     """
@@ -99,27 +114,18 @@ def _spread(targets: list[CensorTarget], folder: Path) -> None:
             raise UsageError(f"{other.file} and {target.file} would both be written to {target.out}.")
 
 
-CUTS_ADVICE = "Apply it with --cuts, or pass --overwrite to find the cuts anew."
-_FRAME = RATE // 10
-_QUIET_POWER = 1e-5  # −50 dB
-_CODEC_RESIDUAL, _COVERED_RESIDUAL = 0.25, 0.8
-_LEAST_SHARE_ALIKE = 0.5
-_MOST_GROWTH_SECONDS = 0.3
-_ALIGNED_SECONDS = 30
-_WRITING_SECONDS = 2  # 0.3 wrote a cuts file right after its recording.
-
-
 class _SpectralMatch(NamedTuple):
     same_recording: bool
     other_cuts: bool  # Sound is missing outside the cuts, or is left inside them.
 
 
 def audio_output(target: CensorTarget) -> Output:
+    """A target's censored recording, as the guard against overwriting knows it."""
     return Output(target.out.parent, target.out.name, "censor", target.file, partial(_is_censored, target))
 
 
 def cuts_output(target: CensorTarget) -> Output:
-    """It goes with the recording beside it, whatever that was made from."""
+    """A target's cuts file, as the guard knows it. It goes with any recording beside it."""
     file = cuts_file(target.out)
     return Output(file.parent, file.name, "censor", looks_own=_has_own_layout)
 
@@ -161,7 +167,7 @@ def _text(cuts: Sequence[Cut]) -> bytes:
 
 
 def _compare(target: CensorTarget, cuts: Sequence[Cut]) -> _SpectralMatch:
-    """By the magnitude spectra of frames, which a lossy codec hardly changes."""
+    """Compare an output with its source by magnitude spectra, which a lossy codec hardly changes."""
     cut = {at for one in cuts for at in _frames_of(one)}
     inside = {at for one in cuts if not one.channel and (one.track or 1) == 1 for at in _frames_of(one)[1:-1]}
     alike = unlike = misfits = unpaired = 0

@@ -21,9 +21,18 @@ _COMPOUND = regex.compile(r"fuck|bitch|^cunt|^shit(?!ak|tah|tim|su|z|e$)|(?<!mi|
 _ALSO_NAMES = regex.compile(r"Dick\b")
 
 
+# In nats. Whisper is less sure of Indonesian, where swear words lie close to everyday ones: kontrol, tolong.
+_ORDINARY_INDONESIAN = 4.0
+_FEWEST_LETTERS_INSIDE = 5
+
+Found = tuple[str, int, int]  # An entry, and the range of words that hold it.
+
+
 @dataclass(frozen=True)
 class WordList:
-    """`words` are cut where they are written, and those also in `guessed` where they were probably said.
+    """The built-in list of one language.
+
+    `words` are cut where they are written, and those also in `guessed` where they were probably said.
 
     The `harmless` words and phrases hold a listed word, or look like a form of one.
     """
@@ -35,6 +44,7 @@ class WordList:
 
 @cache
 def built_in(language: str) -> WordList:
+    """A language's list, from `lists/`. `~` marks a word that is never guessed, and `!` a harmless one."""
     text = (files("nadakata.censoring") / "lists" / f"{language}.txt").read_text(encoding="utf-8")
     lines = (line for line in text.splitlines() if line and not line.startswith("#"))
     entries = [entry.strip() for line in lines for entry in line.split(",")]
@@ -46,24 +56,20 @@ def built_in(language: str) -> WordList:
 
 
 def is_rude_compound(word: str) -> bool:
-    """For a word in lower case."""
+    """Whether a lower-case English word is built on a swear word."""
     return bool(_COMPOUND.search(word))
 
 
 def is_name(word: str, previous: str | None) -> bool:
-    """A swear word that is also a name, written with a capital where no sentence begins."""
+    """Whether a swear word is a name here: written with a capital where no sentence begins."""
     return bool(previous and previous[-1] not in ".?!" and _ALSO_NAMES.match(word))
 
 
-# In nats. Whisper is less sure of Indonesian, where swear words lie close to everyday ones: kontrol, tolong.
-_ORDINARY_INDONESIAN = 4.0
-_FEWEST_LETTERS_INSIDE = 5
-
-Found = tuple[str, int, int]  # An entry, and the range of words that hold it.
-
-
 class ListedWords:
-    """The user's `own` words, the built-in lists, or both. A guess needs a confidence above `threshold`."""
+    """The words to cut.
+
+    The user's `own` words, the built-in lists, or both. A guess needs a confidence above `threshold`.
+    """
 
     def __init__(self, own: Sequence[str], allow: Sequence[str], *, builtin: bool, threshold: float) -> None:
         self.own, self.builtin = tuple(own), builtin
@@ -72,12 +78,12 @@ class ListedWords:
 
     @property
     def keywords(self) -> tuple[str, ...]:
-        """Not narrowed by the allow list or the threshold, so that changing those needs no new hearing."""
+        """The words for keyword spotting, whatever the allow list and threshold, so that the cache holds."""
         guessed = [word for code in LANGUAGES if self.builtin for word in built_in(code).guessed]
         return tuple(sorted({*guessed, *(word for word in self.own if "*" not in word)}))
 
     def cuts(self, segment: Segment) -> Iterator[Cut]:
-        """The surest first. They may overlap."""
+        """A segment's cuts, the surest first: written words, then keyword hits. They may overlap."""
         words, texts = segment.words, [word.text for word in segment.words]
         for entry, first, end in self._written(texts, segment.language):
             edges = widened(words[first].start, words[end - 1].end, words)
@@ -131,7 +137,7 @@ class ListedWords:
 
 
 def spelling_test(cuts: Sequence[Cut]) -> Callable[[str], bool]:
-    """Tells whether a tag's text holds a word of `cuts`. A cut without a word may be any built-in one."""
+    """A test of whether a tag's text holds a word of `cuts`. A cut without a word may be any built-in one."""
     words = {text for cut in cuts for text in (cut.word, cut.heard) if text and letters_of(text)}
     if any(not (cut.word or cut.heard) for cut in cuts):
         words.update(word for code in LANGUAGES for word in built_in(code).words)

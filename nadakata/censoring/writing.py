@@ -22,6 +22,7 @@ from nadakata.io.rewriting.formats import output_format
 from nadakata.io.rewriting.metadata import TEXTS, Scrubber
 from nadakata.io.rewriting.rewrite import contents_of, rewrite
 
+# A filler gives the samples to put in a word's place, from the seconds since its cut began.
 Wave = NDArray[np.float64]
 Filler = Callable[[Wave], Wave]
 
@@ -32,87 +33,10 @@ _PARTIALS = ((880, 0.7), (1320, 0.2), (2429, 0.1))
 _STRIKE_SECONDS, _RING_SECONDS, _ATTACK_SECONDS = 0.8, 0.3, 0.004
 
 
-def _beep(seconds: Wave) -> Wave:
-    return _LEVEL * np.sin(2 * np.pi * _BEEP_HZ * seconds)
-
-
-def _chime(seconds: Wave) -> Wave:
-    """Struck again through a long cut, and damped just before, so that no strike clicks."""
-    age = seconds % _STRIKE_SECONDS
-    edges = np.minimum(np.minimum(age, _STRIKE_SECONDS - age) / _ATTACK_SECONDS, 1)
-    tone = sum(share * np.sin(2 * np.pi * hertz * age) for hertz, share in _PARTIALS)
-    return 2 * _LEVEL * edges * np.exp(-age / _RING_SECONDS) * tone
-
-
-FILLERS: dict[str, Filler] = {"mute": np.zeros_like, "beep": _beep, "chime": _chime}
-
-
 _FADE_SECONDS = 0.005
 _TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 TimeRange = tuple[float, float]
-
-
-class Cover:
-    """The edit for one track, which has so many `channels`. `reached` is the last second that it saw."""
-
-    def __init__(self, cuts: Sequence[Cut], channels: int, filler: Filler) -> None:
-        self._filler, self.reached = filler, 0.0
-        self._anywhere = _merged(cuts)
-        self._by_channel = [
-            _merged(cut for cut in cuts if cut.channel in (None, channel + 1)) for channel in range(channels)
-        ]
-
-    def __call__(self, second: float, frame: av.AudioFrame) -> av.AudioFrame:
-        rate, count = frame.sample_rate, frame.layout.nb_channels
-        first = round(second * rate)
-        span = first / rate, (first + frame.samples) / rate
-        self.reached = span[1]
-        if not any(_touching(self._anywhere, *span)):
-            return frame
-        frame.make_writable()
-        times = (first + np.arange(frame.samples)) / rate
-        # In a stretch with another layout, such as a mono announcement, sides cannot be told apart.
-        stretches = self._by_channel if count == len(self._by_channel) else [self._anywhere] * count
-        for samples, own in zip(_channels(frame), stretches, strict=True):
-            for start, end in _touching(own, *span):
-                inside = slice(*np.searchsorted(times, [start, end]))
-                samples[inside] = self._covered(samples[inside], times[inside] - start, end - start)
-        return frame
-
-    def _covered(self, samples: np.ndarray, seconds: np.ndarray, length: float) -> np.ndarray:
-        from_edge = np.minimum(seconds, length - seconds) / min(_FADE_SECONDS, length / 2)
-        share = np.sin(np.pi / 2 * np.minimum(from_edge, 1)) ** 2
-        if samples.dtype.kind == "f":
-            return (1 - share) * np.nan_to_num(samples) + share * self._filler(seconds)
-        scale = 2.0 ** (8 * samples.itemsize - 1)
-        zero = scale if samples.dtype.kind == "u" else 0
-        return np.rint((1 - share) * samples + share * (zero + scale * self._filler(seconds)))
-
-
-def _channels(frame: av.AudioFrame) -> list[np.ndarray]:
-    """Views, through which the frame can be changed."""
-    kind, count = _TYPES[frame.format.packed.name], frame.layout.nb_channels
-    planes: Sequence[Any] = frame.planes
-    if frame.format.is_planar:
-        return [np.frombuffer(plane, kind, frame.samples) for plane in planes]
-    return list(np.frombuffer(planes[0], kind, frame.samples * count).reshape(-1, count).T)
-
-
-def _merged(cuts: Iterable[Cut]) -> list[TimeRange]:
-    """Cuts that meet become one, or the word would come through where one fades into the next."""
-    stretches: list[TimeRange] = []
-    for cut in sorted(cuts, key=lambda cut: cut.start):
-        if stretches and cut.start <= stretches[-1][1]:
-            stretches[-1] = stretches[-1][0], max(cut.end, stretches[-1][1])
-        else:
-            stretches.append((cut.start, cut.end))
-    return stretches
-
-
-def _touching(stretches: Sequence[TimeRange], start: float, end: float) -> Iterator[TimeRange]:
-    first = bisect_right(stretches, start, key=lambda stretch: stretch[1])
-    yield from stretches[first : bisect_right(stretches, (end, -math.inf))]
 
 
 class MisplacedCutError(ClipError):
@@ -130,13 +54,14 @@ def write_censored(
     sheet: bool,
     may_copy: bool,
 ) -> None:
-    """The recording, and with `sheet` its cuts file. Neither appears unless both are whole.
+    """Write the recording, and with `sheet` its cuts file. Neither appears unless both are whole.
 
-    Another program may play more of a file that is cut short than was heard, so that is not one to copy.
+    Another program may play more of a file that is cut short than was transcribed, so that is not one to
+    copy.
     """
     scrubber = Scrubber(spelling_test(cuts), any(not (cut.word or cut.heard) for cut in cuts), keep_subtitles)
     file, contents = target.file, contents_of(target.file, scrubber)
-    _check_places(target, cuts, contents.channels)
+    _check_tracks(target, cuts, contents.channels)
     tracks = target.tracks(len(contents.channels), one_track=one_track)
     covers = {
         track: Cover([cut for cut in cuts if cut.track in (None, track)], channels, filler)
@@ -167,7 +92,7 @@ def write_censored(
                 write_table(cuts_table(cuts), table)
 
 
-def _check_places(target: CensorTarget, cuts: Sequence[Cut], channels: Sequence[int]) -> None:
+def _check_tracks(target: CensorTarget, cuts: Sequence[Cut], channels: Sequence[int]) -> None:
     for cut in cuts:
         where = f"{target.file}: the cut at {cut.start:g} s is on"
         if cut.track and cut.track > len(channels):
@@ -175,3 +100,81 @@ def _check_places(target: CensorTarget, cuts: Sequence[Cut], channels: Sequence[
         count = channels[cut.track - 1] if cut.track else min(channels)
         if cut.channel and cut.channel > count:
             raise MisplacedCutError(f"{where} channel {cut.channel}, but the file has {count}")
+
+
+class Cover:
+    """The edit for one track, which has so many `channels`. `reached` is the last second that it saw."""
+
+    def __init__(self, cuts: Sequence[Cut], channels: int, filler: Filler) -> None:
+        self._filler, self.reached = filler, 0.0
+        self._anywhere = _merged(cuts)
+        self._by_channel = [
+            _merged(cut for cut in cuts if cut.channel in (None, channel + 1)) for channel in range(channels)
+        ]
+
+    def __call__(self, second: float, frame: av.AudioFrame) -> av.AudioFrame:
+        """The frame that starts at `second`, with the filler faded in over the samples inside cuts."""
+        rate, count = frame.sample_rate, frame.layout.nb_channels
+        first = round(second * rate)
+        span = first / rate, (first + frame.samples) / rate
+        self.reached = span[1]
+        if not any(_touching(self._anywhere, *span)):
+            return frame
+        frame.make_writable()
+        times = (first + np.arange(frame.samples)) / rate
+        # Where the layout changes, as for a mono announcement, the channels cannot be told apart.
+        ranges = self._by_channel if count == len(self._by_channel) else [self._anywhere] * count
+        for samples, own in zip(_channels(frame), ranges, strict=True):
+            for start, end in _touching(own, *span):
+                inside = slice(*np.searchsorted(times, [start, end]))
+                samples[inside] = self._covered(samples[inside], times[inside] - start, end - start)
+        return frame
+
+    def _covered(self, samples: np.ndarray, seconds: np.ndarray, length: float) -> np.ndarray:
+        from_edge = np.minimum(seconds, length - seconds) / min(_FADE_SECONDS, length / 2)
+        share = np.sin(np.pi / 2 * np.minimum(from_edge, 1)) ** 2
+        if samples.dtype.kind == "f":
+            return (1 - share) * np.nan_to_num(samples) + share * self._filler(seconds)
+        scale = 2.0 ** (8 * samples.itemsize - 1)
+        zero = scale if samples.dtype.kind == "u" else 0
+        return np.rint((1 - share) * samples + share * (zero + scale * self._filler(seconds)))
+
+
+def _channels(frame: av.AudioFrame) -> list[np.ndarray]:
+    """Views, through which the frame can be changed."""
+    kind, count = _TYPES[frame.format.packed.name], frame.layout.nb_channels
+    planes: Sequence[Any] = frame.planes
+    if frame.format.is_planar:
+        return [np.frombuffer(plane, kind, frame.samples) for plane in planes]
+    return list(np.frombuffer(planes[0], kind, frame.samples * count).reshape(-1, count).T)
+
+
+def _merged(cuts: Iterable[Cut]) -> list[TimeRange]:
+    """Cuts that meet become one, or the word would come through where one fades into the next."""
+    ranges: list[TimeRange] = []
+    for cut in sorted(cuts, key=lambda cut: cut.start):
+        if ranges and cut.start <= ranges[-1][1]:
+            ranges[-1] = ranges[-1][0], max(cut.end, ranges[-1][1])
+        else:
+            ranges.append((cut.start, cut.end))
+    return ranges
+
+
+def _touching(ranges: Sequence[TimeRange], start: float, end: float) -> Iterator[TimeRange]:
+    first = bisect_right(ranges, start, key=lambda one: one[1])
+    yield from ranges[first : bisect_right(ranges, (end, -math.inf))]
+
+
+def _beep(seconds: Wave) -> Wave:
+    return _LEVEL * np.sin(2 * np.pi * _BEEP_HZ * seconds)
+
+
+def _chime(seconds: Wave) -> Wave:
+    """Struck again through a long cut, and damped just before, so that no strike clicks."""
+    age = seconds % _STRIKE_SECONDS
+    edges = np.minimum(np.minimum(age, _STRIKE_SECONDS - age) / _ATTACK_SECONDS, 1)
+    tone = sum(share * np.sin(2 * np.pi * hertz * age) for hertz, share in _PARTIALS)
+    return 2 * _LEVEL * edges * np.exp(-age / _RING_SECONDS) * tone
+
+
+FILLERS: dict[str, Filler] = {"mute": np.zeros_like, "beep": _beep, "chime": _chime}

@@ -1,4 +1,8 @@
-"""A quick look at every recording, without a model: its format, length, level and a signature that finds copies."""
+"""A quick look at each recording, without a model: its format, length, level and a signature of its sound.
+
+`check` finds faults by it, and `check` and training find copies. A short recording is read whole, and a long
+one is sampled. The results are cached, since a sheet is checked again after each mend.
+"""
 
 import hashlib
 import math
@@ -17,7 +21,6 @@ from nadakata.core.audio import Audio, AudioArray, AudioSource, MemoryAudio
 from nadakata.core.errors import ClipError
 from nadakata.core.machine import count_cores
 from nadakata.core.options import Options
-from nadakata.core.progress import track
 from nadakata.core.row import Row, Span
 from nadakata.io.audio.container import last_timestamp
 from nadakata.io.audio.content import MOST_SECONDS, Header
@@ -47,29 +50,76 @@ RECORD = np.dtype(
 )
 
 
+_USUAL_BATCH, _LARGEST_BATCH = 32, 128
+_WORTH_PROCESSES_ROWS = 100
+
+
 @dataclass(eq=False)
 class AudioProbes:
-    """A record for each row, and by the rows' places, why some failed and what others warned of."""
+    """A `RECORD` for each row, and by the rows' indices, why some failed and what others warned of."""
 
     records: NDArray[np.void]
     errors: dict[int, str] = field(default_factory=dict)
     warnings: dict[int, list[str]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """What was read of a span: the second at which it ended, the digest of its samples and their outline."""
+
+    end: float
+    digest: int
+    outline: Outline
+
+
+class _CacheEntry(NamedTuple):
+    """The rows that are cached under `key`. `due` are the `indices` that the entry does not settle."""
+
+    key: str
+    indices: list[int]
+    due: list[int]
+
+
+def probe_rows(rows: Sequence[Row], options: Options) -> AudioProbes:
+    """The probes of all rows, from the cache or made on all cores. A row without audio has a blank record."""
+    from nadakata.core.progress import track  # Worker processes import this module, and need no rich.
+
+    probes, store = AudioProbes(np.zeros(len(rows), RECORD)), Cache(options.cache)
+    jobs = count_cores(options.machine.cores)
+    batches = [batch for one in _batches(rows) if (batch := _recall(one, store, probes)).due]
+    total = sum(len(batch.due) for batch in batches)
+
+    def probed() -> Iterator[int]:
+        tasks = ([span for index in batch.due if (span := rows[index].span)] for batch in batches)
+        with ExitStack() as stack:
+            results: Iterator[AudioProbes] = map(probe_spans, tasks)
+            if jobs > 1 and total >= _WORTH_PROCESSES_ROWS:
+                pool = stack.enter_context(local_pool([Placement()] * jobs))
+                results = ordered_map(pool, probe_spans, tasks, ahead=8 * jobs)
+            for batch, result in zip(batches, results, strict=True):
+                _keep(batch, result, store, probes)
+                yield from batch.due
+
+    for _ in track(probed(), "Listening", total=total, show=options.progress):
+        pass
+    return probes
+
+
 def probe_spans(spans: Sequence[Span]) -> AudioProbes:
-    sounds, header_of = AudioProbes(np.zeros(len(spans), RECORD)), cache(_header)
-    for place, span in enumerate(spans):
+    """The probes of some spans, in this process and without the cache."""
+    probes, header_of = AudioProbes(np.zeros(len(spans), RECORD)), cache(_header)
+    for index, span in enumerate(spans):
         warnings: list[str] = []
         try:
-            sounds.records[place] = _record(span, header_of(span.source), warnings.append)
+            probes.records[index] = _record(span, header_of(span.source), warnings.append)
         except ClipError as error:
-            sounds.errors[place] = str(error).removeprefix(f"{span.source}: ")
+            probes.errors[index] = str(error).removeprefix(f"{span.source}: ")
         else:
             if warnings:
-                sounds.warnings[place] = [
+                probes.warnings[index] = [
                     one.removeprefix(f"{span.source}: ") for one in dict.fromkeys(warnings)
                 ]
-    return sounds
+    return probes
 
 
 def _header(file: AudioSource) -> Header:
@@ -79,35 +129,31 @@ def _header(file: AudioSource) -> Header:
     return header._replace(seconds=last_timestamp(file))
 
 
-@dataclass(frozen=True)
-class _Reading:
-    end: float
-    digest: int
-    outline: Outline
-
-
 def _record(span: Span, header: Header, warn: Callable[[str], None]) -> tuple:
     stated = min(header.seconds, span.end or math.inf) - span.start
     sampled = _sampled(span, stated, warn) if WHOLE_SECONDS < stated <= MOST_SECONDS else None
-    heard = sampled or _read(stream_audio(span, warn))
+    reading = sampled or _read(stream_audio(span, warn))
     form = header.codec, header.rate, header.channels
-    return *form, heard.end - span.start, bool(sampled), heard.digest, *heard.outline
+    return *form, reading.end - span.start, bool(sampled), reading.digest, *reading.outline
 
 
 def _sampled(span: Span, seconds: float, warn: Callable[[str], None]) -> _Reading | None:
-    """None if all of it must be heard: it ends before its header says, or the samples hold no sound."""
+    """The reading of a few samples, or None if they hold no sound or the file ends before its header says."""
     starts = [span.start + share * seconds - SAMPLE_SECONDS / 2 for share in _SAMPLED_AT]
     samples = [replace(span, start=start, end=start + SAMPLE_SECONDS) for start in starts]
     with suppress(ClipError):
-        heard = _read(block for sample in samples for block in stream_audio(sample, warn))
-        if heard.outline.level_db >= SILENT_DB and heard.outline.range_db >= STEADY_DB:
+        reading = _read(block for sample in samples for block in stream_audio(sample, warn))
+        if reading.outline.level_db >= SILENT_DB and reading.outline.range_db >= STEADY_DB:
             ending = replace(span, start=span.start + seconds - _ENDING_SECONDS)
-            return replace(heard, end=max(block.end for block in stream_audio(ending, warn)))
+            return replace(reading, end=max(block.end for block in stream_audio(ending, warn)))
     return None
 
 
 def _read(blocks: Iterable[Audio]) -> _Reading:
-    """The digest is of the samples that `train` compares. Of many minutes, the loudest is outlined."""
+    """The reading of some blocks.
+
+    The digest is of the samples that `train` compares. Of many minutes, the loudest is outlined.
+    """
     digest, end, held = hashlib.sha256(), 0.0, list[Audio]()
     for block in blocks:
         digest.update(block.samples.tobytes())
@@ -119,46 +165,12 @@ def _read(blocks: Iterable[Audio]) -> _Reading:
     return _Reading(end, int.from_bytes(digest.digest()[:8], signed=True), outline(samples))
 
 
-_USUAL_BATCH, _LARGEST_BATCH = 32, 128
-_WORTH_PROCESSES_ROWS = 100
-
-
-class _CacheEntry(NamedTuple):
-    """`due` are those of the `places` that the cache's entry under `key` does not settle."""
-
-    key: str
-    places: list[int]
-    due: list[int]
-
-
-def probe_rows(rows: Sequence[Row], options: Options) -> AudioProbes:
-    sounds, store = AudioProbes(np.zeros(len(rows), RECORD)), Cache(options.cache)
-    jobs = count_cores(options.machine.cores)
-    batches = [batch for one in _batches(rows) if (batch := _recall(one, store, sounds)).due]
-    total = sum(len(batch.due) for batch in batches)
-
-    def heard() -> Iterator[int]:
-        tasks = ([span for place in batch.due if (span := rows[place].span)] for batch in batches)
-        with ExitStack() as stack:
-            results: Iterator[AudioProbes] = map(probe_spans, tasks)
-            if jobs > 1 and total >= _WORTH_PROCESSES_ROWS:
-                pool = stack.enter_context(local_pool([Placement()] * jobs))
-                results = ordered_map(pool, probe_spans, tasks, ahead=8 * jobs)
-            for batch, result in zip(batches, results, strict=True):
-                _keep(batch, result, store, sounds)
-                yield from batch.due
-
-    for _ in track(heard(), "Listening", total=total, show=options.progress):
-        pass
-    return sounds
-
-
 def _batches(rows: Sequence[Row]) -> Iterator[dict[int, Span]]:
-    """The spans themselves say where a batch ends, so a row that is added or removed changes one batch."""
+    """Batches of spans. The spans say where one ends, so a row that comes or goes changes one batch."""
     batch: dict[int, Span] = {}
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if row.span and not row.error:
-            batch[place] = row.span
+            batch[index] = row.span
             if len(batch) == _LARGEST_BATCH or not zlib.crc32(ascii(row.span).encode()) % _USUAL_BATCH:
                 yield batch
                 batch = {}
@@ -166,15 +178,15 @@ def _batches(rows: Sequence[Row]) -> Iterator[dict[int, Span]]:
         yield batch
 
 
-def _recall(spans: dict[int, Span], store: Cache, sounds: AudioProbes) -> _CacheEntry:
-    key, places = cache_key("check", VERSION, [_state(span) for span in spans.values()]), list(spans)
+def _recall(spans: dict[int, Span], store: Cache, probes: AudioProbes) -> _CacheEntry:
+    key, indices = cache_key("check", VERSION, [_state(span) for span in spans.values()]), list(spans)
     if kept := store.get(key):
-        sounds.records[places] = np.frombuffer(kept, RECORD)
-    return _CacheEntry(key, places, [place for place in places if not sounds.records["seconds"][place]])
+        probes.records[indices] = np.frombuffer(kept, RECORD)
+    return _CacheEntry(key, indices, [index for index in indices if not probes.records["seconds"][index]])
 
 
 def _state(span: Span) -> list[object]:
-    """Goes by the file's times and not by its content, since a long file is not read to its end."""
+    """A span's identity, by its file's times and not its content: a long file is not read to its end."""
     if isinstance(span.source, MemoryAudio):
         return [ascii(span)]
     try:
@@ -184,12 +196,12 @@ def _state(span: Span) -> list[object]:
     return [ascii(span), found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
 
 
-def _keep(batch: _CacheEntry, heard: AudioProbes, store: Cache, sounds: AudioProbes) -> None:
-    """A row that failed or gave a warning is left blank in the cache, and so is heard again next time."""
-    sounds.records[batch.due] = heard.records
-    sounds.errors |= {batch.due[place]: error for place, error in heard.errors.items()}
-    sounds.warnings |= {batch.due[place]: warnings for place, warnings in heard.warnings.items()}
-    if len(heard.errors) + len(heard.warnings) < len(batch.due):
-        records = sounds.records[batch.places]
-        records["seconds"][[place in sounds.warnings for place in batch.places]] = 0
+def _keep(batch: _CacheEntry, new: AudioProbes, store: Cache, probes: AudioProbes) -> None:
+    """Record new probes. A row that failed or warned stays blank in the cache, and is probed again."""
+    probes.records[batch.due] = new.records
+    probes.errors |= {batch.due[index]: error for index, error in new.errors.items()}
+    probes.warnings |= {batch.due[index]: warnings for index, warnings in new.warnings.items()}
+    if len(new.errors) + len(new.warnings) < len(batch.due):
+        records = probes.records[batch.indices]
+        records["seconds"][[index in probes.warnings for index in batch.indices]] = 0
         store.put(batch.key, records.tobytes())

@@ -161,9 +161,11 @@ class Extractor:
 
     def _judge(self, clips: Sequence[ClipFeatures], starter: Starter) -> Iterator[ClipFeatures]:
         """The feature is NaN where the starter does not cover the language."""
+        from nadakata.starters.routing import judge  # It loads the stemmers and num2words.
+
         spoken = [clip.transcript for clip in clips if clip.transcript and clip.has_words]
         judgements = iter(
-            starter.judge(spoken, self.networks, self.checkpoints, self.cache) if spoken else ()
+            judge(starter, spoken, self.networks, self.checkpoints, self.cache) if spoken else ()
         )
         for clip in clips:
             if clip.transcript and clip.has_words:

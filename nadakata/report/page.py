@@ -31,7 +31,7 @@ class Report:
     plots: dict[str, Plot]
 
     def write(self, folder: Path) -> None:
-        """Into the draft that `atomic_folder` gives."""
+        """Write the page and its plots into the draft that `atomic_folder` gives."""
         (folder / PAGE).write_text(self.html, encoding="utf-8", errors="replace")
         for name, plot in self.plots.items():
             (folder / name).parent.mkdir(exist_ok=True)
@@ -48,7 +48,10 @@ class Report:
 
 
 def report(template: str, **context: Any) -> Report:
-    """In the template, `{{ figure(plot) }}` or `{{ figure(plot, caption) }}` shows a plot and keeps it."""
+    """Render a template, and collect its plots.
+
+    In the template, `{{ figure(plot) }}` or `{{ figure(plot, caption) }}` shows a plot and keeps it.
+    """
     plots: dict[str, Plot] = {}
 
     def figure(plot: Plot, caption: str = "") -> Markup:
@@ -63,7 +66,7 @@ def report(template: str, **context: Any) -> Report:
 
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    """Its rows for a template, with None for what is not known."""
+    """A table's rows for a template, with None for what is not known."""
     from nadakata.io.results import cells
 
     return cells.records(table.rename(columns=str))

@@ -1,4 +1,4 @@
-"""How reports word their figures: each metric's name and notation, and what may be claimed of new speakers."""
+"""How reports word their figures: each metric's name and notation, and what they claim of new speakers."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -10,6 +10,8 @@ from nadakata.report.plots import Axis
 
 @dataclass(frozen=True)
 class MetricFormat:
+    """A metric's name and meaning, and how its numbers are written."""
+
     name: str
     meaning: str
     unit: str = "%"
@@ -17,13 +19,15 @@ class MetricFormat:
     higher_is_better: bool = True
 
     def number(self, value: float | None, *, signed: bool = False) -> str:
+        """A value without its unit, for a table."""
         return self.axis.number(value, signed=signed)
 
     def amount(self, value: float | None) -> str:
-        """For a sentence."""
+        """A value for a sentence, with its percent sign."""
         return self.number(value) + "%" * (self.unit == "%")
 
     def interval(self, figure: Mapping[str, Any], *, signed: bool = False) -> str:
+        """A figure's confidence interval, or "" if it has none."""
         return self.axis.interval(figure["low"], figure["high"], signed=signed)
 
     def performance(self, figure: Mapping[str, Any], level: float | None) -> str:
@@ -39,10 +43,12 @@ class MetricFormat:
 
     @property
     def axis(self) -> Axis:
+        """A plot's axis for this metric."""
         return Axis(self.name, self.unit, decimals=self.decimals)
 
     @property
     def difference_unit(self) -> str:
+        """The unit of a difference between two values."""
         return "percentage points" if self.unit == "%" else self.unit
 
     def verdict(self, difference: Mapping[str, Any]) -> str:
@@ -86,19 +92,20 @@ FLAGGING = {
 
 
 def formats_of(metrics: Mapping[str, Any]) -> dict[str, MetricFormat]:
-    """The task's measures by their key in metrics.json, the headline first."""
+    """The formats of the metrics in metrics.json, by their keys, the headline first."""
     return formats_for(metrics["task"], metrics["systems"].values())
 
 
 def formats_for(task: str, systems: Iterable[Mapping[str, Any]]) -> dict[str, MetricFormat]:
+    """The formats of a task's metrics, the headline first, with decimals that suit the `systems`' errors."""
     if task != "regression":
         return _CLASSIFICATION
     # Labels may be thousandths or millions: give the largest error three digits.
     largest = max((system["rmse"]["value"] or 0 for system in systems), default=0) or 1
     decimals = max(2 - math.floor(math.log10(largest)), 0)
     return {
-        key: replace(measure, decimals=decimals) if measure.unit else measure
-        for key, measure in _REGRESSION.items()
+        key: replace(metric, decimals=decimals) if metric.unit else metric
+        for key, metric in _REGRESSION.items()
     }
 
 
@@ -106,14 +113,17 @@ Apart = Literal["all", "some", "none"]
 
 
 def apart_of(validation: Mapping[str, Any]) -> Apart:
-    """From the `validation` of metrics.json."""
+    """Whether all, some or none of the rows were split by speaker, from the `validation` of metrics.json."""
     # Earlier files tell of rows without a speaker only in their statement.
     some_unnamed = validation.get("unnamed", "name no speaker" in validation["statement"])
     return "none" if not validation["speakers_apart"] else "some" if some_unnamed else "all"
 
 
 def hedged(claim: str, apart: Apart) -> str:
-    """`apart` says how many of the rows name their speaker, and so were kept from that speaker's others."""
+    """A claim as a sentence that says which rows it holds for.
+
+    `apart` says how many of the rows name their speaker, and so were kept from that speaker's others.
+    """
     if apart == "all":
         return f"On speakers kept apart from its training, {claim}."
     why = "some rows name no speaker" if apart == "some" else "speakers were not kept apart"

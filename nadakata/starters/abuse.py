@@ -30,11 +30,12 @@ _THREATS = frozenset(listed.THREATS)
 
 
 def judge_abuse(text: str) -> Judgement:
+    """The judgement of an Indonesian text, with each abusive word's share of the log-odds."""
     return _total(_weighed(text), "id")
 
 
 def abuse_in_other_language(text: str, language: str | None) -> Judgement:
-    """Only what can be nothing but Indonesian abuse, as in "you are so goblok"."""
+    """A judgement by the words that can be nothing but Indonesian abuse, as in "you are so goblok"."""
     loosest = How.EXACT if language else How.MASKED
     sure = (found for found in _weighed(text) if found[0].entry in listed.UNMISTAKABLE)
     return _total((found for found in sure if found[0].how <= loosest), language)
@@ -52,7 +53,7 @@ def _total(weighed: Iterable[tuple[Match, float]], language: str | None) -> Judg
     for match, weight in weighed:
         weights[match.said] = max(weight, weights.get(match.said, 0))
     ranked = sorted(filter(weights.get, weights), key=lambda said: -weights[said])
-    attributions = {f'"{said}"': weights[said] * _FURTHER**place for place, said in enumerate(ranked)}
+    attributions = {f'"{said}"': weights[said] * _FURTHER**rank for rank, said in enumerate(ranked)}
     return Judgement(_PLAIN_TEXT + sum(attributions.values()), language, attributions)
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # Raise it whenever the same text would get another verdict.
 _VERSION = 1
-_TEXTS_A_ROUND = 1024
+_TEXTS_A_BATCH = 1024
 _MOST_OMISSIONS = 8
 _LEAST_DROP = 0.5
 _EDGES = regex.compile(r"^[^\p{L}\p{N}*$@]+|[^\p{L}\p{M}\p{N}*$]+$")
@@ -50,7 +50,9 @@ def _load(networks: Networks, checkpoint: Checkpoint) -> "TextClassifier":
 
 
 class _Explainer:
-    """A flag is credited to the words that are flagged alone, or else to those whose omission lowers it.
+    """Scores texts, and attributes each flag to words.
+
+    A flag is credited to the words that are flagged alone, or else to those whose omission lowers it.
 
     Omission alone would cost a pass for each word, and finds nothing where two insults cover for each other.
     """
@@ -60,10 +62,11 @@ class _Explainer:
         self._alone: dict[str, float] = {}
 
     def read(self, texts: Sequence[str]) -> Iterator[Verdict]:
-        for first in range(0, len(texts), _TEXTS_A_ROUND):
-            yield from self._round([text.split() for text in texts[first : first + _TEXTS_A_ROUND]])
+        """Each text's log-odds and attributions."""
+        for first in range(0, len(texts), _TEXTS_A_BATCH):
+            yield from self._batch([text.split() for text in texts[first : first + _TEXTS_A_BATCH]])
 
-    def _round(self, texts: list[list[str]]) -> Iterator[Verdict]:
+    def _batch(self, texts: list[list[str]]) -> Iterator[Verdict]:
         read = [self._as_read(words) for words in texts]
         scored = self._classifier.score(read)
         flagged = {

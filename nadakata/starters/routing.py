@@ -28,7 +28,7 @@ def judge(
     checkpoints: Checkpoints,
     cache: Cache,
 ) -> list[Judgement]:
-    """A judgement for each transcript. One in several languages gets that of its worst."""
+    """A judgement for each transcript, whatever the others are. One in several languages gets its worst."""
     parts = [_by_language(transcript) for transcript in transcripts]
     found: dict[_Said, Judgement] = {}
     waiting: dict[str, dict[_Said, str]] = defaultdict(dict)
@@ -57,7 +57,8 @@ def judge(
     return [_worst({key: found[key] for key in keys}) for keys in parts]
 
 
-def classifiers(starter: Starter, transcripts: Sequence[Transcript]) -> set[str]:
+def classifiers_used(starter: Starter, transcripts: Sequence[Transcript]) -> set[str]:
+    """Those of the starter's `models` that these transcripts go to."""
     used: set[str] = set()
     for text, stated in {key for transcript in transcripts for key in _by_language(transcript)}:
         words = without_addresses(text)

@@ -1,4 +1,4 @@
-"""The rules of `scam-id`: scores Indonesian text by a scam's moves, whatever its slang, abbreviations and leet."""
+"""The rules of `scam-id`: scores Indonesian text by a scam's moves, whatever its slang and leet."""
 
 import re
 from bisect import bisect_right
@@ -17,8 +17,14 @@ _PLAIN_TEXT = -3.0
 _WARNING = re.compile("|".join(scam_patterns.WARNINGS))
 
 
+_STEPS = Preparation(numbers=False, stop_words=False, stem=False)
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+_GAP = r" (?:(?!tidak |jangan |bukan |\. )[^ ]+ ){0,5}?"
+_LEET_WORD = re.compile(r"(?<![\w@])(?=\w*[a-z]\d+[a-z]|\w*[a-z]{3}\d\b|\d[a-z]{4})\w{4,20}", re.IGNORECASE)
+
+
 def judge_scam(text: str) -> Judgement:
-    """Each move counts once, by its weightiest wording."""
+    """The judgement of an Indonesian text. Each move counts once, by its weightiest wording."""
     made: dict[str, tuple[float, str]] = {}
     for move, weight, written in _moves(text):
         if weight > made.get(move, (0, ""))[0]:
@@ -28,9 +34,9 @@ def judge_scam(text: str) -> Judgement:
 
 
 def _moves(text: str) -> Iterator[tuple[str, float, str]]:
-    wording = StandardText(text, scam_patterns.SPELLINGS)
+    standard = StandardText(text, scam_patterns.SPELLINGS)
     for move, weight, pattern in _patterns():
-        for found in wording.find(pattern):
+        for found in standard.find(pattern):
             if not _WARNING.search(found.before):
                 yield move, weight, found.written
                 break
@@ -49,12 +55,6 @@ def _patterns() -> list[tuple[str, float, re.Pattern[str]]]:
     ]
 
 
-_STEPS = Preparation(numbers=False, stop_words=False, stem=False)
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
-_GAP = r" (?:(?!tidak |jangan |bukan |\. )[^ ]+ ){0,5}?"
-_LEET_WORD = re.compile(r"(?<![\w@])(?=\w*[a-z]\d+[a-z]|\w*[a-z]{3}\d\b|\d[a-z]{4})\w{4,20}", re.IGNORECASE)
-
-
 def compile_wording(pattern: str, classes: Mapping[str, str]) -> re.Pattern[str]:
     """A regular expression over whole words. CAPITALS name a class; " ~ " is a gap of up to five words of
     one sentence, none of them a negation.
@@ -65,7 +65,10 @@ def compile_wording(pattern: str, classes: Mapping[str, str]) -> re.Pattern[str]
 
 
 class WordingMatch(NamedTuple):
-    """`written` is as the text has it. `before` is the standard words of its sentence up to there."""
+    """A place where a text holds a wording.
+
+    `written` is as the text has it. `before` is the standard words of its sentence up to there.
+    """
 
     written: str
     before: str
@@ -90,6 +93,7 @@ class StandardText:
         self.standard = "".join(parts) + " "
 
     def find(self, pattern: re.Pattern[str]) -> Iterator[WordingMatch]:
+        """Each match of a pattern from `compile_wording`."""
         for match in pattern.finditer(self.standard):
             start, end = match.span(1)
             first, last = (self._tokens[bisect_right(self._offsets, at) - 1] for at in (start, end - 1))
@@ -99,7 +103,7 @@ class StandardText:
 
 @word_cache
 def _without_leet(word: str) -> str:
-    """Of the same length, so that places in the text stay."""
+    """Of the same length, so that offsets into the text stay."""
     for spelling in plain_spellings(word.lower(), "id")[1:]:
         if len(spelling) == len(word) and any(
             map(is_indonesian_root, (spelling, *indonesian_bases(spelling)))

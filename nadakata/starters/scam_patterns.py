@@ -1,4 +1,8 @@
-"""The words that the patterns of `scam_moves` are made of. Written by a language model, from no corpus."""
+"""The moves of Indonesian loan and prize scams, and their words. Written by a language model, from no corpus.
+
+A pattern is read by `scam.compile_wording`, against standard spellings. Its weight is in log-odds: above 3 it
+flags a text alone, and lesser moves must come together.
+"""
 
 from nadakata.text.word_lists import variants
 

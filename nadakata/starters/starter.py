@@ -1,35 +1,11 @@
 """A starter's settings in a recipe, and its judgement of one transcript. Imports nothing heavy."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
 from nadakata.core.settings import Settings
-from nadakata.core.transcript import Transcript
-
-if TYPE_CHECKING:
-    from nadakata.io.cache import Cache
-    from nadakata.pretrained.networks import Networks
-    from nadakata.pretrained.pinned import Checkpoints
-
-
-@dataclass(frozen=True)
-class Judgement:
-    """`log_odds` is above 0 for a text to flag, and None where its language is not covered.
-
-    `attributions` names what raised it: written words in double quotes, and a scam's moves by their names.
-    """
-
-    log_odds: float | None
-    language: str | None
-    attributions: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def flagged(self) -> bool:
-        return self.log_odds is not None and self.log_odds > 0
-
 
 StarterName = Literal["toxic", "scam-id"]
 STARTERS: tuple[str, ...] = get_args(StarterName)
@@ -37,7 +13,10 @@ ENGLISH_CLASSIFIER = "unitary/toxic-bert"
 
 
 class Starter(Settings):
-    """`classifier`, a Hugging Face name or a folder, judges the languages that the starter does not cover."""
+    """A starter, as a recipe names it.
+
+    `classifier`, a Hugging Face name or a folder, judges the languages that the starter does not cover.
+    """
 
     name: StarterName
     classifier: Annotated[str, Field(min_length=1)] | None = None
@@ -49,11 +28,12 @@ class Starter(Settings):
 
     @property
     def label(self) -> str:
+        """Its name in messages."""
         return f"the {self.name} starter"
 
     @property
     def version(self) -> int:
-        """Raise it whenever the same text would get another score: saved models record it."""
+        """The version of its rules. Raise it when a text would get another score: saved models record it."""
         return 1
 
     @property
@@ -67,20 +47,21 @@ class Starter(Settings):
         own = (ENGLISH_CLASSIFIER,) if self.name == "toxic" else ()
         return (*own, self.classifier) if self.classifier else own
 
-    def classifiers(self, transcripts: Sequence[Transcript]) -> set[str]:
-        """Those of its `models` that these transcripts go to."""
-        from nadakata.starters.routing import classifiers
 
-        return classifiers(self, transcripts) if self.models else set()
+@dataclass(frozen=True)
+class Judgement:
+    """What a starter makes of one transcript.
 
-    def judge(
-        self,
-        transcripts: Sequence[Transcript],
-        networks: "Networks",
-        checkpoints: "Checkpoints",
-        cache: "Cache",
-    ) -> list[Judgement]:
-        """One judgement for each transcript, which does not depend on the others."""
-        from nadakata.starters.routing import judge
+    `log_odds` is above 0 for a text to flag, and None where its language is not covered.
 
-        return judge(self, transcripts, networks, checkpoints, cache)
+    `attributions` names what raised it: written words in double quotes, and a scam's moves by their names.
+    """
+
+    log_odds: float | None
+    language: str | None
+    attributions: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def flagged(self) -> bool:
+        """Whether the text is covered and its log-odds are above 0."""
+        return self.log_odds is not None and self.log_odds > 0

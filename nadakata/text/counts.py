@@ -32,7 +32,7 @@ class Counts:
 
 @dataclass(frozen=True, eq=False)
 class OrderedCounts(Counts):
-    """Counts that also keep each row's terms in the order said, as places in `terms`."""
+    """Counts that also keep each row's terms in the order said, as indices into `terms`."""
 
     order: list[np.ndarray]
 
@@ -64,17 +64,19 @@ def character_ngrams(word: str, low: int, high: int) -> list[str]:
 
 
 def count_terms(rows: Iterable[Iterable[str]]) -> Counts:
+    """The counts of the terms in each row."""
     return _counts(*_number_terms(rows))
 
 
 def order_terms(rows: Iterable[Iterable[str]]) -> OrderedCounts:
+    """The counts of the terms in each row, with their order."""
     terms, found, edges = _number_terms(rows)
     order = [found[start:end] for start, end in pairwise(edges)]
     return OrderedCounts(_counts(terms, found.copy(), edges).matrix, terms, order)
 
 
 def _number_terms(rows: Iterable[Iterable[str]]) -> tuple[np.ndarray, np.ndarray, list[int]]:
-    """The sorted terms, the rows end to end as places among them, and the rows' edges."""
+    """The sorted terms, the rows end to end as indices into them, and the rows' edges."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     found: list[int] = []
     edges = [0]
@@ -82,9 +84,9 @@ def _number_terms(rows: Iterable[Iterable[str]]) -> tuple[np.ndarray, np.ndarray
         found.extend(map(numbers.__getitem__, row))
         edges.append(len(found))
     terms = sorted(numbers)
-    place = np.empty(len(terms), dtype=np.int32)
-    place[[numbers[term] for term in terms]] = np.arange(len(terms))
-    return np.array(terms, dtype=object), place[found], edges
+    index = np.empty(len(terms), dtype=np.int32)
+    index[[numbers[term] for term in terms]] = np.arange(len(terms))
+    return np.array(terms, dtype=object), index[found], edges
 
 
 def _counts(terms: np.ndarray, found: np.ndarray, edges: list[int]) -> Counts:
@@ -96,14 +98,14 @@ def _counts(terms: np.ndarray, found: np.ndarray, edges: list[int]) -> Counts:
 
 def count_characters(words: Counts, low: int, high: int) -> Counts:
     """Character n-grams from word counts, so that each distinct word is cut up once."""
-    pieces = count_terms(character_ngrams(word, low, high) for word in words.terms)
-    matrix = words.matrix @ pieces.matrix
+    ngrams = count_terms(character_ngrams(word, low, high) for word in words.terms)
+    matrix = words.matrix @ ngrams.matrix
     matrix.sort_indices()
-    return Counts(matrix, pieces.terms)
+    return Counts(matrix, ngrams.terms)
 
 
 def tally(counts: sparse.csr_matrix) -> np.ndarray:
-    """For each column, the rows that it is found in, and below that its total. Tallies add up."""
+    """Each column's document frequency and total, of shape (2, columns). Tallies of batches add up."""
     columns = counts.indices.astype(np.intp)
     return np.stack([np.bincount(columns, weights, counts.shape[1]) for weights in (None, counts.data)])
 
@@ -123,15 +125,15 @@ def learn_columns(
     return columns, idf.astype(np.float32)
 
 
-def move_columns(counts: sparse.csr_matrix, places: np.ndarray, width: int) -> sparse.csr_matrix:
+def move_columns(counts: sparse.csr_matrix, indices: np.ndarray, width: int) -> sparse.csr_matrix:
     """A new matrix with column i at `places[i]`, or left out where that is negative."""
-    known = np.flatnonzero(places >= 0)
+    known = np.flatnonzero(indices >= 0)
     kept = counts[:, known]
-    return sparse.csr_matrix((kept.data, places[known][kept.indices], kept.indptr), (counts.shape[0], width))
+    return sparse.csr_matrix((kept.data, indices[known][kept.indices], kept.indptr), (counts.shape[0], width))
 
 
 def weigh_in_place(counts: sparse.csr_matrix, idf: np.ndarray) -> None:
-    """(1 + log count) times idf, with each row scaled to length 1."""
+    """Turn counts into TF-IDF: (1 + log count) times idf, with each row scaled to length 1."""
     np.log(counts.data, out=counts.data)
     counts.data += 1
     counts.data *= idf[counts.indices]

@@ -19,6 +19,22 @@ _FEWEST_CONSONANTS = 4
 _LONGEST_WORD = 60
 
 
+_SIGN = rf"[[\p{{L}}\p{{M}}\p{{N}}*$@]--[{UNSPACED}]]"
+_PART = regex.compile(
+    rf"""
+      \bf-(?:ing?|ed|ers?)?(?![\p{{L}}\p{{N}}-])
+    | {_SIGN}++ (?: (?: ' | [\#%&_]++ | (?<=\b.{{1,3}})(?:![!\#%&]*+|--++) ) {_SIGN}++ )*+
+      (?: (?<=\b\p{{L}}{{1,2}}) (?:--++|__++) | [\#%&]{{2,}}+ )?
+    | [[{UNSPACED}]&&\p{{L}}]\p{{M}}*+
+    """,
+    regex.VERBOSE | regex.V1,
+)
+_EMPHASIS = regex.compile(r"(\*++)([^*]++)\1")
+_SHORTEST_JOINED = 6
+_FEWEST_SPELT_OUT = 3
+_LONGEST_KEPT = 30
+
+
 class MatchKind(IntEnum):
     """How a word was recognised, the surest first."""
 
@@ -31,8 +47,116 @@ class MatchKind(IntEnum):
 Candidates = dict[str, MatchKind]
 
 
+class Match(NamedTuple):
+    """A listed word or phrase that was found.
+
+    `words[first:end]` hold `entry`, which is given as it was listed. `said` is the text that matched.
+    """
+
+    first: int
+    end: int
+    entry: str
+    how: MatchKind
+    said: str
+
+
+class Matcher:
+    """Finds a list's words and phrases in a sequence of words.
+
+    Matches whole words only. English ("en") and Indonesian ("id") entries also match their inflections and
+    misspellings; masked, leet, drawn-out and spelt-out words match in every language.
+
+    Nothing is matched inside a word or phrase of `allow`. Keep a matcher: it remembers recent words.
+    """
+
+    def __init__(self, entries: Iterable[str], language: str | None = None, *, allow: Iterable[str] = ()):
+        self._language = language_code(language)
+        phrases = [(tuple(parts), entry) for entry in entries if (parts := split_words(entry))]
+        joined = {"".join(words): entry for words, entry in reversed(phrases) if _may_be_one_word(words)}
+        self._entries: dict[tuple[str, ...], str] = {(word,): entry for word, entry in joined.items()}
+        self._entries.update(reversed(phrases))  # Of entries that read alike, the first is kept.
+        self._beginnings = {words[:end] for words, _ in phrases for end in range(1, len(words))}
+        listed = (word for words, _ in phrases for word in words)
+        self._lexicon = Lexicon(listed, self._language, joined)
+        self._allowed = Matcher(allowed, language) if (allowed := list(allow)) else None
+
+    def find(self, words: Sequence[str]) -> list[Match]:
+        """The matches in order, the longest where several start together. `words` may carry punctuation.
+
+        Two matches share a position only where one item of `words` holds both, as "fuck-shit" does.
+        """
+        split = [_parts(word) for word in words]
+        parts = [part for own in split for part in own]
+        found = list(self._scan(parts))
+        if found and self._allowed:
+            allowed = (match for match in self._allowed._scan(parts) if match.how <= MatchKind.INFLECTED)
+            covering = {at: match for match in allowed for at in range(match.first, match.end)}
+            found = [match for match in found if not _excuses(covering.get(match.first), match)]
+        if not found:
+            return []
+        indices = [at for at, own in enumerate(split) for _ in own]
+        return [match._replace(first=indices[match.first], end=indices[match.end - 1] + 1) for match in found]
+
+    def _scan(self, parts: list[str]) -> Iterator[Match]:
+        candidates = list(map(self._lexicon.read, parts))
+        joined = dict(self._joined(parts))
+        done = 0
+        for at, own in enumerate(candidates):
+            if at < done or not (own or at in joined):
+                continue
+            starts = [(at + 1, own), *([joined[at]] if at in joined else [])]
+            options = [
+                option for after, first in starts for option in self._phrases(first, after, candidates)
+            ]
+            if options:
+                done, how, entry = min(options, key=lambda option: (-option[0], option[1]))
+                yield Match(at, done, entry, how, " ".join(parts[at:done]))
+
+    def _phrases(
+        self, first: Candidates, at: int, candidates: list[Candidates], begun: tuple[str, ...] = ()
+    ) -> Iterator[tuple[int, MatchKind, str]]:
+        """The entries that go on from `begun` with a word of `first`, and then with the words from `at`."""
+        for word, how in first.items():
+            phrase = (*begun, word)
+            if phrase in self._entries:
+                yield at, how, self._entries[phrase]
+            if phrase in self._beginnings and at < len(candidates):
+                for end, later, entry in self._phrases(candidates[at], at + 1, candidates, phrase):
+                    yield end, max(how, later), entry
+
+    def _joined(self, parts: list[str]) -> Iterator[tuple[int, tuple[int, Candidates]]]:
+        """Words written as two ("mother fucker") or spelt out ("f u c k"): start, end and candidates."""
+        forms = self._lexicon.forms
+        for at, pair in enumerate(map(str.__add__, parts, parts[1:])):
+            if len(pair) == 2:
+                yield from self._spelt_out(parts, at)
+            elif pair in forms and len(pair) >= _SHORTEST_JOINED:
+                ordinary = [is_ordinary(part, self._language) for part in parts[at : at + 2]]
+                # Only frequent English words are known, so one of them is enough to doubt: "her ass".
+                if not (all(ordinary) if self._language == "id" else any(ordinary)):
+                    yield at, (at + 2, dict.fromkeys(forms[pair], MatchKind.RESPELT))
+
+    def _spelt_out(self, parts: list[str], at: int) -> Iterator[tuple[int, tuple[int, Candidates]]]:
+        if at and len(parts[at - 1]) == 1 and parts[at - 1] not in "aiu":  # Those three are words too.
+            return
+        end = at
+        while end < min(len(parts), at + 20) and len(parts[end]) == 1:
+            end += 1
+        for last in (end, end - 1) if parts[end - 1] in "aiu" else (end,):
+            if last - at >= _FEWEST_SPELT_OUT and (found := self._lexicon.read("".join(parts[at:last]))):
+                yield at, (last, dict.fromkeys(found, MatchKind.RESPELT))
+                return
+
+
+def split_words(text: str) -> list[str]:
+    """A text's words in lower case, without punctuation but with their masks."""
+    return [part for word in text.split() for part in _parts(word)]
+
+
 class Lexicon:
-    """`read(word)` gives the listed words that a lower-case word may be, the likeliest first.
+    """The listed words of one language, indexed by their forms, sounds and consonants.
+
+    `read(word)` gives the listed words that a lower-case word may be, the likeliest first.
 
     `run_together` are phrases written as one word, which match only as they are spelt.
     """
@@ -67,7 +191,7 @@ class Lexicon:
         if self._language == "id" and (standard := indonesian.SLANG.get(word)) in self.forms:
             found = {standard: MatchKind.RESPELT} | found
         if found or (self._language in ("en", "id") and is_ordinary(word, self._language)):
-            return dict(sorted(found.items(), key=lambda reading: reading[1]))
+            return dict(sorted(found.items(), key=lambda candidate: candidate[1]))
         spellings = word_forms.plain_spellings(word, self._language)
         if (bare := word.strip("*@$_-")) != word and len(bare) > 2:
             spellings.append(bare)
@@ -79,7 +203,7 @@ class Lexicon:
             # "Jalankan" is a form of "jalan", however much "jalank" sounds like "jalang".
             if word.isalpha() and any(is_ordinary(spelling, "id") for spelling in spellings):
                 return {}
-            if found := self._by_ear(spellings):
+            if found := self._by_phonetics(spellings):
                 return found
         return next(filter(None, map(self._unmasked, spellings)), {})
 
@@ -91,7 +215,7 @@ class Lexicon:
                     found.setdefault(base, MatchKind.INFLECTED)
         return found
 
-    def _by_ear(self, spellings: list[str]) -> Candidates:
+    def _by_phonetics(self, spellings: list[str]) -> Candidates:
         for word in spellings:
             if len(word) >= _SHORTEST_BY_SOUND and not is_ordinary(word, "id"):
                 fuller = self._by_consonants.get(word_forms.consonants(word), [])
@@ -113,121 +237,6 @@ class Lexicon:
             if found:
                 return found
         return {}
-
-
-_SIGN = rf"[[\p{{L}}\p{{M}}\p{{N}}*$@]--[{UNSPACED}]]"
-_PART = regex.compile(
-    rf"""
-      \bf-(?:ing?|ed|ers?)?(?![\p{{L}}\p{{N}}-])
-    | {_SIGN}++ (?: (?: ' | [\#%&_]++ | (?<=\b.{{1,3}})(?:![!\#%&]*+|--++) ) {_SIGN}++ )*+
-      (?: (?<=\b\p{{L}}{{1,2}}) (?:--++|__++) | [\#%&]{{2,}}+ )?
-    | [[{UNSPACED}]&&\p{{L}}]\p{{M}}*+
-    """,
-    regex.VERBOSE | regex.V1,
-)
-_EMPHASIS = regex.compile(r"(\*++)([^*]++)\1")
-_SHORTEST_JOINED = 6
-_FEWEST_SPELT_OUT = 3
-_LONGEST_KEPT = 30
-
-
-class Match(NamedTuple):
-    """`words[first:end]` hold `entry`, which is given as it was listed. `said` is the text that matched."""
-
-    first: int
-    end: int
-    entry: str
-    how: MatchKind
-    said: str
-
-
-def split_words(text: str) -> list[str]:
-    """A text's words in lower case, without punctuation but with their masks."""
-    return [part for word in text.split() for part in _parts(word)]
-
-
-class Matcher:
-    """Matches whole words only. English ("en") and Indonesian ("id") entries also match their inflections
-    and misspellings; masked, leet, stretched and spelt-out words match in every language.
-
-    Nothing is matched inside a word or phrase of `allow`. Keep a matcher: it remembers recent words.
-    """
-
-    def __init__(self, entries: Iterable[str], language: str | None = None, *, allow: Iterable[str] = ()):
-        self._language = language_code(language)
-        phrases = [(tuple(parts), entry) for entry in entries if (parts := split_words(entry))]
-        joined = {"".join(words): entry for words, entry in reversed(phrases) if _may_be_one_word(words)}
-        self._entries: dict[tuple[str, ...], str] = {(word,): entry for word, entry in joined.items()}
-        self._entries.update(reversed(phrases))  # Of entries that read alike, the first is kept.
-        self._beginnings = {words[:end] for words, _ in phrases for end in range(1, len(words))}
-        listed = (word for words, _ in phrases for word in words)
-        self._vocabulary = Lexicon(listed, self._language, joined)
-        self._allowed = Matcher(allowed, language) if (allowed := list(allow)) else None
-
-    def find(self, words: Sequence[str]) -> list[Match]:
-        """Matches in order, the longest where several start together. `words` may carry punctuation.
-
-        Two matches share a position only where one item of `words` holds both, as "fuck-shit" does.
-        """
-        split = [_parts(word) for word in words]
-        parts = [part for own in split for part in own]
-        found = list(self._scan(parts))
-        if found and self._allowed:
-            allowed = (match for match in self._allowed._scan(parts) if match.how <= MatchKind.INFLECTED)
-            covering = {at: match for match in allowed for at in range(match.first, match.end)}
-            found = [match for match in found if not _excuses(covering.get(match.first), match)]
-        if not found:
-            return []
-        places = [at for at, own in enumerate(split) for _ in own]
-        return [match._replace(first=places[match.first], end=places[match.end - 1] + 1) for match in found]
-
-    def _scan(self, parts: list[str]) -> Iterator[Match]:
-        readings = list(map(self._vocabulary.read, parts))
-        joined = dict(self._joined(parts))
-        done = 0
-        for at, own in enumerate(readings):
-            if at < done or not (own or at in joined):
-                continue
-            starts = [(at + 1, own), *([joined[at]] if at in joined else [])]
-            options = [option for after, first in starts for option in self._phrases(first, after, readings)]
-            if options:
-                done, how, entry = min(options, key=lambda option: (-option[0], option[1]))
-                yield Match(at, done, entry, how, " ".join(parts[at:done]))
-
-    def _phrases(
-        self, first: Candidates, at: int, readings: list[Candidates], begun: tuple[str, ...] = ()
-    ) -> Iterator[tuple[int, MatchKind, str]]:
-        """The entries that go on from `begun` with a word of `first`, and then with the words from `at`."""
-        for word, how in first.items():
-            phrase = (*begun, word)
-            if phrase in self._entries:
-                yield at, how, self._entries[phrase]
-            if phrase in self._beginnings and at < len(readings):
-                for end, later, entry in self._phrases(readings[at], at + 1, readings, phrase):
-                    yield end, max(how, later), entry
-
-    def _joined(self, parts: list[str]) -> Iterator[tuple[int, tuple[int, Candidates]]]:
-        """Words heard as two ("mother fucker") or spelt out ("f u c k"): start, end and readings."""
-        forms = self._vocabulary.forms
-        for at, pair in enumerate(map(str.__add__, parts, parts[1:])):
-            if len(pair) == 2:
-                yield from self._spelt_out(parts, at)
-            elif pair in forms and len(pair) >= _SHORTEST_JOINED:
-                ordinary = [is_ordinary(part, self._language) for part in parts[at : at + 2]]
-                # Only frequent English words are known, so one of them is enough to doubt: "her ass".
-                if not (all(ordinary) if self._language == "id" else any(ordinary)):
-                    yield at, (at + 2, dict.fromkeys(forms[pair], MatchKind.RESPELT))
-
-    def _spelt_out(self, parts: list[str], at: int) -> Iterator[tuple[int, tuple[int, Candidates]]]:
-        if at and len(parts[at - 1]) == 1 and parts[at - 1] not in "aiu":  # Those three are words too.
-            return
-        end = at
-        while end < min(len(parts), at + 20) and len(parts[end]) == 1:
-            end += 1
-        for last in (end, end - 1) if parts[end - 1] in "aiu" else (end,):
-            if last - at >= _FEWEST_SPELT_OUT and (found := self._vocabulary.read("".join(parts[at:last]))):
-                yield at, (last, dict.fromkeys(found, MatchKind.RESPELT))
-                return
 
 
 def _parts(word: str) -> tuple[str, ...]:

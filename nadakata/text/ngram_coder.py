@@ -34,10 +34,10 @@ _MOST_KEPT_WORDS = 20_000
 
 
 class NgramCoder:
-    """Transcripts or strings in, a sparse float32 matrix out.
+    """A bag-of-n-grams vectoriser: transcripts or strings in, a sparse float32 matrix out.
 
-    `language` stands in for rows that name none. `keep_surface` counts a word as it was said beside its
-    stem. The other switches are those of `Preparation`.
+    `language` stands in for rows that name none. `keep_surface` counts a word as it was said beside its stem.
+    The other switches are those of `Preparation`.
     """
 
     def __init__(
@@ -94,11 +94,11 @@ class NgramCoder:
 
         The occurrences of an n-gram share its value in `transform`, scaled so that a row's mean weight is 1.
         """
-        matrix, places = self.transform(counts), self._places(counts.terms)
+        matrix, indices = self.transform(counts), self._indices(counts.terms)
         matrix.sort_indices()
         columns, weights = [], []
         for order, (start, end) in zip(counts.order, pairwise(matrix.indptr), strict=True):
-            own = places[order]
+            own = indices[order]
             own = own[own >= 0]
             cells = np.searchsorted(matrix.indices[start:end], own)
             shares = matrix.data[start:end][cells] / np.bincount(cells)[cells]
@@ -107,13 +107,14 @@ class NgramCoder:
         return columns, weights
 
     def fit(self, X: Iterable[Text] | Counts, y: object = None) -> Self:
+        """Learn the vocabulary and its inverse document frequencies, from texts or from their `count`."""
         self._check_settings()
         counts = self._counted(X)
         columns = self._learn(counts.terms, tally(counts.matrix), len(counts))
         # Other rows of the same Counts then need no look-up by name.
-        places = np.full(len(counts.terms), -1, dtype=np.int32)
-        places[columns] = np.arange(len(columns))
-        self._fitted_on: tuple[np.ndarray, np.ndarray] | None = (counts.terms, places)
+        indices = np.full(len(counts.terms), -1, dtype=np.int32)
+        indices[columns] = np.arange(len(columns))
+        self._fitted_on: tuple[np.ndarray, np.ndarray] | None = (counts.terms, indices)
         return self
 
     def fit_in_batches(self, batches: Iterable[Iterable[Text]]) -> Self:
@@ -122,23 +123,25 @@ class NgramCoder:
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         tallies, rows = np.zeros((2, 0)), 0
         for counts in map(self.count, batches):
-            places = [numbers[term] for term in counts.terms]
+            indices = [numbers[term] for term in counts.terms]
             if len(numbers) > tallies.shape[1]:
                 tallies = np.pad(tallies, ((0, 0), (0, len(numbers))))
-            tallies[:, places] += tally(counts.matrix)
+            tallies[:, indices] += tally(counts.matrix)
             rows += len(counts)
         terms = sorted(numbers)
         self._learn(np.array(terms, dtype=object), tallies[:, [numbers[term] for term in terms]], rows)
         return self
 
     def transform(self, X: Iterable[Text] | Counts) -> sparse.csr_matrix:
+        """The matrix of shape (rows, terms). Terms outside the vocabulary are dropped."""
         counts = self._counted(X)
-        matrix = move_columns(counts.matrix, self._places(counts.terms), len(self.terms_))
+        matrix = move_columns(counts.matrix, self._indices(counts.terms), len(self.terms_))
         if self.weighting == "tfidf":
             weigh_in_place(matrix, self.idf_)
         return matrix
 
     def fit_transform(self, X: Iterable[Text] | Counts, y: object = None) -> sparse.csr_matrix:
+        """`fit` and `transform`, counting the texts once."""
         counts = self._counted(X)
         return self.fit(counts).transform(counts)
 
@@ -162,6 +165,7 @@ class NgramCoder:
         return {"terms": self.terms_.tolist(), "idf": self.idf_}
 
     def load_state(self, state: Mapping[str, Any]) -> Self:
+        """Restore what `state` returned."""
         terms, idf = (state["terms"], state["idf"]) if len(state["terms"]) else ([NO_TERMS], [1])
         self.terms_ = np.array(terms, dtype=object)
         self.idf_ = np.asarray(idf, dtype=np.float32)
@@ -171,7 +175,7 @@ class NgramCoder:
         return self
 
     def _learn(self, terms: np.ndarray, tallies: np.ndarray, rows: int) -> np.ndarray:
-        """The places of the `terms` that are kept."""
+        """The indices of the `terms` that are kept."""
         columns, idf = learn_columns(tallies, rows, min_df=self.min_df, max_features=self.max_features)
         self.load_state({"terms": terms[columns], "idf": idf})
         return columns
@@ -232,7 +236,7 @@ class NgramCoder:
             self._of_words[word] = [columns[term] for term in terms if term in columns]
         return self._of_words[word]
 
-    def _places(self, terms: np.ndarray) -> np.ndarray:
+    def _indices(self, terms: np.ndarray) -> np.ndarray:
         if self._fitted_on is not None and terms is self._fitted_on[0]:
             return self._fitted_on[1]
         columns = self._columns()

@@ -24,10 +24,12 @@ class NgramFeatures(NgramCoder, TransformerMixin, BaseEstimator):
     """
 
     def transform(self, X: Iterable[Text] | Counts) -> sparse.csr_matrix:
+        """The sparse matrix of shape (rows, terms)."""
         check_is_fitted(self)
         return super().transform(X)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """The n-gram of each column."""
         check_is_fitted(self)
         return self.terms_.copy()
 
@@ -41,6 +43,7 @@ class NgramFeatures(NgramCoder, TransformerMixin, BaseEstimator):
         return found
 
     def state(self) -> dict[str, Any]:
+        """What `fit` learnt."""
         check_is_fitted(self)
         return super().state()
 

@@ -7,6 +7,8 @@ from nadakata.text.word_lists import variants, words
 
 
 class Currency(NamedTuple):
+    """The spoken names of a currency and of its hundredth, singular and plural."""
+
     one: str
     many: str
     cent: str | None = None
@@ -15,6 +17,8 @@ class Currency(NamedTuple):
 
 @dataclass(frozen=True)
 class NumberWords:
+    """One language's number words, and the abbreviations that it writes beside numbers."""
+
     digits: tuple[str, ...]
     values: dict[str, int]
     multipliers: dict[str, int]

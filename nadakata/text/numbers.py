@@ -1,4 +1,4 @@
-"""Numbers to words. Digits and number words are both read to a value, which then has one wording."""
+"""Verbalises numbers. Digits and number words are both read to a value, which then has one wording."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,42 +17,51 @@ _TRIGGERS = {
 }
 
 
-def say_numbers(pieces: list[PreToken], language: str) -> list[PreToken]:
+_CLOCK = re.compile(r"([01]?[0-9]|2[0-4])([.:])([0-5][0-9])")
+_AREA_CODE = re.compile(r"0[0-9]{2}")
+_REPEATS = {"double": 2, "dobel": 2, "triple": 3, "tripel": 3}
+
+# The words, and how many pre-tokens they stand for.
+Expansion = tuple[list[str], int]
+
+
+def say_numbers(pretokens: list[PreToken], language: str) -> list[PreToken]:
+    """The pre-tokens with each number, sum of money and time of day in its standard words."""
     if language not in NUMBER_WORDS:
-        return [said for piece in pieces for said in _say_in_other_language(piece, language)]
+        return [said for pretoken in pretokens for said in _say_in_other_language(pretoken, language)]
     triggers = _TRIGGERS[language]
     said: list[PreToken] = []
-    for phrase in _phrases(pieces):
-        if any(piece.text.lower() in triggers or is_numeral(piece.text) for piece in phrase):
+    for phrase in _phrases(pretokens):
+        if any(pretoken.text.lower() in triggers or is_numeral(pretoken.text) for pretoken in phrase):
             _say_phrase(Shorthand(phrase, language).written_out(), language, said)
         else:
             said += phrase
     return said
 
 
-def _phrases(pieces: list[PreToken]) -> Iterator[list[PreToken]]:
+def _phrases(pretokens: list[PreToken]) -> Iterator[list[PreToken]]:
     """No number runs across punctuation."""
     first = 0
-    for at, piece in enumerate(pieces):
-        if piece.gap not in (" ", "", "-", "'"):
-            yield pieces[first:at]
+    for at, pretoken in enumerate(pretokens):
+        if pretoken.gap not in (" ", "", "-", "'"):
+            yield pretokens[first:at]
             first = at
-    yield pieces[first:]
+    yield pretokens[first:]
 
 
-def _say_phrase(pieces: list[PreToken], language: str, said: list[PreToken]) -> None:
+def _say_phrase(pretokens: list[PreToken], language: str, said: list[PreToken]) -> None:
     names = NUMBER_WORDS[language]
-    reader = AmountReader([piece.text.lower() for piece in pieces], names)
+    reader = AmountReader([pretoken.text.lower() for pretoken in pretokens], names)
     at = 0
-    while at < len(pieces):
+    while at < len(pretokens):
         if money := _read_money(reader, at, language):
             words, end = money
         elif amount := reader.read(at):
-            cued = any(piece.text.lower() in names.code_cues for piece in said[-_CUE_REACH:])
+            cued = any(pretoken.text.lower() in names.code_cues for pretoken in said[-_CUE_REACH:])
             words, end = _number(amount.value, language, cued=cued), amount.end
         else:
-            words, end = [pieces[at].text], at + 1
-        said += substitute(words, pieces[at], pieces[end - 1])
+            words, end = [pretokens[at].text], at + 1
+        said += substitute(words, pretokens[at], pretokens[end - 1])
         at = end
 
 
@@ -111,39 +120,34 @@ def _digits(numeral: str, language: str) -> list[str]:
     return [word for digit in digits_of(numeral) for word in name_number(digit, language)]
 
 
-def _say_in_other_language(piece: PreToken, language: str) -> list[PreToken]:
-    if not is_numeral(piece.text):
-        return [piece]
-    value = None if is_code(piece.text) else numeral_value(piece.text, language)
+def _say_in_other_language(pretoken: PreToken, language: str) -> list[PreToken]:
+    if not is_numeral(pretoken.text):
+        return [pretoken]
+    value = None if is_code(pretoken.text) else numeral_value(pretoken.text, language)
     name = () if value is None else name_number(float(value) if value % 1 else int(value), language)
-    words = pretokenize(" ".join(name or _digits(piece.text, language)).casefold())
-    return substitute([word.text for word in words], piece, piece) or [piece]
-
-
-_CLOCK = re.compile(r"([01]?[0-9]|2[0-4])([.:])([0-5][0-9])")
-_AREA_CODE = re.compile(r"0[0-9]{2}")
-_REPEATS = {"double": 2, "dobel": 2, "triple": 3, "tripel": 3}
-
-# The words, and how many pieces they stand for.
-Expansion = tuple[list[str], int]
+    words = pretokenize(" ".join(name or _digits(pretoken.text, language)).casefold())
+    return substitute([word.text for word in words], pretoken, pretoken) or [pretoken]
 
 
 class Shorthand:
-    """Over one phrase. Amounts come out as plain numerals, and all other numerals as words."""
+    """Expands what is only ever written (10:30, 21st, 50rb, 0812-3456-789) in one phrase."""
 
-    def __init__(self, pieces: list[PreToken], language: str) -> None:
-        self._pieces = pieces
-        self._words = [piece.text.lower() for piece in pieces]
+    def __init__(self, pretokens: list[PreToken], language: str) -> None:
+        self._pretokens = pretokens
+        self._words = [pretoken.text.lower() for pretoken in pretokens]
         self._language = language
         self._names = NUMBER_WORDS[language]
 
     def written_out(self) -> list[PreToken]:
+        """The phrase with its amounts as plain numerals, and all other numerals as words."""
         result: list[PreToken] = []
         at = 0
-        while at < len(self._pieces):
-            reading = self._ordinal(at) or self._numeral(at) or self._digit_name(at) or self._abbreviation(at)
-            words, used = reading or ([self._pieces[at].text], 1)
-            result += substitute(words, self._pieces[at], self._pieces[at + used - 1])
+        while at < len(self._pretokens):
+            expansion = (
+                self._ordinal(at) or self._numeral(at) or self._digit_name(at) or self._abbreviation(at)
+            )
+            words, used = expansion or ([self._pretokens[at].text], 1)
+            result += substitute(words, self._pretokens[at], self._pretokens[at + used - 1])
             at += used
         return result
 
@@ -151,7 +155,7 @@ class Shorthand:
         return self._words[at] if 0 <= at < len(self._words) else " "
 
     def _gap(self, at: int) -> str:
-        return self._pieces[at].gap if at < len(self._pieces) else " "
+        return self._pretokens[at].gap if at < len(self._pretokens) else " "
 
     def _is_number(self, at: int) -> bool:
         word = self._word(at)
@@ -225,7 +229,7 @@ class Shorthand:
 
     @cached_property
     def _among_digits(self) -> set[int]:
-        """The places in runs of three or more number words, counting names of zero but not those alone."""
+        """The indices in runs of three or more number words, counting names of zero but not those alone."""
         kinds = "".join(
             "0" if word in self._names.zeros else "n" if self._is_number(at) or word in _REPEATS else "-"
             for at, word in enumerate(self._words)

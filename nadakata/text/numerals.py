@@ -1,4 +1,4 @@
-"""Reads the value of a numeral (1.500.000) or of a spoken amount ("satu juta"), and names a value in words."""
+"""Reads the value of a numeral (1.500.000) or a spoken amount ("satu juta"), and names a value in words."""
 
 import re
 from collections.abc import Sequence
@@ -25,19 +25,25 @@ _GROUPED = re.compile(r"([1-9][0-9]{0,2}([.,])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)[
 _PLAIN = re.compile(r"(0|[1-9][0-9]*)([.,][0-9]+)?|\.[0-9]+")
 
 
+_NO_LIMIT = 10**MOST_DIGITS
+_HALF = Decimal("0.5")
+
+
 def is_numeral(text: str) -> bool:
+    """Whether a pre-token is written in digits, as an amount or a telephone number is."""
     return "0" <= text[0] <= "9" or (len(text) > 1 and text[0] in "+(.")
 
 
 def digits_of(numeral: str) -> list[int]:
+    """A numeral's digits, without its marks."""
     return [int(character) for character in numeral if character.isdigit()]
 
 
 def numeral_value(numeral: str, language: str, *, whole: bool = False) -> Decimal | None:
-    """None for what is no amount: a leading zero, a date, a telephone number.
+    """The value of a numeral, or None for what is no amount: a leading zero, a date, a telephone number.
 
-    Only one mark before three digits is ambiguous. There the language decides, unless the amount is known
-    to be `whole` or the digits are 000: Whisper writes "50,000" in Indonesian too.
+    Only one mark before three digits is ambiguous. There the language decides, unless the amount is known to
+    be `whole` or the digits are 000: Whisper writes "50,000" in Indonesian too.
     """
     if len(digits_of(numeral)) > MOST_DIGITS:
         return None
@@ -50,7 +56,7 @@ def numeral_value(numeral: str, language: str, *, whole: bool = False) -> Decima
 
 
 def is_code(numeral: str) -> bool:
-    """Five or more digits without marks, and not round: an account, a postcode, a one-time password."""
+    """Whether it is an account, postcode or password: five or more digits, without marks and not round."""
     return (
         len(numeral) >= 5 and numeral.isdigit() and not numeral.endswith("00" if len(numeral) == 5 else "000")
     )
@@ -58,7 +64,7 @@ def is_code(numeral: str) -> bool:
 
 @lru_cache(maxsize=1 << 12)
 def name_number(value: int | float, language: str, kind: str = "cardinal") -> tuple[str, ...]:
-    """Empty where num2words lacks the language or the number."""
+    """The words for a number, or none where num2words lacks the language or the number."""
     if language in _CONVERTERS:
         # Each language's converter fails in its own way.
         with suppress(ArithmeticError, LookupError, NotImplementedError, TypeError, ValueError):
@@ -67,12 +73,11 @@ def name_number(value: int | float, language: str, kind: str = "cardinal") -> tu
     return ()
 
 
-_NO_LIMIT = 10**MOST_DIGITS
-_HALF = Decimal("0.5")
-
-
 class Amount(NamedTuple):
-    """`end` is the word after it. Words that follow may add less than `room`: 100 after "two hundred"."""
+    """An amount that was read from words.
+
+    `end` is the word after it. Words that follow may add less than `room`: 100 after "two hundred".
+    """
 
     value: Decimal
     end: int
@@ -80,16 +85,21 @@ class Amount(NamedTuple):
 
 
 class AmountReader:
-    """Reads lower-case words, among which numerals are plain: no thousands mark, and a decimal point."""
+    """A parser of the amounts in one phrase: "satu juta lima ratus ribu", "1.5 million".
+
+    Reads lower-case words, among which numerals are plain: no thousands mark, and a decimal point.
+    """
 
     def __init__(self, words: Sequence[str], names: NumberWords) -> None:
         self._words = words
         self._names = names
 
     def word(self, at: int) -> str:
+        """The word at an index, or a space past the end."""
         return self._words[at] if at < len(self._words) else " "
 
     def read(self, at: int, limit: int = _NO_LIMIT, *, fractions: bool = True) -> Amount | None:
+        """The longest amount below `limit` that starts at index `at`, if any does."""
         amount = self._first(at)
         if amount is None or amount.value >= limit:
             return None

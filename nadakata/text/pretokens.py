@@ -1,4 +1,4 @@
-"""Pre-tokenisation: normalises a text's characters, and cuts it into words, numerals, emoji and spoken signs."""
+"""Pre-tokenisation: normalises a text's characters, and cuts it into words, numerals, emoji and signs."""
 
 import html
 import unicodedata
@@ -12,7 +12,7 @@ from nadakata.text.word_lists import word_cache
 
 _LETTER = rf"[\p{{L}}--[{UNSPACED}]]"
 _LETTERS = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
-_PIECE = regex.compile(
+_PRETOKEN = regex.compile(
     rf"""
       (?: [Rr][Pp]\.? | IDR | idr | USD | usd | US\$ ) (?=\ ?[0-9])
     | (?: {_LETTER}\. )++ (?<=\.\p{{L}}\.) (?: {_LETTER}(?!\p{{L}}) )?+ (?!\p{{L}})   # a.m., O.T.P.
@@ -36,36 +36,11 @@ _PIECE = regex.compile(
     | 1/2\b(?!/) | (?<![^\s$])\.[0-9]++
     | [0-9]++ (?: [.,:][0-9]++ )*+
     | (?<!\S)-(?=[0-9]) | [%&+\p{{Sc}}] | \*{{3,}}+
-    | [[{UNSPACED}]&&\p{{L}}]\p{{M}}*+                          # No spaces: one letter a piece
+    | [[{UNSPACED}]&&\p{{L}}]\p{{M}}*+                          # No spaces: one letter each
     | \p{{Regional_Indicator}}{{2}} | \p{{Extended_Pictographic}} | \d++
     """,
     regex.VERBOSE | regex.V1,
 )
-
-
-class PreToken(NamedTuple):
-    """`gap` is what stands between this piece and the one before."""
-
-    text: str
-    start: int
-    end: int
-    gap: str
-
-
-def pretokenize(text: str) -> list[PreToken]:
-    pieces = []
-    done = 0
-    for match in _PIECE.finditer(text):
-        start, end = match.span()
-        gap = text[done:start]
-        pieces.append(PreToken(match[0], start, end, " " if gap.isspace() else gap))
-        done = end
-    return pieces
-
-
-def substitute(words: Iterable[str], first: PreToken, last: PreToken) -> list[PreToken]:
-    """`words` in the place of the pieces from `first` to `last`."""
-    return [PreToken(word, first.start, last.end, " " if at else first.gap) for at, word in enumerate(words)]
 
 
 _ENTITY = r"&#?[0-9A-Za-z]{2,8};"
@@ -74,6 +49,15 @@ _CLUSTER = regex.compile(rf"{_ENTITY}|(?P<plain>[ -%'-~]+(?!\p{{M}}))|\X")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\p{Emoji_Modifier}]")
 _PUNCTUATION = str.maketrans("‘’ʼ´`‐‑–−", "'''''----")
 _MOST_MARKS = 500  # Putting the marks on one letter in order takes quadratic time.
+
+
+class PreToken(NamedTuple):
+    """A word, numeral, emoji or sign at `text[start:end]`. `gap` is what stands before it."""
+
+    text: str
+    start: int
+    end: int
+    gap: str
 
 
 def normalise(text: str) -> tuple[str, Sequence[int], Sequence[int]]:
@@ -100,7 +84,25 @@ def normalise(text: str) -> tuple[str, Sequence[int], Sequence[int]]:
 
 
 def unchanged(text: str) -> tuple[str, Sequence[int], Sequence[int]]:
+    """What `normalise` returns, for a text that stays as it is."""
     return text, range(len(text)), range(1, len(text) + 1)
+
+
+def pretokenize(text: str) -> list[PreToken]:
+    """The pre-tokens of a normalised text, in order. Punctuation goes into their gaps."""
+    pretokens = []
+    done = 0
+    for match in _PRETOKEN.finditer(text):
+        start, end = match.span()
+        gap = text[done:start]
+        pretokens.append(PreToken(match[0], start, end, " " if gap.isspace() else gap))
+        done = end
+    return pretokens
+
+
+def substitute(words: Iterable[str], first: PreToken, last: PreToken) -> list[PreToken]:
+    """Pre-tokens for `words`, which take the place of those from `first` to `last`."""
+    return [PreToken(word, first.start, last.end, " " if at else first.gap) for at, word in enumerate(words)]
 
 
 @word_cache

@@ -14,7 +14,7 @@ _ENCLITIC = re.compile(r"(.{2,}?)-?(nya|ku|mu)")
 
 
 def unstretch(word: str, language: str | None) -> str:
-    """From "begooo" to "bego", and from "goood" to "good"."""
+    """The word without its drawn-out letters: "bego" for "begooo", and "good" for "goood"."""
     if len(set(word)) == 1:  # www, xxx
         return word[:3] if word.isalpha() else word
     single, double = _STRETCH.sub(r"\1", word), _STRETCH.sub(r"\1\1", word)
@@ -33,6 +33,7 @@ def unstretch(word: str, language: str | None) -> str:
 
 
 def expand_contraction(word: str) -> str:
+    """An English contraction in full: "should not have" for "shouldn't've"."""
     endings: list[str] = []
     while word not in english.CONTRACTIONS and len(endings) < 3:
         ending = next(
@@ -46,7 +47,10 @@ def expand_contraction(word: str) -> str:
 
 
 def expand_reduplication(word: str) -> str:
-    """From "kata2nya" to "kata katanya". A prefix is said once: "berkali2" is "berkali kali"."""
+    """An Indonesian reduplication in full.
+
+    From "kata2nya" to "kata katanya". A prefix is said once: "berkali2" is "berkali kali".
+    """
     match = _REPEATED.fullmatch(word)
     if not match:
         return word
@@ -59,6 +63,7 @@ def expand_reduplication(word: str) -> str:
 
 
 def standard_spelling(word: str, language: str | None) -> str:
+    """The standard word for slang or an abbreviation: "tidak" for "gak", and "okay" for "ok"."""
     if language == "en":
         return english.SPELLINGS.get(word, word)
     if language != "id":

@@ -16,7 +16,7 @@ _MAY_HAVE_AFFIX = re.compile(
 
 
 def stem(word: str, language: str | None) -> str:
-    """Masked words, words with other letters than a to z and other languages stay as they are."""
+    """A word's stem. Masked words, letters beyond a to z and other languages stay as they are."""
     if len(word) > _LONGEST_WORD or not (word.isascii() and word.replace("'", "").isalpha()):
         return word
     if language == "id":
@@ -25,6 +25,7 @@ def stem(word: str, language: str | None) -> str:
 
 
 def is_indonesian_root(word: str) -> bool:
+    """Whether Sastrawi's dictionary of roots holds the word."""
     return _sastrawi().get_dictionary().contains(word)
 
 

@@ -61,14 +61,14 @@ def _words(
     """The language, and each prepared word with its place in `text`: all but the last two steps."""
     clean, starts, ends = normalise(text) if steps.normalise else unchanged(text)
     written = pretokenize(clean)
-    language = language_code(language) or language_of_words(piece.text for piece in written)
-    pieces: list[PreToken] = []
-    for piece in written:
-        words = _respell(piece.text, language, steps)
-        pieces += (piece,) if words is None else substitute(words, piece, piece)
+    language = language_code(language) or language_of_words(pretoken.text for pretoken in written)
+    pretokens: list[PreToken] = []
+    for pretoken in written:
+        words = _respell(pretoken.text, language, steps)
+        pretokens += (pretoken,) if words is None else substitute(words, pretoken, pretoken)
     if steps.numbers and language:
-        pieces = say_numbers(pieces, language)
-    return language, [(form, starts[start], ends[end - 1]) for form, start, end, _ in pieces]
+        pretokens = say_numbers(pretokens, language)
+    return language, [(form, starts[start], ends[end - 1]) for form, start, end, _ in pretokens]
 
 
 # A batch of rows is read by each feature set, and then again for its reasons.

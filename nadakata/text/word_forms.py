@@ -1,4 +1,4 @@
-"""The forms that a listed word takes: inflections and affixes, and disguises such as f***, b4bi and goblog."""
+"""The forms that a listed word takes: inflections, affixes, and disguises such as f***, b4bi and goblog."""
 
 import re
 from collections.abc import Iterator
@@ -36,6 +36,42 @@ _SHORTEST_ROOT = 4
 _LONGEST_WORD = 200  # Looking for a doubling takes quadratic time.
 
 
+MASK = "*"
+_LEET = [str.maketrans("4@31!05$7968", f"aae{one}iosstggb") for one in "il"]
+_HAS_LEET = re.compile(r"[4@31!05$7968]")
+_SYMBOLS = re.compile(r"[*#%&_?@$!-]")
+_CENSORED_F = re.compile(r"f-+(ing?|ed|ers?)?")
+_RUN = re.compile(r"([^\W\d])\1{2,}")
+_MOST_RUNS_TRIED = 16
+_ENGLISH_SWAPS = [
+    (re.compile(old), new)
+    for old, new in [
+        *(("ck", new) for new in ("k", "kk", "cc", "q")),
+        ("^f(?=u)", "ph"),
+        ("(?<=[^aeiou])u(?=[^aeiou])", "v"),
+        ("(?<=[^aeiou])i(?=t)", "y"),
+        ("(?<=...)s$|(?<=^a)s(?=s)|(?<=^as)s", "z"),
+    ]
+]
+_INDONESIAN_SOUNDS = [
+    (re.compile(old), new)
+    for old, new in [
+        ("oe", "u"),
+        ("dj", "j"),
+        ("tj", "c"),
+        ("sy|sh|z", "s"),
+        ("kh|q|ck", "k"),
+        ("v|ph", "f"),
+        (r"(.)\1", r"\1"),
+        ("(?<=^[^aeiou])u(?=[ao])", ""),  # Javanese emphasis: guoblok, juancuk.
+        ("nk$", "ng"),
+        ("(?<!n)g$", "k"),
+        ("d$", "t"),
+        ("b$", "p"),
+    ]
+]
+
+
 def is_ordinary(word: str, language: str | None) -> bool:
     """Whether it is known as a word of its own, and so is no disguise of another."""
     if word in LOOKALIKES or word in english.KNOWN_WORDS:
@@ -44,7 +80,7 @@ def is_ordinary(word: str, language: str | None) -> bool:
 
 
 def english_forms(word: str) -> set[str]:
-    """Plural, possessive and verb endings. Not -er or -y, which make other words: butter, cocky."""
+    """A word's plural, possessive and verb forms. Not -er or -y, which make other words: butter, cocky."""
     if len(word) < 3 or not word.isalpha():
         return set()
     if re.search("[^aeiou]y$", word):
@@ -93,44 +129,8 @@ def _without_prefix(word: str) -> Iterator[str]:
                 yield rest
 
 
-MASK = "*"
-_LEET = [str.maketrans("4@31!05$7968", f"aae{one}iosstggb") for one in "il"]
-_HAS_LEET = re.compile(r"[4@31!05$7968]")
-_SYMBOLS = re.compile(r"[*#%&_?@$!-]")
-_CENSORED_F = re.compile(r"f-+(ing?|ed|ers?)?")
-_RUN = re.compile(r"([^\W\d])\1{2,}")
-_MOST_RUNS_TRIED = 16
-_ENGLISH_SWAPS = [
-    (re.compile(old), new)
-    for old, new in [
-        *(("ck", new) for new in ("k", "kk", "cc", "q")),
-        ("^f(?=u)", "ph"),
-        ("(?<=[^aeiou])u(?=[^aeiou])", "v"),
-        ("(?<=[^aeiou])i(?=t)", "y"),
-        ("(?<=...)s$|(?<=^a)s(?=s)|(?<=^as)s", "z"),
-    ]
-]
-_INDONESIAN_SOUNDS = [
-    (re.compile(old), new)
-    for old, new in [
-        ("oe", "u"),
-        ("dj", "j"),
-        ("tj", "c"),
-        ("sy|sh|z", "s"),
-        ("kh|q|ck", "k"),
-        ("v|ph", "f"),
-        (r"(.)\1", r"\1"),
-        ("(?<=^[^aeiou])u(?=[ao])", ""),  # Javanese emphasis: guoblok, juancuk.
-        ("nk$", "ng"),
-        ("(?<!n)g$", "k"),
-        ("d$", "t"),
-        ("b$", "p"),
-    ]
-]
-
-
 def plain_spellings(word: str, language: str | None) -> list[str]:
-    """What it may be with its digits read as letters and its stretched letters shortened."""
+    """The word, then what it may be with its digits read as letters and its drawn-out letters shortened."""
     spellings = [word]
     # One letter among digits is a product's name, as in A55.
     if _HAS_LEET.search(word) and sum(not sign.isdigit() for sign in word) >= 2:
@@ -146,7 +146,7 @@ def plain_spellings(word: str, language: str | None) -> list[str]:
 
 
 def mask_patterns(word: str, language: str | None) -> list[re.Pattern[str]]:
-    """For a masked word: a letter for each sign, and then, where it shows enough, any number of them."""
+    """Patterns for the word behind a mask: a letter a sign, then, if it shows enough, one more or less."""
     if language == "en" and (cut_off := _CENSORED_F.fullmatch(word)):
         word = "f***" + (cut_off[1] or "")
     if language == "id":
@@ -170,22 +170,23 @@ def english_misspellings(word: str) -> set[str]:
 
 
 def indonesian_sound(word: str) -> str:
-    """Equal for spellings that are said alike: goblog and goblok, bangsad and bangsat."""
+    """A phonetic key, equal for spellings that are said alike: goblog and goblok, bangsad and bangsat."""
     for old, new in _INDONESIAN_SOUNDS:
         word = old.sub(new, word)
     return word
 
 
 def consonants(word: str) -> str:
+    """The word without its vowels."""
     return re.sub("[aeiou]", "", word)
 
 
 def lacks_only_vowels(word: str, full: str) -> bool:
-    """As "bngsat" does of "bangsat". A first vowel is never left out."""
+    """Whether `word` is `full` less some vowels, as "bngsat" is "bangsat". A first vowel always stays."""
     pattern = full[0] + re.sub("([aeiou])", r"\1?", re.escape(full[1:]))
     return re.fullmatch(pattern, word) is not None
 
 
 def shortened(word: str) -> str:
-    """With no letter more than three times in a row."""
+    """The word with no letter more than three times in a row."""
     return _RUN.sub(r"\1\1\1", word)

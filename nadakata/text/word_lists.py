@@ -2,16 +2,16 @@
 
 from functools import lru_cache
 
+# So many words make up nearly all of any text.
+word_cache = lru_cache(maxsize=1 << 14)
+
 
 def words(text: str) -> frozenset[str]:
+    """The set of the words in `text`, which white space separates."""
     return frozenset(text.split())
 
 
 def variants(text: str) -> dict[str, str]:
-    """From "standard: variant variant; ..." to {variant: standard}."""
+    """A table of {variant: standard}, from "standard: variant variant; ..."."""
     entries = (entry.split(":") for entry in text.split(";"))
     return {variant: " ".join(standard.split()) for standard, others in entries for variant in others.split()}
-
-
-# So many words make up nearly all of any text.
-word_cache = lru_cache(maxsize=1 << 14)

@@ -44,6 +44,8 @@ Words = str | Path | Sequence[str]
 
 
 class _ResultRow(NamedTuple):
+    """A row of the table that `censor` returns: a cut, or why a recording failed."""
+
     file: str
     cut: Cut | None
     error: str | None
@@ -106,7 +108,7 @@ def censor(
         detector = _detector(model, positive, threshold, settings)
         unrecorded = guard.check(map(cuts_output, targets), advice=CUTS_ADVICE)
         source = CutFinder(targets, listed, detector, settings, one_track=one_track)
-        guard.check(map(cuts_output, targets), advice=CUTS_ADVICE)  # Hearing may have taken hours.
+        guard.check(map(cuts_output, targets), advice=CUTS_ADVICE)  # Transcribing may have taken hours.
         _check_unedited([target for target in targets if cuts_file(target.out) in unrecorded], source)
     write = partial(
         write_censored, guard=guard, filler=FILLERS[with_], one_track=one_track, keep_subtitles=keep_subtitles
@@ -137,7 +139,7 @@ def _write_all(
     for target in track(targets, "Writing", total=len(targets), show=progress):
         try:
             found, keeps_sheet = source.cuts(target), given and exists(cuts_file(target.out))
-            may_copy = isinstance(source, GivenCuts) or source.heard_whole(target)
+            may_copy = isinstance(source, GivenCuts) or source.read_whole(target)
             write(target, found, sheet=not keeps_sheet, may_copy=may_copy)
             if given and keeps_sheet:
                 given.warn_of_other_sheet(target)

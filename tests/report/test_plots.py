@@ -7,7 +7,18 @@ from hypothesis import strategies as st
 
 from nadakata.io.atomic import atomic_folder
 from nadakata.report.page import earlier_files
-from nadakata.report.plots import Axis, Line, Points, Reference, Row, bars, chart, confusion, dots, heat_map
+from nadakata.report.plots import (
+    Axis,
+    Estimate,
+    LineSeries,
+    PointSeries,
+    ReferenceLine,
+    bars,
+    chart,
+    confusion,
+    dots,
+    heat_map,
+)
 from nadakata.report.plots.drawing import shorten, width_of, wrap
 from nadakata.report.training import training_page
 
@@ -18,13 +29,16 @@ VALUES = st.sampled_from([None, math.nan, math.inf, 0.0]) | st.integers(-(10**9)
 
 
 def every_kind(label, values):
-    axis, rows = Axis(label, label), [Row(label, value, value, values[0], values[-1]) for value in values]
+    axis, rows = (
+        Axis(label, label),
+        [Estimate(label, value, value, values[0], values[-1]) for value in values],
+    )
     series = [
-        Line(label, values, values, values, values),
-        Points(label, values, values, tips=[label] * len(values)),
+        LineSeries(label, values, values, values, values),
+        PointSeries(label, values, values, tips=[label] * len(values)),
     ]
     return [
-        dots(label, rows, axis, reference=Reference(1, label), legend=(label, label)),
+        dots(label, rows, axis, reference=ReferenceLine(1, label), legend=(label, label)),
         bars(label, rows, axis),
         chart(label, series, Axis(label, log=True), axis),
         heat_map(label, [values], [label], [label] * len(values), axis, titles=(label, label)),
@@ -58,7 +72,7 @@ def test_any_text_and_numbers_make_a_plain_svg_file(label, values):
 
 
 def test_marks_stand_where_the_axis_says():
-    plot = dots("", [Row("a", 0.7, 0.6, 0.9), Row("b", 0.5)], Axis("UAR", "%"))
+    plot = dots("", [Estimate("a", 0.7, 0.6, 0.9), Estimate("b", 0.5)], Axis("UAR", "%"))
     ticks = {text.text: text.get("x") for text in shapes(plot, "text")}
     [line] = shapes(plot, "line")
     assert [circle.get("cx") for circle in shapes(plot, "circle")] == [ticks["70"], ticks["50"]]
@@ -67,7 +81,7 @@ def test_marks_stand_where_the_axis_says():
 
 
 def test_a_log_axis_spaces_powers_evenly():
-    plot = chart("", [Points("", [1, 10, 100, 0], [1, 2, 3, 4])], Axis("x", log=True), Axis("y"))
+    plot = chart("", [PointSeries("", [1, 10, 100, 0], [1, 2, 3, 4])], Axis("x", log=True), Axis("y"))
     first, second, third = (float(circle.get("cx")) for circle in shapes(plot, "circle"))
     assert second - first == pytest.approx(third - second, abs=0.02)
 

@@ -9,15 +9,18 @@ _SHARE_UNITS = ("%", "percentage points")
 
 
 def known(value: float | None) -> TypeGuard[float]:
+    """Whether a value is a finite number."""
     return value is not None and math.isfinite(value)
 
 
 @dataclass(frozen=True)
 class Axis:
-    """With the unit "%" or "percentage points", values are shares and are shown times 100.
+    """An axis's name and unit, and how its numbers are written.
 
-    `include` holds values that must be on the axis, such as 0. `whole` keeps ticks on whole numbers.
-    With `categories`, values are indices of those names. Without `decimals`, numbers get three digits.
+    With the unit "%" or "percentage points", values are shares and are shown times 100.
+
+    `include` holds values that must be on the axis, such as 0. `whole` keeps ticks on whole numbers. With
+    `categories`, values are indices of those names. Without `decimals`, numbers get three digits.
     """
 
     name: str
@@ -30,12 +33,15 @@ class Axis:
 
     @property
     def title(self) -> str:
+        """The name with the unit."""
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
     def shows(self, value: float | None) -> TypeGuard[float]:
+        """Whether a value has a position on this axis."""
         return known(value) and (value > 0 or not self.log)
 
     def number(self, value: float | None, *, signed: bool = False) -> str:
+        """A value as text, or a dash for an unknown one."""
         if not known(value):
             return "–"
         if self.categories or self.whole:
@@ -46,11 +52,13 @@ class Axis:
         return f"{shown:{'+' * signed}z,.{max(decimals, 0)}f}".replace("-", "−")
 
     def interval(self, low: float | None, high: float | None, *, signed: bool = False) -> str:
+        """An interval as text, or "" for an unknown one."""
         if not (known(low) and known(high)):
             return ""
         return f"{self.number(low, signed=signed)} to {self.number(high, signed=signed)}"
 
     def tick(self, value: float) -> str:
+        """A tick's label, without trailing zeros."""
         if self.categories:
             return self.categories[round(value)]
         return f"{self._shown(value):z,.10g}".replace("-", "−")
@@ -73,6 +81,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Scale:
+    """A map from the values between `low` and `high` to the pixels between `start` and `end`."""
+
     ticks: tuple[float, ...]
     low: float
     high: float
@@ -80,7 +90,8 @@ class Scale:
     end: float
     log: bool = False
 
-    def place(self, value: float) -> float:
+    def position(self, value: float) -> float:
+        """A value's position in pixels."""
         value, low, high = map(math.log if self.log else float, (value, self.low, self.high))
         return self.start + (self.end - self.start) * (value - low) / (high - low)
 

@@ -1,4 +1,8 @@
-"""SVG from shapes: the palette, text that fits its space, the canvas and its legend."""
+"""SVG from shapes: the palette, text that fits its space in any font, the canvas and its legend.
+
+Colours are plain attributes, which every SVG reader knows. Each also names a class, by which a page turns it
+dark.
+"""
 
 import re
 import unicodedata
@@ -30,13 +34,20 @@ DASHES = (None, "7 4", "2 4", "10 3 2 3")
 FONT_SIZE = 14
 
 
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+GUIDE = "4 4"
+_LEGEND_SIZE, _LINE, _SAMPLE = 13, 20, 32
+
+
 def width_of(text: str, size: float = FONT_SIZE) -> float:
-    """A little more than Helvetica needs, so that a wider font that stands in for it fits too."""
+    """A text's width in pixels: a little more than Helvetica needs, so that a wider stand-in fits too."""
     return size * sum(map(_letter_width, text))
 
 
 def shorten(text: str, room: float, size: float = FONT_SIZE) -> str:
-    """Cuts from the middle, since long names tend to differ at their ends."""
+    """The text cut to `room` pixels, in the middle, since long names tend to differ at their ends."""
     text = " ".join(text.split())
     if width_of(text, size) <= room:
         return text
@@ -45,7 +56,7 @@ def shorten(text: str, room: float, size: float = FONT_SIZE) -> str:
 
 
 def wrap(text: str, room: float, size: float = FONT_SIZE) -> list[str]:
-    """One line or two."""
+    """The text as one line or two of `room` pixels."""
     text = " ".join(text.split())
     end = _fitting(text, room, size)
     if end == len(text):
@@ -79,12 +90,9 @@ def _letter_width(letter: str) -> float:
     return 0.8 if letter.isupper() else 0.7
 
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
 @dataclass(frozen=True)
 class Plot:
-    """`name` says what it shows, to a screen reader and in the name of its file."""
+    """A finished plot. `name` says what it shows, to a screen reader and in the name of its file."""
 
     name: str
     width: int
@@ -92,6 +100,7 @@ class Plot:
     shapes: str
 
     def inline(self) -> Markup:
+        """The SVG element for a page."""
         # A page may shrink a plot only so far. Beyond that it scrolls.
         return Markup(self._element(f'class="plot" style="min-width:{round(0.6 * self.width)}px"', ""))
 
@@ -115,6 +124,8 @@ class Plot:
 
 
 class Drawing:
+    """A canvas that collects SVG shapes. Coordinates are pixels from the top left."""
+
     def __init__(self) -> None:
         self._shapes: list[str] = []
 
@@ -128,7 +139,7 @@ class Drawing:
         text: str = "",
         **attributes: float | str | None,
     ) -> None:
-        """`fill` and `stroke` are names in the palette, and `tip` shows under the pointer."""
+        """Add an element. `fill` and `stroke` are names in the palette, and `tip` shows under the pointer."""
         paints = {kind: colour for kind, colour in (("fill", fill), ("stroke", stroke)) if colour}
         attributes |= {"fill": "none", **{kind: COLOURS[colour][0] for kind, colour in paints.items()}}
         attributes["class"] = " ".join(f"{kind}-{colour}" for kind, colour in paints.items())
@@ -155,7 +166,7 @@ class Drawing:
         turn: int = 0,
         tip: str | None = None,
     ) -> None:
-        """`y` is the middle of the line."""
+        """Add a line of text, whose middle is at `y`."""
         self.shape(
             "text",
             text=text,
@@ -172,13 +183,16 @@ class Drawing:
     def path(
         self, points: Sequence[tuple[float, float]], colour: str, width: float = 1, dashes: str | None = None
     ) -> None:
+        """Add a line through `points`."""
         self.shape("path", d=outline(points), stroke=colour, stroke_width=width, stroke_dasharray=dashes)
 
     def plot(self, name: str, width: float, height: float) -> Plot:
+        """The finished plot."""
         return Plot(name, round(width), round(height), "\n".join(self._shapes))
 
 
 def outline(points: Sequence[tuple[float, float]]) -> str:
+    """The SVG path data of a line through `points`."""
     return "M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in points)
 
 
@@ -186,12 +200,8 @@ def _text(text: str) -> str:
     return str(escape(_NOT_XML.sub("\ufffd", text)))
 
 
-GUIDE = "4 4"
-_LEGEND_SIZE, _LINE, _SAMPLE = 13, 20, 32
-
-
 @dataclass(frozen=True)
-class Reference:
+class ReferenceLine:
     """A dashed line to judge values by, such as chance."""
 
     value: float
@@ -200,6 +210,8 @@ class Reference:
 
 @dataclass(frozen=True)
 class Key:
+    """One entry of a legend."""
+
     label: str
     mark: Literal["line", "dot", "diamond", "bar"]
     colour: str
@@ -228,5 +240,6 @@ def draw_legend(drawing: Drawing, keys: Sequence[Key], left: float, right: float
 
 
 def draw_diamond(drawing: Drawing, x: float, y: float, tip: str | None = None) -> None:
+    """Draw the hollow diamond that marks a second value."""
     path = f"M{x - 6:.1f} {y:.1f}l6 -6l6 6l-6 6z"
     drawing.shape("path", d=path, stroke="caution", stroke_width=1.8, tip=tip)

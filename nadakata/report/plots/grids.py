@@ -103,8 +103,8 @@ def _draw_grid(
         for number, line in enumerate(lines):
             shift = 15 * number - 7.5 * (len(lines) - 1)
             drawing.text(left - 8, y + shift, line, anchor="end", size=_SIZE, tip=label)
-        for place, cell in enumerate(row):
-            x = left + width * place
+        for position, cell in enumerate(row):
+            x = left + width * position
             if cell.depth:
                 box = {"x": x, "y": y - height / 2, "width": width, "height": height}
                 drawing.shape(

@@ -10,7 +10,7 @@ from nadakata.report.plots.drawing import (
     Drawing,
     Key,
     Plot,
-    Reference,
+    ReferenceLine,
     draw_diamond,
     draw_legend,
     shorten,
@@ -23,8 +23,11 @@ _WIDTH, _LABEL_ROOM, _SMALL = 880, 300, 12
 
 
 @dataclass(frozen=True)
-class Row:
-    """`second` is another value on the same axis, drawn as a hollow diamond. None or NaN is left out."""
+class Estimate:
+    """A labelled value with its interval.
+
+    `second` is another value on the same axis, drawn as a hollow diamond. None or NaN is left out.
+    """
 
     label: str
     value: float | None
@@ -35,28 +38,28 @@ class Row:
 
     @classmethod
     def of(cls, label: str, figure: Mapping[str, Any], **more: Any) -> Self:
-        """From a figure as metrics.json holds it."""
+        """The estimate of a figure as metrics.json holds it."""
         return cls(label, figure["value"], figure["low"], figure["high"], **more)
 
 
 def dots(
     name: str,
-    rows: Sequence[Row],
+    rows: Sequence[Estimate],
     axis: Axis,
     *,
-    reference: Reference | None = None,
+    reference: ReferenceLine | None = None,
     legend: tuple[str, str] = ("", ""),
 ) -> Plot:
-    """`legend` names the values and the second values."""
+    """A plot of each estimate as a dot on its interval. `legend` names the values and the second values."""
     return _plot(name, rows, axis, reference, legend, "dot")
 
 
 def bars(
     name: str,
-    rows: Sequence[Row],
+    rows: Sequence[Estimate],
     axis: Axis,
     *,
-    reference: Reference | None = None,
+    reference: ReferenceLine | None = None,
     legend: tuple[str, str] = ("", ""),
 ) -> Plot:
     """As `dots`, with a bar from zero."""
@@ -65,9 +68,9 @@ def bars(
 
 def _plot(
     name: str,
-    rows: Sequence[Row],
+    rows: Sequence[Estimate],
     axis: Axis,
-    reference: Reference | None,
+    reference: ReferenceLine | None,
     legend: tuple[str, str],
     mark: Literal["dot", "bar"],
 ) -> Plot:
@@ -89,14 +92,14 @@ def _plot(
     bottom = top + sum(heights) + 4
     crowded = sum(width_of(axis.tick(tick)) + 12 for tick in scale.ticks[1:]) > right - left
     for index, tick in enumerate(scale.ticks):
-        drawing.path([(scale.place(tick), top), (scale.place(tick), bottom)], "rule")
+        drawing.path([(scale.position(tick), top), (scale.position(tick), bottom)], "rule")
         if not (crowded and index % 2):
-            drawing.text(scale.place(tick), bottom + 13, axis.tick(tick), anchor="middle", colour="soft")
+            drawing.text(scale.position(tick), bottom + 13, axis.tick(tick), anchor="middle", colour="soft")
     middle = (left + right) / 2
     title = shorten(axis.title, 2 * min(middle, _WIDTH - middle))
     drawing.text(middle, bottom + 36, title, anchor="middle", colour="soft", tip=axis.title)
     if reference and axis.shows(reference.value):
-        x = scale.place(reference.value)
+        x = scale.position(reference.value)
         drawing.path([(x, top), (x, bottom)], "soft", dashes=GUIDE)
 
     for row, lines, height in zip(rows, labels, heights, strict=True):
@@ -111,17 +114,17 @@ def _plot(
     return drawing.plot(name, _WIDTH, bottom + 50)
 
 
-def _draw_marks(drawing: Drawing, row: Row, y: float, axis: Axis, scale: Scale, mark: str) -> None:
+def _draw_marks(drawing: Drawing, row: Estimate, y: float, axis: Axis, scale: Scale, mark: str) -> None:
     if axis.shows(row.value) and mark == "bar":
-        start, end = sorted([scale.place(0), scale.place(row.value)])
+        start, end = sorted([scale.position(0), scale.position(row.value)])
         drawing.shape(
             "rect", x=start, y=y - 8, width=end - start, height=16, fill=row.tone, fill_opacity=0.55
         )
     if axis.shows(row.low) and axis.shows(row.high):
         drawing.shape(
             "line",
-            x1=scale.place(row.low),
-            x2=scale.place(row.high),
+            x1=scale.position(row.low),
+            x2=scale.position(row.high),
             y1=y,
             y2=y,
             stroke=row.tone,
@@ -129,6 +132,6 @@ def _draw_marks(drawing: Drawing, row: Row, y: float, axis: Axis, scale: Scale, 
             stroke_linecap="round",
         )
     if axis.shows(row.value) and mark == "dot":
-        drawing.shape("circle", cx=scale.place(row.value), cy=y, r=5, fill=row.tone)
+        drawing.shape("circle", cx=scale.position(row.value), cy=y, r=5, fill=row.tone)
     if axis.shows(row.second):
-        draw_diamond(drawing, scale.place(row.second), y, tip=axis.number(row.second))
+        draw_diamond(drawing, scale.position(row.second), y, tip=axis.number(row.second))

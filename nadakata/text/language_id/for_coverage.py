@@ -1,4 +1,4 @@
-"""Language identification of texts, by word lists and writing systems. It errs towards not knowing."""
+"""Whether a text is in another language than a model's, by words and scripts. It errs towards not knowing."""
 
 import re
 import unicodedata
@@ -77,11 +77,12 @@ class Votes:
 
 
 def is_script(label: str) -> bool:
+    """Whether a label names a writing system, such as "Cyrillic", and not a language."""
     return label != UNLISTED and not label.islower()
 
 
 def count_votes(text: str, own: Collection[str] = (), vocabulary: Container[str] = ()) -> Votes:
-    """`vocabulary` holds words that were met in the `own` languages."""
+    """A text's votes for the `own` languages and for others. `vocabulary` holds words met in the `own`."""
     count, familiar, for_own, others = 0.0, 0.0, 0.0, Counter[str]()
     for word in dict.fromkeys(_WORD.findall(without_addresses(text[:_MOST_LETTERS]).casefold())):
         size, labels = _labels(word)

@@ -1,4 +1,4 @@
-"""Which language's rules a text gets. A wrong guess could call it clean unread, so a guess needs evidence."""
+"""Which language's rules a starter gives a text. It is wary: a wrong guess could call a text clean."""
 
 import re
 
@@ -34,7 +34,7 @@ _ENGLISH_SHAPE = re.compile(r"^wh|ght|...(ing|ed|ly|ness|ful|ous|'s)$")
 
 
 def without_addresses(text: str) -> str:
-    """Without links and users' handles, which are in no language."""
+    """The text without links and users' handles, which are in no language."""
     return " ".join(_ADDRESS.sub(" ", normalise(text)[0]).split())
 
 

@@ -1,4 +1,4 @@
-"""Tell Indonesian from English and from neither, by one text alone."""
+"""Which language's stems and stop words a text gets: Indonesian, English or neither."""
 
 import re
 from collections.abc import Iterable
@@ -43,16 +43,17 @@ def language_code(language: str | None) -> str | None:
 
 
 def guess_language(text: str) -> str | None:
-    """Gives "id", "en", or None for another language and for a text too short to tell."""
-    return language_of_words(piece.text for piece in pretokenize(normalise(text)[0]))
+    """The language of a text: "id", "en", or None for another one and for a text too short to tell."""
+    return language_of_words(pretoken.text for pretoken in pretokenize(normalise(text)[0]))
 
 
-def language_of_words(pieces: Iterable[str]) -> str | None:
+def language_of_words(pretokens: Iterable[str]) -> str | None:
+    """As `guess_language`, from the text's pre-tokens. Each distinct word votes once."""
     votes = {"id": 0.0, "en": 0.0, None: 0.0}
     count = 0
-    for piece in set(pieces):
-        if piece[0].isalpha():
-            language, weight = _vote(piece)
+    for pretoken in set(pretokens):
+        if pretoken[0].isalpha():
+            language, weight = _vote(pretoken)
             votes[language] += weight
             count += 1
     best, second = sorted(votes, key=votes.__getitem__, reverse=True)[:2]
@@ -60,9 +61,9 @@ def language_of_words(pieces: Iterable[str]) -> str | None:
 
 
 @word_cache
-def _vote(piece: str) -> tuple[str | None, float]:
+def _vote(pretoken: str) -> tuple[str | None, float]:
     """A listed word has a whole vote, and a word that only looks right has half."""
-    word = piece.casefold().rstrip(".")
+    word = pretoken.casefold().rstrip(".")
     if word in _NEITHER or not word.isascii():
         return None, 1
     if unstretch(word, "en") in _ENGLISH or expand_contraction(word) != word:
@@ -73,4 +74,4 @@ def _vote(piece: str) -> tuple[str | None, float]:
     roots = (word, _PLAIN_AFFIX.sub("", word))
     if any(len(root) > 3 and is_indonesian_root(root) for root in roots) or _INDONESIAN_SHAPE.search(word):
         return "id", 0.5
-    return ("en", 0.5) if _ENGLISH_SHAPE.search(piece.casefold()) else (None, 0)
+    return ("en", 0.5) if _ENGLISH_SHAPE.search(pretoken.casefold()) else (None, 0)

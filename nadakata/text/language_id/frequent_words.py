@@ -1,4 +1,4 @@
-"""Frequent words that tell a language, beyond those in `nadakata.text`. Written by a language model."""
+"""Frequent words that tell a language, for `for_starters`. Written by a language model."""
 
 from nadakata.text.word_lists import words
 

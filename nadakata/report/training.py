@@ -1,0 +1,135 @@
+"""The report of `train` and its plots, from metrics.json alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from nadakata.evaluation.intervals import MIN_GROUPS
+from nadakata.evaluation.metrics import BASELINE, FUSION
+from nadakata.report.page import Report, report
+from nadakata.report.plots import (
+    Axis,
+    Estimate,
+    LineSeries,
+    Plot,
+    PointSeries,
+    ReferenceLine,
+    chart,
+    confusion,
+    dots,
+)
+from nadakata.report.plots.curves import training_curves
+from nadakata.report.wording import FLAGGING, MetricFormat, apart_of, formats_of, hedged
+
+
+def training_page(metrics: Mapping[str, Any]) -> Report:
+    """The page, with its plots."""
+    key, headline = _headline(metrics)
+    branches = [name for name in metrics["systems"] if name not in (FUSION, BASELINE)]
+    systems = {name: metrics["systems"][name] for name in (FUSION, *branches, BASELINE)}
+    return report(
+        "training.html",
+        metrics=metrics,
+        finding=finding(metrics),
+        systems=systems,
+        plots=_plots(metrics, systems, key, headline),
+        measures=formats_of(metrics),
+        group_measures=formats_of(metrics) | FLAGGING,
+        fewest_groups=MIN_GROUPS,
+        trusted=apart_of(metrics["validation"]) == "all"
+        and not metrics["validation"].get("tuned_on_tested_rows"),
+        headline=headline,
+        baseline_meaning=_baseline_meaning(metrics),
+    )
+
+
+def finding(metrics: Mapping[str, Any]) -> str:
+    """How well the model does, in one plain sentence."""
+    key, metric = _headline(metrics)
+    figure, baseline = (metrics["systems"][name][key] for name in (FUSION, BASELINE))
+    if figure["value"] is None:
+        return "The model could score none of the tested rows, so how well it does is not known."
+    does = metric.performance(figure, metrics["intervals"]["level"])
+    beside = metric.amount(baseline["value"])
+    difference = metrics["fusion_minus"][BASELINE]
+    doubt = ", which is no clear difference" if metric.verdict(difference) == "unclear" else ""
+    claim = f"the model {does}, against {beside} for {_baseline_meaning(metrics)}{doubt}"
+    if metrics["validation"].get("tuned_on_tested_rows"):
+        return f"On the rows that its recipe was tuned on, {claim}; so the figures flatter it."
+    return hedged(claim, apart_of(metrics["validation"]))
+
+
+def _headline(metrics: Mapping[str, Any]) -> tuple[str, MetricFormat]:
+    return next(iter(formats_of(metrics).items()))
+
+
+def _baseline_meaning(metrics: Mapping[str, Any]) -> str:
+    return f"always guessing the {'mean' if metrics['task'] == 'regression' else 'commonest class'}"
+
+
+def _plots(
+    metrics: Mapping[str, Any], systems: Mapping[str, Any], key: str, headline: MetricFormat
+) -> dict[str, Any]:
+    tones = {FUSION: "accent", BASELINE: "soft"}
+    rows = [Estimate.of(name, system[key], tone=tones.get(name, "ink")) for name, system in systems.items()]
+    classes = metrics["classes"]
+    judged = {
+        name: system for name, system in systems.items() if classes and system["rows"] and name != BASELINE
+    }
+    # A speaker may have few of the classes, and then UARs cannot be set side by side.
+    plain = "accuracy" if classes else key
+    measures, speakers = formats_of(metrics), metrics.get("by_speaker")
+    return {
+        "curves": {
+            name: training_curves(name, history)
+            for name, history in metrics.get("curves", {}).items()
+            if history
+        },
+        "speakers": speakers
+        and _by("speaker", speakers, plain, measures[plain], systems[FUSION], ordered=True),
+        "columns": {
+            name: _by(name, table, key, headline, systems[FUSION], ordered=False)
+            for name, table in metrics.get("by_column", {}).items()
+            if "values" in table
+        },
+        "systems": dots(f"{headline.name} of each branch", rows, replace(headline.axis, include=(0,))),
+        "confusions": {
+            name: confusion(f"Confusion of {name}", system["confusion"], classes)
+            for name, system in judged.items()
+        },
+        "calibrations": {name: _calibration(name, system["calibration"]) for name, system in judged.items()},
+    }
+
+
+def _by(
+    name: str,
+    table: Mapping[str, Any],
+    key: str,
+    metric: MetricFormat,
+    whole: Mapping[str, Any],
+    *,
+    ordered: bool,
+) -> Plot:
+    rows = [Estimate.of(f"{group['value']} (n = {group['rows']:,})", group[key]) for group in table["values"]]
+    if ordered:
+        rows.sort(key=lambda row: row.value or 0, reverse=not metric.higher_is_better)
+    return dots(
+        f"{metric.name} by {name}",
+        rows,
+        metric.axis,
+        reference=ReferenceLine(whole[key]["value"], "all rows"),
+    )
+
+
+def _calibration(name: str, bins: Sequence[Mapping[str, Any]]) -> Plot:
+    claimed, proved, rows = ([part[key] for part in bins] for key in ("confidence", "accuracy", "rows"))
+    return chart(
+        f"Calibration of {name}",
+        [
+            LineSeries("", (0, 1), (0, 1), guide=True),
+            PointSeries("", claimed, proved, rows, [f"Rows: {n:,}" for n in rows]),
+        ],
+        Axis("Probability given", "%"),
+        Axis("Proved right", "%"),
+        size=(210, 195),
+    )
