@@ -70,7 +70,9 @@ class Transcript:
         def segment(own: dict[str, Any]) -> Segment:
             words = tuple(Word(**word) for word in own["words"])
             return replace(
-                Segment(**own), words=words, keyword_hits=tuple(KeywordHit(**one) for one in own["keyword_hits"])
+                Segment(**own),
+                words=words,
+                keyword_hits=tuple(KeywordHit(**one) for one in own["keyword_hits"]),
             )
 
         written, unwritten = (tuple(map(segment, fields[name])) for name in ("segments", "unwritten"))

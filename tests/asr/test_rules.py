@@ -177,15 +177,15 @@ def test_losing_the_place_is_seen_in_the_attention(seconds, lost):
 
 def test_whisper_cannot_outvote_a_detector_that_stays_sure():
     scream = Hypothesis({}, no_speech=0.9, log_probs=[-2.0])
-    assert hallucinations.is_speech(scream, window((1, 2)), hears_silence=True)
-    assert not hallucinations.is_speech(scream, window((1, 1.2)), hears_silence=True)
+    assert hallucinations.is_speech(scream, window((1, 2)), has_no_speech_token=True)
+    assert not hallucinations.is_speech(scream, window((1, 1.2)), has_no_speech_token=True)
 
 
 def test_a_no_speech_token_that_never_fires_is_no_witness():
     guess = Hypothesis({}, no_speech=0.0, log_probs=[-1.2])
     request = AsrRequest(Audio(np.zeros(512, np.float32)), speech=np.array([0.85], np.float32))
-    assert hallucinations.is_speech(guess, request, hears_silence=True)
-    assert not hallucinations.is_speech(guess, request, hears_silence=False)
+    assert hallucinations.is_speech(guess, request, has_no_speech_token=True)
+    assert not hallucinations.is_speech(guess, request, has_no_speech_token=False)
 
 
 @pytest.mark.parametrize(

@@ -22,17 +22,17 @@ _REWIND_SECONDS = 1.0
 _REWIND_TOKENS = 3
 
 
-def is_speech(hypothesis: Hypothesis, request: AsrRequest, *, hears_silence: bool) -> bool:
+def is_speech(hypothesis: Hypothesis, request: AsrRequest, *, has_no_speech_token: bool) -> bool:
     """Three witnesses: the voice detector, Whisper's no-speech token, and its confidence in its text.
 
     Each alone takes some noises for speech, or some single words for noise. The token counts only
-    if the checkpoint `hears_silence`: large-v3-turbo and many fine-tuned models never give it.
+    if the checkpoint `has_no_speech_token`: large-v3-turbo and many fine-tuned models never give it.
     Nothing outvotes a detector that stays sure, since Whisper doubts screams and strained voices.
     """
     if np.count_nonzero(request.speech >= _SURE_SPEECH) >= _PLAIN_FRAMES:
         return True
     detector = min(float(request.speech.max()), 0.999)
-    whisper = min(1 - hypothesis.no_speech, 0.99) if hears_silence else _USUAL_SPEECH
+    whisper = min(1 - hypothesis.no_speech, 0.99) if has_no_speech_token else _USUAL_SPEECH
     return _odds(detector) * _odds(whisper) * math.exp(2 * confidence(hypothesis)) >= _LEAST_ODDS
 
 

@@ -65,7 +65,7 @@ class Whisper:
         self._engine, self._tail = engine, tail
 
     @cached_property
-    def _hears_silence(self) -> bool:
+    def _has_no_speech_token(self) -> bool:
         return has_no_speech_token(self._engine, self._tail)
 
     @cached_property
@@ -152,7 +152,7 @@ class Whisper:
     def _is_speech(self, one: _Transcription) -> bool:
         has_words = bool(letters_of(self._text(one.hypothesis)))  # Not just "♪♪" or "...".
         return has_words and hallucinations.is_speech(
-            one.hypothesis, one.request, has_no_speech_token=self._hears_silence
+            one.hypothesis, one.request, has_no_speech_token=self._has_no_speech_token
         )
 
     def _is_poor(self, one: _Transcription) -> bool:
