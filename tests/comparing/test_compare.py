@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 
 import nadakata
 from nadakata.cli.app import app
-from nadakata.comparing import datasets as compare_field
-from nadakata.comparing import scheduler as compare_fits
+from nadakata.comparing import datasets, scheduler
 from nadakata.comparing.variants import read_variants
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
@@ -20,7 +19,6 @@ from nadakata.evaluation.schemes import SCHEMES
 from nadakata.recipes.tuned_on import TunedOn
 from nadakata.report.comparison import sources_finding
 from nadakata.training import branch_fitting, clip_fitting
-from nadakata.training.fit_cache import FitCache
 
 BRANCHES = {
     "words": ("tfidf-word-1", '"logistic"'),
@@ -128,9 +126,6 @@ def test_nothing_is_fitted_twice_yet_each_recipe_is_charged_for_it(recipe, fits)
     recipes = [recipe("words", "letters"), recipe("words")]
     found = run(messages(), recipes, validation=["stratified", "hold-out"], folds=4)
     assert len(fits) == len(set(fits)) == 2 * (4 + 6)
-    cache = FitCache(10**6)
-    first, second = (cache.timed(name, lambda: cache.get("shared", list))[1] for name in ("first", "second"))
-    assert len(first.items() & second.items()) == 1
     assert (found.results["seconds"] > 0).all()
 
 
@@ -285,7 +280,7 @@ def test_processes_give_the_same_figures(recipe, monkeypatch, fits):
     recipes = [recipe("words"), recipe("letters")]
     alone = run(messages(), recipes, validation="stratified,k-fold").results
     fitted_alone = len(fits)
-    monkeypatch.setattr(compare_fits, "WORTH_SPREADING_SECONDS", 0)
+    monkeypatch.setattr(scheduler, "WORTH_SPREADING_SECONDS", 0)
     spread = run(messages(), recipes, validation="stratified,k-fold", jobs=2).results
     assert len(fits) == fitted_alone
     pd.testing.assert_frame_equal(alone.drop(columns="seconds"), spread.drop(columns="seconds"))
@@ -322,7 +317,7 @@ def test_sweeps_multiply_and_pass_over_recipes_without_the_key(recipe):
     ],
 )
 def test_mistakes_are_named_before_any_work(recipe, monkeypatch, options, words):
-    monkeypatch.setattr(compare_field, "extract_datasets", pytest.fail)
+    monkeypatch.setattr(datasets, "extract_datasets", pytest.fail)
     with pytest.raises(UsageError, match=words):
         run(messages().drop(columns="speaker"), recipe("words"), **options)
 

@@ -14,8 +14,8 @@ from hf_xet import hash_files
 import nadakata
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.files import read_recipe
+from nadakata.training.corpus import UsedCheckpoints
 from nadakata.tuning.facts import with_current_digests
 
 TEXT, VOICE = (Path(__file__).parent / f"study-v1-{kind}" for kind in ("text", "voice"))
@@ -76,7 +76,7 @@ def test_a_study_that_knew_its_checkpoints_by_their_xet_hashes_finds_them(tmp_pa
         found.append(find_checkpoint(tmp_path / name, weights_alone=True))
         stored.append(hashlib.sha256(hash_files([str(weights)])[0].hash.encode()).hexdigest())
     kept = {"models": {"the speech model (--asr)": stored[0], "the encoders": stored[1:]}}
-    assert with_current_digests(kept, Checkpoints(found[0], {"b": found[1]}))["models"] == {
+    assert with_current_digests(kept, UsedCheckpoints(found[0], {"b": found[1]}))["models"] == {
         "the speech model (--asr)": found[0].digest,
         "the encoders": sorted([found[1].digest, stored[2]]),
     }

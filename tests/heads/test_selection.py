@@ -5,7 +5,6 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from nadakata.heads.forest import as_arrays
 from nadakata.heads.selection import forests
-from nadakata.heads.selection import forests as trees
 from nadakata.heads.selection.columns import top_columns
 from nadakata.heads.selection.forests import Labels, grow_forest, shuffle_by_speaker
 from nadakata.heads.selection.permutation import UNMOVED, HeldOut, added_losses, draw_donors
@@ -90,16 +89,16 @@ def test_the_private_builder_is_used_and_grows_the_public_forest(monkeypatch, fo
     random = np.random.default_rng(0)
     X = form((random.random((150, 40)) * (random.random((150, 40)) < 0.3)).astype(np.float32))
     labels = Labels(random.choice([0, 2, 3], 150) if classes else random.normal(size=150), classes)
-    assert trees.grower() is trees._built
+    assert forests.grower() is forests._built
     built = grow_forest(X, labels, 5, np.random.default_rng(1))
-    monkeypatch.setattr(forests, "grower", lambda: trees._fitted)
+    monkeypatch.setattr(forests, "grower", lambda: forests._fitted)
     fitted = grow_forest(X, labels, 5, np.random.default_rng(1))
     np.testing.assert_equal(vars(built.scorer), vars(fitted.scorer))
     np.testing.assert_array_equal(built.impurity, fitted.impurity)
 
 
 def test_another_private_builder_leaves_the_public_way(monkeypatch):
-    monkeypatch.setattr(trees, "_ANY_DEPTH", 1)
-    assert trees.grower.__wrapped__() is trees._fitted
+    monkeypatch.setattr(forests, "_ANY_DEPTH", 1)
+    assert forests.grower.__wrapped__() is forests._fitted
     monkeypatch.delattr("sklearn.tree._criterion.Gini")
-    assert trees.grower.__wrapped__() is trees._fitted
+    assert forests.grower.__wrapped__() is forests._fitted

@@ -1,4 +1,5 @@
 import datetime as dt
+import re
 
 import numpy as np
 import pandas as pd
@@ -51,6 +52,9 @@ def test_any_notation_gives_the_same_amounts(cents, marks):
 def test_no_cell_breaks_the_reader(cells):
     read = read_quantities(cells)
     assert read is None or len(read.values) == len(cells)
+    # Among many plain numbers, a cell that cannot be read is a gap. Only a code makes names of them all.
+    if not any(re.fullmatch(r"0\d{2,}", cell.strip()) for cell in cells[:1]):
+        assert read_quantities([*"123456789", *cells[:1]]).values[:9].tolist() == list(range(1, 10))
 
 
 def test_what_was_assumed_is_said():

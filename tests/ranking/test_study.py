@@ -5,7 +5,7 @@ from scipy import sparse
 from nadakata.heads.selection import columns
 from nadakata.heads.selection.columns import columns_per_set
 from nadakata.heads.selection.forests import Labels
-from nadakata.ranking import folds as trials
+from nadakata.ranking import folds
 from nadakata.ranking.correlated import agreed_groups, correlated_groups
 from nadakata.ranking.findings import find
 from nadakata.ranking.folds import ColumnLayout
@@ -24,8 +24,8 @@ def _few_trees(monkeypatch):
     monkeypatch.setattr(columns, "_TREES", 2)
 
 
-def study_of(inventory, labels, folds=2):
-    splits = [(ROWS[SPEAKERS % folds != fold], ROWS[SPEAKERS % folds == fold]) for fold in range(folds)]
+def study_of(inventory, labels, count=2):
+    splits = [(ROWS[SPEAKERS % count != fold], ROWS[SPEAKERS % count == fold]) for fold in range(count)]
     return PermutationStudy(ColumnLayout(inventory.sources), labels, SPEAKERS, splits, SLIGHT, 0)
 
 
@@ -58,9 +58,9 @@ def test_nothing_is_learnt_from_a_test_speaker(monkeypatch):
 
         with monkeypatch.context() as patch:
             for module, name in (
-                (trials, "grow_forest"),
+                (folds, "grow_forest"),
                 (columns, "grow_forest"),
-                (trials, "correlated_groups"),
+                (folds, "correlated_groups"),
             ):
                 patch.setattr(module, name, spy(getattr(module, name)))
             effort = Effort(2, 2, 2, 1, 1, shuffles=0)
@@ -81,7 +81,7 @@ def test_a_trait_of_speakers_is_found_with_one_speaker_a_fold():
     random, inventory = np.random.default_rng(0), Inventory()
     inventory.add_column("age", NumberSource(SPEAKERS[:, None] + random.normal(0, 0.1, (160, 1))))
     inventory.add_column("noise", NumberSource(random.random((160, 1))))
-    study = study_of(inventory, Labels(SPEAKERS * 1e-9, None), folds=10)
+    study = study_of(inventory, Labels(SPEAKERS * 1e-9, None), count=10)
     study._shuffled = []
     losses = study.run({}, cores=1, progress=False).losses
     age, noise = sum(fold.alone.sum(axis=0) for fold in losses) / study.labels.guessing_losses.sum()
@@ -108,7 +108,7 @@ def test_cores_do_not_change_the_result_and_overlapping_sets_share_features():
     assert (one.sets.lost_low > 0.2).all()
 
 
-def test_groups_join_twins_but_not_chance_matches_of_rare_values():
+def test_groups_join_correlated_features_but_not_chance_matches_of_rare_values():
     random = np.random.default_rng(0)
     first, kinds = random.normal(size=160), np.eye(40)[ROWS % 40]
     X = np.column_stack(

@@ -60,8 +60,12 @@ def test_a_network_is_pruned_after_its_epochs_of_grace(tmp_path):
 
 
 def test_a_trial_like_the_best_is_never_pruned():
-    bars = pruning_thresholds([{FOLDS: [0.5, 0.9]}, *[{FOLDS: [0.8, 0.8]}] * 4], maximize=True)
-    assert bars.passed(FOLDS, 0, 0.5) and not bars.passed(FOLDS, 0, 0.49) and not bars.passed(FOLDS, 1, 0.79)
+    thresholds = pruning_thresholds([{FOLDS: [0.5, 0.9]}, *[{FOLDS: [0.8, 0.8]}] * 4], maximize=True)
+    assert (
+        thresholds.passed(FOLDS, 0, 0.5)
+        and not thresholds.passed(FOLDS, 0, 0.49)
+        and not thresholds.passed(FOLDS, 1, 0.79)
+    )
     errors = pruning_thresholds([{FOLDS: [1.0]}, *[{FOLDS: [2.0]}] * 4], maximize=False)
     assert errors.passed(FOLDS, 0, 2.0) and not errors.passed(FOLDS, 0, 2.1)
 

@@ -145,10 +145,12 @@ def test_continuing_with_anything_else_is_refused(tuned, call, tmp_path, change,
     assert (call["out"] / "study.db").read_bytes() == before
 
 
-def test_numbers_are_tuned_by_time_and_tested_on_the_users_split(call):
+def test_numbers_are_tuned_by_time_and_tested_on_the_users_split_under_their_index():
     table = sheet(8).assign(label=lambda table: (table.label == "news") + 0.5)
     table["split"] = np.where(table.index < 48, "train", "test")
+    table.index = pd.Index(table.index + 100, name="call")
     tuned = nadakata.tune(table, time="0.01s", folds=3, jobs=1)
+    pd.testing.assert_index_equal(tuned.model.predictions.index, table.index[48:])
     assert list(tuned.trials.state) == ["COMPLETE"] and set(tuned.model.predictions.split) == {"test"}
     assert tuned.finding.startswith("No trial beat the untuned recipe") and "RMSE" in tuned.report.html
     assert tuned.summary["search"] == {"rows": 48, "speakers": 6, "folds": 3}
@@ -227,6 +229,12 @@ def test_text_is_tuned_without_torch_or_dask(recipe, tmp_path):
         [*command, "--folds", "2", "--jobs", "1"], cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "") and "that the search never saw" in done.stdout
+
+
+def test_workers_import_neither_pandas_nor_optuna():
+    modules = "nadakata.tuning.objective, nadakata.tuning.trial, nadakata.comparing.runner"
+    code = f"import sys, {modules}; print(*sorted({{'pandas', 'optuna', 'torch'}} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
 def test_tuning_again_gives_one_count_of_test_rows(tuned, call):
