@@ -66,7 +66,7 @@ class StudyResults:
 
     losses: list[folds.Losses]
     correlations: NDArray
-    shuffle_by_speaker: list[tuple[Labels, list[folds.Losses]]]
+    shuffled: list[tuple[Labels, list[folds.Losses]]]
     predictions: dict[Hashable, NDArray]
     curve: dict[int, NDArray]
 
