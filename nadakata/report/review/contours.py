@@ -1,8 +1,8 @@
 """Pitch and loudness at a byte a frame. Zero is a frame without the measure."""
 
-import numpy as np
+import base64
 
-from nadakata.report.review.page import as_base64
+import numpy as np
 
 STEP = 0.02
 SCALE = {"step": STEP, "lowestHertz": 40, "perOctave": 48, "perDecibel": 2}
@@ -19,4 +19,4 @@ def pack_contours(pitch_hz: np.ndarray, intensity_db: np.ndarray) -> dict[str, s
 
 
 def _packed(levels: np.ndarray) -> str:
-    return as_base64(np.nan_to_num(levels.round().clip(1, 255)).astype(np.uint8).tobytes())
+    return base64.b64encode(np.nan_to_num(levels.round().clip(1, 255)).astype(np.uint8).tobytes()).decode()
