@@ -18,9 +18,8 @@ from nadakata.core.transcript import Segment
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest
-from nadakata.io.atomic import scratch_folder
 from nadakata.io.audio.track import CUT_SHORT, DAMAGED, FIRST_TRACK
-from nadakata.io.rewriting.rewrite import contents_of, rewrite
+from nadakata.io.rewriting.rewrite import contents_of
 
 if TYPE_CHECKING:
     from nadakata.censoring.detector import Detector
@@ -149,24 +148,17 @@ class CutFinder:
 
     def _further_cuts(self, target: CensorTarget, track: int, channels: int) -> list[Cut]:
         """The cuts of a further track. It may be a dub, so no given text or language is taken for it."""
-        with scratch_folder() as folder:
-            copy = folder / "track.wav"
-            rewrite(target.file, copy, {track: lambda _, frame: frame}, check_whole)
-            rows = [Row(replace(row.span, source=copy)) for row in target.rows if row.span]
-            try:
-                transcribed = transcribe_rows(
-                    rows,
-                    self._listed.keywords,
-                    replace(
-                        self._settings,
-                        machine=replace(self._settings.machine, cluster=None),
-                        asr=replace(self._settings.asr, languages=()),
-                    ),
-                )
-                return self._track_cuts(rows, transcribed, channels, f"{target.file}, track {track}")
-            except ClipError as error:
-                cause = str(error).replace(str(copy), f"{target.file}, track {track}")
-                raise ClipError(f"{cause}. --one-track leaves the further tracks out") from error
+        rows = [Row(replace(row.span, track=track)) for row in target.rows if row.span]
+        settings = replace(self._settings, asr=replace(self._settings.asr, languages=()))
+        transcribed = transcribe_rows(rows, self._listed.keywords, settings)
+        for warning in (warning for one in transcribed for warning in one.first.warnings):
+            check_whole(warning)
+        name = f"{target.file}, track {track}"
+        try:
+            return self._track_cuts(rows, transcribed, channels, name)
+        except ClipError as error:
+            cause = str(error).replace(f"{target.file}: ", f"{name}: ", 1)
+            raise ClipError(f"{cause}. --one-track leaves the further tracks out") from error
 
     def _track_cuts(
         self, rows: Sequence[Row], transcribed: Sequence[Transcribed], channels: int, name: str

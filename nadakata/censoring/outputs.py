@@ -40,6 +40,8 @@ _MOST_GROWTH_SECONDS = 0.3
 _ALIGNED_SECONDS = 30
 _WRITING_SECONDS = 2  # 0.3 wrote a cuts file right after its recording.
 
+NEEDS_FILES = "censor rewrites files, and takes no audio in memory. Save the recording, and give its path."
+
 
 @dataclass(eq=False)
 class CensorTarget:
@@ -86,7 +88,8 @@ def plan_targets(manifest: Manifest, out: Path, *, many: bool, inputs: Iterable[
     for name, row in zip(manifest.files, manifest.rows, strict=True):
         if not row.span:  # Whose file it meant is unknown, so any output might lack its cuts.
             raise UsageError(row.error or "Every row must name a recording to censor.")
-        file = row.span.source
+        if not isinstance(file := row.span.source, Path):
+            raise UsageError(NEEDS_FILES)
         targets.setdefault(file.resolve(), CensorTarget(name or str(file), file, out)).rows.append(row)
     if out.is_dir() or (many and out.suffix.lower() not in OUTPUT_FORMATS):
         _spread(list(targets.values()), out)

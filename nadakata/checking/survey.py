@@ -1,7 +1,6 @@
 """All that is known of each row, as one table that the checks read."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -80,7 +79,7 @@ def _described(rows: Sequence[Row]) -> pd.DataFrame:
         span = row.span
         part = (span.channel or 0, span.start, span.end or np.inf) if span else (0, 0.0, np.inf)
         names = map(same, (row.label, row.speaker, row.split, row.language))
-        return *names, row.error, span and os.fspath(span.source), text, len(row.text or ""), *part
+        return *names, row.error, span and str(span.source), text, len(row.text or ""), *part
 
     same = cache(lambda name: name)  # One object for each name, however many rows have it.
     table = pd.DataFrame(map(describe, rows), columns=_NAMES + _NUMBERS, dtype=object)

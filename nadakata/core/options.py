@@ -31,6 +31,7 @@ class Keywords(PipelineKeywords, total=False):
     speaker_column: str | None
     sidecars: bool
     channel: int | None
+    sample_rate: int | None  # Of arrays, and so for Python alone.
     retranscribe: bool
     cluster: str | None
     cache: bool
@@ -63,6 +64,7 @@ class SheetOptions:
     speaker_column: str | None = None
     sidecars: bool = False
     channel: int | None = None
+    sample_rate: int | None = None
     retranscribe: bool = False
     languages: tuple[str, ...] = ()
     word_lists: tuple[Path, ...] = ()

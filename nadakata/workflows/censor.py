@@ -15,6 +15,7 @@ from nadakata.censoring.finding import CutFinder
 from nadakata.censoring.given_cuts import GivenCuts
 from nadakata.censoring.outputs import (
     CUTS_ADVICE,
+    NEEDS_FILES,
     CensorTarget,
     audio_output,
     cuts_output,
@@ -28,10 +29,11 @@ from nadakata.core.errors import ClipError, RunError, UsageError, log, unknown_c
 from nadakata.core.letters import letters_of
 from nadakata.core.options import Keywords, Options
 from nadakata.core.progress import track
+from nadakata.io.audio.sources import is_in_memory
 from nadakata.io.options import read_options
 from nadakata.io.provenance import UNKNOWN, OutputGuard, refuse
 from nadakata.io.tables.cells import exists
-from nadakata.io.tables.manifest import Inputs, read_inputs
+from nadakata.io.tables.manifest import Inputs, list_inputs, read_inputs
 from nadakata.io.tables.sheet import SHEET_SUFFIXES
 from nadakata.io.word_lists import read_word_list
 
@@ -85,7 +87,9 @@ def censor(
         raise UsageError(
             "--cuts says what to cut. Leave out --list, --builtin, --allow, --model and --align."
         )
-    sources = [inputs] if isinstance(inputs, str | os.PathLike | pd.DataFrame) else inputs
+    sources = list_inputs(inputs)
+    if any(map(is_in_memory, sources)):
+        raise UsageError(NEEDS_FILES)
     paths = [Path(one).expanduser() for one in (*sources, list, allow) if isinstance(one, str | os.PathLike)]
     originals = tuple(without_outputs(sources, out))
     manifest = read_inputs(originals, replace(settings.sheet, sidecars=settings.sheet.sidecars or align))

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 import nadakata
+from nadakata.core.audio import AudioSource
 from nadakata.core.errors import NadakataError, UsageError, log
 from nadakata.core.options import Options
 from nadakata.core.row import Row
@@ -178,11 +179,13 @@ def row_keys(
     return np.fromiter(map(key, rows), np.int64, len(rows))
 
 
-def _file_version(file: Path) -> tuple[object, ...] | None:
+def _file_version(file: AudioSource) -> tuple[object, ...] | None:
     """What identifies a file's content.
 
     A copy can keep a file's size and modification time, but not its inode and its time of change.
     """
+    if not isinstance(file, Path):
+        return file.name, file.digest, file.suffix
     try:
         found = file.stat()
     except (OSError, ValueError):
@@ -199,7 +202,8 @@ def _earlier_lines(journal: Journal, keys: np.ndarray) -> np.ndarray:
 
 def _output_names(out: str | Path | None, manifest: Manifest) -> set[str]:
     """What stands for `{name}` in `out`. Jobs that share such an `out` may write different files."""
-    return {row.span.source.stem for row in manifest.rows if row.span} if _NAME in str(out) else set()
+    sources = (row.source for row in manifest.rows) if _NAME in str(out) else ()
+    return {source.stem for source in sources if isinstance(source, Path)}
 
 
 def _journal_file(out: str | Path, names: set[str]) -> Path:

@@ -83,7 +83,7 @@ class SubtitleFiles:
 
     def _output(self, index: int) -> Output:
         path = self._path(index)
-        return Output(path.parent, path.name, "transcribe", self._span(index).source, has_own_layout)
+        return Output(path.parent, path.name, "transcribe", self._file(self._span(index)), has_own_layout)
 
     def _span(self, index: int) -> Span:
         span = self._rows[index].span
@@ -91,11 +91,23 @@ class SubtitleFiles:
         return span
 
     def _path(self, index: int) -> Path:
-        return Path(self._out.replace(_NAME, self._span(index).source.stem)).expanduser()
+        return Path(self._out.replace(_NAME, self._name(self._span(index)))).expanduser()
+
+    def _name(self, span: Span) -> str:
+        """What stands for `{name}`, and nothing where `out` has none."""
+        return self._file(span).stem if _NAME in self._out else ""
+
+    def _file(self, span: Span) -> Path:
+        if not isinstance(span.source, Path):
+            raise UsageError(
+                f"{span.source} is audio in memory, so it has no file name to put for {_NAME}. "
+                "Transcribe each recording by itself, and name its subtitles in out."
+            )
+        return span.source
 
     def _by_file(self) -> Iterable[list[int]]:
         indices = defaultdict(list)
         for index, row in enumerate(self._rows):
             if row.span:
-                indices[row.span.source.stem if _NAME in self._out else ""].append(index)
+                indices[self._name(row.span)].append(index)
         return indices.values()

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from scipy.io import wavfile
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
@@ -18,20 +17,22 @@ from nadakata.core.row import Row, Span
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec
-from nadakata.io.atomic import scratch_folder
+from nadakata.io.audio.sources import as_source, is_in_memory
 from nadakata.io.options import read_options
 from nadakata.recipes.feature_sets import Table, as_vector, feature_frame, read_extractor, read_preparation
 
 
-class _Measuring(TransformerMixin, BaseEstimator):
+class _FeatureTransformer(TransformerMixin, BaseEstimator):
+    """A stateless transformer that extracts one feature set."""
+
     device: str
     jobs: int | None
     cache: bool
 
-    def _measure(self) -> FeatureSpec:
+    def _spec(self) -> FeatureSpec:
         raise NotImplementedError
 
-    def _clips(self, rows: Sequence[Row], **options: Any) -> list[ClipFeatures]:
+    def _extract(self, rows: Sequence[Row], **options: Any) -> list[ClipFeatures]:
         settings = read_options(
             {"device": self.device, "jobs": self.jobs, "cache": self.cache, "progress": False, **options}
         )
@@ -39,13 +40,13 @@ class _Measuring(TransformerMixin, BaseEstimator):
             extract_rows(
                 Extractor.for_command(settings),
                 rows,
-                ExtractionRequest(features=frozenset({self._measure()})),
+                ExtractionRequest(features=frozenset({self._spec()})),
                 show=False,
             )
         )
-        for place, clip in enumerate(clips):
+        for index, clip in enumerate(clips):
             if clip.error:
-                raise ClipError(f"Row {place}: {clip.error}")
+                raise ClipError(f"Row {index}: {clip.error}")
         return clips
 
     def _probe(self) -> Any:
@@ -53,14 +54,14 @@ class _Measuring(TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        measure = self._measure()
-        if measure.settings.columns is None:
+        spec = self._spec()
+        if spec.settings.columns is None:
             clips = self._probe()
         elif getattr(self, "frames", False):
-            return np.array(measure.settings.columns, object)
+            return np.array(spec.settings.columns, object)
         else:
             clips = []
-        return feature_frame(measure, clips).columns.to_numpy(object)
+        return feature_frame(spec, clips).columns.to_numpy(object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -69,11 +70,14 @@ class _Measuring(TransformerMixin, BaseEstimator):
         return tags
 
 
-class AudioFeatures(_Measuring):
-    """`features` is a set as a recipe names it: `"spectral"`, or `{"name": "mfcc", "deltas": 2}`.
+class AudioFeatures(_FeatureTransformer):
+    """A set of acoustic features as a scikit-learn transformer.
 
-    `X` holds paths, arrays of mono samples at `rate`, or is a matrix with a clip in each row. The result is a
-    matrix, or with `frames` a list of (steps, width) arrays for a network. What cannot be measured is NaN.
+    `features` is a set as a recipe names it: `"spectral"`, or `{"name": "mfcc", "deltas": 2}`. `X` holds
+    paths, files' bytes or arrays of mono samples at `rate`, or is a matrix with a clip in each row.
+
+    The result is a matrix, or with `frames` a list of (steps, width) arrays for a network. What cannot be
+    measured is NaN.
     """
 
     def __init__(
@@ -98,17 +102,17 @@ class AudioFeatures(_Measuring):
         self.cache = cache
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._measure()
-        self._sounds(X, reset=True)
+        self._spec()
+        self._recordings(X, reset=True)
         return self
 
     def transform(self, X: Any) -> np.ndarray | list[np.ndarray]:
-        measure, clips = self._measure(), self._heard(self._sounds(X, reset=False))
+        spec, clips = self._spec(), self._extract_audio(self._recordings(X, reset=False))
         if self.frames:
-            return [clip.features[measure.key] for clip in clips]
-        return feature_frame(measure, clips).to_numpy(copy=True)
+            return [clip.features[spec.key] for clip in clips]
+        return feature_frame(spec, clips).to_numpy(copy=True)
 
-    def _measure(self) -> FeatureSpec:
+    def _spec(self) -> FeatureSpec:
         extractor = read_extractor(self.features)
         if self.frames and extractor.form != "frames":
             raise UsageError(
@@ -119,27 +123,22 @@ class AudioFeatures(_Measuring):
     def _probe(self) -> list[ClipFeatures]:
         if self.frames:
             raise UsageError("The columns of a model's frames have no names.")
-        return self._heard([np.zeros(self.rate // 10, np.float32)])
+        return self._extract_audio([np.zeros(self.rate // 10, np.float32)])
 
-    def _sounds(self, X: Any, *, reset: bool) -> Sequence[Any]:
+    def _recordings(self, X: Any, *, reset: bool) -> Sequence[Any]:
         if isinstance(X, str | PathLike):
             raise ValueError("X must hold several recordings. Put a single path in a list.")
-        if (items := _one_column(X)) and all(isinstance(one, str | PathLike | np.ndarray) for one in items):
+        if (items := _one_column(X)) and all(map(_is_recording, items)):
             return [_samples(one) if isinstance(one, np.ndarray) else one for one in items]
         matrix = validate_data(self, X, reset=reset)
         return [_samples(row) for row in matrix]
 
-    def _heard(self, sounds: Sequence[Any]) -> list[ClipFeatures]:
-        """Arrays go through files, so that they are resampled, measured and cached as any recording is."""
-        with scratch_folder() as folder:
-            files = [
-                _saved(one, self.rate, folder / f"{place}.wav") if isinstance(one, np.ndarray) else one
-                for place, one in enumerate(sounds)
-            ]
-            return self._clips([Row(Span(Path(file).expanduser())) for file in files], asr=self.asr)
+    def _extract_audio(self, recordings: Sequence[Any]) -> list[ClipFeatures]:
+        sources = (as_source(one, self.rate, f"X[{index}]") for index, one in enumerate(recordings))
+        return self._extract([Row(Span(source)) for source in sources], asr=self.asr)
 
 
-class TextEmbeddings(_Measuring):
+class TextEmbeddings(_FeatureTransformer):
     """Texts through any transformers encoder, as the set `text_encoder`. An empty text is NaN."""
 
     def __init__(
@@ -160,21 +159,21 @@ class TextEmbeddings(_Measuring):
         self.cache = cache
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._measure()
+        self._spec()
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         if not (texts := _one_column(X)) or not all(isinstance(text, str) for text in texts):
             raise ValueError("X must be a list or a column of texts.")
-        clips = self._clips([Row(text=text) for text in texts])
-        return feature_frame(self._measure(), clips).to_numpy(copy=True)
+        clips = self._extract([Row(text=text) for text in texts])
+        return feature_frame(self._spec(), clips).to_numpy(copy=True)
 
-    def _measure(self) -> FeatureSpec:
+    def _spec(self) -> FeatureSpec:
         settings = {"model": str(self.model), "pooling": self.pooling, "prefix": self.prefix}
         return FeatureSpec(read_extractor({"name": "text_encoder", **settings}))
 
     def _probe(self) -> list[ClipFeatures]:
-        return self._clips([Row(text="")])
+        return self._extract([Row(text="")])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -190,14 +189,17 @@ def _one_column(X: Any) -> list[Any]:
     return np.asarray(X).ravel().tolist() if shape and shape[1:] in ((), (1,)) else []
 
 
+def _is_recording(item: object) -> bool:
+    """A list of lists is a matrix, as everywhere in scikit-learn."""
+    return isinstance(item, str | PathLike | np.ndarray) or (
+        is_in_memory(item) and not isinstance(item, list | tuple)
+    )
+
+
 def _samples(array: np.ndarray) -> np.ndarray:
-    """16-bit and 32-bit integers are taken as a WAV file holds them."""
+    """The array, checked as scikit-learn checks its input. PCM keeps its type, which tells its scale."""
     if array.ndim != 1:
         raise ValueError(f"Each clip must be mono, with one dimension, and one has the shape {array.shape}.")
-    full_scale = -float(np.iinfo(array.dtype).min) if array.dtype in (np.int16, np.int32) else 1.0
-    return check_array(array, ensure_2d=False, dtype=np.float32, input_name="X") / full_scale
-
-
-def _saved(samples: np.ndarray, rate: int, file: Path) -> Path:
-    wavfile.write(file, rate, samples)
-    return file
+    return check_array(
+        array, ensure_2d=False, dtype=[np.float32, np.uint8, np.int16, np.int32], input_name="X"
+    )

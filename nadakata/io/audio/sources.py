@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -46,10 +47,31 @@ def as_source(given: Any, sample_rate: Any, name: str) -> AudioSource:
     raise ClipError(f"{name}: {type(given).__name__} is not audio. {_ACCEPTED}")
 
 
+def is_in_memory(given: object) -> bool:
+    """Whether it is one recording in any of the forms that `as_source` takes, other than a path."""
+    if isinstance(given, Mapping):
+        return not given.keys().isdisjoint(("array", "raw", "bytes", "path"))
+    if isinstance(given, list | tuple):
+        first = next((one for one in given if not isinstance(one, float) or not math.isnan(one)), None)
+        return isinstance(first, Real)
+    if hasattr(given, "dtype"):  # A tensor's has no kind.
+        return bool(getattr(given, "ndim", 0)) and getattr(given.dtype, "kind", "f") not in "OUST"
+    if (
+        isinstance(given, bytes | bytearray | memoryview)
+        or hasattr(given, "read")
+        or hasattr(given, "typecode")
+    ):
+        return True
+    return hasattr(given, "get_all_samples") or (
+        hasattr(given, "__getitem__") and not hasattr(given, "__len__")
+    )
+
+
 def _from_mapping(given: Mapping[str, Any], sample_rate: Any, name: str) -> AudioSource:
     """Samples go before bytes, and bytes before a path, which often names a file on another machine."""
     rates = (given.get("sampling_rate"), given.get("sample_rate"), sample_rate)
     rate = next((one for one in rates if one is not None), None)
+    name = _own_name(given.get("path")) or name
     for key in ("array", "raw"):
         if given.get(key) is not None:
             return as_source(given[key], rate, name)
@@ -96,10 +118,13 @@ def _read_all(stream: Any, name: str) -> bytes:
 
 
 def _from_bytes(given: bytes | bytearray | memoryview, file_name: object, name: str) -> AudioBytes:
-    content, suffix = bytes(given), ""
-    if isinstance(file_name, str | PurePath) and (suffix := PurePath(file_name).suffix):
-        name = str(file_name)
-    return AudioBytes(name, hashlib.sha256(content).hexdigest(), suffix, content)
+    content, own = bytes(given), _own_name(file_name)
+    return AudioBytes(own or name, hashlib.sha256(content).hexdigest(), PurePath(own).suffix, content)
+
+
+def _own_name(name: object) -> str:
+    """Nothing unless it is a file's. A stream's may be a number, or "<stdin>"."""
+    return str(name) if isinstance(name, str | PurePath) and PurePath(name).suffix else ""
 
 
 def _from_samples(given: Any, sample_rate: Any, name: str) -> AudioArray:

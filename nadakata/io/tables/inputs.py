@@ -8,12 +8,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from nadakata.core.audio import MemoryAudio
 from nadakata.core.errors import UsageError
 from nadakata.core.options import SheetOptions
 from nadakata.io.audio.folders import walk_recordings
-from nadakata.io.tables.base import RecordingSheet, Sheet, pack, sheet_from_frame
+from nadakata.io.tables.audio_cells import RowAudio, audio_header, holds_audio, take_audio
+from nadakata.io.tables.base import FrameSheet, RecordingSheet, Sheet, pack, sheet_from_frame
 from nadakata.io.tables.cells import cell_text, exists, stated
-from nadakata.io.tables.columns import expected_headers, find_roles
+from nadakata.io.tables.columns import expected_headers, find_roles, header_key
+from nadakata.io.tables.paths import PathResolver
+from nadakata.io.tables.records import Record
 from nadakata.io.tables.rows import SPLIT_NAMES
 from nadakata.io.tables.sheet import read_sheet
 
@@ -27,20 +31,44 @@ _LONGEST_NAME = 1000
 
 
 class InputSheet(NamedTuple):
-    """The sheet's paths are relative to `folder`."""
+    """One input. The sheet's paths are relative to `folder`, and `audio` is what its rows hold in memory."""
 
     sheet: Sheet
     roles: Mapping[str, Hashable]
     folder: Path
+    audio: RowAudio
 
 
-def from_recordings(paths: Iterable[Path], folder_labels: bool) -> InputSheet:
-    """With `folder_labels`, a recording found in a folder is labelled with the subfolder that holds it."""
-    rows = pack((0, cells) for path in paths for cells in _recordings(path, folder_labels))
+class Refused(NamedTuple):
+    """An item of a list that is not usable audio. It fails as a row of its own."""
+
+    name: str
+    error: str
+
+
+def from_recordings(recordings: Iterable[Path | MemoryAudio | Refused], folder_labels: bool) -> InputSheet:
+    """A sheet that lists the recordings, and those in any folders among them.
+
+    With `folder_labels`, a recording found in a folder is labelled with the subfolder that holds it.
+    """
+    audio = RowAudio()
+
+    def listed() -> Iterator[Record]:
+        found = (
+            (one, cells)
+            for one in recordings
+            for cells in (_recordings(one, folder_labels) if isinstance(one, Path) else [[one.name]])
+        )
+        for row, (one, cells) in enumerate(found):
+            if not isinstance(one, Path):
+                audio[row] = one.error if isinstance(one, Refused) else one
+            yield 0, cells
+
+    rows = pack(listed())
     width = max(len(cells) for _, cells in rows) if folder_labels else 1
     headers = ["file", "label", "split"][:width]
     sheet = RecordingSheet(headers, "", "", rows, range(width), "")
-    return InputSheet(sheet, {role: role for role in headers}, Path.cwd())
+    return InputSheet(sheet, {role: role for role in headers}, Path.cwd(), audio)
 
 
 def _recordings(path: Path, labelled: bool) -> Iterator[list[str]]:
@@ -67,12 +95,26 @@ def from_table(
         sheet, folder = read_sheet(table, expected_headers(options, known_columns)), table.absolute().parent
     else:
         sheet, folder = sheet_from_frame(table, "The DataFrame"), Path.cwd()
-    roles = find_roles(sheet.headers, options, known_columns, sheet.where)
+    if isinstance(sheet, FrameSheet) and (header := _audio_instead_of_files(sheet, known_columns, folder)):
+        known_columns = {**known_columns, "file": str(header)}
+    roles, audio = find_roles(sheet.headers, options, known_columns, sheet.where), RowAudio()
     if not len(sheet):
         raise UsageError(f"{sheet.where}: there is a header but no rows.")
     if "transcript" in roles and _holds_words(sheet.column(roles["transcript"]), folder):
         roles.setdefault("text", roles.pop("transcript"))
-    return InputSheet(sheet, roles, folder)
+    if isinstance(sheet, FrameSheet):
+        sheet, audio = take_audio(sheet, roles.get("file"), options.sample_rate)
+    return InputSheet(sheet, roles, folder, audio)
+
+
+def _audio_instead_of_files(sheet: FrameSheet, known: Mapping[str, str], folder: Path) -> Hashable | None:
+    """The `audio` column, unless the files can be read. A dataset's `file` often names its maker's disk."""
+    if (audio := audio_header(sheet)) is None:
+        return None
+    keys = {"file", header_key(known.get("file", "file"))} - {"audio"}
+    files = (header for header in sheet.headers if header_key(header) in keys)
+    usable = (holds_audio(sheet, one) or PathResolver(folder).finds_any(sheet.column(one)) for one in files)
+    return None if any(usable) else audio
 
 
 def joined_headers(sources: list[InputSheet], roles: Mapping[str, Hashable]) -> pd.Index:

@@ -12,17 +12,26 @@ from typing import Any
 
 import pandas as pd
 
-from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.audio import MemoryAudio
+from nadakata.core.errors import ClipError, UsageError, unknown_choice
 from nadakata.core.options import SheetOptions
 from nadakata.core.row import Row
+from nadakata.io.audio.sources import AudioInput, as_source, is_in_memory
 from nadakata.io.tables.base import Place
 from nadakata.io.tables.cells import cell_name, cell_text, exists, name_spellings
 from nadakata.io.tables.columns import header_key
-from nadakata.io.tables.inputs import InputSheet, from_recordings, from_table, joined_headers, joined_table
+from nadakata.io.tables.inputs import (
+    InputSheet,
+    Refused,
+    from_recordings,
+    from_table,
+    joined_headers,
+    joined_table,
+)
 from nadakata.io.tables.rows import keep_rows, read_rows
 from nadakata.io.tables.sheet import SHEET_SUFFIXES
 
-Input = str | os.PathLike[str] | pd.DataFrame
+Input = AudioInput | pd.DataFrame
 Inputs = Input | Sequence[Input]
 
 _ROWS_AT_ONCE = 4096
@@ -112,9 +121,9 @@ def read_inputs(
     """
     if options.channel is not None and options.channel < 1:
         raise UsageError(f"--channel {options.channel} is not a channel: they count 1, 2, …")
-    given, sources = list(_given(inputs)), []
+    given, sources = list(_read_each(inputs, options.sample_rate)), []
     if out is not None:
-        check_not_inputs([out], [*input_paths(given), *options.word_lists])
+        check_not_inputs([out], [*(one for one in given if isinstance(one, Path)), *options.word_lists])
     for are_recordings, run in groupby(given, key=_is_recording):
         if are_recordings:
             sources.append(from_recordings(run, training))
@@ -132,10 +141,17 @@ def read_inputs(
 
 
 def input_paths(inputs: Inputs) -> list[Path]:
-    return [source for source in _given(inputs) if isinstance(source, Path)]
+    """The files and folders among the inputs. Raises UsageError for one that is not there."""
+    return [_existing(one) for one in list_inputs(inputs) if isinstance(one, str | os.PathLike)]
 
 
-def check_not_inputs(outputs: Iterable[str | Path], inputs: Iterable[Path]) -> None:
+def list_inputs(inputs: Inputs) -> list[Any]:
+    """The inputs one by one. An array, a list of samples or a file's bytes is one input."""
+    is_one = isinstance(inputs, str | os.PathLike | pd.DataFrame | Mapping) or is_in_memory(inputs)
+    return list(inputs) if isinstance(inputs, Iterable) and not is_one else [inputs]
+
+
+def check_not_inputs(outputs: Iterable[str | Path], inputs: Iterable[Path | MemoryAudio]) -> None:
     """Raise UsageError if writing any of `outputs` would replace one of `inputs`."""
 
     def identity(path: Path) -> tuple[int, int]:
@@ -144,23 +160,39 @@ def check_not_inputs(outputs: Iterable[str | Path], inputs: Iterable[Path]) -> N
     targets = (Path(os.path.realpath(Path(output).expanduser())) for output in outputs)
     replaced = {identity(path) for path in targets if exists(path)}
     for source in inputs if replaced else ():
-        if exists(source) and identity(source) in replaced:
+        if isinstance(source, Path) and exists(source) and identity(source) in replaced:
             raise UsageError(
                 f"{source} is an input, and would be overwritten. Choose another name for the output."
             )
 
 
-def _given(inputs: Inputs) -> Iterable[Any]:
-    for source in [inputs] if isinstance(inputs, str | os.PathLike | pd.DataFrame) else inputs:
-        if isinstance(source, pd.DataFrame):
-            yield source
-        elif not isinstance(source, str | os.PathLike):
-            raise UsageError(f"An input must be a path or a DataFrame, not {type(source).__name__}.")
-        elif source == "" or not exists(path := Path(os.path.expanduser(source))):  # noqa: PTH111
-            raise UsageError(f"There is no file or folder '{source}'.")
+def _read_each(inputs: Inputs, sample_rate: int | None) -> Iterator[Any]:
+    """Each input as a path, a DataFrame or audio in memory. Among such audio, a bad item fails alone."""
+    items = list_inputs(inputs)
+    has_audio = any(is_in_memory(one) or isinstance(one, Mapping) for one in items)
+    for index, one in enumerate(items):
+        if isinstance(one, pd.DataFrame):
+            yield one
+        elif isinstance(one, str | os.PathLike):
+            yield _existing(one)
+        elif not has_audio:
+            raise UsageError(f"An input must be a path, a DataFrame or audio, not {type(one).__name__}.")
         else:
-            yield path
+            try:
+                yield as_source(one, sample_rate, f"item {index}")
+            except ClipError as error:
+                if one is inputs:
+                    raise UsageError(f"{error}.") from None
+                yield Refused(f"item {index}", str(error))
 
 
-def _is_recording(source: Path | pd.DataFrame) -> bool:
-    return isinstance(source, Path) and (source.suffix.lower() not in SHEET_SUFFIXES or source.is_dir())
+def _existing(given: str | os.PathLike[str]) -> Path:
+    if given == "" or not exists(path := Path(os.path.expanduser(given))):  # noqa: PTH111
+        raise UsageError(f"There is no file or folder '{given}'.")
+    return path
+
+
+def _is_recording(given: Path | pd.DataFrame | MemoryAudio | Refused) -> bool:
+    if isinstance(given, Path):
+        return given.suffix.lower() not in SHEET_SUFFIXES or given.is_dir()
+    return not isinstance(given, pd.DataFrame)

@@ -8,11 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
+from nadakata.core.audio import MemoryAudio
 from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.limits import MOST_CELL_CHARACTERS
 from nadakata.core.options import SheetOptions
 from nadakata.core.row import Row, Span
 from nadakata.io.languages import language_code
+from nadakata.io.tables.audio_cells import RowAudio
 from nadakata.io.tables.base import RecordingSheet, Sheet, View, pack
 from nadakata.io.tables.cells import (
     Notation,
@@ -30,14 +32,15 @@ from nadakata.io.tables.paths import PathResolver
 from nadakata.io.tables.transcript_files import find_sidecar, read_transcript
 
 Text = str | None
-PlainSpan = tuple[str, int | None, float, float | None]
+# The source is a path, or while it is packed the number of audio in memory.
+PlainSpan = tuple[Any, int | None, float, float | None]
 # label, speaker, span, text, language, split, error, transcript file
 PlainRow = tuple[Text, Text, PlainSpan | None, Text, Text, Text, Text, Text]
 
 
 def as_span(span: PlainSpan) -> Span:
     file, channel, start, end = span
-    return Span(Path(file), channel, start, end)
+    return Span(file if isinstance(file, MemoryAudio) else Path(file), channel, start, end)
 
 
 def failed_row(label: Text, speaker: Text, error: str) -> PlainRow:
@@ -48,10 +51,15 @@ def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
     """The rows, packed, with one spelling for each label and each speaker."""
     label_counts, speaker_counts = Counter[Text](), Counter[Text]()
 
+    in_memory: list[MemoryAudio] = []
+
     def counted() -> Iterator[PlainRow]:
         for row in rows:
             label_counts[row[0]] += 1
             speaker_counts[row[1]] += 1
+            if (span := row[2]) and isinstance(span[0], MemoryAudio):
+                in_memory.append(span[0])
+                row = (*row[:2], (len(in_memory) - 1, *span[1:]), *row[3:])
             yield row
 
     packed = pack(counted())
@@ -59,6 +67,8 @@ def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
 
     def row_at(place: int) -> Row:
         label, speaker, span, text, language, split, error, transcript = packed[place]
+        if span and isinstance(span[0], int):
+            span = (in_memory[span[0]], *span[1:])
         return Row(
             as_span(span) if span else None,
             text,
@@ -84,7 +94,13 @@ _KEPT_TRANSCRIPTS = 256
 
 
 def read_rows(
-    sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: SheetOptions, *, training: bool
+    sheet: Sheet,
+    roles: Mapping[str, Hashable],
+    folder: Path,
+    audio: RowAudio,
+    options: SheetOptions,
+    *,
+    training: bool,
 ) -> Iterator[PlainRow]:
     """A row for each of the sheet's. Paths are relative to `folder`.
 
@@ -92,7 +108,7 @@ def read_rows(
     """
     reader = _RowReader(sheet, roles, folder, options, training)
     for number, cells in enumerate(sheet.cells(list(roles.values()))):
-        yield reader.row(dict(zip(roles, cells, strict=True)), number)
+        yield reader.row(dict(zip(roles, cells, strict=True)), number, audio.get(number))
 
 
 class _RowReader:
@@ -120,19 +136,20 @@ class _RowReader:
         self.splits |= dict.fromkeys(_VALIDATION, "train" if has_test else "test")
         self.read_transcript = lru_cache(_KEPT_TRANSCRIPTS)(read_transcript)
 
-    def row(self, cells: Cells, number: int) -> PlainRow:
+    def row(self, cells: Cells, number: int, audio: MemoryAudio | str | None) -> PlainRow:
         label = speaker = None
         try:
             speaker = self._for_training(cells, "speaker", cell_name)
             label = self._for_training(cells, "label", self._label)
             split, language = self._for_training(cells, "split", self._split), self._language(cells)
-            span = self._span(cells)
+            span = self._span(cells, audio)
             file = self._transcript_file(cells, span)
             text = self._text(cells, span, file)
             if span is None and text is None:
                 raise ClipError("the row has neither a file nor a text")
         except (ClipError, UsageError) as error:
-            return failed_row(label, speaker, f"{self.sheet.place(number)}: {error}")
+            where = f"{self.sheet.place(number)}: "
+            return failed_row(label, speaker, where + str(error).removeprefix(where))
         return label, speaker, span, text, language, split, None, file
 
     def _for_training(self, cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
@@ -163,11 +180,13 @@ class _RowReader:
             return self.languages[0]
         return _parse(cells, "language", lambda cell: language_code(stated(cell) or ""))
 
-    def _span(self, cells: Cells) -> PlainSpan | None:
-        file = _parse(cells, "file", self.find_audio)
+    def _span(self, cells: Cells, audio: MemoryAudio | str | None) -> PlainSpan | None:
+        if isinstance(audio, str):
+            raise ClipError(audio)
+        file = audio or _parse(cells, "file", self.find_audio)
         return None if file is None else self._part(cells, file)
 
-    def _part(self, cells: Cells, file: str) -> PlainSpan:
+    def _part(self, cells: Cells, file: str | MemoryAudio) -> PlainSpan:
         start = _parse(cells, "start", self.notation.seconds) or 0.0
         end = _parse(cells, "end", self.notation.seconds)
         if end is not None and end <= start:

@@ -109,6 +109,8 @@ def find_sidecar(span: Span) -> Path | None:
 
     A .txt has no times, so it serves only a whole file.
     """
+    if not isinstance(span.source, Path):
+        return None
     whole = span == Span(span.source)
     for suffix in TRANSCRIPT_SUFFIXES[0 if whole else 1 :]:
         for stem in (span.source.stem, span.source.name):

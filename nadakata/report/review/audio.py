@@ -74,7 +74,9 @@ def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
             direct.add(place)
     sounds.linked = sum(one["end"] - one["start"] for one in sounds.players.values()) > EMBEDDED_SECONDS
     for place in direct if sounds.linked else ():
-        sounds.players[place] |= _links(spans.pop(place).source, page)
+        file = spans.pop(place).source
+        assert isinstance(file, Path)  # Audio in memory is never playable as it is.
+        sounds.players[place] |= _links(file, page)
     _encode(sounds, spans, page, settings)
     if sounds.copies:
         log.warning(

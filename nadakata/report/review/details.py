@@ -1,6 +1,7 @@
 """What the review page shows of a row that is opened."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from nadakata.core.row import Row
@@ -85,7 +86,8 @@ def _manifest_fields(row: Row, stretches: Sequence[Stretch]) -> Record:
         "text": heard.text if heard else row.text,
     }
     if span := row.span:
-        fields["file"] = str(span.source.parent.resolve() / span.source.name)
+        source = span.source
+        fields["file"] = str(source.parent.resolve() / source.name if isinstance(source, Path) else source)
         fields |= {
             "channel": span.channel,
             "start": span.start if span.start or span.end else None,
