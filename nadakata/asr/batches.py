@@ -28,7 +28,7 @@ def in_order(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
 def of_like_length(lengths: Sequence[int], budget: int, most_rows: int, threads: int) -> list[list[int]]:
     """Batches that stay within `budget` once padded to their longest clip, longest first.
 
-    Their number is a multiple of `threads` and their totals are alike, so that the lanes end together.
+    Their number is a multiple of `threads` and their totals are alike, so that the threads end together.
     """
     order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
     totals = np.cumsum([max(lengths[clip], budget // most_rows) for clip in order])

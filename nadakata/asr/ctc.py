@@ -21,7 +21,10 @@ from nadakata.pretrained.threads import InferenceThreads
 
 
 class CtcRecognizer:
-    """Clips go through one at a time, since padding changes what many of these models write."""
+    """A `Recognizer` with greedy CTC decoding and forced alignment.
+
+    Clips go through one at a time, since padding changes what many of these models write.
+    """
 
     def __init__(
         self, checkpoint: Checkpoint, device_config: DeviceConfig, threads: InferenceThreads
@@ -35,9 +38,12 @@ class CtcRecognizer:
         self._blank: int = self._tokenizer.pad_token_id
 
     def knows(self, language: str) -> bool:
-        return language != ANY_OTHER  # It tells no language from another.
+        """Whether it accepts the language. It tells none from another, so it cannot look for others."""
+        return language != ANY_OTHER
 
     def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
+        """Each clip's pooled lower layers, and its frames' log probabilities. Every layer always runs."""
+
         def run(clip: Audio) -> Encoding:
             result = self._model(
                 **model_inputs(self._prepare, clip.samples, self._model), output_hidden_states=True
@@ -48,12 +54,13 @@ class CtcRecognizer:
 
         return self._threads.map(run, clips)
 
-    def read(
+    def transcribe(
         self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor], *, word_times: bool
     ) -> list[list[Segment]]:
+        """The segments of each window: one, or none if it holds no speech."""
         if any(request.hints for request in requests):
             raise UsageError(f"--hints needs a Whisper model, and {self._name} is not one.")
-        readings = []
+        transcribed = []
         for request, log_probs in zip(requests, outputs, strict=True):
             text = request.text
             if text is None:  # These models spell out any sound, so the voice detector decides alone.
@@ -61,15 +68,18 @@ class CtcRecognizer:
             words = self._time(text.split(), log_probs, request.audio) if word_times and text else ()
             language = request.languages[0] if text and len(request.languages) == 1 else None
             is_speech = text or holds_a_word(request.speech)
-            readings.append([request.segment(text, language, words)] if is_speech else [])
-        return readings
+            transcribed.append([request.segment(text, language, words)] if is_speech else [])
+        return transcribed
 
     def _recognise(self, log_probs: Tensor) -> str:
         text = str(self._tokenizer.decode(log_probs.argmax(-1).tolist()))
         return " ".join(text.replace(self._tokenizer.unk_token, "").split())
 
     def _time(self, words: list[str], log_probs: Tensor, audio: Audio) -> tuple[Word, ...]:
-        """A word that the model cannot spell, such as a number, takes the time between its neighbours."""
+        """The words' times, by forced alignment.
+
+        A word that the model cannot spell, such as a number, takes the time between its neighbours.
+        """
         spellings = [self._spell(word) for word in words]
         tokens = [token for spelling in spellings for token in spelling]
         if len(tokens) + sum(a == b for a, b in pairwise(tokens)) > len(log_probs):
@@ -89,7 +99,7 @@ class CtcRecognizer:
         return tuple(timed)
 
     def _spell(self, word: str) -> list[int]:
-        """In whichever letter case the model writes."""
+        """A word's tokens, in whichever letter case the model writes."""
         unusable = {self._tokenizer.unk_token_id, self._blank}
         spellings = (
             self._tokenizer.encode(form, add_special_tokens=False)

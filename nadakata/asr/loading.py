@@ -13,7 +13,7 @@ with collector_paused():  # This is where most runs first import torch.
 
 
 def load_recognizer(networks: Networks, checkpoint: Checkpoint, full_padding: bool) -> Recognizer:
-    """Whisper, or else a CTC model."""
+    """The recognizer of a checkpoint: Whisper, or else a CTC model. A loader for `Networks.load`."""
     if checkpoint.settings("config.json").get("model_type") != "whisper":
         from nadakata.asr.ctc import CtcRecognizer
 

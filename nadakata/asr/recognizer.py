@@ -1,4 +1,4 @@
-"""What extraction asks of a speech model, whichever kind it is."""
+"""The interface of a speech recognizer, whichever kind it is, and the request that it takes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,23 +20,22 @@ PROBES = Path(__file__).with_name("probes")  # A few seconds of synthetic speech
 LEAST_SECONDS_TO_HALVE = 8
 LONGEST_SECONDS = 30
 SPEECH = 0.5
-# In the detector's frames. It hears speech for about 0.1 s into a pause.
+# In the detector's frames. It reports speech for about 0.1 s into a pause.
 _SHORTEST_PAUSE, _SHORTEST_PHRASE = 3, 5
 _LEAD_IN = 10
 
 
 @dataclass(frozen=True, eq=False)
 class AsrRequest:
-    """One window to read.
+    """One window of audio to transcribe.
 
-    `languages` are the ones to choose among; empty means any. Windows with the same `recording`
-    settle their language together, unless they are pieces of a window whose language was `usual`.
-    `speech` is the voice detector's probability for each of its frames. Audio before the time `earliest` is
-    added silence.
+    `languages` are the ones to choose among; empty means any. Windows with the same `recording` settle their
+    language together, unless they are sub-windows of one whose language was `prior_language`. `speech` is the
+    voice detector's probability for each of its frames. Audio before the time `earliest` is added silence.
 
-    With `text`, those words are timed instead of recognised. `context` is tokens that Whisper takes to
-    have come just before. Each phrase of `keywords` is tried in the place of every word written.
-    `hints` are spellings that may replace words which sound like them.
+    With `text`, those words are aligned instead of recognised. `context` is tokens that Whisper takes to have
+    come just before. Each phrase of `keywords` is tried in the place of every word written. `hints` are
+    spellings that may replace words which sound like them.
     """
 
     audio: Audio
@@ -47,12 +46,13 @@ class AsrRequest:
     context: tuple[int, ...] = ()
     keywords: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
-    usual: str | None = None
+    prior_language: str | None = None
     depth: int = 0  # How many divisions made it.
     earliest: float = 0.0
 
     @property
     def speech_seconds(self) -> float:
+        """How much of the window is speech, by the voice detector."""
         return float(self.speech.sum()) / FRAMES_A_SECOND
 
     @cached_property
@@ -65,14 +65,14 @@ class AsrRequest:
             joined.append((first, end))
         return [(first, end) for first, end in joined if end - first >= _SHORTEST_PHRASE]
 
-    def piece(self, first: int, end: int) -> "AsrRequest":
+    def crop(self, first: int, end: int) -> "AsrRequest":
         """The same request for the audio of some of its frames."""
         samples, start = self.audio.samples[first * FRAME : end * FRAME], self.time_of(first)
         audio = replace(self.audio, samples=samples, start=start)
         return replace(self, audio=audio, speech=self.speech[first:end])
 
     def with_lead_in(self) -> "AsrRequest":
-        """With some silence before its speech. Whisper invents a first word where speech begins at once."""
+        """The request with some silence first. Whisper invents a first word where speech begins at once."""
         missing = _LEAD_IN - int(np.argmax(self.speech >= SPEECH))
         if missing <= 0 or self.audio.duration > LONGEST_SECONDS - _LEAD_IN / FRAMES_A_SECOND:
             return self
@@ -85,13 +85,14 @@ class AsrRequest:
         """The same request for the audio before and after the clearest pause near its middle."""
         frames = len(self.speech)
         cuts = 0, clearest_pause(self.speech, frames // 4, 3 * frames // 4), frames
-        return [self.piece(first, end) for first, end in pairwise(cuts)]
+        return [self.crop(first, end) for first, end in pairwise(cuts)]
 
     def time_of(self, frame: int) -> float:
+        """The time in the file at which one of the detector's frames begins."""
         return min(self.audio.start + frame / FRAMES_A_SECOND, self.audio.end)
 
     def segment(self, text: str, language: str | None = None, words: tuple[Word, ...] = ()) -> Segment:
-        """From the first word to the last, or without word times as the voice detector has it."""
+        """The window's segment with this text: from the first word to the last, or else its speech."""
         if words:
             start, end = words[0].start, min(words[-1].end, self.audio.end)
         else:
@@ -107,7 +108,10 @@ def runs_of(mask: np.ndarray) -> list[tuple[int, int]]:
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """`pooled` is what `pool` made of the lower layers. `output` is None when the pass stopped there."""
+    """What the encoder gave for one clip.
+
+    `pooled` is what `pool` made of the lower layers. `output` is None when the pass stopped there.
+    """
 
     pooled: np.ndarray | None
     output: "Tensor | None"
@@ -118,12 +122,15 @@ Pool = Callable[["list[Tensor]"], np.ndarray]
 
 
 class Recognizer(Protocol):
-    def knows(self, language: str) -> bool: ...
+    """A speech model. `encode` gives the voice features and what `transcribe` needs, in one pass."""
+
+    def knows(self, language: str) -> bool:
+        """Whether it can transcribe the language with this code."""
 
     def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
         """One pass over clips of up to 30 s: through all layers if `whole`, else the lower ones."""
 
-    def read(
+    def transcribe(
         self, requests: Sequence[AsrRequest], outputs: "Sequence[Tensor]", *, word_times: bool
     ) -> list[list[Segment]]:
         """The words of clips that `encode` has been through, in a segment for each change of language.

@@ -16,7 +16,7 @@ class Word:
 
 @dataclass(frozen=True)
 class KeywordHit:
-    """Something listened for, which may have been said where `heard` was written. `odds` are in nats."""
+    """A keyword that may have been said where `heard` was written. `odds` are in nats."""
 
     text: str
     heard: str
@@ -52,7 +52,7 @@ class Transcript:
 
     @classmethod
     def from_segments(cls, segments: Iterable[Segment]) -> Self:
-        """The segments in order of time, whichever channel they are on. The language is the one spoken longest."""
+        """The segments in order of time, on whichever channel. The language is the one spoken longest."""
         ordered = sorted(segments, key=lambda segment: segment.start)
         written = tuple(segment for segment in ordered if segment.text)
         milliseconds: Counter[str] = Counter()

@@ -63,7 +63,7 @@ def _recognise(chunks: Sequence[Chunk], plan: Plan) -> None:
     _encode(recognizer, to_pool, whole=False)
     if outputs := _encode(recognizer, to_transcribe, whole=True):
         requests = [request for _, request in to_transcribe]
-        transcribed = recognizer.read(requests, outputs, word_times=plan.request.word_times)
+        transcribed = recognizer.transcribe(requests, outputs, word_times=plan.request.word_times)
         for (chunk, _), segments in zip(to_transcribe, transcribed, strict=True):
             chunk.job.by_window[TRANSCRIPT].extend(segments)
 

@@ -166,7 +166,7 @@ class Bert:
         weights, linear = make.weights, make.linear
         self._words = make.table("bert.embeddings.word_embeddings.weight", make.device_config.dtype)
         first_sentence = weights["bert.embeddings.token_type_embeddings.weight"][0]
-        self._positions = make.device_config.position(
+        self._positions = make.device_config.place(
             weights["bert.embeddings.position_embeddings.weight"] + first_sentence
         )
 

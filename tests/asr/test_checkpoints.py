@@ -13,12 +13,10 @@ import torch
 import nadakata
 from nadakata.asr.recognizer import AsrRequest
 from nadakata.asr.whisper import probing as tails
-from nadakata.asr.whisper.engine import WhisperEngine
-from nadakata.asr.whisper.recognizer import Whisper
 from nadakata.core.errors import UsageError
 from nadakata.core.letters import letters_of
+from nadakata.io.languages import ANY_OTHER
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import choose_device_config
 from nadakata.pretrained.vad import SpeechDetector
 
 TINY, CTC = "openai/whisper-tiny", "facebook/wav2vec2-base-960h"
@@ -30,35 +28,30 @@ def clean(awkward):
     return awkward / "audio/clean.flac"
 
 
-@pytest.fixture(scope="module")
-def engine():
-    return WhisperEngine(find_checkpoint(TINY), choose_device_config("cpu", "float32"), 2)
-
-
-def test_the_tail_stays_close_to_full_padding_on_real_speech(engine, data, decoded):
-    table, tail = pd.read_csv(data / "timit/manifest.csv")[::12], tails.trusted_tail(engine)
+def test_the_tail_stays_close_to_full_padding_on_real_speech(tiny_engine, data, decoded):
+    table, tail = pd.read_csv(data / "timit/manifest.csv")[::12], tails.trusted_tail(tiny_engine)
     assert tail is not None
     pairs = zip(table.file, table.text, strict=True)
     requests = [AsrRequest(decoded(data / "timit" / file), ("en",), text=text) for file, text in pairs]
-    assert abs(tails.tail_loss(engine, tail, requests)) < 0.08
+    assert abs(tails.tail_loss(tiny_engine, tail, requests)) < 0.08
 
 
-def test_a_tail_that_changes_the_text_is_not_trusted(engine, monkeypatch, caplog, tmp_path):
-    measure = engine.encoder.measure_tail
+def test_a_tail_that_changes_the_text_is_not_trusted(tiny_engine, monkeypatch, caplog, tmp_path):
+    measure = tiny_engine.encoder.measure_tail
 
     def wrong(sounds):
         tail = measure(sounds)
         return replace(tail, output=5 * torch.randn(tail.output.shape, generator=torch.manual_seed(0)))
 
-    monkeypatch.setattr(engine.encoder, "measure_tail", wrong)
+    monkeypatch.setattr(tiny_engine.encoder, "measure_tail", wrong)
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path)
-    assert tails.trusted_tail(engine) is None
+    assert tails.trusted_tail(tiny_engine) is None
     assert "30 s of padding" in caplog.text
 
 
 @pytest.mark.parametrize("repeats", [1, 3], ids=["padded in full", "read in halves"])
-def test_a_reading_that_loses_its_place_is_redone(engine, clean, decoded, monkeypatch, repeats):
-    audio, decode, spoilt = decoded(clean), engine.decode, []
+def test_a_decoding_that_loses_its_place_is_redone(tiny, tiny_engine, clean, decoded, monkeypatch, repeats):
+    audio, decode, spoilt = decoded(clean), tiny_engine.decode, []
     audio = replace(audio, samples=np.tile(audio.samples, repeats))
 
     def spoil_once(requests, outputs, tail):
@@ -69,14 +62,13 @@ def test_a_reading_that_loses_its_place_is_redone(engine, clean, decoded, monkey
             found[0].ran_away = True
         return found
 
-    whisper = Whisper(engine, tails.trusted_tail(engine))
-    monkeypatch.setattr(engine, "decode", spoil_once)
+    monkeypatch.setattr(tiny_engine, "decode", spoil_once)
     request = AsrRequest(audio, ("en",), speech=SpeechDetector()(audio.samples))
-    ((reading,),) = whisper.read(
-        [request], [whisper.encode([audio], pool=None, whole=True)[0].output], word_times=True
+    ((segment,),) = tiny.transcribe(
+        [request], [tiny.encode([audio], pool=None, whole=True)[0].output], word_times=True
     )
-    assert letters_of(reading.text).count("stillness") >= min(repeats, 2)
-    assert reading.words[-1].end > audio.duration - 1
+    assert letters_of(segment.text).count("stillness") >= min(repeats, 2)
+    assert segment.words[-1].end > audio.duration - 1
 
 
 def test_a_fine_tuned_folder_without_the_optional_files(clean, tmp_path):
@@ -120,3 +112,29 @@ def test_a_model_of_another_kind_is_refused(clean, tmp_path):
     safetensors.torch.save_file({"weight": torch.zeros(1)}, tmp_path / "model.safetensors")
     with pytest.raises(UsageError, match="neither Whisper nor a CTC"):
         nadakata.transcribe(clean, asr=tmp_path)
+
+
+def test_an_unexpected_language_is_added_for_its_recording_alone(
+    tiny, tiny_engine, clean, data, decoded, monkeypatch
+):
+    clips = [decoded(clean), decoded(data / "emodb/audio/03a05Nd.flac")]
+    outputs = [one.output for one in tiny.encode(clips, pool=None, whole=True)]
+
+    def transcribe(*languages):
+        requests = [
+            AsrRequest(clip, own, number, SpeechDetector()(clip.samples))
+            for number, (clip, own) in enumerate(zip(clips, languages, strict=False))
+        ]
+        found = tiny.transcribe(requests, outputs[: len(requests)], word_times=False)
+        return [(segment.language, segment.text) for (segment,) in found]
+
+    english, german = expected = transcribe(("en",), ("en", "de"))
+    assert (english[0], german[0]) == ("en", "de")
+    assert transcribe(("en", ANY_OTHER), ("en", ANY_OTHER)) == expected
+
+    decoded_windows, decode = [], tiny_engine.decode
+    monkeypatch.setattr(
+        tiny_engine, "decode", lambda some, *rest: decoded_windows.extend(some) or decode(some, *rest)
+    )
+    assert transcribe(("en", ANY_OTHER)) == [english]
+    assert len(decoded_windows) == 1

@@ -9,13 +9,15 @@ from transformers import WhisperFeatureExtractor
 from nadakata.acoustic.pooling import pool_layers
 from nadakata.asr import batches
 from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper import kv_cache
 from nadakata.asr.whisper.encoder import PEAK, WhisperLogMel, mel_filters
 from nadakata.asr.whisper.engine import WhisperEngine
 from nadakata.core.audio import Audio
 from nadakata.core.errors import RunError
 from nadakata.core.machine import cpu_has_avx2
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import choose_device_config
+from nadakata.pretrained.device import DeviceConfig, choose_device_config
+from nadakata.pretrained.threads import InferenceThreads
 
 # (device, precision, tolerance). Only what this machine has is collected, since a skip would hide a fault.
 KINDS = [("cpu", "float32", 2e-3), ("cpu", "bfloat16", 0.15)]
@@ -31,7 +33,8 @@ def sounds(*seconds):
 
 
 def engine_for(folder, device="cpu", precision="float32"):
-    return WhisperEngine(find_checkpoint(folder), choose_device_config(device, precision), 2)
+    config = choose_device_config(device, precision)
+    return WhisperEngine(find_checkpoint(folder), config, InferenceThreads(2, on_cpu=config.on_cpu))
 
 
 def tail_of(engine):
@@ -104,7 +107,7 @@ def test_a_clip_gives_the_same_alone_and_in_a_batch(whisper, device, precision, 
 @pytest.mark.parametrize("device", ["cpu"] + ["cuda"] * torch.cuda.is_available())
 def test_fixed_shapes_write_what_shrinking_batches_write(whisper, device):
     fixed, plain = engine_for(whisper[1], device), engine_for(whisper[1])
-    fixed.search.fixed_shapes = True
+    fixed.greedy.fixed_shapes = True
     texts = [None, "given", None, "a longer given text", None]
     requests = [
         AsrRequest(clip, text=t) for clip, t in zip(sounds(0.2, 1.0, 0.3, 0.6, 0.1), texts, strict=True)
@@ -132,3 +135,11 @@ def test_batches_hold_each_clip_once_within_the_budget():
     assert sorted(clip for group in groups for clip in group) == list(range(300))
     assert all(len(group) <= 48 and len(group) * max(lengths[i] for i in group) <= 16_000 for group in groups)
     assert len(groups) <= 2 * sum(lengths) / 16_000
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("uint8", 1), ("float32", 4)])
+def test_the_int8_cache_is_sized_by_the_kernel_that_reads_it(monkeypatch, dtype, size):
+    kernel = kv_cache.bag_kernel()._replace(dtype=dtype)
+    monkeypatch.setattr(kv_cache, "bag_kernel", lambda: kernel)
+    assert kv_cache.number_bytes(DeviceConfig(torch.device("cpu"), "int8")) == size
+    assert kv_cache.number_bytes(DeviceConfig(torch.device("cpu"), "bfloat16")) == 2

@@ -9,8 +9,9 @@ import torch
 
 from nadakata.asr.loading import load_engine
 from nadakata.core.errors import UsageError
+from nadakata.core.machine import Machine
 from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import choose_device_config
+from nadakata.pretrained.networks import Networks
 
 CONFIG, GENERATION, TOKENIZER, WEIGHTS = (
     "config.json",
@@ -62,7 +63,7 @@ def whole(random_whisper):
 
 def load(whole, tmp_path, spoil):
     spoil(folder := shutil.copytree(whole, tmp_path / "copy"))
-    engine = load_engine(find_checkpoint(folder), choose_device_config("cpu", "float32"), 1)
+    engine = load_engine(Networks(Machine("cpu", 1, "float32")), find_checkpoint(folder))
     return engine.vocabulary, engine.decoder
 
 

@@ -12,7 +12,7 @@ from nadakata.asr.whisper import hallucinations
 from nadakata.asr.whisper.decoding import Hypothesis, loop_start
 from nadakata.asr.whisper.hints import Hints, respell
 from nadakata.asr.whisper.languages import Detection, candidate_languages, recording_language, weigh_languages
-from nadakata.asr.whisper.omissions import divide, is_news
+from nadakata.asr.whisper.omissions import adds_words, divide
 from nadakata.asr.whisper.vocabulary import WhisperVocabulary
 from nadakata.asr.whisper.word_times import monotonic_alignment, time_words
 from nadakata.core.audio import Audio
@@ -49,7 +49,7 @@ def test_only_sure_windows_tell_a_recordings_language_among_listed_ones():
 
 
 @pytest.mark.parametrize(
-    ("window", "usual", "candidates"),
+    ("window", "prior", "candidates"),
     [
         (detection(0.4, ("id", "en"), en=0.3, id=0.1), None, {"id"}),
         (detection(0.4, ("id", "en"), en=0.75, id=0.03), None, {"id", "en"}),
@@ -62,8 +62,8 @@ def test_only_sure_windows_tell_a_recordings_language_among_listed_ones():
         (detection(0.4, ja=0.4, id=0.05), "id", {"id"}),
     ],
 )
-def test_a_close_call_is_read_twice_and_leans_to_the_usual_language(window, usual, candidates):
-    assert set(candidate_languages(window, usual)) == candidates
+def test_a_close_call_is_read_twice_and_leans_to_the_recordings_language(window, prior, candidates):
+    assert set(candidate_languages(window, prior)) == candidates
 
 
 def window(*phrases):
@@ -73,8 +73,8 @@ def window(*phrases):
     return AsrRequest(Audio(np.zeros(188 * 512, np.float32)), speech=speech.astype(np.float32))
 
 
-def starts_at(piece):
-    return max(piece.request.audio.start, piece.request.earliest)
+def starts_at(subwindow):
+    return max(subwindow.request.audio.start, subwindow.request.earliest)
 
 
 def written(request, *spans, text="word", confidence=0.9, language="en"):
@@ -95,10 +95,10 @@ def written(request, *spans, text="word", confidence=0.9, language="en"):
 )
 def test_a_window_is_cut_around_what_was_dropped_or_translated(phrases, words, chances, starts):
     request = window(*phrases)
-    pieces = divide(request, written(request, *words), [{"en": one} for one in chances], finely=False)
-    found = [(starts_at(piece), piece.is_suspect) for piece in pieces]
+    subwindows = divide(request, written(request, *words), [{"en": one} for one in chances], finely=False)
+    found = [(starts_at(subwindow), subwindow.is_suspect) for subwindow in subwindows]
     assert found == [(pytest.approx(start, abs=0.3), suspect) for start, suspect in starts]
-    assert all(starts_at(b) == pytest.approx(a.request.audio.end) for a, b in pairwise(pieces))
+    assert all(starts_at(b) == pytest.approx(a.request.audio.end) for a, b in pairwise(subwindows))
 
 
 def test_a_long_numeral_accounts_for_the_speech_around_it():
@@ -107,13 +107,13 @@ def test_a_long_numeral_accounts_for_the_speech_around_it():
     assert not divide(request, written(request, (1, 2), text="$250,000"), [], finely=False)
 
 
-def test_a_piece_is_news_only_if_it_adds_to_what_was_written():
+def test_a_subwindow_counts_only_if_it_adds_to_what_was_written():
     request = window((0, 2), (3, 6))
-    reading = written(request, (0, 2), (3, 6), confidence=0.6)
-    _, piece = divide(request, reading, [{"en": 0.99}, {"en": 0.1}], finely=False)
+    transcription = written(request, (0, 2), (3, 6), confidence=0.6)
+    _, subwindow = divide(request, transcription, [{"en": 0.99}, {"en": 0.1}], finely=False)
 
     def news(*spans, **how):
-        return is_news([written(request, *spans, **how)], piece, "en")
+        return adds_words([written(request, *spans, **how)], subwindow, "en")
 
     assert news((3, 6), language="id") and news((3, 4), (4, 6)) and news((3, 6), text="five")
     assert not (news() or news((3, 6), text="ward") or news((3, 6), text="five", confidence=0.3))

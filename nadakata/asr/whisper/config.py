@@ -37,7 +37,10 @@ class _GenerationConfig(BaseModel, strict=True):
 
 
 def check_whisper(checkpoint: Checkpoint) -> None:
-    """Raise a UsageError that names what is wrong. The decoder may be absent, since features need none."""
+    """Raise a UsageError that names what is wrong with a Whisper checkpoint, if anything is.
+
+    The decoder may be absent, since features need none.
+    """
     config = _read(checkpoint, "config.json", _ModelConfig)
     if {config.encoder_attention_heads, config.decoder_attention_heads} != {config.d_model / HEAD_WIDTH}:
         raise UsageError(
@@ -52,11 +55,11 @@ def check_whisper(checkpoint: Checkpoint) -> None:
                 f"{pair}, which is not a layer and a head of this one. Replace the file, or delete that key."
             )
     weights = Weights(checkpoint.folder)
-    for side, depth in ("encoder", config.encoder_layers), ("decoder", config.decoder_layers):
-        if f"{side}.layers.{depth}.fc1.weight" in weights:
+    for network, depth in ("encoder", config.encoder_layers), ("decoder", config.decoder_layers):
+        if f"{network}.layers.{depth}.fc1.weight" in weights:
             raise UsageError(
                 f"The weights of '{checkpoint.name}' do not fit its config.json: they have more than {depth} "
-                f"{side}_layers."
+                f"{network}_layers."
             )
     for name in weights:
         shape = tuple(weights.shape(name))
@@ -83,7 +86,7 @@ def _read(checkpoint: Checkpoint, file: str, schema: type[M]) -> M:
 
 
 def _expected_shape(name: str, config: _ModelConfig, weights: Weights) -> tuple[int, ...] | None:
-    """None for a weight that is not Whisper's own, such as a classifier's."""
+    """The shape that `config` implies, or None for a weight that is not Whisper's own."""
     width = config.d_model
     layer, _, kind = name.rpartition(".")
     parent, _, part = layer.rpartition(".")

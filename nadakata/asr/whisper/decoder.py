@@ -30,6 +30,8 @@ _KEY_BITS, _VALUE_BITS, _WEIGHT_BITS = 9, 8, 15
 
 
 class DecoderBlock(TransformerBlock):
+    """A decoder layer, which adds the weights of cross-attention."""
+
     def __init__(self, make: LayerMaker, name: str) -> None:
         super().__init__(make, name)
         self.cross_norm = make.norm(f"{name}.encoder_attn_layer_norm")
@@ -39,14 +41,14 @@ class DecoderBlock(TransformerBlock):
 
 
 class WhisperDecoder:
-    """The weights. `timing_heads` are the (layer, head) pairs whose attention follows the speech."""
+    """The decoder's weights. `alignment_heads` are the heads whose attention follows the speech."""
 
     def __init__(
         self,
         config: dict[str, Any],
         make: LayerMaker,
         threads: InferenceThreads,
-        timing_heads: Sequence[Sequence[int]] | None,
+        alignment_heads: Sequence[Sequence[int]] | None,
     ) -> None:
         self.device_config = device_config = make.device_config
         self.model_name = make.model_name
@@ -57,10 +59,10 @@ class WhisperDecoder:
         self.final_norm = make.norm("decoder.layer_norm")
         self.logits = make.linear("proj_out" if "proj_out.weight" in make.weights else "decoder.embed_tokens")
         # A fine-tuned folder may name no heads; the upper half's then serve, less sharply.
-        pairs = [pair for pair in timing_heads or () if pair[0] < depth] or [
+        pairs = [pair for pair in alignment_heads or () if pair[0] < depth] or [
             (layer, head) for layer in range(depth // 2, depth) for head in range(self.heads)
         ]
-        self.timing_heads = [
+        self.alignment_heads = [
             torch.tensor(
                 [head for at, head in pairs if at == layer], dtype=torch.long, device=device_config.device
             )
@@ -78,7 +80,7 @@ class WhisperDecoder:
 
 
 class DecoderState:
-    """One batch as it is written, token by token. Finished rows can be dropped."""
+    """The decoder's key-value caches for one batch, token by token. Finished rows can be dropped."""
 
     def __init__(
         self,
@@ -93,17 +95,17 @@ class DecoderState:
         device_config = decoder.device_config
         self._in_int8 = device_config.precision == "int8"
         kind = Int8KeyValueCache if self._in_int8 else DenseKeyValueCache
-        self._memory = kind([block.cross_pairs for block in decoder.blocks], clips)
+        self._cross_cache = kind([block.cross_pairs for block in decoder.blocks], clips)
         self._frames = max(len(clip) for clip in clips)
         self._bias = device_config.place(frame_bias([len(clip) for clip in clips], tail_pairs is not None))
         shape = (len(decoder.blocks), 2, len(clips), decoder.heads, most_tokens, HEAD_WIDTH)
-        # Fixed shapes read places not yet written. Otherwise those are never touched, and cost no memory.
+        # Fixed shapes read positions not yet written. Otherwise those are never touched, and cost no memory.
         self._past = clips[0].new_zeros(shape) if fixed else clips[0].new_empty(shape)
 
     def step(self, tokens: Tensor, positions: Tensor, visible: int) -> tuple[Tensor, Tensor]:
         """Feed `tokens` (rows, count) at `positions`, attending to the first `visible` positions.
 
-        Returns the last token's logits, and its timing heads' mean attention (rows, frames).
+        Returns the last token's logits, and its alignment heads' mean attention (rows, frames).
         """
         return self.checked(*self.forward(tokens, positions, visible))
 
@@ -129,8 +131,8 @@ class DecoderState:
             if visible > 1:
                 mixed = (qkv[0] @ keys.mT).masked_fill_(future, -math.inf).softmax(-1) @ values
             x += block.attention_out(_merge_heads(mixed))
-            mixed, attention = self._listen(number, x, self._bias)
-            if len(heads := decoder.timing_heads[number]):
+            mixed, attention = self._cross_attend(number, x, self._bias)
+            if len(heads := decoder.alignment_heads[number]):
                 timing.append(attention[:, heads, -1])
             x += block.cross_out(_merge_heads(mixed))
             x += block.feed_forward(x)
@@ -138,7 +140,7 @@ class DecoderState:
         return decoder.logits(decoder.final_norm(last)), torch.cat(timing, dim=1).float().mean(1)
 
     def first_logits(self, token: int, spans: Tensor) -> Tensor:
-        """The logits after a first `token` that hears only some of a clip's frames, and the tail.
+        """The logits after a first `token` that attends only to some of a clip's frames, and the tail.
 
         `spans` (rows, count, 2) are first and end frames. The result has shape (rows * count, tokens).
         """
@@ -150,35 +152,35 @@ class DecoderState:
         for number, block in enumerate(decoder.blocks):
             values = block.qkv(block.attention_norm(x)).chunk(3, dim=1)[2]  # It attends to itself alone.
             x += block.attention_out(values.contiguous())
-            x += block.cross_out(_merge_heads(self._listen(number, x, bias)[0]))
+            x += block.cross_out(_merge_heads(self._cross_attend(number, x, bias)[0]))
             x += block.feed_forward(x)
         return decoder.logits(decoder.final_norm(x)).float()
 
     def keep(self, alive: Sequence[bool], written: int) -> list[int]:
-        """Drop the other rows by moving the last into their places. Returns each row's old place."""
+        """Drop the rows that are not `alive`, moving the last into the gaps. Returns the old indices."""
         rows = sum(alive)
         gaps = [row for row in range(rows) if not alive[row]]
         fillers = [row for row in range(rows, len(alive)) if alive[row]]
-        to, source = (torch.tensor(places, dtype=torch.long) for places in (gaps, fillers))
-        self._memory.shrink(rows, to, source)
+        to, source = (torch.tensor(indices, dtype=torch.long) for indices in (gaps, fillers))
+        self._cross_cache.shrink(rows, to, source)
         self._past[:, :, to, :, :written] = self._past[:, :, source, :, :written]
         self._bias[to] = self._bias[source]
         self._past, self._bias = self._past[:, :, :rows], self._bias[:rows]
         moved = dict(zip(gaps, fillers, strict=True))
         return [moved.get(row, row) for row in range(rows)]
 
-    def _listen(self, layer: int, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    def _cross_attend(self, layer: int, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
         """One softmax over the tail and a clip's own frames. The padding comes last, to shift no term."""
         block, shape = self._decoder.blocks[layer], (len(bias), -1, self._decoder.heads, HEAD_WIDTH)
         queries = block.cross_query(block.cross_norm(x)).view(shape).transpose(1, 2)
-        scores = self._memory.scores(layer, queries)
+        scores = self._cross_cache.scores(layer, queries)
         if self._tail is not None:
             keys, values = self._tail[layer]
             short = _keep_bits(queries, _KEY_BITS, dim=-1) if self._in_int8 else queries
             scores = torch.cat([_shared_product(short, keys.mT), scores], dim=-1)
         weights = scores.add_(bias).softmax(-1)
         of_tail, own = weights[..., : -self._frames], weights[..., -self._frames :]
-        mixed = self._memory.mix(layer, own)
+        mixed = self._cross_cache.mix(layer, own)
         if self._tail is not None:
             short = _round_to(of_tail, 2.0**-_WEIGHT_BITS) if self._in_int8 else of_tail
             mixed += _shared_product(short, values)
@@ -186,7 +188,10 @@ class DecoderState:
 
 
 def frame_bias(lengths: list[int], with_tail: bool) -> Tensor:
-    """Over the tail and then the frames: hides what a row's own frames cover of the tail, and its padding."""
+    """The cross-attention bias over the tail and then the frames.
+
+    It hides what a row's own frames cover of the tail, and its padding.
+    """
     ends = torch.tensor(lengths)[:, None]
     parts = [torch.where(torch.arange(max(lengths)) < ends, 0.0, -math.inf)]
     if with_tail:
@@ -218,22 +223,24 @@ def _merge_heads(x: Tensor) -> Tensor:
 
 
 class ShrinkingSteps:
-    """Drops finished rows, since a CPU pays for each."""
+    """Feeds the decoder one token a row and drops finished rows, since a CPU pays for each."""
 
     def __init__(self, decoding: DecoderState) -> None:
         self._decoding = decoding
 
     def step(self, tokens: Tensor, position: int) -> tuple[Tensor, Tensor]:
+        """The logits and the attention after `tokens` at `position`."""
         return self._decoding.step(
             tokens[:, None], torch.tensor([position], device=tokens.device), position + 1
         )
 
     def keep(self, alive: Sequence[bool], written: int) -> list[int]:
+        """Drop the rows that are not `alive`. Returns each remaining row's old index."""
         return self._decoding.keep(alive, written)
 
 
 class FixedSteps:
-    """Keeps every shape fixed, so that CUDA can replay a step's hundreds of small kernels as one."""
+    """Feeds the decoder in fixed shapes, so that CUDA replays a step's hundreds of kernels as one graph."""
 
     def __init__(self, decoding: DecoderState, rows: int, most_tokens: int, device: torch.device) -> None:
         self._tokens = torch.zeros(rows, 1, dtype=torch.long, device=device)
@@ -242,6 +249,7 @@ class FixedSteps:
         self._graph: torch.cuda.CUDAGraph | None = None
 
     def step(self, tokens: Tensor, position: int) -> tuple[Tensor, Tensor]:
+        """The logits and the attention after `tokens` at `position`."""
         self._tokens.copy_(tokens[:, None])
         self._position.fill_(position)
         if not tokens.is_cuda:
@@ -258,6 +266,7 @@ class FixedSteps:
         return self._decoding.checked(self._results[0].clone(), self._results[1].clone())
 
     def keep(self, alive: Sequence[bool], written: int) -> list[int]:
+        """Every row's index, since none is dropped."""
         return list(range(len(alive)))
 
     def _run(self) -> tuple[Tensor, Tensor]:

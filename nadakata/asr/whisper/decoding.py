@@ -1,4 +1,4 @@
-"""Greedy decoding of one batch."""
+"""Decoding: the greedy loop over a batch, and beam searches for the windows that need more."""
 
 import math
 from collections import Counter
@@ -22,13 +22,20 @@ _TOKENS_A_SECOND = 40
 _BEAMS = 5
 _PHRASE_MARGIN = 3  # In the voice detector's frames.
 
+_LONGEST_PHRASE = 40
+# People do repeat themselves, so a loop must be both long and often round.
+_LEAST_TOKENS = 32
+_LEAST_ROUNDS = 4
+
 
 @dataclass
 class Hypothesis:
-    """`log_probs` and `attention` have one more entry than `tokens`, for the end of the text.
+    """The text that the decoder wrote for one window, with all that is known of it.
 
-    `languages` are the allowed ones' probabilities, and `heard` those of all. Where there is a choice,
-    `heard_in_phrases` has the latter for each of several phrases.
+    `log_probs` and `attention` have one more entry than `tokens`, for the end of the text. `languages` are
+    the allowed ones' probabilities, and `language_probs` those of all. Where there is a choice,
+    `phrase_language_probs` has the latter for each of several phrases. It `ran_away` if it looped or outgrew
+    its limit.
     """
 
     languages: dict[str, float]
@@ -37,22 +44,27 @@ class Hypothesis:
     log_probs: list[float] = field(default_factory=list)
     attention: list[np.ndarray] = field(default_factory=list)
     ran_away: bool = False
-    heard: dict[str, float] = field(default_factory=dict)
-    heard_in_phrases: list[dict[str, float]] = field(default_factory=list)
+    language_probs: dict[str, float] = field(default_factory=dict)
+    phrase_language_probs: list[dict[str, float]] = field(default_factory=list)
 
     @property
     def language(self) -> str:
+        """The language that it was decoded in."""
         return likeliest(self.languages)
 
     @property
     def mean_log_prob(self) -> float:
+        """The mean log probability of its tokens and its end."""
         return sum(self.log_probs) / len(self.log_probs)
 
     def cut(self, tokens: int) -> None:
+        """Keep only the first `tokens` tokens."""
         del self.tokens[tokens:], self.log_probs[tokens + 1 :], self.attention[tokens + 1 :]
 
 
 class GreedyDecoder:
+    """Detects each window's language, then takes the likeliest token at each step, or the given text's."""
+
     def __init__(self, decoder: WhisperDecoder, vocabulary: WhisperVocabulary) -> None:
         self._decoder, self._vocabulary = decoder, vocabulary
         self._device = decoder.device_config.device
@@ -65,7 +77,7 @@ class GreedyDecoder:
         outputs: Sequence[Tensor],
         tail_pairs: Tensor | None,
     ) -> list[Hypothesis]:
-        """The requests' contexts must be of one length."""
+        """A hypothesis for each request. The requests' contexts must be of one length."""
         vocabulary, rows = self._vocabulary, len(requests)
         position = len(vocabulary.prompt("en", requests[0].context))
         room = len(self._decoder.positions) - position
@@ -75,20 +87,18 @@ class GreedyDecoder:
             for request, tokens in zip(requests, given, strict=True)
         ]
         most_tokens = position + max(limits)
-        decoding = DecoderState(self._decoder, outputs, tail_pairs, most_tokens, fixed=self.fixed_shapes)
-        found = self._detect(decoding, requests)
+        state = DecoderState(self._decoder, outputs, tail_pairs, most_tokens, fixed=self.fixed_shapes)
+        found = self._detect(state, requests)
         prompts = torch.tensor(
             [vocabulary.prompt(one.language, r.context) for one, r in zip(found, requests, strict=True)],
             device=self._device,
         )
         fed = 0 if requests[0].context else 1  # Detection has fed the first token already.
-        logits, attention = decoding.step(
+        logits, attention = state.step(
             prompts[:, fed:], torch.arange(fed, position).to(self._device), position
         )
         steps = (
-            FixedSteps(decoding, rows, most_tokens, self._device)
-            if self.fixed_shapes
-            else ShrinkingSteps(decoding)
+            FixedSteps(state, rows, most_tokens, self._device) if self.fixed_shapes else ShrinkingSteps(state)
         )
         clips, finished = list(range(rows)), [False] * rows
         for written in range(max(limits) + 1):
@@ -108,21 +118,25 @@ class GreedyDecoder:
             logits, attention = steps.step(tokens, position + written)
         return found
 
-    def _detect(self, decoding: DecoderState, requests: Sequence[AsrRequest]) -> list[Hypothesis]:
+    def _detect(self, state: DecoderState, requests: Sequence[AsrRequest]) -> list[Hypothesis]:
         vocabulary = self._vocabulary
         start = torch.full((len(requests), 1), vocabulary.start, device=self._device)
-        logits, _ = decoding.step(start, start.new_zeros(1), 1)
+        logits, _ = state.step(start, start.new_zeros(1), 1)
         no_speech = logits.softmax(-1)[:, vocabulary.no_speech].tolist()
         found = [
-            Hypothesis(weigh_languages(heard, request.languages), silent, heard=heard)
-            for request, heard, silent in zip(requests, self._languages(logits), no_speech, strict=True)
+            Hypothesis(
+                weigh_languages(language_probs, request.languages), silent, language_probs=language_probs
+            )
+            for request, language_probs, silent in zip(
+                requests, self._languages(logits), no_speech, strict=True
+            )
         ]
         if vocabulary.multilingual:
-            self._detect_in_phrases(decoding, requests, found)
+            self._detect_in_phrases(state, requests, found)
         return found
 
     def _detect_in_phrases(
-        self, decoding: DecoderState, requests: Sequence[AsrRequest], found: Sequence[Hypothesis]
+        self, state: DecoderState, requests: Sequence[AsrRequest], found: Sequence[Hypothesis]
     ) -> None:
         """Ask for the language again, attending to one phrase at a time. It takes no pass of the encoder."""
         counts = [
@@ -135,10 +149,10 @@ class GreedyDecoder:
         for row in np.flatnonzero(counts).tolist():
             phrases = np.add(requests[row].phrases, [-_PHRASE_MARGIN, _PHRASE_MARGIN])
             spans[row, : counts[row]] = phrases * FRAME // FRAME_SAMPLES
-        logits = decoding.first_logits(self._vocabulary.start, torch.from_numpy(spans).to(self._device))
-        heard = self._languages(logits)
+        logits = state.first_logits(self._vocabulary.start, torch.from_numpy(spans).to(self._device))
+        language_probs = self._languages(logits)
         for row, (hypothesis, count) in enumerate(zip(found, counts, strict=True)):
-            hypothesis.heard_in_phrases = heard[row * most : row * most + count]
+            hypothesis.phrase_language_probs = language_probs[row * most : row * most + count]
 
     def _languages(self, logits: Tensor) -> list[dict[str, float]]:
         languages = self._vocabulary.languages
@@ -206,14 +220,8 @@ def likeliest_digits(tree: TokenTree, vocabulary: WhisperVocabulary, language: s
     return vocabulary.decode(beams[0][:-1])
 
 
-_LONGEST_PHRASE = 40
-# People do repeat themselves, so a loop must be both long and often round.
-_LEAST_TOKENS = 32
-_LEAST_ROUNDS = 4
-
-
 def loop_start(tokens: Sequence[int]) -> int | None:
-    """Where the second round begins, if `tokens` end in a loop."""
+    """Where the repetition begins, if `tokens` end in a loop: the start of its second round."""
     if len(tokens) < _LEAST_TOKENS:
         return None
     for period in range(1, min(_LONGEST_PHRASE, len(tokens) // _LEAST_ROUNDS) + 1):

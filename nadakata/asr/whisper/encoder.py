@@ -1,4 +1,8 @@
-"""Whisper's input: a log-mel spectrogram, 100 columns a second."""
+"""Whisper's encoder on a clip's own frames, with a stored silence tail in place of the padding.
+
+Whisper expects 30 s, and its decoder loops unless it sees the silence after a clip. But what the encoder
+makes of that silence hardly depends on the clip, so it is computed once for a model.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,42 +21,11 @@ from nadakata.pretrained.weights import LayerMaker
 HOP = 160
 _WINDOW = 400
 _DECADES_KEPT = 8.0
-# Every clip is brought to this level, usual for speech. Very quiet recordings then transcribe like
+# Every clip is brought to this level, typical of speech. Very quiet recordings then transcribe like
 # loud ones, and the padding has one value, which is what lets clips share a silence tail.
 PEAK = 1.2
 # Slaney's mel scale is linear up to a knee at 1 kHz, and logarithmic above it.
 _KNEE_HZ, _HZ_A_MEL, _LOG_STEP = 1000.0, 200 / 3, math.log(6.4) / 27
-
-
-def mel_filters(bands: int) -> Tensor:
-    """Slaney's triangles of equal area: (frequencies, bands).
-
-    They have the bits of torchaudio's, on which released models were trained. Importing torchaudio takes
-    time, and fails beside a torch that it was not built for.
-    """
-    knee = _KNEE_HZ / _HZ_A_MEL
-    mels = torch.linspace(0, knee + math.log(RATE / 2 / _KNEE_HZ) / _LOG_STEP, bands + 2)
-    edges = torch.where(mels < knee, _HZ_A_MEL * mels, _KNEE_HZ * (_LOG_STEP * (mels - knee)).exp())
-    above, widths = torch.linspace(0, RATE // 2, _WINDOW // 2 + 1)[:, None] - edges, edges.diff()
-    triangles = torch.minimum(above[:, :-2] / widths[:-1], -above[:, 2:] / widths[1:]).clamp_min(0)
-    return triangles * (2 / (edges[2:] - edges[:-2]))
-
-
-class WhisperLogMel:
-    def __init__(self, bands: int, device: torch.device) -> None:
-        self._filters = mel_filters(bands).to(device)
-        self._window = torch.hann_window(_WINDOW, device=device)
-
-    def __call__(self, samples: Samples, columns: int) -> Tensor:
-        """Shape (columns, bands), with silence after the samples."""
-        wave = torch.tensor(samples, device=self._window.device)
-        wave /= wave.abs().max().clamp_min(1e-9)
-        wave = functional.pad(wave, (0, columns * HOP - len(wave)))
-        spectrum = torch.stft(wave, _WINDOW, HOP, window=self._window, return_complex=True).T[:columns]
-        power = spectrum.real.square() + spectrum.imag.square()
-        decades = (power @ self._filters).clamp_min_(1e-10).log10_()
-        return decades.sub_(decades.max()).clamp_min_(-_DECADES_KEPT).div_(4).add_(PEAK)
-
 
 FRAME_SAMPLES = 2 * HOP
 FULL_FRAMES = 1500
@@ -60,10 +33,16 @@ FULL_FRAMES = 1500
 TAIL_STEP = 8
 _SILENT_FRAMES = 10
 
+HEAD_WIDTH = 64
+QUERY_SCALE = HEAD_WIDTH**-0.5
+_ROWS_IN_CACHE = 512
+
+_SCORES_IN_CACHE = 400_000
+
 
 @dataclass(frozen=True, eq=False)
 class SilenceTail:
-    """The mean over a few short sounds padded to 30 s.
+    """What the encoder makes of the silence after a clip: the mean over a few short sounds padded to 30 s.
 
     `keys_values` has shape (layers, 2, heads, frames, head width) and holds every `TAIL_STEP`th
     frame. `output` has shape (1500, width).
@@ -73,17 +52,9 @@ class SilenceTail:
     output: Tensor
 
 
-def own_frames(samples: Samples) -> int:
-    return math.ceil(len(samples) / FRAME_SAMPLES)
-
-
-def encoded_frames(samples: Samples, tail: SilenceTail | None) -> int:
-    """A clip's frames and a little silence, up to where the tail takes over; all 1500 without one."""
-    frames = math.ceil((own_frames(samples) + _SILENT_FRAMES) / TAIL_STEP) * TAIL_STEP
-    return FULL_FRAMES if tail is None else min(frames, FULL_FRAMES)
-
-
 class WhisperEncoder:
+    """The encoder's weights, and its pass over the clips of one batch."""
+
     def __init__(self, config: dict[str, Any], make: LayerMaker, threads: InferenceThreads) -> None:
         self.depth: int = config["encoder_layers"]
         self._device_config = make.device_config
@@ -113,7 +84,10 @@ class WhisperEncoder:
             yield x.split(lengths)
 
     def measure_tail(self, sounds: Sequence[Samples]) -> SilenceTail:
-        """Each frame is averaged over those sounds that have ended by then."""
+        """The silence tail after `sounds`.
+
+        Each frame is averaged over those sounds that have ended by then.
+        """
         frames = torch.arange(FULL_FRAMES, device=self._device_config.device)
         ends = [own_frames(sound) for sound in sounds]
         shares = torch.stack([(frames >= end) | (end == min(ends)) for end in ends]).float()
@@ -148,18 +122,27 @@ class WhisperEncoder:
         return attend(qkv[0], pairs[0], pairs[1], counts, self._device_config.attention_dtype)
 
 
+def own_frames(samples: Samples) -> int:
+    """The number of the encoder's frames that `samples` fill."""
+    return math.ceil(len(samples) / FRAME_SAMPLES)
+
+
+def encoded_frames(samples: Samples, tail: SilenceTail | None) -> int:
+    """How many frames are computed: a clip's and a little silence, or without a tail all 1500."""
+    frames = math.ceil((own_frames(samples) + _SILENT_FRAMES) / TAIL_STEP) * TAIL_STEP
+    return FULL_FRAMES if tail is None else min(frames, FULL_FRAMES)
+
+
 def _neighbours(x: Tensor, stride: int) -> Tensor:
     """Each row beside the one before and after it, so that a convolution is a matrix product."""
     return functional.pad(x, (0, 0, 1, 1)).unfold(0, 3, stride).mT.flatten(1).contiguous()
 
 
-HEAD_WIDTH = 64
-QUERY_SCALE = HEAD_WIDTH**-0.5
-_ROWS_IN_CACHE = 512
-
-
 class TransformerBlock:
-    """A transformer layer's weights for self-attention, and its feed-forward half. Queries come scaled."""
+    """The self-attention weights and the feed-forward half of a layer, in the encoder or the decoder.
+
+    The queries come scaled.
+    """
 
     def __init__(self, make: LayerMaker, name: str) -> None:
         self.attention_norm = make.norm(f"{name}.self_attn_layer_norm")
@@ -169,16 +152,17 @@ class TransformerBlock:
         self._widen, self._narrow = make.linear(f"{name}.fc1"), make.linear(f"{name}.fc2")
 
     def feed_forward(self, x: Tensor) -> Tensor:
-        pieces = x.split(_ROWS_IN_CACHE) if x.is_cpu else [x]
-        results = [self._narrow(gelu_(self._widen(self._norm(piece)))) for piece in pieces]
+        """The feed-forward half's output, without the residual."""
+        blocks = x.split(_ROWS_IN_CACHE) if x.is_cpu else [x]
+        results = [self._narrow(gelu_(self._widen(self._norm(rows)))) for rows in blocks]
         return torch.cat(results) if len(results) > 1 else results[0]
 
 
-_SCORES_IN_CACHE = 400_000
-
-
 def attend(queries: Tensor, keys: Tensor, values: Tensor, counts: Tensor, dtype: torch.dtype) -> Tensor:
-    """Shapes are (heads, frames, width). Key i stands for `counts[i]` frames. The queries come scaled."""
+    """Attention for one clip, in which key i stands for `counts[i]` frames.
+
+    Shapes are (heads, frames, width). The queries come scaled.
+    """
     if queries.device.type == "cpu" and dtype == torch.bfloat16:
         mixed = _by_plain_products(queries, keys, values, counts)
         if mixed.sum().isfinite():
@@ -206,3 +190,35 @@ def _by_plain_products(queries: Tensor, keys: Tensor, values: Tensor, counts: Te
     sums = sums.float()
     # An infinite total would otherwise give a finite, wrong zero.
     return sums[..., :width] * (1 / sums[..., width:] + 0 * sums[..., width:])
+
+
+class WhisperLogMel:
+    """Whisper's input: a log-mel spectrogram, 100 columns a second."""
+
+    def __init__(self, bands: int, device: torch.device) -> None:
+        self._filters = mel_filters(bands).to(device)
+        self._window = torch.hann_window(_WINDOW, device=device)
+
+    def __call__(self, samples: Samples, columns: int) -> Tensor:
+        """The spectrogram, (columns, bands), with silence after the samples."""
+        wave = torch.tensor(samples, device=self._window.device)
+        wave /= wave.abs().max().clamp_min(1e-9)
+        wave = functional.pad(wave, (0, columns * HOP - len(wave)))
+        spectrum = torch.stft(wave, _WINDOW, HOP, window=self._window, return_complex=True).T[:columns]
+        power = spectrum.real.square() + spectrum.imag.square()
+        decades = (power @ self._filters).clamp_min_(1e-10).log10_()
+        return decades.sub_(decades.max()).clamp_min_(-_DECADES_KEPT).div_(4).add_(PEAK)
+
+
+def mel_filters(bands: int) -> Tensor:
+    """Slaney's triangles of equal area: (frequencies, bands).
+
+    They have the bits of torchaudio's, on which released models were trained. Importing torchaudio takes
+    time, and fails beside a torch that it was not built for.
+    """
+    knee = _KNEE_HZ / _HZ_A_MEL
+    mels = torch.linspace(0, knee + math.log(RATE / 2 / _KNEE_HZ) / _LOG_STEP, bands + 2)
+    edges = torch.where(mels < knee, _HZ_A_MEL * mels, _KNEE_HZ * (_LOG_STEP * (mels - knee)).exp())
+    above, widths = torch.linspace(0, RATE // 2, _WINDOW // 2 + 1)[:, None] - edges, edges.diff()
+    triangles = torch.minimum(above[:, :-2] / widths[:-1], -above[:, 2:] / widths[1:]).clamp_min(0)
+    return triangles * (2 / (edges[2:] - edges[:-2]))

@@ -26,13 +26,16 @@ T = TypeVar("T")
 
 # On a CPU the packed matrix should stay in the cache; a GPU wants all it can get.
 _PACKED_FRAMES = {"cpu": 512, "cuda": 24_000}
-# For all lanes together.
+# For all threads together.
 _MEMORY_BYTES = {"cpu": 600e6, "cuda": 6e9}
 _MOST_ROWS = {"cpu": 96, "cuda": 256}
 
 
 class WhisperEngine:
-    """Without a `tail`, clips are padded to 30 s as in Whisper itself."""
+    """Whisper's encoder, and its decoder once that is needed.
+
+    Without a `tail`, clips are padded to 30 s as in Whisper itself.
+    """
 
     def __init__(
         self, checkpoint: Checkpoint, device_config: DeviceConfig, threads: InferenceThreads
@@ -46,15 +49,18 @@ class WhisperEngine:
 
     @cached_property
     def vocabulary(self) -> WhisperVocabulary:
+        """The tokenizer and the special tokens."""
         return WhisperVocabulary(self.checkpoint)
 
     @cached_property
     def decoder(self) -> WhisperDecoder:
+        """The decoder, which the voice features never load."""
         heads = self.checkpoint.settings("generation_config.json").get("alignment_heads")
         return WhisperDecoder(self._config, self._make, self.threads, heads)
 
     @cached_property
-    def search(self) -> GreedyDecoder:
+    def greedy(self) -> GreedyDecoder:
+        """The greedy decoding loop."""
         return GreedyDecoder(self.decoder, self.vocabulary)
 
     def encode(
@@ -65,6 +71,8 @@ class WhisperEngine:
         pool: Pool | None = None,
         whole: bool = True,
     ) -> list[Encoding]:
+        """Run the encoder over `clips`: through all its layers if `whole`, or else the lower ones."""
+
         def run(batch: list[int]) -> list[Encoding]:
             samples = [clips[clip].samples for clip in batch]
             layers = self.encoder.layers(samples, tail)
@@ -81,11 +89,12 @@ class WhisperEngine:
             ]
 
         lengths = [encoded_frames(clip.samples, tail) for clip in clips]
-        return self._spread(
+        return self._run_batches(
             run, list(batches.in_order(lengths, _PACKED_FRAMES[self.device_config.device.type]))
         )
 
     def outputs(self, requests: Sequence[AsrRequest], tail: SilenceTail | None) -> list[Tensor]:
+        """The encoder's output for each request's audio: (frames, width)."""
         encodings = self.encode([request.audio for request in requests], tail)
         return [encoding.output for encoding in encodings if encoding.output is not None]
 
@@ -95,30 +104,31 @@ class WhisperEngine:
         outputs: Sequence[Tensor],
         tail: SilenceTail | None,
     ) -> list[Hypothesis]:
+        """The greedy hypothesis of each request, from the encoder's `outputs`."""
         if not requests:
             return []
-        search, pairs, device = self.search, self._pairs_of(tail), self.device_config.device.type
+        greedy, pairs, device = self.greedy, self._tail_keys_values(tail), self.device_config.device.type
 
         def run(batch: list[int]) -> list[Hypothesis]:
-            return search([requests[i] for i in batch], [outputs[i] for i in batch], pairs)
+            return greedy([requests[i] for i in batch], [outputs[i] for i in batch], pairs)
 
         frame_bytes = (
             2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes(self.device_config)
         )
         threads, lengths = self.threads.count, [len(output) for output in outputs]
         frames, rows = int(_MEMORY_BYTES[device] / frame_bytes / threads), _MOST_ROWS[device] // threads
-        return self._spread(run, batches.of_like_length(lengths, frames, rows, threads))
+        return self._run_batches(run, batches.of_like_length(lengths, frames, rows, threads))
 
     def tree(self, output: Tensor, tail: SilenceTail | None) -> TokenTree:
-        """For weighing texts against each other, on one clip that has been decoded."""
-        return TokenTree(self.decoder, output, self._pairs_of(tail), self.vocabulary.end)
+        """A token tree, for weighing texts against each other on one clip that has been decoded."""
+        return TokenTree(self.decoder, output, self._tail_keys_values(tail), self.vocabulary.end)
 
-    def _pairs_of(self, tail: SilenceTail | None) -> Tensor | None:
+    def _tail_keys_values(self, tail: SilenceTail | None) -> Tensor | None:
         if tail is not None and tail not in self._tail_pairs:
             self._tail_pairs[tail] = self.decoder.tail_pairs(tail)
         return self._tail_pairs[tail]
 
-    def _spread(self, run: Callable[[list[int]], list[T]], groups: list[list[int]]) -> list[T]:
+    def _run_batches(self, run: Callable[[list[int]], list[T]], groups: list[list[int]]) -> list[T]:
         """Every clip's result, in the clips' order."""
         found: dict[int, T] = {}
         for batch, results in zip(

@@ -1,4 +1,4 @@
-"""Telling when what Whisper wrote should not be believed."""
+"""Hallucination checks: telling when what Whisper wrote should not be believed."""
 
 import math
 
@@ -10,7 +10,7 @@ from nadakata.asr.whisper.word_times import FRAME_SECONDS
 from nadakata.core.audio import Samples
 
 _LEAST_ODDS = 10
-_USUAL_SPEECH = 0.75
+_PRIOR_OF_SPEECH = 0.75
 # Whisper's own limit for a failed decoding.
 _LEAST_LOG_PROB = -1.0
 _DOUBTFUL_LOG_PROB, _MOST_BEAM_TOKENS = -0.5, 40
@@ -23,16 +23,16 @@ _REWIND_TOKENS = 3
 
 
 def is_speech(hypothesis: Hypothesis, request: AsrRequest, *, has_no_speech_token: bool) -> bool:
-    """Three witnesses: the voice detector, Whisper's no-speech token, and its confidence in its text.
+    """Whether the window is speech, by the voice detector, Whisper's no-speech token and its confidence.
 
     Each alone takes some noises for speech, or some single words for noise. The token counts only
-    if the checkpoint `has_no_speech_token`: large-v3-turbo and many fine-tuned models never give it.
+    if the checkpoint ever gives it: large-v3-turbo and many fine-tuned models never do.
     Nothing outvotes a detector that stays sure, since Whisper doubts screams and strained voices.
     """
     if np.count_nonzero(request.speech >= _SURE_SPEECH) >= _PLAIN_FRAMES:
         return True
     detector = min(float(request.speech.max()), 0.999)
-    whisper = min(1 - hypothesis.no_speech, 0.99) if has_no_speech_token else _USUAL_SPEECH
+    whisper = min(1 - hypothesis.no_speech, 0.99) if has_no_speech_token else _PRIOR_OF_SPEECH
     return _odds(detector) * _odds(whisper) * math.exp(2 * confidence(hypothesis)) >= _LEAST_ODDS
 
 
@@ -42,7 +42,7 @@ def confidence(hypothesis: Hypothesis) -> float:
 
 
 def is_surely_speech(request: AsrRequest) -> bool:
-    """By the voice detector alone. Such a window gets a second reading before it is called noise."""
+    """Whether the voice detector alone is sure. Such a window is decoded again before it is called noise."""
     return bool(request.speech.max() >= _SURE_WINDOW)
 
 
@@ -52,16 +52,17 @@ def holds_a_word(speech: Samples) -> bool:
 
 
 def is_unsure(hypothesis: Hypothesis) -> bool:
+    """Whether the decoding failed, by Whisper's own limit."""
     return hypothesis.mean_log_prob < _LEAST_LOG_PROB
 
 
 def is_worth_a_beam(hypothesis: Hypothesis) -> bool:
-    """A beam costs several greedy readings, so it is for short texts that are in doubt."""
+    """Whether the text is short and in doubt. A beam search costs several greedy decodings."""
     return hypothesis.mean_log_prob < _DOUBTFUL_LOG_PROB and len(hypothesis.tokens) <= _MOST_BEAM_TOKENS
 
 
 def lost_its_place(hypothesis: Hypothesis) -> bool:
-    """It looped, or went back to words that it had written."""
+    """Whether the decoder looped, or went back to words that it had written."""
     return hypothesis.ran_away or _rewinds(_peaks(hypothesis))
 
 

@@ -1,8 +1,8 @@
-"""Words to listen for. They can respell what was heard, but never add to it.
+"""Hints: words to expect. They can respell what was transcribed, but never add to it.
 
-Whisper favours the words of its context, even where they were not said. So a window is first read
-without any, and then again after the hints that resemble something in it. That only proposes
-respellings. Each must be nearly as likely as what was heard, judged without the context.
+Whisper favours the words of its context, even where they were not said. So a window is first decoded without
+any, and then again after the hints that resemble something in it. That only proposes respellings. Each must
+be nearly as likely as the first transcription, judged without the context.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from nadakata.core.letters import letters_of
 _CONTEXT_TOKENS = 24
 _MOST_HINTS = 8
 _LEAST_LIKENESS = 50
-_MOST_WORDS = 3  # That one word of a hint may have been heard as.
+_MOST_WORDS = 3  # That one word of a hint may have been transcribed as.
 # A long, rare word is unlikely to Whisper however clearly it is said, so the allowance grows with it.
 _NATS_A_LETTER = 1.0
 _MARKS = ".,!?"
@@ -35,20 +35,25 @@ class Respelling:
 
 
 class Hints:
+    """A list of phrases, of any length, that transcriptions are compared with."""
+
     def __init__(self, phrases: Sequence[str], vocabulary: WhisperVocabulary) -> None:
         self._vocabulary = vocabulary
         self._phrases = {letters_of(phrase): phrase for phrase in phrases if letters_of(phrase)}
         self._longest = _MOST_WORDS + max(len(phrase.split()) for phrase in phrases)
 
-    def context(self, heard: str) -> tuple[int, ...]:
-        """Always of one length, so that windows can share a batch. Empty if no hint is like `heard`."""
-        words = [letters_of(word) for word in heard.split()]
+    def context(self, plain: str) -> tuple[int, ...]:
+        """The tokens of the hints that resemble the `plain` transcription, or none.
+
+        They are always of one length, so that windows can share a batch.
+        """
+        words = [letters_of(word) for word in plain.split()]
         runs = ["".join(words[a:b]) for a, b in _runs(0, len(words), _MOST_WORDS)]
         if not runs or not self._phrases:
             return ()
         keys = list(self._phrases)
         likeness = process.cdist(keys, runs, scorer=fuzz.ratio).max(1)
-        masked = {word[0].casefold() for word in heard.split() if "*" in word}
+        masked = {word[0].casefold() for word in plain.split() if "*" in word}
         likeness[[key[0] in masked for key in keys]] = 100
         best = [n for n in (-likeness).argsort(kind="stable")[:_MOST_HINTS] if likeness[n] >= _LEAST_LIKENESS]
         spellings = [self._vocabulary.encode(self._phrases[keys[n]] + ",") for n in best]
@@ -56,15 +61,15 @@ class Hints:
         backwards = [token for spelling in spellings for token in reversed(spelling)]
         return tuple(islice(cycle(backwards), _CONTEXT_TOKENS))[::-1]
 
-    def respellings(self, heard: str, hinted: str) -> list[Respelling]:
-        """Each hint of `hinted`, in place of the few words at that point of `heard` most like it."""
-        old = heard.split()
+    def respellings(self, plain: str, hinted: str) -> list[Respelling]:
+        """Each hint of `hinted`, in place of the few words at that point of `plain` most like it."""
+        old = plain.split()
         new = [letters_of(word) for word in hinted.split()]
         matcher = SequenceMatcher(None, [letters_of(word) for word in old], new, autojunk=False)
         found: list[Respelling] = []
         for change, first, end, new_first, new_end in matcher.get_opcodes():
             for key in self._hints_in(new, new_first, new_end) if change == "replace" else ():
-                # A phrase may reach into words that were heard right.
+                # A phrase may reach into words that were transcribed correctly.
                 reach = len(self._phrases[key].split()) - 1
                 free = max(first - reach, found[-1].end if found else 0)
                 runs = _runs(free, min(end + reach, len(old)), reach + _MOST_WORDS)
@@ -81,8 +86,9 @@ class Hints:
         return [key for key in keys if key in self._phrases]
 
 
-def respell(heard: str, respellings: Sequence[Respelling]) -> str:
-    words = heard.split()
+def respell(text: str, respellings: Sequence[Respelling]) -> str:
+    """`text` with the respellings made."""
+    words = text.split()
     for one in reversed(respellings):
         words[one.first : one.end] = [one.text]
     return " ".join(words)

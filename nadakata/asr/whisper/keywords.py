@@ -1,8 +1,8 @@
-"""Listening for phrases that Whisper is reluctant to write, such as swear words.
+"""Keyword spotting for phrases that Whisper is reluctant to write, such as swear words.
 
-Each phrase is tried in place of the written words that sound like it, and is followed by the same next
-word. Where the sentence explains what was written, as "the ship sailed" does, the phrase is far less
-likely. Where Whisper could hardly tell, the phrase gets the benefit of the doubt.
+Each phrase is tried in place of the written words that sound like it, and is followed by the same next word.
+Where the sentence explains what was written, as "the ship sailed" does, the phrase is far less likely. Where
+Whisper could hardly tell, the phrase gets the benefit of the doubt.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,12 +22,31 @@ from nadakata.core.letters import letters_of
 from nadakata.core.transcript import KeywordHit, Word
 
 _LEAST_LIKENESS = 0.6
-_MORE_WORDS = 2  # Than its own, that a phrase may have been heard as.
+_MORE_WORDS = 2  # Than its own, that a phrase may have been transcribed as.
 # In nats: what a phrase is granted if it sounds just like the written words, and loses if not at all.
 _BENEFIT, _UNLIKE = 5.0, 6.0
 _LEAST_ODDS = -3.0
 # A strange name is unlikely however it is spelt, which is no evidence for a phrase that is unlikely too.
 _NATS_A_LETTER = 1.0
+
+# Spellings of one sound, in the order of their use. C stands for "ch" and its like.
+_SPELLINGS = [
+    (regex.compile(pattern), sound)
+    for pattern, sound in [
+        (r"t?ch|sh|sy|dg|j", "C"),
+        (r"ph", "f"),
+        (r"wh(?=o)", "h"),
+        (r"wh", "w"),
+        (r"(?<=[aeiou])gh|(?<=m)[bn]$|^k(?=n)", ""),
+        (r"c(?=[eiy])", "s"),
+        (r"x", "ks"),
+        (r"[cq]", "k"),
+        (r"(?<=[aeiou][^aeiou]+)e$", ""),
+        (r"[aeiouy]+(?:[rwh](?![aeiouy]))?", "a"),
+        (r"(.)\1+", r"\1"),
+    ]
+]
+_VOICELESS = str.maketrans("bdgvzm", "ptkfsn")
 
 
 @dataclass(frozen=True)
@@ -49,36 +68,43 @@ def spot_keywords(
     hypothesis: Hypothesis,
     words: Sequence[Word],
 ) -> tuple[KeywordHit, ...]:
-    """`words` are the hypothesis's own. Rivals may overlap, since whoever asked may rule some out."""
+    """The request's keywords that may have been said, among the hypothesis's own `words`.
+
+    Hits may overlap, since whoever asked may rule some out.
+    """
     prompt, text = tuple(vocabulary.prompt(hypothesis.language)), (*hypothesis.tokens, vocabulary.end)
     room = tree.longest - len(prompt)
-    trials = [
-        trial
-        for trial in _substitutions(vocabulary, hypothesis.tokens, request.keywords)
-        if trial.after.stop + len(trial.spelling) <= room
+    changes = [
+        change
+        for change in _substitutions(vocabulary, hypothesis.tokens, request.keywords)
+        if change.after.stop + len(change.spelling) <= room
     ]
-    if not trials:
+    if not changes:
         return ()
-    reach = max(trial.after.stop for trial in trials)
-    openings = [(prompt + text[: trial.replaced.start], trial.spelling[:1]) for trial in trials]
+    reach = max(change.after.stop for change in changes)
+    openings = [(prompt + text[: change.replaced.start], change.spelling[:1]) for change in changes]
     written, *opened = tree.log_probs([(prompt, text[:reach]), *openings])
 
-    def odds(trial: _Substitution, log_probs: Sequence[float]) -> float:
-        own = max(sum(written[trial.replaced]), -_NATS_A_LETTER * len(trial.phrase))
-        return sum(log_probs) - own - sum(written[trial.after]) + trial.benefit
+    def odds(change: _Substitution, log_probs: Sequence[float]) -> float:
+        own = max(sum(written[change.replaced]), -_NATS_A_LETTER * len(change.phrase))
+        return sum(log_probs) - own - sum(written[change.after]) + change.benefit
 
     # Further tokens can only lower the odds, and the first rules out nearly every trial.
-    trials = [trial for trial, first in zip(trials, opened, strict=True) if odds(trial, first) >= _LEAST_ODDS]
-    wholes = [(prompt + text[: trial.replaced.start], trial.spelling + text[trial.after]) for trial in trials]
-    scored = [(odds(*pair), pair[0]) for pair in zip(trials, tree.log_probs(wholes), strict=True)]
+    changes = [
+        change for change, first in zip(changes, opened, strict=True) if odds(change, first) >= _LEAST_ODDS
+    ]
+    wholes = [
+        (prompt + text[: change.replaced.start], change.spelling + text[change.after]) for change in changes
+    ]
+    scored = [(odds(*pair), pair[0]) for pair in zip(changes, tree.log_probs(wholes), strict=True)]
     best = {}
-    for score, trial in sorted(scored, key=lambda pair: pair[0]):
-        run = words[trial.words]
+    for score, change in sorted(scored, key=lambda pair: pair[0]):
+        run = words[change.words]
         if score >= _LEAST_ODDS:
             heard = " ".join(word.text for word in run)
-            place = (trial.words.start, trial.words.stop, trial.phrase)
-            best[place] = KeywordHit(trial.phrase, heard, run[0].start, run[-1].end, score)
-    return tuple(best[place] for place in sorted(best))
+            key = (change.words.start, change.words.stop, change.phrase)
+            best[key] = KeywordHit(change.phrase, heard, run[0].start, run[-1].end, score)
+    return tuple(best[key] for key in sorted(best))
 
 
 def _substitutions(
@@ -103,28 +129,11 @@ def _substitutions(
             yield _Substitution(phrase, spelt, run, slice(first, end), slice(end, after), benefit)
 
 
-# Spellings of one sound, in the order of their use. C stands for "ch" and its like.
-_SPELLINGS = [
-    (regex.compile(pattern), sound)
-    for pattern, sound in [
-        (r"t?ch|sh|sy|dg|j", "C"),
-        (r"ph", "f"),
-        (r"wh(?=o)", "h"),
-        (r"wh", "w"),
-        (r"(?<=[aeiou])gh|(?<=m)[bn]$|^k(?=n)", ""),
-        (r"c(?=[eiy])", "s"),
-        (r"x", "ks"),
-        (r"[cq]", "k"),
-        (r"(?<=[aeiou][^aeiou]+)e$", ""),
-        (r"[aeiouy]+(?:[rwh](?![aeiouy]))?", "a"),
-        (r"(.)\1+", r"\1"),
-    ]
-]
-_VOICELESS = str.maketrans("bdgvzm", "ptkfsn")
-
-
 def phonetic_similarity(these: Sequence[str], those: Sequence[str]) -> np.ndarray:
-    """From 0 to 1, for every pair. Vowels all count as one, and a consonant's twin counts as half of it."""
+    """How alike every pair of spellings sounds, from 0 to 1, in languages of the Latin alphabet.
+
+    Vowels all count as one, and a consonant's voiced or voiceless twin counts as half of it.
+    """
     sounds = [[_phonetic_key(text) for text in texts] for texts in (these, those)]
     return process.cdist(*sounds, scorer=Indel.normalized_similarity)
 

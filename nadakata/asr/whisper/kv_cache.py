@@ -1,6 +1,6 @@
-"""The keys and values of a batch of clips, as the decoder's cross-attention reads them.
+"""The key-value cache of the decoder's cross-attention, for a batch of clips.
 
-Every step reads all of them, so their size sets the decoder's speed. Queries have shape
+Every step reads all of it, so its size sets the decoder's speed. Queries have shape
 (rows, heads, tokens, head width), and scores (rows, heads, tokens, frames).
 """
 
@@ -25,12 +25,12 @@ def number_bytes(device_config: DeviceConfig) -> int:
 
 
 def keys_and_values(project: Layer, states: Tensor) -> Tensor:
-    """Shape (2, heads, frames, head width)."""
+    """One layer's keys and values of the encoder's `states`: (2, heads, frames, head width)."""
     return project(states).view(len(states), 2, -1, HEAD_WIDTH).permute(1, 2, 0, 3)
 
 
 class DenseKeyValueCache:
-    """Plain tensors, for floating-point types and GPUs."""
+    """The cache as plain tensors, for floating-point types and GPUs."""
 
     def __init__(self, project: Sequence[Layer], clips: Sequence[Tensor]) -> None:
         lengths, joined = [len(clip) for clip in clips], torch.cat(list(clips))
@@ -41,19 +41,21 @@ class DenseKeyValueCache:
                 layer[:, row, :, : lengths[row]] = pair
 
     def scores(self, layer: int, queries: Tensor) -> Tensor:
+        """The queries times the keys of a layer."""
         return queries @ self._pairs[layer, 0].mT
 
     def mix(self, layer: int, weights: Tensor) -> Tensor:
+        """The sums of a layer's values under the attention `weights`."""
         return weights @ self._pairs[layer, 1]
 
     def shrink(self, rows: int, gaps: Tensor, fillers: Tensor) -> None:
-        """Keep the first `rows` rows, after moving the rows `fillers` to the places `gaps`."""
+        """Keep the first `rows` rows, after moving the rows `fillers` to the indices `gaps`."""
         self._pairs[:, :, gaps] = self._pairs[:, :, fillers]
         self._pairs = self._pairs[:, :, :rows]
 
 
 class Int8KeyValueCache:
-    """Eight bits a number, read by torch's embedding-bag kernel.
+    """The cache in eight bits a number, read by torch's embedding-bag kernel.
 
     A vector times a matrix is a weighted sum of the matrix's rows, which is what that kernel
     computes. It is four times as fast as a batched product with one query a clip. It also adds its terms
@@ -79,18 +81,21 @@ class Int8KeyValueCache:
         )
 
     def scores(self, layer: int, queries: Tensor) -> Tensor:
+        """The queries times the keys of a layer."""
         return _weighted_sums(self._tables[layer][0], self._key_rows, queries)
 
     def mix(self, layer: int, weights: Tensor) -> Tensor:
+        """The sums of a layer's values under the attention `weights`."""
         return _weighted_sums(self._tables[layer][1], self._value_rows, weights)
 
     def shrink(self, rows: int, gaps: Tensor, fillers: Tensor) -> None:
+        """Keep the first `rows` rows, after moving the rows `fillers` to the indices `gaps`."""
         self._key_rows[gaps], self._value_rows[gaps] = self._key_rows[fillers], self._value_rows[fillers]
         self._key_rows, self._value_rows = self._key_rows[:rows], self._value_rows[:rows]
 
 
 def _tables(*shape: int, columns: int) -> Tensor:
-    """From NumPy, which asks for huge pages. One large block also goes back to the system whole."""
+    """Empty tables from NumPy, which asks for huge pages. One block goes back to the system whole."""
     kernel = bag_kernel()
     return torch.from_numpy(np.empty((*shape, columns + kernel.extra_columns), kernel.dtype))
 

@@ -1,4 +1,4 @@
-"""Finding the speech that Whisper passed over or translated, so that it can be read by itself.
+"""Finding the speech that Whisper passed over or translated, so that it can be decoded alone.
 
 Whisper takes a window for one voice in one language. It drops what does not fit, such as digits before a
 sentence, a second voice or a phrase said twice, and it translates another language or drops that too.
@@ -20,7 +20,7 @@ from nadakata.core.letters import letters_of
 from nadakata.core.transcript import Segment, Word
 from nadakata.pretrained.vad import FRAME, FRAMES_A_SECOND
 
-# In the detector's frames. It goes on hearing speech for a moment after a word has ended.
+# In the detector's frames. It goes on reporting speech for a moment after a word has ended.
 _SHORTEST, _MARGIN = 8, 10
 _SHORTEST_IN_PHRASE, _CUT_REACH = 16, 8
 _LIKELY_SPEECH, _LIKELY_FRAMES = 0.8, 4
@@ -36,7 +36,7 @@ _SPOKEN_WORD = regex.compile(r"\d|\p{L}[\p{L}\p{M}']*")
 
 @dataclass(frozen=True, eq=False)
 class SubWindow:
-    """A part of a window, with the `words` that the window's reading has there."""
+    """A part of a window, with the `words` that the window's transcription has there."""
 
     request: AsrRequest
     words: tuple[Word, ...]
@@ -44,17 +44,23 @@ class SubWindow:
 
 
 def divide(
-    request: AsrRequest, reading: Segment, heard_in_phrases: Sequence[Mapping[str, float]], *, finely: bool
+    request: AsrRequest,
+    transcription: Segment,
+    phrase_language_probs: Sequence[Mapping[str, float]],
+    *,
+    finely: bool,
 ) -> list[SubWindow]:
     """The window cut around its suspect speech, or nothing if it has none or cannot be cut.
 
     Neighbouring suspects stay together, for their context, unless it is to be cut `finely`.
     """
-    free = _is_free(len(request.speech), request.audio.start, list(map(_spoken_out, reading.words)))
-    strange = _in_other_language(reading.language or "", heard_in_phrases) or [False] * len(request.phrases)
+    free = _is_free(len(request.speech), request.audio.start, list(map(_spoken_out, transcription.words)))
+    strange = _in_other_language(transcription.language or "", phrase_language_probs) or [False] * len(
+        request.phrases
+    )
     units: list[tuple[int, int, bool]] = []
     for (first, end), is_strange in zip(request.phrases, strange, strict=True):
-        words = _words_in(request, reading.words, first - _CUT_REACH // 2, end)
+        words = _words_in(request, transcription.words, first - _CUT_REACH // 2, end)
         if not words:
             units.append((first, end, _is_likely_speech(request.speech[first:end])))
             continue
@@ -62,7 +68,7 @@ def divide(
         # A few clear words say little of their language.
         is_brief = end - first < _FEW_WORDS_SECONDS * FRAMES_A_SECOND
         # A sentence's first word is often timed on what was dropped before it.
-        is_stray = words == reading.words[:1] and words[0].text.isalpha() and not is_confident
+        is_stray = words == transcription.words[:1] and words[0].text.isalpha() and not is_confident
         if is_stray or (is_strange and not (is_brief and is_confident)):
             units.append((first, end, True))
         else:
@@ -81,29 +87,29 @@ def divide(
     cuts = [0, *((units[at - 1][1] + units[at][0]) // 2 for at in starts), len(request.speech)]
     return [
         SubWindow(
-            request.piece(first, end).with_lead_in(),
-            _words_in(request, reading.words, first, end),
+            request.crop(first, end).with_lead_in(),
+            _words_in(request, transcription.words, first, end),
             units[at][2],
         )
         for at, (first, end) in zip([0, *starts], pairwise(cuts), strict=True)
     ]
 
 
-def is_news(reading: Sequence[Segment], piece: SubWindow, language: str) -> bool:
-    """Whether a piece by itself has another language, more words, or other and likelier words."""
-    words = [word for segment in reading for word in segment.words]
+def adds_words(transcription: Sequence[Segment], subwindow: SubWindow, language: str) -> bool:
+    """Whether a sub-window by itself has another language, more words, or other and likelier words."""
+    words = [word for segment in transcription for word in segment.words]
     if not words:
         return False
-    if any(segment.text and segment.language != language for segment in reading):
+    if any(segment.text and segment.language != language for segment in transcription):
         return True
-    texts = [" ".join(word.text for word in some) for some in (words, piece.words)]
+    texts = [" ".join(word.text for word in some) for some in (words, subwindow.words)]
     new_count, old_count = (len(_SPOKEN_WORD.findall(text)) for text in texts)
     if new_count > _MORE_WORDS * old_count:
         return True
     new, old = map(letters_of, texts)
     # A numeral and its name have no letter in common.
     differs = LCSseq.similarity(new, old) <= _OTHER_LETTERS * len(new) and not old.isdigit()
-    return differs and _confidence(words) > _confidence(piece.words)
+    return differs and _confidence(words) > _confidence(subwindow.words)
 
 
 def lone_words(text: str, phrases: int) -> int:
@@ -138,14 +144,14 @@ def joined(segments: Sequence[Segment]) -> Segment:
 
 
 def unwritten(speech: Samples, start: float, words: Sequence[Word]) -> list[tuple[float, float]]:
-    """The stretches of speech that hold no word, in a window that begins at `start`."""
+    """The (start, end) times of the speech that holds no word, in a window that begins at `start`."""
     runs = np.array(_runs(speech, _is_free(len(speech), start, words)))
     return [(first, end) for first, end in (start + runs / FRAMES_A_SECOND).tolist()]
 
 
 def omitted(request: AsrRequest, words: Sequence[Word]) -> list[AsrRequest]:
-    """A request for each such stretch, however short, with some of the pause around it."""
-    pieces, done = [], 0
+    """A request for each run of speech without a word, however short, with some of the pause around it."""
+    requests, done = [], 0
     free = _is_free(len(request.speech), request.audio.start, words)
     runs = _runs(request.speech, free)
     for number, (first, end) in enumerate(runs):
@@ -153,8 +159,8 @@ def omitted(request: AsrRequest, words: Sequence[Word]) -> list[AsrRequest]:
         taken = np.flatnonzero(~free)
         first = int(max(first - _MARGIN, done, *(taken[taken < first] + 1)))
         done = int(min(end + _MARGIN, limit, *taken[taken >= end]))
-        pieces.append(request.piece(first, done))
-    return pieces if not free.all() else []
+        requests.append(request.crop(first, done))
+    return requests if not free.all() else []
 
 
 def _spoken_out(word: Word) -> Word:
@@ -163,8 +169,8 @@ def _spoken_out(word: Word) -> Word:
     return replace(word, start=word.start - more, end=word.end + more)
 
 
-def _in_other_language(language: str, heard_in_phrases: Sequence[Mapping[str, float]]) -> list[bool]:
-    chances = [probability_of(language, heard) for heard in heard_in_phrases]
+def _in_other_language(language: str, phrase_language_probs: Sequence[Mapping[str, float]]) -> list[bool]:
+    chances = [probability_of(language, probs) for probs in phrase_language_probs]
     return [chance < _LEAST_LANGUAGE_SHARE * max(chances) for chance in chances]
 
 

@@ -1,4 +1,7 @@
-"""Measuring a checkpoint's silence tail, checking it against full padding, and keeping it."""
+"""What is tested once for each checkpoint, on a few seconds of synthetic sound, and kept for later runs.
+
+That is its silence tail, how late its attention runs, and whether it ever gives the no-speech token.
+"""
 
 from collections.abc import Callable, Sequence
 from statistics import fmean
@@ -23,6 +26,15 @@ _CHECK_TEXTS = (
     "I am sorry, but we cannot send the money until the end of the week.",
 )
 _MOST_LOSS = 0.2  # In nats a token.
+
+_LAG_VERSION = 1
+# What `_mean_time` is for whisper-small, whose word times on real speech are neither early nor late.
+_ON_TIME = 1.554
+# More than this means that the checkpoint cannot follow English, and not that it is late.
+_MOST_LAG = 0.25
+
+_NO_SPEECH_VERSION = 1
+_LEAST_NO_SPEECH = 0.1
 
 
 def trusted_tail(engine: WhisperEngine) -> SilenceTail | None:
@@ -55,28 +67,11 @@ def tail_loss(engine: WhisperEngine, tail: SilenceTail, requests: Sequence[AsrRe
     return mean_log_prob(None) - mean_log_prob(tail)
 
 
-def _check_requests() -> list[AsrRequest]:
-    pairs = zip(_probe_clips("check"), _CHECK_TEXTS, strict=True)
-    return [AsrRequest(sound, ("en",), text=text) for sound, text in pairs]
-
-
-def _probe_clips(kind: str) -> list[Audio]:
-    """A few seconds of synthetic speech that come with the package."""
-    from nadakata.io.audio.decoding import stream_audio
-
-    files = sorted(PROBES.glob(f"{kind}-*.opus"))
-    return [next(stream_audio(Span(file), log.warning)) for file in files]
-
-
-_LAG_VERSION = 1
-# What `_mean_time` is for whisper-small, whose word times on real speech are neither early nor late.
-_ON_TIME = 1.554
-# More than this means that the checkpoint cannot follow English, and not that it is late.
-_MOST_LAG = 0.25
-
-
 def attention_lag(engine: WhisperEngine, tail: SilenceTail | None) -> float:
-    """In seconds. Measured once for a checkpoint."""
+    """How many seconds late the checkpoint's attention runs.
+
+    Whisper's tiny and medium are over 0.1 s behind the others.
+    """
     model = engine.checkpoint.digest, engine.checkpoint.settings("generation_config.json")
     lag = float(
         _cached(lambda: f"{_mean_time(engine, tail) - _ON_TIME:.2f}".encode(), "lag", _LAG_VERSION, *model)
@@ -95,12 +90,8 @@ def _mean_time(engine: WhisperEngine, tail: SilenceTail | None) -> float:
     return fmean(times)
 
 
-_NO_SPEECH_VERSION = 1
-_LEAST_NO_SPEECH = 0.1
-
-
 def has_no_speech_token(engine: WhisperEngine, tail: SilenceTail | None) -> bool:
-    """Measured once for a checkpoint, on half a second of hiss."""
+    """Whether the checkpoint gives the no-speech token for half a second of hiss."""
 
     def no_speech() -> bytes:
         hiss = [AsrRequest(Audio(np.random.default_rng(0).random(RATE // 2, np.float32) - 0.5), text="")]
@@ -110,7 +101,21 @@ def has_no_speech_token(engine: WhisperEngine, tail: SilenceTail | None) -> bool
     return float(_cached(no_speech, "silence", _NO_SPEECH_VERSION, *model)) > _LEAST_NO_SPEECH
 
 
+def _check_requests() -> list[AsrRequest]:
+    pairs = zip(_probe_clips("check"), _CHECK_TEXTS, strict=True)
+    return [AsrRequest(sound, ("en",), text=text) for sound, text in pairs]
+
+
+def _probe_clips(kind: str) -> list[Audio]:
+    """A few seconds of synthetic speech that come with the package."""
+    from nadakata.io.audio.decoding import stream_audio
+
+    files = sorted(PROBES.glob(f"{kind}-*.opus"))
+    return [next(stream_audio(Span(file), log.warning)) for file in files]
+
+
 def _cached(measure: Callable[[], bytes], *key_parts: object) -> bytes:
+    """What `measure` gives, kept under a key made of `key_parts`."""
     store, key = Cache(folder=notes_folder()), cache_key(*key_parts)
     if (stored := store.get(key)) is None:
         store.put(key, stored := measure())

@@ -1,4 +1,4 @@
-"""Whisper as a recognizer: the fast path, and what is done when its result looks wrong."""
+"""Whisper as a recognizer: one greedy pass, and the fallbacks for when its result looks wrong."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from nadakata.asr.whisper.languages import (
     recording_language,
     unexpected_language,
 )
-from nadakata.asr.whisper.omissions import SubWindow, divide, is_news, joined, lone_words, merged, omitted
+from nadakata.asr.whisper.omissions import SubWindow, adds_words, divide, joined, lone_words, merged, omitted
 from nadakata.asr.whisper.probing import attention_lag, has_no_speech_token
 from nadakata.asr.whisper.token_tree import Tokens
 from nadakata.asr.whisper.word_times import time_words
@@ -33,14 +33,17 @@ from nadakata.io.languages import ANY_OTHER
 
 _PADDED_AT_ONCE = 32
 _SECONDS_TO_ADD_A_LANGUAGE = 1.2
-# A model that writes one word of whatever it is given would otherwise read a window once a word.
+# A model that writes one word of whatever it is given would otherwise decode a window once a word.
 _MOST_DIVISIONS = 5
 _DIGITS_ALLOWANCE = 1.5  # In nats.
 
 
 @dataclass(eq=False)
-class _Transcription:
-    """`request` comes to name one language, while `asked` and its `first` hypothesis stay as they were."""
+class _Window:
+    """One window on its way through the recognizer, with the encoder's `output` and its best `hypothesis`.
+
+    `request` comes to name one language, while `asked` and its `first` hypothesis stay as they were.
+    """
 
     request: AsrRequest
     output: Tensor
@@ -52,15 +55,18 @@ class _Transcription:
 
     @property
     def detection(self) -> Detection:
-        return Detection(self.first.heard, self.asked.speech_seconds, self.asked.languages)
+        """What the first pass says of its language."""
+        return Detection(self.first.language_probs, self.asked.speech_seconds, self.asked.languages)
 
     @property
-    def for_pieces(self) -> AsrRequest:
-        """Its pieces may be in other languages, but a close call goes to its own."""
-        return replace(self.asked, usual=self.hypothesis.language, depth=self.asked.depth + 1)
+    def for_subwindows(self) -> AsrRequest:
+        """The request to crop. Its parts may be in other languages, but a close call goes to its own."""
+        return replace(self.asked, prior_language=self.hypothesis.language, depth=self.asked.depth + 1)
 
 
 class Whisper:
+    """A `Recognizer` on a Whisper checkpoint. Without a `tail`, every clip is padded to 30 s."""
+
     def __init__(self, engine: WhisperEngine, tail: SilenceTail | None) -> None:
         self._engine, self._tail = engine, tail
 
@@ -73,50 +79,58 @@ class Whisper:
         return attention_lag(self._engine, self._tail)
 
     def knows(self, language: str) -> bool:
+        """Whether the checkpoint has the language, or it is `ANY_OTHER`."""
         return language == ANY_OTHER or language in self._engine.vocabulary.languages
 
     def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
+        """One pass of the encoder: through all its layers if `whole`, or else the lower ones."""
         return self._engine.encode(clips, self._tail, pool=pool, whole=whole)
 
-    def read(
+    def transcribe(
         self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor], *, word_times: bool
     ) -> list[list[Segment]]:
-        readings = map(merged, self._read(requests, outputs))
-        return [[one if word_times else replace(one, words=()) for one in reading] for reading in readings]
+        """The segments of each window, from the encoder's `outputs`: one for each change of language."""
+        results = map(merged, self._transcribe(requests, outputs))
+        return [[one if word_times else replace(one, words=()) for one in result] for result in results]
 
-    def _read(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[list[Segment]]:
-        """Always with word times, which show the speech that was passed over."""
-        attempts = self._first_pass(requests, outputs)
-        given = [one for one in attempts if one.request.text is not None]
-        free = [one for one in attempts if one.request.text is None]
+    def _transcribe(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[list[Segment]]:
+        """The first pass, then each fallback on the windows that need it.
+
+        Words are always timed, since their times show the speech that was passed over.
+        """
+        windows = self._first_pass(requests, outputs)
+        given = [one for one in windows if one.request.text is not None]
+        free = [one for one in windows if one.request.text is None]
         spoken = [one for one in free if self._is_speech(one) or hallucinations.is_surely_speech(one.request)]
         self._settle_languages(spoken)
-        self._search_widely(
-            [o for o in spoken if o.asked.usual and hallucinations.is_worth_a_beam(o.hypothesis)]
+        self._try_beam_search(
+            [o for o in spoken if o.asked.prior_language and hallucinations.is_worth_a_beam(o.hypothesis)]
         )
-        self._read_as_digits([one for one in spoken if one.asked.usual])
+        self._try_digits([one for one in spoken if one.asked.prior_language])
         lost = [one for one in spoken if hallucinations.lost_its_place(one.hypothesis)]
         long = [one for one in lost if one.request.audio.duration >= LEAST_SECONDS_TO_HALVE]
-        readings = self._read_in_halves(long)
-        divided, unwritten = self._read_in_pieces([one for one in spoken if one not in lost])
-        readings |= divided
-        whole = [one for one in spoken if one not in readings]
+        results = self._transcribe_halves(long)
+        divided, unwritten = self._transcribe_subwindows([one for one in spoken if one not in lost])
+        results |= divided
+        whole = [one for one in spoken if one not in results]
         poor = [one for one in whole if one in lost or self._is_poor(one)]
         padded = self._pad_in_full(poor)
-        divided, also_unwritten = self._read_in_pieces([one for one in poor if one in padded or one in lost])
-        readings, unwritten = readings | divided, unwritten | also_unwritten
-        whole = [one for one in whole if one not in readings and self._is_speech(one)]
+        divided, also_unwritten = self._transcribe_subwindows(
+            [one for one in poor if one in padded or one in lost]
+        )
+        results, unwritten = results | divided, unwritten | also_unwritten
+        whole = [one for one in whole if one not in results and self._is_speech(one)]
         for hints in dict.fromkeys(one.request.hints for one in whole if one.request.hints):
             hinted = [one for one in whole if one.request.hints == hints]
             self._respell(hinted, Hints(hints, self._engine.vocabulary))
         segments = {one: self._segment(one) for one in given + whole}
-        listening = {one: segments[one] for one in whole if one.request.keywords and segments[one].words}
-        if listening:
-            segments |= self._with_omissions(self._with_rivals(listening))
-        readings |= {one: [segment, *unwritten.get(one, ())] for one, segment in segments.items()}
-        return [readings[one] if one in readings else _unwritten(one.request) for one in attempts]
+        to_spot = {one: segments[one] for one in whole if one.request.keywords and segments[one].words}
+        if to_spot:
+            segments |= self._with_omissions(self._with_keyword_hits(to_spot))
+        results |= {one: [segment, *unwritten.get(one, ())] for one, segment in segments.items()}
+        return [results[one] if one in results else _unwritten(one.request) for one in windows]
 
-    def _first_pass(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[_Transcription]:
+    def _first_pass(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[_Window]:
         """Decode each window greedily, choosing among its expected languages.
 
         Where those include `ANY_OTHER` and a window is plainly in another language, that one is added for
@@ -127,79 +141,83 @@ class Whisper:
             for one in requests
         ]
         found = self._engine.decode(expected, outputs, self._tail)
-        attempts = [_Transcription(*parts) for parts in zip(expected, outputs, found, strict=True)]
+        windows = [_Window(*parts) for parts in zip(expected, outputs, found, strict=True)]
 
         added: dict[int, set[str]] = defaultdict(set)
-        for request, one in zip(requests, attempts, strict=True):
+        for request, one in zip(requests, windows, strict=True):
             is_open = ANY_OTHER in request.languages and request.speech_seconds >= _SECONDS_TO_ADD_A_LANGUAGE
             languages = one.asked.languages
-            if is_open and languages and (other := unexpected_language(one.first.heard, languages)):
+            if is_open and languages and (other := unexpected_language(one.first.language_probs, languages)):
                 added[request.recording].add(other)
         changes = [
             (one, {"languages": (*one.asked.languages, *sorted(others))})
-            for one in attempts
+            for one in windows
             if (others := added[one.asked.recording])
         ]
         widened = {
-            one: _Transcription(replace(one.asked, languages=fields["languages"]), one.output, hypothesis)
+            one: _Window(replace(one.asked, languages=fields["languages"]), one.output, hypothesis)
             for (one, fields), hypothesis in zip(changes, self._decode_with(changes), strict=True)
         }
-        return [widened.get(one, one) for one in attempts]
+        return [widened.get(one, one) for one in windows]
 
-    def _read_anew(self, requests: Sequence[AsrRequest]) -> list[list[Segment]]:
-        return self._read(requests, self._engine.outputs(requests, self._tail)) if requests else []
+    def _encode_and_transcribe(self, requests: Sequence[AsrRequest]) -> list[list[Segment]]:
+        return self._transcribe(requests, self._engine.outputs(requests, self._tail)) if requests else []
 
-    def _is_speech(self, one: _Transcription) -> bool:
+    def _is_speech(self, one: _Window) -> bool:
         has_words = bool(letters_of(self._text(one.hypothesis)))  # Not just "♪♪" or "...".
         return has_words and hallucinations.is_speech(
             one.hypothesis, one.request, has_no_speech_token=self._has_no_speech_token
         )
 
-    def _is_poor(self, one: _Transcription) -> bool:
-        """Whether a reading with full padding may help. An unsure piece has had a beam search instead."""
-        return not self._is_speech(one) or (hallucinations.is_unsure(one.hypothesis) and not one.asked.usual)
+    def _is_poor(self, one: _Window) -> bool:
+        """Whether full padding may help. An unsure sub-window has had a beam search instead."""
+        return not self._is_speech(one) or (
+            hallucinations.is_unsure(one.hypothesis) and not one.asked.prior_language
+        )
 
-    def _settle_languages(self, attempts: Sequence[_Transcription]) -> None:
-        """Give each window one language. In a close call it is read in both, and the readings are weighed."""
+    def _settle_languages(self, windows: Sequence[_Window]) -> None:
+        """Give each window one language. In a close call it is decoded in both, and the texts are weighed."""
         recordings = defaultdict(list)
-        for one in attempts:
+        for one in windows:
             recordings[one.asked.recording, one.asked.languages].append(one)
-        candidates: dict[_Transcription, dict[str, float]] = {}
-        for windows in recordings.values():
-            usual = recording_language([one.detection for one in windows])
-            candidates |= {o: candidate_languages(o.detection, o.asked.usual or usual) for o in windows}
-        read = {(one, one.first.language): one.first for one in attempts}
-        unread = [(one, code) for one in attempts for code in candidates[one] if (one, code) not in read]
-        again = self._decode_with([(one, {"languages": (code,)}) for one, code in unread])
-        read |= zip(unread, again, strict=True)
+        candidates: dict[_Window, dict[str, float]] = {}
+        for group in recordings.values():
+            prior_language = recording_language([one.detection for one in group])
+            candidates |= {
+                o: candidate_languages(o.detection, o.asked.prior_language or prior_language) for o in group
+            }
+        decoded = {(one, one.first.language): one.first for one in windows}
+        missing = [(one, code) for one in windows for code in candidates[one] if (one, code) not in decoded]
+        again = self._decode_with([(one, {"languages": (code,)}) for one, code in missing])
+        decoded |= zip(missing, again, strict=True)
         for one, odds in candidates.items():
-            confidences = {code: hallucinations.confidence(read[one, code]) for code in odds}
+            confidences = {code: hallucinations.confidence(decoded[one, code]) for code in odds}
             language = choose_language(odds, confidences, one.asked.speech_seconds)
-            one.request, one.hypothesis = replace(one.request, languages=(language,)), read[one, language]
+            one.request, one.hypothesis = replace(one.request, languages=(language,)), decoded[one, language]
 
-    def _search_widely(self, attempts: Sequence[_Transcription]) -> None:
-        """Take a beam search's text where it is likelier. Pieces lack context, so greedy choices go wrong."""
+    def _try_beam_search(self, windows: Sequence[_Window]) -> None:
+        """Take a beam search's text where it is likelier. Sub-windows lack context, so greedy choices err."""
         engine = self._engine
 
-        def run(one: _Transcription) -> Tokens | None:
+        def run(one: _Window) -> Tokens | None:
             tree, most = engine.tree(one.output, self._tail), 2 * len(one.hypothesis.log_probs)
             return beam_search(tree, engine.vocabulary, one.hypothesis.language, most)
 
         changes = [
             (one, {"text": engine.vocabulary.decode(tokens)})
-            for one, tokens in zip(attempts, engine.threads.map(run, attempts), strict=True)
+            for one, tokens in zip(windows, engine.threads.map(run, windows), strict=True)
             if tokens and list(tokens) != one.hypothesis.tokens
         ]
         for (one, _), found in zip(changes, self._decode_with(changes), strict=True):
             one.hypothesis = max(one.hypothesis, found, key=hallucinations.confidence)
 
-    def _read_as_digits(self, attempts: Sequence[_Transcription]) -> None:
+    def _try_digits(self, windows: Sequence[_Window]) -> None:
         """Said one by one, a digit is easily taken for a word: "A. 9. 2." Take digits if they fit as well."""
         engine = self._engine
-        counts = {one: lone_words(self._text(one.hypothesis), len(one.request.phrases)) for one in attempts}
-        due = [one for one in attempts if counts[one]]
+        counts = {one: lone_words(self._text(one.hypothesis), len(one.request.phrases)) for one in windows}
+        due = [one for one in windows if counts[one]]
 
-        def run(one: _Transcription) -> str:
+        def run(one: _Window) -> str:
             tree = engine.tree(one.output, self._tail)
             return likeliest_digits(tree, engine.vocabulary, one.hypothesis.language, counts[one])
 
@@ -208,55 +226,77 @@ class Whisper:
             if sum(one.hypothesis.log_probs) - sum(digits.log_probs) <= _DIGITS_ALLOWANCE:
                 one.hypothesis = digits
 
-    def _read_in_halves(self, attempts: Sequence[_Transcription]) -> dict[_Transcription, list[Segment]]:
-        halves = iter(self._read_anew([half for one in attempts for half in one.for_pieces.halves()]))
-        return {one: next(halves) + next(halves) for one in attempts}
+    def _transcribe_halves(self, windows: Sequence[_Window]) -> dict[_Window, list[Segment]]:
+        """Transcribe each window as two, cut at a pause."""
+        halves = iter(
+            self._encode_and_transcribe([half for one in windows for half in one.for_subwindows.halves()])
+        )
+        return {one: next(halves) + next(halves) for one in windows}
 
-    def _read_in_pieces(
-        self, attempts: Sequence[_Transcription]
-    ) -> tuple[dict[_Transcription, list[Segment]], dict[_Transcription, list[Segment]]]:
-        """Read by itself what may have been passed over or translated. If that is news, the rest is too.
+    def _transcribe_subwindows(
+        self, windows: Sequence[_Window]
+    ) -> tuple[dict[_Window, list[Segment]], dict[_Window, list[Segment]]]:
+        """Transcribe alone what may have been passed over or translated. If that adds words, the rest is too.
 
-        Returns the readings of the windows that were divided, and the unwritten speech of the others.
+        Returns the segments of the windows that were divided, and the unwritten speech of the others.
         """
-        pieces = {
+        subwindows = {
             one: divide(
-                one.for_pieces, self._segment(one), one.first.heard_in_phrases, finely=bool(one.asked.usual)
+                one.for_subwindows,
+                self._segment(one),
+                one.first.phrase_language_probs,
+                finely=bool(one.asked.prior_language),
             )
-            for one in attempts
+            for one in windows
         }
-        read: dict[SubWindow, list[Segment]] = {}
+        decoded: dict[SubWindow, list[Segment]] = {}
 
-        def read_pieces(owners: Sequence[_Transcription], *, suspect: bool) -> None:
-            due = [piece for one in owners for piece in pieces[one] if piece.is_suspect == suspect]
-            read.update((piece, _unwritten(piece.request)) for piece in due)
-            due = [piece for piece in due if piece.request.depth <= _MOST_DIVISIONS]
-            read.update(zip(due, self._read_anew([piece.request for piece in due]), strict=True))
+        def transcribe_some(owners: Sequence[_Window], *, suspect: bool) -> None:
+            due = [
+                subwindow
+                for one in owners
+                for subwindow in subwindows[one]
+                if subwindow.is_suspect == suspect
+            ]
+            decoded.update((subwindow, _unwritten(subwindow.request)) for subwindow in due)
+            due = [subwindow for subwindow in due if subwindow.request.depth <= _MOST_DIVISIONS]
+            decoded.update(
+                zip(due, self._encode_and_transcribe([subwindow.request for subwindow in due]), strict=True)
+            )
 
-        read_pieces(attempts, suspect=True)
+        transcribe_some(windows, suspect=True)
         wrong = [
             one
-            for one in attempts
+            for one in windows
             if any(
-                is_news(read[piece], piece, one.hypothesis.language) for piece in pieces[one] if piece in read
+                adds_words(decoded[subwindow], subwindow, one.hypothesis.language)
+                for subwindow in subwindows[one]
+                if subwindow in decoded
             )
         ]
-        read_pieces(wrong, suspect=False)
+        transcribe_some(wrong, suspect=False)
         return (
-            {one: [segment for piece in pieces[one] for segment in read[piece]] for one in wrong},
+            {
+                one: [segment for subwindow in subwindows[one] for segment in decoded[subwindow]]
+                for one in wrong
+            },
             {
                 one: [
-                    s for piece in pieces[one] if not piece.words for s in read.get(piece, ()) if not s.text
+                    s
+                    for subwindow in subwindows[one]
+                    if not subwindow.words
+                    for s in decoded.get(subwindow, ())
+                    if not s.text
                 ]
-                for one in attempts
+                for one in windows
             },
         )
 
-    def _pad_in_full(self, attempts: Sequence[_Transcription]) -> list[_Transcription]:
+    def _pad_in_full(self, windows: Sequence[_Window]) -> list[_Window]:
         """Take what Whisper writes with its usual 30 s, unless that loses its place. Returns who took it."""
         taken = []
-        for first in range(0, len(attempts) if self._tail else 0, _PADDED_AT_ONCE):
-            group = attempts[first : first + _PADDED_AT_ONCE]
+        for first in range(0, len(windows) if self._tail else 0, _PADDED_AT_ONCE):
+            group = windows[first : first + _PADDED_AT_ONCE]
             requests = [one.request for one in group]
             found = self._engine.decode(requests, self._engine.outputs(requests, None), None)
             for one, padded in zip(group, found, strict=True):
@@ -265,52 +305,57 @@ class Whisper:
                     taken.append(one)
         return taken
 
-    def _respell(self, attempts: Sequence[_Transcription], hints: Hints) -> None:
-        heard = {one: self._text(one.hypothesis) for one in attempts}
-        primed = [(one, {"context": context}) for one in attempts if (context := hints.context(heard[one]))]
+    def _respell(self, windows: Sequence[_Window], hints: Hints) -> None:
+        """Take the respellings that the `hints` propose, where they are nearly as likely."""
+        plain = {one: self._text(one.hypothesis) for one in windows}
+        primed = [(one, {"context": context}) for one in windows if (context := hints.context(plain[one]))]
         proposals = [
             (one, respelling)
             for (one, _), hinted in zip(primed, self._decode_with(primed), strict=True)
-            for respelling in hints.respellings(heard[one], self._text(hinted))
+            for respelling in hints.respellings(plain[one], self._text(hinted))
         ]
         trials = self._decode_with(
-            [(one, {"text": respell(heard[one], [change])}) for one, change in proposals]
+            [(one, {"text": respell(plain[one], [change])}) for one, change in proposals]
         )
         accepted = defaultdict(list)
         for (one, change), trial in zip(proposals, trials, strict=True):
             if sum(one.hypothesis.log_probs) - sum(trial.log_probs) <= change.allowance:
                 accepted[one].append(change)
         for one, changes in accepted.items():
-            one.request = replace(one.request, text=respell(heard[one], changes))
-        self._read_again(list(accepted))
+            one.request = replace(one.request, text=respell(plain[one], changes))
+        self._decode_again(list(accepted))
 
-    def _with_rivals(self, readings: dict[_Transcription, Segment]) -> dict[_Transcription, Segment]:
+    def _with_keyword_hits(self, results: dict[_Window, Segment]) -> dict[_Window, Segment]:
         engine = self._engine
 
-        def run(one: _Transcription) -> Segment:
-            tree, reading = engine.tree(one.output, self._tail), readings[one]
-            keyword_hits = spot_keywords(tree, engine.vocabulary, one.request, one.hypothesis, reading.words)
-            return replace(reading, keyword_hits=keyword_hits)
+        def run(one: _Window) -> Segment:
+            tree, result = engine.tree(one.output, self._tail), results[one]
+            keyword_hits = spot_keywords(tree, engine.vocabulary, one.request, one.hypothesis, result.words)
+            return replace(result, keyword_hits=keyword_hits)
 
-        return dict(zip(readings, engine.threads.map(run, list(readings)), strict=True))
+        return dict(zip(results, engine.threads.map(run, list(results)), strict=True))
 
-    def _with_omissions(self, readings: dict[_Transcription, Segment]) -> dict[_Transcription, Segment]:
-        """Whoever listens for a word must hear every one, so what was passed over is read by itself."""
-        pieces = [(one, piece) for one in readings for piece in omitted(one.request, readings[one].words)]
-        for (one, _), found in zip(pieces, self._read_anew([piece for _, piece in pieces]), strict=True):
-            readings[one] = joined([readings[one], *(segment for segment in found if segment.words)])
-        return readings
+    def _with_omissions(self, results: dict[_Window, Segment]) -> dict[_Window, Segment]:
+        """Keyword spotting must see every word, so what was passed over is transcribed by itself."""
+        subwindows = [
+            (one, subwindow) for one in results for subwindow in omitted(one.request, results[one].words)
+        ]
+        for (one, _), found in zip(
+            subwindows, self._encode_and_transcribe([subwindow for _, subwindow in subwindows]), strict=True
+        ):
+            results[one] = joined([results[one], *(segment for segment in found if segment.words)])
+        return results
 
-    def _decode_with(self, changes: Sequence[tuple[_Transcription, dict[str, Any]]]) -> list[Hypothesis]:
+    def _decode_with(self, changes: Sequence[tuple[_Window, dict[str, Any]]]) -> list[Hypothesis]:
         """Decode windows again from the encoder's output, with some fields of their requests changed."""
         requests = [replace(one.request, **fields) for one, fields in changes]
         return self._engine.decode(requests, [one.output for one, _ in changes], self._tail)
 
-    def _read_again(self, attempts: Sequence[_Transcription]) -> None:
-        for one, hypothesis in zip(attempts, self._decode_with([(one, {}) for one in attempts]), strict=True):
+    def _decode_again(self, windows: Sequence[_Window]) -> None:
+        for one, hypothesis in zip(windows, self._decode_with([(one, {}) for one in windows]), strict=True):
             one.hypothesis = hypothesis
 
-    def _segment(self, one: _Transcription) -> Segment:
+    def _segment(self, one: _Window) -> Segment:
         hypothesis, engine = one.hypothesis, self._engine
         if one.timed is None or one.timed[0] is not hypothesis:
             words = time_words(hypothesis, engine.vocabulary, one.request, self._attention_lag)
@@ -322,5 +367,5 @@ class Whisper:
 
 
 def _unwritten(request: AsrRequest) -> list[Segment]:
-    """What is left of a window or piece that gets no words: the times of its speech, if it surely has any."""
+    """What is left of a window that gets no words: the times of its speech, if it surely has any."""
     return [request.segment("")] if hallucinations.holds_a_word(request.speech) else []

@@ -19,22 +19,26 @@ _NODES_AT_ONCE = 256
 
 
 class TokenTree:
-    """Each node is a text, and attends to its own beginnings alone. Tokens above `end` are never scored."""
+    """A prefix tree of texts, with the decoder's state at each node.
+
+    Each node is a text, and attends to its own beginnings alone. Tokens above `end` are never scored.
+    """
 
     def __init__(self, decoder: WhisperDecoder, output: Tensor, tail_pairs: Tensor | None, end: int) -> None:
         self._decoder, self._end = decoder, end
-        self._heard = [keys_and_values(block.cross_pairs, output) for block in decoder.blocks]
+        self._cross_pairs = [keys_and_values(block.cross_pairs, output) for block in decoder.blocks]
         if tail_pairs is not None:
-            self._heard = [
-                torch.cat([tail, own], dim=2) for own, tail in zip(self._heard, tail_pairs, strict=True)
+            self._cross_pairs = [
+                torch.cat([tail, own], dim=2) for own, tail in zip(self._cross_pairs, tail_pairs, strict=True)
             ]
         self._bias = decoder.device_config.place(frame_bias([len(output)], tail_pairs is not None))
-        self._past = [pairs[:, :, :0] for pairs in self._heard]
+        self._past = [pairs[:, :, :0] for pairs in self._cross_pairs]
         self._lines: dict[Tokens, list[int]] = {(): []}  # The numbers of each text's nodes.
         self._states: list[Tensor] = []
 
     @property
     def longest(self) -> int:
+        """The most tokens that a text can have."""
         return len(self._decoder.positions)
 
     def log_probs(self, texts: Sequence[tuple[Tokens, Tokens]]) -> list[list[float]]:
@@ -57,9 +61,9 @@ class TokenTree:
     def _next_tokens(self, questions: Sequence[tuple[Tokens, int]]) -> list[float]:
         texts = {text: None for text, _ in questions}
         self._grow(texts)
-        places = {text: place for place, text in enumerate(texts)}
+        indices = {text: index for index, text in enumerate(texts)}
         states = torch.stack([self._states[self._lines[text][-1]] for text in texts])
-        rows, tokens = torch.tensor([(places[text], token) for text, token in questions]).T.to(states.device)
+        rows, tokens = torch.tensor([(indices[text], token) for text, token in questions]).T.to(states.device)
         found = torch.empty(len(questions), device=states.device)
         for first in range(0, len(states), _NODES_AT_ONCE):
             logits = self._decoder.logits(states[first : first + _NODES_AT_ONCE])[:, : self._end + 1]
@@ -90,7 +94,7 @@ class TokenTree:
             self._past[number] = torch.cat([self._past[number], qkv[1:]], dim=2)
             x += block.attention_out(_attend(qkv[0], self._past[number], hidden))
             queries = block.cross_query(block.cross_norm(x)).view(count, -1, HEAD_WIDTH).transpose(0, 1)
-            x += block.cross_out(_attend(queries, self._heard[number], self._bias))
+            x += block.cross_out(_attend(queries, self._cross_pairs[number], self._bias))
             x += block.feed_forward(x)
         return decoder.final_norm(x)
 

@@ -19,6 +19,8 @@ _NO_TIMES_BY_SIZE = {51_864: 50_362, 51_865: 50_363, 51_866: 50_364}
 
 
 class WhisperVocabulary:
+    """A checkpoint's tokenizer, with its special tokens and its `languages` by ISO code."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._tokenizer = _load_tokenizer(checkpoint)
         special = {
@@ -40,14 +42,17 @@ class WhisperVocabulary:
         self.suppressed = [token for token in settings.get("suppress_tokens") or () if 0 <= token < self.end]
 
     def prompt(self, language: str, context: Sequence[int] = ()) -> list[int]:
+        """The tokens that ask for a transcript in `language` without timestamps, after any `context`."""
         task = [self.languages[language], self._task] if self.multilingual else []
         return [*([self._previous, *context] if context else []), self.start, *task, self._no_times]
 
     def encode(self, text: str) -> list[int]:
+        """The tokens of `text`, with the space before it that Whisper writes."""
         spoken = " " + " ".join(text.split())
         return self._tokenizer.encode(spoken, add_special_tokens=False).ids if spoken.strip() else []
 
     def decode(self, tokens: Sequence[int]) -> str:
+        """The text of `tokens`."""
         return self._tokenizer.decode(list(tokens))
 
     def words(self, tokens: Sequence[int]) -> list[tuple[str, int, int]]:
@@ -55,14 +60,14 @@ class WhisperVocabulary:
         words: list[tuple[str, int, int]] = []
         first = 0
         for last in range(1, len(tokens) + 1):
-            piece = self.decode(tokens[first:last])
-            if piece.endswith("\ufffd") and last < len(tokens) and last - first < 4:
+            fragment = self.decode(tokens[first:last])
+            if fragment.endswith("\ufffd") and last < len(tokens) and last - first < 4:
                 continue  # A character's bytes can be spread over several tokens.
-            begins = piece[:1].isspace() or _UNSPACED.match(piece)
+            begins = fragment[:1].isspace() or _UNSPACED.match(fragment)
             if not words or (begins and any(map(str.isalnum, words[-1][0]))):
-                words.append((piece, first, last))
+                words.append((fragment, first, last))
             else:
-                words[-1] = (words[-1][0] + piece, words[-1][1], last)
+                words[-1] = (words[-1][0] + fragment, words[-1][1], last)
             first = last
         if len(words) > 1 and not any(map(str.isalnum, words[-1][0])):
             words[-2:] = [(words[-2][0] + words[-1][0], words[-2][1], words[-1][2])]

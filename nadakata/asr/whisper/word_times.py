@@ -20,16 +20,32 @@ from nadakata.pretrained.vad import FRAME
 _REACH_BEFORE, _REACH_AFTER = 0.3, 0.7
 _SHORTEST_WORD = 0.02
 
+FRAME_SECONDS = FRAME_SAMPLES / RATE
+_SPILL_FRAMES = 3
+
+_STEP = 0.01
+_HOP, _WINDOW = round(_STEP * RATE), 320
+_BAND_EDGES = [2, 6, 10, 16, 24, 34, 48, 66, 90, 120]  # In bins of 50 Hz.
+# Longer than the closure of a stop consonant.
+_SHORTEST_PAUSE = 0.15
+_DEEPEST_DB = 55
+_QUIET_SHARE = 0.25
+_NO_SPEECH = 0.15
+_SLACK = 0.08
+
 
 def time_words(
     hypothesis: Hypothesis, vocabulary: WhisperVocabulary, request: AsrRequest, lag: float = 0.0
 ) -> tuple[Word, ...]:
-    """In order, without overlap, and within the audio. The checkpoint's attention is `lag` seconds late."""
+    """The hypothesis's words with their times: in order, without overlap, and within the audio.
+
+    The checkpoint's attention is `lag` seconds late.
+    """
     words, audio = vocabulary.words(hypothesis.tokens), request.audio
     if not words:
         return ()
-    pieces = (vocabulary.decode([token]) for token in hypothesis.tokens)
-    letters = [sum(c.isalnum() or c == "\ufffd" for c in piece) for piece in pieces]
+    fragments = (vocabulary.decode([token]) for token in hypothesis.tokens)
+    letters = [sum(c.isalnum() or c == "\ufffd" for c in fragment) for fragment in fragments]
     centres, turns = (times - lag for times in locate_tokens(np.array(hypothesis.attention)))
     starts, pauses = token_starts(centres, turns, [*letters, 0]), Pauses(audio.samples, request.speech)
     starts[-1] = audio.duration
@@ -43,10 +59,10 @@ def time_words(
         confidences.append(math.exp(sum(hypothesis.log_probs[token] for token in spoken) / len(spoken)))
     silent = max(0.0, request.earliest - audio.start)
     ordered = _in_order([time - silent for time in times], audio.duration - silent)
-    places = (ordered + audio.start + silent).reshape(-1, 2).tolist()
+    spans = (ordered + audio.start + silent).reshape(-1, 2).tolist()
     return tuple(
         Word(text, start, stop, confidence)
-        for (text, _, _), (start, stop), confidence in zip(words, places, confidences, strict=True)
+        for (text, _, _), (start, stop), confidence in zip(words, spans, confidences, strict=True)
     )
 
 
@@ -54,10 +70,6 @@ def _in_order(times: Sequence[float], duration: float) -> NDArray[np.float64]:
     """Starts and ends by turns, moved just enough that each word lasts and none overlaps the next."""
     room = min(_SHORTEST_WORD, 2 * duration / len(times)) * ((np.arange(len(times)) + 1) // 2)
     return np.clip(np.maximum.accumulate(np.array(times) - room), 0, duration - room[-1]) + room
-
-
-FRAME_SECONDS = FRAME_SAMPLES / RATE
-_SPILL_FRAMES = 3
 
 
 def locate_tokens(attention: NDArray[np.float32]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -77,7 +89,7 @@ def locate_tokens(attention: NDArray[np.float32]) -> tuple[NDArray[np.float64], 
 def token_starts(
     centres: NDArray[np.float64], turns: NDArray[np.float64], letters: Sequence[int]
 ) -> NDArray[np.float64]:
-    """The mean of three estimates whose errors differ.
+    """When each token begins: the mean of three estimates whose errors differ.
 
     Attention turns to a token before it begins and centres on it after. The third divides the time
     between two centres by the tokens' lengths.
@@ -107,19 +119,8 @@ def monotonic_alignment(scores: NDArray[np.floating]) -> list[int]:
     return edges[::-1]
 
 
-_STEP = 0.01
-_HOP, _WINDOW = round(_STEP * RATE), 320
-_BAND_EDGES = [2, 6, 10, 16, 24, 34, 48, 66, 90, 120]  # In bins of 50 Hz.
-# Longer than the closure of a stop consonant.
-_SHORTEST_PAUSE = 0.15
-_DEEPEST_DB = 55
-_QUIET_SHARE = 0.25
-_NO_SPEECH = 0.15
-_SLACK = 0.08
-
-
 class Pauses:
-    """Where it is quiet, or the voice detector's `speech` is plainly absent."""
+    """A clip's pauses: where it is quiet, or the voice detector's `speech` is plainly absent."""
 
     def __init__(self, samples: Samples, speech: Samples) -> None:
         frames = sliding_window_view(np.pad(samples, _WINDOW // 2), _WINDOW)[::_HOP]

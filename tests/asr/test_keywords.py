@@ -1,23 +1,19 @@
-"""Weighing phrases against what was written."""
+"""Keyword spotting: weighing phrases against what was written."""
 
 import numpy as np
 import pytest
 import torch
 
-from nadakata.asr.loading import load_recognizer
 from nadakata.asr.recognizer import AsrRequest
-from nadakata.asr.whisper.engine import WhisperEngine
 from nadakata.asr.whisper.keywords import phonetic_similarity
 from nadakata.core.audio import Audio
-from nadakata.core.options import Options
-from nadakata.pretrained.checkpoint import find_checkpoint
-from nadakata.pretrained.device import choose_device_config
+from tests.asr.test_engine import engine_for
 
 
 @pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
 def test_the_tree_gives_each_text_the_likelihood_that_transformers_gives_it(random_whisper, device):
     oracle, folder = random_whisper()
-    engine = WhisperEngine(find_checkpoint(folder), choose_device_config(device, "float32"), 1)
+    engine = engine_for(folder, device)
     [output] = engine.outputs([AsrRequest(Audio(np.random.default_rng(0).random(8000, np.float32)))], None)
     prompt, end = tuple(engine.vocabulary.prompt("en")), engine.vocabulary.end
     texts = [(prompt, (5, 6, 7, end)), ((*prompt, 5), (9, 7)), (prompt, tuple(range(250)) + tuple(range(30)))]
@@ -32,16 +28,15 @@ def test_the_tree_gives_each_text_the_likelihood_that_transformers_gives_it(rand
             assert ours == pytest.approx(theirs.tolist(), abs=2e-2)
 
 
-def test_listening_changes_no_word_and_a_sentence_explains_its_own(awkward, decoded):
-    whisper = load_recognizer(find_checkpoint("openai/whisper-tiny"), Options(jobs=1))
+def test_spotting_changes_no_word_and_a_sentence_explains_its_own(tiny, awkward, decoded):
     audio = decoded(awkward / "audio" / "clean.flac")
-    outputs = [one.output for one in whisper.encode([audio], pool=None, whole=True)]
-    plain, listening = (
-        whisper.read([AsrRequest(audio, ("en",), keywords=phrases)], outputs, word_times=True)[0][0]
+    outputs = [one.output for one in tiny.encode([audio], pool=None, whole=True)]
+    plain, spotted = (
+        tiny.transcribe([AsrRequest(audio, ("en",), keywords=phrases)], outputs, word_times=True)[0][0]
         for phrases in ((), ("knight", "neat", "brick", "sand", "still", "banana"))
     )
-    assert (listening.text, listening.words) == (plain.text, plain.words)
-    assert {hit.text for hit in listening.keyword_hits if hit.odds > 0} <= {"knight"}
+    assert (spotted.text, spotted.words) == (plain.text, plain.words)
+    assert {hit.text for hit in spotted.keyword_hits if hit.odds > 0} <= {"knight"}
 
 
 def test_spellings_of_one_sound_are_alike():

@@ -7,10 +7,14 @@ import pytest
 
 import nadakata
 from nadakata.core.letters import letters_of
-from nadakata.core.options import Options
+from nadakata.core.machine import Machine
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.segments import cut_at_sentences, share_words
+from nadakata.io.cache import Cache
+from nadakata.pretrained.networks import Networks
+from nadakata.pretrained.pinned import Checkpoints
+from nadakata.starters.routing import judge
 from nadakata.starters.starter import Starter
 
 QUALITY, CLOTHING = "kualitas(hp|hape)inicukupbagus", "inthelongrunitpaystobuyqualityclothing"
@@ -100,12 +104,14 @@ def test_a_starter_judges_each_language_by_itself():
         mixed(polite, ("de", "ja")),
         mixed(polite, ("de", "der Lappen liegt auf dem Eisschrank")),
     ]
-    insult, thanks, word, sentence = Starter(name="toxic").judge(transcripts, Options(), {})
+    insult, thanks, word, sentence = judge(
+        Starter(name="toxic"), transcripts, Networks(Machine()), Checkpoints(), Cache(False)
+    )
     assert insult.flagged and thanks.log_odds < 0 and word.log_odds < 0
     assert (sentence.log_odds, sentence.language) == (None, "de")
 
 
-def test_the_stretches_of_a_long_row_keep_each_words_language(tmp_path):
+def test_the_segments_of_a_long_row_keep_each_words_language(tmp_path):
     transcript, span = mixed(("en", "one two three"), ("id", "dasar goblok")), Span(tmp_path, None, 0, 5)
     ((_, cut),) = cut_at_sentences(span, transcript, 10, 5)
     assert cut == transcript == share_words(transcript, [span])[0]
