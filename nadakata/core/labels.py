@@ -26,5 +26,8 @@ def visible(text: str) -> str:
 
 
 def names_no_harm(name: str) -> bool:
-    """Such as "clean" or "not toxic". A bare "no" or "negative" tells only beside the question it answers."""
+    """Whether a class is named as the harmless one, such as "clean" or "not toxic".
+
+    A bare "no" or "negative" tells only beside the question it answers.
+    """
     return bool(_HARMLESS.fullmatch(name))

@@ -1,4 +1,4 @@
-"""What was said, by which side and when. Times are seconds from the file's beginning."""
+"""What was said, on which channel and when. Times are seconds from the file's beginning."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -8,6 +8,8 @@ from typing import Any, Self
 
 @dataclass(frozen=True)
 class Word:
+    """A timed word, with the recognizer's confidence from 0 to 1."""
+
     text: str
     start: float
     end: float
@@ -27,7 +29,7 @@ class KeywordHit:
 
 @dataclass(frozen=True)
 class Segment:
-    """One side's speech between two pauses. `words` is empty unless word times were asked for."""
+    """One channel's speech between two pauses. `words` is empty unless word times were asked for."""
 
     text: str
     start: float

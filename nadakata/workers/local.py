@@ -37,7 +37,7 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Placement:
-    """A worker's share of the machine. `gpu` is the only one that it sees, as CUDA_VISIBLE_DEVICES names it."""
+    """A worker's share of the machine. It sees only the `gpu`, named as in CUDA_VISIBLE_DEVICES."""
 
     cores: int = 1
     gpu: str | None = None

@@ -1,4 +1,4 @@
-"""Score recordings or texts with a trained model or a starter."""
+"""`nadakata score`: score recordings or texts with a trained model or a starter."""
 
 import re
 from collections.abc import Generator, Sequence
@@ -72,11 +72,11 @@ def score(
     stream: bool = False,
     **options: Unpack[Keywords],
 ) -> pd.DataFrame | Batches:
-    """A row for each input row, in order, or with `segments` for each stretch of one.
+    """Score recordings or texts, into a table with a row for each input row, in order.
 
-    A row that fails says why in `error`, and the rest finish. `model` is a model, its folder or a starter's
-    name. With `by`, the ranking of that column's groups is in the result's `attrs["by"]`. With `stream`,
-    the table stays on disk and comes in batches.
+    With `segments` it has a row for each segment. A row that fails says why in `error`, and the rest finish.
+    `model` is a model, its folder or a starter's name. With `by`, the ranking of that column's groups is in
+    the result's `attrs["by"]`. With `stream`, the table stays on disk and comes in batches.
     """
     settings = read_options(options)
     trained = _model(model, classifier).configured(settings.machine, positive, threshold, unsure)
@@ -151,7 +151,7 @@ def _model(model: Model | str | Path | None, classifier: str | Path | None) -> M
 def _warn_if_none_covered(finished: FinishedJob, predictor: Predictor) -> None:
     """A table of nothing but "not covered" is easily taken for one without any flag."""
     example = None
-    for line in (outcome.cells[0] for outcome in finished):
+    for line in (result.cells[0] for result in finished):
         if line["predicted"] != NOT_COVERED and not pd.isna(line["predicted"]):
             return
         if (line["reasons"] or "").endswith(IS_NOT_COVERED):  # A model of numbers says so only here.
@@ -165,6 +165,7 @@ def _warn_if_none_covered(finished: FinishedJob, predictor: Predictor) -> None:
 
 
 def groups_file(out: str | Path, column: object) -> Path:
+    """Where the table of `--by` goes, such as `scores.by-team.csv` beside `scores.csv`."""
     name = re.sub(r"[^0-9A-Za-z_-]+", "-", str(column).strip())
     return Path(out).with_suffix(f".by-{name}{Path(out).suffix}")
 

@@ -36,6 +36,7 @@ class LineFormatter:
         self._has_starters = bool(model.description.recipe.starters)
 
     def of_row(self, prediction: Prediction) -> Line:
+        """The line of a whole row."""
         more: Line = {}
         if prediction.is_long:
             worst = prediction.worst or Prediction()
@@ -43,7 +44,7 @@ class LineFormatter:
         return self._line(prediction, more | self._agitation(prediction, prediction))
 
     def of_segments(self, prediction: Prediction) -> list[Line]:
-        """A row that failed has one line too."""
+        """A line for each segment. A row that failed has one line too."""
         segments = prediction.segments or [prediction]
         return [_position(one) | self._line(one, self._agitation(one, prediction)) for one in segments]
 
@@ -78,7 +79,10 @@ def _position(prediction: Prediction) -> Line:
 
 
 class ScoreTable:
-    """A line a row, or with `segments` a line a stretch. All the job's rows decide on the columns."""
+    """Lays out a job's results, a line a row or with `segments` a line a segment.
+
+    All the job's rows decide on the columns.
+    """
 
     def __init__(self, finished: FinishedJob, lines: LineFormatter, *, segments: bool) -> None:
         self._frame, self._segments = lines.frame, segments
@@ -126,6 +130,7 @@ def beside(table: pd.DataFrame, results: pd.DataFrame, *, keep_both_texts: bool 
 
 
 def same_text(given: Any, ours: str | None) -> bool:
+    """Whether the user's cell is empty or holds our text."""
     return cell_text(given) in (None, (ours or "").strip())
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import nadakata
+from tests.faults.causing import run_here
 
 TINY = ("--asr", "openai/whisper-tiny")
 
@@ -29,9 +30,9 @@ def imported(*arguments):
 @pytest.fixture(scope="module")
 def model(examples, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cli") / "model"
-    result = run("train", examples / "manifest.csv", "--out", folder, *TINY)
-    assert result.returncode == 0, result.stderr
-    assert "report.html" in result.stdout
+    ended = run_here("train", examples / "manifest.csv", "--out", folder, *TINY)
+    assert ended.status == 0, ended.err
+    assert "report.html" in ended.out
     return folder
 
 
@@ -50,12 +51,12 @@ def test_train_writes_its_files_and_a_repeat_needs_no_torch(model, examples):
 
 def test_a_pipe_gets_csv_and_a_failed_row_gives_status_1(model, examples, tmp_path):
     (tmp_path / "empty.wav").touch()
-    result = run("score", examples / "new", tmp_path / "empty.wav", "--model", model)
-    scores = pd.read_csv(io.StringIO(result.stdout))
-    assert result.returncode == 1
+    ended = run_here("score", examples / "new", tmp_path / "empty.wav", "--model", model)
+    scores = pd.read_csv(io.StringIO(ended.out))
+    assert ended.status == 1
     assert scores.p_toxic.notna().tolist() == [True] * 5 + [False]
     assert "empty.wav" in scores.error[5]
-    assert "1 row failed" in result.stderr
+    assert "1 row failed" in ended.err
 
 
 def test_a_model_listens_for_the_languages_that_it_was_trained_on(model, examples):
@@ -96,10 +97,11 @@ def test_a_terminal_gets_a_table_in_which_text_stays_text(model, tmp_path):
         (["score", "new", "--model", "new"], "model"),
     ],
 )
-def test_a_mistake_gives_status_2_and_no_traceback(examples, tmp_path, arguments, named):
+def test_a_mistake_gives_status_2_and_no_traceback(examples, tmp_path, monkeypatch, arguments, named):
     (tmp_path / "new").symlink_to(examples / "new")
     (tmp_path / "manifest.csv").write_bytes((examples / "manifest.csv").read_bytes())
-    result = run(*arguments, cwd=tmp_path)
-    assert result.returncode == 2
-    assert named in result.stderr
-    assert "Traceback" not in result.stderr
+    monkeypatch.chdir(tmp_path)
+    ended = run_here(*arguments)
+    assert ended.status == 2
+    assert named in ended.err
+    assert "Traceback" not in ended.err

@@ -60,14 +60,15 @@ def test_transcribing_imports_no_library_that_it_does_not_use(awkward):
         "huggingface_hub.file_download",
         "torch._dynamo",
         "torchaudio",
+        "soundfile",
     }
     assert not modules & unused
 
 
 def test_the_quick_exit_still_runs_threads_and_exit_handlers():
     program = (
-        "import atexit, threading; from nadakata.cli.shutdown import leave; "
-        "atexit.register(print, 'handler'); threading.Timer(0.05, print, ['thread']).start(); leave(3)"
+        "import atexit, threading; from nadakata.cli.shutdown import quick_exit; "
+        "atexit.register(print, 'handler'); threading.Timer(0.05, print, ['thread']).start(); quick_exit(3)"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()) == (3, ["thread", "handler"])

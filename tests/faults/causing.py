@@ -1,16 +1,18 @@
 """Causing real faults: a command that can be signalled, and a disk that can be filled."""
 
+import io
 import os
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.conftest import ROOT, unavailable
 
@@ -91,6 +93,23 @@ class Running:
 def run(*arguments, **settings):
     with Running(*arguments, **settings) as running:
         return running.ended()
+
+
+def run_here(*arguments):
+    """As `run`, but in this process, for a command that no signal or special disk has to reach."""
+    from nadakata.cli.app import run_command
+    from nadakata.core.errors import log
+
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+    ):
+        patch.setattr(sys, "argv", ["nadakata", *map(str, arguments)])
+        patch.setattr(sys, "excepthook", sys.excepthook)
+        patch.setattr(log, "handlers", [])
+        patch.setattr(log, "propagate", log.propagate)
+        return Ended(run_command(), out.getvalue(), err.getvalue())
 
 
 def held_at(marker, event, text, *, skip=0):

@@ -18,7 +18,7 @@ branches.words.features.sizes = { choices = [[1, 1], [1, 2], [1, 3]] }
 
 @dataclass(frozen=True)
 class Speech:
-    """Enough real speech for worker processes, and the features that an undisturbed run writes."""
+    """A manifest of real speech, and the features that an undisturbed run writes."""
 
     manifest: Path
     right: bytes
@@ -39,8 +39,17 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def speech(data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("speech")
-    files = pd.read_csv(data / "timit/manifest.csv")["file"][:40]
+    return _speech(data, tmp_path_factory.mktemp("speech"), clips=12)
+
+
+@pytest.fixture(scope="session")
+def much_speech(data, tmp_path_factory):
+    """Enough to be spread over worker processes."""
+    return _speech(data, tmp_path_factory.mktemp("speech"), clips=40)
+
+
+def _speech(data, folder, clips):
+    files = pd.read_csv(data / "timit/manifest.csv")["file"][:clips]
     pd.DataFrame({"file": [data / "timit" / file for file in files]}).to_csv(folder / "in.csv", index=False)
     nadakata.features(folder / "in.csv", sets="pisr", jobs=1, cache=False, out=folder / "right.csv")
     return Speech(folder / "in.csv", (folder / "right.csv").read_bytes())

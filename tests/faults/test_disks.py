@@ -46,14 +46,15 @@ def test_a_full_disk_under_stdout():
     assert (ended.status, ended.err) == (3, f"Error: Cannot write the output: {FULL}.\n")
 
 
-def test_a_full_disk_under_temporary_files(disk):
+def test_a_full_disk_under_temporary_files(tmp_path, disk, texts):
+    """A workbook's rows wait in a temporary file."""
     source = (
-        "import nadakata, numpy\n"
-        "try: nadakata.AudioFeatures('pisr').fit_transform([numpy.ones(64_000)])\n"
+        "import nadakata, sys\n"
+        "try: nadakata.score(sys.argv[1], model='scam-id', out=sys.argv[2], jobs=1)\n"
         "except nadakata.RunError as error: print(error)"
     )
-    disk.fill(leave=20_000)
-    ended = run(program=("-c", source), env={"TMPDIR": disk.path}, disk=disk)
+    disk.fill(leave=8_192)
+    ended = run(texts[0], tmp_path / "out.xlsx", program=("-c", source), env={"TMPDIR": disk.path}, disk=disk)
     assert f"{disk.path}: {FULL}. Set TMPDIR" in ended.out, ended
     assert not leftovers(disk.seen)
 

@@ -7,7 +7,7 @@ import signal
 import pandas as pd
 import pytest
 
-from tests.faults.causing import Running, run, small_disk
+from tests.faults.causing import Running, run, run_here, small_disk
 
 JOBS = {
     "features": ["--set", "pisr"],
@@ -63,13 +63,12 @@ def finished_earlier(ended):
     ("command", "number"),
     [("features", signal.SIGKILL), ("transcribe", signal.SIGINT), ("score", signal.SIGKILL)],
 )
-def test_a_stopped_job_continues_without_its_cache(sheets, tmp_path, command, number):
-    out, cache = tmp_path / "results" / "out.csv", tmp_path / "cache"
+def test_a_stopped_job_continues_without_its_cache(sheets, tmp_path, cache, command, number):
+    out, mark = tmp_path / "results" / "out.csv", tmp_path / "mark"
     out.parent.mkdir()
     out.write_text("an earlier result")
     call = [command, sheets[command], *JOBS[command], "--jobs", 1]
-    settings, mark = {"env": {"NADAKATA_CACHE": cache}}, tmp_path / "mark"
-    with Running(*call, "--out", out, mark, program=("-c", WAITING), **settings) as first:
+    with Running(*call, "--out", out, mark, program=("-c", WAITING)) as first:
         finished = int(first.wait_for(lambda: mark.exists() and mark.read_text()))
         first.send(number)
         assert first.ended().status in (-signal.SIGKILL, 130)
@@ -77,10 +76,10 @@ def test_a_stopped_job_continues_without_its_cache(sheets, tmp_path, command, nu
     assert all(path.stat().st_mode & 0o077 == 0 for path in out.parent.glob(".out*"))
     shutil.rmtree(cache, ignore_errors=True)
 
-    second = run(*call, "--out", out, **settings)
+    second = run_here(*call, "--out", out)
     assert second.status == 0 and list(out.parent.iterdir()) == [out]
     assert finished == finished_earlier(second) < len(pd.read_csv(sheets[command]))
-    assert out.read_text() == run(*call, **settings).out
+    assert out.read_text() == run_here(*call).out
 
 
 def test_a_full_disk_is_named_and_the_job_continues_once_there_is_room(sheets, tmp_path):
@@ -94,4 +93,4 @@ def test_a_full_disk_is_named_and_the_job_continues_once_there_is_room(sheets, t
         disk.make_room()
         second = run(*call, "--out", disk.path / "out.csv", disk=disk)
         assert second.status == 0 and finished_earlier(second) > 0
-        assert (disk.seen / "out.csv").read_text() == run(*call).out
+        assert (disk.seen / "out.csv").read_text() == run_here(*call).out

@@ -50,9 +50,9 @@ def test_ctrl_c_does_not_wait_for_a_forest(tmp_path, texts):
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -signal.SIGKILL)]
 )
-def test_a_stopped_run_leaves_no_worker_and_the_next_continues(tmp_path, cache, speech, number, status):
+def test_a_stopped_run_leaves_no_worker_and_the_next_continues(tmp_path, cache, much_speech, number, status):
     out, program = tmp_path / "out.csv", held_at(tmp_path / "held", "os.rename", "entries-v1", skip=50)
-    with Running(*speech.command(out, jobs=2), program=program) as running:
+    with Running(*much_speech.command(out, jobs=2), program=program) as running:
         running.wait_for((tmp_path / "held").exists)
         workers = running.workers()
         workers[0].suspend()  # It can no longer notice by itself.
@@ -62,7 +62,7 @@ def test_a_stopped_run_leaves_no_worker_and_the_next_continues(tmp_path, cache, 
     wait_for(lambda: all(map(is_gone, workers)), "the workers' end")
     finished = entries(cache)
     assert len(finished) > 20
-    assert speech.is_right_in(out)
+    assert much_speech.is_right_in(out)
     assert finished.items() <= entries(cache).items()
     assert not any((cache / "entries-v1/drafts").iterdir())
 

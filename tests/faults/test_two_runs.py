@@ -30,7 +30,7 @@ for _ in range(40):
 
 
 def test_two_runs_on_one_cache_are_both_right_even_if_it_is_cleared(tmp_path, speech):
-    program = held_at(tmp_path / "held", "os.rename", "entries-v1", skip=50)
+    program = held_at(tmp_path / "held", "os.rename", "entries-v1", skip=15)
     with Running(*speech.command(tmp_path / "a.csv"), program=program) as first:
         first.wait_for((tmp_path / "held").exists)
         assert speech.is_right_in(tmp_path / "b.csv")

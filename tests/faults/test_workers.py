@@ -23,9 +23,9 @@ def quick_looks(monkeypatch):
     monkeypatch.setattr("nadakata.workers.local._POLL_SECONDS", 0.02)
 
 
-def test_praat_workers_that_are_killed_are_replaced(tmp_path, speech):
+def test_praat_workers_that_are_killed_are_replaced(tmp_path, much_speech):
     program = held_at(tmp_path / "held", "pickle.find_class", "'Contours'")
-    with Running(*speech.command(tmp_path / "out.csv", jobs=2), program=program) as running:
+    with Running(*much_speech.command(tmp_path / "out.csv", jobs=2), program=program) as running:
         running.wait_for((tmp_path / "held").exists)
         workers = running.workers()
         for worker in workers:
@@ -33,11 +33,11 @@ def test_praat_workers_that_are_killed_are_replaced(tmp_path, speech):
         (tmp_path / "held").unlink()
         ended = running.ended()
     assert (bool(workers), ended.status, ended.err) == (True, 0, "")
-    assert (tmp_path / "out.csv").read_bytes() == speech.right
+    assert (tmp_path / "out.csv").read_bytes() == much_speech.right
 
 
-def test_a_clip_that_kills_every_worker_fails_alone(tmp_path, speech, decoded, write_wav, monkeypatch):
-    files = [Path(file) for file in pd.read_csv(speech.manifest)["file"]]
+def test_a_clip_that_kills_every_worker_fails_alone(tmp_path, much_speech, decoded, write_wav, monkeypatch):
+    files = [Path(file) for file in pd.read_csv(much_speech.manifest)["file"]]
     fatal = write_wav(tmp_path / "fatal.wav", np.concatenate([decoded(file).samples for file in files[:5]]))
     monkeypatch.setattr("nadakata.acoustic.prosody.measure", hazards.measure_or_crash)
     table = nadakata.features([*files[:7], fatal, *files[7:]], sets="pisr", jobs=2)

@@ -15,7 +15,7 @@ from nadakata.core.row import Span
 from nadakata.io.audio.content import content_key
 from nadakata.io.cache import Cache, cache_key, cache_limit
 from nadakata.io.cache.shards import entry_path
-from tests.faults.causing import disk_use, run
+from tests.faults.causing import disk_use, run_here
 
 
 @pytest.fixture
@@ -144,7 +144,7 @@ def test_it_is_shown_trimmed_and_cleared(home):
     state = nadakata.cache(trim="300kB")
     assert 270_000 < state.size <= 300_000
     assert [days for days in range(40) if Cache().get(str(days))] == list(range(state.entries))
-    cleared = run("cache", "--clear")
+    cleared = run_here("cache", "--clear")
     assert (cleared.status, cleared.out.count("\nentries           0\n"), str(home) in cleared.out) == (
         0,
         1,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.io.tables.manifest import read_inputs
 from nadakata.io.tables.transcript_files import read_transcript
 
@@ -103,7 +103,7 @@ def test_names_in_a_transcript_without_times(tmp_path, text, said):
 
 
 def test_captions_from_zoom_and_youtube(data):
-    rows = read_inputs(data.parent / "faults" / "captions" / "sheet.csv", Options()).rows
+    rows = read_inputs(data.parent / "faults" / "captions" / "sheet.csv", SheetOptions()).rows
     assert [row.text for row in rows] == [
         "Thank you for calling the help desk. My parcel has not arrived yet."
     ] * 2

@@ -11,7 +11,7 @@ import pytest
 import nadakata
 from nadakata.censoring.cuts import read_cuts
 from nadakata.core.errors import UsageError
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.io.tables.manifest import read_inputs
 from nadakata.io.tables.transcript_files import read_transcript
 from nadakata.io.word_lists import read_word_list
@@ -28,7 +28,7 @@ def saved(tmp_path):
 
 
 def rows(path, **options):
-    return read_inputs(path, Options(**options)).rows
+    return read_inputs(path, SheetOptions(**options)).rows
 
 
 def workbook(path, lines):
@@ -40,7 +40,7 @@ def workbook(path, lines):
 
 
 def test_zeros_and_na_stay_as_typed(saved):
-    manifest = read_inputs(saved("id,text,speaker\n007,NA,01\n8,null,1\n"), Options())
+    manifest = read_inputs(saved("id,text,speaker\n007,NA,01\n8,null,1\n"), SheetOptions())
     assert manifest.table.to_numpy().tolist() == [["007", "NA", "01"], ["8", "null", "1"]]
     assert [(row.text, row.speaker) for row in manifest.rows] == [("NA", "01"), ("null", "1")]
 
@@ -178,8 +178,13 @@ def test_an_opendocument_sheet(tmp_path):
 def test_a_remembered_header_serves_where_the_sheet_has_it(saved):
     known = {"text": "isi"}
     sheets = [saved("Isi,text\nhalo,note\n", "a.csv"), saved("text\nhai\n", "b.csv")]
-    assert [row.text for row in read_inputs(sheets, Options(), known_columns=known).rows] == ["halo", "hai"]
-    assert read_inputs(sheets[0], Options(text_column="text"), known_columns=known).rows[0].text == "note"
+    assert [row.text for row in read_inputs(sheets, SheetOptions(), known_columns=known).rows] == [
+        "halo",
+        "hai",
+    ]
+    assert (
+        read_inputs(sheets[0], SheetOptions(text_column="text"), known_columns=known).rows[0].text == "note"
+    )
 
 
 @pytest.mark.parametrize(
@@ -244,7 +249,7 @@ def test_worksheets_with_the_same_headers_are_joined_by_column(tmp_path, caplog)
         Mar=[["text"], ["d"]],
         Results=[["text", "p_toxic"], ["a", 0.5]],
     )
-    manifest = read_inputs(path, Options())
+    manifest = read_inputs(path, SheetOptions())
     assert manifest.table.to_dict("list") == {
         "text": ["a", "b", "c", None, "d"],
         "label": ["x", "y", "y", "x", None],
@@ -325,7 +330,7 @@ def test_a_list_in_a_cell_fails_only_its_row(saved, role, cell):
 def test_columns_that_only_training_uses_fail_no_other_row(saved):
     path = saved('text,split,label\na,holdout,0.5\nb,unlabeled,1\nc,train,"1,250"\n')
     assert [row.error for row in rows(path)] == [None] * 3
-    held, unknown, unclear = read_inputs(path, Options(), training=True).rows
+    held, unknown, unclear = read_inputs(path, SheetOptions(), training=True).rows
     assert held.split == "test" and "neither train nor test" in unknown.error and "thousands" in unclear.error
 
 

@@ -17,8 +17,8 @@ READER = """
 import json, resource, sys
 from pathlib import Path
 from nadakata.core.errors import NadakataError
-from nadakata.core.options import Options
-from nadakata.io.tables.cells import guard
+from nadakata.core.options import SheetOptions
+from nadakata.io.tables.cells import escape_formula
 from nadakata.io.tables.manifest import read_inputs
 from nadakata.io.tables.dates import time_ranks
 from nadakata.io.tables.transcript_files import read_transcript
@@ -26,11 +26,11 @@ from nadakata.io.word_lists import read_word_list
 from nadakata.recipes.files import read_recipe
 
 def manifest(path):
-    return " ".join(str(row.error) for row in read_inputs(path, Options()).rows)
+    return " ".join(str(row.error) for row in read_inputs(path, SheetOptions()).rows)
 
 def moments(path):
     for cell in path.read_text().split("\\n"):
-        guard(cell)
+        escape_formula(cell)
         try:
             time_ranks([cell], "time")
         except NadakataError:

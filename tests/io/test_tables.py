@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nadakata.core.errors import RunError, UsageError
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.io.results.tables import check_output, write_csv, write_table
 from nadakata.io.tables.cells import escape_formula, unescape_formula
 from nadakata.io.tables.manifest import read_inputs
@@ -49,8 +49,8 @@ def test_an_output_reads_back_as_the_same_manifest(tmp_path, suffix):
         {"text": TEXTS, "=note": TEXTS, "file": tmp_path / "a.wav", "start": 1.234, "label": 1}
     )
     write_table(frame, tmp_path / f"out{suffix}")
-    again = read_inputs(tmp_path / f"out{suffix}", Options())
-    assert again.rows == read_inputs(frame, Options()).rows
+    again = read_inputs(tmp_path / f"out{suffix}", SheetOptions())
+    assert again.rows == read_inputs(frame, SheetOptions()).rows
     assert again.table["=note"].tolist() == TEXTS
 
 
@@ -82,7 +82,7 @@ def test_xlsx_holds_no_formula_or_link(tmp_path):
 def test_cells_of_any_type(tmp_path, suffix):
     cells = [Path("a"), 12345678901234567, True, np.inf, dt.date(2026, 3, 1), pd.NaT, [1], "caf\udce9"]
     write_table(pd.DataFrame({"text": "x", "any": pd.Series(cells, dtype=object)}), tmp_path / f"a{suffix}")
-    again = read_inputs(tmp_path / f"a{suffix}", Options()).table["any"].astype(object).fillna("")
+    again = read_inputs(tmp_path / f"a{suffix}", SheetOptions()).table["any"].astype(object).fillna("")
     assert list(map(str, again)) == [
         "a",
         "12345678901234567",

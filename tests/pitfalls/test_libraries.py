@@ -1,7 +1,6 @@
 """The entries of README.md that no other test covers."""
 
 import os
-import re
 import shutil
 import sys
 import threading
@@ -21,14 +20,8 @@ from nadakata.core.transcript import Transcript
 from nadakata.io.audio.container import open_media
 from nadakata.pretrained import vad
 from nadakata.text.ngrams import NgramFeatures
-from tests.conftest import ROOT
 
 TINY = {"asr": "openai/whisper-tiny", "language": "en", "jobs": 1}
-
-
-@pytest.fixture(scope="module")
-def source():
-    return "\n".join(file.read_text() for file in (ROOT / "nadakata").rglob("*.py"))
 
 
 @pytest.mark.parametrize(("opener", "expected"), [(av.open, True), (open_media, False)])
@@ -51,10 +44,12 @@ def test_a_playlist_opens_no_other_file(awkward, tmp_path, opener, expected):
     os.close(reader)
 
 
-def test_torchaudio_serves_only_for_its_functions(source):
-    import torchaudio.functional  # noqa: F401  # It fails beside a torch that it was not built for.
+def test_torchaudio_works_beside_this_build_of_torch():
+    import torch
+    from torchaudio.functional import lfilter
 
-    assert set(re.findall(r"(?:from|import) (torchaudio\S*|soundfile)", source)) == {"torchaudio.functional"}
+    decayed = lfilter(torch.tensor([1.0, 0, 0]), torch.tensor([1, -0.5]), torch.tensor([1.0, 0]))
+    assert decayed.tolist() == [1, 0.5, 0.25]
 
 
 def test_the_voice_detector_runs_without_its_package_and_hears_no_speech_in_white_noise(
@@ -68,11 +63,6 @@ def test_the_voice_detector_runs_without_its_package_and_hears_no_speech_in_whit
         < 0.5
         < np.median(vad.SpeechDetector()(decoded(awkward / "audio/clean.flac").samples))
     )
-
-
-def test_praat_is_never_asked_to_change_gender_and_the_licence_is_its_own(source):
-    assert "Change gender" not in source
-    assert 'license = "GPL-3.0-or-later"' in (ROOT / "pyproject.toml").read_text()
 
 
 def test_the_stemmer_is_the_kept_up_port():

@@ -2,7 +2,6 @@ import os
 import shutil
 import socket
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +9,34 @@ import pytest
 
 from benchmarks.loopback import Loopback
 from nadakata.core.errors import RunError, UsageError
-from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.extraction import distributed
-from nadakata.extraction.extractor import extract
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest
 from nadakata.io.cache import Cache
+from nadakata.io.options import read_options
 from nadakata.workers import cluster as cluster_module
 from nadakata.workers.cluster import Cluster
 from nadakata.workers.pool import Shared
 from tests.tuning import toys
 
 ROOT = Path(__file__).parents[2]
-NEEDS = ExtractionRequest(transcript=True, features=frozenset({PROSODY, VOICE}))
-OPTIONS = Options(asr="openai/whisper-tiny", precision="float32", language="en", full_padding=True, jobs=1)
+REQUEST = ExtractionRequest(transcript=True, features=frozenset({PROSODY, VOICE}))
+OPTIONS = {"asr": "openai/whisper-tiny", "precision": "float32", "language": "en", "jobs": 1}
+
+
+def extractor(**options):
+    return Extractor.for_command(read_options(OPTIONS | options))
+
+
+def extract(rows, request, **options):
+    return list(extractor(**options).extract(rows, request))
+
+
+def plan(request, **options):
+    made = extractor(**options)
+    return Plan(request, made.options, made.checkpoints, made.networks, made.cache)
 
 
 @pytest.fixture(scope="module")
@@ -35,13 +48,13 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def rows(examples):
-    heard = [Row(Span(file, end=2.0)) for file in sorted((examples / "new").iterdir())[:3]]
-    return [heard[0], Row(text="typed"), Row(Span(examples / "missing.wav")), *heard[1:]]
+    spoken = [Row(Span(file, end=2.0)) for file in sorted((examples / "new").iterdir())[:3]]
+    return [spoken[0], Row(text="typed"), Row(Span(examples / "missing.wav")), *spoken[1:]]
 
 
 @pytest.fixture(scope="module")
 def local(rows):
-    return list(extract(rows, NEEDS, replace(OPTIONS, cache=False)))
+    return extract(rows, REQUEST, cache=False)
 
 
 def assert_same(clips, expected):
@@ -61,22 +74,20 @@ def test_a_cluster_gives_the_local_clips_and_fills_the_cache_here(
 ):
     monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path))
     monkeypatch.setattr(distributed, "_FEWEST_ROWS", 1)
-    options = replace(OPTIONS, cluster=cluster.address)
-    assert_same(extract(rows, NEEDS, options), local)
+    assert_same(extract(rows, REQUEST, cluster=cluster.address), local)
     assert local[0].transcript.text and "file not found" in local[2].error
     monkeypatch.setattr(Cluster, "submit", lambda *_: pytest.fail("cached rows were sent"))
-    assert_same(extract(rows, NEEDS, options), local)
+    assert_same(extract(rows, REQUEST, cluster=cluster.address), local)
 
 
 def test_a_clusters_results_are_kept_by_the_workers_number_type(cluster, rows, tmp_path, monkeypatch):
     """This machine seems to have a GPU, and the worker has none."""
     monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path))
     monkeypatch.setattr("nadakata.core.machine.usable_gpus", lambda: [0])
-    needs, options = ExtractionRequest(features=frozenset({VOICE})), replace(OPTIONS, precision="auto")
-    (clip,) = extract(rows[:1], needs, replace(options, cluster=cluster.address))
+    request = ExtractionRequest(features=frozenset({VOICE}))
+    (clip,) = extract(rows[:1], request, precision="auto", cluster=cluster.address)
     on_gpu, on_cpu = (
-        distributed.Plan(needs, replace(options, device=device), None).keys(rows[0])[VOICE.key]
-        for device in ("auto", "cpu")
+        plan(request, precision="auto", device=device).keys(rows[0])[VOICE.key] for device in ("auto", "cpu")
     )
     assert clip.error is None and Cache().get(on_cpu) and not Cache().get(on_gpu)
 
@@ -84,30 +95,24 @@ def test_a_clusters_results_are_kept_by_the_workers_number_type(cluster, rows, t
 def test_each_gpu_gets_a_process(rows, monkeypatch):
     """CPU workers stand in: the GPUs that they are given do not exist. Praat needs none."""
     monkeypatch.setattr(distributed, "find_gpus", lambda device: ["GPU-a", "GPU-b"])
-    with distributed.pool_for(rows, distributed.Plan(NEEDS, OPTIONS, None)) as pool:
+    with distributed.pool_for(rows, plan(REQUEST)) as pool:
         seen = set()
         while len(seen) < 2:
             seen |= set(pool.map(os.getenv, ["CUDA_VISIBLE_DEVICES"] * 4))
         assert (seen, pool.size) == ({"GPU-a", "GPU-b"}, 2)
-        needs, options = (
-            ExtractionRequest(features=frozenset({PROSODY})),
-            replace(OPTIONS, cache=False, precision="auto"),
-        )
-        assert distributed.pool_for(rows, distributed.Plan(needs, options, None)) is None
-        clips = list(
-            distributed.extract_on(
-                pool, rows, distributed.Plan(needs, options, None), None, distributed.Heard()
-            )
-        )
-    assert_same(clips, extract(rows, needs, options))
+        request = ExtractionRequest(features=frozenset({PROSODY}))
+        prosody = plan(request, cache=False, precision="auto")
+        assert distributed.pool_for(rows, prosody) is None
+        clips = list(distributed.extract_on(pool, rows, prosody, (), lambda _: None))
+    assert_same(clips, extract(rows, request, cache=False))
 
 
 def test_a_file_that_workers_cannot_read_stops_the_run(cluster, examples, tmp_path, monkeypatch):
     shutil.copy(examples / "new" / "new-1.opus", tmp_path / "only-here.opus")
     monkeypatch.chdir(tmp_path)  # The worker is in another folder.
-    rows, needs = [Row(Span(Path("only-here.opus")))], ExtractionRequest(features=frozenset({PROSODY}))
+    rows, request = [Row(Span(Path("only-here.opus")))], ExtractionRequest(features=frozenset({PROSODY}))
     with pytest.raises(RunError, match=r"On the worker tcp.*only-here.opus: file not found.*same paths"):
-        list(extract(rows, needs, Options(cluster=cluster.address, cache=False)))
+        extract(rows, request, cluster=cluster.address, cache=False)
 
 
 def test_large_arguments_travel_without_a_warning(cluster, recwarn):
@@ -149,7 +154,7 @@ def test_an_unreachable_cluster_is_an_error(monkeypatch):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
     with pytest.raises(RunError, match="No Dask scheduler answers"):
-        list(extract([Row(text="typed")], ExtractionRequest(transcript=True), Options(cluster=address)))
+        extract([Row(text="typed")], ExtractionRequest(transcript=True), cluster=address)
     for wrong in ("", address.replace("tcp", "http")):
         with pytest.raises(UsageError, match="tcp://HOST"):
             Cluster(wrong)

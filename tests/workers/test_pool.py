@@ -61,10 +61,10 @@ def test_a_busy_worker_behind_a_launcher_ends_with_its_parent(launcher):
     program = f"""
 import os, sys
 from nadakata.workers.local import local_pool
-from nadakata.workers.local import Place
+from nadakata.workers.local import Placement
 sys.executable = {launcher!r}
 task = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
-local_pool([Place()]).submit(exec, task).result()
+local_pool([Placement()]).submit(exec, task).result()
 """
     with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as parent:
         worker = psutil.Process(int(parent.stderr.readline()))

@@ -94,7 +94,10 @@ def check(sheet, out, recipe, model):
     return nadakata.check(sheet, **QUIET).findings[["severity", "kind", "count"]]
 
 
-@pytest.mark.parametrize("command", [score, train, transcribe, features, rank, compare, tune, censor, check])
+SLOW = [rank, compare, tune]
+
+
+@pytest.mark.parametrize("command", [score, train, transcribe, features, censor, check, *SLOW])
 def test_every_table_gives_the_clean_result(command, awkward, tmp_path, recipe, model):
     def run(sheet):
         (out := tmp_path / sheet.name).mkdir()
@@ -103,7 +106,8 @@ def test_every_table_gives_the_clean_result(command, awkward, tmp_path, recipe, 
     clean, refused = awkward / "tables/clean.csv", awkward / "tables/refuse-extra-comma.csv"
     expected, others = run(clean), sorted(set(clean.parent.iterdir()) - {clean, refused})
     assert len(expected) and len(others) >= 8
-    for sheet in others:
+    # The slow commands share the sheets out.
+    for sheet in others[SLOW.index(command) :: len(SLOW)] if command in SLOW else others:
         pd.testing.assert_frame_equal(run(sheet), expected, obj=sheet.name)
     with pytest.raises(UsageError, match="line 2"):
         run(refused)

@@ -28,7 +28,7 @@ def frame(request):
 
 
 def test_scores_land_on_their_own_rows(frame, monkeypatch):
-    monkeypatch.setattr("nadakata.workflows.jobs.rows_a_part", lambda _: 5)
+    monkeypatch.setattr("nadakata.workflows.jobs.rows_per_batch", lambda _: 5)
     scores = nadakata.score(frame, model="scam-id")
     pd.testing.assert_index_equal(scores.index, frame.index)
     assert frame.assign(ours=scores.predicted).eval("ours == label").all() and scores["error"].isna().all()

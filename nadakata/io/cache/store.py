@@ -84,7 +84,7 @@ class Cache:
             self._warn(f"cannot be written: {error.strerror or error}")
 
     def _write(self, place: str, entry: bytes) -> int:
-        """Write an entry, and return the disk added. Another run may clear or trim the folders at any step."""
+        """Write an entry, and return the disk added. Another run may clear the folders at any step."""
         if not self._prepared:
             make_private(self._folder)
             shards.remove_drafts(self._folder)
@@ -133,7 +133,7 @@ def cache_limit() -> int:
 
 
 def parse_size(given: str | int, name: str) -> int:
-    """The bytes in a size such as "2GB". A small bare number is refused: `5` would more likely be gigabytes."""
+    """The bytes in a size such as "2GB". A small bare number is refused: `5` more likely means 5 GB."""
     text = str(given).strip()
     if match := _SIZE.fullmatch(text):
         number, unit, binary = match.groups()

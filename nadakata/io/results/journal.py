@@ -23,7 +23,7 @@ class RowResult(NamedTuple):
 
 
 class Journal:
-    """An SQLite file of `RowResult`s by line, from 1. Without a `file` it is nameless, and cannot be resumed."""
+    """An SQLite file of results by line, from 1. Without a `file` it is nameless, and cannot be resumed."""
 
     def __init__(self, file: Path | None) -> None:
         self.file = file

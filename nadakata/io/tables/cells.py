@@ -27,8 +27,13 @@ _LONGEST_SECONDS = 10**8
 _SHORT_CELL = 300
 _CHANNELS = {"left": 1, "l": 1, "kiri": 1, "right": 2, "r": 2, "kanan": 2}
 
+# Cells that already begin with apostrophes are marked too, or reading could not tell them from marked ones.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_HARMLESS = re.compile(r"'*\s*(?:[+-](?:\d+(?:[.,]\d+)*|[.,]\d+)(?:[eE][+-]?\d+)?%?|-+|[=+@])\s*")
+
 
 def is_missing(cell: object) -> bool:
+    """Whether the cell is None, NaN or one of pandas' own missing values."""
     return (
         cell is None
         or cell is pd.NA
@@ -72,7 +77,7 @@ def tidy(cell: object) -> str | None:
 
 
 def normal_form(text: str) -> str:
-    """One way of storing accents and wide letters. Not for long cells, where it can take quadratic time."""
+    """The text in Unicode's NFKC form. A long one stays as it is, since that can take quadratic time."""
     return unicodedata.normalize("NFKC", text) if len(text) <= _SHORT_CELL else text
 
 
@@ -90,6 +95,7 @@ def cell_name(cell: object) -> str | None:
 
 
 def looks_numeric(text: str) -> bool:
+    """Whether the text is a number, with either decimal mark and any grouping of thousands."""
     return bool(_NUMBER.fullmatch(text) or _GROUPED.fullmatch(text))
 
 
@@ -102,6 +108,7 @@ class Notation:
 
     @classmethod
     def of(cls, cells: Iterable[object]) -> "Notation":
+        """The notation that these cells show."""
         decimal_comma = clock_has_seconds = False
         for cell in cells:
             if isinstance(cell, str) and "," in cell and _NUMBER.fullmatch(cell.strip()):
@@ -111,6 +118,7 @@ class Notation:
         return cls(decimal_comma, clock_has_seconds)
 
     def number(self, text: str) -> float:
+        """The number in a text. Raises ValueError if there is none, or if it is ambiguous."""
         if _THOUSANDS_OR_FRACTION.fullmatch(text) and ("," in text) != self.decimal_comma:
             whole, rest = re.split("[.,]", text)
             raise ValueError(f"could be thousands or a fraction: write {whole}{rest} or {whole}.{rest}0")
@@ -121,6 +129,7 @@ class Notation:
         raise ValueError("is not a number of seconds, nor a time such as 1:05")
 
     def seconds(self, cell: object) -> float | None:
+        """The seconds in a cell that holds a number or a time such as 1:05. None if it is empty."""
         if isinstance(cell, str) and not self.decimal_comma and _PLAIN_SECONDS.fullmatch(cell):
             return float(cell)
         if (text := stated(cell)) is None:
@@ -148,10 +157,12 @@ class Notation:
 
 
 def clock_seconds(hours: str | None, minutes: str, seconds: str) -> float:
+    """The seconds in the parts of a time such as 1:02:03,5."""
     return float(hours or 0) * 3600 + float(minutes) * 60 + float(seconds.replace(",", "."))
 
 
 def channel_number(cell: object) -> int | None:
+    """The channel, from 1, in a cell such as "2" or "left". None if it is empty."""
     if (text := stated(cell)) is None:
         return None
     if text.lower() in _CHANNELS:
@@ -162,7 +173,7 @@ def channel_number(cell: object) -> int | None:
 
 
 def exists(path: Path) -> bool:
-    """Unlike `Path.exists`, false also for a name that is too long or a folder that is locked."""
+    """`Path.exists`, but false also for a name that is too long or a folder that is locked."""
     try:
         return path.exists()
     except OSError:
@@ -170,7 +181,7 @@ def exists(path: Path) -> bool:
 
 
 def name_spellings(counts: Counter[str | None]) -> dict[str | None, str]:
-    """For each name that has variants: the plain lower-case one, else the commonest."""
+    """One spelling for each name that was typed in several: the plain lower-case one, else the commonest."""
     sizes = Counter(
         hash(_plain(name)) for name in counts if name
     )  # Hashes, since every row may have its own.
@@ -186,7 +197,7 @@ def name_spellings(counts: Counter[str | None]) -> dict[str | None, str]:
 
 
 def label_spellings(counts: Counter[str | None]) -> dict[str | None, str]:
-    """Also, where every label is a way of saying yes or no, the commonest way of saying each."""
+    """`name_spellings`, and where every label says yes or no, the commonest way of saying each."""
     spellings = name_spellings(counts)
     if not all(_plain(name) in YES | NO for name in counts if name):
         return spellings
@@ -206,17 +217,13 @@ def _plain(name: str) -> str:
     return normal_form(name).casefold().removesuffix(".")
 
 
-# Cells that already begin with apostrophes are marked too, or reading could not tell them from marked ones.
-_FORMULA = re.compile(r"'*\s*[=+\-@]")
-_HARMLESS = re.compile(r"'*\s*(?:[+-](?:\d+(?:[.,]\d+)*|[.,]\d+)(?:[eE][+-]?\d+)?%?|-+|[=+@])\s*")
-
-
 def escape_formula(cell: str) -> str:
-    """Put an apostrophe before a cell that a spreadsheet would compute. Signed numbers need none."""
+    """Put an apostrophe before a CSV cell that a spreadsheet would compute. Signed numbers need none."""
     return "'" + cell if _needs_escape(cell) else cell
 
 
 def unescape_formula(cell: str) -> str:
+    """Undo `escape_formula` exactly."""
     return cell[1:] if cell.startswith("'") and _needs_escape(cell) else cell
 
 

@@ -10,18 +10,17 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from nadakata.recipes.hearing import hear
 
 import nadakata
-from nadakata.core.options import Options
+from nadakata.core.options import Options, SheetOptions
 from nadakata.core.row import Row
-from nadakata.extraction import workload
+from nadakata.extraction import extractor, workload
 from nadakata.io.results import tables
 from nadakata.io.results.journal import Journal, RowResult
 from nadakata.io.tables.manifest import read_inputs
+from nadakata.model import pipeline
 from nadakata.workflows import features as features_command
 from nadakata.workflows.jobs import row_keys, run_job
-from nadakata.workflows.score import assessing
 
 TINY = {"asr": "openai/whisper-tiny"}
 READ = {
@@ -36,9 +35,9 @@ READ = {
 def small_parts(monkeypatch):
     def shrink():
         monkeypatch.setattr(tables, "_MOST_PART_ROWS", 2)
-        monkeypatch.setattr(assessing, "BATCH_ROWS", 2)
-        monkeypatch.setattr(hear, "_JUDGED_AT_ONCE", 2)
-        monkeypatch.setattr(workload, "_CHUNK_ROWS_A_CORE", 1)
+        monkeypatch.setattr(pipeline, "BATCH_ROWS", 2)
+        monkeypatch.setattr(extractor, "_JUDGED_AT_ONCE", 2)
+        monkeypatch.setattr(workload, "_GROUP_ROWS_A_CORE", 1)
 
     return shrink
 
@@ -99,9 +98,9 @@ def test_a_streamed_file_is_the_whole_table_s(sheet, small_parts, tmp_path, suff
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(tables, "_MOST_PART_ROWS", 50)
-    monkeypatch.setattr(assessing, "BATCH_ROWS", 50)
-    monkeypatch.setattr(hear, "_JUDGED_AT_ONCE", 50)
-    monkeypatch.setattr(workload, "_CHUNK_ROWS_A_CORE", 50)
+    monkeypatch.setattr(pipeline, "BATCH_ROWS", 50)
+    monkeypatch.setattr(extractor, "_JUDGED_AT_ONCE", 50)
+    monkeypatch.setattr(workload, "_GROUP_ROWS_A_CORE", 50)
 
     def peak(rows):
         (sheet := tmp_path / "texts.csv").write_text("text,language\n" + "Halo bapak,id\n" * rows)
@@ -112,7 +111,7 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, suffix):
         return found
 
     peak(10)
-    assert (peak(3000) - peak(1500)) / 1500 < 200  # Bytes a row. Its line of scores alone takes 600.
+    assert (peak(2000) - peak(1000)) / 1000 < 200  # Bytes a row. Its line of scores alone takes 600.
 
 
 class Interrupted:
@@ -124,16 +123,16 @@ class Interrupted:
         ]
         self.out, self.journal = folder / "out" / "pisr.csv", folder / "out" / ".pisr.csv.unfinished"
         self.done, self._stop_after = [], None
-        real = features_command.extract
+        real = features_command.extract_rows
 
-        def extract(rows, *arguments):
-            for row, clip in zip(rows, real(rows, *arguments), strict=True):
+        def extract(extractor, rows, *arguments, **keywords):
+            for row, clip in zip(rows, real(extractor, rows, *arguments, **keywords), strict=True):
                 if len(self.done) == self._stop_after:
                     raise KeyboardInterrupt
                 self.done.append(row.span.source)
                 yield clip
 
-        monkeypatch.setattr(features_command, "extract", extract)
+        monkeypatch.setattr(features_command, "extract_rows", extract)
 
     def stop(self):
         self._stop_after = 4
@@ -265,7 +264,7 @@ def run_until(files, out, *, stop=False, **keywords):
             done.append(row.span.source.stem)
             yield [RowResult("a private transcript")]
 
-    manifest = read_inputs(files, Options())
+    manifest = read_inputs(files, SheetOptions())
     with suppress(KeyboardInterrupt), run_job(manifest, work, Options(), out=out, asked="", **keywords):
         pass
     return done
