@@ -1,16 +1,16 @@
 """The whole command, on real speech."""
 
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import nadakata
 from nadakata import RunError, UsageError
 from nadakata.censoring.cuts import read_cuts
+from nadakata.cli.app import app
 from nadakata.io.rewriting import rewrite
 
 TINY = {"asr": "openai/whisper-tiny", "jobs": 1}
@@ -32,10 +32,15 @@ def test_listed_words_are_covered_where_timit_has_them(data, media):
     (listed := media.folder / "list.txt").write_text("# mine, not yours\r\nDark suit\r\nyear\r\n", "utf-16")
     cuts = nadakata.censor(file, out=media.folder / "out.flac", list=listed, **TINY)
     assert cuts.word.tolist() == ["Dark suit", "year"]
-    after = media.samples(media.folder / "out.flac")[:, 0]
-    for word, start, end in truth[["word", "start", "end"]].itertuples(index=False):
-        silent = np.mean(after[int(start * 16_000) : int(end * 16_000)] == 0)
-        assert silent > 0.8 if word in ("dark", "suit", "year") else silent < 0.7, word
+    before, after = (media.samples(one)[:, 0] for one in (file, media.folder / "out.flac"))
+    times, may_change = np.arange(len(before)) / 16_000, np.zeros(len(before), bool)
+    for word in ("dark", "suit", "year"):
+        start, end = truth.set_index("word").loc[word, ["start", "end"]]
+        assert np.mean(after[(start <= times) & (times < end)] == 0) > 0.8, word
+        # A cut begins 50 ms early by design, and word edges are off by 35 ms on average, in frames of 20.
+        may_change |= (start - 0.12 <= times) & (times < end + 0.07)
+    may_change |= times >= truth.end.max()  # The pause after the last word.
+    assert (before == after)[~may_change].all()
     again = media.folder / "again.flac"
     nadakata.censor(file, out=again, cuts=media.folder / "out.flac.cuts.csv")
     assert again.read_bytes() == (media.folder / "out.flac").read_bytes()
@@ -223,10 +228,11 @@ def test_a_wrong_call_is_refused_before_any_work(clean, tmp_path, monkeypatch, o
         nadakata.censor(clean, **{"out": "out.wav"} | options)
 
 
-def test_the_command_applies_cuts(clean, media):
+def test_the_command_applies_cuts(clean, media, monkeypatch):
     (media.folder / "cuts.csv").write_text("word,start,end\nx,1,2\n")
-    command = [sys.executable, "-m", "nadakata", "censor", clean, "--out", "10:30 out.wav", "--with", "beep"]
-    done = subprocess.run([*command, "--cuts", "cuts.csv"], cwd=media.folder, capture_output=True, text=True)
-    assert done.returncode == 0 and "1 cut" in done.stderr
+    monkeypatch.chdir(media.folder)
+    command = ["censor", str(clean), "--out", "10:30 out.wav", "--with", "beep", "--cuts", "cuts.csv"]
+    done = CliRunner().invoke(app, command)
+    assert done.exit_code == 0 and "1 cut" in done.stderr
     spectrum = np.abs(np.fft.rfft(media.samples(media.folder / "10:30 out.wav")[16_000:32_000, 0]))
     assert spectrum.argmax() == 1000

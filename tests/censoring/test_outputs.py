@@ -29,10 +29,10 @@ def found(monkeypatch):
         def cuts(self, _):
             return self.cuts_
 
-        def heard_whole(self, _):
+        def read_whole(self, _):
             return True
 
-    monkeypatch.setattr(censor, "Finder", Finder)
+    monkeypatch.setattr(censor, "CutFinder", Finder)
     return Finder
 
 

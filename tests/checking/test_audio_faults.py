@@ -140,12 +140,12 @@ def long_speech(sheet, samples):
 
 
 def test_a_long_recording_is_sampled_and_its_length_is_true(long_speech, save, monkeypatch):
-    heard, stream = [], audio_probe.stream_audio
+    read, stream = [], audio_probe.stream_audio
     monkeypatch.setattr(
-        audio_probe, "stream_audio", lambda *given: (heard.append(b) or b for b in stream(*given))
+        audio_probe, "stream_audio", lambda *given: (read.append(b) or b for b in stream(*given))
     )
     checkup = nadakata.check(save("long.flac", long_speech), jobs=1)
-    assert sum(block.duration for block in heard) < 14 < len(long_speech) / 16_000 / 5
+    assert sum(block.duration for block in read) < 14 < len(long_speech) / 16_000 / 5
     assert checkup.summary["hours"] * 3600 == pytest.approx(len(long_speech) / 16_000)
     assert "was sampled" in str(checkup)
 
@@ -165,20 +165,18 @@ def test_faults_of_long_recordings_are_found_from_samples(long_speech, save, fou
     }
 
 
-def test_a_second_check_hears_only_what_changed_or_failed(sheet, found, save, samples, awkward, monkeypatch):
+def test_a_second_check_probes_only_what_changed_or_failed(sheet, found, save, samples, awkward, monkeypatch):
     sheet.loc[0, "file"] = save("own.wav", samples(sheet.file[0]))
     sheet.loc[1:2, "file"] = ["/gone.wav", str(awkward / "audio" / "special" / "cut-short.wav")]
-    first, heard = found(sheet), []
-    monkeypatch.setattr(
-        audio_probe, "listen", lambda spans: heard.extend(spans) or audio_probe.probe_spans(spans)
-    )
+    first, read, probe = found(sheet), [], audio_probe.probe_spans
+    monkeypatch.setattr(audio_probe, "probe_spans", lambda spans: read.extend(spans) or probe(spans))
     assert found(sheet) == first == {"error missing-file": [2], "warning cut-short": [3]}
-    assert len(heard) == 2
+    assert len(read) == 2
     save("own.wav", np.zeros(32_000))
     assert found(sheet) == first | {"warning silent-audio": [1]}
-    heard.clear()
+    read.clear()
     found(sheet, cache=False)
-    assert len(heard) == len(sheet)
+    assert len(read) == len(sheet)
 
 
 def test_workers_give_the_same_findings(sheet):

@@ -12,6 +12,7 @@ import nadakata
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Options
 from nadakata.evaluation.splits import assign_folds
+from nadakata.io.options import read_options
 from nadakata.recipes.files import read_recipe
 from nadakata.recipes.tuned_on import TunedOn
 from nadakata.training.corpus import read_corpus
@@ -35,7 +36,7 @@ def copies(count=60, ending=" indeed"):
 
 
 def split_of(table, **given):
-    corpus = read_corpus(table, Options(language="en"))
+    corpus = read_corpus(table, read_options({"language": "en"}))
     return split_corpus(corpus, DEFAULT, [], folds=2, seed=0, **given)
 
 
@@ -114,7 +115,7 @@ def test_a_split_column_loses_the_training_rows_that_copy_a_test_row():
 def test_re_encoded_copies_stay_together_and_are_known_to_a_tuned_recipe(sheet, save, samples):
     sheet = sheet[:20].drop(columns="speaker")
     files = [save(f"{i}.mp3", samples(file) / 2, rate=44_100) for i, file in enumerate(sheet.file)]
-    corpus = read_corpus(pd.concat([sheet, sheet.assign(file=files)]), Options(jobs=1))
+    corpus = read_corpus(pd.concat([sheet, sheet.assign(file=files)]), read_options({"jobs": 1}))
     data = corpus.dataset(read_recipe("gumelar-speech")[1], folds=2, seed=0)
     assert data.groups.tolist() == [*range(20)] * 2
     signatures = data.signatures

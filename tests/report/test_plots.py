@@ -99,7 +99,7 @@ def test_a_heat_map_marks_the_best(higher, best):
 def test_an_axis_holds_its_values_with_few_ticks(low, width, power):
     low, high = low * 10.0**power, (low + width) * 10.0**power
     scale = Axis("").over([None, low, high], 0, 100)
-    assert -1e-4 <= scale.place(low) <= scale.place(high) <= 100 + 1e-4
+    assert -1e-4 <= scale.position(low) <= scale.position(high) <= 100 + 1e-4
     assert 2 <= len(scale.ticks) <= 9
 
 

@@ -2,17 +2,16 @@
 
 import pytest
 
-from nadakata.core.options import Options
 from nadakata.core.transcript import Transcript
-from nadakata.starters import classifier as classified
 from nadakata.starters.starter import ENGLISH_CLASSIFIER, Starter
+from tests.starters.judging import judgements
 
 FILLER = "The weather is fine and we walk to the market. " * 12
 
 
 def judge(texts, language="en", classifier=None, **options):
     transcripts = [Transcript(text, language) for text in texts]
-    return Starter(name="toxic", classifier=classifier).judge(transcripts, Options(jobs=1, **options))
+    return judgements(Starter(name="toxic", classifier=classifier), transcripts, **options)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +40,7 @@ def test_the_same_alone_in_a_batch_and_from_the_cache(monkeypatch):
     together = judge(texts)
     alone = [judge([text], cache=False)[0].log_odds for text in texts]
     assert alone == pytest.approx([verdict.log_odds for verdict in together], abs=1e-3)
-    monkeypatch.setattr(classified, "_load", None)
+    monkeypatch.setattr("nadakata.starters.classifier._load", None)
     assert judge(texts) == together
 
 

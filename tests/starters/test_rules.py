@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
-from nadakata.core.options import Options
 from nadakata.core.transcript import Transcript
 from nadakata.starters.starter import Starter
 from nadakata.text.language_id.for_starters import language_to_judge, without_addresses
+from tests.conftest import ROOT
+from tests.starters.judging import judgements
 
 
 def lines(text):
@@ -16,7 +17,7 @@ def lines(text):
 
 
 def judge(name, texts, language="id"):
-    return Starter(name=name).judge([Transcript(text, language) for text in texts], Options())
+    return judgements(Starter(name=name), [Transcript(text, language) for text in texts])
 
 
 def flagged(name, texts, language="id"):
@@ -214,11 +215,21 @@ def test_language_to_judge(text, stated, language):
 def test_indonesian_needs_no_torch():
     program = """
 import sys
-from nadakata.core.options import Options
+from tests.starters.judging import judgements
 from nadakata.core.transcript import Transcript
 from nadakata.starters.starter import Starter
 for name in ("toxic", "scam-id"):
-    Starter(name=name).judge([Transcript("Dasar goblok kamu"), Transcript("Guten Tag", "de")], Options())
+    judgements(Starter(name=name), [Transcript("Dasar goblok kamu"), Transcript("Guten Tag", "de")])
 assert "torch" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", program], check=True)
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=ROOT)
+
+
+def test_trouble_told_in_the_first_person_is_a_scam_once_money_is_asked_for():
+    for text, is_scam in [
+        ("Ma, ini aku, aku kecelakaan, tolong transfer uang sekarang", True),
+        ("Pa, aku lagi di kantor polisi, cepat transfer ya", True),
+        ("Maaf telat, tadi aku kena tilang", False),
+        ("Ma, ini aku, tolong transfer uang buku ya", False),
+    ]:
+        assert judge("scam-id", [text])[0].flagged == is_scam, text

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nadakata.text.matching import How, Matcher, split_words
+from nadakata.text.matching import Matcher, MatchKind, split_words
 
 ENGLISH = Matcher(
     [
@@ -80,9 +80,9 @@ def test_positions_and_the_longest_phrase():
         [" You", " sons", " of", " a", " b*tch,", "...", " mother", " fucker", "f", "u", "c", "k"]
     )
     assert [match[:4] for match in found] == [
-        (1, 5, "son of a bitch", How.MASKED),
-        (6, 8, "motherfucker", How.RESPELT),
-        (8, 12, "fuck", How.RESPELT),
+        (1, 5, "son of a bitch", MatchKind.MASKED),
+        (6, 8, "motherfucker", MatchKind.RESPELT),
+        (8, 12, "fuck", MatchKind.RESPELT),
     ]
     assert entries(INDONESIAN, "dasar an jing krg ajar") == ["anjing", "kurang ajar"]
 
