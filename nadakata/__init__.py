@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from nadakata.core.runtime import collector_paused, prepare_for_forks
 
 if TYPE_CHECKING:  # For editors. `_HOMES` holds the same names.
-    from nadakata.checking.result import Checkup as Checkup
+    from nadakata.checking.checkup import Checkup as Checkup
     from nadakata.comparing.result import Comparison as Comparison
     from nadakata.core.errors import NadakataError as NadakataError
     from nadakata.core.errors import RunError as RunError
@@ -39,7 +39,7 @@ __version__ = "0.4.0"
 # Loaded on first use, so that `import nadakata` and `nadakata --help` stay quick.
 _HOMES = {
     "check": "workflows.check",
-    "Checkup": "checking.result",
+    "Checkup": "checking.checkup",
     "train": "workflows.train",
     "score": "workflows.score",
     "transcribe": "workflows.transcribe",

@@ -1,4 +1,4 @@
-"""A `Scored` whose scores a test chooses."""
+"""A `ScoredRows` whose scores a test chooses."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from nadakata.core.options import Options
 from nadakata.core.target import ClassTarget
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.io.tables.manifest import read_inputs
-from nadakata.report.review.scored import Scored, Stretch
+from nadakata.report.scored import ScoredRows, ScoredSegment
 
 TOXIC = ClassTarget(("clean", "toxic"), "toxic")
 
@@ -25,7 +25,7 @@ def stretch(span, text, score, target=TOXIC, *, seconds=2.0, attributions=None, 
     if target.classes:
         verdict = target.classes[-1] if score > 0.6 else target.classes[0] if score < 0.4 else "unsure"
     clip = ClipFeatures(Transcript(text, "en", segments), duration=seconds)
-    return Stretch(span, clip, verdict, score, "some reasons", attributions or {}, agitation)
+    return ScoredSegment(span, clip, verdict, score, "some reasons", attributions or {}, agitation)
 
 
 def made_up(table, scores, target=TOXIC, *, attributions=None, options=None):
@@ -46,7 +46,7 @@ def made_up(table, scores, target=TOXIC, *, attributions=None, options=None):
         lines.append(_numbers(target, np.nan, "") | line)
         stretches.append(own)
     results = pd.DataFrame(lines)
-    return Scored(manifest, target, ["words"], "made-up", results, stretches)
+    return ScoredRows(manifest, target, ["words"], "made-up", results, stretches)
 
 
 def _numbers(target, score, branch):

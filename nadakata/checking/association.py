@@ -17,31 +17,31 @@ _LEAST_RATIO = 100  # A perfect match passes from 12 rows on.
 _PURE, _LEAST_PART, _MOST_USUAL = 0.95, 0.15, 0.75
 
 
-class Link(NamedTuple):
+class Association(NamedTuple):
     """`rows` are those that have the telling values."""
 
     strength: float
     rows: Mask
 
 
-def by_values(codes: NDArray[np.intp], target: Mask, *, least: float, tries: int) -> Link | None:
+def by_values(codes: NDArray[np.intp], target: Mask, *, least: float, tries: int) -> Association | None:
     """The values that go with `target`. `tries` counts the targets, each of which gives chance another go."""
     sizes, hits, usual = np.bincount(codes), np.bincount(codes, target), target.mean()
     bar, needed = math.sqrt(usual), math.log(_LEAST_RATIO * tries)
     # Each row is judged by the other rows of its value.
     guessed = hits[codes] - target > bar * (sizes[codes] - 1)
     strength = float(_phi(guessed.sum(), (guessed & target).sum(), target))
-    if strength >= least and _evidence(sizes, hits, usual) >= needed:
-        return Link(strength, ((sizes > 1) & (hits > bar * sizes))[codes])
+    if strength >= least and _log_likelihood_ratio(sizes, hits, usual) >= needed:
+        return Association(strength, ((sizes > 1) & (hits > bar * sizes))[codes])
     # Or a few values, such as one speaker or one source, have no other label and hold a fair part of it.
     surprising = hits * -math.log(usual) >= needed + math.log(10 * np.count_nonzero(sizes > 1) or 1)
     rows = (surprising & (hits >= _PURE * sizes))[codes]
     if usual <= _MOST_USUAL and (rows & target).sum() >= _LEAST_PART * target.sum():
-        return Link(float(_phi(rows.sum(), (rows & target).sum(), target)), rows)
+        return Association(float(_phi(rows.sum(), (rows & target).sum(), target)), rows)
     return None
 
 
-def by_threshold(ranks: NDArray[np.intp], target: Mask, *, least: float, tries: int) -> Link | None:
+def by_threshold(ranks: NDArray[np.intp], target: Mask, *, least: float, tries: int) -> Association | None:
     """The values above or below the best cut. `ranks` count from 0 without gaps, and ties share one."""
     sizes, hits = np.bincount(ranks).cumsum()[:-1], np.bincount(ranks, target).cumsum()[:-1]
     if not len(sizes):
@@ -50,9 +50,9 @@ def by_threshold(ranks: NDArray[np.intp], target: Mask, *, least: float, tries: 
     cut = np.abs(strengths).argmax()
     sides = np.array([sizes[cut], len(target) - sizes[cut]]), np.array([hits[cut], target.sum() - hits[cut]])
     needed = math.log(_LEAST_RATIO * tries * math.sqrt(len(sizes)))
-    if abs(strengths[cut]) < least or _evidence(*sides, target.mean()) < needed:
+    if abs(strengths[cut]) < least or _log_likelihood_ratio(*sides, target.mean()) < needed:
         return None
-    return Link(abs(float(strengths[cut])), (ranks <= cut) == (strengths[cut] > 0))
+    return Association(abs(float(strengths[cut])), (ranks <= cut) == (strengths[cut] > 0))
 
 
 def _phi(chosen: NDArray, hits: NDArray, target: Mask) -> NDArray:
@@ -60,7 +60,7 @@ def _phi(chosen: NDArray, hits: NDArray, target: Mask) -> NDArray:
     return (hits / len(target) - share * usual) / np.sqrt(share * (1 - share) * usual * (1 - usual) + 1e-30)
 
 
-def _evidence(sizes: NDArray, hits: NDArray, usual: float) -> float:
+def _log_likelihood_ratio(sizes: NDArray, hits: NDArray, usual: float) -> float:
     """The logarithm of the ratio. A value's own rate has a beta distribution about the usual one."""
 
     def log_chance(hit: float, miss: float) -> float:

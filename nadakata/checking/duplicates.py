@@ -10,14 +10,13 @@ import pandas as pd
 
 from nadakata.acoustic.fingerprints import SILENT_DB, find_copies
 from nadakata.checking.finding import Finding, Severity, about_rows, quoted
-from nadakata.checking.links import Linked
-from nadakata.checking.survey import Survey
+from nadakata.checking.survey import Linked, Survey
 from nadakata.evaluation.links import Link, join_groups
 
 _LEAST_OVERLAP = 0.55  # of the shorter part, so that windows which step by half their length pass
 
 
-class _Kind(NamedTuple):
+class _DuplicateKind(NamedTuple):
     """`verb` ties a row to its group's first. `severity` holds where the rows agree in all else."""
 
     name: str
@@ -26,12 +25,12 @@ class _Kind(NamedTuple):
     severity: Severity = "warning"
 
 
-_FILE = _Kind("duplicate-file", "The same file is listed more than once")
-_AUDIO = _Kind("duplicate-audio", "Identical audio stands under several names")
-_SIMILAR = _Kind("similar-audio", "One recording seems to be saved in several ways", "sounds like")
-_OVERLAP = _Kind("overlapping-spans", "Parts of one file mostly overlap", "overlaps", "note")
-_TEXT = _Kind("duplicate-text", "The same text is listed more than once", severity="note")
-_SIMILAR_TEXT = _Kind(
+_FILE = _DuplicateKind("duplicate-file", "The same file is listed more than once")
+_AUDIO = _DuplicateKind("duplicate-audio", "Identical audio stands under several names")
+_SIMILAR = _DuplicateKind("similar-audio", "One recording seems to be saved in several ways", "sounds like")
+_OVERLAP = _DuplicateKind("overlapping-spans", "Parts of one file mostly overlap", "overlaps", "note")
+_TEXT = _DuplicateKind("duplicate-text", "The same text is listed more than once", severity="note")
+_SIMILAR_TEXT = _DuplicateKind(
     "similar-text", "One text seems to recur in other words or voices", "reads like", "note"
 )
 # From the worst: in what the rows differ, and what to do.
@@ -111,7 +110,7 @@ def _overlaps(rows: pd.DataFrame) -> Iterator[tuple[int, int]]:
             furthest[file, channel] = start + seconds, place, speaker
 
 
-def _report(kind: _Kind, rows: pd.DataFrame, firsts: pd.Series, survey: Survey) -> Iterator[Finding]:
+def _report(kind: _DuplicateKind, rows: pd.DataFrame, firsts: pd.Series, survey: Survey) -> Iterator[Finding]:
     """`firsts` names each row's group by its first row. A group's rows are listed together."""
     firsts = firsts[firsts.duplicated(keep=False)].sort_index().sort_values(kind="stable")
     ties = ["" if place == first else f"{kind.verb} {survey.name(first)}" for place, first in firsts.items()]

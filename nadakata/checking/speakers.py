@@ -14,8 +14,7 @@ from nadakata.checking.finding import (
     quoted,
     with_counts,
 )
-from nadakata.checking.links import Linked
-from nadakata.checking.survey import Survey
+from nadakata.checking.survey import Linked, Survey
 from nadakata.core.errors import UsageError
 from nadakata.core.target import Target
 from nadakata.evaluation.groups import Grouping, group_rows, speaker_groups

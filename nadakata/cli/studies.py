@@ -16,7 +16,7 @@ from nadakata.core.progress import stderr
 from nadakata.tuning.options import DEFAULT_SAMPLER, SAMPLERS
 
 if TYPE_CHECKING:
-    from nadakata.checking.telling import Account
+    from nadakata.checking.checkup import Account
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold blue"}
 _WIDEST = 120

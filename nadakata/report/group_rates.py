@@ -14,7 +14,7 @@ from nadakata.core.target import Target
 from nadakata.evaluation.intervals import LEVEL
 from nadakata.io.results.cells import prefix_taken_columns
 from nadakata.io.tables.manifest import Manifest
-from nadakata.report.review.scored import Scored
+from nadakata.report.scored import ScoredRows
 
 _WORST = 3
 _TAIL = (1 - LEVEL) / 2
@@ -31,11 +31,11 @@ def check_groups(manifest: Manifest, target: Target, column: str) -> Any:
     return header
 
 
-def group_rates(scored: Scored, column: str) -> pd.DataFrame:
+def group_rates(scored: ScoredRows, column: str) -> pd.DataFrame:
     """A row a group, as `group_method` ranks them. `attrs["column"]` is the header of the user's column."""
     header, target = check_groups(scored.manifest, scored.target, column), scored.target
     scores, verdicts = row_scores(scored), scored.results["predicted"].to_numpy(dtype=object)
-    rows, worst = scored.manifest.rows, worst_places(scored, header)
+    rows, worst = scored.manifest.rows, worst_rows(scored, header)
     sources = np.fromiter(
         (hash(row.span.source) if row.span else at for at, row in enumerate(rows)), np.int64
     )
@@ -75,7 +75,7 @@ def group_method(target: Target) -> str:
     )
 
 
-def row_scores(scored: Scored) -> np.ndarray:
+def row_scores(scored: ScoredRows) -> np.ndarray:
     """Each row's `Stretch.score`, or NaN."""
     target, results = scored.target, scored.results
     if target.classes is None:
@@ -89,7 +89,7 @@ def row_scores(scored: Scored) -> np.ndarray:
     return np.where(predicted.any(axis=1), (chances * predicted).sum(axis=1), chances.max(axis=1))
 
 
-def worst_places(scored: Scored, header: Any) -> dict[str | None, list[int]]:
+def worst_rows(scored: ScoredRows, header: Any) -> dict[str | None, list[int]]:
     """Each group's rows with the highest scores."""
     scores = row_scores(scored)
     return {

@@ -3,15 +3,13 @@
 from pathlib import Path
 from typing import Unpack
 
+from nadakata.checking.checkup import Checkup
+from nadakata.checking.confounds import find_confounds
 from nadakata.checking.duplicates import find_duplicates
-from nadakata.checking.failures import find_failures
-from nadakata.checking.giveaways import find_giveaways
 from nadakata.checking.labels import find_label_faults
-from nadakata.checking.links import link_survey
-from nadakata.checking.quality import find_poor_audio
-from nadakata.checking.result import Checkup
+from nadakata.checking.recordings import find_failures, find_poor_audio
 from nadakata.checking.speakers import find_speaker_faults
-from nadakata.checking.survey import take_survey
+from nadakata.checking.survey import link_survey, take_survey
 from nadakata.core.options import Keywords
 from nadakata.io.options import read_folds, read_options
 from nadakata.io.results.tables import check_output
@@ -39,7 +37,7 @@ def check(
         *find_failures(survey),
         *find_label_faults(survey, folds),
         *find_speaker_faults(survey, linked, folds),
-        *find_giveaways(survey),
+        *find_confounds(survey),
         *find_duplicates(survey, linked),
         *find_poor_audio(survey),
     ]

@@ -24,7 +24,7 @@ from nadakata.model.coverage import IS_NOT_COVERED, Coverage
 from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
 from nadakata.model.predictor import Predictor
-from nadakata.report.review.scored import Scored, Stretch, stretches_of
+from nadakata.report.scored import ScoredRows, ScoredSegment, scored_segments
 from nadakata.workflows.jobs import Batches, FinishedJob, deliver, run_job
 from nadakata.workflows.score_table import LineFormatter, ScoreTable, number_columns
 from nadakata.workflows.tables import named_index
@@ -87,7 +87,7 @@ def score(
     outputs = [out, report, None if out is None or by is None else groups_file(out, by)]
     check_not_inputs(filter(None, outputs), [*input_paths(inputs), *trained.files])
     if report is not None:
-        from nadakata.report.review.writing import check_review, write_review
+        from nadakata.report.review.page import check_review, write_review
 
         check_review(report, manifest)
     if by is not None:
@@ -98,7 +98,7 @@ def score(
     groups = None if out is None or by is None else _groups_output(out, by)
     guard.check([groups] if groups else [])
     pipeline = Pipeline.for_command(trained, settings)
-    stretches: list[list[Stretch]] = []
+    stretches: list[list[ScoredSegment]] = []
 
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         waiting = iter(rows)
@@ -110,7 +110,7 @@ def score(
                 for one in batch:
                     done(one.warnings)
                     if report is not None:
-                        stretches.append(stretches_of(next(waiting), one, trained))
+                        stretches.append(scored_segments(next(waiting), one, trained))
                 yield [
                     RowResult([lines.of_row(one), *(lines.of_segments(one) if segments else ())], one.error)
                     for one in batch
@@ -130,7 +130,9 @@ def score(
             return scores
         by_row = ScoreTable(finished, lines, segments=False) if segments else table
         results = by_row.results(finished, None if report else ["predicted", *number_columns(trained)])
-        scored = Scored(manifest, target, list(description.recipe.branches), trained.name, results, stretches)
+        scored = ScoredRows(
+            manifest, target, list(description.recipe.branches), trained.name, results, stretches
+        )
         rates = None if by is None else group_rates(scored, by)
         if rates is not None:
             scores.attrs["by"] = records(rates)

@@ -16,7 +16,7 @@ from nadakata.core.row import Span
 from nadakata.io.audio.content import content_key
 from nadakata.io.audio.excerpts import inspect_recording, opus_excerpt
 from nadakata.io.provenance import Output, OutputGuard
-from nadakata.report.review.scored import Scored, Stretch
+from nadakata.report.scored import ScoredRows, ScoredSegment
 from nadakata.workers.pool import ordered_map
 
 EMBEDDED_SECONDS = 3600  # which take about 15 MB
@@ -26,7 +26,7 @@ Sound = dict[str, Any]
 
 
 @dataclass
-class Sounds:
+class PageAudio:
     """By the row's place. `players` say what to play: from `start` to `end` in the time of the scored file,
     which is `offset` ahead of the sound's own. `faults` say why a row has none.
     """
@@ -47,15 +47,15 @@ class Sounds:
             self.folder.rmdir()
 
 
-def stretch_end(stretch: Stretch) -> float:
+def stretch_end(stretch: ScoredSegment) -> float:
     """A row's `end` may be missing, or lie past the file's."""
     assert stretch.span is not None
     heard, given = stretch.span.start + stretch.clip.duration, stretch.span.end
     return heard if given is None or (stretch.clip.duration and heard < given - 0.01) else given
 
 
-def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
-    sounds, inspect = Sounds(page.with_suffix(".audio")), cache(inspect_recording)
+def gather_audio(scored: ScoredRows, page: Path, settings: Options) -> PageAudio:
+    sounds, inspect = PageAudio(page.with_suffix(".audio")), cache(inspect_recording)
     spans, direct = {}, set()
     for place, (row, stretches) in enumerate(zip(scored.manifest.rows, scored.segments, strict=True)):
         if not (row.span and stretches):
@@ -86,7 +86,7 @@ def gather_sounds(scored: Scored, page: Path, settings: Options) -> Sounds:
     return sounds
 
 
-def _encode(sounds: Sounds, spans: dict[int, Span], page: Path, settings: Options) -> None:
+def _encode(sounds: PageAudio, spans: dict[int, Span], page: Path, settings: Options) -> None:
     def encode(span: Span) -> bytes | Path | ClipError:
         try:
             return _copy(span, sounds.folder, guard) if sounds.linked else opus_excerpt(span)

@@ -1,15 +1,136 @@
-"""Puts the review page together as one file."""
+"""The review page of `score --report`, put together as one file."""
 
 import base64
 import hashlib
 import json
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
+from pathlib import Path
+from threading import Event
 from typing import Any
 
+import pandas as pd
 from markupsafe import Markup
 
+from nadakata.acoustic.agitation import AGITATED
+from nadakata.core import limits
+from nadakata.core.errors import UsageError
+from nadakata.core.options import Options
+from nadakata.core.target import Target
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.workload import estimate_seconds
+from nadakata.io.atomic import atomic_file, check_writable
+from nadakata.io.cache import cache_key
+from nadakata.io.tables.manifest import Manifest, check_not_inputs
+from nadakata.report.group_rates import group_method, worst_rows
 from nadakata.report.page import render
+from nadakata.report.review.audio import gather_audio
+from nadakata.report.review.rows import MANIFEST_HEADERS, PageColumns, number, row_details, row_summaries
+from nadakata.report.review.timelines import SCALE, gather_timelines
+from nadakata.report.scored import ScoredRows
+
+
+def check_review(path: str | Path, manifest: Manifest) -> None:
+    """Raise UsageError, before any work starts, if the page cannot be written at `path` or would not open."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"--report writes a web page, so its name must end in .html, unlike '{path}'.")
+    check_writable(path)
+    check_not_inputs([path], {row.span.source for row in manifest.rows if row.span})
+    _check_size(len(manifest), limits.MOST_REVIEW_ROWS, "rows")
+    _check_size(
+        sum(len(row.text or "") for row in manifest.rows), limits.MOST_REVIEW_CHARACTERS, "characters of text"
+    )
+    seconds = estimate_seconds(manifest.rows, Event())
+    _check_size(seconds.sum() / 3600, limits.MOST_REVIEW_HOURS, "hours of audio")
+
+
+def write_review(
+    scored: ScoredRows,
+    path: str | Path,
+    extractor: Extractor,
+    settings: Options,
+    rates: pd.DataFrame | None = None,
+) -> None:
+    """One page that works offline, with the groups in `rates` if `group_rates` gave any.
+
+    Call `check_review` before scoring. A large job may also get a folder of sound beside it.
+    """
+    page, target = Path(path).expanduser().resolve(), scored.target
+    columns = PageColumns(scored.manifest, by=None if rates is None else rates.attrs["column"])
+    evidence, sounds = (
+        gather_timelines(scored, extractor, show=settings.progress),
+        gather_audio(scored, page, settings),
+    )
+    rows = row_summaries(scored, columns)
+    noun = "recording" if any(row.span for row in scored.manifest.rows) else "text"
+    job = {
+        # The browser keeps the work under these, and within them by each row's content.
+        "id": cache_key(str(page), target.classes)[:16],
+        "edition": cache_key([(row["key"], row["verdict"]) for row in rows], columns.names)[:16],
+        "name": page.stem,
+        "noun": noun,
+        "classes": target.classes,
+        "positive": target.positive,
+        **score_scale(target, [row["score"] for row in rows]),
+        "branches": list(scored.branches),
+        "agitated": AGITATED,
+        "contours": SCALE,
+        "columns": columns.names,
+        "searched": columns.searched,
+        "manifest": MANIFEST_HEADERS,
+        "kept": columns.kept,
+        "spareSplit": columns.spare_split,
+        "by": None if rates is None else _groups(scored, rates, columns),
+        "rows": rows,
+    }
+    html = review_page(
+        job,
+        row_details(scored, evidence, sounds),
+        sounds.embedded,
+        linked=sounds.linked,
+        finding=finding(target, rows, noun),
+        model=scored.model_name,
+        group_method=group_method(target),
+    )
+    with (
+        atomic_file(page) as draft,
+        draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
+    ):
+        file.writelines(html)
+    sounds.remove_earlier_copies()
+
+
+def _check_size(size: float, most: int, unit: str) -> None:
+    if size > most:
+        raise UsageError(
+            f"One review page holds up to {most:,} {unit}, and this job has {math.ceil(size):,}. Score it "
+            "with --out and without --report, then make a page of the rows that matter, such as the "
+            "highest scores."
+        )
+
+
+def _groups(scored: ScoredRows, rates: pd.DataFrame, columns: PageColumns) -> dict[str, Any]:
+    worst, measure = worst_rows(scored, columns.by), "rate" if scored.target.classes else "mean"
+    groups = [
+        {
+            "name": name,
+            "scored": line["scored"],
+            "flagged": line.get("flagged"),
+            "value": number(line[measure]),
+            "low": number(line["low"]),
+            "high": number(line["high"]),
+            "worst": worst[name],
+        }
+        for name, line in zip(rates.iloc[:, 0], rates.to_dict("records"), strict=True)
+    ]
+    ends = [group[end] for group in groups for end in ("value", "low", "high") if group[end] is not None]
+    scale = [min(ends, default=0), max(ends, default=1)]
+    if scored.target.classes:
+        scale = [0, math.ceil(10 * scale[1]) / 10]
+    return {"column": columns.headers.index(columns.by), "scale": scale, "groups": groups}
+
 
 # They share one scope, in which a constant must come before the code that runs at once and reads it.
 _SCRIPTS = (
@@ -32,15 +153,15 @@ def review_page(
         job=job,
         job_json=_json(job),
         details=map(_json, details),
-        sounds=((place, Markup(as_base64(sound))) for place, sound in sounds.items()),
+        sounds=((place, Markup(_base64(sound))) for place, sound in sounds.items()),
         script=Markup(script),
-        script_hash=Markup(as_base64(hashlib.sha256(script.encode()).digest())),
+        script_hash=Markup(_base64(hashlib.sha256(script.encode()).digest())),
         style=Markup((here / "review.css").read_text("utf-8")),
         **context,
     )
 
 
-def as_base64(content: bytes) -> str:
+def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
@@ -48,3 +169,40 @@ def _json(content: object) -> Markup:
     """On one line, and without the one character that could end a script element."""
     text = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     return Markup(text.replace("<", "\\u003c"))
+
+
+def score_scale(target: Target, scores: list[float | None]) -> dict[str, Any]:
+    if target.classes:
+        name = f"p({target.positive})" if target.positive else "confidence"
+        return {"scoreName": name, "scale": [0, 1], "decimals": 2}
+    known = [score for score in scores if score is not None] or [0.0]
+    width = max(known) - min(known) or abs(known[0]) or 1
+    decimals = next((places for places in range(8) if width * 10**places >= 50), 8)
+    return {"scoreName": "predicted", "scale": [min(known), max(known)], "decimals": decimals}
+
+
+def finding(target: Target, rows: list[dict[str, Any]], noun: str) -> str:
+    scores = [row["score"] for row in rows if row["score"] is not None]
+    verdicts = Counter(row["verdict"] for row in rows)
+    total = f"{len(rows):,} {noun}{'s' * (len(rows) != 1)}"
+    if not scores:
+        lead = f"No score could be given to the {total}"
+    elif target.classes is None:
+        low, high = (
+            f"{score:,.{score_scale(target, scores)['decimals']}f}" for score in (min(scores), max(scores))
+        )
+        lead = f"The predictions for {total} run from {low} to {high}"
+    else:
+        name = target.positive or max(target.classes, key=lambda name: verdicts[name])
+        verb = f"{'is' if verdicts[name] == 1 else 'are'} {'flagged as' if target.positive else 'predicted to be'}"
+        lead = f"{verdicts[name]:,} of {total} {verb} {name}"
+    failed = sum(row["error"] is not None for row in rows)
+    others = Counter(
+        row["verdict"] or "without a score"
+        for row in rows
+        if not row["error"]
+        and (row["score"] is None or (target.classes and row["verdict"] not in target.classes))
+    )
+    rest = [f"{count:,} {'is' if count == 1 else 'are'} {what}" for what, count in others.items()]
+    rest += [f"{failed:,} failed"] * bool(failed)
+    return f"{lead}; {', '.join(rest)}." if rest else f"{lead}."

@@ -8,7 +8,7 @@ import pytest
 
 from nadakata.core.audio import RATE
 from nadakata.core.options import Options
-from nadakata.report.review.writing import write_review
+from nadakata.report.review.page import write_review
 
 SETTINGS = Options(asr="openai/whisper-tiny", jobs=1)
 

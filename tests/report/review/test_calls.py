@@ -10,7 +10,7 @@ import pytest
 
 from nadakata.core.audio import RATE
 from nadakata.core.row import Span
-from nadakata.report.review.writing import write_review
+from nadakata.report.review.page import write_review
 from tests.made_up_scores import made_up, stretch
 from tests.report.review.conftest import SETTINGS, listed, press
 

@@ -11,7 +11,7 @@ import nadakata
 from nadakata.core import limits
 from nadakata.core.audio import RATE
 from nadakata.core.errors import UsageError
-from nadakata.report.review import evidence as review_evidence
+from nadakata.report.review import timelines as review_evidence
 
 RECIPE = """format_version = 1
 [branches.words]

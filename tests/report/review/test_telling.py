@@ -1,6 +1,6 @@
 import pytest
 
-from nadakata.report.review.telling import largest_attributions, word_weights
+from nadakata.report.review.rows import largest_attributions, word_weights
 
 
 @pytest.mark.parametrize(

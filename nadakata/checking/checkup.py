@@ -1,19 +1,24 @@
-"""The findings as a short account for people, which a terminal and a notebook each lay out."""
+"""What `check` returns: the findings as tables, and as a short account for people."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby, islice
+from pathlib import Path
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from nadakata.checking.finding import SEVERITIES, Finding, counted, listed, quoted
 from nadakata.checking.survey import Survey
 from nadakata.core.progress import duration_text
 from nadakata.extraction.audio_probe import WHOLE_SECONDS
+from nadakata.io.results.tables import write_table
 
 _MOST_EXAMPLES, _MOST_RUNS, _MOST_CLASSES = 4, 12, 12
 _LONGEST_EXAMPLE = 300
 
 
-class Item(NamedTuple):
+class AccountItem(NamedTuple):
     severity: str
     message: str
     rows: list[str]
@@ -22,7 +27,7 @@ class Item(NamedTuple):
 
 class Account(NamedTuple):
     overview: list[str]
-    items: list[Item]
+    items: list[AccountItem]
     verdict: str
 
     def __str__(self) -> str:
@@ -32,8 +37,8 @@ class Account(NamedTuple):
         return "\n\n".join(["\n".join(self.overview), *items, self.verdict])
 
 
-def account(survey: Survey, findings: Sequence[Finding], summary: Mapping[str, Any]) -> Account:
-    items = [Item(one.severity, one.message, _rows(survey, one), one.advice) for one in findings]
+def write_account(survey: Survey, findings: Sequence[Finding], summary: Mapping[str, Any]) -> Account:
+    items = [AccountItem(one.severity, one.message, _rows(survey, one), one.advice) for one in findings]
     return Account(list(_overview(survey, summary)), items, _verdict(summary))
 
 
@@ -109,3 +114,87 @@ def _numbers(survey: Survey, places: list[int]) -> str:
         for (sheet, unit), own in groupby(runs[:_MOST_RUNS], lambda run: run[:2])
     ]
     return "; ".join(parts) + (", …" if len(runs) > _MOST_RUNS else "")
+
+
+_ABOUT = ["severity", "kind", "message", "advice"]
+
+
+class Checkup:
+    """The findings, worst first. Printed, it is the account that the command gives."""
+
+    def __init__(self, survey: Survey, findings: Iterable[Finding]) -> None:
+        self._survey = survey
+        self._found = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no error: no row would fail, and `train` would not refuse the labels."""
+        return not self.summary["errors"]
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """A row for each finding. `rows` lists those concerned by their numbers in the sheet."""
+        place = self._survey.manifest.place
+        records = [
+            [
+                *_about(one),
+                len(one.details),
+                [place(row).number or place(row).source for row in one.details.index],
+            ]
+            for one in self._found
+        ]
+        return pd.DataFrame(records, columns=[*_ABOUT, "count", "rows"])
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """A row for each finding and each row that it concerns, or one for a finding on the whole sheet."""
+        manifest, records = self._survey.manifest, []
+        files = manifest.files if any(len(one.details) for one in self._found) else []
+        for one in self._found:
+            for row, detail in zip(one.details.index, one.details, strict=True):
+                source, unit, number, worksheet = manifest.place(row)
+                sheet = f"{source}, worksheet '{worksheet}'" if worksheet else source
+                where = (sheet if unit else "") or None, number, files[row]
+                records.append((one.severity, one.kind, *where, detail or None, one.message, one.advice))
+            if not len(one.details):
+                records.append((one.severity, one.kind, None, None, None, None, one.message, one.advice))
+        columns = ["severity", "kind", "sheet", "row", "file", "detail", "message", "advice"]
+        return pd.DataFrame(records, columns=columns, dtype=object).astype({"row": "Int64"})
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """`hours`, `classes` and `speakers` count only the rows that do not fail."""
+        survey, severities = self._survey, [finding.severity for finding in self._found]
+        labels = survey.labelled.label
+        return {
+            "rows": len(survey.rows),
+            "failed": len(survey.rows) - len(survey.read),
+            "unlabelled": len(survey.read) - len(labels),
+            "with_audio": len(survey.heard),
+            "sampled": int(survey.heard.sampled.sum()),
+            "hours": float(survey.heard.seconds.sum()) / 3600,
+            "speakers": survey.read.speaker.nunique(),
+            "task": survey.target and survey.target.name,
+            "classes": labels.value_counts().to_dict() if survey.target and survey.target.classes else None,
+            **{f"{severity}s": severities.count(severity) for severity in SEVERITIES},
+        }
+
+    @cached_property
+    def account(self) -> Account:
+        return write_account(self._survey, self._found, self.summary)
+
+    def save(self, file: str | Path) -> None:
+        """Write `rows` as .csv, .jsonl, .parquet or .xlsx."""
+        write_table(self.rows, file)
+
+    def __repr__(self) -> str:
+        return str(self.account)
+
+    def _repr_html_(self) -> str:
+        from nadakata.report.page import render
+
+        return "".join(render("check.html", account=self.account))
+
+
+def _about(finding: Finding) -> list[str]:
+    return [getattr(finding, name) for name in _ABOUT]

@@ -14,10 +14,10 @@ from nadakata.model.prediction import Prediction
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class ScoredSegment:
     """A short row whole, or a piece of a long one. `span` is None for a text.
 
-    `score` is the probability of `Scored.target.positive`, or without one that of the `predicted` class, or the
+    `score` is the probability of `ScoredRows.target.positive`, or without one that of the `predicted` class, or the
     predicted number. `attributions` are by phrase, a written word being in double quotes; those above zero raise
     `score`. `agitation` is in deviations from the rest of the recording.
     """
@@ -32,7 +32,7 @@ class Stretch:
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class ScoredRows:
     """`results` holds our columns alone, a row a row.
 
     `predicted` may also be "unsure" or "not covered". A row that failed has no stretches. A long row has
@@ -45,10 +45,10 @@ class Scored:
     branches: Sequence[str]
     model_name: str
     results: pd.DataFrame
-    segments: Sequence[Sequence[Stretch]]
+    segments: Sequence[Sequence[ScoredSegment]]
 
 
-def stretches_of(row: Row, prediction: Prediction, model: Model) -> list[Stretch]:
+def scored_segments(row: Row, prediction: Prediction, model: Model) -> list[ScoredSegment]:
     """The segments of a row's prediction, as the review page shows them."""
     target, stretches = model.target, []
     for one in prediction.segments:
@@ -65,5 +65,7 @@ def stretches_of(row: Row, prediction: Prediction, model: Model) -> list[Stretch
             phrase: attribution if rises else -attribution for phrase, attribution in one.attributions.items()
         }
         clip = ClipFeatures(one.transcript, duration=seconds, warnings=prediction.warnings, span=span)
-        stretches.append(Stretch(span, clip, one.predicted, score, one.reasons, attributions, one.agitation))
+        stretches.append(
+            ScoredSegment(span, clip, one.predicted, score, one.reasons, attributions, one.agitation)
+        )
     return stretches

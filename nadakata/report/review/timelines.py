@@ -1,5 +1,6 @@
-"""What the review page shows of a stretch beyond its score: when each word was said, pitch and loudness."""
+"""What the review page draws along a segment's time: when each word was said, pitch and loudness."""
 
+import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -16,8 +17,25 @@ from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec
 from nadakata.report.review.audio import stretch_end
-from nadakata.report.review.contours import STEP, pack_contours
-from nadakata.report.review.scored import Scored, Stretch
+from nadakata.report.scored import ScoredRows, ScoredSegment
+
+STEP = 0.02
+SCALE = {"step": STEP, "lowestHertz": 40, "perOctave": 48, "perDecibel": 2}
+
+
+def pack_contours(pitch_hz: np.ndarray, intensity_db: np.ndarray) -> dict[str, str] | None:
+    """None where nothing sounds."""
+    if np.isnan(intensity_db).all():
+        return None
+    return {
+        "pitch": _packed(SCALE["perOctave"] * np.log2(pitch_hz / SCALE["lowestHertz"])),
+        "loudness": _packed(SCALE["perDecibel"] * intensity_db),
+    }
+
+
+def _packed(levels: np.ndarray) -> str:
+    return base64.b64encode(np.nan_to_num(levels.round().clip(1, 255)).astype(np.uint8).tobytes()).decode()
+
 
 # Both go to the highest scores first. Aligning costs twice as much as transcribing; contours cost space.
 ALIGNED_HOURS, CONTOUR_HOURS = 1, 12
@@ -32,29 +50,29 @@ TimedWord = tuple[str, float | None, float | None, int | None]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Timeline:
     words: list[TimedWord]
     contours: dict[str, str] | None
     caveats: list[str]
 
 
 @dataclass(frozen=True, eq=False)
-class Evidences:
+class Timelines:
     """What had to be heard again. A stretch's evidence is made from it as the page is written."""
 
-    aligned: Mapping[Stretch, Transcript]
-    frames: Mapping[Stretch, np.ndarray | None]
+    aligned: Mapping[ScoredSegment, Transcript]
+    frames: Mapping[ScoredSegment, np.ndarray | None]
 
-    def of(self, stretch: Stretch) -> Evidence:
+    def of(self, stretch: ScoredSegment) -> Timeline:
         transcript, own = self.aligned.get(stretch, stretch.clip.transcript), self.frames.get(stretch)
         caveats = [_NO_CONTOURS] if stretch.span and stretch not in self.frames else []
         if transcript is None or (words := _timed(transcript)) is None:
             words = _estimated(transcript.text if transcript else "", stretch, own)
             caveats += [_ESTIMATED] if words and stretch.span else []
-        return Evidence(words, None if own is None else pack_contours(own[:, 0], own[:, 1]), caveats)
+        return Timeline(words, None if own is None else pack_contours(own[:, 0], own[:, 1]), caveats)
 
 
-def gather_evidence(scored: Scored, extractor: Extractor, *, show: bool) -> Evidences:
+def gather_timelines(scored: ScoredRows, extractor: Extractor, *, show: bool) -> Timelines:
     heard = [stretch for row in scored.segments for stretch in row if stretch.span]
     heard.sort(key=lambda stretch: -(stretch.score or 0))
     aligned = _aligned(_within(ALIGNED_HOURS, [one for one in heard if _lacks_times(one)]), extractor, show)
@@ -66,28 +84,30 @@ def gather_evidence(scored: Scored, extractor: Extractor, *, show: bool) -> Evid
         show=show,
         warn=False,
     )
-    return Evidences(
+    return Timelines(
         aligned, {one: clip.features.get(_CONTOURS.key) for clip, one in zip(clips, measured, strict=True)}
     )
 
 
-def _within(hours: float, stretches: Sequence[Stretch]) -> list[Stretch]:
+def _within(hours: float, stretches: Sequence[ScoredSegment]) -> list[ScoredSegment]:
     totals = accumulate(stretch_end(one) - one.span.start for one in stretches if one.span)
     return [stretch for stretch, total in zip(stretches, totals, strict=True) if total <= 3600 * hours]
 
 
-def _row(stretch: Stretch) -> Row:
+def _row(stretch: ScoredSegment) -> Row:
     assert stretch.span is not None
     transcript = stretch.clip.transcript or Transcript("")
     return Row(stretch.span, transcript.text or None, transcript.language)
 
 
-def _lacks_times(stretch: Stretch) -> bool:
+def _lacks_times(stretch: ScoredSegment) -> bool:
     transcript = stretch.clip.transcript
     return bool(transcript and transcript.text.strip() and _timed(transcript) is None)
 
 
-def _aligned(stretches: Sequence[Stretch], extractor: Extractor, show: bool) -> dict[Stretch, Transcript]:
+def _aligned(
+    stretches: Sequence[ScoredSegment], extractor: Extractor, show: bool
+) -> dict[ScoredSegment, Transcript]:
     """The scores stand without it, so a recogniser that cannot be had costs only exact times."""
     try:
         rows = [_row(stretch) for stretch in stretches]
@@ -118,7 +138,7 @@ def _timed(transcript: Transcript) -> list[TimedWord] | None:
     return words if whole else None
 
 
-def _estimated(text: str, stretch: Stretch, frames: np.ndarray | None) -> list[TimedWord]:
+def _estimated(text: str, stretch: ScoredSegment, frames: np.ndarray | None) -> list[TimedWord]:
     """The words share out the time in which something is heard, by their length."""
     pieces = pieces_of(text)
     if stretch.span is None or not pieces:

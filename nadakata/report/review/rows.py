@@ -1,0 +1,275 @@
+"""Each row as the review page's data: its line in the list, and the details that open below it."""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import accumulate, count
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+import regex
+
+from nadakata.core.errors import ClipError
+from nadakata.core.letters import UNSPACED
+from nadakata.core.row import Row
+from nadakata.core.target import Target
+from nadakata.io.audio.content import content_key
+from nadakata.io.cache import cache_key
+from nadakata.io.results.cells import as_text
+from nadakata.io.tables.cells import cell_text, is_missing
+from nadakata.io.tables.columns import CONTENT_ROLES, ROLES, header_key
+from nadakata.io.tables.manifest import Manifest
+from nadakata.report.group_rates import row_names, row_scores
+from nadakata.report.review.audio import PageAudio, stretch_end
+from nadakata.report.review.timelines import Timeline, Timelines
+from nadakata.report.scored import ScoredRows, ScoredSegment
+
+# The page writes these from what the cells were read to mean, so that no option is needed to train on them.
+_REWRITTEN = ("file", "start", "end", "channel", "label", "speaker", "language", "split", "text")
+MANIFEST_HEADERS = (*_REWRITTEN, "review", "review_note")
+
+
+class PageColumns:
+    """`headers` are those that the page shows. `kept` are the exported ones: a new header, and a place."""
+
+    def __init__(self, manifest: Manifest, by: Any = None) -> None:
+        content = {manifest.column(role) for role in CONTENT_ROLES}
+        self.by, texts = by, content - {manifest.column("file")}
+        self.headers = [header for header in manifest.table.columns if header not in texts or header == by]
+        self.names = [as_text(header) or "" for header in self.headers]
+        # A folder's name would make a search for that word find every row.
+        self.searched = [place for place, header in enumerate(self.headers) if header not in content]
+        self._taken = {*ROLES, *MANIFEST_HEADERS}
+        rewritten = {manifest.column(role) for role in _REWRITTEN if role != "label"}
+        self.kept = [
+            ("time" if header == manifest.column("time") else self._free(self.names[place]), place)
+            for place, header in enumerate(self.headers)
+            if header not in content and not (header in rewritten and header_key(header) in _REWRITTEN)
+        ]
+        self.spare_split = self._free("split")
+
+    def _free(self, name: str) -> str:
+        """Headers that differ only in letter case would be one column to `train`."""
+        while header_key(name) in self._taken:
+            name = f"input_{name}"
+        self._taken.add(header_key(name))
+        return name
+
+
+Record = dict[str, Any]
+
+
+def number(value: Any) -> float | None:
+    """Short, and None for what JSON cannot hold."""
+    return None if is_missing(value) or not math.isfinite(value) else float(f"{value:.7g}")
+
+
+def each_row(scored: ScoredRows) -> Iterator[tuple[Row, Sequence[ScoredSegment], Record]]:
+    """With its line of the results."""
+    headers = list(scored.results.columns)
+    results = (
+        dict(zip(headers, cells, strict=True)) for cells in scored.results.itertuples(index=False, name=None)
+    )
+    return zip(scored.manifest.rows, scored.segments, results, strict=True)
+
+
+def row_summaries(scored: ScoredRows, columns: PageColumns) -> list[Record]:
+    manifest, target = scored.manifest, scored.target
+    cells = manifest.table[columns.headers].astype(object).to_numpy()
+    groups = [None] * len(cells) if columns.by is None else manifest.categories(columns.by)
+    keys, scores = _keys(manifest.rows), row_scores(scored)
+    names = row_names(manifest, _shortened(manifest.files))
+    summaries = []
+    for place, (row, stretches, result) in enumerate(each_row(scored)):
+        error = cell_text(result["error"])
+        worst = stretches[worst_segment(stretches, result)].clip.transcript if len(stretches) > 1 else None
+        summaries.append(
+            {
+                "key": keys[place],
+                "name": names[place][0],
+                "part": names[place][1],
+                "text": cell_text(result["text"]),
+                "worst": worst.text if worst else None,
+                "score": number(scores[place]),
+                "scores": [number(result[f"p_{name}"]) for name in target.classes or ()],
+                "verdict": cell_text(result["predicted"]) if target.classes else None,
+                "given": _given_label(row, target),
+                "error": error,
+                "usable": error is None,
+                "stretches": len(stretches),
+                "cells": [as_text(cell) for cell in cells[place]],
+                "group": groups[place],
+            }
+        )
+    return summaries
+
+
+def _shortened(files: Sequence[str | None]) -> list[str | None]:
+    """Without as many of their folders as can go while different files keep different names."""
+    parts = {file: PureWindowsPath(file).parts for file in set(files) if file}  # Splits at either slash.
+    distinct = len(set(parts.values()))
+    depth = next(kept for kept in count(1) if len({own[-kept:] for own in parts.values()}) == distinct)
+    return [file and PureWindowsPath(*parts[file][-depth:]).as_posix() for file in files]
+
+
+def _keys(rows: Sequence[Row]) -> list[str]:
+    """By content and name, never by place: a label follows its recording, and lands on no other."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for row in rows:
+        content: object = row.text
+        with suppress(ClipError):
+            content = [(content_key(row.span), row.span.source.name)] if row.span else row.text
+        key = cache_key(content, row.speaker)[:20]
+        keys.append(f"{key}-{seen[key]}" if seen[key] else key)
+        seen[key] += 1
+    return keys
+
+
+def _given_label(row: Row, target: Target) -> str | None:
+    """The label that the row came with, if it is one of this model's."""
+    if row.label is None:
+        return None
+    if target.classes is None:
+        return row.label if np.isfinite(target.encode([row])[0]) else None
+    return next((name for name in target.classes if name.casefold() == row.label.casefold()), None)
+
+
+def worst_segment(stretches: Sequence[ScoredSegment], result: Mapping[Any, Any]) -> int:
+    """The place of the stretch that the table of scores names."""
+    start, channel = number(result.get("worst_start")), number(result.get("worst_channel"))
+    spans = [stretch.span for stretch in stretches if stretch.span]
+    away = [(span.channel != channel, abs(span.start - (start or 0))) for span in spans]
+    return away.index(min(away))
+
+
+def row_details(scored: ScoredRows, evidence: Timelines, sounds: PageAudio) -> Iterator[Record]:
+    for place, (row, stretches, result) in enumerate(each_row(scored)):
+        own, audio = (
+            [_segment(one, evidence.of(one), scored.target) for one in stretches],
+            sounds.players.get(place),
+        )
+        long = len(stretches) > 1
+        notes = [
+            *(warning for stretch in stretches for warning in stretch.clip.warnings),
+            sounds.faults.get(place),
+        ]
+        yield {
+            "fields": _manifest_fields(row, stretches),
+            "audio": audio,
+            "span": long
+            and row.span
+            and [row.span.start, audio["end"] if audio else max(one["end"] for one in own)],
+            "worst": worst_segment(stretches, result) if long else None,
+            "branches": _branch_scores(scored, result),
+            "reasons": cell_text(result["reasons"]),
+            "notes": list(dict.fromkeys(filter(None, notes))),
+            "stretches": own,
+        }
+
+
+def _segment(stretch: ScoredSegment, evidence: Timeline, target: Target) -> Record:
+    def time(seconds: float | None) -> float | None:
+        return None if seconds is None else round(float(seconds), 3)
+
+    span, transcript = stretch.span, stretch.clip.transcript
+    weights = word_weights([word[0] for word in evidence.words], stretch.attributions)
+    return {
+        "start": time(span.start) if span else None,
+        "end": time(stretch_end(stretch)) if span else None,
+        "channel": span.channel if span else None,
+        "language": transcript.language if transcript else None,
+        "score": number(stretch.score),
+        "verdict": stretch.predicted if target.classes else None,
+        "agitation": number(stretch.agitation),
+        "reasons": stretch.reasons,
+        "effects": largest_attributions(stretch.attributions),
+        "words": [
+            [text, time(start), time(end), float(weight), channel]
+            for (text, start, end, channel), weight in zip(evidence.words, weights, strict=True)
+        ],
+        "contours": evidence.contours,
+        "caveats": evidence.caveats,
+    }
+
+
+def _branch_scores(scored: ScoredRows, result: Mapping[Any, Any]) -> list[float | None]:
+    target, column = scored.target, "predicted"
+    if target.classes:
+        likeliest = max(target.classes, key=lambda name: number(result[f"p_{name}"]) or 0)
+        verdict = cell_text(result["predicted"])
+        column = f"p_{target.positive or (verdict if verdict in target.classes else likeliest)}"
+    return [number(result.get(f"{branch}_{column}")) for branch in scored.branches]
+
+
+def _manifest_fields(row: Row, stretches: Sequence[ScoredSegment]) -> Record:
+    """Paths are absolute, since the browser chooses where the manifest is saved.
+
+    A short row keeps the words that were judged. Those heard in a long one are heard again, with their times.
+    """
+    heard = stretches[0].clip.transcript if len(stretches) == 1 else None
+    fields: Record = {
+        "speaker": row.speaker,
+        "language": row.language or (heard.language if heard else None),
+        "split": row.split,
+        "text": heard.text if heard else row.text,
+    }
+    if span := row.span:
+        source = span.source
+        fields["file"] = str(source.parent.resolve() / source.name if isinstance(source, Path) else source)
+        fields |= {
+            "channel": span.channel,
+            "start": span.start if span.start or span.end else None,
+            "end": span.end,
+        }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+_SPACED_LETTER = regex.compile(rf"(?![{UNSPACED}])[\p{{L}}\p{{N}}]")
+_SMALLEST_EFFECT = 0.05  # in log-odds, or in deviations of a numeric label
+_SMALLEST_MARKED, _SMALLEST_LISTED = 0.4, 0.05  # as shares of the largest
+_MOST_LISTED = 6
+
+
+def word_weights(words: Sequence[str], attributions: Mapping[str, float]) -> list[float]:
+    """For each word, its share of the effects of the phrases that hold it: 0, or up to 1 either way.
+
+    The words carry their own spaces. A phrase of the transcript is in double quotes in `attributions`.
+    """
+    folded = [" ".join(word.casefold().split()) + " " * word[-1:].isspace() for word in words]
+    text, ends = "".join(folded), list(accumulate(map(len, folded)))
+    totals = [0.0] * len(words)
+    for name, attribution in attributions.items():
+        if len(name) > 2 and name[0] == name[-1] == '"':
+            found = _occurrences(" ".join(name[1:-1].casefold().split()), text)
+            places = [range(bisect_right(ends, first), bisect_right(ends, last) + 1) for first, last in found]
+            for run in places:
+                for place in run:
+                    # Saying a word twice makes neither saying of it less telling.
+                    totals[place] += attribution / len(run)
+    largest = max(map(abs, totals), default=0)
+    floor = max(_SMALLEST_EFFECT, _SMALLEST_MARKED * largest)
+    return [round(total / largest, 2) if abs(total) >= floor else 0 for total in totals]
+
+
+def largest_attributions(attributions: Mapping[str, float]) -> list[tuple[str, float]]:
+    """Those that raise the score most, down to those that lower it most."""
+    ranked = sorted(attributions.items(), key=lambda pair: -abs(pair[1]))[:_MOST_LISTED]
+    floor = max(_SMALLEST_EFFECT, _SMALLEST_LISTED * abs(ranked[0][1])) if ranked else 0
+    kept = [(name, round(float(attribution), 2)) for name, attribution in ranked if abs(attribution) >= floor]
+    return sorted(kept, key=lambda pair: -pair[1])
+
+
+def _occurrences(phrase: str, text: str) -> Iterator[tuple[int, int]]:
+    """The first and last character of each, where it is not part of a longer word."""
+
+    def joined(place: int) -> bool:
+        return 0 < place < len(text) and all(_SPACED_LETTER.match(one) for one in text[place - 1 : place + 1])
+
+    start = -1
+    while phrase and (start := text.find(phrase, start + 1)) >= 0:
+        if not joined(start) and not joined(start + len(phrase)):
+            yield start, start + len(phrase) - 1
