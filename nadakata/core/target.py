@@ -17,6 +17,8 @@ _MOST_NUMBERED_CLASSES = 20
 
 # From logits of shape (rows, outputs) to their negative log-likelihood and its gradient.
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+# Gives the loss over some rows from their targets.
+LossOf = Callable[[np.ndarray], Loss]
 # From the fusion's log-probabilities and the logits that would decide, to those that shall.
 Shift = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -55,6 +57,11 @@ class Target(ABC):
     @abstractmethod
     def flagged(self) -> int | None:
         """The index of the class that counts as a find, if one does."""
+
+    @property
+    @abstractmethod
+    def least_certainty(self) -> float | None:
+        """The lowest probability that a verdict can have. None where verdicts have no probability."""
 
     @abstractmethod
     def with_positive(self, positive: object) -> "Target":
@@ -118,10 +125,6 @@ class Target(ABC):
         """The verdict on one row, or None if it has no score. A class needs the probability `unsure`."""
 
     @abstractmethod
-    def check_unsure(self, least: float) -> None:
-        """Raise UsageError unless a verdict can fall short of the probability `least`."""
-
-    @abstractmethod
     def present(self, values: list[float]) -> dict[str, float] | float | None:
         """One row's values as a prediction holds them, or None if it has no score."""
 
@@ -150,6 +153,10 @@ class ClassTarget(Target):
             return self.classes.index(self.positive)
         others = [index for index, name in enumerate(self.classes) if not is_harmless(name)]
         return others[0] if len(self.classes) == 2 and len(others) == 1 else None
+
+    @property
+    def least_certainty(self) -> float:
+        return 1 / self.outputs
 
     def with_positive(self, positive: object) -> "ClassTarget":
         if positive is None:
@@ -218,13 +225,6 @@ class ClassTarget(Target):
             return None
         return UNSURE if highest < unsure else self.classes[decisive.index(highest)]
 
-    def check_unsure(self, least: float) -> None:
-        if least <= 1 / self.outputs:
-            raise UsageError(
-                f"--unsure is how sure an answer must be, and one of {self.outputs} classes is always at "
-                f"least {1 / self.outputs:.2f} sure. Try 0.8."
-            )
-
     def present(self, values: list[float]) -> dict[str, float] | None:
         return None if math.isnan(values[0]) else dict(zip(self.classes, values, strict=True))
 
@@ -252,6 +252,10 @@ class NumberTarget(Target):
 
     @property
     def flagged(self) -> None:
+        return None
+
+    @property
+    def least_certainty(self) -> None:
         return None
 
     def with_positive(self, positive: object) -> "NumberTarget":
@@ -305,9 +309,6 @@ class NumberTarget(Target):
 
     def decide(self, decisive: list[float], unsure: float = 0.0) -> float | None:
         return self.present(decisive)
-
-    def check_unsure(self, least: float) -> None:
-        raise UsageError("--unsure is for classes, and this model predicts a number.")
 
     def present(self, values: list[float]) -> float | None:
         return None if math.isnan(values[0]) else values[0]

@@ -1,1 +1,1 @@
-"""Joining the branches' scores."""
+"""From the branches' scores to a verdict: calibration, late fusion, the time grid and the decision rule."""

@@ -1,4 +1,4 @@
-"""The time grid that a fusion network reads: each step's word, beside the voice's frames."""
+"""The fusion network's time grid, each step's word beside the voice's frames, and its correction."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,16 +18,27 @@ _FEWEST_ROWS = 2
 _MOST_WORDS = 20_000
 
 
+GRID_REASON = "order of the words and course of the voice"
+# Brings log-odds to about the size of the network's other inputs.
+_SIDE_SCALE = 0.25
+
+
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """One row. `frames` is (steps, width), with NaN where nothing was measured; `words` has "" in pauses."""
+    """One row on the time grid.
+
+    `frames` is (steps, width), with NaN where nothing was measured. `words` has "" in pauses.
+    """
 
     frames: np.ndarray
     words: np.ndarray
 
 
 def lay_out(tracks: Sequence[np.ndarray], words: Sequence[Word], start: float, step: float) -> Timeline:
-    """Each of `tracks` has its frame i at `start + i * step`. Every word gets at least one step."""
+    """The timeline of one row.
+
+    Each of `tracks` has its frame i at `start + i * step`. Every word gets at least one step.
+    """
     steps = min(map(len, tracks))
     said = np.full(steps, "", dtype=object)
     for word in words:
@@ -38,7 +49,7 @@ def lay_out(tracks: Sequence[np.ndarray], words: Sequence[Word], start: float, s
 
 @dataclass(frozen=True, eq=False)
 class GridCoder:
-    """The vocabulary and the scales of the training rows."""
+    """Turns timelines into a network's input, by the vocabulary and the scales of the training rows."""
 
     vocabulary: list[str]
     mean: np.ndarray
@@ -46,13 +57,14 @@ class GridCoder:
 
     @classmethod
     def fit(cls, rows: Sequence[Timeline]) -> Self:
+        """The coder learnt from the training `rows`."""
         counts = Counter(word for row in rows for word in sorted(set(row.words)) if word)
         vocabulary = [word for word, count in counts.most_common(_MOST_WORDS) if count >= _FEWEST_ROWS]
         return cls(vocabulary, *learn_scales(row.frames for row in rows))
 
     def code(self, rows: Sequence[Timeline], side: np.ndarray, offset: np.ndarray) -> Sequences:
-        """A last column marks the steps in which all was measured: the voiced ones."""
-        numbers = {"": _NO_WORD} | {word: place for place, word in enumerate(self.vocabulary, _FIRST_WORD)}
+        """The network's input. A last column marks the steps in which all was measured: the voiced ones."""
+        numbers = {"": _NO_WORD} | {word: index for index, word in enumerate(self.vocabulary, _FIRST_WORD)}
         frames = []
         for row in rows:
             voiced = ~np.isnan(row.frames).any(axis=1, keepdims=True)
@@ -69,21 +81,22 @@ class GridCoder:
         )
 
 
-GRID_REASON = "order of the words and course of the voice"
-# Brings log-odds to about the size of the network's other inputs.
-_SIDE_SCALE = 0.25
-
-
 @dataclass(frozen=True, eq=False)
 class GridCorrection:
-    """`blend` weighs the stacked evidence and the network's correction, as held-out speakers bore out."""
+    """A network that reads the time grid and the branches' logits, and corrects their stacked sum.
+
+    `blend` weighs the sum and the correction, as held-out speakers bore out.
+    """
 
     coder: GridCoder
     scorer: Any
     blend: Blend
 
     def fuse(self, rows: Sequence[Timeline | None], logits: np.ndarray) -> np.ndarray:
-        """`logits` is the stacked sum, then each branch's. A row without a timeline keeps the sum."""
+        """The corrected logits. A row without a timeline keeps the sum.
+
+        `logits` holds the stacked sum, then each branch's.
+        """
         fused = logits[0].copy()
         if len(own := readable_rows(rows, logits)):
             fused[own] = self.blend.apply(
@@ -93,15 +106,18 @@ class GridCorrection:
 
 
 def readable_rows(rows: Sequence[Timeline | None], logits: np.ndarray) -> np.ndarray:
+    """The indices of the rows that have both a timeline and a score."""
     return np.flatnonzero(np.array([row is not None for row in rows]) & ~np.isnan(logits[0, :, 0]))
 
 
 def grid_inputs(
     coder: GridCoder, rows: Sequence[Timeline | None], logits: np.ndarray, own: np.ndarray
 ) -> Sequences:
+    """The network's input for the rows at the indices `own`."""
     side = np.nan_to_num(np.concatenate(logits[1:, own], axis=1)) * _SIDE_SCALE
-    return coder.code([row for place in own if (row := rows[place])], side, logits[0, own])
+    return coder.code([row for index in own if (row := rows[index])], side, logits[0, own])
 
 
 def grid_logits(scorer: Any, X: Sequences) -> np.ndarray:
+    """The stacked sum and the network's correction to it, of shape (2, rows, outputs)."""
     return np.stack([X.offset, scorer.scores(X) - X.offset])  # type: ignore[list-item]

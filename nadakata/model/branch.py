@@ -30,8 +30,11 @@ from nadakata.starters.starter import Starter
 Keep = Callable[[Hashable, Callable[[], Any]], Any]
 
 
+_EXPLAINED_CELLS = 1_000_000
+
+
 def has_branch(clips: Sequence[ClipFeatures], recipe: BranchRecipe) -> np.ndarray:
-    """A long row has a branch if any of its stretches does."""
+    """A mask of the clips that have what the branch reads. A long row does if any of its segments does."""
     sources = recipe.sources
 
     def has(clip: ClipFeatures) -> bool:
@@ -41,6 +44,7 @@ def has_branch(clips: Sequence[ClipFeatures], recipe: BranchRecipe) -> np.ndarra
 
 
 def build_features(recipe: BranchRecipe, part: FeaturePart) -> Features:
+    """The unfitted feature set for one `part` of a branch."""
     source, form = recipe.source(part), recipe.form_of(part)
     if isinstance(part, Ngrams):  # Imported late, since only these need SciPy and the languages' tables.
         from nadakata.model.word_features import TokenFeatures, WordFeatures
@@ -60,7 +64,10 @@ def build_features(recipe: BranchRecipe, part: FeaturePart) -> Features:
 
 
 class BranchInput:
-    """`present` marks the clips that have the branch. With `training`, it holds their augmented copies."""
+    """The part of a branch's work that learns nothing, and so is done once for all folds.
+
+    `present` marks the clips that have the branch. With `training`, it holds their augmented copies.
+    """
 
     def __init__(
         self,
@@ -74,7 +81,7 @@ class BranchInput:
         copies = range(1, recipe.copies + 1 if training else 1)
         every = [*clips, *(clip for copy in copies for clip in _copies(recipe, clips, copy))]
         had = has_branch(every, recipe)
-        self._places = np.where(had, np.cumsum(had) - 1, -1).reshape(len(copies) + 1, -1)
+        self._indices = np.where(had, np.cumsum(had) - 1, -1).reshape(len(copies) + 1, -1)
         self.present = had[: len(clips)]
         own = [clip for clip, has in zip(every, had, strict=True) if has]
         self._prepared = []
@@ -86,17 +93,17 @@ class BranchInput:
 
     def take(self, rows: np.ndarray) -> list[Any]:
         """Each feature set's share of `rows`, which must all be present."""
-        return [prepared[self._places[0, rows]] for prepared in self._prepared]
+        return [prepared[self._indices[0, rows]] for prepared in self._prepared]
 
     def take_with_copies(self, rows: np.ndarray) -> tuple[list[Any], np.ndarray]:
         """The same with the rows' copies after them, and the row that each stands for."""
-        places = self._places[:, rows].ravel()
-        origins = np.tile(rows, len(self._places))[places >= 0]
-        return [prepared[places[places >= 0]] for prepared in self._prepared], origins
+        indices = self._indices[:, rows].ravel()
+        origins = np.tile(rows, len(self._indices))[indices >= 0]
+        return [prepared[indices[indices >= 0]] for prepared in self._prepared], origins
 
 
 def _copies(recipe: BranchRecipe, clips: Sequence[ClipFeatures], copy: int) -> list[ClipFeatures]:
-    """The clips with one augmented copy's measures in the place of their own."""
+    """The clips with one augmented copy's features in the place of their own."""
     names = {recipe.source(part): recipe.source(part, copy) for part in recipe.features}
     return [
         replace(
@@ -107,7 +114,7 @@ def _copies(recipe: BranchRecipe, clips: Sequence[ClipFeatures], copy: int) -> l
 
 
 def timelines_of(clips: Sequence[ClipFeatures], fusion: FusionPart) -> list[Timeline | None]:
-    """None for a row without audio. A fusion that reads no grid needs none at all."""
+    """Each clip's timeline, or None if it has no audio. Empty for a fusion that reads no grid."""
     if not isinstance(fusion, GridFusion):
         return []
     keys = [measure.key for measure in fusion.specs]
@@ -122,9 +129,6 @@ def timelines_of(clips: Sequence[ClipFeatures], fusion: FusionPart) -> list[Time
     return [timeline(clip) for clip in clips]
 
 
-_EXPLAINED_CELLS = 1_000_000
-
-
 @dataclass(frozen=True, eq=False)
 class FeatureUnion:
     """Fitted feature sets side by side. `kept` picks among their columns."""
@@ -133,13 +137,16 @@ class FeatureUnion:
     kept: np.ndarray | None = None
 
     def of(self, prepared: list[Any]) -> Matrix:
+        """The feature matrix, from what each set prepared."""
         blocks = [part.transform(own) for part, own in zip(self.features, prepared, strict=True)]
         return self.narrow(blocks[0] if len(blocks) == 1 else _side_by_side(blocks))
 
     def narrow(self, X: Matrix) -> Matrix:
+        """The `kept` columns of `X`."""
         return X if self.kept is None else X[:, self.kept]
 
     def name_attributions(self, clip: ClipFeatures, attributions: Matrix, row: int) -> Attributions:
+        """One `row` of a head's `attributions`, under names that a user knows."""
         columns, values = _cells(attributions, row)
         columns = columns if self.kept is None else self.kept[columns]
         if len(self.features) == 1:
@@ -156,13 +163,17 @@ class FeatureUnion:
 
 @dataclass(frozen=True, eq=False)
 class Branch:
-    """`spread` turns the head's outputs into the task's: a class that it never saw gets no evidence."""
+    """A fitted branch: its feature sets, and the head that scores them.
+
+    `projection` takes the head's outputs to the target's. A class that the head never saw gets a logit of 0.
+    """
 
     columns: FeatureUnion
     scorer: Scorer
-    spread: np.ndarray
+    projection: np.ndarray
 
     def read(self, data: BranchInput, rows: np.ndarray, allowed: np.ndarray | bool = True) -> "BranchBatch":
+        """The features of those of `rows` that have the branch and are `allowed` to use it."""
         present = data.present[rows] & allowed
         return BranchBatch(
             self, present, self.columns.of(data.take(rows[present])) if present.any() else None
@@ -171,33 +182,33 @@ class Branch:
 
 @dataclass(frozen=True, eq=False)
 class BranchBatch:
-    """What a branch makes of some rows. `X` has a line for each in which the branch is `present`."""
+    """A branch's features of some rows. `X` has a line for each row in which the branch is `present`."""
 
     branch: Branch
     present: np.ndarray
     X: Matrix
 
     def scores(self) -> np.ndarray:
-        """Uncalibrated, of shape (rows, outputs), and NaN for rows that lack the branch."""
-        scores = np.full((len(self.present), self.branch.spread.shape[1]), np.nan)
+        """The uncalibrated scores, of shape (rows, outputs), and NaN for rows that lack the branch."""
+        scores = np.full((len(self.present), self.branch.projection.shape[1]), np.nan)
         if self.present.any():
-            scores[self.present] = self.branch.scorer.scores(self.X) @ self.branch.spread
+            scores[self.present] = self.branch.scorer.scores(self.X) @ self.branch.projection
         return scores
 
     def attributions(
         self, clips: Sequence[ClipFeatures], directions: np.ndarray
     ) -> Iterator[tuple[int, Attributions]]:
-        """Each row's place and, by name, what moved its `scores @ direction`, unless that direction is 0."""
+        """Each row's index and, by name, what moved its `scores @ direction`, unless that direction is 0."""
         branch, lines = self.branch, np.cumsum(self.present) - 1
         asked = np.flatnonzero(self.present & directions.any(axis=1))
         size = _EXPLAINED_CELLS // self.X.shape[1] if isinstance(self.X, np.ndarray) else len(asked)
         for block in row_blocks(len(asked), size):
-            places = asked[block]
+            indices = asked[block]
             attributions = branch.scorer.attributions(
-                self.X[lines[places]], directions[places] @ branch.spread.T
+                self.X[lines[indices]], directions[indices] @ branch.projection.T
             )
-            for line, place in enumerate(places.tolist()):
-                yield place, branch.columns.name_attributions(clips[place], attributions, line)
+            for line, index in enumerate(indices.tolist()):
+                yield index, branch.columns.name_attributions(clips[index], attributions, line)
 
 
 def _side_by_side(blocks: list[Any]) -> Matrix:

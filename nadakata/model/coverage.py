@@ -48,23 +48,25 @@ class Coverage:
     fallback: tuple[str, ...] = ()
 
     def foreign(self, clip: ClipFeatures, vocabulary: Container[str], fewest_words: int) -> list[str | None]:
-        """For each of a row's stretches, its language if that was never learnt."""
+        """For each of a row's segments, its language if that was never learnt."""
         parts = clip.segments or (clip,)
         if not self.languages:
             return [None] * len(parts)
         found = [self._language(part.transcript, vocabulary, fewest_words) for part in parts]
         if clip.segments and None in found:
-            # A stretch that is too short to tell is in the language of its side of the call.
-            sides = [part.span and part.span.channel for part in parts]
+            # A segment that is too short to tell is in the language of its side of the call.
+            channels = [part.span and part.span.channel for part in parts]
             by_channel = {
-                side: self._language(
-                    _joined([part for part, own in zip(parts, sides, strict=True) if own == side]),
+                channel: self._language(
+                    _joined([part for part, own in zip(parts, channels, strict=True) if own == channel]),
                     vocabulary,
                     fewest_words,
                 )
-                for side in set(sides)
+                for channel in set(channels)
             }
-            found = [language or by_channel[side] for language, side in zip(found, sides, strict=True)]
+            found = [
+                language or by_channel[channel] for language, channel in zip(found, channels, strict=True)
+            ]
         return [
             language if language != _LEARNT_ONE and has_source(part, TRANSCRIPT) else None
             for part, language in zip(parts, found, strict=True)
@@ -106,16 +108,17 @@ def _joined(parts: Sequence[ClipFeatures]) -> Transcript:
 
 
 def learns_words(branch: BranchRecipe) -> bool:
-    """A starter reads words too, but knows for itself which languages it covers."""
+    """Whether a branch learns from words. A starter reads words too, but knows which languages it covers."""
     return not all(hears_audio(part) or isinstance(part, Starter) for part in branch.features)
 
 
 def wordless(recipe: Recipe) -> list[str]:
+    """The names of the branches that learn no words."""
     return [name for name, branch in recipe.branches.items() if not learns_words(branch)]
 
 
 def learnt_languages(clips: Iterable[ClipFeatures]) -> tuple[str, ...]:
-    """Those of a fair share of the training clips, by what they are said to be in and by their words."""
+    """The languages of a fair share of the training clips, as they are named and as their words show."""
     from nadakata.text.language_id.for_coverage import LISTED, UNLISTED, count_votes
     from nadakata.text.language_id.for_tokens import language_code
 
@@ -141,7 +144,7 @@ def learnt_languages(clips: Iterable[ClipFeatures]) -> tuple[str, ...]:
 
 
 def inferred_languages(named: Sequence[str], frequencies: Mapping[str, float]) -> tuple[str, ...]:
-    """For a model that recorded only the languages `named` in training, from the words that it learnt."""
+    """The learnt languages of a model that recorded only those `named` in training, from its vocabulary."""
     from nadakata.text.language_id.for_coverage import UNLISTED, language_shares
     from nadakata.text.language_id.for_tokens import language_code
 
@@ -163,7 +166,7 @@ def beating_baseline(names: Sequence[str], systems: Callable[[], Mapping[str, An
 
 
 def _beats(system: Mapping[str, Any], baseline: Mapping[str, Any]) -> bool:
-    """By three standard errors of the rows, and by the interval over speakers where there is one."""
+    """Whether a system wins by three standard errors of the rows, and by any interval over speakers."""
     metric = "uar" if "uar" in system else "rmse"
     own, bar = system[metric], baseline[metric]["value"]
     if own["value"] is None or bar is None:
@@ -176,7 +179,7 @@ def _beats(system: Mapping[str, Any], baseline: Mapping[str, Any]) -> bool:
 
 
 def unjudged_language(clip: ClipFeatures, languages: Sequence[str | None]) -> str | None:
-    """A name for the row's speech in `languages`, which has None for every other stretch, if there is much.
+    """A name for the row's speech in `languages`, which has None for every other segment, if there is much.
 
     A few words are often taken for another language, and must not leave a whole call unjudged.
     """
@@ -193,7 +196,7 @@ def unjudged_language(clip: ClipFeatures, languages: Sequence[str | None]) -> st
 
 
 def unread_by_starters(part: ClipFeatures) -> str | None:
-    """The language of a stretch that a starter was given and does not cover."""
+    """The language of a segment that a starter was given and does not cover."""
     if part.transcript and not all(has_source(part, key) for key in part.attributions):
         return part.transcript.language or "?"
     return None
@@ -205,7 +208,7 @@ def withhold(scores: Scores, target: Target, row: int, language: str) -> None:
     What could be judged may flag a row, but cannot clear it.
     """
     reason, decisive = f"{language} {IS_NOT_COVERED}", scores.decisive[0, row]
-    if target.classes and scores.reasons[row] and decisive.argmax() == target.flagged:
+    if scores.reasons[row] and decisive.argmax() == target.flagged:
         scores.reasons[row] = f"{scores.reasons[row]}; {reason}"
     else:
         scores.values[:, row] = scores.decisive[:, row] = np.nan

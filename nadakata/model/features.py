@@ -17,17 +17,27 @@ from nadakata.heads.scorers import Matrix, row_blocks
 Attributions = dict[str, float]
 
 
+# Small enough for the processor's cache.
+_BLOCK_CELLS = 100_000
+# Wider than a vector's limit: a frame of speech can lie far from a mean that is mostly of silence.
+_LIMIT_IN_DEVIATIONS = 8
+
+
 class Features(Protocol):
-    """`prepare` learns nothing and its result can be indexed by rows, so all folds share one call."""
+    """A feature set of a branch: it learns from the training rows, and gives a head its columns."""
 
     @property
-    def width(self) -> int: ...
+    def width(self) -> int:
+        """The number of columns, once fitted."""
 
-    def prepare(self, clips: Sequence[ClipFeatures]) -> Any: ...
+    def prepare(self, clips: Sequence[ClipFeatures]) -> Any:
+        """The work that learns nothing. Its result can be indexed by rows, so all folds share one call."""
 
-    def fit(self, prepared: Any) -> None: ...
+    def fit(self, prepared: Any) -> None:
+        """Learn from the training rows."""
 
-    def transform(self, prepared: Any) -> Matrix: ...
+    def transform(self, prepared: Any) -> Matrix:
+        """The head's input for some prepared rows."""
 
     def name_attributions(
         self, clip: ClipFeatures, columns: np.ndarray, attributions: np.ndarray
@@ -37,11 +47,12 @@ class Features(Protocol):
     def state(self) -> dict[str, Any]:
         """What `fit` learnt: arrays, or values that JSON can hold."""
 
-    def load_state(self, state: Mapping[str, Any]) -> None: ...
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        """Restore what `state` gave."""
 
 
 def has_source(clip: ClipFeatures, source: str) -> bool:
-    """Whether the clip has a transcript with something in it, or any of the named extractor's measures."""
+    """Whether the clip has a transcript with something in it, or any of the named extractor's features."""
     if source == TRANSCRIPT:
         return clip.has_words
     return source in clip.features and not np.isnan(clip.features[source]).all()
@@ -69,10 +80,6 @@ def is_silent(clip: ClipFeatures) -> bool:
     return listened and not (clip.segments or any(has_source(clip, key) for key in [TRANSCRIPT, *prosody]))
 
 
-# Small enough for the processor's cache.
-_BLOCK_CELLS = 100_000
-
-
 class Scaled:
     """The means and scales that a feature set learnt from its training rows."""
 
@@ -93,7 +100,7 @@ class Scaled:
 
 
 class _Vectors(Scaled):
-    """What is prepared has a vector a row. It is read in blocks, so the only whole copy is the result."""
+    """A feature set with one vector a row. It works in blocks, so the only whole copy is the result."""
 
     def fit(self, prepared: np.ndarray) -> None:
         self._mean, self._scale = learn_scales(block for _, block in _blocks(prepared))
@@ -111,7 +118,7 @@ def _blocks(vectors: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
 
 
 class NamedFeatures(_Vectors):
-    """Some `columns` of the measure `source`, each with its meaning in plain words."""
+    """Some `columns` of the features `source`, each with its meaning in plain words."""
 
     def __init__(self, source: str, columns: Sequence[int], meanings: Sequence[str]) -> None:
         self._source, self._columns, self._meanings = source, list(columns), meanings
@@ -122,7 +129,7 @@ class NamedFeatures(_Vectors):
     def name_attributions(
         self, clip: ClipFeatures, columns: np.ndarray, attributions: np.ndarray
     ) -> Attributions:
-        """High and low are against the mean of the training rows."""
+        """Each column as high or low, against the mean of the training rows."""
         values = (clip.features[self._source].ravel()[self._columns] - self._mean) * self._scale
         named: Attributions = defaultdict(float)
         for column, value, attribution in zip(
@@ -134,7 +141,7 @@ class NamedFeatures(_Vectors):
 
 
 class UnnamedFeatures(_Vectors):
-    """No single unit of an encoder means anything to a reader, so they are named as one."""
+    """An encoder's vector. No single unit of it means anything to a reader, so all are named as one."""
 
     def __init__(self, source: str, meaning: str) -> None:
         self._source, self._meaning = source, meaning
@@ -181,12 +188,8 @@ class StarterFeatures:
         pass
 
 
-# Wider than a vector's limit: a frame of speech can lie far from a mean that is mostly of silence.
-_LIMIT_IN_DEVIATIONS = 8
-
-
 class FrameFeatures(Scaled):
-    """Each column is standardised over all the frames of the training rows."""
+    """Frames in their order in time, for the networks. Columns are standardised over all training frames."""
 
     def __init__(self, key: str, label: str) -> None:
         self._key, self._label = key, label

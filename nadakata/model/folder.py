@@ -29,9 +29,9 @@ FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 METRICS, PREDICTIONS, REPORT = "metrics.json", "predictions.csv", "report.html"
 FILES = DESCRIPTION, WEIGHTS, METRICS, REPORT, PREDICTIONS
-_SHORTEST_STRETCH_SECONDS = 0.5
+_SHORTEST_SEGMENT_SECONDS = 0.5
 # How long rows are cut by a model of format version 1.
-_USUAL_SEGMENT, _LONG_AMONG_CLIPS, _MOSTLY_LONG = 5.0, 40.0, 15.0
+_DEFAULT_SEGMENT, _LONG_AMONG_CLIPS, _MOSTLY_LONG = 5.0, 40.0, 15.0
 
 
 class Description(Settings):
@@ -56,22 +56,24 @@ class Description(Settings):
     @field_validator("cutting")
     @classmethod
     def _long_enough(cls, cutting: Segmentation | None) -> Segmentation | None:
-        if cutting and cutting.seconds < _SHORTEST_STRETCH_SECONDS:
+        if cutting and cutting.seconds < _SHORTEST_SEGMENT_SECONDS:
             raise ValueError(f"no stretch is as short as {cutting.seconds:g} s")
         return cutting
 
     @property
     def target(self) -> Target:
+        """What the model predicts."""
         target = NumberTarget() if self.classes is None else ClassTarget(tuple(self.classes))
         return target.with_positive(self.positive)
 
 
 def sha256(content: bytes) -> str:
+    """The hash by which model.json knows its weights file."""
     return hashlib.sha256(content).hexdigest()
 
 
 def holds_model(folder: Path) -> bool:
-    """Whether `train` wrote it, sound or damaged. Other programs write a model.json too."""
+    """Whether `train` wrote the folder, sound or damaged. Other programs write a model.json too."""
     try:
         with (folder / DESCRIPTION).open("rb") as file:
             return (folder / WEIGHTS).exists() or b'"nadakata_version"' in file.read(1000)
@@ -80,6 +82,7 @@ def holds_model(folder: Path) -> bool:
 
 
 def read_model(folder: Path) -> tuple[Description, bytes]:
+    """A folder's description and the bytes of its weights, checked against each other. Raises UsageError."""
     if not (folder / DESCRIPTION).is_file():
         found = f"it has no {DESCRIPTION}" if folder.is_dir() else "there is no such folder"
         raise UsageError(
@@ -123,25 +126,29 @@ def migrate(
     absent = {"tails": np.tile(UNKNOWN_TAIL, (outputs, 1)), "peaks": [], "columns": {}}
     tree = absent | dict.fromkeys(["grid", "calibration", "threshold"]) | tree
     if not tree.get("coverage"):  # Before 0.4.0.
-        tree["coverage"] = vars(_inferred_coverage(description, tree, metrics))
+        inferred = _inferred_coverage(description, tree, metrics)
+        tree["coverage"] = {"languages": inferred.languages, "fallback": inferred.fallback}
     return description, tree
 
 
 def _first_segmentation(metrics: Any) -> Segmentation | None:
-    """Such a model tells only its rows' mean length, and one that learnt from long rows had them whole."""
+    """How a model of format version 1 cuts long rows.
+
+    Such a model tells only its rows' mean length, and one that learnt from long rows had them whole.
+    """
     try:
         mean = 3600 * metrics["data"]["hours"] / metrics["data"]["used"]
     except (LookupError, TypeError, ZeroDivisionError):
         return None
     if mean > _MOSTLY_LONG:
         return None
-    return Segmentation(seconds=max(mean, _USUAL_SEGMENT), longest=_LONG_AMONG_CLIPS)
+    return Segmentation(seconds=max(mean, _DEFAULT_SEGMENT), longest=_LONG_AMONG_CLIPS)
 
 
 def _inferred_coverage(
     description: Description, tree: dict[str, Any], metrics: Callable[[], Any]
 ) -> Coverage:
-    """The languages that its vocabulary shows, and the branches that its metrics show to beat the baseline."""
+    """The languages that a model's vocabulary shows, and the branches that its metrics show to be of use."""
     recipe = description.recipe
     if not request_of(recipe).transcript:
         return Coverage()

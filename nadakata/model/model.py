@@ -1,7 +1,6 @@
 """The model: fitted branches, their fusion and the decision rule. Every verdict is reached here."""
 
 import copy
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -62,8 +61,8 @@ class TrainingAccount(Protocol):
 class Model:
     """A trained model or a starter, as `train` and `load` give it.
 
-    `description` is the content of model.json. `columns` holds the headers that were named for `file` and `text`
-    in training, and `files` those that it was loaded from.
+    `description` is the content of model.json. `columns` holds the headers that were named for `file` and
+    `text` in training, and `files` those that it was loaded from.
     """
 
     def __init__(
@@ -114,6 +113,7 @@ class Model:
 
     @property
     def target(self) -> Target:
+        """What it predicts: one of some classes, or a number."""
         return self.predictor.target
 
     @property
@@ -189,9 +189,9 @@ class Model:
                 STATED if row.language else CHOSEN if chosen or row.languages else DETECTED for row in rows
             ],
         )
-        parts, counts = segments_of(clips)
+        segment_clips, counts = segments_of(clips)
         owners = [row for row, count in zip(rows, counts.tolist(), strict=True) for _ in range(count)]
-        decided = zip(self._decide(owners, parts, found.stretches), found.attributions, strict=True)
+        decided = zip(self._decide(owners, segment_clips, found.segments), found.attributions, strict=True)
         segments = (Prediction(**fields, attributions=dict(attributions)) for fields, attributions in decided)
         each = (tuple(islice(segments, count)) for count in counts.tolist())
         wholes = zip(
@@ -212,16 +212,18 @@ class Model:
         self, rows: Sequence[Row], clips: Sequence[ClipFeatures], scores: Scores
     ) -> list[Prediction]:
         """The predictions that cross-validation's `scores` amount to. Only the `worst` segment is known."""
-        for place, clip in enumerate(clips):
+        for index, clip in enumerate(clips):
             unread = (
-                [] if scores.reasons[place] else [unread_by_starters(one) for one in clip.segments or [clip]]
+                [] if scores.reasons[index] else [unread_by_starters(one) for one in clip.segments or [clip]]
             )
             if language := unjudged_language(clip, unread):
-                withhold(scores, self.target, place, language)
+                withhold(scores, self.target, index, language)
         return [
             Prediction(
                 **fields,
-                worst=Prediction(**_whereabouts(clip.segments[worst])) if clip.segments and reason else None,
+                worst=Prediction(**_content_and_span(clip.segments[worst]))
+                if clip.segments and reason
+                else None,
                 is_long=bool(clip.segments),
             )
             for fields, clip, worst, reason in zip(
@@ -232,34 +234,26 @@ class Model:
     def _decide(
         self, rows: Sequence[Row], clips: Sequence[ClipFeatures], scores: Scores
     ) -> Iterator[dict[str, Any]]:
-        """The fields of each clip's prediction. One without a score is an error only if it lacks the audio."""
-        classes, names = self.target.classes, list(self.description.recipe.branches)
-
-        def output(values: list[float]) -> dict[str, float] | float | None:
-            if math.isnan(values[0]):
-                return None
-            return dict(zip(classes, values, strict=True)) if classes else values[0]
-
-        labels = zip(
-            self.predictor.rule.labels(scores), scores.decisive[0].argmax(axis=1).tolist(), strict=True
-        )
+        """The fields of each clip's prediction. One without a score is an error only if it lacks audio."""
+        target, names = self.target, list(self.description.recipe.branches)
+        labels = zip(self.predictor.rule.labels(scores), scores.decisive[0].tolist(), strict=True)
         systems = np.swapaxes(scores.values, 0, 1).tolist()
-        for row, clip, (label, best), (fused, *own), reason in zip(
+        for row, clip, (label, decisive), (fused, *own), reason in zip(
             rows, clips, labels, systems, scores.reasons, strict=True
         ):
             error = clip.error or (None if reason or row.span or not row.text else NEEDS_AUDIO)
-            yield _whereabouts(clip) | {
+            yield _content_and_span(clip) | {
                 "predicted": label,
-                "likeliest": classes[best] if classes and not math.isnan(fused[0]) else None,
-                "probabilities": (classes and output(fused)) or {},
-                "branches": dict(zip(names, map(output, own), strict=True)),
+                "likeliest": target.decide(decisive) if target.categorical else None,
+                "probabilities": (target.categorical and target.present(fused)) or {},
+                "branches": dict(zip(names, map(target.present, own), strict=True)),
                 "text": clip.transcript.text if clip.transcript else row.text,
                 "reasons": None if error else reason or NO_SPEECH,
                 "error": error,
             }
 
 
-def _whereabouts(clip: ClipFeatures) -> dict[str, Any]:
+def _content_and_span(clip: ClipFeatures) -> dict[str, Any]:
     """The fields of a prediction that say what was said, and where."""
     said, span = clip.transcript, clip.span if clip.duration else None
     words = {"transcript": said, "text": said.text, "language": said.language} if said else {}

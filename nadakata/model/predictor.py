@@ -1,4 +1,4 @@
-"""A fitted recipe."""
+"""A fitted recipe: it takes clips through its branches, fusion and decision rule, and gives the reasons."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -22,24 +22,31 @@ from nadakata.recipes.recipe import Recipe
 BATCH_ROWS = 1000
 
 
+# In log-odds, or in deviations of a numeric label.
+_SMALLEST_ATTRIBUTION = 0.05
+_SMALLEST_SHARE_OF_LARGEST = 0.05
+_MOST_WITH, _MOST_AGAINST = 5, 3
+
+
 @dataclass(frozen=True, eq=False)
 class ClipScores:
-    """The scores of rows and of all their stretches, in which a short row counts as one.
+    """The scores of rows and of all their segments, in which a short row counts as one.
 
-    Each stretch's `attributions` are above zero where they speak for its predicted class, or for its number's
+    Each segment's `attributions` are above zero where they speak for its predicted class, or for its number's
     side of the mean.
     """
 
     rows: Scores
-    stretches: Scores
+    segments: Scores
     attributions: list[Attributions]
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A branch is None if it had nothing to learn from. `curves` and `warnings` are its networks'.
+    """A fitted recipe: the arithmetic of a `Model`, and all that a fold of cross-validation needs.
 
-    A fold's predictor has no `coverage`: it is tested on every row, whatever the language.
+    A branch is None if it had nothing to learn from. `curves` and `warnings` are its networks'. A fold's
+    predictor has no `coverage`: it is tested on every row, whatever the language.
     """
 
     recipe: Recipe
@@ -52,10 +59,12 @@ class Predictor:
 
     @property
     def target(self) -> Target:
+        """What it predicts."""
         return self.rule.target
 
     @property
     def priors(self) -> np.ndarray:
+        """Those of the training rows: each class's share, or the numbers' mean and deviation."""
         return self.rule.priors
 
     @cached_property
@@ -66,6 +75,7 @@ class Predictor:
         return {word: share for words in learnt for word, share in words.items()}
 
     def predict(self, clips: Sequence[ClipFeatures]) -> Scores:
+        """The scores of whole rows."""
         return self.assess(clips).rows
 
     def assess(
@@ -75,25 +85,26 @@ class Predictor:
         prepared: tuple[Mapping[str, BranchInput], np.ndarray] | None = None,
         fewest_words: Sequence[int] | None = None,
     ) -> ClipScores:
-        """`prepared` gives the branches' inputs where they exist, and the stretches' rows in them.
+        """The scores of rows and of their segments, with reasons and attributions.
 
-        `fewest_words` says for each row how many words it takes to believe the language of its transcript.
+        `prepared` gives the branches' inputs where they exist, and the segments' rows in them. `fewest_words`
+        says for each row how many words it takes to believe the language of its transcript.
         """
-        stretches, counts = segments_of(clips)
+        segments, counts = segments_of(clips)
         foreign = [
             language
             for clip, fewest in zip(clips, fewest_words or [DETECTED] * len(clips), strict=True)
             for language in self._foreign(clip, fewest)
         ]
         logits, attributions, reasons = [], [], []
-        for block in row_blocks(len(stretches), BATCH_ROWS):
-            batch = stretches[block]
+        for block in row_blocks(len(segments), BATCH_ROWS):
+            batch = segments[block]
             if prepared:
                 inputs, rows = prepared[0], prepared[1][block]
             else:
                 inputs = {name: BranchInput(branch, batch) for name, branch in self.recipe.branches.items()}
                 rows = np.arange(len(batch))
-            own_logits, own_attributions, own_reasons = self._batch(inputs, batch, rows, foreign[block])
+            own_logits, own_attributions, own_reasons = self._score_batch(inputs, batch, rows, foreign[block])
             logits.append(own_logits)
             attributions += own_attributions
             reasons += own_reasons
@@ -101,33 +112,33 @@ class Predictor:
         parts = replace(self.rule.scores(joined), reasons=reasons)
         whole = self.rule.scores(*self.rule.pool(joined, counts))
         starts = np.cumsum(counts) - counts
-        for row, (clip, telling) in enumerate(zip(clips, starts + whole.worst, strict=True)):
-            whole.reasons[row] = reason = reasons[telling]
+        for row, (clip, worst) in enumerate(zip(clips, starts + whole.worst, strict=True)):
+            whole.reasons[row] = reason = reasons[worst]
             if reason and clip.segments:
-                agrees = whole.decisive[0, row].argmax() == parts.decisive[0, telling].argmax()
-                whole.reasons[row] = of_long_row(reason, stretches[telling].span, agrees=agrees)
+                agrees = whole.decisive[0, row].argmax() == parts.decisive[0, worst].argmax()
+                whole.reasons[row] = _of_long_row(reason, segments[worst].span, agrees=agrees)
         if self.coverage:
             scored = ~np.isnan(joined[0, :, 0])
-            self._mind_languages(stretches, parts, stretches, foreign, scored)
-            self._mind_languages(clips, whole, stretches, foreign, scored)
+            self._apply_coverage(segments, parts, segments, foreign, scored)
+            self._apply_coverage(clips, whole, segments, foreign, scored)
         return ClipScores(whole, parts, attributions)
 
     def _foreign(self, clip: ClipFeatures, fewest_words: int) -> list[str | None]:
         vocabulary = self.vocabulary if self.coverage else ()
         return (self.coverage or Coverage()).foreign(clip, vocabulary, fewest_words)
 
-    def _mind_languages(
+    def _apply_coverage(
         self,
         clips: Sequence[ClipFeatures],
         scores: Scores,
-        stretches: Sequence[ClipFeatures],
+        segments: Sequence[ClipFeatures],
         foreign: Sequence[str | None],
         scored: np.ndarray,
     ) -> None:
         """Withhold the verdicts that a language rules out, and say which were reached without the words."""
         unjudged = [
             None if has_score else language or unread_by_starters(part)
-            for part, language, has_score in zip(stretches, foreign, scored, strict=True)
+            for part, language, has_score in zip(segments, foreign, scored, strict=True)
         ]
         end = 0
         for row, clip in enumerate(clips):
@@ -138,63 +149,58 @@ class Predictor:
                 note = f"{language} was never learnt, so it was judged without the learnt words"
                 scores.reasons[row] = f"{scores.reasons[row]}; {note}"
 
-    def _batch(
+    def _score_batch(
         self,
         inputs: Mapping[str, BranchInput],
         clips: Sequence[ClipFeatures],
         rows: np.ndarray,
         foreign: Sequence[str | None],
     ) -> tuple[np.ndarray, list[Attributions], list[str | None]]:
+        """The logits, attributions and reasons of some segments, which are `rows` of the `inputs`."""
         native = np.array([language is None for language in foreign])
         fallback = self.coverage.fallback if self.coverage else ()
-        readings = [
+        batches = [
             one.read(inputs[name], rows, native | (name in fallback)) if one else None
             for name, one in self.branches.items()
         ]
         unscored = np.full((len(rows), self.target.outputs), np.nan)
-        raw = np.stack([reading.scores() if reading else unscored for reading in readings])
+        raw = np.stack([batch.scores() if batch else unscored for batch in batches])
         stacked, weights = self.fusion.stacked(raw)
         timelines = timelines_of(clips, self.recipe.fusion)  # A grid holds the words too.
-        timelines = [timeline if native[place] else None for place, timeline in enumerate(timelines)]
+        timelines = [timeline if native[index] else None for index, timeline in enumerate(timelines)]
         logits = self.fusion.corrected(stacked, timelines)
         decisive = self.rule.scores(logits[:1]).decisive[0]
         contrasts = [self.target.contrast(row, self.priors) for row in decisive]
         directions = np.stack([each.direction for each in contrasts])
-        attributions = _fused_attributions(readings, weights, clips, directions, logits[0] - stacked[0])
+        attributions = _fused_attributions(batches, weights, clips, directions, logits[0] - stacked[0])
         explained = zip(contrasts, attributions, ~np.isnan(decisive[:, 0]), strict=True)
         return (
             logits,
             attributions,
-            [write_reasons(found, each.headings) if scored else None for each, found, scored in explained],
+            [_write_reasons(found, each.headings) if scored else None for each, found, scored in explained],
         )
 
 
 def _fused_attributions(
-    readings: Sequence[BranchBatch | None],
+    batches: Sequence[BranchBatch | None],
     weights: np.ndarray,
     clips: Sequence[ClipFeatures],
     directions: np.ndarray,
     corrections: np.ndarray,
 ) -> list[Attributions]:
-    """The sum is linear in its branches, so its parts are their weighted effects, and a grid's correction."""
+    """Each row's attributions: its branches', weighted as in their sum, and a grid's correction."""
     attributions: list[Attributions] = [defaultdict(float) for _ in clips]
-    for reading, weight in zip(readings, weights, strict=True):
-        for place, found in reading.attributions(clips, directions * weight[:, None]) if reading else ():
+    for batch, weight in zip(batches, weights, strict=True):
+        for index, found in batch.attributions(clips, directions * weight[:, None]) if batch else ():
             for phrase, attribution in found.items():
-                attributions[place][phrase] += attribution
+                attributions[index][phrase] += attribution
     along = np.nan_to_num((corrections * directions).sum(axis=1))
-    for place in np.flatnonzero(along).tolist():
-        attributions[place][GRID_REASON] = float(along[place])
+    for index in np.flatnonzero(along).tolist():
+        attributions[index][GRID_REASON] = float(along[index])
     return attributions
 
 
-# In log-odds, or in deviations of a numeric label.
-_SMALLEST_EFFECT = 0.05
-_SMALLEST_SHARE_OF_LARGEST = 0.05
-_MOST_WITH, _MOST_AGAINST = 5, 3
-
-
-def write_reasons(attributions: Attributions, headings: tuple[str, str]) -> str:
+def _write_reasons(attributions: Attributions, headings: tuple[str, str]) -> str:
     """The largest attributions for a verdict and against it, under their `headings`."""
     merged: Attributions = {}
     spellings: dict[str, str] = {}
@@ -203,15 +209,15 @@ def write_reasons(attributions: Attributions, headings: tuple[str, str]) -> str:
         merged[name] = merged.get(name, 0) + attribution
     ranked = sorted(merged, key=lambda name: -abs(merged[name]))
     largest = abs(merged[ranked[0]]) if ranked else 0
-    floor = max(_SMALLEST_EFFECT, _SMALLEST_SHARE_OF_LARGEST * largest)
+    floor = max(_SMALLEST_ATTRIBUTION, _SMALLEST_SHARE_OF_LARGEST * largest)
     agreeing = ", ".join([name for name in ranked if merged[name] >= floor][:_MOST_WITH])
     opposing = ", ".join([name for name in ranked if merged[name] <= -floor][:_MOST_AGAINST])
     text = f"{headings[0]}: {agreeing or 'nothing stood out'}"
     return f"{text}; {headings[1]}: {opposing}" if opposing else text
 
 
-def of_long_row(reason: str, span: Span | None, *, agrees: bool) -> str:
-    """From the `reason` of its most telling stretch, which `agrees` if it has the whole row's verdict."""
+def _of_long_row(reason: str, span: Span | None, *, agrees: bool) -> str:
+    """A long row's reason from that of its worst segment, which `agrees` if it has the row's verdict."""
     minutes, seconds = divmod(int(span.start if span else 0), 60)
     doubt = "" if agrees else "; too little to decide a recording of this length"
     if span and span.channel:

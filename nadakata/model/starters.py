@@ -19,7 +19,7 @@ from nadakata.recipes.request import feature_versions
 from nadakata.starters.starter import Starter
 
 # An insult takes a sentence, and a scam makes its moves over several.
-_CUTTING = {
+_SEGMENTATIONS = {
     "toxic": Segmentation(seconds=4.0, longest=15.0, by_side=True),
     "scam-id": Segmentation(seconds=40.0, longest=50.0, by_side=True),
 }
@@ -29,7 +29,7 @@ _TAILS = {"toxic": (0.6, 3.0), "scam-id": (0.25, 5.0)}
 
 
 def starter_model(starter: Starter) -> tuple[folder.Description, bytes]:
-    """Its head and its fusion hand on the starter's log-odds unchanged."""
+    """A starter's description and weights. Its head and its fusion hand on its log-odds unchanged."""
     target, even = ClassTarget(("clean", starter.positive), starter.positive), np.full(2, 0.5)
     words = {"features": starter.model_dump(), "head": "logistic"}
     recipe = Recipe.model_validate({"format_version": FORMAT_VERSION, "branches": {"words": words}})
@@ -47,7 +47,7 @@ def starter_model(starter: Starter) -> tuple[folder.Description, bytes]:
         languages=[],
         recipe=recipe,
         checkpoint=None,
-        cutting=_CUTTING[starter.name],
+        cutting=_SEGMENTATIONS[starter.name],
         feature_versions=feature_versions(recipe),
         weights_sha256=folder.sha256(weights),
     )

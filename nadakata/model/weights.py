@@ -1,6 +1,6 @@
-"""A fitted recipe as named arrays. Reading them runs no code.
+"""weights.safetensors: a fitted recipe as named arrays. Reading them runs no code.
 
-The fields of the classes that `vars` stores here are names in the file format. tests/formats pins them.
+On loading, arrays that do not fit each other or the recipe raise ValueError.
 """
 
 import json
@@ -20,7 +20,7 @@ from nadakata.fusion.blend import Blend
 from nadakata.fusion.decision import DecisionRule, Threshold
 from nadakata.fusion.grid import GridCoder, GridCorrection
 from nadakata.fusion.late import Fusion, LateFusion
-from nadakata.heads.scorers import TreeScorer
+from nadakata.heads.scorers import LinearScorer, TreeScorer
 from nadakata.io.bounds import check_most, parse_json
 from nadakata.model.branch import Branch, FeatureUnion, build_features
 from nadakata.model.coverage import Coverage
@@ -28,16 +28,29 @@ from nadakata.model.predictor import Predictor
 from nadakata.recipes.recipe import BranchRecipe, Recipe
 
 _COVERAGE = TypeAdapter(Coverage)
+# These keys are the file format. A field that is renamed must still be stored and read under its key here.
+_STORED_KEYS: dict[type, tuple[str, ...]] = {
+    Blend: ("weights", "bias"),
+    Threshold: ("positive", "log_odds"),
+    GridCoder: ("vocabulary", "mean", "scale"),
+    Coverage: ("languages", "fallback"),
+    LinearScorer: ("weights", "bias"),
+    TreeScorer: ("roots", "feature", "threshold", "children", "value"),
+}
+
+
+_JSON = ".json"
 
 
 def pack_predictor(predictor: Predictor) -> bytes:
+    """The bytes of a predictor's weights file."""
     fusion, rule, grid = predictor.fusion, predictor.rule, predictor.fusion.grid
     branches = {
         name: {
-            "features": {str(place): part.state() for place, part in enumerate(branch.columns.features)},
+            "features": {str(index): part.state() for index, part in enumerate(branch.columns.features)},
             "kept": branch.columns.kept,
             "head": _state(branch.scorer),
-            "spread": branch.spread,
+            "spread": branch.projection,
         }
         for name, branch in predictor.branches.items()
         if branch
@@ -45,15 +58,17 @@ def pack_predictor(predictor: Predictor) -> bytes:
     return pack(
         {
             "branches": branches,
-            "fusion": {"+".join(map(str, subset)): vars(one) for subset, one in fusion.late.blends.items()},
+            "fusion": {
+                "+".join(map(str, subset)): _fields(one) for subset, one in fusion.late.blends.items()
+            },
             "grid": grid
-            and {"coder": vars(grid.coder), "head": _state(grid.scorer), "blend": vars(grid.blend)},
+            and {"coder": _fields(grid.coder), "head": _state(grid.scorer), "blend": _fields(grid.blend)},
             "usual": rule.priors,
             "tails": rule.tails,
             "peaks": list(rule.peaks),
-            "calibration": rule.calibration and vars(rule.calibration),
-            "threshold": rule.threshold and vars(rule.threshold),
-            "coverage": predictor.coverage and vars(predictor.coverage),
+            "calibration": rule.calibration and _fields(rule.calibration),
+            "threshold": rule.threshold and _fields(rule.threshold),
+            "coverage": predictor.coverage and _fields(predictor.coverage),
         }
     )
 
@@ -61,13 +76,13 @@ def pack_predictor(predictor: Predictor) -> bytes:
 def build_predictor(tree: dict[str, Any], recipe: Recipe, target: Target, machine: Machine) -> Predictor:
     """The predictor in a tree of weights that `migrate` has completed.
 
-    Call it within `reading`: arrays that do not fit the recipe and the task raise in many ways.
+    Call it within `reading`: arrays that do not fit the recipe and the target raise in many ways.
     """
     branches = {name: _branch(tree["branches"][name], own, machine) for name, own in recipe.branches.items()}
     if len(branches) != len(tree["branches"]):
         raise ValueError("the recipe lacks a branch that was trained")
     for name, branch in branches.items():
-        check_branch(branch, recipe.branches[name], target.outputs)
+        _check_branch(branch, recipe.branches[name], target.outputs)
     blends = {tuple(map(int, key.split("+"))): Blend(**blend) for key, blend in tree["fusion"].items()}
     grid = None
     if stored := tree["grid"]:
@@ -83,23 +98,9 @@ def build_predictor(tree: dict[str, Any], recipe: Recipe, target: Target, machin
         Threshold(**stored) if (stored := tree["threshold"]) else None,
     )
     fusion = Fusion(target, LateFusion(blends), tree["usual"], grid)
-    check_fusion(fusion, rule, len(branches))
+    _check_fusion(fusion, rule, len(branches))
     coverage = _COVERAGE.validate_python(tree["coverage"])
     return Predictor(recipe, branches, fusion, rule, coverage=coverage)
-
-
-def _state(scorer: Any) -> dict[str, Any]:
-    return scorer.state() if hasattr(scorer, "state") else vars(scorer)
-
-
-def _branch(stored: dict[str, Any], recipe: BranchRecipe, machine: Machine) -> Branch:
-    features = [build_features(recipe, part) for part in recipe.features]
-    for place, part in enumerate(features):
-        state = stored["features"][str(place)]
-        check_learnt(state)
-        part.load_state(state)
-    columns = FeatureUnion(features, stored.get("kept"))
-    return Branch(columns, recipe.head.restore(stored["head"], machine), stored["spread"])
 
 
 def with_columns(weights: bytes, sheet: SheetOptions) -> bytes:
@@ -112,70 +113,11 @@ def with_columns(weights: bytes, sheet: SheetOptions) -> bytes:
     return pack(unpack(weights) | {"columns": columns}) if columns else weights
 
 
-def check_learnt(state: dict[str, Any]) -> None:
-    """What a feature set has learnt is a term or a number for each of its columns."""
-    learnt = [value for name, value in state.items() if name != "width"]  # A starter has only that.
-    if not all(map(_is_terms_or_numbers, learnt)) or len(set(map(len, learnt))) > 1:
-        raise ValueError("the arrays of a feature set do not fit together")
-
-
-def _is_terms_or_numbers(value: object) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.ndim == 1 and value.dtype.kind == "f"
-    return isinstance(value, list) and set(map(type, value)) <= {str}
-
-
-def check_branch(branch: Branch, recipe: BranchRecipe, outputs: int) -> None:
-    if branch.spread.shape[1:] != (outputs,):
-        raise ValueError("a branch was trained for another number of classes")
-    if recipe.form != "vector":
-        return
-    for part, learnt in zip(recipe.features, branch.columns.features, strict=True):
-        if (names := getattr(part, "columns", None)) and len(names) != learnt.width:
-            raise ValueError(f"{part.label} has {len(names)} columns, and {learnt.width} were learnt from")
-    blank = branch.columns.narrow(np.zeros((1, sum(part.width for part in branch.columns.features))))
-    scorer: Any = branch.scorer
-    if isinstance(scorer, TreeScorer):
-        _check_forest(scorer, blank.shape[1])
-    if recipe.is_network:
-        fits = (scorer.shape.width, scorer.shape.outputs) == (blank.shape[1], len(branch.spread))
-    else:
-        fits = scorer.scores(blank).shape == (1, len(branch.spread))
-    if blank.ndim != 2 or not fits:
-        raise ValueError("a head's arrays do not fit its features")
-
-
-def _check_forest(forest: TreeScorer, features: int) -> None:
-    """Trees that shared nodes could each walk through all of them."""
-    nodes, splits = len(forest.feature), forest.feature >= 0
-    reached = np.concatenate([forest.roots, forest.children[splits].ravel()])
-    shapes = forest.threshold.shape, forest.children.shape, forest.value.shape[:-1]
-    if shapes != ((nodes,), (nodes, 2), (nodes,)) or not np.array_equal(np.sort(reached), np.arange(nodes)):
-        raise ValueError("a forest's nodes do not make up separate trees")
-    if forest.value.dtype.kind != "f":
-        raise ValueError("a forest's values are not real numbers")
-    if forest.feature.max() >= features:
-        raise ValueError("a tree asks for a feature that its branch lacks")
-
-
-def check_fusion(fusion: Fusion, rule: DecisionRule, branches: int) -> None:
-    """Takes a row of two stretches through the steps after the branches."""
-    outputs = rule.target.outputs
-    for subset, blend in fusion.late.blends.items():
-        if (blend.weights.shape, blend.bias.shape) != ((len(subset),), (outputs,)):
-            raise ValueError("the fusion's arrays do not fit the branches")
-    if rule.priors.shape != (max(outputs, 2),) or rule.tails.shape != (outputs, 2):
-        raise ValueError("it was trained for another number of classes")
-    with np.errstate(all="ignore"):
-        logits, _ = fusion.stacked(np.zeros((branches, 2, outputs)))
-        rule.scores(*rule.pool(logits, np.array([2])))
-
-
-_JSON = ".json"
-
-
 def pack(tree: Mapping[str, Any]) -> bytes:
-    """Nested dictionaries become paths. A value that is not an array is stored as the bytes of its JSON."""
+    """A tree of arrays and plain values as one safetensors file.
+
+    Nested dictionaries become paths. A value that is not an array is stored as the bytes of its JSON.
+    """
     arrays = {}
 
     def add(prefix: str, node: Mapping[str, Any]) -> None:
@@ -192,7 +134,7 @@ def pack(tree: Mapping[str, Any]) -> bytes:
 
 
 def unpack(content: bytes) -> dict[str, Any]:
-    """Raises ValueError."""
+    """The tree that `pack` stored. Raises ValueError."""
     try:
         arrays = load(content)
     except (SafetensorError, KeyError, AttributeError) as error:  # The last two: a type that NumPy lacks.
@@ -211,3 +153,80 @@ def unpack(content: bytes) -> dict[str, Any]:
                 raise ValueError(f"'{parent}' is both a value and a group of them")
         node[name.removesuffix(_JSON)] = parse_json(array.tobytes()) if name.endswith(_JSON) else array
     return tree
+
+
+def _fields(part: object) -> dict[str, Any]:
+    return {key: getattr(part, key) for key in _STORED_KEYS[type(part)]}
+
+
+def _state(scorer: Any) -> dict[str, Any]:
+    return scorer.state() if hasattr(scorer, "state") else _fields(scorer)
+
+
+def _branch(stored: dict[str, Any], recipe: BranchRecipe, machine: Machine) -> Branch:
+    features = [build_features(recipe, part) for part in recipe.features]
+    for index, part in enumerate(features):
+        state = stored["features"][str(index)]
+        _check_state(state)
+        part.load_state(state)
+    columns = FeatureUnion(features, stored.get("kept"))
+    return Branch(columns, recipe.head.restore(stored["head"], machine), stored["spread"])
+
+
+def _check_state(state: dict[str, Any]) -> None:
+    """Raise unless a feature set's state is a term or a number for each of its columns."""
+    learnt = [value for name, value in state.items() if name != "width"]  # A starter has only that.
+    if not all(map(_is_terms_or_numbers, learnt)) or len(set(map(len, learnt))) > 1:
+        raise ValueError("the arrays of a feature set do not fit together")
+
+
+def _is_terms_or_numbers(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 1 and value.dtype.kind == "f"
+    return isinstance(value, list) and set(map(type, value)) <= {str}
+
+
+def _check_branch(branch: Branch, recipe: BranchRecipe, outputs: int) -> None:
+    if branch.projection.shape[1:] != (outputs,):
+        raise ValueError("a branch was trained for another number of classes")
+    if recipe.form != "vector":
+        return
+    for part, learnt in zip(recipe.features, branch.columns.features, strict=True):
+        if (names := getattr(part, "columns", None)) and len(names) != learnt.width:
+            raise ValueError(f"{part.label} has {len(names)} columns, and {learnt.width} were learnt from")
+    blank = branch.columns.narrow(np.zeros((1, sum(part.width for part in branch.columns.features))))
+    scorer: Any = branch.scorer
+    if isinstance(scorer, TreeScorer):
+        _check_forest(scorer, blank.shape[1])
+    if recipe.is_network:
+        fits = (scorer.shape.width, scorer.shape.outputs) == (blank.shape[1], len(branch.projection))
+    else:
+        fits = scorer.scores(blank).shape == (1, len(branch.projection))
+    if blank.ndim != 2 or not fits:
+        raise ValueError("a head's arrays do not fit its features")
+
+
+def _check_forest(forest: TreeScorer, features: int) -> None:
+    """Raise unless the trees are separate. Trees that shared nodes could each walk through all of them."""
+    nodes, splits = len(forest.feature), forest.feature >= 0
+    reached = np.concatenate([forest.roots, forest.children[splits].ravel()])
+    shapes = forest.threshold.shape, forest.children.shape, forest.value.shape[:-1]
+    if shapes != ((nodes,), (nodes, 2), (nodes,)) or not np.array_equal(np.sort(reached), np.arange(nodes)):
+        raise ValueError("a forest's nodes do not make up separate trees")
+    if forest.value.dtype.kind != "f":
+        raise ValueError("a forest's values are not real numbers")
+    if forest.feature.max() >= features:
+        raise ValueError("a tree asks for a feature that its branch lacks")
+
+
+def _check_fusion(fusion: Fusion, rule: DecisionRule, branches: int) -> None:
+    """Raise unless a row of two segments can be taken through the steps after the branches."""
+    outputs = rule.target.outputs
+    for subset, blend in fusion.late.blends.items():
+        if (blend.weights.shape, blend.bias.shape) != ((len(subset),), (outputs,)):
+            raise ValueError("the fusion's arrays do not fit the branches")
+    if rule.priors.shape != (max(outputs, 2),) or rule.tails.shape != (outputs, 2):
+        raise ValueError("it was trained for another number of classes")
+    with np.errstate(all="ignore"):
+        logits, _ = fusion.stacked(np.zeros((branches, 2, outputs)))
+        rule.scores(*rule.pool(logits, np.array([2])))

@@ -1,4 +1,4 @@
-"""N-grams as a branch's features, with their effects credited to the words as they were written."""
+"""N-grams as a branch's features, with their attributions credited to the words as they were written."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,8 @@ from nadakata.text.ngram_coder import NgramCoder
 
 
 class WordFeatures:
+    """The n-grams of a transcript, as one sparse vector a row."""
+
     def __init__(self, ngrams: NgramCoder) -> None:
         self._ngrams = ngrams
 
@@ -35,7 +37,7 @@ class WordFeatures:
     def name_attributions(
         self, clip: ClipFeatures, columns: np.ndarray, attributions: np.ndarray
     ) -> Attributions:
-        """An n-gram's effect is shared among the words that hold it. One that is absent has no name."""
+        """Each n-gram's attribution, shared among the words that hold it. One that is absent has no name."""
         shares = dict(zip(columns.tolist(), attributions.tolist(), strict=True))
         held = {
             word: sorted(own & shares.keys())
@@ -43,7 +45,7 @@ class WordFeatures:
         }
         for column, holders in Counter(chain.from_iterable(held.values())).items():
             shares[column] /= holders
-        # Equal effects are listed in this order, which does not depend on the order of the words.
+        # Equal attributions are listed in this order, which does not depend on the order of the words.
         words = sorted(filter(held.__getitem__, held), key=lambda word: held[word][0])
         return {f'"{word}"': sum(map(shares.__getitem__, held[word])) for word in words}
 
@@ -62,7 +64,10 @@ class WordFeatures:
 
 
 class TokenFeatures(WordFeatures):
-    """A token is its n-gram's column plus 1, since 0 is none. Unknown n-grams are left out."""
+    """The n-grams of a transcript in the order said, for the networks.
+
+    A token is its n-gram's column plus 1, since 0 is none. Unknown n-grams are left out.
+    """
 
     @property
     def width(self) -> int:

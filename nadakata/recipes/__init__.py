@@ -1,1 +1,1 @@
-"""The catalogue, the recipe files, and the fitted model with its files."""
+"""Recipes: their schema, the parts that they can name, their TOML files and their search spaces."""

@@ -21,41 +21,51 @@ if TYPE_CHECKING:
 
 
 class PlainHead(Settings):
+    """A head that is not a network. It reads one vector a row."""
+
     reads: ClassVar[frozenset[str]] = frozenset({"vector"})
     scorer: ClassVar[type] = LinearScorer
 
     def restore(self, state: Mapping[str, Any], machine: Machine) -> Scorer:
+        """The fitted head from its stored arrays."""
         return self.scorer(**state)
 
 
 class Ridge(PlainHead):
+    """The head `ridge`. Without `alpha`, it chooses one on held-out speakers."""
+
     name: Literal["ridge"]
     alpha: Positive | None = None
 
     def classifier(self, *, balance: bool, seed: int) -> "ClassifierHead":
+        """The unfitted estimator for classes."""
         from nadakata.heads.ridge import RidgeClassifierHead
 
         return RidgeClassifierHead(self.alpha, balance=balance)
 
     def regressor(self, *, seed: int) -> "RegressorHead":
+        """The unfitted estimator for a number."""
         from nadakata.heads.ridge import RidgeRegressorHead
 
         return RidgeRegressorHead(self.alpha)
 
 
 class Logistic(PlainHead):
-    """Has no form for numbers: `Recipe.for_numbers` puts ridge in its place."""
+    """The head `logistic`. It has no form for numbers: `Recipe.for_target` puts ridge in its place."""
 
     name: Literal["logistic"]
     c: Positive = 1.0
 
     def classifier(self, *, balance: bool, seed: int) -> "ClassifierHead":
+        """The unfitted estimator for classes."""
         from nadakata.heads.logistic import LogisticHead
 
         return LogisticHead(self.c, balance=balance)
 
 
 class Forest(PlainHead):
+    """The head `forest`: a random forest."""
+
     scorer: ClassVar[type] = TreeScorer
     name: Literal["forest"]
     trees: Count = 200
@@ -63,28 +73,36 @@ class Forest(PlainHead):
     min_leaf: Count = 1
 
     def classifier(self, *, balance: bool, seed: int) -> "ClassifierHead":
+        """The unfitted estimator for classes."""
         from nadakata.heads.forest import ForestClassifierHead
 
         return ForestClassifierHead(**self.model_dump(exclude={"name"}), balance=balance, random_state=seed)
 
     def regressor(self, *, seed: int) -> "RegressorHead":
+        """The unfitted estimator for a number."""
         from nadakata.heads.forest import ForestRegressorHead
 
         return ForestRegressorHead(**self.model_dump(exclude={"name"}), random_state=seed)
 
 
 class Stacking(Settings):
+    """The fusion `stacking`, which learns each branch's weight."""
+
     name: Literal["stacking"]
 
     def build(self, branches: list[str]) -> Joiner:
+        """The joiner that weighs the named branches."""
         return stack
 
 
 class Mean(Settings):
+    """The fusion `mean`, in the proportions of `weights`. A branch that is not named has the weight 1."""
+
     name: Literal["mean"]
     weights: dict[str, Positive] = {}
 
     def build(self, branches: list[str]) -> Joiner:
+        """The joiner that weighs the named branches."""
         return weighted_mean(np.array([self.weights.get(branch, 1.0) for branch in branches]))
 
 
@@ -99,18 +117,25 @@ class GridFusion(Settings):
         return [FeatureSpec(Contours(step=self.step)), FeatureSpec(Mfcc(name="mfcc", step=self.step))]
 
     def build(self, branches: list[str]) -> Joiner:
+        """The joiner that weighs the named branches."""
         return stack
 
 
 class LstmFusion(GridFusion, Lstm):
+    """The fusion `lstm`."""
+
     name: Literal["lstm"]
 
 
 class CnnFusion(GridFusion, Cnn1d):
+    """The fusion `cnn`."""
+
     name: Literal["cnn"]  # type: ignore[assignment]
 
 
 class Ngrams(Settings):
+    """The feature set `ngrams`: word or character n-grams of the transcript."""
+
     form: ClassVar[str] = "vector"
     name: Literal["ngrams"]
     weighting: Literal["tfidf", "bow"] = "tfidf"
@@ -129,11 +154,12 @@ class Ngrams(Settings):
 
     @property
     def label(self) -> str:
+        """Its name in reports, such as tfidf-word-1-2."""
         return "-".join([self.weighting, self.unit, *map(str, sorted(set(self.sizes)))])
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """Those of `NgramCoder` and `NgramFeatures`."""
+        """The keywords of `NgramCoder` and `NgramFeatures`."""
         same = self.model_dump(exclude={"name", "sizes", "min_rows"})
         return {"ngrams": (self.sizes[0], self.sizes[1]), "min_df": self.min_rows, **same}
 
@@ -157,5 +183,5 @@ FusionSetting = Annotated[FusionPart, Field(discriminator="name"), BeforeValidat
 
 
 def by_name(parts: Any) -> dict[str, type[Settings]]:
-    """The classes in one of the unions above."""
+    """The classes in one of the unions above, by the names that recipes give them."""
     return {name: part for part in get_args(parts) for name in get_args(part.model_fields["name"].annotation)}

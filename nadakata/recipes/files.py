@@ -19,12 +19,34 @@ from nadakata.io.tables.paths import PathResolver
 from nadakata.io.text_files import read_text
 from nadakata.recipes.recipe import FORMAT_VERSION, Recipe, check_recipe
 
+PATH_KEYS = ("background", "classifier", "model", "pretrained")
+_FREE_TEXT = (*PATH_KEYS, "description", "search", "tuned_on")
+_NAMED_BY_THE_USER = ("branches", "weights")
+_PATH = re.compile(rf'\b((?:{"|".join(PATH_KEYS)}) ?= ?")([^"\n]*+)"', re.IGNORECASE)
+_LONE_BACKSLASH = re.compile(r"\\(?!u[0-9a-fA-F]{4})")
+# A string that is never closed takes the rest, so that nothing is searched twice.
+_STRING_OR_COMMENT = re.compile(
+    r'("""(?:[^"\\]|\\.|"(?!""))*+(?:""")?|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'''(?:[^']|'(?!''))*+(?:''')?|'[^'\n]*+'?|#[^\n]*+)",
+    re.DOTALL,
+)
+_CURLY_DOUBLE, _CURLY_SINGLE = re.compile("[“”„]"), re.compile("[‘’]")
+_DECIMAL_COMMA = re.compile(r"= *+([+-]?\d++,\d++)")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_TRUTH = re.compile(r"(= *+)(true|false)\b", re.IGNORECASE)
+_FENCE = re.compile(r"^```\w*+$", re.MULTILINE)
+_LONG_KEY = re.compile(rf"(?:\.[^.,=\n]*+){{{MOST_NESTING}}}")
+_NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d{1,15})?")
+_TOO_DEEP = f"it is nested over {MOST_NESTING} levels deep"
+
 
 def built_in() -> dict[str, Path]:
+    """The files of the built-in recipes, by name."""
     return {file.stem: file for file in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
 
 
 def find_recipe(recipe: str | Path) -> Path:
+    """The file of a built-in recipe's name or of a path. Raises UsageError."""
     path = built_in().get(str(recipe)) or Path(recipe).expanduser()
     if path.suffix.lower() != ".toml" and not path.is_file():
         raise UsageError(f"{unknown_choice('recipe', str(recipe), built_in())} Or name a .toml file.")
@@ -52,36 +74,17 @@ def read_recipe(recipe: str | Path) -> tuple[str, Recipe]:
 
 
 def recipe_text(recipe: Recipe) -> str:
-    """Every setting is written out, so that the file means the same when a default changes."""
+    """A recipe as TOML, with every setting written out so that it means the same when a default changes."""
     content = recipe.model_dump(mode="json", exclude_none=True, exclude={"search", "tuned_on"})
     last = recipe.model_dump(mode="json", exclude_defaults=True, include={"search", "tuned_on"})
     return tomli_w.dumps(content | last, multiline_strings=True)
 
 
-PATH_KEYS = ("background", "classifier", "model", "pretrained")
-_FREE_TEXT = (*PATH_KEYS, "description", "search", "tuned_on")
-_NAMED_BY_THE_USER = ("branches", "weights")
-
-_PATH = re.compile(rf'\b((?:{"|".join(PATH_KEYS)}) ?= ?")([^"\n]*+)"', re.IGNORECASE)
-_LONE_BACKSLASH = re.compile(r"\\(?!u[0-9a-fA-F]{4})")
-# A string that is never closed takes the rest, so that nothing is searched twice.
-_STRING_OR_COMMENT = re.compile(
-    r'("""(?:[^"\\]|\\.|"(?!""))*+(?:""")?|"(?:[^"\\\n]|\\.)*+"?'
-    r"|'''(?:[^']|'(?!''))*+(?:''')?|'[^'\n]*+'?|#[^\n]*+)",
-    re.DOTALL,
-)
-_CURLY_DOUBLE, _CURLY_SINGLE = re.compile("[“”„]"), re.compile("[‘’]")
-_DECIMAL_COMMA = re.compile(r"= *+([+-]?\d++,\d++)")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_TRUTH = re.compile(r"(= *+)(true|false)\b", re.IGNORECASE)
-_FENCE = re.compile(r"^```\w*+$", re.MULTILINE)
-_LONG_KEY = re.compile(rf"(?:\.[^.,=\n]*+){{{MOST_NESTING}}}")
-_NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d{1,15})?")
-_TOO_DEEP = f"it is nested over {MOST_NESTING} levels deep"
-
-
 def parse_toml(text: str) -> dict[str, Any]:
-    """Slips that can mean only one thing are mended. Raises ValueError."""
+    """The content of TOML as typed in a word processor or on Windows. Raises ValueError.
+
+    Slips that can mean only one thing are mended.
+    """
     text = _PATH.sub(_backslashes_as_typed, text)
     with suppress(tomllib.TOMLDecodeError):
         return _parsed(text)
@@ -166,7 +169,7 @@ def with_folders_found(value: Any, folder: Path, key: str = "") -> Any:
 
 
 def _found(name: str, folder: Path) -> str:
-    """A name that is found as it stands, or nowhere, stays: it may be a Hugging Face model's."""
+    """The folder of that name. A name found as it stands, or nowhere, stays: it may be a model's."""
     beside = _folder_named(name, folder)
     if not exists(Path(name)):
         return str(beside or _folder_named(name, Path.cwd()) or name)

@@ -13,6 +13,7 @@ from nadakata.acoustic.transforms.settings import Augmentation, Preparation
 from nadakata.core import limits
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Count, Settings
+from nadakata.core.target import Target
 from nadakata.extraction.request import TRANSCRIPT, FeatureSpec
 from nadakata.heads.networks.catalogue import NetworkPart
 from nadakata.io.bounds import PastLimitError, check_most
@@ -38,6 +39,8 @@ from nadakata.text import sets as text_sets
 
 
 class BranchRecipe(Settings):
+    """One branch of a recipe: feature sets, a head that can read them, and how its audio is altered."""
+
     features: Annotated[list[FeatureSetting], Field(min_length=1)]
     head: HeadSetting
     prepare: Preparation | None = None
@@ -85,27 +88,33 @@ class BranchRecipe(Settings):
         )
 
     def form_of(self, part: FeaturePart) -> str:
+        """How `part` reaches the head: as a "vector", as "frames" or as "tokens"."""
         if isinstance(part, Ngrams) and "tokens" in self.head.reads:
             return "tokens"
         return "vector" if isinstance(part, Starter) else part.form
 
     @property
     def form(self) -> str:
+        """The form that all its feature sets share."""
         return self.form_of(self.features[0])
 
     @property
     def is_network(self) -> bool:
+        """Whether its head is a neural network."""
         return isinstance(self.head, NetworkPart)
 
     @property
     def hears_audio(self) -> bool:
+        """Whether it reads more of a recording than its words."""
         return any(map(hears_audio, self.features))
 
     @property
     def copies(self) -> int:
+        """How many augmented copies of each row it learns from."""
         return self.augment.copies if self.augment else 0
 
     def measure(self, part: FeatureSettings, copy: int = 0) -> FeatureSpec:
+        """The feature spec for `part`, of the audio itself or of one augmented `copy`."""
         if part.reads_text:
             return FeatureSpec(part)
         return FeatureSpec(part, self.prepare, self.augment if copy else None, copy)
@@ -123,6 +132,7 @@ class BranchRecipe(Settings):
 
 
 def hears_audio(part: FeaturePart) -> bool:
+    """Whether a feature set is computed from the sound, and not from the words."""
     return isinstance(part, FeatureSettings) and not part.reads_text
 
 
@@ -134,6 +144,8 @@ Rate = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Recipe(Settings):
+    """What to train: named branches, their fusion, and how verdicts are decided."""
+
     format_version: Annotated[int, Field(ge=1)]
     description: str = ""
     balance: bool = True
@@ -163,14 +175,17 @@ class Recipe(Settings):
 
     @property
     def sources(self) -> frozenset[str]:
+        """What its branches read of a clip."""
         return frozenset().union(*(branch.sources for branch in self.branches.values()))
 
     @property
     def parts(self) -> list[FeaturePart]:
+        """The feature sets of all its branches."""
         return [part for branch in self.branches.values() for part in branch.features]
 
     @property
     def starters(self) -> list[Starter]:
+        """The starters among its feature sets, each once."""
         return list(dict.fromkeys(part for part in self.parts if isinstance(part, Starter)))
 
     @property
@@ -180,17 +195,21 @@ class Recipe(Settings):
 
     @property
     def has_network(self) -> bool:
+        """Whether a head or the fusion is a neural network."""
         return isinstance(self.fusion, GridFusion) or any(one.is_network for one in self.branches.values())
 
     def only(self, names: Collection[str]) -> Self:
+        """The recipe with only the named branches."""
         fusion = self.fusion
         if isinstance(fusion, Mean):
             fusion = Mean(name="mean", weights={k: v for k, v in fusion.weights.items() if k in names})
         branches = {name: branch for name, branch in self.branches.items() if name in names}
         return self.model_copy(update={"branches": branches, "fusion": fusion})
 
-    def for_numbers(self) -> Self:
-        """The recipe for regression: ridge wherever the head was logistic, and no oversampling."""
+    def for_target(self, target: Target) -> Self:
+        """The recipe as it learns `target`. A number takes ridge for logistic, and no oversampling."""
+        if target.categorical:
+            return self
         branches = {}
         for name, branch in self.branches.items():
             head = Ridge(name="ridge") if isinstance(branch.head, Logistic) else branch.head
@@ -200,10 +219,11 @@ class Recipe(Settings):
     def with_values(self, values: Mapping[str, Any]) -> "Recipe":
         """The recipe with each dotted key set, in order. Raises UsageError if that gives no valid recipe."""
 
-        return changed(self, values)
+        return _changed(self, values)
 
 
-def changed(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
+def _changed(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
+    """The recipe with `values` at their dotted keys, such as branches.words.head.c."""
     content = _as_written(recipe)
     for key, value in values.items():
         _set(content, key, deepcopy(value))
@@ -219,7 +239,7 @@ def _as_written(recipe: Recipe) -> dict[str, Any]:
 
 
 def _set(content: dict[str, Any], key: str, value: Any) -> None:
-    """A list's items count from 0, and a list of one needs no number."""
+    """Set one dotted key. A list's items count from 0, and a list of one needs no number."""
     *parents, last = key.split(".")
     node: Any = content
     for depth, step in enumerate(parents):
@@ -252,6 +272,7 @@ def _locate(node: Any, step: str, key: str) -> tuple[Any, Any]:
 
 
 def check_recipe(content: Any, subject: str) -> Recipe:
+    """The recipe that `content` describes. Raises UsageError, which says what is wrong with `subject`."""
     try:
         recipe = Recipe.model_validate(content)
         check_settings(recipe)  # Or a model could be trained that no one can load.
@@ -287,7 +308,7 @@ def _explain(fault: Any) -> str:
 
 
 def _keys(path: list[Any]) -> list[Any]:
-    """Without the name of the part, which follows its key in the path but not in the file."""
+    """A fault's path without the name of the part, which follows its key there but not in the file."""
     match path:
         case ["branches", _, "features", _, _, *rest] | ["branches", _, "head", _, *rest]:
             return [*path[:3], *rest]
@@ -319,7 +340,7 @@ def _owner(path: list[Any]) -> type[Settings]:
 
 
 def check_settings(recipe: Recipe) -> None:
-    """Those that take memory in scoring, and that no array's shape vouches for."""
+    """Raise PastLimitError for a setting that takes memory in scoring, unbounded by any array's shape."""
     for network in (recipe.fusion, *(branch.head for branch in recipe.branches.values())):
         for setting in ("stride", "pool"):
             check_most(f"a network's {setting}", getattr(network, setting, 1), limits.MOST_STRIDE)

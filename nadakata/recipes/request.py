@@ -38,6 +38,7 @@ def feature_versions(recipe: Recipe) -> dict[str, int]:
 
 
 def may_use_asr(recipe: Recipe) -> bool:
+    """Whether the recipe can need the speech model, for words or for its encoder."""
     return request_of(recipe).transcript or any(isinstance(part, Voice) for part in recipe.parts)
 
 
@@ -50,4 +51,5 @@ def uses_asr(recipe: Recipe, rows: Sequence[Row]) -> bool:
 
 
 def encoder_names(recipe: Recipe) -> list[str]:
+    """The names of the pretrained encoders that the recipe reads, besides the speech model."""
     return sorted({spec.model for spec in request_of(recipe).features if spec.model})

@@ -37,7 +37,7 @@ def spaces_of(recipe: Recipe) -> dict[str, Space]:
 
 
 def within(spaces: Mapping[str, Space], recipe: Recipe, dropped: set[str]) -> dict[str, Space]:
-    """Without the keys of the branches that were `dropped` to make `recipe`, or that depend on such keys."""
+    """The spaces without the keys of branches `dropped` to make `recipe`, or that depend on those."""
     kept: dict[str, Space] = {}
     joins = len(recipe.branches) > 1 or isinstance(recipe.fusion, GridFusion)
     for key, space in spaces.items():
@@ -99,7 +99,7 @@ def _check_key(key: str, space: Space, spaces: Mapping[str, Space]) -> None:
 
 
 def _checked(recipe: Recipe, key: str, spaces: Mapping[str, Space]) -> Space:
-    """`low = 0, high = 1` is a range of fractions if the setting takes them."""
+    """The space of `key`, once tried. `low = 0, high = 1` is of fractions if the setting takes them."""
     probes(recipe, key, spaces)
     space = spaces[key]
     if (
@@ -132,6 +132,7 @@ def _ends(space: Space) -> list[Any]:
 
 
 def accepted(recipe: Recipe, values: Mapping[str, Any]) -> Recipe | None:
+    """The recipe with these `values`, or None if they give no valid one."""
     try:
         return recipe.with_values(values)
     except UsageError:
@@ -139,6 +140,7 @@ def accepted(recipe: Recipe, values: Mapping[str, Any]) -> Recipe | None:
 
 
 def default_spaces(recipe: Recipe) -> dict[str, Space]:
+    """The spaces for a recipe that names none, from the rules in default_spaces.toml."""
     content, spaces = recipe.model_dump(mode="json"), dict[str, Space]()
     for name, branch in content["branches"].items():
         beside = [part["name"] for part in branch["features"]]
@@ -224,5 +226,6 @@ def _request_key(recipe: Recipe) -> Hashable:
 
 
 def trains_networks(recipe: Recipe, spaces: Mapping[str, Space]) -> bool:
+    """Whether any trial could train a neural network."""
     tried = [recipe, *(probe for key in spaces for probe in probes(recipe, key, spaces))]
     return any(one.has_network for one in tried)

@@ -12,9 +12,10 @@ Number = int | Annotated[float, Field(allow_inf_nan=False)]
 
 
 class Space(Settings):
-    """Either `choices`, or a range from `low` to `high`, which is of whole numbers if both ends are.
+    """The values that a search may give one setting.
 
-    With `when`, the key is searched only while each key named there has one of the values listed.
+    It is either `choices`, or a range from `low` to `high`, which is of whole numbers if both ends are. With
+    `when`, the key is searched only while each key named there has one of the values listed.
     """
 
     low: Number | None = None
@@ -58,6 +59,7 @@ class Space(Settings):
 
     @property
     def whole(self) -> bool:
+        """Whether it is a range of whole numbers."""
         return all(isinstance(number, int) for number in (self.low, self.high, self.step or 1))
 
     def applies(self, values: Mapping[str, Any]) -> bool:
@@ -65,6 +67,7 @@ class Space(Settings):
         return all(key in values and values[key] in allowed for key, allowed in self.when.items())
 
     def holds(self, value: Any) -> bool:
+        """Whether a search could give this value."""
         if self.low is None or self.high is None:
             return value in (self.choices or ())
         if isinstance(value, bool) or not isinstance(value, int | float):
@@ -85,12 +88,12 @@ class Space(Settings):
 
 
 def tidy(number: float) -> float:
-    """Three steps of 0.1 are 0.3."""
+    """The number without rounding noise: three steps of 0.1 are 0.3."""
     return float(f"{number:.12g}")
 
 
 def flattened(table: Mapping[str, Any], is_leaf: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
-    """TOML reads a dotted key without quotes as tables within tables."""
+    """Nested tables as one with dotted keys. TOML reads an unquoted dotted key as nested tables."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, dict) and not is_leaf(value):
@@ -107,7 +110,7 @@ def conditions_first(spaces: Mapping[str, Space]) -> dict[str, Space]:
 
 
 def _is_space(table: dict[str, Any]) -> bool:
-    """A feature set has a `step` too, but in a dotted key that leads on to a table."""
+    """Whether a table is a space. A feature set has a `step` too, but there it leads on to a table."""
     return not table or any(key in Space.model_fields and not isinstance(table[key], dict) for key in table)
 
 

@@ -27,7 +27,10 @@ _MOST_ROWS_FOR_NEAR_COPIES = 100_000
 
 
 class TunedOn(Settings):
-    """`marks` are the hashes in base 64, in no order that tells which belong together."""
+    """The record of the rows that `tune` searched on.
+
+    `marks` are the hashes in base 64, in no order that tells which belong together.
+    """
 
     rows: Count
     salt: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]

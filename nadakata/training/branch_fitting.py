@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from nadakata.core.machine import Machine
-from nadakata.core.target import Target
+from nadakata.core.target import LossOf, Target
 from nadakata.evaluation.metrics import FUSION
 from nadakata.fusion.blend import fit_blend
 from nadakata.fusion.grid import GridCoder, GridCorrection, Timeline, grid_inputs, grid_logits, readable_rows
@@ -25,7 +25,7 @@ OnBranchEpoch = Callable[[str, int, float], None]
 
 @dataclass(frozen=True, eq=False)
 class FitContext:
-    """What every fit over one set of rows shares."""
+    """What every fit over one set of rows shares: their labels and groups, the seed and the machine."""
 
     target: Target
     targets: np.ndarray
@@ -36,11 +36,10 @@ class FitContext:
     on_epoch: OnBranchEpoch | None = None
 
     def estimator(self, head: Any, name: str) -> Any:
+        """The unfitted estimator for the `head` of the branch `name`."""
         on_epoch = partial(self.on_epoch, name) if self.on_epoch else None
         running = {"machine": self.machine, "on_epoch": on_epoch} if isinstance(head, NetworkPart) else {}
-        if self.target.classes is None:
-            return head.regressor(seed=self.seed, **running)
-        return head.classifier(balance=self.balance, seed=self.seed, **running)
+        return self.target.estimator(head, balance=self.balance, seed=self.seed, **running)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,28 +51,30 @@ class BranchFit:
     """
 
     scores: np.ndarray
-    taught: bool
+    fitted: bool
     curve: list[dict[str, float]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def of_network(cls, scores: np.ndarray, head: Any) -> Self:
+        """The fit of a network `head`, with its learning curve and warnings."""
         return cls(scores, True, list(head.history_), list(head.warnings_))
 
 
 def can_learn(targets: np.ndarray) -> bool:
+    """Whether the labels differ at all."""
     return len(np.unique(targets)) > 1
 
 
 def fit_branch(
     name: str, data: BranchInput, training: np.ndarray, context: FitContext, keep: Keep | None = None
 ) -> tuple[Branch | None, BranchFit]:
-    """Learn from the `training` rows that have the branch. The branch is None if they cannot teach."""
+    """The branch learnt from the `training` rows that have it, or None if it cannot be, and its fit."""
     recipe, target = data.recipe, context.target
     rows, others = np.flatnonzero(training & data.present), np.flatnonzero(~training & data.present)
     scores = np.full((len(training), target.outputs), np.nan)
     if not can_learn(context.targets[rows]):
-        return None, BranchFit(scores, taught=False)
+        return None, BranchFit(scores, fitted=False)
     make = partial(_fit_columns, data, rows, others, context)
     key = ("columns", recipe.model_dump_json(exclude={"head", "oversample"}), recipe.form)
     columns, X, origins, unseen = keep(key, make) if keep and recipe.form == "vector" else make()
@@ -86,23 +87,15 @@ def fit_branch(
     if keep and isinstance(recipe.head, Ridge):
         head.reuse = partial(keep, ("decomposition", key, recipe.oversample))
     head.fit(X, targets, groups)
-    spread = _spread(head, target)
+    projection = target.projection(head)
     if len(others):
-        scores[others] = head.scorer_.scores(unseen) @ spread
-    branch = Branch(columns, head.scorer_, spread)
+        scores[others] = head.scorer_.scores(unseen) @ projection
+    branch = Branch(columns, head.scorer_, projection)
     if not recipe.is_network:
-        return branch, BranchFit(scores, taught=True)
+        return branch, BranchFit(scores, fitted=True)
     held_out = rows[head.held_out_[head.held_out_ < len(rows)]]
     scores[held_out] = branch.read(data, held_out).scores()
     return branch, BranchFit.of_network(scores, head)
-
-
-def _spread(head: Any, target: Target) -> np.ndarray:
-    """Puts each of the head's outputs in its class's place, less their mean."""
-    if target.classes is None:
-        return np.eye(1)
-    placing = np.eye(target.outputs)[head.classes_]
-    return placing - placing.mean(axis=0)
 
 
 def as_vectors(data: BranchInput, rows: np.ndarray) -> Matrix:
@@ -141,7 +134,7 @@ def _fit_columns(
 
         labels, classify = (
             (context.targets[origins], context.groups[origins]),
-            bool(context.target.classes),
+            context.target.categorical,
         )
         kept = np.asarray(top_columns(X, *labels, recipe.keep, classify=classify, seed=context.seed))
     columns = replace(columns, kept=kept)
@@ -154,23 +147,23 @@ def fit_grid(
     logits: np.ndarray,
     training: np.ndarray,
     context: FitContext,
-    shares: np.ndarray | None,
+    loss_of: LossOf,
 ) -> tuple[GridCorrection | None, BranchFit]:
-    """Learn from out-of-fold `logits`. The fit's scores are those of the rows kept for early stopping."""
+    """The grid's correction, learnt from out-of-fold `logits`, and its scores for early-stopping rows."""
     own = readable_rows(rows, logits)
     own, scores = own[training[own]], np.full(logits.shape[1:], np.nan)
     targets = context.targets[own]
     if len(np.unique(targets)) < max(2, context.target.outputs):
         cause = "it needs audio in training rows of every class, so the branches are only stacked."
         return None, BranchFit(scores, False, warnings=[cause])
-    coder = GridCoder.fit([row for place in own if (row := rows[place])])
+    coder = GridCoder.fit([row for index in own if (row := rows[index])])
     X = grid_inputs(coder, rows, logits, own)
-    # Evidence is what holds for equally common classes, so they always weigh the same here.
+    # Logits are what holds for equally common classes, so they always weigh the same here.
     head = replace(context, balance=True).estimator(fusion, FUSION).fit(X, targets, context.groups[own])
     held_out = head.held_out_
     parts = (
         grid_logits(head.scorer_, X[held_out]) if len(held_out) else np.empty((2, 0, context.target.outputs))
     )
-    blend = fit_blend(parts, targets[held_out], shares, expected=1.0, penalty=1.0)
+    blend = fit_blend(parts, loss_of(targets[held_out]), expected=1.0, penalty=1.0)
     scores[own[held_out]] = blend.apply(parts)
     return GridCorrection(coder, head.scorer_, blend), BranchFit.of_network(scores, head)

@@ -3,14 +3,13 @@
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures
-from nadakata.core.target import Target
 from nadakata.evaluation.metrics import FUSION
 from nadakata.evaluation.splits import assign_folds
 from nadakata.fusion.grid import Timeline
@@ -29,8 +28,9 @@ _INNER_FOLDS = 5
 
 @dataclass(frozen=True, eq=False)
 class FusionFit:
-    """`logits` is the fusion's for each clip of the pool that some fit did not learn from, and else NaN.
+    """A fitted fusion, with the branches' `fits` and its out-of-fold logits.
 
+    `logits` are the fusion's for each clip of the pool that some fit did not learn from, and else NaN.
     `alone` is the same for each branch by itself.
     """
 
@@ -41,11 +41,11 @@ class FusionFit:
 
 
 class ClipFitter:
-    """A branch is fitted once for each set of training clips.
+    """Fits a recipe's branches and fusion on masks of clips, a branch once for each mask.
 
-    The fusion that scores fold a learns from branches fitted without a and one other fold b. Those also
-    serve the fusion that scores b, so five folds and the final model take 10 + 5 + 1 fits of a branch.
-    A lone network is calibrated on the speakers that it kept for early stopping, and so takes 5 + 1.
+    The fusion that scores fold a learns from branches fitted without a and one other fold b. Those also serve
+    the fusion that scores b, so five folds and the final model take 10 + 5 + 1 fits of a branch. A lone
+    network is calibrated on the speakers that it kept for early stopping, and so takes 5 + 1.
     """
 
     def __init__(
@@ -65,15 +65,18 @@ class ClipFitter:
 
     @cached_property
     def inputs(self) -> dict[str, BranchInput]:
+        """Each branch's prepared input for all the clips."""
         keep = self._keep if self._shared else None
         branches = self._recipe.branches.items()
         return {name: BranchInput(branch, self._clips, training=True, keep=keep) for name, branch in branches}
 
     @cached_property
     def timelines(self) -> list[Timeline | None]:
+        """Each clip's timeline, if the fusion reads a grid."""
         return timelines_of(self._clips, self._recipe.fusion)
 
     def branches(self, training: np.ndarray) -> dict[str, Branch | None]:
+        """Each branch, fitted anew on the `training` clips."""
         branches = {}
         for name in self._recipe.branches:
             branches[name], fit = self._fit_anew(name, training)
@@ -81,22 +84,19 @@ class ClipFitter:
         return branches
 
     def learn(self, training: np.ndarray, pool: np.ndarray) -> FusionFit:
-        """`pool` marks the `training` clips and any others that may be looked at."""
+        """The fusion fitted on the `training` clips. `pool` marks them and all that may be looked at."""
         target, fits = self._context.target, self.fits(training)
-        priors = usual_labels(target, self._context.targets[training])
-        centre, unit = (0, 1) if target.classes else priors
-        targets = (self._context.targets - centre) / unit if target.classes is None else self._context.targets
-        shares, raw = priors if target.classes else None, self._out_of_fold(training, pool)
-        join = self._recipe.fusion.build(list(fits))
-        late = fit_fusion(
-            (raw[:, training] - centre) / unit, targets[training], shares, join, self._subsets(fits)
-        )
+        priors = target.priors(self._context.targets[training])
+        targets, loss_of = target.standardise(self._context.targets, priors), partial(target.loss, priors)
+        raw, join = self._out_of_fold(training, pool), self._recipe.fusion.build(list(fits))
+        scores = target.standardise(raw[:, training], priors)
+        late = fit_fusion(scores, targets[training], loss_of, join, self._subsets(fits))
         fusion = Fusion(target, late, priors)
         stacked = fusion.stacked(raw)[0]
         if not isinstance(self._recipe.fusion, GridFusion):
             return FusionFit(fusion, fits, stacked[0], stacked[1:])
         context = replace(self._context, targets=targets)
-        grid, fit = fit_grid(self._recipe.fusion, self.timelines, stacked, training, context, shares)
+        grid, fit = fit_grid(self._recipe.fusion, self.timelines, stacked, training, context, loss_of)
         fusion = replace(fusion, grid=grid)
         logits = fusion.corrected(stacked, self.timelines)[0]
         if grid:
@@ -104,6 +104,8 @@ class ClipFitter:
         return FusionFit(fusion, fits | {FUSION: fit}, logits, stacked[1:])
 
     def fits(self, training: np.ndarray) -> dict[str, BranchFit]:
+        """Each branch's fit on the `training` clips, from the memo where it is there."""
+
         def fit(name: str) -> BranchFit:
             return self._keep(self._fit_key(name, training), lambda: self._fit_anew(name, training)[1])
 
@@ -163,25 +165,18 @@ class ClipFitter:
             groups,
             folds=_FEWEST_INNER_FOLDS if costly else _INNER_FOLDS,
             seed=context.seed,
-            stratify=context.target.classes is not None,
+            stratify=context.target.categorical,
         )
         return folds
 
     def _subsets(self, fits: dict[str, BranchFit]) -> Iterable[Subset]:
         """Every set of branches that a row can have, whichever of their sources it lacks."""
-        needs = {i: self._recipe.branches[name].sources for i, name in enumerate(fits) if fits[name].taught}
-        for size in range(2, len(needs) + 1):
-            for subset in combinations(needs, size):
-                had = frozenset().union(*(needs[i] for i in subset))
-                if all(i in subset for i, needed in needs.items() if needed <= had):
+        sources = {i: self._recipe.branches[name].sources for i, name in enumerate(fits) if fits[name].fitted}
+        for size in range(2, len(sources) + 1):
+            for subset in combinations(sources, size):
+                had = frozenset().union(*(sources[i] for i in subset))
+                if all(i in subset for i, needed in sources.items() if needed <= had):
                     yield subset
-
-
-def usual_labels(target: Target, targets: np.ndarray) -> np.ndarray:
-    """Each class's share, or the numbers' mean and deviation."""
-    if target.classes is None:
-        return np.array([targets.mean(), targets.std() or 1])
-    return np.bincount(targets, minlength=target.outputs).clip(1e-9) / len(targets)
 
 
 def _digest(content: bytes) -> bytes:

@@ -34,6 +34,14 @@ from nadakata.training.fitter import check_aim
 _KEPT_EXTRACTIONS = 4
 
 
+_DEFAULT_SEGMENT, _SHORTEST_SEGMENT, _LONGEST_SEGMENT = 5.0, 1.0, 30.0
+# Among clips, only a far longer row is a call. Where most rows are long, all but the short ones are.
+_LONG_AMONG_CLIPS, _MOSTLY_LONG = 40.0, 15.0
+_LETTERS_A_SECOND = 14
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_CHECKED_EVERY_ROWS = 100
+
+
 class UsedCheckpoints(NamedTuple):
     """The speech model, if it is used, and the `encoders` by the names that a recipe gives them."""
 
@@ -43,7 +51,10 @@ class UsedCheckpoints(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """`rows` are the manifest's at the places `labelled`."""
+    """The labelled rows of a manifest, and their extracted features for any recipe.
+
+    `rows` are the manifest's at the indices `labelled`.
+    """
 
     manifest: Manifest
     labelled: list[int]
@@ -98,7 +109,8 @@ class Corpus:
         segmented: bool = True,
         rule: LinkRule | None = None,
     ) -> Dataset:
-        recipe = recipe if self.target.classes else recipe.for_numbers()
+        """The dataset for `recipe`, whose clips serve the recipes in `also` too."""
+        recipe = recipe.for_target(self.target)
         check_aim(recipe, self.target)
         clips = self.clips(recipe, also=also, segmented=segmented)
         return build_dataset(
@@ -124,7 +136,10 @@ class Corpus:
     def checkpoints(
         self, recipe: Recipe, rows: Sequence[Row] | None = None, clips: Sequence[ClipFeatures] = ()
     ) -> UsedCheckpoints:
-        """Those that `rows`, or all, go through. The starters' classifiers count if any of `clips` went to them."""
+        """The checkpoints that `rows`, or all, go through.
+
+        The starters' classifiers count if any of `clips` went to them.
+        """
         found = self._extractor.checkpoints
         said = [segment.transcript for segment in segments_of(clips)[0] if segment.transcript]
         classifiers: list[str] = []
@@ -136,7 +151,8 @@ class Corpus:
         return UsedCheckpoints(found.asr if uses_asr(recipe, rows or self.rows) else None, encoders)
 
     def cutting(self, recipe: Recipe) -> Segmentation | None:
-        return training_segmentation(recipe, self._lengths)
+        """How long rows are cut into segments for `recipe`. None if all are learnt from whole."""
+        return _training_segmentation(recipe, self._lengths)
 
     @cached_property
     def _lengths(self) -> list[float]:
@@ -160,13 +176,16 @@ def read_corpus(
     folds: int = 2,
     out: str | Path | None = None,
 ) -> Corpus:
-    """Raises whatever the manifest alone shows to be wrong. `out` is a file that will be written."""
+    """The corpus in a manifest. Raises whatever the manifest alone shows to be wrong.
+
+    `out` is a file that will be written.
+    """
     manifest = read_inputs(inputs, settings.sheet, training=True, out=out)
     kept = _labelled(manifest)
     labelled, rows = list(kept), list(kept.values())
-    goal = infer_target(rows, task)
-    check_rows(rows, goal, folds)
-    return Corpus(manifest, labelled, rows, goal.with_positive(positive), settings)
+    target = infer_target(rows, task)
+    check_rows(rows, target, folds)
+    return Corpus(manifest, labelled, rows, target.with_positive(positive), settings)
 
 
 def _all_branches(recipe: Recipe, others: Sequence[Recipe]) -> Recipe:
@@ -178,7 +197,7 @@ def _all_branches(recipe: Recipe, others: Sequence[Recipe]) -> Recipe:
 
 
 def _labelled(manifest: Manifest) -> dict[int, Row]:
-    """By their places. Also the rows with an error, whose label may be what could not be read."""
+    """The labelled rows by index, and those with an error, whose label may be what could not be read."""
     if manifest.column("label") is None:
         raise UsageError(
             f"Training needs a manifest with a 'label' column. The columns found: "
@@ -191,14 +210,8 @@ def _labelled(manifest: Manifest) -> dict[int, Row]:
     return rows
 
 
-_USUAL_STRETCH, _SHORTEST_STRETCH, _LONGEST_STRETCH = 5.0, 1.0, 30.0
-# Among clips, only a far longer row is a call. Where most rows are long, all but the short ones are.
-_LONG_AMONG_CLIPS, _MOSTLY_LONG = 40.0, 15.0
-_LETTERS_A_SECOND = 14
-
-
-def training_segmentation(recipe: Recipe, lengths: Sequence[float]) -> Segmentation | None:
-    """From the `lengths` of the rows with audio. None if all are learnt from whole."""
+def _training_segmentation(recipe: Recipe, lengths: Sequence[float]) -> Segmentation | None:
+    """How to cut training rows, from the `lengths` of those with audio. None if all are learnt from whole."""
     if recipe.stretch_seconds == "whole" or not len(lengths):
         return None
     if seconds := recipe.stretch_seconds:
@@ -208,7 +221,7 @@ def training_segmentation(recipe: Recipe, lengths: Sequence[float]) -> Segmentat
             else None
         )
     if np.median(lengths) > _MOSTLY_LONG:
-        return Segmentation(seconds=_USUAL_STRETCH, longest=2 * _USUAL_STRETCH, by_side=True)
+        return Segmentation(seconds=_DEFAULT_SEGMENT, longest=2 * _DEFAULT_SEGMENT, by_side=True)
     if max(lengths) <= _LONG_AMONG_CLIPS:
         return None
     short = [length for length in lengths if length <= _LONG_AMONG_CLIPS]
@@ -216,7 +229,10 @@ def training_segmentation(recipe: Recipe, lengths: Sequence[float]) -> Segmentat
 
 
 def scoring_segmentation(recipe: Recipe, clips: Sequence[ClipFeatures]) -> Segmentation | None:
-    """For a model that learnt from these `clips` whole. A text counts as long as it takes to say."""
+    """How a model that learnt from these `clips` whole cuts long recordings: into segments like them.
+
+    A text counts as long as it takes to say.
+    """
     if recipe.stretch_seconds == "whole":
         return None
     if seconds := recipe.stretch_seconds:
@@ -231,12 +247,8 @@ def scoring_segmentation(recipe: Recipe, clips: Sequence[ClipFeatures]) -> Segme
 
 def _like(lengths: Sequence[float]) -> Segmentation:
     typical, most = np.quantile(lengths, [0.75, 0.99])
-    seconds = round(float(np.clip(typical, _SHORTEST_STRETCH, _LONGEST_STRETCH)), 1)
+    seconds = round(float(np.clip(typical, _SHORTEST_SEGMENT, _LONGEST_SEGMENT)), 1)
     return Segmentation(seconds=seconds, longest=round(max(1.5 * float(most), 3 * seconds), 1))
-
-
-_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-_CHECKED_EVERY_ROWS = 100
 
 
 def gather_within_memory(
@@ -281,14 +293,14 @@ def _check_fits(needed: int, recordings: int) -> None:
 
 
 def memory_limit() -> int:
-    """In bytes, swap included: the machine's, or that of the container or cluster job if it is less."""
+    """The bytes of memory and swap that may be used: the machine's, or a container's or cluster job's."""
     import psutil
 
     return min([psutil.virtual_memory().total, *_group_limits()]) + psutil.swap_memory().total
 
 
 def _group_limits() -> list[int]:
-    """Those of this process's control group on Linux and of the groups above it, in versions 2 and 1."""
+    """The memory limits of this process's Linux control group and those above it, in versions 2 and 1."""
     limits = []
     for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
         _, controllers, group = line.split(":", 2)

@@ -33,12 +33,16 @@ class Sketches:
     signatures: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Sketches":
+        """Those of the given `rows`."""
         return Sketches(self.recoded[rows], self.signatures[rows])
 
 
 @dataclass(frozen=True)
 class LinkRule:
-    """Links leave each class `per_class` groups. A `released` study keeps the groups that it began with."""
+    """How far links between rows may merge groups.
+
+    Links leave each class `per_class` groups. A `released` study keeps the groups that it began with.
+    """
 
     per_class: int = 2
     released: bool = False
@@ -46,11 +50,12 @@ class LinkRule:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`recipe` keeps the branches that these rows can teach.
+    """The usable rows of a corpus for one recipe: their clips, targets, groups and folds.
 
-    Among all the labelled rows, `places` numbers these, and `unusable` marks those that no branch can score.
-    `searched` marks the rows on which `tune` chose the recipe, which test it only if no others can.
-    `copies` are the groups that ignoring speakers would leave, and `signatures` those of the rows' sounds.
+    `recipe` keeps the branches that these rows can train. Among all the labelled rows, `places` are the
+    indices of these, and `unusable` marks those that no branch can score. `searched` marks the rows on which
+    `tune` chose the recipe, which test it only if no others can. `copies` are the groups that ignoring
+    speakers would leave, and `signatures` those of the rows' sounds.
     """
 
     recipe: Recipe
@@ -70,6 +75,7 @@ class Dataset:
 
     @property
     def tested(self) -> np.ndarray:
+        """A mask of the rows that the figures come from."""
         held_out = self.folds == TEST if self.given_split else np.ones(len(self.folds), dtype=bool)
         if self.searched is None:
             return held_out
@@ -83,14 +89,14 @@ class Dataset:
 
     @property
     def trained(self) -> np.ndarray:
-        """The rows that the saved model learns from."""
+        """A mask of the rows that the saved model learns from."""
         return self.folds == TRAIN if self.given_split else np.ones(len(self.folds), dtype=bool)
 
 
 def check_rows(rows: Sequence[Row], target: Target, folds: int) -> None:
     """Raise whatever the manifest alone shows to be wrong, before any audio is read."""
     sound = [row for row in rows if not row.error]
-    with _blaming([row.error for row in rows]):
+    with _naming_failures([row.error for row in rows]):
         _check_split(sound, target, folds)
 
 
@@ -106,20 +112,20 @@ def build_dataset(
     sketches: Sketches | None = None,
     rule: LinkRule | None = None,
 ) -> Dataset:
-    """Leave out the `rows` that failed, have no usable branch or would leak into the test.
+    """The dataset of `rows`, without those that failed, have no usable branch or would leak into the test.
 
     Without `need_branch`, the rows have features besides the recipe's, and are usable with none of those.
     """
     targets = target.encode(rows)
-    scores_silence = target.classes is not None and _silence_is_a_class(rows, clips)
+    scores_silence = target.categorical and _silence_is_a_class(rows, clips)
     clips = clips if scores_silence else without_silence(clips)
     given_split = any(row.split for row in rows)
     is_test = np.array([row.split == "test" for row in rows])
     read = np.array([clip.error is None for clip in clips])
-    with _blaming([clip.error for clip in clips]):
+    with _naming_failures([clip.error for clip in clips]):
         usable, notes = read, list[str]()
         if need_branch:
-            recipe, notes = _teachable(recipe, clips, targets, read & ~is_test)
+            recipe, notes = _trainable(recipe, clips, targets, read & ~is_test)
             usable = np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
         places = np.flatnonzero(usable)
         used, sketches = list(compress(rows, usable)), sketches and sketches.take(places)
@@ -148,7 +154,7 @@ def build_dataset(
     if given_split:
         numbers = np.where(is_test[places], TEST, TRAIN)
     else:
-        numbers = assign_folds(targets, groups, folds=folds, seed=seed, stratify=target.classes is not None)
+        numbers = assign_folds(targets, groups, folds=folds, seed=seed, stratify=target.categorical)
     data = Dataset(
         recipe,
         target,
@@ -164,10 +170,10 @@ def build_dataset(
         grouping.copies[~leaking],
         sketches.signatures[~leaking] if sketches else None,
     )
-    return _minding_search(data, [rows[i] for i in places])
+    return _mark_searched(data, [rows[i] for i in places])
 
 
-def _minding_search(data: Dataset, rows: Sequence[Row]) -> Dataset:
+def _mark_searched(data: Dataset, rows: Sequence[Row]) -> Dataset:
     if data.recipe.tuned_on is None:
         return data
     seen = data.recipe.tuned_on.seen(rows, data.clips, data.signatures)
@@ -192,8 +198,8 @@ def _minding_search(data: Dataset, rows: Sequence[Row]) -> Dataset:
 
 
 @contextmanager
-def _blaming(errors: Sequence[str | None]) -> Iterator[None]:
-    """Failed rows may be why too little is left to train on, so the complaint names them."""
+def _naming_failures(errors: Sequence[str | None]) -> Iterator[None]:
+    """Add the failed rows to a UsageError, since they may be why too little is left to train on."""
     failures = [error for error in errors if error]
     if len(failures) == len(errors):
         raise UsageError(f"No row could be read. The first failed with: {failures[0]}")
@@ -217,14 +223,14 @@ def _group(
     links = find_links(rows, clips, sketches.recoded if sketches else None)
     if rule.released:
         return released_grouping(rows, clips, links)
-    classes = target.encode(rows) if target.classes else None
+    classes = target.encode(rows) if target.categorical else None
     return group_rows(rows, links, classes, folds=folds, per_class=rule.per_class)
 
 
 def _check_split(rows: Sequence[Row], target: Target, folds: int) -> None:
     """Raise unless speakers can be kept apart. Other links give way, and so never stop a run."""
     groups = speaker_groups(rows)
-    targets, stratify = target.encode(rows), target.classes is not None
+    targets, stratify = target.encode(rows), target.categorical
     if not any(row.split for row in rows):
         check_splittable(targets, groups, folds=folds, stratify=stratify, classes=target.classes)
         return
@@ -237,7 +243,7 @@ def _check_split(rows: Sequence[Row], target: Target, folds: int) -> None:
     leaking_rows(targets, groups, is_test, stratify=stratify, classes=target.classes)
 
 
-def _teachable(
+def _trainable(
     recipe: Recipe, clips: Sequence[ClipFeatures], targets: np.ndarray, training: np.ndarray
 ) -> tuple[Recipe, list[str]]:
     """The recipe without the branches that too few training rows have, and a note on each of those."""

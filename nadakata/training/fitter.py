@@ -18,10 +18,10 @@ from nadakata.fusion.decision import (
     DecisionRule,
     Scores,
     Threshold,
-    doubt_threshold,
     fit_tails,
     fit_threshold,
     log_odds_of,
+    threshold_warning,
 )
 from nadakata.heads.scorers import Matrix
 from nadakata.model.coverage import Coverage, beating_baseline, learnt_languages, wordless
@@ -29,24 +29,32 @@ from nadakata.model.predictor import Predictor
 from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import request_of
 from nadakata.training.branch_fitting import FitContext, OnBranchEpoch
-from nadakata.training.clip_fitting import ClipFitter, FusionFit, usual_labels
+from nadakata.training.clip_fitting import ClipFitter, FusionFit
 from nadakata.training.dataset import Dataset
 from nadakata.training.fit_cache import FitCache
 
 Curves = dict[str, list[dict[str, float]]]
-# The classes that count at their peak, None if no row is long, and a mask of the stretches to learn from.
+# The classes that count at their peak, None if no row is long, and a mask of the segments to learn from.
 Examples = tuple[tuple[int, ...] | None, np.ndarray]
+
+
+# Segments that tell their row's label this well each carry it.
+_SPREAD_AUC = 0.8
+_PEAK_ALLOWANCE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    learnt: FusionFit
+    fused: FusionFit
     rule: DecisionRule
-    doubt: str | None = None
+    warning: str | None = None
 
 
 class Fitter:
-    """Masks and rows are the dataset's. Fitters that share a `cache` repeat none of each other's work."""
+    """Fits a dataset's recipe on masks of its rows, and scores other rows.
+
+    Fitters that share a `memo` repeat none of each other's work.
+    """
 
     def __init__(
         self,
@@ -58,13 +66,13 @@ class Fitter:
     ) -> None:
         check_aim(data.recipe, data.target)
         self._data, self._seed = data, seed
-        stretches, self._counts = segments_of(data.clips)
+        segments, self._counts = segments_of(data.clips)
         self._owners = owners = np.repeat(np.arange(len(self._counts)), self._counts)
         self._targets, groups = data.targets[owners], data.groups[owners]
         context = FitContext(
             data.target, self._targets, groups, data.recipe.balance, seed, machine or Machine(), on_epoch
         )
-        self._clips = ClipFitter(data.recipe, stretches, data.folds[owners], context, cache)
+        self._clips = ClipFitter(data.recipe, segments, data.folds[owners], context, cache)
         self._last: tuple[bytes, _Fit] | None = None
 
     def fit(self, training: np.ndarray) -> Predictor:
@@ -72,24 +80,25 @@ class Fitter:
         chosen = self._examples(training)
         branches = self._clips.branches(chosen[1])
         fit = self._learn(training, chosen)
-        return Predictor(self._data.recipe, branches, fit.learnt.fusion, fit.rule, *self.account(training))
+        return Predictor(self._data.recipe, branches, fit.fused.fusion, fit.rule, *self.account(training))
 
     def predict(self, predictor: Predictor, rows: np.ndarray) -> Scores:
+        """The scores of `rows` by a `predictor` that this fitter made, with reasons."""
         clips = [self._data.clips[row] for row in rows]
-        prepared = self._clips.inputs, self._stretches(rows)
+        prepared = self._clips.inputs, self._segments(rows)
         return predictor.assess(clips, prepared=prepared).rows
 
     def held_out(self, training: np.ndarray, rows: np.ndarray) -> Scores:
         """What `fit` and `predict` give for `rows` outside the training, without reasons or new fits."""
-        fit, own = self._learn(training), self._stretches(rows)
-        fusion, timelines = fit.learnt.fusion, self._clips.timelines
-        raw = np.stack([fit.learnt.fits[name].scores[own] for name in self._data.recipe.branches])
+        fit, own = self._learn(training), self._segments(rows)
+        fusion, timelines = fit.fused.fusion, self._clips.timelines
+        raw = np.stack([fit.fused.fits[name].scores[own] for name in self._data.recipe.branches])
         logits = fusion.corrected(fusion.stacked(raw)[0], [timelines[i] for i in own] if timelines else [])
         return fit.rule.scores(*fit.rule.pool(logits, self._counts[rows]))
 
     def account(self, training: np.ndarray) -> tuple[Curves, list[str]]:
         """How the networks' training went, by branch."""
-        fits = self._learn(training).learnt.fits
+        fits = self._learn(training).fused.fits
         warnings = [f"{name}: {warning}" for name, fit in fits.items() for warning in fit.warnings]
         return {name: fit.curve for name, fit in fits.items() if fit.curve}, warnings
 
@@ -101,36 +110,35 @@ class Fitter:
 
         def systems() -> dict[str, Any]:
             fit, targets = self._learn(training), data.targets[training]
-            logits = np.concatenate([fit.learnt.logits[None], fit.learnt.alone])
+            logits = np.concatenate([fit.fused.logits[None], fit.fused.alone])
             pooled = fit.rule.pool(logits[:, training[self._owners]], self._counts[training])
-            classes, priors = data.target.classes, fit.rule.priors
-            decisive = fit.rule.scores(*pooled).decisive[1:]
-            scores = dict(zip(data.recipe.branches, decisive if classes else decisive[:, :, 0], strict=True))
-            scores[BASELINE] = (
-                np.tile(priors, (len(targets), 1)) if classes else np.full(len(targets), priors[0])
-            )
-            judge = Evaluator(targets, data.groups[training], classes=classes, seed=self._seed)
+            decisive = data.target.for_metrics(fit.rule.scores(*pooled).decisive[1:])
+            scores = dict(zip(data.recipe.branches, decisive, strict=True))
+            scores[BASELINE] = data.target.baseline(fit.rule.priors, len(targets))
+            judge = Evaluator(targets, data.groups[training], classes=data.target.classes, seed=self._seed)
             return {name: judge.figures(scores[name]) for name in (*wordless(data.recipe), BASELINE)}
 
         languages = learnt_languages(segments_of(list(compress(data.clips, training)))[0])
         return Coverage(languages, beating_baseline(wordless(data.recipe), systems))
 
     def threshold_warnings(self, training: np.ndarray) -> list[str]:
-        doubt = self._learn(training).doubt
-        return [doubt] if doubt else []
+        """A warning if the `training` rows were too few to set the threshold by."""
+        warning = self._learn(training).warning
+        return [warning] if warning else []
 
-    def _stretches(self, rows: np.ndarray) -> np.ndarray:
-        """The places of all the stretches of `rows`, in order."""
+    def _segments(self, rows: np.ndarray) -> np.ndarray:
+        """The indices of all the segments of `rows`, in order."""
         counts, starts = self._counts[rows], (np.cumsum(self._counts) - self._counts)[rows]
         return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
 
     def _examples(self, training: np.ndarray) -> Examples:
+        """Which segments of the `training` rows to learn from."""
         pool = training[self._owners]
         if not (self._counts[training] > 1).any():
             return None, pool
-        if self._data.target.classes is None:
+        if not self._data.target.categorical:
             return (), pool
-        peaks, kept = find_key_instances(
+        peaks, kept = _find_key_instances(
             self._clips.vectors(pool),
             self._owners[pool],
             self._targets[pool],
@@ -144,26 +152,24 @@ class Fitter:
     def _learn(self, training: np.ndarray, chosen: Examples | None = None) -> _Fit:
         if not (self._last and self._last[0] == training.tobytes()):
             peaks, examples = chosen or self._examples(training)
-            learnt = self._clips.learn(examples, training[self._owners])
-            self._last = training.tobytes(), self._judged(training, peaks, examples, learnt)
+            fused = self._clips.learn(examples, training[self._owners])
+            self._last = training.tobytes(), self._with_rule(training, peaks, examples, fused)
         return self._last[1]
 
-    def _judged(
-        self, training: np.ndarray, peaks: tuple[int, ...] | None, examples: np.ndarray, learnt: FusionFit
+    def _with_rule(
+        self, training: np.ndarray, peaks: tuple[int, ...] | None, examples: np.ndarray, fused: FusionFit
     ) -> _Fit:
+        """The fusion with its decision rule: priors, tails, a calibration of long rows and any threshold."""
         target, recipe, targets = self._data.target, self._data.recipe, self._data.targets[training]
-        priors = usual_labels(target, targets) if target.classes else learnt.fusion.priors
-        # The margins of evidence at which each class is predicted.
-        bars = np.zeros(target.outputs)
-        if target.classes and not recipe.balance:
-            bars = np.log(1 - priors) - np.log(priors)
-        tails = partial(fit_tails, learnt.logits[examples], self._targets[examples])
+        priors = target.row_priors(targets, fused.fusion.priors)
+        bars = target.bars(priors, balance=recipe.balance)
+        tails = partial(fit_tails, fused.logits[examples], self._targets[examples])
         rule = DecisionRule(target, recipe.balance, priors, tails(bars))
-        logits, counts = learnt.logits[None, training[self._owners]], self._counts[training]
+        logits, counts = fused.logits[None, training[self._owners]], self._counts[training]
         if peaks is not None:
             rule = _for_long_rows(replace(rule, peaks=peaks), logits, counts, targets)
         if (flagged := target.flagged) is None or not (recipe.false_alarms or recipe.recall):
-            return _Fit(learnt, rule)
+            return _Fit(fused, rule)
 
         aim = {"false_alarms": recipe.false_alarms, "recall": recipe.recall}
         odds = log_odds_of(log_softmax(rule.pool(logits, counts)[0][0] + np.log(priors)), flagged)
@@ -172,45 +178,44 @@ class Fitter:
             threshold = Threshold(flagged, fit_threshold(odds, **aim))
             bars[flagged] = threshold.log_odds - np.log(priors[flagged] / (1 - priors[flagged]))
             rule = replace(rule, threshold=threshold, tails=tails(bars) if peaks is None else rule.tails)
-        return _Fit(learnt, rule, doubt_threshold(len(odds), **aim))
+        return _Fit(fused, rule, threshold_warning(len(odds), **aim))
 
 
 def _for_long_rows(
     rule: DecisionRule, logits: np.ndarray, counts: np.ndarray, targets: np.ndarray
 ) -> DecisionRule:
-    """With a calibration of the rows' pooled evidence, of which each has `counts` stretches."""
+    """The rule with a calibration of the rows' pooled logits. Each row has `counts` segments."""
     target, priors = rule.target, rule.priors
     # Any calibration makes `pool` heed the model's own peaks.
     neutral = replace(rule, calibration=Blend(np.ones(1), np.zeros(target.outputs)))
     pooled = neutral.pool(logits, counts)[0]
     scored = ~np.isnan(pooled[0, :, 0])
-    wanted, shares = (targets, priors) if target.classes else ((targets - priors[0]) / priors[1], None)
-    calibration = fit_blend(pooled[:, scored], wanted[scored], shares, expected=1.0, penalty=0.5)
+    loss = target.loss(priors, target.standardise(targets, priors)[scored])
+    calibration = fit_blend(pooled[:, scored], loss, expected=1.0, penalty=0.5)
     return replace(rule, calibration=calibration)
 
 
 def check_aim(recipe: Recipe, target: Target) -> None:
+    """Raise UsageError if the recipe aims at a rate of false alarms or of recall and no class is flagged."""
     if (recipe.false_alarms or recipe.recall) and target.flagged is None:
-        fix = "Name it with --positive." if target.classes else "These labels are numbers."
+        fix = "Name it with --positive." if target.categorical else "These labels are numbers."
         raise UsageError(f"A rate of false alarms or of recall is about one class. {fix}")
 
 
-# Stretches that tell their row's label this well each carry it.
-_SPREAD_AUC = 0.8
-_PEAK_ALLOWANCE = 0.02
-
-
-def find_key_instances(
+def _find_key_instances(
     branches: Sequence[tuple[Matrix, np.ndarray]],
     owners: np.ndarray,
     targets: np.ndarray,
     groups: np.ndarray,
     target: Target,
 ) -> tuple[tuple[int, ...], np.ndarray]:
-    """The classes that count at their peak, and a mask of the stretches to learn from.
+    """The classes that count at their peak, and a mask of the segments to learn from.
 
-    `branches` hold the features of the training stretches that have them, and a mask of those stretches.
-    `owners` are the stretches' rows, in order.
+    This is multiple-instance learning. A label can hold all through a recording, as a language does, or be
+    earned in one moment, as abuse is. Then only that moment, the key instance, is an example of its class.
+
+    `branches` hold the features of the training segments that have them, and a mask of those segments.
+    `owners` are the segments' rows, in order.
     """
     from nadakata.heads.multiple_instance import MultipleInstanceRidge
 
@@ -218,15 +223,15 @@ def find_key_instances(
     counts, labels = np.diff(starts, append=len(owners)), targets[starts]
     long = counts > 1
     in_long = np.repeat(long, counts)
-    blamers = [
+    learners = [
         (MultipleInstanceRidge(X, owners[present], groups[present]), present) for X, present in branches
     ]
     peaks, spread, mean = [], 0.5, 0.5
     for background in _backgrounds(target):
-        # Before and after the blame has settled on single stretches.
-        first, last = np.zeros((2, len(blamers), len(owners), target.outputs))
-        for place, (blamer, present) in enumerate(blamers):
-            first[place, present], last[place, present] = blamer.scores(
+        # Before and after the weight has settled on single segments.
+        first, last = np.zeros((2, len(learners), len(owners), target.outputs))
+        for index, (learner, present) in enumerate(learners):
+            first[index, present], last[index, present] = learner.scores(
                 targets[present], background, target.outputs
             )
         for above in first:

@@ -1,4 +1,4 @@
-"""The account of a training run that metrics.json holds."""
+"""The account of a training run: the content of model.json and of metrics.json."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,21 +6,75 @@ from typing import Any
 
 import numpy as np
 
+from nadakata import __version__
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
 from nadakata.evaluation.breakdown import Breakdown
 from nadakata.fusion.decision import Scores
 from nadakata.io.tables.manifest import Manifest
+from nadakata.model import folder
+from nadakata.pretrained.pinned import CheckpointRecord
+from nadakata.recipes.request import feature_versions
+from nadakata.training.corpus import Corpus, scoring_segmentation
 from nadakata.training.dataset import Dataset
+from nadakata.training.validation import TrainingResult
 
 FORMAT_VERSION = 1
 _NOTABLE_IMBALANCE = 1.2
 
 
-def summarise(
+ByColumns = Mapping[str, Sequence[str | None]]
+_MOST_SUSPECTS = 25
+_LONGEST_TEXT = 200
+# In medians of the absolute error. Normal errors pass it once in 140 rows.
+_FAR_OFF = 4
+
+
+def describe_model(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Description:
+    """The content of model.json for the `weights` that were learnt from `data`."""
+    used = corpus.checkpoints(data.recipe, [corpus.rows[place] for place in data.places], data.clips)
+    was_cut = any(clip.segments for clip in data.clips)
+    return folder.Description(
+        format_version=folder.FORMAT_VERSION,
+        nadakata_version=__version__,
+        classes=list(data.target.classes) if data.target.classes else None,
+        positive=data.target.positive,
+        scores_silence=data.scores_silence,
+        languages=corpus.languages,
+        recipe=data.recipe,
+        checkpoint=CheckpointRecord.of(used.asr) if used.asr else None,
+        encoders={name: CheckpointRecord.of(encoder) for name, encoder in used.encoders.items()},
+        cutting=corpus.cutting(data.recipe) if was_cut else scoring_segmentation(data.recipe, data.clips),
+        feature_versions=feature_versions(data.recipe),
+        weights_sha256=folder.sha256(weights),
+    )
+
+
+def training_metrics(
+    corpus: Corpus,
+    data: Dataset,
+    outcome: TrainingResult,
+    clips: Sequence[ClipFeatures],
+    by: ByColumns,
+    *,
+    seed: int,
+    recipe: str,
+    asr: str | None,
+) -> dict[str, Any]:
+    """The content of metrics.json. `clips` are those of all the corpus's rows."""
+    metrics = _summarise(data, corpus.rows, clips, unlabelled=len(corpus.manifest.rows) - len(corpus.rows))
+    metrics |= {"recipe": recipe, "asr": asr, "seed": seed}
+    metrics |= outcome.figures | _diagnose(
+        data, outcome.scores, corpus.manifest, corpus.labelled, by, seed=seed
+    )
+    metrics["notes"] += metrics.pop("warnings", [])
+    return metrics
+
+
+def _summarise(
     data: Dataset, rows: Sequence[Row], clips: Sequence[ClipFeatures], unlabelled: int
 ) -> dict[str, Any]:
-    """All but the figures. `rows` and `clips` are the labelled ones, of which `data` holds the usable."""
+    """The rows, recipe and validation of a run. `data` holds the usable among `rows` and `clips`."""
     used = [rows[place] for place in data.places]
     failed = sum(clip.error is not None for clip in clips)
     counts = Counter(row.label for row in used)
@@ -50,6 +104,7 @@ def summarise(
 
 
 def validation_of(data: Dataset, used: Sequence[Row]) -> dict[str, Any]:
+    """How the figures were got, and whether speakers were kept apart."""
     folds = None if data.given_split else int(data.folds.max()) + 1
     method = "The split column chose the test rows" if folds is None else f"{folds}-fold cross-validation"
     unnamed = sum(row.speaker is None for row in used)
@@ -80,7 +135,7 @@ def validation_of(data: Dataset, used: Sequence[Row]) -> dict[str, Any]:
 
 
 def _decision_notes(data: Dataset) -> list[str]:
-    """Where classes are unequal, a predicted class need not have the highest probability. Say so."""
+    """A note where classes are unequal, since the predicted one then need not be the likeliest."""
     if not (data.target.classes and data.recipe.balance) or data.recipe.false_alarms or data.recipe.recall:
         return []
     (_, most), *_, (rarest, fewest) = Counter(data.targets[data.trained].tolist()).most_common()
@@ -95,14 +150,6 @@ def _decision_notes(data: Dataset) -> list[str]:
     return [f"So that rare classes are found as often as common ones, {rule}."]
 
 
-ByColumns = Mapping[str, Sequence[str | None]]
-
-_MOST_SUSPECTS = 25
-_LONGEST_TEXT = 200
-# In medians of the absolute error. Normal errors pass it once in 140 rows.
-_FAR_OFF = 4
-
-
 def by_columns(manifest: Manifest, by: str | Sequence[str] | None) -> ByColumns:
     """The columns that `--by` names, but for the speaker's, which is always given."""
     headers = [manifest.header(name, "--by") for name in ([by] if isinstance(by, str) else by or ())]
@@ -111,7 +158,7 @@ def by_columns(manifest: Manifest, by: str | Sequence[str] | None) -> ByColumns:
     }
 
 
-def diagnose(
+def _diagnose(
     data: Dataset,
     scores: Scores,
     manifest: Manifest,
@@ -120,7 +167,10 @@ def diagnose(
     *,
     seed: int,
 ) -> dict[str, Any]:
-    """For metrics.json. `scores` are of the tested rows, and `labelled` the corpus's places in `manifest`."""
+    """Doubtful labels, and the figures by speaker and by column.
+
+    `scores` are of the tested rows, and `labelled` are the corpus's indices in `manifest`.
+    """
     scored = np.flatnonzero(np.isfinite(scores.decisive[0]).all(axis=1))
     if not len(scored):
         return {}
@@ -129,14 +179,14 @@ def diagnose(
     classes, decisive = data.target.classes, scores.decisive[0]
     breakdown = Breakdown(
         targets,
-        decisive if classes else decisive[:, 0],
+        data.target.for_metrics(decisive),
         data.groups[rows],
         classes=classes,
         positive=data.target.flagged,
         seed=seed,
     )
     speakers, files = [manifest.rows[place].speaker for place in places], manifest.files
-    doubts = _wrong_classes(targets, scores, classes) if classes else _far_numbers(targets, decisive[:, 0])
+    suspects = _wrong_classes(targets, scores, classes) if classes else _far_numbers(targets, decisive[:, 0])
 
     def described(index: int) -> dict[str, Any]:
         row, transcript = manifest.rows[places[index]], data.clips[rows[index]].transcript
@@ -149,13 +199,13 @@ def diagnose(
             "end": span and span.end,
             "speaker": row.speaker,
             "text": _storable(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"),
-            **doubts[index],
+            **suspects[index],
         }
 
     return {
         "suspects": {
-            "count": len(doubts),
-            "rows": [described(index) for index in list(doubts)[:_MOST_SUSPECTS]],
+            "count": len(suspects),
+            "rows": [described(index) for index in list(suspects)[:_MOST_SUSPECTS]],
         },
         "by_speaker": breakdown.by_speaker(speakers) if any(speakers) else None,
         "by_column": {

@@ -7,7 +7,6 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from nadakata import __version__
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import Keywords
 from nadakata.core.row import Row
@@ -19,12 +18,10 @@ from nadakata.model import folder
 from nadakata.model.folder import FILES
 from nadakata.model.model import Model
 from nadakata.model.weights import with_columns
-from nadakata.pretrained.pinned import CheckpointRecord
 from nadakata.recipes.files import read_recipe
-from nadakata.recipes.request import feature_versions
-from nadakata.training.corpus import Corpus, read_corpus, scoring_segmentation
+from nadakata.training.corpus import Corpus, read_corpus
 from nadakata.training.dataset import Dataset
-from nadakata.training.summary import by_columns, diagnose, summarise
+from nadakata.training.summary import by_columns, describe_model, training_metrics
 from nadakata.training.validation import TrainingResult, train_and_test
 from nadakata.workflows.score_table import LineFormatter, beside
 from nadakata.workflows.tables import named_index, with_index
@@ -52,10 +49,10 @@ def train(
     the report sets side by side.
     """
     settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
-    name, plan = read_recipe(recipe)
+    name, chosen = read_recipe(recipe)
     if false_alarms is not None or recall is not None:
         aims = {"false_alarms": false_alarms, "recall": recall}
-        plan = plan.with_values(
+        chosen = chosen.with_values(
             {
                 aim: None if rate is None else share(f"--{aim.replace('_', '-')}", rate)
                 for aim, rate in aims.items()
@@ -66,7 +63,7 @@ def train(
     replaced = None if out is None else Path(out, folder.PREDICTIONS)
     corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
     columns = by_columns(corpus.manifest, by)
-    data = corpus.dataset(plan, folds=folds, seed=seed)
+    data = corpus.dataset(chosen, folds=folds, seed=seed)
     outcome = train_and_test(
         data, seed=seed, progress=settings.progress, machine=settings.machine, cache=settings.cache
     )
@@ -77,7 +74,7 @@ def train(
         outcome,
         seed=seed,
         by=columns,
-        clips=corpus.clips(plan),
+        clips=corpus.clips(chosen),
         index=named_index(inputs),
     )
     if out is not None:
@@ -96,40 +93,20 @@ def make_model(
     clips: Sequence[ClipFeatures] | None = None,
     index: pd.Index | None = None,
 ) -> Model:
-    """`clips` are those of all the corpus's rows, where they are at hand. `index` is the caller's own."""
+    """The model of a training run, with its metrics and the predictions for its tested rows.
+
+    `clips` are those of all the corpus's rows, where they are at hand. `index` is the caller's own.
+    """
     manifest, rows = corpus.manifest, corpus.rows
     clips = clips or corpus.clips(data.recipe)
     weights = with_columns(outcome.weights, corpus.settings.sheet)
-    description = _describe(corpus, data, weights)
-    metrics = summarise(data, rows, clips, unlabelled=len(manifest.rows) - len(rows))
-    metrics |= {"recipe": name, "asr": description.checkpoint and description.checkpoint.name, "seed": seed}
-    metrics |= outcome.figures | diagnose(
-        data, outcome.scores, manifest, corpus.labelled, by or {}, seed=seed
-    )
-    metrics["notes"] += metrics.pop("warnings", [])
+    description = describe_model(corpus, data, weights)
+    asr = description.checkpoint.name if description.checkpoint else None
+    metrics = training_metrics(corpus, data, outcome, clips, by or {}, seed=seed, recipe=name, asr=asr)
     model = Model(description, weights, name)
     predictions = _predictions(model, manifest.table.iloc[corpus.labelled], rows, clips, data, outcome.scores)
     model.training = TrainingRecord(metrics, with_index(predictions, index))
     return model
-
-
-def _describe(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Description:
-    used = corpus.checkpoints(data.recipe, [corpus.rows[place] for place in data.places], data.clips)
-    was_cut = any(clip.segments for clip in data.clips)
-    return folder.Description(
-        format_version=folder.FORMAT_VERSION,
-        nadakata_version=__version__,
-        classes=list(data.target.classes) if data.target.classes else None,
-        positive=data.target.positive,
-        scores_silence=data.scores_silence,
-        languages=corpus.languages,
-        recipe=data.recipe,
-        checkpoint=CheckpointRecord.of(used.asr) if used.asr else None,
-        encoders={name: CheckpointRecord.of(encoder) for name, encoder in used.encoders.items()},
-        cutting=corpus.cutting(data.recipe) if was_cut else scoring_segmentation(data.recipe, data.clips),
-        feature_versions=feature_versions(data.recipe),
-        weights_sha256=folder.sha256(weights),
-    )
 
 
 def _predictions(
@@ -140,7 +117,7 @@ def _predictions(
     data: Dataset,
     tested: Scores,
 ) -> pd.DataFrame:
-    """The tested rows, and those that could not be used."""
+    """The content of predictions.csv: the tested rows, and those that could not be used."""
     sources = np.full(len(rows), -1)
     sources[data.places[data.tested]] = np.arange(data.tested.sum())
     scores = tested.take(sources)

@@ -40,11 +40,13 @@ class TrainingRecord:
         self.metrics, self.predictions = metrics, predictions
 
     def html(self) -> str | None:
+        """The report, for a notebook."""
         from nadakata.report.training import training_page
 
         return training_page(self.metrics)._repr_html_() if self.metrics else None
 
     def write(self, folder: Path) -> None:
+        """Write metrics.json, predictions.csv and the report."""
         from nadakata.report.training import training_page
 
         if self.metrics is not None:
@@ -55,7 +57,7 @@ class TrainingRecord:
 
 
 class StoredRecord(TrainingRecord):
-    """A record in a model's folder. Each part is None when its file is absent, and with a warning when it is damaged.
+    """A record in a model's folder. A part is None if its file is absent, or with a warning if damaged.
 
     The files are read at once, since the folder may be trained into again, and parsed only when asked for.
     """

@@ -70,7 +70,7 @@ def tune(
         check_out(folder, "tune", result.FILES, inputs, overwrite=settings.overwrite)
         replaced = folder / result.MODEL / model_files.PREDICTIONS
         corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
-        plan = plan if corpus.target.classes else plan.for_numbers()
+        plan = plan.for_target(corpus.target)
         spaces = spaces_of(plan)
         also = variants(plan, spaces)
         facts = stated_facts(corpus, plan, spaces, folds=folds, seed=seed)

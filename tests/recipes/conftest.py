@@ -38,7 +38,7 @@ def corpus(tmp_path):
 def dataset():
     def make(rows, clips, *, recipe="default", folds=5, seed=0):
         target, plan = infer_target(rows, None), read_recipe(recipe)[1]
-        plan = plan if target.classes else plan.for_numbers()
+        plan = plan.for_target(target)
         return build_dataset(rows, clips, plan, target, folds=folds, seed=seed)
 
     return make

@@ -65,7 +65,7 @@ def tuned(call):
 
 def split_of(table, recipe):
     corpus, plan = read_corpus(table, Options()), read_recipe(recipe)[1]
-    return split_corpus(corpus, plan if corpus.target.classes else plan.for_numbers(), [], folds=3, seed=0)
+    return split_corpus(corpus, plan.for_target(corpus.target), [], folds=3, seed=0)
 
 
 def test_a_real_gain_is_shown_on_speakers_that_the_search_never_saw(tuned, call):
