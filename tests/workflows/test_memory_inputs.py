@@ -15,7 +15,7 @@ from nadakata.core.options import SheetOptions
 from nadakata.io.tables.manifest import read_inputs
 
 RATE = 8000
-RECIPE = 'format_version = 1\n[branches.sound]\nfeatures = ["spectral"]\n'
+RECIPE = 'format_version = 1\n[branches.sound]\nfeatures = ["spectral"]\nhead = "logistic"\n'
 
 
 def tone(hertz, seconds=0.6):

@@ -1,0 +1,1 @@
+"""Writing a recording again with its sound edited: formats, encoders and metadata."""
