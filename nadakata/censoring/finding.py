@@ -18,8 +18,8 @@ from nadakata.core.transcript import Segment
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest
+from nadakata.io.audio.rewriting.rewrite import contents_of
 from nadakata.io.audio.track import CUT_SHORT, DAMAGED, FIRST_TRACK
-from nadakata.io.rewriting.rewrite import contents_of
 
 if TYPE_CHECKING:
     from nadakata.censoring.detector import Detector

@@ -25,9 +25,9 @@ from nadakata.core.row import Row, Span
 from nadakata.io.atomic import check_writable
 from nadakata.io.audio.decoding import decode
 from nadakata.io.audio.folders import find_recordings
+from nadakata.io.audio.rewriting.formats import OUTPUT_FORMATS, output_format
 from nadakata.io.provenance import Output
 from nadakata.io.results.tables import write_csv
-from nadakata.io.rewriting.formats import OUTPUT_FORMATS, output_format
 from nadakata.io.tables.cells import exists
 from nadakata.io.tables.manifest import Input, Manifest, check_not_inputs
 

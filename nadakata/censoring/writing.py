@@ -16,11 +16,11 @@ from nadakata.censoring.finding import heed
 from nadakata.censoring.outputs import CensorTarget, audio_output, cuts_output
 from nadakata.censoring.words import spelling_test
 from nadakata.core.errors import ClipError, log
+from nadakata.io.audio.rewriting.formats import output_format
+from nadakata.io.audio.rewriting.metadata import TEXTS, Scrubber
+from nadakata.io.audio.rewriting.rewrite import contents_of, rewrite
 from nadakata.io.provenance import OutputGuard
 from nadakata.io.results.tables import write_table
-from nadakata.io.rewriting.formats import output_format
-from nadakata.io.rewriting.metadata import TEXTS, Scrubber
-from nadakata.io.rewriting.rewrite import contents_of, rewrite
 
 # A filler gives the samples to put in a word's place, from the seconds since its cut began.
 Wave = NDArray[np.float64]

@@ -11,7 +11,7 @@ import nadakata
 from nadakata import RunError, UsageError
 from nadakata.censoring.cuts import read_cuts
 from nadakata.cli.app import app
-from nadakata.io.rewriting import rewrite
+from nadakata.io.audio.rewriting import rewrite
 
 TINY = {"asr": "openai/whisper-tiny", "jobs": 1}
 

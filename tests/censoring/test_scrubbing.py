@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import nadakata
-from nadakata.io.rewriting.metadata import Scrubber
+from nadakata.io.audio.rewriting.metadata import Scrubber
 
 TONE = "-f lavfi -i sine=440:d=1:r=16000"
 PICTURE = "-f lavfi -i testsrc=d=1:s=64x48:r=5"

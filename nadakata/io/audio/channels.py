@@ -34,28 +34,28 @@ Levels = NDArray[np.float32]
 
 @dataclass(frozen=True, eq=False)
 class ChannelPlan:
-    """`sides` lists the channels, from 0, that hold different speech; without any, `weights` mix them all."""
+    """`separate` lists the channels, from 0, that hold different speech; without any, `weights` mix them all."""
 
-    sides: tuple[int, ...]
+    separate: tuple[int, ...]
     weights: Samples
 
 
 def plan_channels(blocks: Iterable[Samples], *, surround: bool) -> ChannelPlan:
     """Decide from blocks of shape (channels, n). Surround sound is one scene, and is always mixed."""
-    evidence = None
+    statistics = None
     for block in blocks:
-        evidence = evidence or _Evidence(len(block))
-        evidence.add(block)
-    assert evidence is not None
-    sides = evidence.fewest_covering()
-    if len(sides) == 1:
-        return ChannelPlan((), evidence.weights(sides[0]))
-    weights = np.zeros(len(evidence.sound), np.float32)
-    weights[sides] = 1
-    return ChannelPlan(() if surround else tuple(sides), weights)
+        statistics = statistics or _ChannelStatistics(len(block))
+        statistics.add(block)
+    assert statistics is not None
+    separate = statistics.fewest_covering()
+    if len(separate) == 1:
+        return ChannelPlan((), statistics.weights(separate[0]))
+    weights = np.zeros(len(statistics.sound), np.float32)
+    weights[separate] = 1
+    return ChannelPlan(() if surround else tuple(separate), weights)
 
 
-class _Evidence:
+class _ChannelStatistics:
     """Totals over the blocks, so that memory does not grow with the recording."""
 
     def __init__(self, channels: int) -> None:
@@ -106,11 +106,11 @@ class _Evidence:
         weights = np.zeros(len(self.sound))
         weights[lead] = 1
         power = np.einsum("bcc->bc", self.band_products)
-        heard = power[:, lead] > power[:, lead].max() * 1e-3
+        audible = power[:, lead] > power[:, lead].max() * 1e-3
         agreement = self.band_products[:, lead] / np.sqrt(power * power[:, [lead]] + 1e-30)
         signs = np.sign(self.products[lead])
-        if heard.any():
-            in_step = (agreement[heard] * signs > _IN_PHASE).all(axis=0)
+        if audible.any():
+            in_step = (agreement[audible] * signs > _IN_PHASE).all(axis=0)
             weights[in_step] = signs[in_step]
             weights *= np.sqrt(self.products[lead, lead] / (weights @ self.products @ weights))
         return weights.astype(np.float32)

@@ -75,7 +75,7 @@ def recording_parts(file: EncodedSource) -> tuple[Part, ...]:
         return parts_of(file)
 
 
-def check_form(file: AudioSource, rate: int, channels: int) -> None:
+def check_rate_and_channels(file: AudioSource, rate: int, channels: int) -> None:
     """A rate of 0 is one that is not known yet. Raises ClipError."""
     if channels > limits.MOST_CHANNELS:
         raise ClipError(f"{file}: it has {channels:,} channels, and the limit is {limits.MOST_CHANNELS}")

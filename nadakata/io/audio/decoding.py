@@ -12,7 +12,7 @@ from nadakata.core.audio import RATE, Audio, AudioArray, AudioSource, EncodedSou
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
 from nadakata.io.audio.channels import ChannelPlan, plan_channels
-from nadakata.io.audio.content import MOST_SECONDS, Header, check_form, too_long
+from nadakata.io.audio.content import MOST_SECONDS, Header, check_rate_and_channels, too_long
 
 _CHUNK_VALUES = 500_000
 _BLOCK = 60 * RATE
@@ -70,7 +70,7 @@ def _decode_array(
     array: AudioArray, span: Span, second: int, until: float, warn: Callable[[str], None]
 ) -> Iterator[Block]:
     """Only the span's own seconds are converted and resampled, as a file's are."""
-    check_form(array, array.rate, len(array.samples))
+    check_rate_and_channels(array, array.rate, len(array.samples))
     if (until := min(until, array.duration)) - second > MOST_SECONDS:
         raise too_long(array)
     wanted = array.samples[:, second * array.rate : math.ceil(until * array.rate)]
@@ -144,7 +144,7 @@ def stream_audio(span: Span, warn: Callable[[str], None]) -> Iterator[Audio]:
     blocks = decode(span, warn)
     head = next(blocks)
     if span.channel is not None:
-        yield from _chosen(chain([head], blocks), span, span.channel, len(head.samples))
+        yield from _chosen_channel(chain([head], blocks), span, span.channel, len(head.samples))
     elif len(head.samples) == 1:
         yield from _mixed(chain([head], blocks), None)
     else:
@@ -156,27 +156,31 @@ def stream_audio(span: Span, warn: Callable[[str], None]) -> Iterator[Audio]:
         def again() -> Iterable[Block]:
             return held if len(held) <= most else decode(span, warn)
 
-        for side in plan.sides:
-            yield from _side(again(), side, first=side == plan.sides[0], channels=len(head.samples))
-        if not plan.sides:
+        for channel in plan.separate:
+            yield from _separate_channel(
+                again(), channel, first=channel == plan.separate[0], channels=len(head.samples)
+            )
+        if not plan.separate:
             yield from _mixed(again(), plan)
 
 
-def _chosen(blocks: Iterable[Block], span: Span, channel: int, channels: int) -> Iterator[Audio]:
+def _chosen_channel(blocks: Iterable[Block], span: Span, channel: int, channels: int) -> Iterator[Audio]:
     if not 1 <= channel <= channels:
         raise ClipError(f"{span.source}: there is no channel {channel}; the file has {channels}")
     for block in blocks:
         yield Audio(block.samples[min(channel, len(block.samples)) - 1].copy(), block.first / RATE, channel)
 
 
-def _side(blocks: Iterable[Block], side: int, *, first: bool, channels: int) -> Iterator[Audio]:
+def _separate_channel(
+    blocks: Iterable[Block], channel: int, *, first: bool, channels: int
+) -> Iterator[Audio]:
     """A stretch in another layout, such as a mono announcement, is heard once: on the first side."""
     for block in blocks:
         if len(block.samples) == channels:
-            samples = block.samples[side].copy()
+            samples = block.samples[channel].copy()
         else:
             samples = _mix(block, None) if first else np.zeros_like(block.samples[0])
-        yield Audio(samples, block.first / RATE, side + 1)
+        yield Audio(samples, block.first / RATE, channel + 1)
 
 
 def _mixed(blocks: Iterable[Block], plan: ChannelPlan | None) -> Iterator[Audio]:

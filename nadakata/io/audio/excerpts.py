@@ -31,7 +31,7 @@ _BITS_A_SECOND = {"mono": 24_000, "stereo": 36_000}
 
 
 @dataclass(frozen=True)
-class Recording:
+class Playability:
     """`playable` says whether a browser, given the file, plays the track that was scored.
 
     `seconds` is the length that the header states, if it does.
@@ -42,11 +42,11 @@ class Recording:
     playable: bool
 
 
-def inspect_recording(file: AudioSource) -> Recording:
+def inspect_recording(file: AudioSource) -> Playability:
     """Decodes nothing. A page cannot link to audio in memory, so that is never playable. Raises ClipError."""
     if not isinstance(file, Path):
         header = read_header(file)
-        return Recording(header.seconds if math.isfinite(header.seconds) else None, header.channels, False)
+        return Playability(header.seconds if math.isfinite(header.seconds) else None, header.channels, False)
     parts = recording_parts(file)
     with open_media(file) as container:
         form, codec = container.format.name.split(",")[0], readable_tracks(container, file)[0].codec_context
@@ -62,7 +62,7 @@ def inspect_recording(file: AudioSource) -> Recording:
         seconds = (
             (container.duration or math.inf) / av.time_base if len(parts) == 1 else read_header(file).seconds
         )
-        return Recording(seconds if math.isfinite(seconds) else None, codec.channels, playable)
+        return Playability(seconds if math.isfinite(seconds) else None, codec.channels, playable)
 
 
 def _is_steady_mp3(container: InputContainer) -> bool:

@@ -77,12 +77,12 @@ def read_plain(file: EncodedSource) -> av.AudioFrame | None:
 def _read_wav(content: bytes) -> tuple[np.ndarray, int]:
     if struct.unpack_from("<4sI4s", content) != (b"RIFF", len(content) - 8, b"WAVE"):
         raise ValueError
-    place, chunks = 12, dict[bytes, tuple[int, int]]()
+    offset, chunks = 12, dict[bytes, tuple[int, int]]()
     while b"data" not in chunks:
-        name, size = struct.unpack_from("<4sI", content, place)
-        chunks.setdefault(name, (place + 8, size))
-        place += 8 + size + size % 2
-    if b"fmt " not in chunks or place != len(content):
+        name, size = struct.unpack_from("<4sI", content, offset)
+        chunks.setdefault(name, (offset + 8, size))
+        offset += 8 + size + size % 2
+    if b"fmt " not in chunks or offset != len(content):
         raise ValueError
     coding, channels, rate, _, frame_bytes, bits = struct.unpack_from("<HHIIHH", content, chunks[b"fmt "][0])
     if (coding, channels, frame_bytes, bits) != (_PCM, 1, 2, 16):
@@ -98,14 +98,14 @@ def _read_flac(content: bytes) -> tuple[np.ndarray, int]:
     # All frames are decoded at once, and a few bytes can hold a minute, whatever the header says.
     if longest_frame * sum(map(content.count, _FRAME_MARKS)) > 2 * _MOST_SAMPLES:
         raise ValueError
-    place, last = 4, False
+    offset, last = 4, False
     while not last:
-        (header,) = struct.unpack_from(">I", content, place)
-        place, last = place + 4 + (header & 0xFFFFFF), header >> 31
+        (header,) = struct.unpack_from(">I", content, offset)
+        offset, last = offset + 4 + (header & 0xFFFFFF), header >> 31
     decoder = av.CodecContext.create("flac", "r")
     decoder.extradata, decoder.thread_count = content[_STREAM_INFO], 1
     decoder.options = {"err_detect": "crccheck+explode"}
-    frames = decoder.decode(av.Packet(content[place:]))
+    frames = decoder.decode(av.Packet(content[offset:]))
     forms = {(frame.sample_rate, frame.layout.nb_channels) for frame in frames}
     if sum(frame.samples for frame in frames) != count or forms != {(rate, 1)}:
         raise ValueError

@@ -131,8 +131,8 @@ def _later_starts(content: FileBytes, start: int) -> Iterator[int]:
 
 def _next_header(content: FileBytes, mark: bytes, start: int) -> int:
     after = _matroska_end(content, start) if mark == _MATROSKA else start + 1
-    places = content.find_all(mark, after)
-    return next((at for at in places if _SEARCHED[mark].match(content.read(at, 64))), content.size)
+    offsets = content.find_all(mark, after)
+    return next((at for at in offsets if _SEARCHED[mark].match(content.read(at, 64))), content.size)
 
 
 def _matroska_end(content: FileBytes, start: int) -> int:

@@ -61,7 +61,7 @@ _MOST_CHUNKS, _MOST_HEADER_BYTES, _MOST_TAG_BYTES = 1000, 2**24, 2**21
 _STRAY_BYTES = 16
 
 
-class Chunk(NamedTuple):
+class RiffChunk(NamedTuple):
     name: bytes
     start: int
     body: int
@@ -74,8 +74,8 @@ class ChunkedAudio:
 
     dialect: Dialect
     start: int
-    header: list[Chunk]  # The last is the data chunk.
-    form: Chunk
+    header: list[RiffChunk]  # The last is the data chunk.
+    form: RiffChunk
     encoding: bytes  # Equal where two files' samples can simply follow each other.
     frame_bytes: int
     samples: list[range]
@@ -157,20 +157,20 @@ def _begins_file(content: FileBytes, at: int) -> bool:
     return bool(_dialect_at(content, at) or _OTHER_FILE.match(content.read(at, 8)))
 
 
-def _chunk_at(content: FileBytes, dialect: Dialect, start: int) -> Chunk | None:
+def _chunk_at(content: FileBytes, dialect: Dialect, start: int) -> RiffChunk | None:
     length = dialect.id_bytes + dialect.size_bytes
     head = content.read(start, length)
     if len(head) < length or not (_CHUNK_ID.match(head) or _KNOWN_TAG.match(head)):
         return None
     size = int.from_bytes(head[dialect.id_bytes :], dialect.order) - dialect.counts_header * length
-    return Chunk(head[:4], start, start + length, max(size, 0))
+    return RiffChunk(head[:4], start, start + length, max(size, 0))
 
 
-def _after(dialect: Dialect, chunk: Chunk) -> int:
+def _after(dialect: Dialect, chunk: RiffChunk) -> int:
     return chunk.body + chunk.size + -chunk.size % dialect.align
 
 
-def _chunks(content: FileBytes, dialect: Dialect, start: int) -> Iterator[Chunk]:
+def _chunks(content: FileBytes, dialect: Dialect, start: int) -> Iterator[RiffChunk]:
     for _ in range(_MOST_CHUNKS):
         if not (chunk := _chunk_at(content, dialect, start)):
             return

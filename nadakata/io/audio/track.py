@@ -19,7 +19,7 @@ from nadakata.io.audio.container import (
     packets_of,
     readable_tracks,
 )
-from nadakata.io.audio.content import MOST_SECONDS, check_form, recording_parts, too_long
+from nadakata.io.audio.content import MOST_SECONDS, check_rate_and_channels, recording_parts, too_long
 
 _CHUNK_SECONDS = 5
 _CHUNK_VALUES = 4_000_000  # Five seconds of many channels at a high rate would take a gigabyte.
@@ -71,7 +71,9 @@ class Track:
         self._container, self._file, self._warn = container, file, warn
         self._stream = readable[(number or 1) - 1]
         self._stream.codec_context.thread_count = 1
-        check_form(file, self._stream.codec_context.sample_rate, self._stream.codec_context.channels)
+        check_rate_and_channels(
+            file, self._stream.codec_context.sample_rate, self._stream.codec_context.channels
+        )
         self._tick = float(self._stream.time_base or 0)
         self._origin = max(container.start_time or 0, 0) / av.time_base
         self._number, self._later_parts = number or 1, recording_parts(file)[1:]
@@ -182,7 +184,7 @@ class Track:
             rate, pts = frame.sample_rate, frame.pts
             if rate != checked or (self._later_parts and pts is None):
                 checked = rate
-                check_form(self._file, rate, frame.layout.nb_channels)
+                check_rate_and_channels(self._file, rate, frame.layout.nb_channels)
             gap = 0.0 if pts is None else pts * self._tick - self._origin - self.position
             if not -1 < gap < LONGEST_GAP_SECONDS:
                 self._origin += gap

@@ -21,7 +21,7 @@ from nadakata.io.tables.records import Record
 _ROWS_AT_ONCE = 2048
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """Where the user finds a row. A DataFrame has no `source`, and a recording nothing else."""
 
     source: str
@@ -46,7 +46,7 @@ class Sheet(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def place(self, row: int) -> Place: ...
+    def place(self, row: int) -> Location: ...
 
     @abstractmethod
     def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
@@ -72,8 +72,8 @@ class RecordSheet(Sheet):
     def __len__(self) -> int:
         return len(self.records)
 
-    def place(self, row: int) -> Place:
-        return Place(self.source, self.unit, self.records[row][0])
+    def place(self, row: int) -> Location:
+        return Location(self.source, self.unit, self.records[row][0])
 
     def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
         return self._picked(self.records, [self.positions[self.headers.index(name)] for name in headers])
@@ -96,7 +96,7 @@ class WorkbookSheet(RecordSheet):
 
     worksheets: Sequence[tuple[int, str]] = ()
 
-    def place(self, row: int) -> Place:
+    def place(self, row: int) -> Location:
         _, name = self.worksheets[bisect_right(self.worksheets, row, key=lambda one: one[0]) - 1]
         return super().place(row)._replace(worksheet=name)
 
@@ -104,8 +104,8 @@ class WorkbookSheet(RecordSheet):
 class RecordingSheet(RecordSheet):
     """Recordings that were found or named. Each is known by its path, which is its first cell."""
 
-    def place(self, row: int) -> Place:
-        return Place(self.records[row][1][0])
+    def place(self, row: int) -> Location:
+        return Location(self.records[row][1][0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +115,8 @@ class FrameSheet(Sheet):
     def __len__(self) -> int:
         return len(self.table)
 
-    def place(self, row: int) -> Place:
-        return Place(self.source, "row", row + 1)
+    def place(self, row: int) -> Location:
+        return Location(self.source, "row", row + 1)
 
     def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
         columns = [self.table.iloc[:, self.headers.index(name)].array for name in headers]
@@ -149,7 +149,7 @@ T = TypeVar("T")
 _BLOCK = 64  # Small enough that reading items in any order stays quick.
 
 
-class View(Sequence[T]):
+class LazySequence(Sequence[T]):
     """Makes each item when it is asked for. A slice is another view."""
 
     def __init__(self, make: Callable[[int], T], places: range) -> None:
@@ -161,24 +161,24 @@ class View(Sequence[T]):
     @overload
     def __getitem__(self, index: int) -> T: ...
     @overload
-    def __getitem__(self, index: slice) -> "View[T]": ...
-    def __getitem__(self, index: int | slice) -> "T | View[T]":
+    def __getitem__(self, index: slice) -> "LazySequence[T]": ...
+    def __getitem__(self, index: int | slice) -> "T | LazySequence[T]":
         if isinstance(index, slice):
-            return View(self._make, self._places[index])
+            return LazySequence(self._make, self._places[index])
         return self._make(self._places[index])
 
     def __iter__(self) -> Iterator[T]:
         return map(self._make, self._places)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, View | list) and list(self) == list(other)
+        return isinstance(other, LazySequence | list) and list(self) == list(other)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets only these items, as a list."""
         return list, (list(self),)
 
 
-def pack(items: Iterable[T]) -> View[T]:
+def pack(items: Iterable[T]) -> LazySequence[T]:
     """The items, compressed in blocks. The pickles never leave this process's memory."""
     remaining, blocks, count = iter(items), [], 0
     while block := list(islice(remaining, _BLOCK)):
@@ -189,4 +189,4 @@ def pack(items: Iterable[T]) -> View[T]:
     def unpacked(number: int) -> list[T]:
         return list(pickle.loads(zlib.decompress(blocks[number])))
 
-    return View(lambda place: unpacked(place // _BLOCK)[place % _BLOCK], range(count))
+    return LazySequence(lambda place: unpacked(place // _BLOCK)[place % _BLOCK], range(count))

@@ -17,7 +17,7 @@ from nadakata.core.errors import ClipError, UsageError, unknown_choice
 from nadakata.core.options import SheetOptions
 from nadakata.core.row import Row
 from nadakata.io.audio.sources import AudioInput, as_source, is_in_memory
-from nadakata.io.tables.base import Place
+from nadakata.io.tables.base import Location
 from nadakata.io.tables.cells import cell_name, cell_text, exists, name_spellings
 from nadakata.io.tables.columns import header_key
 from nadakata.io.tables.inputs import (
@@ -57,7 +57,7 @@ class Manifest:
         """Those rows alone. They keep the index that they have in the whole table."""
         return replace(self, rows=self.rows[start:stop], _places=self._places[start:stop])
 
-    def place(self, index: int) -> Place:
+    def place(self, index: int) -> Location:
         """Where the user finds the row, as their sheet numbers it."""
         row = self._places[index]
         for source in self._sources:

@@ -15,7 +15,7 @@ from nadakata.core.options import SheetOptions
 from nadakata.core.row import Row, Span
 from nadakata.io.languages import language_code
 from nadakata.io.tables.audio_cells import RowAudio
-from nadakata.io.tables.base import RecordingSheet, Sheet, View, pack
+from nadakata.io.tables.base import LazySequence, RecordingSheet, Sheet, pack
 from nadakata.io.tables.cells import (
     Notation,
     cell_name,
@@ -80,7 +80,7 @@ def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
             Path(transcript) if transcript else None,
         )
 
-    return View(row_at, range(len(packed)))
+    return LazySequence(row_at, range(len(packed)))
 
 
 T = TypeVar("T")

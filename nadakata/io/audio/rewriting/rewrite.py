@@ -18,8 +18,7 @@ from nadakata.core.errors import ClipError
 from nadakata.io.audio.container import KEEP_TAG_BYTES, open_media, packets_of, readable_tracks
 from nadakata.io.audio.content import recording_parts
 from nadakata.io.audio.parts import AS_IT_IS
-from nadakata.io.audio.track import Track
-from nadakata.io.rewriting.formats import (
+from nadakata.io.audio.rewriting.formats import (
     OUTPUT_FORMATS,
     Encoder,
     OutputFormat,
@@ -27,17 +26,18 @@ from nadakata.io.rewriting.formats import (
     encoder_name,
     output_format,
 )
-from nadakata.io.rewriting.metadata import (
+from nadakata.io.audio.rewriting.metadata import (
     Scrubber,
     add_copy,
     attach_cover,
     can_carry,
     carry_tags,
-    fresh,
     is_cover,
     kind_of_stream,
     muxer_options,
+    without_stale_tags,
 )
+from nadakata.io.audio.track import Track
 
 # Takes the second at which a frame begins, on the clock that transcripts use, and the frame.
 Edit = Callable[[float, av.AudioFrame], av.AudioFrame]
@@ -112,7 +112,7 @@ _TIMED_READERS = {kind.reader for kind in OUTPUT_FORMATS.values() if kind.timed}
 
 
 @dataclass(frozen=True)
-class Contents:
+class MediaContents:
     """`channels` has an entry for each readable audio track. `tracks` counts the others too.
 
     `findings` are the scrubber's. A file is not `well_formed` if players may stop before its end.
@@ -132,12 +132,12 @@ class _EditedTrack:
     encoder: Encoder
 
 
-def contents_of(file: Path, scrubber: Scrubber | None = None) -> Contents:
+def contents_of(file: Path, scrubber: Scrubber | None = None) -> MediaContents:
     with open_media(file) as source:
         channels = tuple(track.codec_context.channels for track in readable_tracks(source, file))
         findings = scrubber.findings(source) if scrubber else []
         well_formed = recording_parts(file) == AS_IT_IS
-        return Contents(_reader(source), channels, len(source.streams.audio), findings, well_formed)
+        return MediaContents(_reader(source), channels, len(source.streams.audio), findings, well_formed)
 
 
 def rewrite(
@@ -193,7 +193,7 @@ def _write(
     for stream in source.streams:
         if sound := sounds.get(stream.index):
             new = sound.encoder.add_to(target)
-            new.metadata.update(scrubber.tags(fresh(stream.metadata)))
+            new.metadata.update(scrubber.tags(without_stale_tags(stream.metadata)))
             new.disposition = stream.disposition
             flows.append(recode(sound.frames, sound.edit, new, origin))
         elif not scrubber.keeps(kind_of_stream(stream)):

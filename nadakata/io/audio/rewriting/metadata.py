@@ -12,7 +12,7 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Disposition, Stream
 
 from nadakata.io.audio.container import packets_of
-from nadakata.io.rewriting.formats import OutputFormat, accepts
+from nadakata.io.audio.rewriting.formats import OutputFormat, accepts
 
 SUBTITLES, LYRICS, ATTACHMENTS, TAGS = "subtitles", "lyrics", "attachments", "tags that may spell a cut word"
 DATA, LOCATION = "data streams", "location tags"
@@ -182,7 +182,7 @@ def carry_tags(
     tags = dict(source.metadata)
     if source.format.name == "ogg" and kind.reader != "ogg":
         tags |= source.streams.audio[0].metadata
-    target.metadata.update(scrubber.tags(fresh(tags)))
+    target.metadata.update(scrubber.tags(without_stale_tags(tags)))
     if chapters := source.chapters():
         for chapter in chapters:
             chapter["metadata"] = scrubber.tags(chapter["metadata"])
@@ -206,5 +206,5 @@ def muxer_options(source: InputContainer, kind: OutputFormat) -> dict[str, str]:
     return ({"movflags": "use_metadata_tags"} if keys else {}) | ({} if kind.video else {"brand": "M4A "})
 
 
-def fresh(tags: Mapping[str, str]) -> dict[str, str]:
+def without_stale_tags(tags: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in tags.items() if not key.lower().startswith(_STALE)}
