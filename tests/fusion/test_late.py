@@ -1,7 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
+from nadakata.core.target import ClassTarget, NumberTarget
 from nadakata.fusion.late import fit_fusion, stack, weighted_mean
 
 
@@ -11,7 +14,9 @@ def as_scores(*margins):
 
 def fitted(scores, y, join=stack):
     shares = np.bincount(y) / len(y)
-    return fit_fusion(scores, y, shares, join, [tuple(range(len(scores)))]), shares
+    return fit_fusion(
+        scores, y, partial(ClassTarget(("a", "b")).loss, shares), join, [tuple(range(len(scores)))]
+    ), shares
 
 
 def logits(y, strength, seed):
@@ -70,5 +75,5 @@ def test_weighted_mean_keeps_its_proportions():
 def test_numbers_are_fused_by_least_squares():
     parts = np.random.default_rng(0).normal(size=(2, 2000, 1))
     y = 0.8 * parts[0, :, 0] + 0.4 * parts[1, :, 0] + 0.1
-    blend = fit_fusion(parts, y, None, stack, [(0, 1)]).blends[0, 1]
+    blend = fit_fusion(parts, y, partial(NumberTarget().loss, np.array([0, 1])), stack, [(0, 1)]).blends[0, 1]
     np.testing.assert_allclose([*blend.weights, *blend.bias], [0.8, 0.4, 0.1], atol=0.01)

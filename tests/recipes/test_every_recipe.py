@@ -6,8 +6,8 @@ import pytest
 
 import nadakata
 from nadakata.core.machine import Machine
-from nadakata.core.options import Options
 from nadakata.heads.networks.catalogue import NetworkPart
+from nadakata.io.options import read_options
 from nadakata.model.branch import BranchInput
 from nadakata.recipes.files import built_in, read_recipe, recipe_text
 from nadakata.training.branch_fitting import FitContext, fit_branch
@@ -65,10 +65,10 @@ def test_trains_saves_loads_and_scores(name, calls, tmp_path):
     odd = tested.iloc[[0, 0]].assign(start=0.4, end=[0.42, 1.0], text=["halo", "?!"])
     scores = model.score(pd.concat([tested, odd], ignore_index=True), **RUN)
     assert scores.error.isna().all()
-    priors = scores.iloc[: len(tested)]
-    np.testing.assert_allclose(priors.p_toxic, trained.predictions.p_toxic, atol=1e-4)
-    np.testing.assert_allclose(priors.p_toxic + priors.p_clean, 1, atol=1e-3)
-    assert priors.predicted.tolist() == trained.predictions.predicted.tolist()
+    whole = scores.iloc[: len(tested)]
+    np.testing.assert_allclose(whole.p_toxic, trained.predictions.p_toxic, atol=1e-4)
+    np.testing.assert_allclose(whole.p_toxic + whole.p_clean, 1, atol=1e-3)
+    assert whole.predicted.tolist() == trained.predictions.predicted.tolist()
     assert scores.p_toxic.iloc[len(tested) :].dropna().between(0, 1).all()
 
 
@@ -84,7 +84,7 @@ def test_the_network_overfits_32_clips_with_shuffled_labels(name, calls):
     recipe = recipe.with_values(
         {f"branches.{own}.head.{key}": 0 for key in unmasked} | {f"branches.{own}.augment": None}
     )
-    corpus = read_corpus(calls, Options(**RUN))
+    corpus = read_corpus(calls, read_options(RUN))
     labels = np.random.default_rng(0).permutation(32) % 2
     data = BranchInput(recipe.branches[own], corpus.clips(recipe))
     context = FitContext(corpus.target, labels, np.arange(32), True, 0, Machine("cpu", 1))

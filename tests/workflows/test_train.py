@@ -137,8 +137,8 @@ def test_regression_has_no_probabilities(tmp_path):
     ],
 )
 def test_a_mistake_is_named_before_any_audio_is_read(table, arguments, message, monkeypatch):
-    monkeypatch.setattr(corpus, "hear", None)
-    monkeypatch.setattr(corpus, "find_checkpoints", None)
+    monkeypatch.setattr(corpus, "extract_rows", None)
+    monkeypatch.setattr(corpus, "Extractor", None)
     with pytest.raises(UsageError, match=re.escape(message)):
         nadakata.train(table.assign(file=[f"{i}.wav" for i in range(40)]), **arguments)
 
@@ -181,7 +181,7 @@ def test_a_model_scores_without_the_account_of_its_training(saved):
 
 KILLED_WHILE_SAVING = """
 import os, signal, sys, nadakata
-model, renames = nadakata.train(sys.argv[1]), []
+model, renames = nadakata.load(sys.argv[1]), []
 def kill(event, arguments):
     if event == "os.rename" and renames.append(1) is None and len(renames) == int(sys.argv[3]):
         os.kill(os.getpid(), signal.SIGKILL)
@@ -193,8 +193,8 @@ model.save(sys.argv[2])
 @pytest.mark.parametrize("renames", [1, 4])
 def test_a_kill_while_saving_leaves_the_previous_model_whole(model, saved, tmp_path, renames):
     sheet().replace({"toxic": "rude"}).to_csv(tmp_path / "new.csv", index=False)
-    nadakata.train(tmp_path / "new.csv")
-    assert run_python(KILLED_WHILE_SAVING, tmp_path / "new.csv", saved, renames).returncode == -signal.SIGKILL
+    nadakata.train(tmp_path / "new.csv", out=tmp_path / "new")
+    assert run_python(KILLED_WHILE_SAVING, tmp_path / "new", saved, renames).returncode == -signal.SIGKILL
     loaded = nadakata.load(saved)
     assert loaded.metrics == model.metrics
     pd.testing.assert_frame_equal(loaded.score(sheet()), model.score(sheet()))

@@ -10,14 +10,14 @@ import pytest
 
 import nadakata
 from nadakata.core.clip import ClipFeatures
-from nadakata.core.machine import Machine
 from nadakata.core.row import Span
 from nadakata.core.transcript import Transcript
 from nadakata.fusion.blend import Blend
 from nadakata.fusion.late import LateFusion
 from nadakata.model.coverage import CHOSEN, DETECTED, STATED, Coverage, inferred_languages
-from nadakata.model.weights import pack, unpack, unpack_predictor
+from nadakata.model.weights import pack, unpack
 from nadakata.training.validation import train_and_test
+from tests.made_up_clips import corpus, dataset, reloaded
 
 FORMATS = Path(__file__).parents[1] / "formats"
 SCAMS = {
@@ -42,7 +42,7 @@ def taught(language):
 def as_released(model):
     """Without the record of what it learnt."""
     weights = pack({name: value for name, value in unpack(model._weights).items() if name != "coverage"})
-    return nadakata.Model(model.description, weights, model.metrics)
+    return nadakata.Model(model.description, weights)
 
 
 @pytest.mark.parametrize("named_in_training", [False, True])
@@ -84,7 +84,7 @@ def test_a_language_that_was_listed_and_never_spoken_was_not_learnt():
     model = nadakata.train(taught("id"), folds=2, language="id,en")
     assert model.description.languages == ["en", "id"]
     for one in (model, as_released(model)):
-        assert one.predictor(Machine()).coverage.languages == ("id",)
+        assert one.predictor.coverage.languages == ("id",)
     assert inferred_languages(["en", "id"], {}) == ("en", "id")
 
 
@@ -93,10 +93,10 @@ def in_indonesian(clip):
 
 
 def fitted(data):
-    return unpack_predictor(train_and_test(data, seed=0, progress=False).weights, data.recipe, data.target)
+    return reloaded(train_and_test(data, seed=0, progress=False).weights, data)
 
 
-def test_only_branches_that_beat_the_baseline_stand_in(corpus, dataset):
+def test_only_branches_that_beat_the_baseline_stand_in():
     rows, clips = corpus()
     model = fitted(dataset(rows, clips))
     assert model.coverage == Coverage(("en",), ("prosody",))  # The voice is noise.
@@ -107,7 +107,7 @@ def test_only_branches_that_beat_the_baseline_stand_in(corpus, dataset):
     assert all("'id' was never learnt" in reason and '"' not in reason for reason in foreign.reasons)
 
 
-def test_a_call_is_flagged_but_not_cleared_by_its_covered_stretches(corpus, dataset, tmp_path):
+def test_a_call_is_flagged_but_not_cleared_by_its_covered_segments(tmp_path):
     rows, clips = corpus()
     rude = ["Idiot" in clip.transcript.text for clip in clips]
     rows = [replace(row, label="toxic" if flag else "clean") for row, flag in zip(rows, rude, strict=True)]
@@ -118,7 +118,7 @@ def test_a_call_is_flagged_but_not_cleared_by_its_covered_stretches(corpus, data
     calls = [[polite, foreign], [insult, foreign], [polite] * 12 + [foreign], [foreign, foreign, short]]
     span = Span(tmp_path / "call.wav")
     found = model.assess(
-        [ClipFeatures(stretches=tuple(replace(one, span=span) for one in call)) for call in calls]
+        [ClipFeatures(segments=tuple(replace(one, span=span) for one in call)) for call in calls]
     )
     assert found.rows.uncovered.tolist() == [True, False, False, True]
     assert found.rows.decisive[0, 1:3].argmax(axis=1).tolist() == [1, 0]
@@ -174,7 +174,7 @@ def test_english_speech_is_not_forced_into_the_training_language(data, examples)
     np.testing.assert_allclose(scores.p_toxic[2:], named.p_toxic)
 
 
-def test_a_grid_of_words_corrects_no_score_in_another_language(corpus, dataset):
+def test_a_grid_of_words_corrects_no_score_in_another_language():
     class Grid:
         def fuse(self, timelines, logits):
             return logits[0] + 5 * np.array([[0, one is not None] for one in timelines])
@@ -186,7 +186,7 @@ def test_a_grid_of_words_corrects_no_score_in_another_language(corpus, dataset):
         [clips[0], in_indonesian(clips[0])],
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nadakata.fusion.grid.timelines", lambda clips, _: ["words"] * len(clips))
+        patch.setattr("nadakata.model.predictor.timelines_of", lambda clips, _: ["words"] * len(clips))
         gained = gridded.predict(pair).values[0, :, 1] - model.predict(pair).values[0, :, 1]
     assert gained[0] > 0 and gained[1] == 0
 

@@ -8,11 +8,13 @@ from nadakata.core.errors import UsageError
 from nadakata.heads.estimator import ClassifierHead
 from nadakata.model import predictor
 from nadakata.model.branch import BranchInput
-from nadakata.model.weights import unpack_predictor
+from nadakata.model.coverage import Coverage
+from nadakata.model.weights import pack_predictor
 from nadakata.training import clip_fitting, validation
 from nadakata.training.branch_fitting import FitContext, fit_branch
 from nadakata.training.fitter import Fitter
 from nadakata.training.validation import train_and_test
+from tests.made_up_clips import corpus, dataset, reloaded
 
 
 def run(data):
@@ -31,7 +33,7 @@ def with_split(rows, tested=("s0", "s1", "s2")):
     return [replace(row, split="test" if row.speaker in tested else "train") for row in rows]
 
 
-def test_fusion_beats_each_branch_when_either_can_flag(corpus, dataset):
+def test_fusion_beats_each_branch_when_either_can_flag():
     outcome = run(dataset(*corpus()))
     assert uar(outcome, "fusion") > 0.93
     assert max(uar(outcome, "words"), uar(outcome, "prosody")) < 0.85
@@ -39,7 +41,7 @@ def test_fusion_beats_each_branch_when_either_can_flag(corpus, dataset):
 
 
 @pytest.mark.parametrize("scheme", [2, 3, 5, "given"])
-def test_no_head_sees_a_row_or_speaker_that_it_helps_to_score(corpus, dataset, monkeypatch, scheme):
+def test_no_head_sees_a_row_or_speaker_that_it_helps_to_score(monkeypatch, scheme):
     rows, clips = corpus(100)
     data = dataset(with_split(rows), clips) if scheme == "given" else dataset(rows, clips, folds=scheme)
     tested = data.tested if scheme == "given" else data.folds == 0
@@ -56,7 +58,7 @@ def test_no_head_sees_a_row_or_speaker_that_it_helps_to_score(corpus, dataset, m
 
 
 @pytest.mark.parametrize("scheme", [2, 5, "given"])
-def test_nothing_about_the_other_test_rows_reaches_a_score(corpus, dataset, scheme):
+def test_nothing_about_the_other_test_rows_reaches_a_score(scheme):
     """Covers vocabulary, scaling, calibration and fusion alike, and the fits that folds share."""
     rows, clips = corpus(100)
     data = dataset(with_split(rows), clips) if scheme == "given" else dataset(rows, clips, folds=scheme)
@@ -71,7 +73,7 @@ def test_nothing_about_the_other_test_rows_reaches_a_score(corpus, dataset, sche
     assert not np.allclose(before, after)
 
 
-def test_the_fusion_learns_only_from_unheard_speakers(corpus, dataset):
+def test_the_fusion_learns_only_from_unheard_speakers():
     """Each speaker has one label and a telling voice, which is perfect in training and useless after."""
     rows, clips = corpus(240, speakers=40)
     voices = np.random.default_rng(0).normal(size=(40, 2, 2, 100)).astype(np.float32)
@@ -80,14 +82,14 @@ def test_the_fusion_learns_only_from_unheard_speakers(corpus, dataset):
     assert final(dataset(rows, clips)).predict(clips).values[0].max(axis=1).mean() < 0.9
 
 
-def test_five_folds_take_sixteen_fits_of_a_branch(corpus, dataset, monkeypatch):
+def test_five_folds_take_sixteen_fits_of_a_branch(monkeypatch):
     fits = []
     monkeypatch.setattr(clip_fitting, "fit_branch", lambda *a, **k: fits.append(a) or fit_branch(*a, **k))
     run(dataset(*corpus(60)))
     assert len(fits) == 3 * 16
 
 
-def test_one_branch_fits_one_fold_by_itself(corpus, dataset):
+def test_one_branch_fits_one_fold_by_itself():
     data = dataset(*corpus())
     prepared = BranchInput(data.recipe.branches["words"], data.clips)
     tested, context = (
@@ -99,7 +101,7 @@ def test_one_branch_fits_one_fold_by_itself(corpus, dataset):
     assert (branch.read(prepared, tested).scores()[rude].argmax(axis=1) == 1).all()
 
 
-def test_shuffled_labels_score_at_chance(corpus, dataset):
+def test_shuffled_labels_score_at_chance():
     rows, clips = corpus(300)
     figures = []
     for seed in range(5):
@@ -110,7 +112,7 @@ def test_shuffled_labels_score_at_chance(corpus, dataset):
     np.testing.assert_allclose(np.mean(figures, axis=0), 0.5, atol=0.03)
 
 
-def test_a_rare_class_is_found_while_probabilities_stay_calibrated(corpus, dataset):
+def test_a_rare_class_is_found_while_probabilities_stay_calibrated():
     rows, clips = corpus(800)
     random = np.random.default_rng(0)
     rare = random.random(len(rows)) < 0.1
@@ -130,7 +132,7 @@ def test_a_rare_class_is_found_while_probabilities_stay_calibrated(corpus, datas
     assert unbalanced.figures["systems"]["fusion"]["classes"]["toxic"]["recall"]["value"] < 0.3
 
 
-def test_reasons_name_what_moved_the_score(corpus, dataset):
+def test_reasons_name_what_moved_the_score():
     rows, clips = corpus()
     model = final(dataset(rows, clips))
     for row, clip, reason in zip(rows, clips, model.predict(clips).reasons, strict=True):
@@ -140,7 +142,7 @@ def test_reasons_name_what_moved_the_score(corpus, dataset):
             assert cause in reason.split(";")[0]
 
 
-def test_rows_are_scored_from_the_branches_that_they_have(corpus, dataset):
+def test_rows_are_scored_from_the_branches_that_they_have():
     rows, clips = corpus()
     whole = next(clip for clip in clips if "Idiot" in clip.transcript.text)
     scores = final(dataset(rows, clips)).predict(
@@ -152,7 +154,7 @@ def test_rows_are_scored_from_the_branches_that_they_have(corpus, dataset):
     assert scores.reasons[2] is None
 
 
-def test_a_class_that_has_no_audio_is_still_learnt(corpus, dataset):
+def test_a_class_that_has_no_audio_is_still_learnt():
     rows, clips = corpus(100)
     for number in range(20):
         text = f"win a prize now {number}"
@@ -162,7 +164,7 @@ def test_a_class_that_has_no_audio_is_still_learnt(corpus, dataset):
 
 
 @pytest.mark.parametrize(("with_audio", "cause"), [(0, "no training row"), (4, "too few")])
-def test_a_branch_without_enough_rows_is_dropped(corpus, dataset, with_audio, cause):
+def test_a_branch_without_enough_rows_is_dropped(with_audio, cause):
     rows, clips = corpus(60)
     data = dataset(
         rows, [*clips[:with_audio], *(ClipFeatures(clip.transcript) for clip in clips[with_audio:])]
@@ -171,7 +173,7 @@ def test_a_branch_without_enough_rows_is_dropped(corpus, dataset, with_audio, ca
     assert cause in data.notes[0]
 
 
-def test_a_given_split_loses_the_training_rows_that_would_leak(corpus, dataset):
+def test_a_given_split_loses_the_training_rows_that_would_leak():
     rows, clips = corpus(100)
     clips[5] = clips[0]
     data = dataset(with_split(rows), clips)
@@ -186,7 +188,7 @@ def test_a_given_split_loses_the_training_rows_that_would_leak(corpus, dataset):
     assert "left out: 10" in data.notes[0]
 
 
-def test_failed_rows_are_blamed_when_too_little_is_left(corpus, dataset):
+def test_failed_rows_are_blamed_when_too_little_is_left():
     rows, clips = corpus(40)
     clips = [
         ClipFeatures(error="cannot decode") if row.label == "toxic" else c
@@ -196,7 +198,7 @@ def test_failed_rows_are_blamed_when_too_little_is_left(corpus, dataset):
         dataset(rows, clips)
 
 
-def test_regression_in_any_unit(corpus, dataset):
+def test_regression_in_any_unit():
     rows, clips = corpus()
     truth = [c.features["prosody"][0] + 8 * ("Idiot" in c.transcript.text) for c in clips]
     outcomes = [
@@ -213,9 +215,7 @@ def test_regression_in_any_unit(corpus, dataset):
 
 @pytest.mark.parametrize("numbers", [False, True], ids=["classes", "numbers"])
 @pytest.mark.parametrize("head", ['"ridge"', '"logistic"', '{ name = "forest", trees = 8 }'])
-def test_every_head_scores_the_same_reloaded_and_in_any_batch(
-    corpus, dataset, tmp_path, monkeypatch, head, numbers
-):
+def test_every_head_scores_the_same_reloaded_and_in_any_batch(tmp_path, monkeypatch, head, numbers):
     recipe = tmp_path / "mixed.toml"
     recipe.write_text(
         f'format_version = 1\nfusion = {{ name = "mean", weights = {{ early = 3 }} }}\n'
@@ -226,15 +226,16 @@ def test_every_head_scores_the_same_reloaded_and_in_any_batch(
     if numbers:
         rows = [replace(row, label="2.5" if row.label == "toxic" else "0.5") for row in rows]
     data = dataset(rows, clips, recipe=recipe)
-    expected = final(data).predict(clips)
+    fitted = final(data)
+    expected = fitted.predict(clips)
     monkeypatch.setattr(predictor, "BATCH_ROWS", 7)
-    reloaded = unpack_predictor(run(data).weights, data.recipe, data.target).predict(clips)
-    np.testing.assert_allclose(reloaded.values, expected.values, atol=1e-9)
-    assert reloaded.reasons == expected.reasons
-    assert any('"Idiot"' in reason for reason in reloaded.reasons)
+    again = reloaded(pack_predictor(replace(fitted, coverage=Coverage(("en",)))), data).predict(clips)
+    np.testing.assert_allclose(again.values, expected.values, atol=1e-9)
+    assert again.reasons == expected.reasons
+    assert any('"Idiot"' in reason for reason in again.reasons)
 
 
-def test_an_outcome_is_kept_until_anything_that_decides_it_changes(corpus, dataset, monkeypatch):
+def test_an_outcome_is_kept_until_anything_that_decides_it_changes(monkeypatch):
     data, runs = dataset(*corpus(60)), []
     outcome = run(data)
     monkeypatch.setattr(validation, "_train_and_test", lambda *_, **__: runs.append(1) or outcome)
@@ -263,7 +264,7 @@ def test_an_outcome_is_kept_until_anything_that_decides_it_changes(corpus, datas
 
 
 @pytest.mark.parametrize(("label", "kept"), [("clean", False), ("silence", True)])
-def test_rows_without_speech_are_learnt_only_as_a_class_of_their_own(corpus, dataset, label, kept):
+def test_rows_without_speech_are_learnt_only_as_a_class_of_their_own(label, kept):
     rows, clips = corpus(60)
     for place in range(10):
         features = {**clips[place].features, "prosody": clips[place].features["prosody"] * np.nan}

@@ -8,28 +8,27 @@ from hypothesis import strategies as st
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Span
-from nadakata.core.target import infer_target
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.segments import cut_at_sentences
 from nadakata.fusion.decision import SegmentPooling, fit_tails
 from nadakata.heads.multiple_instance import MultipleInstanceRidge
-from nadakata.model.weights import pack_predictor, unpack_predictor
+from nadakata.model.weights import pack_predictor
 from nadakata.recipes.recipe import Recipe
-from nadakata.training.dataset import build_dataset
 from nadakata.training.fitter import Fitter
 from nadakata.training.validation import train_and_test
+from tests.made_up_clips import corpus, dataset, reloaded
 
 
-def call(stretches, number=0):
+def call(segments, number=0):
     placed = [
-        replace(one, span=Span(Path("call.wav"), 2, 5.0 * i, 5.0 * i + 4)) for i, one in enumerate(stretches)
+        replace(one, span=Span(Path("call.wav"), 2, 5.0 * i, 5.0 * i + 4)) for i, one in enumerate(segments)
     ]
     return ClipFeatures(fingerprint=f"call-{number}", duration=5.0 * len(placed), segments=tuple(placed))
 
 
 @pytest.fixture
-def calls(corpus):
-    """Calls of 8 stretches. In a toxic one, the stretch at `places` is toxic, or `everywhere` all are."""
+def calls():
+    """Calls of 8 segments. In a toxic one, the segment at `places` is toxic, or `everywhere` all are."""
 
     def make(count=60, seed=0, everywhere=False):
         rows, clips = corpus(24 * count, seed=seed)
@@ -48,9 +47,9 @@ def calls(corpus):
     return make
 
 
-def test_one_label_a_call_teaches_the_moment(calls, dataset):
+def test_one_label_a_call_teaches_the_moment(calls):
     data = dataset(*calls()[:2])
-    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.trained)), data.recipe, data.target)
+    model = reloaded(pack_predictor(Fitter(data, 0).fit(data.trained)), data)
     rows, clips, places = calls(40, seed=1)
     scores, toxic = model.predict(clips), np.array([row.label == "toxic" for row in rows])
     assert model.rule.peaks == (1,)
@@ -59,12 +58,12 @@ def test_one_label_a_call_teaches_the_moment(calls, dataset):
     assert all("on channel 2" in reason for reason in scores.reasons)
 
 
-def test_a_label_that_holds_throughout_is_pooled_by_the_mean(calls, dataset):
+def test_a_label_that_holds_throughout_is_pooled_by_the_mean(calls):
     data = dataset(*calls(40, everywhere=True)[:2])
     assert Fitter(data, 0).fit(data.trained).rule.peaks == ()
 
 
-def test_tested_calls_choose_no_witness(calls, dataset):
+def test_tested_calls_choose_no_key_instance(calls):
     data = dataset(*calls(40)[:2], folds=2)
     training, others = data.folds == 0, calls(40, seed=1)[1]
     clips = [clip if kept else other for clip, other, kept in zip(data.clips, others, training, strict=True)]
@@ -72,7 +71,7 @@ def test_tested_calls_choose_no_witness(calls, dataset):
     assert pack_predictor(Fitter(data, 0).fit(training)) == pack_predictor(Fitter(spoiled, 0).fit(training))
 
 
-def test_numbers_are_learnt_from_long_rows(calls, dataset):
+def test_numbers_are_learnt_from_long_rows(calls):
     rows, clips, _ = calls(40, everywhere=True)
     rows = [replace(row, label="7.5" if row.label == "toxic" else "1.5") for row in rows]
     outcome = train_and_test(dataset(rows, clips, folds=2), seed=0, progress=False)
@@ -102,13 +101,13 @@ def test_a_harmless_call_is_not_flagged_for_its_length(separation):
     ),
     st.floats(1, 30),
 )
-def test_cutting_keeps_every_word_once_and_on_its_side(said, seconds):
-    time, sides = 0.0, {1: [], 2: []}
+def test_cutting_keeps_every_word_once_and_on_its_channel(said, seconds):
+    time, channels = 0.0, {1: [], 2: []}
     for pause, length, text, channel in said:
-        sides[channel].append(Word(text, time + pause, time := time + pause + length, 1.0))
-    segments = tuple(Segment("", 0, time, channel, tuple(words)) for channel, words in sides.items())
+        channels[channel].append(Word(text, time + pause, time := time + pause + length, 1.0))
+    segments = tuple(Segment("", 0, time, channel, tuple(words)) for channel, words in channels.items())
     pieces = cut_at_sentences(Span(Path("a.wav")), Transcript("", "en", segments), seconds, time)
-    for channel, words in sides.items():
+    for channel, words in channels.items():
         own = [(span, text.segments[0].words) for span, text in pieces if span.channel == channel]
         assert [word for _, held in own for word in held] == words
         assert all(
@@ -117,7 +116,7 @@ def test_cutting_keeps_every_word_once_and_on_its_side(said, seconds):
         assert all(held[-1].end - held[0].start <= 2.5 * seconds for _, held in own)
 
 
-def test_blame_settles_on_a_faint_moment_among_many_features():
+def test_the_weight_settles_on_a_faint_moment_among_many_features():
     random, owners = np.random.default_rng(0), np.repeat(np.arange(80), 10)
     X, targets = random.normal(size=(800, 200)), owners // 10 % 2
     places = random.integers(10, size=80)
@@ -136,7 +135,7 @@ def test_a_network_learns_from_long_rows(calls, features):
     clips = [
         replace(
             clip,
-            stretches=tuple(
+            segments=tuple(
                 replace(s, features={"contours": f}) for s, f in zip(clip.segments, own, strict=True)
             ),
         )
@@ -144,5 +143,5 @@ def test_a_network_learns_from_long_rows(calls, features):
     ]
     branch = {"features": features, "head": {"name": "lstm", "epochs": 1, "units": 4}}
     recipe = Recipe.model_validate({"format_version": 1, "branches": {"b": branch}})
-    data = build_dataset(rows, clips, recipe, infer_target(rows, None), folds=2, seed=0)
+    data = dataset(rows, clips, recipe, folds=2)
     assert np.isfinite(Fitter(data, 0).fit(data.trained).predict(clips).values).all()

@@ -1,15 +1,12 @@
 import re
-from pathlib import Path
+from itertools import product
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from nadakata.core.errors import UsageError
-from nadakata.recipes import files as recipe_files
-from nadakata.recipes.files import read_recipe
+from nadakata.recipes.files import find_recipe, read_recipe
 
-DEFAULT = (Path(recipe_files.__file__).parents[1] / "builtin" / "default.toml").read_text()
+DEFAULT = find_recipe("default").read_text()
 
 
 def read(folder, text, encoding="utf-8"):
@@ -65,19 +62,18 @@ def test_an_unknown_recipe_is_named(name, message):
         read_recipe(name)
 
 
-@given(
-    st.sampled_from([match.span() for match in re.finditer(r'"\w+"|\[\d, \d\]|\{.*\}|[\w.]+', DEFAULT)]),
-    st.sampled_from(
-        ["1", "true", '"x"', "[]", "{}", "[[1]]", "nan", "name", "{ name = 1 }", "{ name = [] }"]
-    ),
-)
-def test_any_edit_gives_a_recipe_or_a_usage_error(tmp_path_factory, span, value):
-    try:
-        recipe = read(tmp_path_factory.mktemp("edit"), DEFAULT[: span[0]] + value + DEFAULT[span[1] :])[1]
-    except UsageError as error:
-        assert "mine.toml" in str(error)
-    else:
-        assert recipe.branches
+def test_any_edit_gives_a_recipe_or_a_usage_error(tmp_path):
+    spans = [match.span() for match in re.finditer(r'"\w+"|\[\d, \d\]|\{.*\}|[\w.]+', DEFAULT)]
+    values = ["1", "true", '"x"', "[]", "{}", "[[1]]", "nan", "name", "{ name = 1 }", "{ name = [] }"]
+    refused = []
+    for (start, end), value in list(product(spans, values))[::3]:
+        try:
+            assert read(tmp_path, DEFAULT[:start] + value + DEFAULT[end:])[1].branches
+            refused.append(False)
+        except UsageError as error:
+            assert "mine.toml" in str(error)
+            refused.append(True)
+    assert any(refused) and not all(refused)
 
 
 MINE = """format_version = 1

@@ -1,64 +1,30 @@
-import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from nadakata.core.errors import UsageError
-from nadakata.core.target import infer_target
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.fusion.grid import REASON, grid_measures
+from nadakata.fusion.grid import GRID_REASON
 from nadakata.heads.estimator import ClassifierHead
-from nadakata.model.weights import pack_predictor, unpack_predictor
+from nadakata.model.weights import pack_predictor
 from nadakata.recipes.files import read_recipe
 from nadakata.training import clip_fitting
-from nadakata.training.dataset import build_dataset
 from nadakata.training.fit_cache import FitCache
 from nadakata.training.fitter import Fitter
 from nadakata.training.validation import train_and_test
+from tests.made_up_clips import corpus, dataset, reloaded
 
 DEFAULT = read_recipe("default")[1]
 
 
-def dataset_of(rows, clips, recipe):
-    return build_dataset(rows, clips, recipe, infer_target(rows, None), folds=5, seed=0)
-
-
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        ({"branches.voice.features": "mfcc"}, "cannot read mfcc, which gives timed frames: give it summary"),
-        ({"branches.prosody.head": "cnn2d"}, "use one of the heads ridge"),
-        ({"branches.words.head": "lstm"}, "Give each a branch of its own"),
-        ({"branches.words.augment.copies": 2}, "reads only words"),
-        ({"branches.voice": {"features": "mfcc", "head": "lstm", "keep": 5}}, "keep needs one vector"),
-        ({"branches.voice.prepare.trimm": True}, "Did you mean 'trim'"),
-        ({"branches.voice.features": "tfidf-wrd-1"}, "Did you mean 'tfidf-word-1'"),
-        ({"branches.wrds.head.c": 1.0}, "Did you mean 'words'"),
-        ({"branches.words.features.stem": False}, "say which item"),
-        ({"fusion": {"name": "cnn", "stp": 0.1}}, "Did you mean 'step'"),
-        ({"false_alarms": 0.1, "recall": 0.9}, "Choose one"),
-    ],
-)
-def test_an_impossible_recipe_is_named_with_a_way_out(values, message):
-    with pytest.raises(UsageError, match=re.escape(message)):
-        DEFAULT.with_values(values)
-
-
-def test_a_part_with_a_new_name_drops_the_old_settings():
-    changed = DEFAULT.with_values({"branches.words.head.name": "forest", "branches.words.head.trees": 7})
-    assert changed.branches["words"].head.trees == 7
-    assert DEFAULT.with_values({"branches.words.head": "logistic"}) == DEFAULT
-
-
-def test_copies_of_training_rows_teach_and_those_of_test_rows_do_not(corpus, monkeypatch):
+def test_copies_of_training_rows_teach_and_those_of_test_rows_do_not(monkeypatch):
     recipe = DEFAULT.only(["prosody"]).with_values({"branches.prosody.augment.copies": 2})
     branch, (rows, clips) = recipe.branches["prosody"], corpus(60)
     keys = [branch.source(branch.features[0], copy) for copy in (1, 2)]
     clips = [
         replace(c, features={**c.features, **dict.fromkeys(keys, c.features["prosody"] + 1)}) for c in clips
     ]
-    data, fit, seen = dataset_of(rows, clips, recipe), ClassifierHead.fit, []
+    data, fit, seen = dataset(rows, clips, recipe), ClassifierHead.fit, []
     monkeypatch.setattr(ClassifierHead, "fit", lambda head, X, y, g: seen.append(g) or fit(head, X, y, g))
     Fitter(data, 0).fit(data.folds != 0)
     assert len(seen[0]) == 3 * (data.folds != 0).sum()
@@ -66,23 +32,23 @@ def test_copies_of_training_rows_teach_and_those_of_test_rows_do_not(corpus, mon
 
 
 @pytest.mark.parametrize("setting", [{"keep": 2}, {"oversample": "smote"}, {"oversample": "adasyn"}])
-def test_a_branch_can_select_and_oversample(corpus, setting):
+def test_a_branch_can_select_and_oversample(setting):
     recipe = DEFAULT.only(["words"]).with_values({f"branches.words.{k}": v for k, v in setting.items()})
     rows, clips = corpus(100)
     rows = [
         replace(r, label="toxic" if "Idiot" in c.transcript.text else "clean")
         for r, c in zip(rows, clips, strict=True)
     ]
-    data = dataset_of(rows, clips, recipe)
-    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.trained)), recipe, data.target)
+    data = dataset(rows, clips, recipe)
+    model = reloaded(pack_predictor(Fitter(data, 0).fit(data.trained)), data)
     scores = model.predict(clips)
     assert (scores.decisive[0].argmax(axis=1) == data.targets).all()
     assert '"Idiot"' in scores.reasons[data.targets.argmax()]
     assert (len(model.branches["words"].scorer.weights) == 2) == ("keep" in setting)
 
 
-def test_a_shared_memo_refits_only_the_branch_that_changed(corpus, monkeypatch):
-    data, cache, fit, names = dataset_of(*corpus(60), DEFAULT), FitCache(), clip_fitting.fit_branch, []
+def test_a_shared_memo_refits_only_the_branch_that_changed(monkeypatch):
+    data, cache, fit, names = dataset(*corpus(60), DEFAULT), FitCache(), clip_fitting.fit_branch, []
     training, rows = data.folds != 0, np.flatnonzero(data.folds == 0)
     Fitter(data, 0, cache=cache).held_out(training, rows)
     data = replace(data, recipe=DEFAULT.with_values({"branches.prosody.head.c": 3.0}))
@@ -95,12 +61,12 @@ def test_a_shared_memo_refits_only_the_branch_that_changed(corpus, monkeypatch):
 
 
 @pytest.mark.parametrize(("aim", "wanted"), [("false_alarms", 0.05), ("false_alarms", 0.4), ("recall", 0.9)])
-def test_a_threshold_holds_on_rows_that_it_never_saw(corpus, aim, wanted):
+def test_a_threshold_holds_on_rows_that_it_never_saw(aim, wanted):
     recipe = DEFAULT.only(["prosody"]).with_values({aim: wanted})
-    data = dataset_of(*corpus(1000), recipe)
+    data = dataset(*corpus(1000), recipe)
     outcome = train_and_test(data, seed=0, progress=False)
     rows, clips = corpus(2000, seed=1)
-    flagged = unpack_predictor(outcome.weights, recipe, data.target).predict(clips).decisive[0].argmax(axis=1)
+    flagged = reloaded(outcome.weights, data).predict(clips).decisive[0].argmax(axis=1)
     counted = np.array([row.label == ("toxic" if aim == "recall" else "clean") for row in rows])
     assert flagged[counted].mean() == pytest.approx(wanted, abs=0.05 if wanted > 0.1 else 0.025)
     assert outcome.figures["decision"][aim] == pytest.approx(wanted, abs=0.05)
@@ -109,12 +75,12 @@ def test_a_threshold_holds_on_rows_that_it_never_saw(corpus, aim, wanted):
 @pytest.mark.parametrize(
     ("fusion", "cue"), [("lstm", "words"), ("cnn", "words"), ("lstm", "voice"), ("cnn", "voice")]
 )
-def test_order_counts_on_the_grid(corpus, fusion, cue):
+def test_order_counts_on_the_grid(fusion, cue):
     recipe = DEFAULT.only(["words", "prosody"]).with_values(
         {"fusion": fusion, "branches.words.features": "bow-word-1"}
     )
     random, (rows, clips) = np.random.default_rng(0), corpus(160)
-    contours, mfcc = (measure.key for measure in grid_measures(recipe.fusion))
+    contours, mfcc = (spec.key for spec in recipe.fusion.specs)
     for place, first in enumerate(random.integers(2, size=len(rows))):
         said = ["yes", "no"][:: 1 - 2 * first] if cue == "words" else ["yes", "no"]
         words = tuple(Word(text, 0.5 * i, 0.5 * i + 0.4, 1.0) for i, text in enumerate(said))
@@ -125,11 +91,11 @@ def test_order_counts_on_the_grid(corpus, fusion, cue):
         transcript = Transcript(" ".join(said), "en", (Segment("", 0, 1, None, words),))
         rows[place] = replace(rows[place], label="ab"[first])
         clips[place] = replace(clips[place], transcript=transcript, features=features)
-    data = dataset_of(rows, clips, recipe)
-    model = unpack_predictor(pack_predictor(Fitter(data, 0).fit(data.folds != 0)), recipe, data.target)
+    data = dataset(rows, clips, recipe)
+    model = reloaded(pack_predictor(Fitter(data, 0).fit(data.folds != 0)), data)
     tested = np.flatnonzero(data.folds == 0)
     scores = model.predict([data.clips[row] for row in tested])
     fused, *branches = (scores.decisive.argmax(axis=2) == data.targets[tested]).mean(axis=1)
     assert fused >= 0.9 > max(branches)
-    assert REASON in scores.reasons[0]
+    assert GRID_REASON in scores.reasons[0]
     assert not np.isnan(model.predict([replace(clips[0], features={})]).values[0]).any()

@@ -45,7 +45,7 @@ def test_tokens_keep_the_order_said_and_survive_storing():
 
 
 @pytest.mark.parametrize(("unit", "size"), [("word", 1), ("char", 3)])
-def test_effects_go_to_the_written_word(unit, size):
+def test_attributions_go_to_the_written_word(unit, size):
     texts = [f"{who} {what}" for who in ("kamu", "mereka") for what in ("baik", "bodoh")] * 8
     features, _ = fitted(texts, "tfidf", unit, (size, size))
     X = features.transform(features.prepare(said(texts)))

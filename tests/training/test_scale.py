@@ -17,11 +17,12 @@ from nadakata.training import corpus as room
 from nadakata.training.fit_cache import FitCache
 from nadakata.training.fitter import Fitter
 from nadakata.training.validation import train_and_test
+from tests.made_up_clips import corpus, dataset
 
 DEFAULT = read_recipe("default")[1]
 
 
-def test_fitting_makes_one_copy_of_the_features(corpus, dataset, monkeypatch):
+def test_fitting_makes_one_copy_of_the_features(monkeypatch):
     monkeypatch.setattr(ridge, "_DUAL_ROWS", 50)
     rows, clips = corpus(3000)
     voices = np.random.default_rng(0).random((3000, 400), dtype=np.float32)
@@ -39,7 +40,7 @@ def test_fitting_makes_one_copy_of_the_features(corpus, dataset, monkeypatch):
         tracemalloc.stop()
 
 
-def test_a_corpus_that_cannot_fit_is_refused_after_its_first_rows(corpus, monkeypatch):
+def test_a_corpus_that_cannot_fit_is_refused_after_its_first_rows(monkeypatch):
     rows, [clip, *_] = corpus(1)
     clip, heard = replace(clip, features={"voice": np.zeros(12_288, np.float32)}), []
 
@@ -72,7 +73,7 @@ def test_a_cluster_jobs_limit_counts(line, file, tmp_path, monkeypatch):
     assert room._group_limits() == [1000]
 
 
-def test_a_memo_does_not_give_up_everything_for_what_it_cannot_hold():
+def test_the_fit_cache_does_not_give_up_everything_for_what_it_cannot_hold():
     cache = FitCache(1000)
     small = cache.get("small", lambda: np.zeros(10))
     cache.get("large", lambda: np.zeros(1000))
@@ -88,7 +89,7 @@ def test_a_memo_does_not_give_up_everything_for_what_it_cannot_hold():
         ({"false_alarms": 0.2}, None),
     ],
 )
-def test_a_threshold_from_too_few_rows_is_doubted(corpus, dataset, aim, warning):
+def test_a_threshold_from_too_few_rows_is_doubted(aim, warning):
     rows, clips = corpus(80)
     data = dataset(rows, [replace(clip, features={}) for clip in clips])
     data = replace(data, recipe=data.recipe.model_copy(update=aim))
