@@ -34,6 +34,8 @@ class _Candidate:
 
 
 class Detector:
+    """Finds cuts by scoring a short clip around each word, and around speech that holds no written word."""
+
     def __init__(self, model: Model, positive: str | None, threshold: float, settings: Options) -> None:
         target = model.description.target.with_positive(positive)
         if not model.description.classes:
@@ -49,7 +51,7 @@ class Detector:
         self._language = languages[0] if len(languages) == 1 else None
 
     def cuts(self, span: Span, segments: Sequence[Segment], listed: ListedWords) -> Iterator[Cut]:
-        """`listed` tells which words are allowed. Raises ClipError."""
+        """The cuts of the words that the model flags, less those that `listed` allows. Raises ClipError."""
         if not (candidates := list(self._candidates(span, segments, listed))):
             return
         spans = (replace(span, channel=one.cut.channel, start=one.start, end=one.end) for one in candidates)
@@ -64,11 +66,11 @@ class Detector:
         self, span: Span, segments: Sequence[Segment], listed: ListedWords
     ) -> Iterator[_Candidate]:
         """Each word, with as much of a second around it as holds no other word."""
-        for channel, side in groupby(stream_audio(span, lambda _: None), lambda block: block.channel):
+        for channel, blocks in groupby(stream_audio(span, lambda _: None), lambda block: block.channel):
             own = [segment for segment in segments if segment.channel == channel]
             allowed = {word for segment in own for word in listed.allowed(segment.words, segment.language)}
             written = [word for segment in own for word in segment.words]
-            words = sorted([*written, *_unwritten(side, written)], key=lambda word: word.start)
+            words = sorted([*written, *_unwritten(blocks, written)], key=lambda word: word.start)
             for at, word in enumerate(words):
                 near, middle = words[max(at - 1, 0) : at + 2], (word.start + word.end) / 2
                 start = max(middle - _CLIP_SECONDS / 2, near[0].end if at else span.start)
@@ -80,10 +82,10 @@ class Detector:
                     yield _Candidate(cut, start, max(end, word.end, start + _SHORTEST_CLIP))
 
 
-def _unwritten(side: Iterator[Audio], written: Sequence[Word]) -> Iterator[Word]:
+def _unwritten(blocks: Iterator[Audio], written: Sequence[Word]) -> Iterator[Word]:
     """Speech that holds no written word, in pieces of a second at most: Whisper passes over some words."""
     starts, ends = np.array([word.start for word in written]), np.array([word.end for word in written])
-    for window in cut_windows(side):
+    for window in cut_windows(blocks):
         audio = window.audio
         near = [
             written[at] for at in np.flatnonzero((ends > audio.start) & (starts < audio.end + 1)).tolist()

@@ -1,6 +1,6 @@
-"""Whether some of a trait's values pick out a set of rows, strongly and beyond chance.
+"""Tests whether some of a covariate's values pick out a set of rows, strongly and beyond chance.
 
-Strength is the phi coefficient. The evidence is a likelihood ratio: of each value having a rate of its own,
+Strength is the phi coefficient. The test is a likelihood ratio: of each value having a rate of its own,
 against one rate for all. Chance alone passes a ratio of R in less than one sheet of R, however few the rows
 and however many the values, and a value that stands once adds nothing. So ids are never a find.
 """
@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 Mask = NDArray[np.bool_]
 
 _LEAST_RATIO = 100  # A perfect match passes from 12 rows on.
-_PURE, _LEAST_PART, _MOST_USUAL = 0.95, 0.15, 0.75
+_PURE, _LEAST_PART, _MOST_BASE_RATE = 0.95, 0.15, 0.75
 
 
 class Association(NamedTuple):
-    """`rows` are those that have the telling values."""
+    """The phi coefficient, and the mask of the rows whose values go with the target."""
 
     strength: float
     rows: Mask
@@ -26,17 +26,17 @@ class Association(NamedTuple):
 
 def by_values(codes: NDArray[np.intp], target: Mask, *, least: float, tries: int) -> Association | None:
     """The values that go with `target`. `tries` counts the targets, each of which gives chance another go."""
-    sizes, hits, usual = np.bincount(codes), np.bincount(codes, target), target.mean()
-    bar, needed = math.sqrt(usual), math.log(_LEAST_RATIO * tries)
+    sizes, hits, base_rate = np.bincount(codes), np.bincount(codes, target), target.mean()
+    bar, needed = math.sqrt(base_rate), math.log(_LEAST_RATIO * tries)
     # Each row is judged by the other rows of its value.
     guessed = hits[codes] - target > bar * (sizes[codes] - 1)
     strength = float(_phi(guessed.sum(), (guessed & target).sum(), target))
-    if strength >= least and _log_likelihood_ratio(sizes, hits, usual) >= needed:
+    if strength >= least and _log_likelihood_ratio(sizes, hits, base_rate) >= needed:
         return Association(strength, ((sizes > 1) & (hits > bar * sizes))[codes])
     # Or a few values, such as one speaker or one source, have no other label and hold a fair part of it.
-    surprising = hits * -math.log(usual) >= needed + math.log(10 * np.count_nonzero(sizes > 1) or 1)
+    surprising = hits * -math.log(base_rate) >= needed + math.log(10 * np.count_nonzero(sizes > 1) or 1)
     rows = (surprising & (hits >= _PURE * sizes))[codes]
-    if usual <= _MOST_USUAL and (rows & target).sum() >= _LEAST_PART * target.sum():
+    if base_rate <= _MOST_BASE_RATE and (rows & target).sum() >= _LEAST_PART * target.sum():
         return Association(float(_phi(rows.sum(), (rows & target).sum(), target)), rows)
     return None
 
@@ -48,28 +48,30 @@ def by_threshold(ranks: NDArray[np.intp], target: Mask, *, least: float, tries: 
         return None
     strengths = _phi(sizes, hits, target)
     cut = np.abs(strengths).argmax()
-    sides = np.array([sizes[cut], len(target) - sizes[cut]]), np.array([hits[cut], target.sum() - hits[cut]])
+    halves = np.array([sizes[cut], len(target) - sizes[cut]]), np.array([hits[cut], target.sum() - hits[cut]])
     needed = math.log(_LEAST_RATIO * tries * math.sqrt(len(sizes)))
-    if abs(strengths[cut]) < least or _log_likelihood_ratio(*sides, target.mean()) < needed:
+    if abs(strengths[cut]) < least or _log_likelihood_ratio(*halves, target.mean()) < needed:
         return None
     return Association(abs(float(strengths[cut])), (ranks <= cut) == (strengths[cut] > 0))
 
 
 def _phi(chosen: NDArray, hits: NDArray, target: Mask) -> NDArray:
-    share, usual = chosen / len(target), target.mean()
-    return (hits / len(target) - share * usual) / np.sqrt(share * (1 - share) * usual * (1 - usual) + 1e-30)
+    share, base_rate = chosen / len(target), target.mean()
+    return (hits / len(target) - share * base_rate) / np.sqrt(
+        share * (1 - share) * base_rate * (1 - base_rate) + 1e-30
+    )
 
 
-def _log_likelihood_ratio(sizes: NDArray, hits: NDArray, usual: float) -> float:
-    """The logarithm of the ratio. A value's own rate has a beta distribution about the usual one."""
+def _log_likelihood_ratio(sizes: NDArray, hits: NDArray, base_rate: float) -> float:
+    """The logarithm of the ratio. A value's own rate has a beta distribution about the base rate."""
 
     def log_chance(hit: float, miss: float) -> float:
-        return math.lgamma(hit + usual) + math.lgamma(miss + 1 - usual) - math.lgamma(hit + miss + 1)
+        return math.lgamma(hit + base_rate) + math.lgamma(miss + 1 - base_rate) - math.lgamma(hit + miss + 1)
 
     return sum(
         log_chance(hit, size - hit)
         - log_chance(0, 0)
-        - hit * math.log(usual)
-        - (size - hit) * math.log1p(-usual)
+        - hit * math.log(base_rate)
+        - (size - hit) * math.log1p(-base_rate)
         for size, hit in zip(sizes[sizes > 1].tolist(), hits[sizes > 1].tolist(), strict=True)
     )

@@ -23,11 +23,19 @@ _FROM_REVIEW = re.compile(r"review|(input_)+label", re.IGNORECASE)  # The review
 _RISK = "A model may learn that, and not the speech."
 
 
+_MOST_CLASSES = 50
+# A finding on the first is the likely cause of one on the second.
+_EXPLAINS = {"The sample rate": "The bandwidth"}
+
+
 @dataclass(frozen=True, eq=False)
 class Covariate:
-    """`values` are of the rows that it applies to.
+    """Something that rows have besides their speech, and the words for a finding on it.
 
-    A sentence says "the 20 rows `pattern`", and in its braces the telling values, each worded by `phrase`.
+    `values` are of the rows that it applies to.
+
+    A sentence says "the 20 rows `pattern`", and in its braces the values that give the label away, each
+    worded by `phrase`.
     """
 
     kind: str
@@ -41,15 +49,81 @@ class Covariate:
     severity: Severity = "warning"
 
 
+def find_confounds(survey: Survey) -> Iterator[Finding]:
+    """A finding for each covariate from which the label can be told."""
+    if survey.target is None or not len(survey.labelled):
+        return
+    targets, told = _targets(survey.labelled.label, survey.target), set[str]()
+    for covariate in _covariates(survey):
+        if covariate.subject not in told and (finding := _confound(covariate, targets)):
+            told |= {covariate.subject, _EXPLAINS.get(covariate.subject, "")}
+            yield finding
+
+
+def _targets(labels: pd.Series, target: Target) -> pd.DataFrame:
+    """Sets of rows, under words that describe them: each class, or the high and the low numbers."""
+    if target.classes:
+        names = sorted(labels.value_counts().index[:_MOST_CLASSES], key=is_harmless)
+        codes = pd.Index(names, dtype=object).get_indexer(labels)
+        return pd.DataFrame(
+            {f"are {quoted(name)}": codes == code for code, name in enumerate(names)}, labels.index
+        )
+    numbers = labels.astype(float)
+    cuts = dict.fromkeys(numbers.quantile([0.5, 0.75, 0.25], interpolation="lower"))
+    above = {f"have a label above {cut:g}": numbers > cut for cut in cuts}
+    return pd.DataFrame(above | {f"have a label of {cut:g} or less": numbers <= cut for cut in cuts})
+
+
+def _confound(covariate: Covariate, targets: pd.DataFrame) -> Finding | None:
+    codes, values = pd.factorize(covariate.values, sort=covariate.ordered)
+    if len(values) < 2:
+        return None
+    targets = targets.loc[covariate.values.index]
+    tries = max(targets.shape[1] - 1, 1)
+    # Ordered values are also tried one by one, as when one class was cut to exactly three seconds.
+    for search in (by_threshold, by_values) if covariate.ordered else (by_values,):
+        found = {
+            words: association
+            for words, target in targets.items()
+            if 0 < target.sum() < len(target)
+            and (association := search(codes, target.to_numpy(), least=covariate.least, tries=tries))
+        }
+        if found:
+            words = max(found, key=lambda one: round(found[one].strength, 2))
+            return _finding(covariate, found[words], targets[words], bounded=search is by_threshold)
+    return None
+
+
+def _finding(covariate: Covariate, association: Association, target: pd.Series, *, bounded: bool) -> Finding:
+    confounded = covariate.values[association.rows]
+    if not bounded:
+        named = listed(
+            map(covariate.phrase, confounded.value_counts(sort=True).loc[lambda n: n > 0].index), "or"
+        )
+    elif confounded.max() == covariate.values.max():
+        named = f"{covariate.phrase(confounded.min())} or more"
+    else:
+        named = f"{covariate.phrase(confounded.max())} or less"
+    inside, outside = np.asarray(target[association.rows]), np.asarray(target[~association.rows])
+    message = (
+        f"{covariate.subject} gives the label away: {inside.sum():,} of the {len(inside):,} rows "
+        f"{covariate.pattern.format(named)} {target.name}, "
+        f"against {outside.sum():,} of the other {len(outside):,}."
+    )
+    return Finding(
+        covariate.severity, f"giveaway-{covariate.kind}", message, covariate.advice, no_remarks(confounded)
+    )
+
+
 def _covariates(survey: Survey) -> Iterator[Covariate]:
     rows, manifest = survey.labelled, survey.manifest
     # Copies of a row are no further evidence.
     rows = rows[~rows.duplicated(["digest", "text", "label"])]
-    heard = rows[rows.file.notna()]
+    with_audio = rows[rows.file.notna()]
     yield _speaker(rows[rows.speaker.notna()])
-    yield from _of_files(heard)
-    yield from _of_sound(heard)
-    yield from _of_cells(rows, heard)
+    yield from _of_files(with_audio)
+    yield from _of_sound(with_audio)
+    yield from _of_cells(rows, with_audio)
     taken = [header for role, header in manifest.roles.items() if role != "time"]
     for header in manifest.headers:
         if header not in taken and not _FROM_REVIEW.fullmatch(str(header)):
@@ -58,13 +132,13 @@ def _covariates(survey: Survey) -> Iterator[Covariate]:
 
 def _speaker(rows: pd.DataFrame) -> Covariate:
     advice = f"{_RISK} Have each speaker give several labels, or gather many speakers for each label."
-    trait = Covariate("speaker", "The speaker", rows.speaker, "from {}", advice, quoted)
+    covariate = Covariate("speaker", "The speaker", rows.speaker, "from {}", advice, quoted)
     shares = rows.groupby("label").speaker.value_counts(normalize=True)
     if not (shares.groupby("label").size().min() >= _MANY_SPEAKERS and shares.max() < _LARGEST_SHARE):
-        return trait
+        return covariate
     # As in a study of patients, where keeping speakers apart is remedy enough.
     advice = "Tests keep speakers apart, so their figures hold. More speakers help more than more rows do."
-    return replace(trait, advice=advice, severity="note")
+    return replace(covariate, advice=advice, severity="note")
 
 
 def _of_files(rows: pd.DataFrame) -> Iterator[Covariate]:
@@ -83,21 +157,21 @@ def _of_sound(rows: pd.DataFrame) -> Iterator[Covariate]:
     )
     advice = f"{_RISK} Unless the classes truly differ in loudness, bring all files to one level."
     level = Covariate("level", "The level", rows.level_db, "that peak at {}", advice, "{:.1f} dB".format)
-    return (replace(trait, ordered=True, least=_VERY_STRONG) for trait in (length, level))
+    return (replace(covariate, ordered=True, least=_VERY_STRONG) for covariate in (length, level))
 
 
-def _of_cells(rows: pd.DataFrame, heard: pd.DataFrame) -> Iterator[Covariate]:
+def _of_cells(rows: pd.DataFrame, with_audio: pd.DataFrame) -> Iterator[Covariate]:
     advice = f"{_RISK} Gather every class in every language."
     yield Covariate("language", "The language", rows.language.dropna(), "in {}", advice, quoted)
     advice = f"{_RISK} Give audio for all rows or for none."
     yield Covariate("having-audio", "Having audio", rows.file.notna(), "{} audio", advice, _with)
     advice = "A model may learn to tell your transcripts from the recogniser's. Use --retranscribe."
     yield Covariate(
-        "having-text", "Having a transcript", heard.text.notna(), "{} a transcript", advice, _with
+        "having-text", "Having a transcript", with_audio.text.notna(), "{} a transcript", advice, _with
     )
     advice = "The words branch is then tested on sentences that it has learned, and may fail on new ones."
     pattern = "with certain recurring texts"
-    yield Covariate("script", "The exact wording", heard.text.dropna(), pattern, advice, severity="note")
+    yield Covariate("script", "The exact wording", with_audio.text.dropna(), pattern, advice, severity="note")
 
 
 def _of_column(header: Any, names: pd.Series) -> Iterator[Covariate]:
@@ -107,10 +181,10 @@ def _of_column(header: Any, names: pd.Series) -> Iterator[Covariate]:
         "or how the rows were made, a model may learn that: gather every class in the same ways."
     )
     names = names.fillna("")
-    trait = Covariate(
+    covariate = Covariate(
         "column", f"The column {quoted(header)}", names, "with {}", advice, _cell, least=_STRONG
     )
-    yield trait
+    yield covariate
     distinct = names.unique().tolist()
     try:
         numbers = read_quantities(distinct) if len(distinct) > 2 else None
@@ -120,7 +194,7 @@ def _of_column(header: Any, names: pd.Series) -> Iterator[Covariate]:
         values = names.map(pd.Series(numbers.values, distinct)).dropna()
         written = dict(zip(numbers.values, distinct, strict=True))
         if len(values) and (numbers.timed or not is_id(str(header), values.to_numpy())):
-            yield replace(trait, values=values, phrase=lambda value: quoted(written[value]), ordered=True)
+            yield replace(covariate, values=values, phrase=lambda value: quoted(written[value]), ordered=True)
 
 
 def _layout(channels: int) -> str:
@@ -133,69 +207,3 @@ def _with(has: bool) -> str:
 
 def _cell(name: str) -> str:
     return quoted(name) if name else "an empty cell"
-
-
-_MOST_CLASSES = 50
-# A finding on the first is the likely cause of one on the second.
-_EXPLAINS = {"The sample rate": "The bandwidth"}
-
-
-def find_confounds(survey: Survey) -> Iterator[Finding]:
-    if survey.target is None or not len(survey.labelled):
-        return
-    targets, told = _targets(survey.labelled.label, survey.target), set[str]()
-    for trait in _covariates(survey):
-        if trait.subject not in told and (finding := _confound(trait, targets)):
-            told |= {trait.subject, _EXPLAINS.get(trait.subject, "")}
-            yield finding
-
-
-def _targets(labels: pd.Series, target: Target) -> pd.DataFrame:
-    """Sets of rows, under words that describe them: each class, or the high and the low numbers."""
-    if target.classes:
-        names = sorted(labels.value_counts().index[:_MOST_CLASSES], key=is_harmless)
-        codes = pd.Index(names, dtype=object).get_indexer(labels)
-        return pd.DataFrame(
-            {f"are {quoted(name)}": codes == code for code, name in enumerate(names)}, labels.index
-        )
-    numbers = labels.astype(float)
-    cuts = dict.fromkeys(numbers.quantile([0.5, 0.75, 0.25], interpolation="lower"))
-    above = {f"have a label above {cut:g}": numbers > cut for cut in cuts}
-    return pd.DataFrame(above | {f"have a label of {cut:g} or less": numbers <= cut for cut in cuts})
-
-
-def _confound(trait: Covariate, targets: pd.DataFrame) -> Finding | None:
-    codes, values = pd.factorize(trait.values, sort=trait.ordered)
-    if len(values) < 2:
-        return None
-    targets = targets.loc[trait.values.index]
-    tries = max(targets.shape[1] - 1, 1)
-    # Ordered values are also tried one by one, as when one class was cut to exactly three seconds.
-    for search in (by_threshold, by_values) if trait.ordered else (by_values,):
-        links = {
-            words: link
-            for words, target in targets.items()
-            if 0 < target.sum() < len(target)
-            and (link := search(codes, target.to_numpy(), least=trait.least, tries=tries))
-        }
-        if links:
-            words = max(links, key=lambda one: round(links[one].strength, 2))
-            return _finding(trait, links[words], targets[words], bounded=search is by_threshold)
-    return None
-
-
-def _finding(trait: Covariate, link: Association, target: pd.Series, *, bounded: bool) -> Finding:
-    telling = trait.values[link.rows]
-    if not bounded:
-        named = listed(map(trait.phrase, telling.value_counts(sort=True).loc[lambda n: n > 0].index), "or")
-    elif telling.max() == trait.values.max():
-        named = f"{trait.phrase(telling.min())} or more"
-    else:
-        named = f"{trait.phrase(telling.max())} or less"
-    inside, outside = np.asarray(target[link.rows]), np.asarray(target[~link.rows])
-    message = (
-        f"{trait.subject} gives the label away: {inside.sum():,} of the {len(inside):,} rows "
-        f"{trait.pattern.format(named)} {target.name}, "
-        f"against {outside.sum():,} of the other {len(outside):,}."
-    )
-    return Finding(trait.severity, f"giveaway-{trait.kind}", message, trait.advice, no_remarks(telling))

@@ -17,7 +17,10 @@ _LEAST_OVERLAP = 0.55  # of the shorter part, so that windows which step by half
 
 
 class _DuplicateKind(NamedTuple):
-    """`verb` ties a row to its group's first. `severity` holds where the rows agree in all else."""
+    """A kind of copy, and the words for it.
+
+    `verb` ties a row to its group's first. `severity` holds where the rows agree in all else.
+    """
 
     name: str
     sentence: str
@@ -43,8 +46,8 @@ _PLAIN_ADVICE = "Keep one row of each, or they count several times."
 
 
 def find_duplicates(survey: Survey, linked: Linked) -> Iterator[Finding]:
-    """A copy is reported once, under the first kind that fits it."""
-    rows = survey.heard
+    """The findings on repeated recordings and texts. A copy is reported once, under its first kind."""
+    rows = survey.with_audio
     rows = rows.assign(file=_real_paths(rows.file))
     listings = _firsts(rows, ["file", "channel", "start", "end"])
     yield from _report(_FILE, rows, listings, survey)
@@ -72,12 +75,12 @@ def _real_paths(files: pd.Series) -> pd.Series:
 
 
 def _firsts(rows: pd.DataFrame, keys: list[str]) -> pd.Series:
-    """For each row, the place of the first with the same `keys`."""
+    """For each row, the index of the first with the same `keys`."""
     return rows.index.to_series().groupby([rows[key] for key in keys], sort=False).transform("first")
 
 
 def _linked(rows: pd.DataFrame, pairs: Sequence[Sequence[int]]) -> pd.Series:
-    """For each row of any pair, the place of the first that a chain of pairs leads to."""
+    """For each row of any pair, the index of the first that a chain of pairs leads to."""
     if not len(pairs):
         return rows.index[:0].to_series()
     members = np.ravel(pairs)
@@ -88,7 +91,7 @@ def _linked(rows: pd.DataFrame, pairs: Sequence[Sequence[int]]) -> pd.Series:
 
 def _alike(survey: Survey, rows: pd.DataFrame) -> list[list[int]]:
     """Parts of one file that overlap are a finding of their own."""
-    pairs = find_copies(survey.sounds.records, rows.index.to_numpy())
+    pairs = find_copies(survey.probes.records, rows.index.to_numpy())
     files, starts, ends = (
         rows[key].reindex(pairs.ravel()).to_numpy().reshape(-1, 2) for key in ("file", "start", "end")
     )
@@ -101,19 +104,19 @@ def _overlaps(rows: pd.DataFrame) -> Iterator[tuple[int, int]]:
     parts = rows[rows.file.duplicated(keep=False)].sort_values(["start", "seconds"], ascending=[True, False])
     furthest: dict[tuple[int, int], tuple[float, int, object]] = {}
     columns = (parts.index, parts.file, parts.channel, parts.start, parts.seconds, parts.speaker)
-    for place, file, channel, start, seconds, speaker in zip(*columns, strict=True):
-        reach, other, other_speaker = furthest.get((file, channel), (0.0, place, None))
+    for index, file, channel, start, seconds, speaker in zip(*columns, strict=True):
+        reach, other, other_speaker = furthest.get((file, channel), (0.0, index, None))
         two_people = speaker and other_speaker and speaker != other_speaker
         if reach - start > _LEAST_OVERLAP * seconds and not two_people:
-            yield other, place
+            yield other, index
         if start + seconds > reach:
-            furthest[file, channel] = start + seconds, place, speaker
+            furthest[file, channel] = start + seconds, index, speaker
 
 
 def _report(kind: _DuplicateKind, rows: pd.DataFrame, firsts: pd.Series, survey: Survey) -> Iterator[Finding]:
     """`firsts` names each row's group by its first row. A group's rows are listed together."""
     firsts = firsts[firsts.duplicated(keep=False)].sort_index().sort_values(kind="stable")
-    ties = ["" if place == first else f"{kind.verb} {survey.name(first)}" for place, first in firsts.items()]
+    ties = ["" if index == first else f"{kind.verb} {survey.name(first)}" for index, first in firsts.items()]
     remarks = pd.Series(ties, firsts.index, dtype=object)
     for column, advice in _CONFLICTS.items():
         values = rows[column].loc[remarks.index]

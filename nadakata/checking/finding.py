@@ -14,9 +14,10 @@ _LONGEST_NAME = 60
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """With an error, rows fail or `train` refuses the sheet. With a warning, its figures may mislead.
+    """One problem of a sheet, with advice.
 
-    `details` has a remark, which may be empty, on each row concerned. Its index is their places.
+    With an error, rows fail or `train` refuses the sheet. With a warning, its figures may mislead. `details`
+    has a remark, which may be empty, on each row concerned, by the rows' indices.
     """
 
     severity: Severity
@@ -37,20 +38,23 @@ def about_rows(
 
 
 def no_remarks(rows: pd.DataFrame | pd.Series) -> pd.Series:
+    """The `details` of a finding that names these rows and says no more of them."""
     return pd.Series("", index=rows.index, dtype=object)
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun: "1 row", "2 classes"."""
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def quoted(name: object) -> str:
+    """A user's name in quotes, cut if it is long."""
     text = str(name)
     return f"'{text if len(text) <= _LONGEST_NAME else text[:_LONGEST_NAME] + '…'}'"
 
 
 def listed(names: Iterable[str], word: str = "and") -> str:
-    """The first few, and how many more there are."""
+    """The first few names as a phrase, and how many more there are."""
     every: Sequence[str] = list(names)
     if len(every) > _MOST_LISTED + 1:
         every = [*every[:_MOST_LISTED], f"{len(every) - _MOST_LISTED:,} more"]
@@ -58,4 +62,5 @@ def listed(names: Iterable[str], word: str = "and") -> str:
 
 
 def with_counts(counts: pd.Series) -> str:
+    """Names with their numbers of rows, as a phrase."""
     return listed(f"{quoted(name)} ({counted(count, 'row')})" for name, count in counts.items())

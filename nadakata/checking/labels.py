@@ -18,6 +18,7 @@ _NEGATION = re.compile("non?|not|un|in|im|dis|a|anti|tak|tidak|bukan")
 
 
 def find_label_faults(survey: Survey, folds: int) -> Iterator[Finding]:
+    """The findings on missing labels, and on classes that are too rare or spelt in two ways."""
     if survey.refusal:
         yield Finding("error", "refused", "Training would refuse these labels.", survey.refusal)
     if survey.rows.label.isna().all():
@@ -66,8 +67,8 @@ def _rare(rows: pd.DataFrame, counts: pd.Series, folds: int) -> Iterator[Finding
 def _misspelt(rows: pd.DataFrame, counts: pd.Series) -> Iterator[Finding]:
     names = list(counts.index[:_MOST_CLASSES_COMPARED])
     meant = {}
-    for place, name in enumerate(names):
-        like = (one for one in names[:place] if _is_variant(name, one, rare=2 * counts[name] <= counts[one]))
+    for index, name in enumerate(names):
+        like = (one for one in names[:index] if _is_variant(name, one, rare=2 * counts[name] <= counts[one]))
         if other := next(like, None):
             meant[name] = other
     if meant:

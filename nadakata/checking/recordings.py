@@ -1,4 +1,4 @@
-"""Rows that fail, files that are read only in part, and audio that a model would learn the wrong thing from."""
+"""Rows that fail, files that are read only in part, and audio that would mislead a model."""
 
 import re
 from collections import defaultdict
@@ -56,7 +56,16 @@ _WARNINGS = {
 }
 
 
+_SHORTEST_SECONDS = 0.2
+_MOST_CLIPPED = 0.01
+_END_SLACK_SECONDS = 0.25
+# The fastest talkers reach about 25 letters a second.
+_MOST_LETTERS_A_SECOND, _SPARE_LETTERS = 40, 20
+_NO_SPEECH = re.compile(r"silen|noise|background|non.?speech|no.?speech|sunyi|hening|derau", re.IGNORECASE)
+
+
 def find_failures(survey: Survey) -> Iterator[Finding]:
+    """The findings on cells that cannot be used, and on files that cannot be read or are read in part."""
     yield from about_rows(
         "error",
         "bad-cell",
@@ -66,10 +75,10 @@ def find_failures(survey: Survey) -> Iterator[Finding]:
     )
     namesakes = cache(_namesakes)
     errors = [
-        (place, _not_found(Path(survey.rows.file[place]), namesakes) if error == _NOT_FOUND else error)
-        for place, error in survey.sounds.errors.items()
+        (index, _not_found(Path(survey.rows.file[index]), namesakes) if error == _NOT_FOUND else error)
+        for index, error in survey.probes.errors.items()
     ]
-    warnings = [(place, one) for place, warnings in survey.sounds.warnings.items() for one in warnings]
+    warnings = [(index, one) for index, warnings in survey.probes.warnings.items() for one in warnings]
     yield from _by_kind("error", errors, _ERRORS)
     yield from _by_kind("warning", warnings, _WARNINGS)
 
@@ -93,22 +102,15 @@ def _by_kind(
     severity: Severity, messages: list[tuple[int, str]], kinds: dict[str, tuple[str, str, str]]
 ) -> Iterator[Finding]:
     found: dict[str, dict[int, str]] = defaultdict(dict)
-    for place, message in messages:
-        found[next(words for words in kinds if words in message)][place] = message
+    for index, message in messages:
+        found[next(words for words in kinds if words in message)][index] = message
     for words, (kind, sentence, advice) in kinds.items():
         yield from about_rows(severity, kind, pd.Series(found[words], dtype=object), sentence, advice)
 
 
-_SHORTEST_SECONDS = 0.2
-_MOST_CLIPPED = 0.01
-_END_SLACK_SECONDS = 0.25
-# The fastest talkers reach about 25 letters a second.
-_MOST_LETTERS_A_SECOND, _SPARE_LETTERS = 40, 20
-_NO_SPEECH = re.compile(r"silen|noise|background|non.?speech|no.?speech|sunyi|hening|derau", re.IGNORECASE)
-
-
 def find_poor_audio(survey: Survey) -> Iterator[Finding]:
-    rows = survey.heard
+    """The findings on audio that is silent, steady noise, clipped, too short or at odds with its row."""
+    rows = survey.with_audio
     short = rows.seconds < _SHORTEST_SECONDS
     expected = rows.label.isin([name for name in rows.label.dropna().unique() if _NO_SPEECH.search(name)])
     silent = rows.level_db < SILENT_DB

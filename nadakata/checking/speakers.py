@@ -25,6 +25,7 @@ _FEW_SPEAKERS = 3
 
 
 def find_speaker_faults(survey: Survey, linked: Linked, folds: int) -> Iterator[Finding]:
+    """The findings on speakers who are unnamed, too few or on both sides of a split."""
     rows, target = survey.labelled, survey.target
     if target is None or not len(rows):
         return
@@ -70,8 +71,8 @@ def _unnamed(rows: pd.DataFrame) -> Iterator[Finding]:
 def _misspelt(rows: pd.DataFrame) -> Iterator[Finding]:
     names = pd.Series(rows.speaker.dropna().unique(), dtype=object)
     keys = names.map(speaker_key)
-    twins = names[keys.duplicated(keep=False)].groupby(keys)
-    if pairs := [" beside ".join(map(quoted, same[:2])) for _, same in twins]:
+    alike = names[keys.duplicated(keep=False)].groupby(keys)
+    if pairs := [" beside ".join(map(quoted, same[:2])) for _, same in alike]:
         yield Finding(
             "note",
             "speaker-spelling",

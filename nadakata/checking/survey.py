@@ -26,24 +26,26 @@ _NUMBERS = ["letters", "channel", "start", "end"]
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """`rows` is indexed by the rows' places, and has the columns of `_described` and of a sound's record.
+    """The facts of a manifest's rows.
 
-    `target` is None without labels, or with labels that `train` refuses for the reason `refusal`.
+    `rows` has the manifest's indices, and the columns of `_described` and of an audio probe's record. `task`
+    is None without labels, or with labels that `train` refuses for the reason `refusal`.
     """
 
     manifest: Manifest
     rows: pd.DataFrame
-    sounds: AudioProbes
+    probes: AudioProbes
     target: Target | None
     refusal: str | None
 
     @cached_property
     def read(self) -> pd.DataFrame:
         """The rows that do not fail."""
-        return self.rows[self.rows.cell_error.isna() & ~self.rows.index.isin(list(self.sounds.errors))]
+        return self.rows[self.rows.cell_error.isna() & ~self.rows.index.isin(list(self.probes.errors))]
 
     @cached_property
-    def heard(self) -> pd.DataFrame:
+    def with_audio(self) -> pd.DataFrame:
+        """The rows that do not fail and have a recording."""
         return self.read[self.read.file.notna()]
 
     @cached_property
@@ -53,29 +55,63 @@ class Survey:
 
     @cached_property
     def several_sheets(self) -> bool:
+        """Whether the rows come from more than one sheet."""
         return self.manifest.place(0).source != self.manifest.place(len(self.manifest) - 1).source
 
-    def name(self, place: int) -> str:
-        """As the user finds the row: "line 5", with its sheet if there are several, or a file's path."""
-        where = self.manifest.place(place)
+    def name(self, index: int) -> str:
+        """A row's name for the user: "line 5", with its sheet if there are several, or a file's path."""
+        where = self.manifest.place(index)
         return (
             f"{where.source}, {where}" if self.several_sheets and where.unit and where.source else str(where)
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Linked:
+    """The rows of the survey's `table` as `train` has them, and their links."""
+
+    table: pd.DataFrame
+    rows: Sequence[Row]
+    links: Links
+
+
 def take_survey(manifest: Manifest, options: Options, task: str | None) -> Survey:
+    """Probe the recordings, and gather every row's facts."""
     rows = _described(manifest.rows)
     goal, refusal = _task(rows, task)
-    sounds = probe_rows(manifest.rows, options)
-    measures: dict[str, Any] = {
-        name: sounds.records[name] for name in RECORD.names or () if not RECORD[name].shape
+    probes = probe_rows(manifest.rows, options)
+    probed: dict[str, Any] = {
+        name: probes.records[name] for name in RECORD.names or () if not RECORD[name].shape
     }
-    measures["codec"] = pd.Categorical(measures["codec"].astype(object)).rename_categories(bytes.decode)
-    return Survey(manifest, rows.assign(**measures), sounds, goal, refusal)
+    probed["codec"] = pd.Categorical(probed["codec"].astype(object)).rename_categories(bytes.decode)
+    return Survey(manifest, rows.assign(**probed), probes, goal, refusal)
+
+
+def link_survey(survey: Survey) -> Linked:
+    """The links between the rows that `train` would use or, without labels, between all that can be read."""
+    table = survey.labelled if len(survey.labelled) else survey.read
+    indices = table.index.to_numpy()
+    wanted = set(indices.tolist())
+    rows = [row for index, row in enumerate(survey.manifest.rows) if index in wanted]
+    # `train` leaves out silent rows, which therefore link nobody, unless silence is a class.
+    silent = table.file.notna() & (table.level_db < SILENT_DB)
+    is_a_class = bool((silent.groupby(table.label).mean() > 0.5).any())
+    linking = table.file.notna() & (~silent | is_a_class)
+    blank = ClipFeatures()
+    clips = [
+        ClipFeatures(fingerprint=str(digest)) if links else blank
+        for digest, links in zip(table.digest, linking, strict=True)
+    ]
+    records = survey.probes.records
+    recoded = join_pairs(len(records), find_copies(records, indices[table.file.notna()]))
+    return Linked(table, rows, find_links(rows, clips, recoded[indices]))
 
 
 def _described(rows: Sequence[Row]) -> pd.DataFrame:
-    """`text` is a digest and `letters` its length. A `channel` of 0 is all, and `end` may be infinite."""
+    """The rows' cells as a table.
+
+    `text` is a digest and `letters` its length. A `channel` of 0 is all, and `end` may be infinite.
+    """
 
     def describe(row: Row) -> tuple:
         text = row.text and hashlib.md5(ascii(wording(row.text)).encode(), usedforsecurity=False).hexdigest()
@@ -96,32 +132,3 @@ def _task(rows: pd.DataFrame, task: str | None) -> tuple[Target | None, str | No
         return infer_target([Row(label=label) for label in labels], task) if len(labels) else None, None
     except UsageError as error:
         return None, str(error)
-
-
-@dataclass(frozen=True, eq=False)
-class Linked:
-    """The rows of the survey's `table` as `train` has them, and their links."""
-
-    table: pd.DataFrame
-    rows: Sequence[Row]
-    links: Links
-
-
-def link_survey(survey: Survey) -> Linked:
-    """Of the rows that `train` would use or, without labels, of all that can be read."""
-    table = survey.labelled if len(survey.labelled) else survey.read
-    places = table.index.to_numpy()
-    wanted = set(places.tolist())
-    rows = [row for place, row in enumerate(survey.manifest.rows) if place in wanted]
-    # `train` leaves out silent rows, which therefore link nobody, unless silence is a class.
-    silent = table.file.notna() & (table.level_db < SILENT_DB)
-    is_a_class = bool((silent.groupby(table.label).mean() > 0.5).any())
-    linking = table.file.notna() & (~silent | is_a_class)
-    blank = ClipFeatures()
-    clips = [
-        ClipFeatures(fingerprint=str(digest)) if links else blank
-        for digest, links in zip(table.digest, linking, strict=True)
-    ]
-    records = survey.sounds.records
-    recoded = join_pairs(len(records), find_copies(records, places[table.file.notna()]))
-    return Linked(table, rows, find_links(rows, clips, recoded[places]))

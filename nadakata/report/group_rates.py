@@ -21,7 +21,7 @@ _TAIL = (1 - LEVEL) / 2
 
 
 def check_groups(manifest: Manifest, target: Target, column: str) -> Any:
-    """The column's header. Raises UsageError, before any work starts, if its groups cannot be ranked."""
+    """The header of the `--by` column. Raises UsageError, before any work, if its groups cannot be ranked."""
     header = manifest.header(column, "--by")
     if target.classes and target.positive is None:
         classes = ", ".join(target.classes)
@@ -51,10 +51,10 @@ def group_rates(scored: ScoredRows, column: str) -> pd.DataFrame:
         else:
             value, low, high = _mean(scores[own], sources[own])
             line["mean"] = value
-        listed = "; ".join(_row_name(scored.manifest, place) for place in worst[name])
+        listed = "; ".join(_row_name(scored.manifest, index) for index in worst[name])
         lines.append((name, line | {"low": low, "high": high, "worst": listed or None}))
         ranks.append((name is None, len(set(sources[own])) < 2, *np.nan_to_num([-low, -value], nan=np.inf)))
-    lines = [lines[place] for place in sorted(range(len(lines)), key=ranks.__getitem__)]
+    lines = [lines[index] for index in sorted(range(len(lines)), key=ranks.__getitem__)]
     figures = pd.DataFrame([line for _, line in lines])
     groups = pd.DataFrame({header: pd.Series([name for name, _ in lines], dtype=object)})
     rates = pd.concat([prefix_taken_columns(groups, figures.columns), figures], axis=1)
@@ -63,6 +63,7 @@ def group_rates(scored: ScoredRows, column: str) -> pd.DataFrame:
 
 
 def group_method(target: Target) -> str:
+    """The sentences that tell a reader how the groups are ranked."""
     what = (
         f"the share of their recordings that is flagged as {target.positive}"
         if target.classes
@@ -76,7 +77,7 @@ def group_method(target: Target) -> str:
 
 
 def row_scores(scored: ScoredRows) -> np.ndarray:
-    """Each row's `Stretch.score`, or NaN."""
+    """Each row's `ScoredSegment.score`, or NaN."""
     target, results = scored.target, scored.results
     if target.classes is None:
         return results["predicted"].to_numpy(dtype=float, na_value=np.nan)
@@ -106,8 +107,8 @@ def row_names(manifest: Manifest, files: Sequence[str | None]) -> list[tuple[str
     ]
 
 
-def _row_name(manifest: Manifest, place: int) -> str:
-    one = manifest.part(place, place + 1)
+def _row_name(manifest: Manifest, index: int) -> str:
+    one = manifest.part(index, index + 1)
     return " ".join(filter(None, row_names(one, one.files)[0]))
 
 
@@ -119,31 +120,31 @@ def _part(span: Span) -> str | None:
 
 def _members(manifest: Manifest, header: Any) -> dict[str | None, list[int]]:
     members = defaultdict(list)
-    for place, name in enumerate(manifest.categories(header)):
-        members[name].append(place)
+    for index, name in enumerate(manifest.categories(header)):
+        members[name].append(index)
     return members
 
 
 def _rate(flagged: np.ndarray, sources: np.ndarray) -> Sequence[float]:
-    """With Clopper and Pearson's interval. Parts of one recording tend to agree, so they count as one."""
+    """A rate with Clopper and Pearson's interval. Parts of one recording tend to agree, so count as one."""
     if not len(flagged):
         return [np.nan] * 3
-    rate, trials = float(flagged.mean()), _worth(sources)
+    rate, trials = float(flagged.mean()), _effective_size(sources)
     hits, misses = rate * trials, (1 - rate) * trials
     low = betaincinv(hits, misses + 1, _TAIL) if hits else 0.0
     return rate, low, betaincinv(hits + 1, misses, 1 - _TAIL) if misses else 1.0
 
 
 def _mean(values: np.ndarray, sources: np.ndarray) -> Sequence[float]:
-    """With Student's interval, of which one recording gives none."""
+    """A mean with Student's interval, of which one recording gives none."""
     if len(set(sources)) < 2:
         return float(values.mean()) if len(values) else np.nan, np.nan, np.nan
-    mean, trials = float(values.mean()), _worth(sources)
+    mean, trials = float(values.mean()), _effective_size(sources)
     margin = stdtrit(max(trials - 1, 1), 1 - _TAIL) * values.std(ddof=1) / np.sqrt(trials)
     return mean, mean - margin, mean + margin
 
 
-def _worth(sources: np.ndarray) -> float:
+def _effective_size(sources: np.ndarray) -> float:
     """How many recordings of equal weight these rows are worth (Kish's effective size)."""
     sizes = np.unique(sources, return_counts=True)[1]
     return float(sizes.sum() ** 2 / (sizes**2).sum())

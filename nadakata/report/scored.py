@@ -1,11 +1,10 @@
-"""All that `score` knows of its rows. The tables and the review page are views of it."""
+"""The predictions of one `score` run, beside its manifest, as the review page and `--by` read them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
 from nadakata.core.target import Target
 from nadakata.io.tables.manifest import Manifest
@@ -13,30 +12,43 @@ from nadakata.model.model import Model
 from nadakata.model.prediction import Prediction
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class ScoredSegment:
-    """A short row whole, or a piece of a long one. `span` is None for a text.
+    """A view of one segment's `prediction`, on the one scale by which the page sorts.
 
-    `score` is the probability of `ScoredRows.target.positive`, or without one that of the `predicted` class, or the
-    predicted number. `attributions` are by phrase, a written word being in double quotes; those above zero raise
-    `score`. `agitation` is in deviations from the rest of the recording.
+    `span` is the segment's audio, and None for a text. `score` is the probability of the positive class, or
+    without one that of the likeliest class, or the predicted number. `rises` says whether what spoke for the
+    segment's verdict raised that score. `warnings` are those of its row.
     """
 
+    prediction: Prediction
     span: Span | None
-    clip: ClipFeatures
-    predicted: str | float | None
     score: float | None
-    reasons: str | None
-    attributions: Mapping[str, float]
-    agitation: float | None = None
+    rises: bool = True
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def attributions(self) -> Mapping[str, float]:
+        """The prediction's attributions, signed so that those above zero raise `score`."""
+        own = self.prediction.attributions
+        return own if self.rises else {phrase: -attribution for phrase, attribution in own.items()}
+
+    @property
+    def end(self) -> float:
+        """The second at which its audio ends. A row's own `end` may be missing, or lie past the file's."""
+        assert self.span is not None
+        seconds = (self.prediction.end or 0) - (self.prediction.start or 0)
+        decoded, given = self.span.start + seconds, self.span.end
+        return decoded if given is None or (seconds and decoded < given - 0.01) else given
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredRows:
-    """`results` holds our columns alone, a row a row.
+    """A manifest's rows with their predictions.
 
-    `predicted` may also be "unsure" or "not covered". A row that failed has no stretches. A long row has
-    `worst_start`, `worst_end` and `worst_channel` in `results`. `target.positive` is the class that counts as
+    `results` has a line for each row, with the columns that `score` adds: `predicted`, which may be "unsure"
+    or "not covered", and for a long row `worst_start`, `worst_end` and `worst_channel`. `segments` are kept
+    only for the review page, and a row that failed has none. `target.positive` is the class that counts as
     flagged, if the user or the classes' names tell.
     """
 
@@ -50,9 +62,9 @@ class ScoredRows:
 
 def scored_segments(row: Row, prediction: Prediction, model: Model) -> list[ScoredSegment]:
     """The segments of a row's prediction, as the review page shows them."""
-    target, stretches = model.target, []
+    target, segments = model.target, []
     for one in prediction.segments:
-        span, seconds = row.span, (one.end or 0) - (one.start or 0)
+        span = row.span
         if span and prediction.is_long:
             span = replace(span, channel=one.channel, start=one.start or 0.0, end=one.end)
         if target.classes:
@@ -61,11 +73,5 @@ def scored_segments(row: Row, prediction: Prediction, model: Model) -> list[Scor
         else:
             score = None if one.predicted is None else float(one.predicted)
             rises = score is not None and score >= model.predictor.priors[0]
-        attributions = {
-            phrase: attribution if rises else -attribution for phrase, attribution in one.attributions.items()
-        }
-        clip = ClipFeatures(one.transcript, duration=seconds, warnings=prediction.warnings, span=span)
-        stretches.append(
-            ScoredSegment(span, clip, one.predicted, score, one.reasons, attributions, one.agitation)
-        )
-    return stretches
+        segments.append(ScoredSegment(one, span, score, rises, prediction.warnings))
+    return segments

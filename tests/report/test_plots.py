@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nadakata.io.atomic import atomic_folder
-from nadakata.report.page import earlier_files
+from nadakata.io.result_folder import earlier_files
 from nadakata.report.plots import (
     Axis,
     Estimate,

@@ -16,7 +16,7 @@ from nadakata.core.row import Span
 from nadakata.io.audio.content import content_key
 from nadakata.io.audio.excerpts import inspect_recording, opus_excerpt
 from nadakata.io.provenance import Output, OutputGuard
-from nadakata.report.scored import ScoredRows, ScoredSegment
+from nadakata.report.scored import ScoredRows
 from nadakata.workers.pool import ordered_map
 
 EMBEDDED_SECONDS = 3600  # which take about 15 MB
@@ -27,8 +27,10 @@ Sound = dict[str, Any]
 
 @dataclass
 class PageAudio:
-    """By the row's place. `players` say what to play: from `start` to `end` in the time of the scored file,
-    which is `offset` ahead of the sound's own. `faults` say why a row has none.
+    """The sound of a page's rows, by their indices.
+
+    `players` say what to play: from `start` to `end` in the time of the scored file, which is `offset` ahead
+    of the sound's own. `faults` say why a row has none.
     """
 
     folder: Path
@@ -39,7 +41,7 @@ class PageAudio:
     copies: set[Path] = field(default_factory=set)
 
     def remove_earlier_copies(self) -> None:
-        """Those of the page that this one has replaced. Other files in the folder are not ours."""
+        """Delete the copies of the page that this one replaced. Other files in the folder are not ours."""
         earlier = any(self.folder.glob("*"))
         with OutputGuard(overwrite=False) as guard:
             guard.remove(self.folder, _KIND, keep=self.copies)
@@ -47,36 +49,30 @@ class PageAudio:
             self.folder.rmdir()
 
 
-def stretch_end(stretch: ScoredSegment) -> float:
-    """A row's `end` may be missing, or lie past the file's."""
-    assert stretch.span is not None
-    heard, given = stretch.span.start + stretch.clip.duration, stretch.span.end
-    return heard if given is None or (stretch.clip.duration and heard < given - 0.01) else given
-
-
 def gather_audio(scored: ScoredRows, page: Path, settings: Options) -> PageAudio:
+    """Each row's sound: embedded as Opus or, past an hour in all, linked to its file or to a copy."""
     sounds, inspect = PageAudio(page.with_suffix(".audio")), cache(inspect_recording)
     spans, direct = {}, set()
-    for place, (row, stretches) in enumerate(zip(scored.manifest.rows, scored.segments, strict=True)):
-        if not (row.span and stretches):
+    for index, (row, segments) in enumerate(zip(scored.manifest.rows, scored.segments, strict=True)):
+        if not (row.span and segments):
             continue
         try:
             recording = inspect((span := row.span).source)
         except ClipError as error:
-            sounds.faults[place] = str(error)
+            sounds.faults[index] = str(error)
             continue
-        end = max(map(stretch_end, stretches))
-        if stretches[0].span != span:  # What follows the last speech can be played too.
+        end = max(one.end for one in segments)
+        if segments[0].span != span:  # What follows the last speech can be played too.
             end = max(end, min(recording.seconds or end, span.end or math.inf))
-        spans[place], sounds.players[place] = span, {"start": span.start, "end": round(end, 3), "offset": 0}
+        spans[index], sounds.players[index] = span, {"start": span.start, "end": round(end, 3), "offset": 0}
         # A page on disk may play a file but not look into it, so it cannot pick one channel out.
         if recording.playable and (span.channel is None or recording.channels == 1):
-            direct.add(place)
+            direct.add(index)
     sounds.linked = sum(one["end"] - one["start"] for one in sounds.players.values()) > EMBEDDED_SECONDS
-    for place in direct if sounds.linked else ():
-        file = spans.pop(place).source
+    for index in direct if sounds.linked else ():
+        file = spans.pop(index).source
         assert isinstance(file, Path)  # Audio in memory is never playable as it is.
-        sounds.players[place] |= _links(file, page)
+        sounds.players[index] |= _links(file, page)
     _encode(sounds, spans, page, settings)
     if sounds.copies:
         log.warning(
@@ -97,16 +93,16 @@ def _encode(sounds: PageAudio, spans: dict[int, Span], page: Path, settings: Opt
     with OutputGuard(overwrite=False) as guard, ThreadPoolExecutor(threads) as executor:
         made = ordered_map(executor, encode, spans.values(), ahead=2 * threads)
         made = track(made, "Compressing the sound", total=len(spans), show=settings.progress)
-        for result, (place, span) in zip(made, spans.items(), strict=True):
-            sounds.players[place]["offset"] = span.start
+        for result, (index, span) in zip(made, spans.items(), strict=True):
+            sounds.players[index]["offset"] = span.start
             if isinstance(result, bytes):
-                sounds.embedded[place] = result
+                sounds.embedded[index] = result
             elif isinstance(result, Path):
                 sounds.copies.add(result)
-                sounds.players[place] |= _links(result, page)
+                sounds.players[index] |= _links(result, page)
             else:
-                del sounds.players[place]
-                sounds.faults[place] = str(result)
+                del sounds.players[index]
+                sounds.faults[index] = str(result)
 
 
 def _copy(span: Span, folder: Path, guard: OutputGuard) -> Path:

@@ -31,6 +31,12 @@ from nadakata.report.review.rows import MANIFEST_HEADERS, PageColumns, number, r
 from nadakata.report.review.timelines import SCALE, gather_timelines
 from nadakata.report.scored import ScoredRows
 
+# They share one scope, in which a constant must come before the code that runs at once and reads it.
+_SCRIPTS = (
+    "dom data reviews review_file manifest player search filters list words time_plot contours timeline "
+    "detail labelling moving groups keys main"
+)
+
 
 def check_review(path: str | Path, manifest: Manifest) -> None:
     """Raise UsageError, before any work starts, if the page cannot be written at `path` or would not open."""
@@ -53,13 +59,13 @@ def write_review(
     settings: Options,
     rates: pd.DataFrame | None = None,
 ) -> None:
-    """One page that works offline, with the groups in `rates` if `group_rates` gave any.
+    """Write one page that works offline, with the groups in `rates` if `group_rates` gave any.
 
     Call `check_review` before scoring. A large job may also get a folder of sound beside it.
     """
     page, target = Path(path).expanduser().resolve(), scored.target
     columns = PageColumns(scored.manifest, by=None if rates is None else rates.attrs["column"])
-    evidence, sounds = (
+    timelines, sounds = (
         gather_timelines(scored, extractor, show=settings.progress),
         gather_audio(scored, page, settings),
     )
@@ -73,7 +79,7 @@ def write_review(
         "noun": noun,
         "classes": target.classes,
         "positive": target.positive,
-        **score_scale(target, [row["score"] for row in rows]),
+        **_score_scale(target, [row["score"] for row in rows]),
         "branches": list(scored.branches),
         "agitated": AGITATED,
         "contours": SCALE,
@@ -85,9 +91,9 @@ def write_review(
         "by": None if rates is None else _groups(scored, rates, columns),
         "rows": rows,
     }
-    html = review_page(
+    html = _render(
         job,
-        row_details(scored, evidence, sounds),
+        row_details(scored, timelines, sounds),
         sounds.embedded,
         linked=sounds.linked,
         finding=finding(target, rows, noun),
@@ -112,13 +118,13 @@ def _check_size(size: float, most: int, unit: str) -> None:
 
 
 def _groups(scored: ScoredRows, rates: pd.DataFrame, columns: PageColumns) -> dict[str, Any]:
-    worst, measure = worst_rows(scored, columns.by), "rate" if scored.target.classes else "mean"
+    worst, column = worst_rows(scored, columns.by), "rate" if scored.target.classes else "mean"
     groups = [
         {
             "name": name,
             "scored": line["scored"],
             "flagged": line.get("flagged"),
-            "value": number(line[measure]),
+            "value": number(line[column]),
             "low": number(line["low"]),
             "high": number(line["high"]),
             "worst": worst[name],
@@ -132,17 +138,10 @@ def _groups(scored: ScoredRows, rates: pd.DataFrame, columns: PageColumns) -> di
     return {"column": columns.headers.index(columns.by), "scale": scale, "groups": groups}
 
 
-# They share one scope, in which a constant must come before the code that runs at once and reads it.
-_SCRIPTS = (
-    "dom data reviews review_file manifest player search filters list words time_plot contours timeline "
-    "detail labelling moving groups keys main"
-)
-
-
-def review_page(
+def _render(
     job: Mapping[str, Any], details: Iterable[object], sounds: Mapping[int, bytes], **context: Any
 ) -> Iterator[str]:
-    """In pieces, so that a large page is never whole in memory.
+    """The page's HTML in pieces, so that a large page is never whole in memory.
 
     The browser reads `job` at once, and a row's `details` and embedded sound only when the row is opened.
     """
@@ -153,7 +152,7 @@ def review_page(
         job=job,
         job_json=_json(job),
         details=map(_json, details),
-        sounds=((place, Markup(_base64(sound))) for place, sound in sounds.items()),
+        sounds=((index, Markup(_base64(sound))) for index, sound in sounds.items()),
         script=Markup(script),
         script_hash=Markup(_base64(hashlib.sha256(script.encode()).digest())),
         style=Markup((here / "review.css").read_text("utf-8")),
@@ -171,17 +170,19 @@ def _json(content: object) -> Markup:
     return Markup(text.replace("<", "\\u003c"))
 
 
-def score_scale(target: Target, scores: list[float | None]) -> dict[str, Any]:
+def _score_scale(target: Target, scores: list[float | None]) -> dict[str, Any]:
+    """The name, range and decimals with which the page shows scores."""
     if target.classes:
         name = f"p({target.positive})" if target.positive else "confidence"
         return {"scoreName": name, "scale": [0, 1], "decimals": 2}
     known = [score for score in scores if score is not None] or [0.0]
     width = max(known) - min(known) or abs(known[0]) or 1
-    decimals = next((places for places in range(8) if width * 10**places >= 50), 8)
+    decimals = next((digits for digits in range(8) if width * 10**digits >= 50), 8)
     return {"scoreName": "predicted", "scale": [min(known), max(known)], "decimals": decimals}
 
 
 def finding(target: Target, rows: list[dict[str, Any]], noun: str) -> str:
+    """The page's headline: what the model made of all the rows, in one sentence."""
     scores = [row["score"] for row in rows if row["score"] is not None]
     verdicts = Counter(row["verdict"] for row in rows)
     total = f"{len(rows):,} {noun}{'s' * (len(rows) != 1)}"
@@ -189,7 +190,7 @@ def finding(target: Target, rows: list[dict[str, Any]], noun: str) -> str:
         lead = f"No score could be given to the {total}"
     elif target.classes is None:
         low, high = (
-            f"{score:,.{score_scale(target, scores)['decimals']}f}" for score in (min(scores), max(scores))
+            f"{score:,.{_score_scale(target, scores)['decimals']}f}" for score in (min(scores), max(scores))
         )
         lead = f"The predictions for {total} run from {low} to {high}"
     else:

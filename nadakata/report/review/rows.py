@@ -23,8 +23,8 @@ from nadakata.io.tables.cells import cell_text, is_missing
 from nadakata.io.tables.columns import CONTENT_ROLES, ROLES, header_key
 from nadakata.io.tables.manifest import Manifest
 from nadakata.report.group_rates import row_names, row_scores
-from nadakata.report.review.audio import PageAudio, stretch_end
-from nadakata.report.review.timelines import Timeline, Timelines
+from nadakata.report.review.audio import PageAudio
+from nadakata.report.review.timelines import SegmentTimeline, Timelines
 from nadakata.report.scored import ScoredRows, ScoredSegment
 
 # The page writes these from what the cells were read to mean, so that no option is needed to train on them.
@@ -32,8 +32,20 @@ _REWRITTEN = ("file", "start", "end", "channel", "label", "speaker", "language",
 MANIFEST_HEADERS = (*_REWRITTEN, "review", "review_note")
 
 
+Record = dict[str, Any]
+
+
+_SPACED_LETTER = regex.compile(rf"(?![{UNSPACED}])[\p{{L}}\p{{N}}]")
+_SMALLEST_ATTRIBUTION = 0.05  # in log-odds, or in deviations of a numeric label
+_SMALLEST_MARKED, _SMALLEST_LISTED = 0.4, 0.05  # as shares of the largest
+_MOST_LISTED = 6
+
+
 class PageColumns:
-    """`headers` are those that the page shows. `kept` are the exported ones: a new header, and a place."""
+    """The user's columns on the page, and in the manifest that it exports.
+
+    `headers` are those that the page shows. `kept` are the exported ones: a new header, and an index.
+    """
 
     def __init__(self, manifest: Manifest, by: Any = None) -> None:
         content = {manifest.column(role) for role in CONTENT_ROLES}
@@ -41,34 +53,114 @@ class PageColumns:
         self.headers = [header for header in manifest.table.columns if header not in texts or header == by]
         self.names = [as_text(header) or "" for header in self.headers]
         # A folder's name would make a search for that word find every row.
-        self.searched = [place for place, header in enumerate(self.headers) if header not in content]
+        self.searched = [index for index, header in enumerate(self.headers) if header not in content]
         self._taken = {*ROLES, *MANIFEST_HEADERS}
         rewritten = {manifest.column(role) for role in _REWRITTEN if role != "label"}
         self.kept = [
-            ("time" if header == manifest.column("time") else self._free(self.names[place]), place)
-            for place, header in enumerate(self.headers)
+            ("time" if header == manifest.column("time") else self._free(self.names[index]), index)
+            for index, header in enumerate(self.headers)
             if header not in content and not (header in rewritten and header_key(header) in _REWRITTEN)
         ]
         self.spare_split = self._free("split")
 
     def _free(self, name: str) -> str:
-        """Headers that differ only in letter case would be one column to `train`."""
+        """An unused header. Those that differ only in letter case would be one column to `train`."""
         while header_key(name) in self._taken:
             name = f"input_{name}"
         self._taken.add(header_key(name))
         return name
 
 
-Record = dict[str, Any]
+def row_summaries(scored: ScoredRows, columns: PageColumns) -> list[Record]:
+    """What the page's list shows of each row."""
+    manifest, target = scored.manifest, scored.target
+    cells = manifest.table[columns.headers].astype(object).to_numpy()
+    groups = [None] * len(cells) if columns.by is None else manifest.categories(columns.by)
+    keys, scores = _keys(manifest.rows), row_scores(scored)
+    names = row_names(manifest, _shortened(manifest.files))
+    summaries = []
+    for index, (row, segments, result) in enumerate(_each_row(scored)):
+        error = cell_text(result["error"])
+        worst = (
+            segments[_worst_segment(segments, result)].prediction.transcript if len(segments) > 1 else None
+        )
+        summaries.append(
+            {
+                "key": keys[index],
+                "name": names[index][0],
+                "part": names[index][1],
+                "text": cell_text(result["text"]),
+                "worst": worst.text if worst else None,
+                "score": number(scores[index]),
+                "scores": [number(result[f"p_{name}"]) for name in target.classes or ()],
+                "verdict": cell_text(result["predicted"]) if target.classes else None,
+                "given": _given_label(row, target),
+                "error": error,
+                "usable": error is None,
+                "stretches": len(segments),
+                "cells": [as_text(cell) for cell in cells[index]],
+                "group": groups[index],
+            }
+        )
+    return summaries
+
+
+def row_details(scored: ScoredRows, timelines: Timelines, sounds: PageAudio) -> Iterator[Record]:
+    """What the page shows of each row when it is opened."""
+    for index, (row, segments, result) in enumerate(_each_row(scored)):
+        own = [_segment(one, timelines.of(one), scored.target) for one in segments]
+        audio, long = sounds.players.get(index), len(segments) > 1
+        notes = [
+            *(warning for segment in segments for warning in segment.warnings),
+            sounds.faults.get(index),
+        ]
+        yield {
+            "fields": _manifest_fields(row, segments),
+            "audio": audio,
+            "span": long
+            and row.span
+            and [row.span.start, audio["end"] if audio else max(one["end"] for one in own)],
+            "worst": _worst_segment(segments, result) if long else None,
+            "branches": _branch_scores(scored, result),
+            "reasons": cell_text(result["reasons"]),
+            "notes": list(dict.fromkeys(filter(None, notes))),
+            "stretches": own,
+        }
+
+
+def _segment(segment: ScoredSegment, timeline: SegmentTimeline, target: Target) -> Record:
+    def time(seconds: float | None) -> float | None:
+        return None if seconds is None else round(float(seconds), 3)
+
+    span, prediction, attributions = segment.span, segment.prediction, segment.attributions
+    transcript = prediction.transcript
+    weights = word_weights([word[0] for word in timeline.words], attributions)
+    return {
+        "start": time(span.start) if span else None,
+        "end": time(segment.end) if span else None,
+        "channel": span.channel if span else None,
+        "language": transcript.language if transcript else None,
+        "score": number(segment.score),
+        "verdict": prediction.predicted if target.classes else None,
+        "agitation": number(prediction.agitation),
+        "reasons": prediction.reasons,
+        "effects": largest_attributions(attributions),
+        "words": [
+            [text, time(start), time(end), float(weight), channel]
+            for (text, start, end, channel), weight in zip(timeline.words, weights, strict=True)
+        ],
+        "contours": timeline.contours,
+        "caveats": timeline.caveats,
+    }
 
 
 def number(value: Any) -> float | None:
-    """Short, and None for what JSON cannot hold."""
+    """A number with seven digits, or None for what JSON cannot hold."""
     return None if is_missing(value) or not math.isfinite(value) else float(f"{value:.7g}")
 
 
-def each_row(scored: ScoredRows) -> Iterator[tuple[Row, Sequence[ScoredSegment], Record]]:
-    """With its line of the results."""
+def _each_row(scored: ScoredRows) -> Iterator[tuple[Row, Sequence[ScoredSegment], Record]]:
+    """Each row with its segments and its line of the results."""
     headers = list(scored.results.columns)
     results = (
         dict(zip(headers, cells, strict=True)) for cells in scored.results.itertuples(index=False, name=None)
@@ -76,39 +168,8 @@ def each_row(scored: ScoredRows) -> Iterator[tuple[Row, Sequence[ScoredSegment],
     return zip(scored.manifest.rows, scored.segments, results, strict=True)
 
 
-def row_summaries(scored: ScoredRows, columns: PageColumns) -> list[Record]:
-    manifest, target = scored.manifest, scored.target
-    cells = manifest.table[columns.headers].astype(object).to_numpy()
-    groups = [None] * len(cells) if columns.by is None else manifest.categories(columns.by)
-    keys, scores = _keys(manifest.rows), row_scores(scored)
-    names = row_names(manifest, _shortened(manifest.files))
-    summaries = []
-    for place, (row, stretches, result) in enumerate(each_row(scored)):
-        error = cell_text(result["error"])
-        worst = stretches[worst_segment(stretches, result)].clip.transcript if len(stretches) > 1 else None
-        summaries.append(
-            {
-                "key": keys[place],
-                "name": names[place][0],
-                "part": names[place][1],
-                "text": cell_text(result["text"]),
-                "worst": worst.text if worst else None,
-                "score": number(scores[place]),
-                "scores": [number(result[f"p_{name}"]) for name in target.classes or ()],
-                "verdict": cell_text(result["predicted"]) if target.classes else None,
-                "given": _given_label(row, target),
-                "error": error,
-                "usable": error is None,
-                "stretches": len(stretches),
-                "cells": [as_text(cell) for cell in cells[place]],
-                "group": groups[place],
-            }
-        )
-    return summaries
-
-
 def _shortened(files: Sequence[str | None]) -> list[str | None]:
-    """Without as many of their folders as can go while different files keep different names."""
+    """The paths without as many folders as can go while different files keep different names."""
     parts = {file: PureWindowsPath(file).parts for file in set(files) if file}  # Splits at either slash.
     distinct = len(set(parts.values()))
     depth = next(kept for kept in count(1) if len({own[-kept:] for own in parts.values()}) == distinct)
@@ -116,7 +177,7 @@ def _shortened(files: Sequence[str | None]) -> list[str | None]:
 
 
 def _keys(rows: Sequence[Row]) -> list[str]:
-    """By content and name, never by place: a label follows its recording, and lands on no other."""
+    """Each row's key, by content and name, never by position: a label follows its recording and no other."""
     seen: Counter[str] = Counter()
     keys = []
     for row in rows:
@@ -138,62 +199,12 @@ def _given_label(row: Row, target: Target) -> str | None:
     return next((name for name in target.classes if name.casefold() == row.label.casefold()), None)
 
 
-def worst_segment(stretches: Sequence[ScoredSegment], result: Mapping[Any, Any]) -> int:
-    """The place of the stretch that the table of scores names."""
+def _worst_segment(segments: Sequence[ScoredSegment], result: Mapping[Any, Any]) -> int:
+    """The index of the segment that the table of scores names."""
     start, channel = number(result.get("worst_start")), number(result.get("worst_channel"))
-    spans = [stretch.span for stretch in stretches if stretch.span]
+    spans = [segment.span for segment in segments if segment.span]
     away = [(span.channel != channel, abs(span.start - (start or 0))) for span in spans]
     return away.index(min(away))
-
-
-def row_details(scored: ScoredRows, evidence: Timelines, sounds: PageAudio) -> Iterator[Record]:
-    for place, (row, stretches, result) in enumerate(each_row(scored)):
-        own, audio = (
-            [_segment(one, evidence.of(one), scored.target) for one in stretches],
-            sounds.players.get(place),
-        )
-        long = len(stretches) > 1
-        notes = [
-            *(warning for stretch in stretches for warning in stretch.clip.warnings),
-            sounds.faults.get(place),
-        ]
-        yield {
-            "fields": _manifest_fields(row, stretches),
-            "audio": audio,
-            "span": long
-            and row.span
-            and [row.span.start, audio["end"] if audio else max(one["end"] for one in own)],
-            "worst": worst_segment(stretches, result) if long else None,
-            "branches": _branch_scores(scored, result),
-            "reasons": cell_text(result["reasons"]),
-            "notes": list(dict.fromkeys(filter(None, notes))),
-            "stretches": own,
-        }
-
-
-def _segment(stretch: ScoredSegment, evidence: Timeline, target: Target) -> Record:
-    def time(seconds: float | None) -> float | None:
-        return None if seconds is None else round(float(seconds), 3)
-
-    span, transcript = stretch.span, stretch.clip.transcript
-    weights = word_weights([word[0] for word in evidence.words], stretch.attributions)
-    return {
-        "start": time(span.start) if span else None,
-        "end": time(stretch_end(stretch)) if span else None,
-        "channel": span.channel if span else None,
-        "language": transcript.language if transcript else None,
-        "score": number(stretch.score),
-        "verdict": stretch.predicted if target.classes else None,
-        "agitation": number(stretch.agitation),
-        "reasons": stretch.reasons,
-        "effects": largest_attributions(stretch.attributions),
-        "words": [
-            [text, time(start), time(end), float(weight), channel]
-            for (text, start, end, channel), weight in zip(evidence.words, weights, strict=True)
-        ],
-        "contours": evidence.contours,
-        "caveats": evidence.caveats,
-    }
 
 
 def _branch_scores(scored: ScoredRows, result: Mapping[Any, Any]) -> list[float | None]:
@@ -205,17 +216,17 @@ def _branch_scores(scored: ScoredRows, result: Mapping[Any, Any]) -> list[float 
     return [number(result.get(f"{branch}_{column}")) for branch in scored.branches]
 
 
-def _manifest_fields(row: Row, stretches: Sequence[ScoredSegment]) -> Record:
-    """Paths are absolute, since the browser chooses where the manifest is saved.
+def _manifest_fields(row: Row, segments: Sequence[ScoredSegment]) -> Record:
+    """A row's cells in the exported manifest. Paths are absolute, since the browser chooses its folder.
 
-    A short row keeps the words that were judged. Those heard in a long one are heard again, with their times.
+    A short row keeps the words that were judged. A long one is transcribed again, with the words' times.
     """
-    heard = stretches[0].clip.transcript if len(stretches) == 1 else None
+    transcript = segments[0].prediction.transcript if len(segments) == 1 else None
     fields: Record = {
         "speaker": row.speaker,
-        "language": row.language or (heard.language if heard else None),
+        "language": row.language or (transcript.language if transcript else None),
         "split": row.split,
-        "text": heard.text if heard else row.text,
+        "text": transcript.text if transcript else row.text,
     }
     if span := row.span:
         source = span.source
@@ -228,14 +239,8 @@ def _manifest_fields(row: Row, stretches: Sequence[ScoredSegment]) -> Record:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-_SPACED_LETTER = regex.compile(rf"(?![{UNSPACED}])[\p{{L}}\p{{N}}]")
-_SMALLEST_EFFECT = 0.05  # in log-odds, or in deviations of a numeric label
-_SMALLEST_MARKED, _SMALLEST_LISTED = 0.4, 0.05  # as shares of the largest
-_MOST_LISTED = 6
-
-
 def word_weights(words: Sequence[str], attributions: Mapping[str, float]) -> list[float]:
-    """For each word, its share of the effects of the phrases that hold it: 0, or up to 1 either way.
+    """Each word's share of the attributions of the phrases that hold it: 0, or up to 1 either way.
 
     The words carry their own spaces. A phrase of the transcript is in double quotes in `attributions`.
     """
@@ -245,20 +250,20 @@ def word_weights(words: Sequence[str], attributions: Mapping[str, float]) -> lis
     for name, attribution in attributions.items():
         if len(name) > 2 and name[0] == name[-1] == '"':
             found = _occurrences(" ".join(name[1:-1].casefold().split()), text)
-            places = [range(bisect_right(ends, first), bisect_right(ends, last) + 1) for first, last in found]
-            for run in places:
-                for place in run:
+            runs = [range(bisect_right(ends, first), bisect_right(ends, last) + 1) for first, last in found]
+            for run in runs:
+                for index in run:
                     # Saying a word twice makes neither saying of it less telling.
-                    totals[place] += attribution / len(run)
+                    totals[index] += attribution / len(run)
     largest = max(map(abs, totals), default=0)
-    floor = max(_SMALLEST_EFFECT, _SMALLEST_MARKED * largest)
+    floor = max(_SMALLEST_ATTRIBUTION, _SMALLEST_MARKED * largest)
     return [round(total / largest, 2) if abs(total) >= floor else 0 for total in totals]
 
 
 def largest_attributions(attributions: Mapping[str, float]) -> list[tuple[str, float]]:
-    """Those that raise the score most, down to those that lower it most."""
+    """The few largest attributions, from the one that raises the score most to the one that lowers it most."""
     ranked = sorted(attributions.items(), key=lambda pair: -abs(pair[1]))[:_MOST_LISTED]
-    floor = max(_SMALLEST_EFFECT, _SMALLEST_LISTED * abs(ranked[0][1])) if ranked else 0
+    floor = max(_SMALLEST_ATTRIBUTION, _SMALLEST_LISTED * abs(ranked[0][1])) if ranked else 0
     kept = [(name, round(float(attribution), 2)) for name, attribution in ranked if abs(attribution) >= floor]
     return sorted(kept, key=lambda pair: -pair[1])
 
@@ -266,8 +271,8 @@ def largest_attributions(attributions: Mapping[str, float]) -> list[tuple[str, f
 def _occurrences(phrase: str, text: str) -> Iterator[tuple[int, int]]:
     """The first and last character of each, where it is not part of a longer word."""
 
-    def joined(place: int) -> bool:
-        return 0 < place < len(text) and all(_SPACED_LETTER.match(one) for one in text[place - 1 : place + 1])
+    def joined(index: int) -> bool:
+        return 0 < index < len(text) and all(_SPACED_LETTER.match(one) for one in text[index - 1 : index + 1])
 
     start = -1
     while phrase and (start := text.find(phrase, start + 1)) >= 0:

@@ -16,25 +16,10 @@ from nadakata.extraction.alignment import pieces_of
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec
-from nadakata.report.review.audio import stretch_end
 from nadakata.report.scored import ScoredRows, ScoredSegment
 
 STEP = 0.02
 SCALE = {"step": STEP, "lowestHertz": 40, "perOctave": 48, "perDecibel": 2}
-
-
-def pack_contours(pitch_hz: np.ndarray, intensity_db: np.ndarray) -> dict[str, str] | None:
-    """None where nothing sounds."""
-    if np.isnan(intensity_db).all():
-        return None
-    return {
-        "pitch": _packed(SCALE["perOctave"] * np.log2(pitch_hz / SCALE["lowestHertz"])),
-        "loudness": _packed(SCALE["perDecibel"] * intensity_db),
-    }
-
-
-def _packed(levels: np.ndarray) -> str:
-    return base64.b64encode(np.nan_to_num(levels.round().clip(1, 255)).astype(np.uint8).tobytes()).decode()
 
 
 # Both go to the highest scores first. Aligning costs twice as much as transcribing; contours cost space.
@@ -50,7 +35,9 @@ TimedWord = tuple[str, float | None, float | None, int | None]
 
 
 @dataclass(frozen=True)
-class Timeline:
+class SegmentTimeline:
+    """One segment's timed words and packed contours, with what the reader should know of them."""
+
     words: list[TimedWord]
     contours: dict[str, str] | None
     caveats: list[str]
@@ -58,70 +45,74 @@ class Timeline:
 
 @dataclass(frozen=True, eq=False)
 class Timelines:
-    """What had to be heard again. A stretch's evidence is made from it as the page is written."""
+    """The alignments and contours that were extracted for the page, from which each timeline is made."""
 
     aligned: Mapping[ScoredSegment, Transcript]
     frames: Mapping[ScoredSegment, np.ndarray | None]
 
-    def of(self, stretch: ScoredSegment) -> Timeline:
-        transcript, own = self.aligned.get(stretch, stretch.clip.transcript), self.frames.get(stretch)
-        caveats = [_NO_CONTOURS] if stretch.span and stretch not in self.frames else []
+    def of(self, segment: ScoredSegment) -> SegmentTimeline:
+        """A segment's timeline. Words that were not aligned get estimated times."""
+        transcript, own = self.aligned.get(segment, segment.prediction.transcript), self.frames.get(segment)
+        caveats = [_NO_CONTOURS] if segment.span and segment not in self.frames else []
         if transcript is None or (words := _timed(transcript)) is None:
-            words = _estimated(transcript.text if transcript else "", stretch, own)
-            caveats += [_ESTIMATED] if words and stretch.span else []
-        return Timeline(words, None if own is None else pack_contours(own[:, 0], own[:, 1]), caveats)
+            words = _estimated(transcript.text if transcript else "", segment, own)
+            caveats += [_ESTIMATED] if words and segment.span else []
+        return SegmentTimeline(words, None if own is None else pack_contours(own[:, 0], own[:, 1]), caveats)
 
 
 def gather_timelines(scored: ScoredRows, extractor: Extractor, *, show: bool) -> Timelines:
-    heard = [stretch for row in scored.segments for stretch in row if stretch.span]
-    heard.sort(key=lambda stretch: -(stretch.score or 0))
-    aligned = _aligned(_within(ALIGNED_HOURS, [one for one in heard if _lacks_times(one)]), extractor, show)
-    measured = _within(CONTOUR_HOURS, heard)
+    """Align the segments that lack word times and extract contours, the highest scores first."""
+    with_audio = [segment for row in scored.segments for segment in row if segment.span]
+    with_audio.sort(key=lambda segment: -(segment.score or 0))
+    aligned = _aligned(
+        _within(ALIGNED_HOURS, [one for one in with_audio if _lacks_times(one)]), extractor, show
+    )
+    drawn = _within(CONTOUR_HOURS, with_audio)
     clips = extract_rows(
         extractor,
-        [_row(one) for one in measured],
+        [_row(one) for one in drawn],
         ExtractionRequest(features=frozenset([_CONTOURS])),
         show=show,
         warn=False,
     )
     return Timelines(
-        aligned, {one: clip.features.get(_CONTOURS.key) for clip, one in zip(clips, measured, strict=True)}
+        aligned, {one: clip.features.get(_CONTOURS.key) for clip, one in zip(clips, drawn, strict=True)}
     )
 
 
-def _within(hours: float, stretches: Sequence[ScoredSegment]) -> list[ScoredSegment]:
-    totals = accumulate(stretch_end(one) - one.span.start for one in stretches if one.span)
-    return [stretch for stretch, total in zip(stretches, totals, strict=True) if total <= 3600 * hours]
+def _within(hours: float, segments: Sequence[ScoredSegment]) -> list[ScoredSegment]:
+    totals = accumulate(one.end - one.span.start for one in segments if one.span)
+    return [segment for segment, total in zip(segments, totals, strict=True) if total <= 3600 * hours]
 
 
-def _row(stretch: ScoredSegment) -> Row:
-    assert stretch.span is not None
-    transcript = stretch.clip.transcript or Transcript("")
-    return Row(stretch.span, transcript.text or None, transcript.language)
+def _row(segment: ScoredSegment) -> Row:
+    assert segment.span is not None
+    transcript = segment.prediction.transcript or Transcript("")
+    return Row(segment.span, transcript.text or None, transcript.language)
 
 
-def _lacks_times(stretch: ScoredSegment) -> bool:
-    transcript = stretch.clip.transcript
+def _lacks_times(segment: ScoredSegment) -> bool:
+    transcript = segment.prediction.transcript
     return bool(transcript and transcript.text.strip() and _timed(transcript) is None)
 
 
 def _aligned(
-    stretches: Sequence[ScoredSegment], extractor: Extractor, show: bool
+    segments: Sequence[ScoredSegment], extractor: Extractor, show: bool
 ) -> dict[ScoredSegment, Transcript]:
-    """The scores stand without it, so a recogniser that cannot be had costs only exact times."""
+    """The aligned transcripts. The scores stand without them, so a missing recogniser is no error."""
     try:
-        rows = [_row(stretch) for stretch in stretches]
+        rows = [_row(segment) for segment in segments]
         clips = list(extract_rows(extractor, rows, _ALIGNED, show=show, warn=False)) if rows else []
     except NadakataError as error:
         log.warning(f"The review page estimates the words' times, since they could not be aligned: {error}")
         return {}
     return {
-        stretch: clip.transcript for stretch, clip in zip(stretches, clips, strict=True) if clip.transcript
+        segment: clip.transcript for segment, clip in zip(segments, clips, strict=True) if clip.transcript
     }
 
 
 def _timed(transcript: Transcript) -> list[TimedWord] | None:
-    """None unless all the text has times."""
+    """The transcript's timed words, or None unless all the text has times."""
     if not transcript.segments or not all(segment.words for segment in transcript.segments):
         return None
     words: list[TimedWord] = []
@@ -138,14 +129,28 @@ def _timed(transcript: Transcript) -> list[TimedWord] | None:
     return words if whole else None
 
 
-def _estimated(text: str, stretch: ScoredSegment, frames: np.ndarray | None) -> list[TimedWord]:
-    """The words share out the time in which something is heard, by their length."""
+def _estimated(text: str, segment: ScoredSegment, frames: np.ndarray | None) -> list[TimedWord]:
+    """Words that share out the time in which something sounds, by their length."""
     pieces = pieces_of(text)
-    if stretch.span is None or not pieces:
+    if segment.span is None or not pieces:
         return [(piece, None, None, None) for piece in pieces]
-    times = np.array([stretch.span.start, stretch_end(stretch)])
+    times = np.array([segment.span.start, segment.end])
     if frames is not None and np.isfinite(loudness := frames[:, 1]).any():
-        times = stretch.span.start + STEP * np.flatnonzero(loudness > np.nanmax(loudness) - _SPEECH_DB)
+        times = segment.span.start + STEP * np.flatnonzero(loudness > np.nanmax(loudness) - _SPEECH_DB)
     letters = np.cumsum([0, *(len(letters_of(piece)) + 1 for piece in pieces)])
     edges = np.interp(letters / letters[-1], np.linspace(0, 1, len(times)), times).tolist()
-    return [(piece, edges[place], edges[place + 1], None) for place, piece in enumerate(pieces)]
+    return [(piece, edges[index], edges[index + 1], None) for index, piece in enumerate(pieces)]
+
+
+def pack_contours(pitch_hz: np.ndarray, intensity_db: np.ndarray) -> dict[str, str] | None:
+    """Pitch and loudness in base64, at a byte a frame and 0 where there is none. None if nothing sounds."""
+    if np.isnan(intensity_db).all():
+        return None
+    return {
+        "pitch": _packed(SCALE["perOctave"] * np.log2(pitch_hz / SCALE["lowestHertz"])),
+        "loudness": _packed(SCALE["perDecibel"] * intensity_db),
+    }
+
+
+def _packed(levels: np.ndarray) -> str:
+    return base64.b64encode(np.nan_to_num(levels.round().clip(1, 255)).astype(np.uint8).tobytes()).decode()

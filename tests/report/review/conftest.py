@@ -7,10 +7,14 @@ import pandas as pd
 import pytest
 
 from nadakata.core.audio import RATE
-from nadakata.core.options import Options
+from nadakata.extraction.extractor import Extractor
+from nadakata.io.options import read_options
 from nadakata.report.review.page import write_review
 
-SETTINGS = Options(asr="openai/whisper-tiny", jobs=1)
+
+def write_page(scored, file, rates=None):
+    options = read_options({"asr": "openai/whisper-tiny", "jobs": 1})
+    write_review(scored, file, Extractor.for_command(options), options, rates)
 
 
 def listed(page):
@@ -52,7 +56,7 @@ def visit(context):
 @pytest.fixture
 def show(visit, tmp_path):
     def show(scored, name="review.html", rates=None):
-        write_review(scored, tmp_path / name, SETTINGS, rates)
+        write_page(scored, tmp_path / name, rates)
         return visit(tmp_path / name)
 
     return show

@@ -10,9 +10,8 @@ import pytest
 
 from nadakata.core.audio import RATE
 from nadakata.core.row import Span
-from nadakata.report.review.page import write_review
-from tests.made_up_scores import made_up, stretch
-from tests.report.review.conftest import SETTINGS, listed, press
+from tests.made_up_scores import made_up, segment
+from tests.report.review.conftest import listed, press, write_page
 
 LONG = "well you see " + "the bank wrote to me again about the same old instalment " * 5
 CALLS = {
@@ -46,14 +45,14 @@ def page_file(tmp_path_factory, write_wav):
         file = write_wav(folder / name, np.stack([tone, tone], axis=1) if name == STEREO else tone)
         scores.append(
             [
-                stretch(
+                segment(
                     Span(file, *where), text, score, attributions=attributions(text, score), agitation=score
                 )
                 for *where, text, score in said
             ]
         )
     scored = made_up(pd.DataFrame({"file": [folder / name for name in CALLS]}), scores)
-    write_review(scored, folder / "calls.html", SETTINGS)
+    write_page(scored, folder / "calls.html")
     return folder / "calls.html"
 
 

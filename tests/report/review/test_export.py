@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.core.target import ClassTarget
 from nadakata.io.tables.cells import escape_formula
 from nadakata.io.tables.manifest import read_inputs
@@ -36,7 +36,7 @@ def test_cells_are_guarded_as_the_csv_writer_guards_them(show, saved):
     file = saved(show(made_up(table, [0.9] * len(cells))), "#export")
     with file.open(encoding="utf-8", newline="") as stream:
         assert [line["'=cell"] for line in csv.DictReader(stream)] == [escape_formula(cell) for cell in cells]
-    read = read_inputs(file, Options())
+    read = read_inputs(file, SheetOptions())
     assert list(read.table["=cell"]) == cells
     assert {row.text for row in read.rows} == {"=1+1"}
 
@@ -51,7 +51,7 @@ def test_the_manifest_needs_no_options_and_loses_no_column(show, saved, two_tone
     scored = made_up(sheet, [0.1, 0.9, 0.8], options={"file_column": "Berkas", "speaker_column": "Agen"})
     page = show(scored)
     page.keyboard.press("1")
-    read = read_inputs(saved(page, "#export"), Options())
+    read = read_inputs(saved(page, "#export"), SheetOptions())
     given, corrected, _ = (replace(row, split=None) for row in scored.manifest.rows)
     assert read.rows == [replace(given, label="toxic"), replace(corrected, label="clean")]
     assert read.table.iloc[:, 7:].to_dict("list") == {
@@ -67,5 +67,5 @@ def test_the_manifest_needs_no_options_and_loses_no_column(show, saved, two_tone
 
 def test_a_split_with_both_sides_is_kept(show, saved):
     table = pd.DataFrame({"text": ["a", "b"], "label": "clean", "split": ["latih", "uji"]})
-    read = read_inputs(saved(show(made_up(table, [0.1, 0.2])), "#export"), Options())
+    read = read_inputs(saved(show(made_up(table, [0.1, 0.2])), "#export"), SheetOptions())
     assert [row.split for row in read.rows] == ["train", "test"]

@@ -1,17 +1,16 @@
 """From recordings to a better model, through the commands and the page, with real models."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import nadakata
+from nadakata.cli.app import app
 from nadakata.core import limits
 from nadakata.core.audio import RATE
 from nadakata.core.errors import UsageError
-from nadakata.report.review import timelines as review_evidence
+from nadakata.report.review import timelines
 
 RECIPE = """format_version = 1
 [branches.words]
@@ -54,7 +53,7 @@ def test_score_relabel_export_and_train(calls, visit, saved, tmp_path):
         tmp_path / "s.csv",
     ]
     options = ["--asr", "openai/whisper-tiny", "--jobs", "1"]
-    subprocess.run([sys.executable, "-m", "nadakata", *command, *options], check=True, capture_output=True)
+    assert CliRunner().invoke(app, [*map(str, command), *options]).exit_code == 0
     assert set(pd.read_csv(tmp_path / "s.by-speaker.csv").speaker) == set(chosen.speaker)
 
     page, truth = visit(tmp_path / "review.html"), dict(zip(chosen.text, chosen.label, strict=True))
@@ -83,7 +82,7 @@ def test_words_that_are_not_aligned_are_placed_by_the_sound(
 ):
     table, second_sentence = paused
     if beyond_the_limit:
-        monkeypatch.setattr(review_evidence, "ALIGNED_HOURS", 0)
+        monkeypatch.setattr(timelines, "ALIGNED_HOURS", 0)
     (no_model := tmp_path / "empty").mkdir()
     nadakata.score(table, report=tmp_path / "review.html", asr=no_model, jobs=1)
     page = visit(tmp_path / "review.html")

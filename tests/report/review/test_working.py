@@ -9,7 +9,7 @@ import pytest
 from nadakata.core.row import Span
 from nadakata.core.target import ClassTarget, NumberTarget
 from nadakata.report.group_rates import group_rates
-from tests.made_up_scores import made_up, stretch
+from tests.made_up_scores import made_up, segment
 from tests.report.review.conftest import listed, press
 
 TEXTS = ["you are an idiot", "thank you kindly", "pay or else", "the café is open", "unreadable"]
@@ -26,11 +26,11 @@ def texts():
 @pytest.fixture
 def call(two_tones):
     said = [(1, 0, 2, "good morning", 0.1), (2, 2, 4, "you idiot", 0.9), (1, 4, 6, "calm down", 0.45)]
-    stretches = [
-        stretch(Span(two_tones, channel, start, end), text, score, agitation=4 * score - 1)
+    segments = [
+        segment(Span(two_tones, channel, start, end), text, score, agitation=4 * score - 1)
         for channel, start, end, text, score in said
     ]
-    return made_up(pd.DataFrame({"file": [two_tones], "speaker": "ani", "agent": "budi"}), [stretches])
+    return made_up(pd.DataFrame({"file": [two_tones], "speaker": "ani", "agent": "budi"}), [segments])
 
 
 def labels(file):
