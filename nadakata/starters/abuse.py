@@ -6,7 +6,7 @@ from functools import cache
 
 from nadakata.starters.starter import Judgement
 from nadakata.text import abuse_words as listed
-from nadakata.text.matching import How, Match, Matcher, split_words
+from nadakata.text.matching import Match, Matcher, MatchKind, split_words
 from nadakata.text.word_forms import indonesian_bases
 
 # In log-odds, set by judgement and fitted to nothing. A word flags a text when it outweighs `_PLAIN_TEXT`.
@@ -36,7 +36,7 @@ def judge_abuse(text: str) -> Judgement:
 
 def abuse_in_other_language(text: str, language: str | None) -> Judgement:
     """A judgement by the words that can be nothing but Indonesian abuse, as in "you are so goblok"."""
-    loosest = How.EXACT if language else How.MASKED
+    loosest = MatchKind.EXACT if language else MatchKind.MASKED
     sure = (found for found in _weighed(text) if found[0].entry in listed.UNMISTAKABLE)
     return _total((found for found in sure if found[0].how <= loosest), language)
 
@@ -44,7 +44,7 @@ def abuse_in_other_language(text: str, language: str | None) -> Judgement:
 def unmask_english(word: str) -> str:
     """The swear word behind "f***" or "sh1t", which a classifier may not know. Others stay as they are."""
     found = _english().find([word])
-    hidden = len(found) == 1 and found[0].how >= How.RESPELT and len(split_words(word)) == 1
+    hidden = len(found) == 1 and found[0].how >= MatchKind.RESPELT and len(split_words(word)) == 1
     return found[0].entry + ("ing" if found[0].said.endswith(("ing", "in")) else "") if hidden else word
 
 
@@ -79,13 +79,15 @@ def _weigh(match: Match, clause: list[str], nearby: list[str]) -> float:
         return (_GRAVE if kind == "grave" else _INSULT) + _AIMED * aimed
     if kind == "two-faced":
         # Nobody masks or respells the name of a pet.
-        called = match.how > How.INFLECTED or len(clause) == 1 or not listed.AIMING.isdisjoint(before[-1:])
+        called = (
+            match.how > MatchKind.INFLECTED or len(clause) == 1 or not listed.AIMING.isdisjoint(before[-1:])
+        )
         if not called and _is_literal(match, after, nearby, aimed=aimed):
             return 0
         return _CURSE + _AIMED * aimed
     # Name-calling ends its clause. "Sampah kamu sudah diambil" is about someone's rubbish.
     ends = all(word in listed.CLOSING or word in listed.YOU for word in after) or before == ["dasar"]
-    if kind == "if aimed" and aimed and ends and match.how != How.INFLECTED:
+    if kind == "if aimed" and aimed and ends and match.how != MatchKind.INFLECTED:
         return _CURSE
     return _RUDE if match.entry in _ALWAYS_RUDE else 0
 

@@ -195,7 +195,8 @@ def finding(target: Target, rows: list[dict[str, Any]], noun: str) -> str:
         lead = f"The predictions for {total} run from {low} to {high}"
     else:
         name = target.positive or max(target.classes, key=lambda name: verdicts[name])
-        verb = f"{'is' if verdicts[name] == 1 else 'are'} {'flagged as' if target.positive else 'predicted to be'}"
+        verb = "is" if verdicts[name] == 1 else "are"
+        verb += " flagged as" if target.positive else " predicted to be"
         lead = f"{verdicts[name]:,} of {total} {verb} {name}"
     failed = sum(row["error"] is not None for row in rows)
     others = Counter(

@@ -261,7 +261,7 @@ def word_weights(words: Sequence[str], attributions: Mapping[str, float]) -> lis
 
 
 def largest_attributions(attributions: Mapping[str, float]) -> list[tuple[str, float]]:
-    """The few largest attributions, from the one that raises the score most to the one that lowers it most."""
+    """The few largest attributions, from that which raises the score most to that which lowers it most."""
     ranked = sorted(attributions.items(), key=lambda pair: -abs(pair[1]))[:_MOST_LISTED]
     floor = max(_SMALLEST_ATTRIBUTION, _SMALLEST_LISTED * abs(ranked[0][1])) if ranked else 0
     kept = [(name, round(float(attribution), 2)) for name, attribution in ranked if abs(attribution) >= floor]
