@@ -117,7 +117,7 @@ class CutsSheet:
         return next((stated(row.get("error")) for row in rows if stated(row["start"]) is None), None)
 
     def _where(self, row: int) -> str:
-        return f"{self.name}, {self._sheet.place(row)}"
+        return f"{self.name}, {self._sheet.location(row)}"
 
     def _cut(self, row: dict[str, Any], where: str) -> Cut:
         start, end = (_read(row, name, self._notation.seconds, where) for name in ("start", "end"))

@@ -77,7 +77,7 @@ class Checkup:
         files = manifest.files if any(len(one.details) for one in self._found) else []
         for one in self._found:
             for row, detail in zip(one.details.index, one.details, strict=True):
-                source, unit, number, worksheet = manifest.place(row)
+                source, unit, number, worksheet = manifest.location(row)
                 sheet = f"{source}, worksheet '{worksheet}'" if worksheet else source
                 where = (sheet if unit else "") or None, number, files[row]
                 records.append((one.severity, one.kind, *where, detail or None, one.message, one.advice))
@@ -163,7 +163,7 @@ def _verdict(summary: Mapping[str, Any]) -> str:
 def _rows(survey: Survey, finding: Finding) -> list[str]:
     """The first few with their remarks, and the rest by their numbers."""
     details = finding.details
-    numbered = len(details) > 0 and survey.manifest.place(details.index[0]).unit != ""
+    numbered = len(details) > 0 and survey.manifest.location(details.index[0]).unit != ""
     count = len(details) if len(details) == _MOST_EXAMPLES + 1 else _MOST_EXAMPLES
     examples = details.iloc[: 0 if numbered and not details.any() else count]
     lines = [_example(survey, index, remark) for index, remark in zip(examples.index, examples, strict=True)]

@@ -56,11 +56,11 @@ class Survey:
     @cached_property
     def several_sheets(self) -> bool:
         """Whether the rows come from more than one sheet."""
-        return self.manifest.place(0).source != self.manifest.place(len(self.manifest) - 1).source
+        return self.manifest.location(0).source != self.manifest.location(len(self.manifest) - 1).source
 
     def name(self, index: int) -> str:
         """A row's name for the user: "line 5", with its sheet if there are several, or a file's path."""
-        where = self.manifest.place(index)
+        where = self.manifest.location(index)
         return (
             f"{where.source}, {where}" if self.several_sheets and where.unit and where.source else str(where)
         )

@@ -42,6 +42,7 @@ class AudioArray(MemoryAudio):
 
     @property
     def duration(self) -> float:
+        """Its length in seconds."""
         return self.samples.shape[1] / self.rate
 
 
@@ -62,8 +63,10 @@ class Audio:
 
     @property
     def duration(self) -> float:
+        """Its length in seconds."""
         return len(self.samples) / RATE
 
     @property
     def end(self) -> float:
+        """The second of the recording at which it ends."""
         return self.start + self.duration

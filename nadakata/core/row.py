@@ -1,4 +1,4 @@
-"""What the user asks about: described first, loaded late."""
+"""Rows and spans: what is to be scored or learnt from, described before any of it is decoded."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,4 +41,5 @@ class Row:
 
     @property
     def source(self) -> AudioSource | None:
+        """The row's recording, if it has one."""
         return self.span.source if self.span else None

@@ -102,7 +102,7 @@ def worst_rows(scored: ScoredRows, header: Any) -> dict[str | None, list[int]]:
 def row_names(manifest: Manifest, files: Sequence[str | None]) -> list[tuple[str, str | None]]:
     """Each row's file or, as messages name it, its place in the sheet, and which part it is."""
     return [
-        (file or str(manifest.place(at)), _part(row.span) if row.span else None)
+        (file or str(manifest.location(at)), _part(row.span) if row.span else None)
         for at, (file, row) in enumerate(zip(files, manifest.rows, strict=True))
     ]
 

@@ -54,6 +54,7 @@ class _FeatureTransformer(TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the result's columns."""
         spec = self._spec()
         if spec.settings.columns is None:
             clips = self._probe()
@@ -102,11 +103,13 @@ class AudioFeatures(_FeatureTransformer):
         self.cache = cache
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the settings and `X`. Nothing is learnt."""
         self._spec()
         self._recordings(X, reset=True)
         return self
 
     def transform(self, X: Any) -> np.ndarray | list[np.ndarray]:
+        """The features of each recording. Raises ClipError for one that cannot be read."""
         spec, clips = self._spec(), self._extract_audio(self._recordings(X, reset=False))
         if self.frames:
             return [clip.features[spec.key] for clip in clips]
@@ -159,10 +162,12 @@ class TextEmbeddings(_FeatureTransformer):
         self.cache = cache
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the settings. Nothing is learnt."""
         self._spec()
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """The embeddings, of shape (texts, width)."""
         if not (texts := _one_column(X)) or not all(isinstance(text, str) for text in texts):
             raise ValueError("X must be a list or a column of texts.")
         clips = self._extract([Row(text=text) for text in texts])

@@ -27,8 +27,8 @@ def test_parts_add_up_to_the_whole(tmp_path, suffixes):
     pd.testing.assert_frame_equal(pd.concat(part.table for part in parts), whole.table)
     assert [row for part in parts for row in part.rows] == list(whole.rows)
     assert whole.rows[-1].text == "halo 149" and whole.rows[100:][5:][::-1][-1] == whole.rows[105]
-    assert parts[-1].place(-1) == whole.place(len(whole) - 1)
-    assert whole.place(-1).source == str(paths[-1]) and whole.headers == list(whole.table)
+    assert parts[-1].location(-1) == whole.location(len(whole) - 1)
+    assert whole.location(-1).source == str(paths[-1]) and whole.headers == list(whole.table)
     assert pickle.loads(pickle.dumps(whole.rows[3:5])) == [whole.rows[3], whole.rows[4]]
 
 

@@ -256,7 +256,7 @@ def test_worksheets_with_the_same_headers_are_joined_by_column(tmp_path, caplog)
         "note": [None, None, "late", "lost", None],
     }
     assert manifest.rows[3].error.startswith("worksheet 'Feb', row 4: ")
-    assert str(manifest.place(1)) == "worksheet 'Jan', row 3"
+    assert str(manifest.location(1)) == "worksheet 'Jan', row 3"
     assert "'Results' has other headers" in caplog.text and "About" not in caplog.text
 
 

@@ -29,21 +29,29 @@ def size_of(source: AudioSource) -> int:
 
 
 class FileBytes:
-    """Like a memory map, which would count as memory in use, and end the process if the file shrank."""
+    """Random access to a stream's bytes.
+
+    A memory map would count as memory in use, and end the process if the file shrank.
+    """
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
         self.size = stream.seek(0, os.SEEK_END)
 
     def read(self, start: int, count: int) -> bytes:
+        """Up to `count` bytes from `start`."""
         self._stream.seek(min(start, self.size))
         return self._stream.read(count)
 
     def blocks(self, start: int, stop: int) -> Iterator[bytes]:
+        """The bytes from `start` to `stop`, a megabyte at a time."""
         return (self.read(at, min(_BLOCK, stop - at)) for at in range(start, stop, _BLOCK))
 
     def find_all(self, mark: bytes, start: int) -> Iterator[int]:
-        """Blocks begin small, so that finding each of many near marks does not read far past it."""
+        """Every offset of `mark` from `start` on.
+
+        Blocks begin small, so that finding each of many near marks does not read far past it.
+        """
         step = 4096
         while start < self.size:
             block, at = self.read(start, step + len(mark) - 1), -1
@@ -53,7 +61,7 @@ class FileBytes:
 
 
 class SplicedFile(io.RawIOBase):
-    """The `pieces` end to end. It holds nothing open between reads, since PyAV would not close it."""
+    """A file made of the `pieces`. It holds nothing open between reads, since PyAV would not close it."""
 
     def __init__(self, file: EncodedSource, pieces: Sequence[Piece]) -> None:
         self._file, self._pieces = file, pieces
@@ -75,7 +83,7 @@ class SplicedFile(io.RawIOBase):
         return self._position
 
     def read(self, size: int = -1) -> bytes:
-        """Up to the end of one piece."""
+        """At most `size` bytes, and no further than the end of one piece."""
         if (index := bisect_right(self._starts, self._position) - 1) == len(self._pieces):
             return b""
         offset = self._position - self._starts[index]

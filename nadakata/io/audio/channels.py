@@ -1,4 +1,4 @@
-"""Whether a recording's channels are the sides of a call, or one sound heard several times.
+"""Whether a recording's channels hold different speakers, as in a call, or one sound heard several times.
 
 A channel *covers* another when whatever the other holds is heard in it too, give or take a gain in each
 band, a short delay and a room's reverberation. If one channel covers all the rest, there is one sound.
@@ -34,14 +34,17 @@ Levels = NDArray[np.float32]
 
 @dataclass(frozen=True, eq=False)
 class ChannelPlan:
-    """`separate` lists the channels, from 0, that hold different speech; without any, `weights` mix them all."""
+    """How to read a recording's channels: each of `separate` by itself, or without any, mixed by `weights`.
+
+    `separate` counts from 0, and lists the channels that hold different speech.
+    """
 
     separate: tuple[int, ...]
     weights: Samples
 
 
 def plan_channels(blocks: Iterable[Samples], *, surround: bool) -> ChannelPlan:
-    """Decide from blocks of shape (channels, n). Surround sound is one scene, and is always mixed."""
+    """The plan for blocks of shape (channels, n). Surround sound is one scene, and is always mixed."""
     statistics = None
     for block in blocks:
         statistics = statistics or _ChannelStatistics(len(block))
@@ -56,7 +59,7 @@ def plan_channels(blocks: Iterable[Samples], *, surround: bool) -> ChannelPlan:
 
 
 class _ChannelStatistics:
-    """Totals over the blocks, so that memory does not grow with the recording."""
+    """How the channels relate, summed over the blocks so that memory does not grow with the recording."""
 
     def __init__(self, channels: int) -> None:
         self.sound = np.zeros(channels)  # energy above the noise
@@ -92,7 +95,7 @@ class _ChannelStatistics:
         """The channels that are needed to hear everything. Of two that would serve, the louder is kept."""
         typical = (self.sound / np.maximum(self.sounding, 1)).max()
         audible = self.unexplained_energy >= self.unexplained * typical * 10 ** (-_AUDIBLE_DB / 10)
-        # Where both channels hear most things, a knock on one microphone does not make a second side.
+        # Where both channels hear most things, a knock on one microphone does not make a second speaker.
         enough = _FEWEST_FRAMES + 0.02 * self.alike + 0.001 * self.sounding.max()
         covers = ~(audible & (self.unexplained >= enough))
         kept: list[int] = []

@@ -29,8 +29,19 @@ KEEP_TAG_BYTES: dict[str, Any] = (
 )
 
 
+JITTER_SECONDS = 0.06  # Timestamps that stray less than this from the count of samples mark no gap.
+_DECODED_ONE_IN = 1000
+_FAIR_SAMPLE_PACKETS = 50_000
+_SLACK_SECONDS = 0.25
+_SLACK_BYTES = 64
+# Their length is guessed from the bit rate or read from the end, so it promises nothing.
+_NO_STATED_LENGTH = {"aac", "ac3", "amr", "amrnb", "amrwb", "dts", "eac3", "loas", "mpeg", "mpegts"}
+_LONGEST_PAGE = 65_307
+_OGG_HEADER = 27
+
+
 def open_media(file: EncodedSource, part: Part | None = None) -> InputContainer:
-    """One of the file's parts: the first, and nearly always the only one, unless told. Raises ClipError."""
+    """Open one of the file's parts: unless told, the first, which is nearly always all. Raises ClipError."""
     part = part or recording_parts(file)[0]
     source: Any
     if isinstance(file, Path) and not part.pieces:
@@ -53,7 +64,7 @@ def open_media(file: EncodedSource, part: Part | None = None) -> InputContainer:
 
 
 def readable_tracks(container: InputContainer, file: EncodedSource) -> list[av.AudioStream]:
-    """At least one. Raises ClipError."""
+    """The audio tracks that can be decoded: at least one. Raises ClipError."""
     if not (tracks := container.streams.audio):
         raise ClipError(f"{file}: the file has no audio track")
     if not (readable := [track for track in tracks if track.codec_context and track.time_base]):
@@ -62,7 +73,7 @@ def readable_tracks(container: InputContainer, file: EncodedSource) -> list[av.A
 
 
 def packets_of(container: InputContainer, *streams: Stream) -> Iterator[av.Packet]:
-    """Those of `streams`, or of all. The last of each stream is empty, and flushes its decoder."""
+    """The packets of `streams`, or of all. The last of each stream is empty, and flushes its decoder."""
     try:
         yield from container.demux(*streams)
     except IndexError:  # PyAV raises it after the last packet, when a stream has appeared midway.
@@ -102,11 +113,6 @@ def last_timestamp(file: EncodedSource) -> float:
                 )
         total += last
     return total
-
-
-JITTER_SECONDS = 0.06  # Timestamps that stray less than this from the count of samples mark no gap.
-_DECODED_ONE_IN = 1000
-_FAIR_SAMPLE_PACKETS = 50_000
 
 
 def check_length(file: EncodedSource, index: int, start: float) -> None:
@@ -151,12 +157,6 @@ def _decoded_seconds(packet: av.Packet) -> float:
         return 0.0
 
 
-_SLACK_SECONDS = 0.25
-_SLACK_BYTES = 64
-# Their length is guessed from the bit rate or read from the end, so it promises nothing.
-_NO_STATED_LENGTH = {"aac", "ac3", "amr", "amrnb", "amrwb", "dts", "eac3", "loas", "mpeg", "mpegts"}
-
-
 def is_cut_short(
     file: EncodedSource, container: InputContainer, stream: av.AudioStream, decoded: float
 ) -> bool:
@@ -190,12 +190,11 @@ def _riff_is_cut(file: EncodedSource, size: int) -> bool:
     return header[:4] == b"RIFF" and not placeholder and stated > size + _SLACK_BYTES
 
 
-_LONGEST_PAGE = 65_307
-_OGG_HEADER = 27
-
-
 def _ends_within_page(file: EncodedSource) -> bool:
-    """The sign of a cut file. Many recorders never mark their last page as the end, so that is none."""
+    """Whether an Ogg file's last page is incomplete (RFC 3533, section 6).
+
+    Many recorders never mark their last page as the end, so the lack of that mark is no sign of a cut.
+    """
     page = _last_page(file)
     if len(page) < _OGG_HEADER:
         return True

@@ -1,4 +1,4 @@
-"""Recognising a recording by its bytes, wherever it lies and whatever it is called."""
+"""What is known of a recording without a decoder: its content key, its parts, and the limits on it."""
 
 import hashlib
 import stat
@@ -69,14 +69,14 @@ def checked_size(file: EncodedSource) -> int:
 
 
 def recording_parts(file: EncodedSource) -> tuple[Part, ...]:
-    """`parts_of` a file that may not be there. Raises ClipError."""
+    """The parts of a file that may be missing, empty or unreadable. Raises ClipError."""
     checked_size(file)
     with _explained(file):
         return parts_of(file)
 
 
 def check_rate_and_channels(file: AudioSource, rate: int, channels: int) -> None:
-    """A rate of 0 is one that is not known yet. Raises ClipError."""
+    """Raise ClipError if either is past the limits. A rate of 0 is one that is not known yet."""
     if channels > limits.MOST_CHANNELS:
         raise ClipError(f"{file}: it has {channels:,} channels, and the limit is {limits.MOST_CHANNELS}")
     if rate and not limits.LOWEST_RATE_HZ <= rate <= limits.HIGHEST_RATE_HZ:
@@ -87,6 +87,7 @@ def check_rate_and_channels(file: AudioSource, rate: int, channels: int) -> None
 
 
 def too_long(file: AudioSource) -> ClipError:
+    """The error for a recording that is past the limit on length."""
     return ClipError(
         f"{file}: it lasts longer than the limit of {limits.MOST_HOURS} hours. Split it into several files"
     )

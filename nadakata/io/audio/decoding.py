@@ -22,17 +22,76 @@ _LEAD_OUT_SECONDS = 0.05
 _LARGEST_SAMPLE = 2.0**32
 
 
+_HELD_BLOCKS = 5  # A stereo recording of up to so many minutes is decoded once, whatever its channels hold.
+
+
 @dataclass(frozen=True, eq=False)
 class Block:
-    """`samples` has shape (channels, n); `first` counts samples from the file's beginning."""
+    """Decoded `samples` of shape (channels, n). `first` counts samples from the recording's beginning."""
 
     samples: Samples
     first: int
     surround: bool
 
 
+def stream_audio(span: Span, warn: Callable[[str], None]) -> Iterator[Audio]:
+    """The span as consecutive blocks of 60 s at most, with `start` in the file's time.
+
+    Channels that hold different speech come apart: all blocks of one, then all of the next, with
+    `Audio.channel` set. Otherwise there is one mix. Each warning is given once. Raises ClipError.
+    """
+    warn = cache(warn)
+    blocks = decode(span, warn)
+    head = next(blocks)
+    if span.channel is not None:
+        yield from _chosen_channel(chain([head], blocks), span, span.channel, len(head.samples))
+    elif len(head.samples) == 1:
+        yield from _mixed(chain([head], blocks), None)
+    else:
+        most = max(1, 2 * _HELD_BLOCKS // len(head.samples))
+        held = [head, *islice(blocks, most)]
+        alike = (block.samples for block in chain(held, blocks) if len(block.samples) == len(head.samples))
+        plan = plan_channels(alike, surround=head.surround)
+
+        def again() -> Iterable[Block]:
+            return held if len(held) <= most else decode(span, warn)
+
+        for channel in plan.separate:
+            yield from _separate_channel(
+                again(), channel, first=channel == plan.separate[0], channels=len(head.samples)
+            )
+        if not plan.separate:
+            yield from _mixed(again(), plan)
+
+
+def read_header(source: AudioSource) -> Header:
+    """The source's codec, rate, channels and length, without decoding it. Raises ClipError."""
+    if isinstance(source, AudioArray):
+        codec = "pcm_f32le" if source.samples.dtype.kind == "f" else "pcm_s16le"
+        return Header(codec, source.rate, len(source.samples), source.duration)
+    from nadakata.io.audio.container import probe_header
+
+    return probe_header(source)
+
+
+def stated_length(span: Span) -> tuple[float, int]:
+    """The span's seconds and channels, as its header states them.
+
+    The seconds are infinite where it does not say. Both are 0 if it cannot be read.
+    """
+    try:
+        header = read_header(span.source)
+    except ClipError:
+        return 0.0, 0
+    seconds = min(header.seconds, math.inf if span.end is None else span.end) - span.start
+    return max(seconds, 0.0), 1 if span.channel else header.channels
+
+
 def decode(span: Span, warn: Callable[[str], None]) -> Iterator[Block]:
-    """At least one block of the span, each of 60 s at most. The number of channels may change."""
+    """The span in one or more blocks of 60 s at most, with all its channels, whose number may change.
+
+    Raises ClipError.
+    """
     # A whole second lies on the grid of every sample rate, so a part has the very samples of the whole.
     second = max(int(span.start - _LEAD_IN_SECONDS), 0)
     until = math.inf if span.end is None else span.end + _LEAD_OUT_SECONDS
@@ -131,39 +190,6 @@ def _gathered(pieces: Iterable[Block]) -> Iterator[Block]:
             yield Block(np.concatenate(held, axis=1), end - count, surround)
 
 
-_HELD_BLOCKS = 5  # A stereo recording of up to so many minutes is decoded once, whatever its channels hold.
-
-
-def stream_audio(span: Span, warn: Callable[[str], None]) -> Iterator[Audio]:
-    """The span as consecutive blocks of 60 s at most, with `start` in the file's time.
-
-    Channels that hold different speech come as sides: all blocks of one, then all of the next, with
-    `Audio.channel` set. Otherwise there is one mix. Each warning is given once. Raises ClipError.
-    """
-    warn = cache(warn)
-    blocks = decode(span, warn)
-    head = next(blocks)
-    if span.channel is not None:
-        yield from _chosen_channel(chain([head], blocks), span, span.channel, len(head.samples))
-    elif len(head.samples) == 1:
-        yield from _mixed(chain([head], blocks), None)
-    else:
-        most = max(1, 2 * _HELD_BLOCKS // len(head.samples))
-        held = [head, *islice(blocks, most)]
-        alike = (block.samples for block in chain(held, blocks) if len(block.samples) == len(head.samples))
-        plan = plan_channels(alike, surround=head.surround)
-
-        def again() -> Iterable[Block]:
-            return held if len(held) <= most else decode(span, warn)
-
-        for channel in plan.separate:
-            yield from _separate_channel(
-                again(), channel, first=channel == plan.separate[0], channels=len(head.samples)
-            )
-        if not plan.separate:
-            yield from _mixed(again(), plan)
-
-
 def _chosen_channel(blocks: Iterable[Block], span: Span, channel: int, channels: int) -> Iterator[Audio]:
     if not 1 <= channel <= channels:
         raise ClipError(f"{span.source}: there is no channel {channel}; the file has {channels}")
@@ -174,7 +200,7 @@ def _chosen_channel(blocks: Iterable[Block], span: Span, channel: int, channels:
 def _separate_channel(
     blocks: Iterable[Block], channel: int, *, first: bool, channels: int
 ) -> Iterator[Audio]:
-    """A stretch in another layout, such as a mono announcement, is heard once: on the first side."""
+    """One channel of a call. A passage in another layout, such as a mono announcement, goes to the first."""
     for block in blocks:
         if len(block.samples) == channels:
             samples = block.samples[channel].copy()
@@ -194,23 +220,3 @@ def _mix(block: Block, plan: ChannelPlan | None) -> Samples:
     if plan is None or len(plan.weights) != len(block.samples):
         plan = plan_channels([block.samples], surround=True)
     return plan.weights @ block.samples
-
-
-def read_header(source: AudioSource) -> Header:
-    """The source's codec, rate, channels and length, without decoding it. Raises ClipError."""
-    if isinstance(source, AudioArray):
-        codec = "pcm_f32le" if source.samples.dtype.kind == "f" else "pcm_s16le"
-        return Header(codec, source.rate, len(source.samples), source.duration)
-    from nadakata.io.audio.container import probe_header
-
-    return probe_header(source)
-
-
-def stated_length(span: Span) -> tuple[float, int]:
-    """Seconds, which are infinite where the file does not say, and channels. Both 0 if it cannot be read."""
-    try:
-        header = read_header(span.source)
-    except ClipError:
-        return 0.0, 0
-    seconds = min(header.seconds, math.inf if span.end is None else span.end) - span.start
-    return max(seconds, 0.0), 1 if span.channel else header.channels

@@ -32,9 +32,10 @@ _BITS_A_SECOND = {"mono": 24_000, "stereo": 36_000}
 
 @dataclass(frozen=True)
 class Playability:
-    """`playable` says whether a browser, given the file, plays the track that was scored.
+    """What the review page needs to know of a recording.
 
-    `seconds` is the length that the header states, if it does.
+    `playable` says whether a browser, given the file, plays the track that was scored. `seconds` is the
+    length that the header states, if it does.
     """
 
     seconds: float | None
@@ -43,7 +44,10 @@ class Playability:
 
 
 def inspect_recording(file: AudioSource) -> Playability:
-    """Decodes nothing. A page cannot link to audio in memory, so that is never playable. Raises ClipError."""
+    """Whether a browser can play the file, found without decoding it. Raises ClipError.
+
+    A page cannot link to audio in memory, so that is never playable.
+    """
     if not isinstance(file, Path):
         header = read_header(file)
         return Playability(header.seconds if math.isfinite(header.seconds) else None, header.channels, False)
@@ -77,7 +81,7 @@ def _is_steady_mp3(container: InputContainer) -> bool:
 
 
 def opus_excerpt(span: Span) -> bytes:
-    """The span as Ogg Opus that begins at its start. Two sides stay left and right. Raises ClipError."""
+    """The span as Ogg Opus that begins at its start. Two channels stay apart. Raises ClipError."""
     packed, stream, written = io.BytesIO(), None, 0
     with av.open(packed, "w", format="ogg") as container:
         for block in decode(span, warn=lambda _: None):  # Scoring has given the warnings.

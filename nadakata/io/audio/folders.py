@@ -14,12 +14,13 @@ _MEDIA = re.compile(
     r"|w64|wav(e|16|49)?|web[am]|wmv|wma|wv)",
     re.IGNORECASE,
 )
-# Transcripts, cuts files and what Windows leaves about, which no one expects to be heard.
+# Transcripts, cuts files and what Windows leaves about, which no one expects to be audio.
 _COMPANION = re.compile(r"(\.(txt|srt|vtt|textgrid|cuts\.csv)|^thumbs\.db|^desktop\.ini)$", re.IGNORECASE)
 _MOST_NAMED = 5
 
 
 def is_media(name: str) -> bool:
+    """Whether the name ends in an audio or video extension."""
     suffix = name[max(name.rfind("."), 0) :]
     return bool(_MEDIA.fullmatch(suffix)) or suffix.lower() in HEADERLESS
 

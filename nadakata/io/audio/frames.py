@@ -14,6 +14,14 @@ from nadakata.io.audio.content import checked_size
 _FULL_SCALE = {"s16": 2**15, "s16p": 2**15, "flt": 1, "fltp": 1}
 
 
+_MOST_BYTES = 2_000_000
+_MOST_SAMPLES = 4_000_000
+_PCM = 1
+_STREAM_INFO = slice(8, 42)
+_FRAME_MARKS = (b"\xff\xf8", b"\xff\xf9")
+_SUFFIXES = {b"RIFF": ".wav", b"fLaC": ".flac"}
+
+
 def resample_frames(frames: Iterable[av.AudioFrame]) -> Iterator[tuple[Samples, bool]]:
     """Samples of shape (channels, n) at `RATE`, each with whether it is surround sound."""
     for frame in _resampled(frames):
@@ -22,7 +30,7 @@ def resample_frames(frames: Iterable[av.AudioFrame]) -> Iterator[tuple[Samples, 
 
 
 def as_frame(samples: Samples, rate: int) -> av.AudioFrame:
-    """Samples of shape (channels, n), in no known layout."""
+    """A frame of samples of shape (channels, n), whose layout is not known."""
     layout = {1: "mono", 2: "stereo"}.get(len(samples), f"{len(samples)} channels")
     frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples.T).reshape(1, -1), "flt", layout)
     frame.sample_rate = rate
@@ -48,16 +56,15 @@ def _samples(frame: av.AudioFrame) -> Samples:
         return np.multiply(values, 1 / _FULL_SCALE[frame.format.name], dtype=np.float32, order="C")
 
 
-_MOST_BYTES = 2_000_000
-_MOST_SAMPLES = 4_000_000
 _LOWEST_RATE, _HIGHEST_RATE = 8000, 96_000
-_PCM = 1
-_STREAM_INFO = slice(8, 42)
-_FRAME_MARKS = (b"\xff\xf8", b"\xff\xf9")
 
 
 def read_plain(file: EncodedSource) -> av.AudioFrame | None:
-    """All of the file's sound, or None if it is not such a file. Raises ClipError."""
+    """All the sound of a small, whole, 16-bit mono WAV or FLAC file. None for any other. Raises ClipError.
+
+    Most corpora are made of such files, and FFmpeg takes longer to probe one than everything else takes to
+    measure it. A file that is the least bit unusual goes the general way, which gives the same samples.
+    """
     read = _READERS.get(
         file.suffix.lower() if isinstance(file, Path) else _SUFFIXES.get(file.content[:4], "")
     )
@@ -114,4 +121,3 @@ def _read_flac(content: bytes) -> tuple[np.ndarray, int]:
 
 
 _READERS = {".wav": _read_wav, ".flac": _read_flac}
-_SUFFIXES = {b"RIFF": ".wav", b"fLaC": ".flac"}

@@ -64,7 +64,7 @@ _parts_in_memory = WeakKeyDictionary[AudioBytes, tuple[Part, ...]]()  # It keeps
 
 
 def parts_of(file: EncodedSource) -> tuple[Part, ...]:
-    """At least one, in the order in which they sound. Raises OSError."""
+    """The file's parts, in the order in which they play: at least one. Raises OSError."""
     if isinstance(file, AudioBytes):
         return _parts_in_memory.get(file) or _parts_in_memory.setdefault(file, _find_parts(file))
     found = file.stat()

@@ -62,6 +62,8 @@ _STRAY_BYTES = 16
 
 
 class RiffChunk(NamedTuple):
+    """A chunk's name, the offsets of its header and of its body, and the size that it states."""
+
     name: bytes
     start: int
     body: int
@@ -113,7 +115,7 @@ class ChunkedAudio:
 
 
 def read_chunked(content: FileBytes, start: int) -> ChunkedAudio | None:
-    """None if no such file begins at `start`, or if its header makes no sense."""
+    """The chunked file that begins at `start`. None if there is none, or if its header makes no sense."""
     if not (dialect := _dialect_at(content, start)):
         return None
     header = []

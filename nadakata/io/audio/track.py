@@ -51,9 +51,10 @@ def open_track(
 
 
 class Track:
-    """`start` is the second at which the chunks begin, and `position` how far decoding has come.
+    """A decoder for one audio track, which fills the gaps in its timestamps and warns of damage.
 
-    `number` counts the readable tracks from 1.
+    `start` is the second at which the chunks begin, and `position` how far decoding has come. `number` counts
+    the readable tracks from 1.
     """
 
     def __init__(
@@ -85,7 +86,7 @@ class Track:
         self.position = 0.0
 
     def seek(self, second: int) -> bool:
-        """False if the file could not seek and must be opened again."""
+        """Go to that whole second. False if the file could not seek, and must be opened again."""
         if self._container.duration and self._container.format.name != "mpegts":
             second = min(second, self._container.duration // av.time_base - 1)
         if second <= 0 or self._later_parts:
@@ -109,7 +110,7 @@ class Track:
         return True
 
     def chunks(self, until: float) -> Iterator[av.AudioFrame]:
-        """Seconds of sound at a time, so that little is done for each of the file's small frames."""
+        """The sound up to the second `until`, in frames of several seconds, so that few need handling."""
         fifo = av.AudioFifo()
         full = None
         for frame in self._within_limits(self._gapless(), until):

@@ -30,6 +30,7 @@ def audio_header(sheet: FrameSheet) -> Hashable | None:
 
 
 def holds_audio(sheet: FrameSheet, header: Hashable) -> bool:
+    """Whether any cell of the column is audio in memory."""
     column = sheet.table.iloc[:, sheet.headers.index(header)]
     return _holds_objects(column.dtype) and any(map(_is_audio, column.array))
 

@@ -21,6 +21,10 @@ from nadakata.io.tables.records import Record
 _ROWS_AT_ONCE = 2048
 
 
+T = TypeVar("T")
+_BLOCK = 64  # Small enough that reading items in any order stays quick.
+
+
 class Location(NamedTuple):
     """Where the user finds a row. A DataFrame has no `source`, and a recording nothing else."""
 
@@ -36,7 +40,7 @@ class Location(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sheet(ABC):
-    """`where` names the header's place in messages."""
+    """A table of cells under headers. `where` names the header's location in messages."""
 
     headers: Sequence[Hashable]
     source: str
@@ -46,7 +50,8 @@ class Sheet(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def place(self, row: int) -> Location: ...
+    def location(self, row: int) -> Location:
+        """Where the user finds that row."""
 
     @abstractmethod
     def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
@@ -57,12 +62,16 @@ class Sheet(ABC):
         """Those rows, with the index that they have in the whole."""
 
     def column(self, header: Hashable) -> Iterator[Any]:
+        """The cells under one header."""
         return (cell for (cell,) in self.cells([header]))
 
 
 @dataclass(frozen=True, eq=False)
 class RecordSheet(Sheet):
-    """Each header's cell is at its entry of `positions`. A record that ends before it has `empty` there."""
+    """A sheet that was read from a file, as records.
+
+    Each header's cell is at its entry of `positions`. A record that ends before it has `empty` there.
+    """
 
     records: Sequence[Record]
     positions: Sequence[int]
@@ -72,7 +81,7 @@ class RecordSheet(Sheet):
     def __len__(self) -> int:
         return len(self.records)
 
-    def place(self, row: int) -> Location:
+    def location(self, row: int) -> Location:
         return Location(self.source, self.unit, self.records[row][0])
 
     def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
@@ -96,26 +105,28 @@ class WorkbookSheet(RecordSheet):
 
     worksheets: Sequence[tuple[int, str]] = ()
 
-    def place(self, row: int) -> Location:
+    def location(self, row: int) -> Location:
         _, name = self.worksheets[bisect_right(self.worksheets, row, key=lambda one: one[0]) - 1]
-        return super().place(row)._replace(worksheet=name)
+        return super().location(row)._replace(worksheet=name)
 
 
 class RecordingSheet(RecordSheet):
     """Recordings that were found or named. Each is known by its path, which is its first cell."""
 
-    def place(self, row: int) -> Location:
+    def location(self, row: int) -> Location:
         return Location(self.records[row][1][0])
 
 
 @dataclass(frozen=True, eq=False)
 class FrameSheet(Sheet):
+    """A sheet that is a DataFrame."""
+
     table: pd.DataFrame
 
     def __len__(self) -> int:
         return len(self.table)
 
-    def place(self, row: int) -> Location:
+    def location(self, row: int) -> Location:
         return Location(self.source, "row", row + 1)
 
     def cells(self, headers: Sequence[Hashable]) -> Iterator[Sequence[Any]]:
@@ -128,13 +139,14 @@ class FrameSheet(Sheet):
 
 
 def sheet_from_frame(frame: pd.DataFrame, name: str, source: str = "") -> Sheet:
-    """A named index, as after `set_index("file")`, becomes columns again."""
+    """The DataFrame as a sheet. A named index, as after `set_index("file")`, becomes columns again."""
     named = all(level is not None and level not in frame.columns for level in frame.index.names)
     table = frame.reset_index() if named else frame.copy(deep=False)
     return FrameSheet(list(table.columns), source, name, table)
 
 
 def check_shape(path: Path, rows: int, columns: int) -> None:
+    """Raise UsageError if a sheet of that size is past the limits."""
     for count, most, unit in (
         (rows, limits.MOST_SHEET_ROWS, "rows"),
         (columns, limits.MOST_SHEET_COLUMNS, "columns"),
@@ -144,19 +156,14 @@ def check_shape(path: Path, rows: int, columns: int) -> None:
             raise UsageError(f"{path} has over {most:,} {unit}, which is the limit. Split it into parts.")
 
 
-T = TypeVar("T")
-
-_BLOCK = 64  # Small enough that reading items in any order stays quick.
-
-
 class LazySequence(Sequence[T]):
-    """Makes each item when it is asked for. A slice is another view."""
+    """A sequence that makes each item when it is asked for. A slice is another such sequence."""
 
-    def __init__(self, make: Callable[[int], T], places: range) -> None:
-        self._make, self._places = make, places
+    def __init__(self, make: Callable[[int], T], indices: range) -> None:
+        self._make, self._indices = make, indices
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._indices)
 
     @overload
     def __getitem__(self, index: int) -> T: ...
@@ -164,11 +171,11 @@ class LazySequence(Sequence[T]):
     def __getitem__(self, index: slice) -> "LazySequence[T]": ...
     def __getitem__(self, index: int | slice) -> "T | LazySequence[T]":
         if isinstance(index, slice):
-            return LazySequence(self._make, self._places[index])
-        return self._make(self._places[index])
+            return LazySequence(self._make, self._indices[index])
+        return self._make(self._indices[index])
 
     def __iter__(self) -> Iterator[T]:
-        return map(self._make, self._places)
+        return map(self._make, self._indices)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LazySequence | list) and list(self) == list(other)
@@ -189,4 +196,4 @@ def pack(items: Iterable[T]) -> LazySequence[T]:
     def unpacked(number: int) -> list[T]:
         return list(pickle.loads(zlib.decompress(blocks[number])))
 
-    return LazySequence(lambda place: unpacked(place // _BLOCK)[place % _BLOCK], range(count))
+    return LazySequence(lambda index: unpacked(index // _BLOCK)[index % _BLOCK], range(count))

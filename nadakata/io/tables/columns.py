@@ -13,11 +13,12 @@ _EDGE_WITH_UNIT = re.compile(r"(start|end)(?:[ _]?time)?[ _(\[]+(?:s|secs?|secon
 
 
 def header_key(header: object) -> str:
-    """Equal for headers that differ only in letter case and spaces."""
+    """A key that is equal for headers that differ only in letter case and spaces."""
     return (tidy(header) or "").casefold()
 
 
 def named_columns(options: SheetOptions) -> dict[str, str]:
+    """By role, the headers that the user named."""
     named = {
         "file": options.file_column,
         "text": options.text_column,
@@ -28,6 +29,7 @@ def named_columns(options: SheetOptions) -> dict[str, str]:
 
 
 def expected_headers(options: SheetOptions, known: Mapping[str, str]) -> frozenset[str]:
+    """The keys of the headers that would mean something, which tell a header row from a title."""
     return frozenset(map(header_key, (*ROLES, *known.values(), *named_columns(options).values())))
 
 

@@ -91,6 +91,7 @@ def _recordings(path: Path, labelled: bool) -> Iterator[list[str]]:
 def from_table(
     table: Path | pd.DataFrame, options: SheetOptions, known_columns: Mapping[str, str]
 ) -> InputSheet:
+    """The sheet of a manifest or a DataFrame, with the roles of its columns. Raises UsageError."""
     if isinstance(table, Path):
         sheet, folder = read_sheet(table, expected_headers(options, known_columns)), table.absolute().parent
     else:
@@ -118,29 +119,31 @@ def _audio_instead_of_files(sheet: FrameSheet, known: Mapping[str, str], folder:
 
 
 def joined_headers(sources: list[InputSheet], roles: Mapping[str, Hashable]) -> pd.Index:
-    """Each role takes its header in `roles`."""
+    """The headers of all the sheets together. Each role takes its header in `roles`."""
     if len(sources) == 1:
         return _distinct(sources[0].sheet.frame(0, 0)).columns
     return pd.concat([_renamed(source, roles, 0, 0) for source in sources]).columns
 
 
 def joined_table(
-    sources: list[InputSheet], roles: Mapping[str, Hashable], headers: pd.Index, places: range
+    sources: list[InputSheet], roles: Mapping[str, Hashable], headers: pd.Index, indices: range
 ) -> pd.DataFrame:
-    """The cells of the rows at `places`, counted through all the sources.
+    """The cells of the rows at `indices`, counted through all the sources.
 
     Joined columns are objects, so that a gap makes no 7 a 7.0.
     """
     if len(sources) == 1:
-        return _distinct(sources[0].sheet.frame(places.start, places.stop))
+        return _distinct(sources[0].sheet.frame(indices.start, indices.stop))
     tables, before = [pd.DataFrame(columns=headers, dtype=object)], 0
     for source in sources:
-        start, stop = max(places.start - before, 0), min(places.stop - before, len(source.sheet))
+        start, stop = max(indices.start - before, 0), min(indices.stop - before, len(source.sheet))
         if start < stop:
             tables.append(_renamed(source, roles, start, stop))
         before += len(source.sheet)
     return (
-        pd.concat(tables, ignore_index=True).astype(object).set_axis(pd.RangeIndex(places.start, places.stop))
+        pd.concat(tables, ignore_index=True)
+        .astype(object)
+        .set_axis(pd.RangeIndex(indices.start, indices.stop))
     )
 
 

@@ -39,39 +39,42 @@ _ROWS_AT_ONCE = 4096
 
 @dataclass(frozen=True, eq=False)
 class Manifest:
-    """What each line means, and the user's own columns with their cells unchanged, in the same order.
+    """A command's inputs: what each row means, and the user's own columns with their cells unchanged.
 
-    Both are kept packed. `table` unpacks every cell, so a long job asks a `part` for its own.
+    Both are kept packed. `table` unpacks every cell, so a long job asks a `part` for its own. Audio in memory
+    is in `rows`, and `table` has its name.
     """
 
     rows: Sequence[Row]
     roles: Mapping[str, Any]
     _sources: list[InputSheet]
     _headers: pd.Index
-    _places: range
+    _indices: range
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def part(self, start: int, stop: int) -> "Manifest":
         """Those rows alone. They keep the index that they have in the whole table."""
-        return replace(self, rows=self.rows[start:stop], _places=self._places[start:stop])
+        return replace(self, rows=self.rows[start:stop], _indices=self._indices[start:stop])
 
-    def place(self, index: int) -> Location:
+    def location(self, index: int) -> Location:
         """Where the user finds the row, as their sheet numbers it."""
-        row = self._places[index]
+        row = self._indices[index]
         for source in self._sources:
             if row < len(source.sheet):
                 break
             row -= len(source.sheet)
-        return source.sheet.place(row)
+        return source.sheet.location(row)
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return joined_table(self._sources, self.roles, self._headers, self._places)
+        """The user's own columns."""
+        return joined_table(self._sources, self.roles, self._headers, self._indices)
 
     @cached_property
     def headers(self) -> list[Any]:
+        """The headers of `table`."""
         return list(self._headers)
 
     def column(self, role: str) -> str | None:
@@ -95,7 +98,7 @@ class Manifest:
 
     @property
     def files(self) -> list[str | None]:
-        """Each row's `file` cell as the user wrote it."""
+        """Each row's `file` cell as the user wrote it, or the name of its audio in memory."""
         cells = self._cells(self.roles["file"]) if "file" in self.roles else [None] * len(self.rows)
         return [cell_text(cell) for cell in cells]
 

@@ -33,11 +33,11 @@ class PathResolver:
         self._moved: tuple[list[str], str] | None = None  # A folder on a Windows drive, and where it is here.
 
     def as_given(self, cell: object) -> str | None:
-        """For a path that no one typed, in which every space and backslash is meant."""
+        """The path for a cell that no one typed, in which every space and backslash is meant."""
         return os.path.join(self.folder, str(cell))
 
     def find(self, cell: object) -> str | None:
-        """A file that is not there keeps the path as it was typed. Raises ValueError."""
+        """The path that a typed cell means. A missing file keeps the path as typed. Raises ValueError."""
         if isinstance(cell, Path):
             return self.as_given(cell)
         if stated(cell) is None:
@@ -63,6 +63,7 @@ class PathResolver:
         )
 
     def finds_any(self, cells: Iterable[object]) -> bool:
+        """Whether any of the first cells names a file that is there."""
         for cell in islice(filter(stated, cells), _ENOUGH_TRIES):
             with suppress(ValueError):
                 if (path := self.find(cell)) and os.path.exists(path):

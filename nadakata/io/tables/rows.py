@@ -38,54 +38,8 @@ PlainSpan = tuple[Any, int | None, float, float | None]
 PlainRow = tuple[Text, Text, PlainSpan | None, Text, Text, Text, Text, Text]
 
 
-def as_span(span: PlainSpan) -> Span:
-    file, channel, start, end = span
-    return Span(file if isinstance(file, MemoryAudio) else Path(file), channel, start, end)
-
-
-def failed_row(label: Text, speaker: Text, error: str) -> PlainRow:
-    return label, speaker, None, None, None, None, error, None
-
-
-def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
-    """The rows, packed, with one spelling for each label and each speaker."""
-    label_counts, speaker_counts = Counter[Text](), Counter[Text]()
-
-    in_memory: list[MemoryAudio] = []
-
-    def counted() -> Iterator[PlainRow]:
-        for row in rows:
-            label_counts[row[0]] += 1
-            speaker_counts[row[1]] += 1
-            if (span := row[2]) and isinstance(span[0], MemoryAudio):
-                in_memory.append(span[0])
-                row = (*row[:2], (len(in_memory) - 1, *span[1:]), *row[3:])
-            yield row
-
-    packed = pack(counted())
-    labels, speakers = label_spellings(label_counts), name_spellings(speaker_counts)
-
-    def row_at(place: int) -> Row:
-        label, speaker, span, text, language, split, error, transcript = packed[place]
-        if span and isinstance(span[0], int):
-            span = (in_memory[span[0]], *span[1:])
-        return Row(
-            as_span(span) if span else None,
-            text,
-            language,
-            labels.get(label, label),
-            speakers.get(speaker, speaker),
-            split,
-            error,
-            Path(transcript) if transcript else None,
-        )
-
-    return LazySequence(row_at, range(len(packed)))
-
-
 T = TypeVar("T")
 Cells = Mapping[str, Any]
-
 _TRAIN = ("train", "training", "latih")
 _TEST = ("test", "testing", "holdout", "hold-out", "heldout", "held-out", "uji")
 _VALIDATION = ("dev", "devel", "development", "val", "valid", "validation", "eval")
@@ -111,8 +65,58 @@ def read_rows(
         yield reader.row(dict(zip(roles, cells, strict=True)), number, audio.get(number))
 
 
+def as_span(span: PlainSpan) -> Span:
+    """The `Span` for its plain form."""
+    file, channel, start, end = span
+    return Span(file if isinstance(file, MemoryAudio) else Path(file), channel, start, end)
+
+
+def failed_row(label: Text, speaker: Text, error: str) -> PlainRow:
+    """A row that holds only its error, label and speaker."""
+    return label, speaker, None, None, None, None, error, None
+
+
+def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
+    """The rows, packed, with one spelling for each label and each speaker.
+
+    Tuples of strings and numbers are many times quicker to pack than `Row`s. Audio in memory is not packed.
+    """
+    label_counts, speaker_counts = Counter[Text](), Counter[Text]()
+
+    in_memory: list[MemoryAudio] = []
+
+    def counted() -> Iterator[PlainRow]:
+        for row in rows:
+            label_counts[row[0]] += 1
+            speaker_counts[row[1]] += 1
+            if (span := row[2]) and isinstance(span[0], MemoryAudio):
+                in_memory.append(span[0])
+                row = (*row[:2], (len(in_memory) - 1, *span[1:]), *row[3:])
+            yield row
+
+    packed = pack(counted())
+    labels, speakers = label_spellings(label_counts), name_spellings(speaker_counts)
+
+    def row_at(index: int) -> Row:
+        label, speaker, span, text, language, split, error, transcript = packed[index]
+        if span and isinstance(span[0], int):
+            span = (in_memory[span[0]], *span[1:])
+        return Row(
+            as_span(span) if span else None,
+            text,
+            language,
+            labels.get(label, label),
+            speakers.get(speaker, speaker),
+            split,
+            error,
+            Path(transcript) if transcript else None,
+        )
+
+    return LazySequence(row_at, range(len(packed)))
+
+
 class _RowReader:
-    """Holds what only the whole column can tell about a cell."""
+    """Reads one sheet's rows, and holds what only a whole column can tell about a cell."""
 
     def __init__(
         self, sheet: Sheet, roles: Mapping[str, Hashable], folder: Path, options: SheetOptions, training: bool
@@ -148,7 +152,7 @@ class _RowReader:
             if span is None and text is None:
                 raise ClipError("the row has neither a file nor a text")
         except (ClipError, UsageError) as error:
-            where = f"{self.sheet.place(number)}: "
+            where = f"{self.sheet.location(number)}: "
             return failed_row(label, speaker, where + str(error).removeprefix(where))
         return label, speaker, span, text, language, split, None, file
 

@@ -15,9 +15,10 @@ from nadakata.io.audio.container import KEEP_TAG_BYTES
 
 @dataclass(frozen=True)
 class OutputFormat:
-    """`reader` is the name under which FFmpeg reads it. In `codecs`, PCM takes the source's bit depth.
+    """A kind of media file that can be written.
 
-    A `timed` file gives each packet a time; the others are one unbroken run of samples.
+    `reader` is the name under which FFmpeg reads it. In `codecs`, PCM takes the source's bit depth. A `timed`
+    file gives each packet a time; the others are one unbroken run of samples.
     """
 
     muxer: str
@@ -68,13 +69,17 @@ OUTPUT_FORMATS = {f".{suffix}": kind for suffixes, kind in _SUFFIXES.items() for
 
 
 def output_format(path: Path) -> OutputFormat:
+    """The format that the path's extension names. Raises UsageError."""
     if (kind := OUTPUT_FORMATS.get(path.suffix.lower())) is None:
         raise unknown_choice("output format", path.suffix or str(path), OUTPUT_FORMATS)
     return kind
 
 
 def accepts(kind: OutputFormat, add_streams: Callable[[OutputContainer], object]) -> bool:
-    """Found by writing a header to memory, since many muxers do not say beforehand."""
+    """Whether the format can hold the streams.
+
+    Found by writing a header to memory, since many muxers do not say beforehand.
+    """
     try:
         with av.open(io.BytesIO(), "w", kind.muxer, **KEEP_TAG_BYTES) as trial:
             add_streams(trial)
@@ -93,6 +98,8 @@ _LEAST_BITS_A_SAMPLE, _ENOUGH_BITS_A_CHANNEL = 3, 80_000
 
 @dataclass(frozen=True)
 class Encoder:
+    """An audio codec and its settings."""
+
     codec: str
     rate: int
     layout: str
@@ -101,12 +108,16 @@ class Encoder:
     options: dict[str, str] = field(default_factory=dict)
 
     def add_to(self, container: OutputContainer) -> av.AudioStream:
+        """Add a stream that encodes so."""
         settings: dict[str, Any] = {"layout": self.layout, "format": self.format, "bit_rate": self.bit_rate}
         return cast(av.AudioStream, container.add_stream(self.codec, self.rate, self.options, **settings))
 
 
 def choose_encoder(source: av.AudioStream, first: av.AudioFrame, kind: OutputFormat) -> Encoder | None:
-    """The channels are always kept, and the rate if any of the file's codecs has it. `first` is a frame."""
+    """The encoder nearest to the track's own that the format takes, or None. `first` is one of its frames.
+
+    The channels are always kept, and the rate if any of the format's codecs has it.
+    """
     codecs = [av.Codec(name, "w") for name in _names(source, first, kind) if name in av.codecs_available]
     rate = _recorded_rate(source, first) if kind.reader == "ogg" else first.sample_rate
     choices = [(codec, rate) for codec in codecs]
@@ -116,6 +127,7 @@ def choose_encoder(source: av.AudioStream, first: av.AudioFrame, kind: OutputFor
 
 
 def encoder_name(source: av.AudioStream) -> str:
+    """The name of FFmpeg's encoder for the track's codec."""
     name = source.codec_context.codec.canonical_name
     return _ENCODER_OF.get(name, name)
 

@@ -40,10 +40,16 @@ _JPEG, _JPEG_METADATA, _JPEG_SCAN = b"\xff\xd8", 0xE1, 0xDA
 _GPS_IN_METADATA = re.compile(rb"\x88\x25\x00\x04|\x25\x88\x04\x00|GPSL(at|ong)itude")
 
 
+# They describe the old encoding, and players would believe them.
+_STALE = ("itunsmpb", "bps", "number_of_", "_statistics_", "duration")
+_FRONT_COVER = 3
+
+
 @dataclass(frozen=True)
 class Scrubber:
-    """`spells` tells whether a text holds a cut word. With `blind`, some of those words are not known.
+    """What a censored file leaves out: text that may spell a cut word, and where the recording was made.
 
+    `spells` tells whether a text holds a cut word. With `blind`, some of those words are not known.
     `keep_text` keeps all of `TEXTS`. Nothing keeps a location.
     """
 
@@ -52,9 +58,11 @@ class Scrubber:
     keep_text: bool = False
 
     def tags(self, tags: Mapping[str, str]) -> dict[str, str]:
+        """The tags that may stay."""
         return {key: value for key, value in tags.items() if self.keeps(self._kind_of_tag(key, value))}
 
     def keeps(self, kind: str | None) -> bool:
+        """Whether that kind of content may stay. None stands for a harmless kind."""
         return kind is None or (self.keep_text and kind in TEXTS)
 
     def findings(self, source: InputContainer) -> list[str]:
@@ -101,11 +109,12 @@ class Scrubber:
 
 
 def is_cover(stream: Stream) -> bool:
+    """Whether the stream is a still picture, such as an album's cover."""
     return Disposition.attached_pic in stream.disposition
 
 
 def kind_of_stream(stream: Stream) -> str | None:
-    """None for sound and pictures."""
+    """The kind of content that the stream is to a `Scrubber`. None for sound and pictures."""
     if stream.type in ("audio", "video"):
         return None
     return {"subtitle": SUBTITLES, "attachment": ATTACHMENTS}.get(stream.type, DATA)
@@ -129,12 +138,8 @@ def _gps_segments(picture: bytes) -> Iterator[tuple[int, int]]:
         at = end
 
 
-# They describe the old encoding, and players would believe them.
-_STALE = ("itunsmpb", "bps", "number_of_", "_statistics_", "duration")
-_FRONT_COVER = 3
-
-
 def can_carry(stream: Stream, kind: OutputFormat, add_audio: Callable[[OutputContainer], object]) -> bool:
+    """Whether a file of that format can hold a copy of the stream beside its audio."""
     if stream.type == "video" and not is_cover(stream) and not kind.video:
         return False
     if is_cover(stream) and kind.muxer not in ("mp3", "flac", "aiff", "mp4", "mov"):
@@ -145,6 +150,7 @@ def can_carry(stream: Stream, kind: OutputFormat, add_audio: Callable[[OutputCon
 
 
 def add_copy(target: OutputContainer, stream: Stream, scrubber: Scrubber) -> Stream:
+    """Add a stream to `target` that takes this one's packets as they are."""
     copy = target.add_stream_from_template(stream, opaque=True)
     copy.metadata.clear()
     copy.metadata.update(scrubber.tags(stream.metadata))
@@ -158,7 +164,7 @@ def add_copy(target: OutputContainer, stream: Stream, scrubber: Scrubber) -> Str
 def attach_cover(
     target: OutputContainer, sound: Stream, cover: av.VideoStream, picture: bytes, scrubber: Scrubber
 ) -> bool:
-    """For the files that hold a cover as something other than a stream. False if this is not one."""
+    """Add the cover to a format that holds one as an attachment or a tag. False for any other format."""
     kind = cover.codec_context.name.replace("mjpeg", "jpeg")
     media_type = f"image/{kind}"
     if target.format.name == "matroska":
@@ -178,7 +184,7 @@ def attach_cover(
 def carry_tags(
     source: InputContainer, target: OutputContainer, kind: OutputFormat, scrubber: Scrubber
 ) -> None:
-    """Ogg keeps a file's tags on its track, and the others on the file."""
+    """Copy the tags and chapters. Ogg keeps a file's tags on its track, and the others on the file."""
     tags = dict(source.metadata)
     if source.format.name == "ogg" and kind.reader != "ogg":
         tags |= source.streams.audio[0].metadata
@@ -190,7 +196,7 @@ def carry_tags(
 
 
 def muxer_options(source: InputContainer, kind: OutputFormat) -> dict[str, str]:
-    """Those without which some of the source's tags, or its samples beyond 4 GB, would be lost."""
+    """The options without which some of the source's tags, or its samples beyond 4 GB, would be lost."""
     if kind.muxer == "wav":
         long = (source.duration or 0) / av.time_base > 600
         return {
@@ -207,4 +213,5 @@ def muxer_options(source: InputContainer, kind: OutputFormat) -> dict[str, str]:
 
 
 def without_stale_tags(tags: Mapping[str, str]) -> dict[str, str]:
+    """The tags, less those that describe the old encoding."""
     return {key: value for key, value in tags.items() if not key.lower().startswith(_STALE)}

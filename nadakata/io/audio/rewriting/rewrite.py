@@ -47,75 +47,16 @@ _ROUNDING_SECONDS = 0.002  # Matroska gives times in milliseconds.
 _NO_DELAY = ("adts", "avi")
 
 
-def recode(
-    frames: Iterable[TimedFrame], edit: Edit, stream: av.AudioStream, origin: float | None
-) -> Iterator[av.Packet]:
-    """With an `origin`, frames keep their own times less that much, and so their gaps. Else they abut."""
-    last = None
-    for frame in chain(_converted(frames, edit, stream, origin), [None]):
-        for packet in stream.encode(frame):
-            if packet.dts is not None:
-                if last is not None and packet.dts <= last:  # The recorder's clock stepped back.
-                    packet.pts = packet.dts = last + 1
-                last = packet.dts
-                if 2 * packet.dts + (packet.duration or 0) < 0 and stream.container.format.name in _NO_DELAY:
-                    continue  # They have no way to say that the encoder's first frame is not sound.
-            yield packet
-
-
-def without_padding(frames: Iterable[TimedFrame], source: av.AudioStream) -> Iterator[TimedFrame]:
-    """An MP4 track ends within its last frame, which the decoder gives whole."""
-    last = None
-    for placed in frames:
-        if last:
-            yield last
-        last = placed
-    if last is None:
-        return
-    second, frame = last
-    if frame.pts is not None and source.duration and source.time_base:
-        seconds = ((source.start_time or 0) + source.duration - frame.pts) * source.time_base
-        if 0 < (samples := round(seconds * frame.sample_rate)) < frame.samples:
-            fifo, pts, frame.pts = av.AudioFifo(), frame.pts, None
-            fifo.write(frame)
-            frame = fifo.read(samples) or frame
-            frame.pts, frame.time_base = pts, source.time_base
-    yield second, frame
-
-
-def _converted(
-    frames: Iterable[TimedFrame], edit: Edit, stream: av.AudioStream, origin: float | None
-) -> Iterator[av.AudioFrame]:
-    codec = stream.codec_context
-    rate, tick = codec.sample_rate, Fraction(1, codec.sample_rate)
-    read = offset = 0.0
-    written = 0
-    for _, run in groupby(frames, lambda one: (one[1].format.name, one[1].layout.name, one[1].sample_rate)):
-        resampler = av.AudioResampler(codec.format, codec.layout, rate, threads=1)
-        for second, frame in chain(run, [(0.0, None)]):
-            if frame is not None:
-                if origin is not None and frame.time is not None:
-                    late = frame.time - origin - read
-                    offset = late if abs(late - offset) > _ROUNDING_SECONDS else offset
-                read += frame.samples / frame.sample_rate
-                frame = edit(second, frame)
-                frame.pts = None
-            for converted in resampler.resample(frame):
-                converted.pts, converted.time_base = written + round(offset * rate), tick
-                written += converted.samples
-                yield converted
-
-
 Warn = Callable[[str], None]
-
 _TIMED_READERS = {kind.reader for kind in OUTPUT_FORMATS.values() if kind.timed}
 
 
 @dataclass(frozen=True)
 class MediaContents:
-    """`channels` has an entry for each readable audio track. `tracks` counts the others too.
+    """What a media file holds.
 
-    `findings` are the scrubber's. A file is not `well_formed` if players may stop before its end.
+    `channels` has an entry for each readable audio track. `tracks` counts the others too. `findings` are the
+    scrubber's. A file is not `well_formed` if players may stop before its end.
     """
 
     reader: str
@@ -127,12 +68,15 @@ class MediaContents:
 
 @dataclass(frozen=True, eq=False)
 class _EditedTrack:
+    """An audio track on its way to the output."""
+
     frames: Iterator[TimedFrame]
     edit: Edit
     encoder: Encoder
 
 
 def contents_of(file: Path, scrubber: Scrubber | None = None) -> MediaContents:
+    """What the file holds, found without decoding it. Raises ClipError."""
     with open_media(file) as source:
         channels = tuple(track.codec_context.channels for track in readable_tracks(source, file))
         findings = scrubber.findings(source) if scrubber else []
@@ -220,6 +164,68 @@ def _write(
         flows.append(_copied(packets, copies, origin or 0.0))
     for packet in heapq.merge(*flows, key=_time):
         target.mux_one(packet)
+
+
+def recode(
+    frames: Iterable[TimedFrame], edit: Edit, stream: av.AudioStream, origin: float | None
+) -> Iterator[av.Packet]:
+    """The packets of the frames, edited and encoded for `stream`.
+
+    With an `origin`, frames keep their own times less that much, and so their gaps. Else they abut.
+    """
+    last = None
+    for frame in chain(_converted(frames, edit, stream, origin), [None]):
+        for packet in stream.encode(frame):
+            if packet.dts is not None:
+                if last is not None and packet.dts <= last:  # The recorder's clock stepped back.
+                    packet.pts = packet.dts = last + 1
+                last = packet.dts
+                if 2 * packet.dts + (packet.duration or 0) < 0 and stream.container.format.name in _NO_DELAY:
+                    continue  # They have no way to say that the encoder's first frame is not sound.
+            yield packet
+
+
+def without_padding(frames: Iterable[TimedFrame], source: av.AudioStream) -> Iterator[TimedFrame]:
+    """The frames up to the stated end. An MP4 track ends within its last frame, which is decoded whole."""
+    last = None
+    for placed in frames:
+        if last:
+            yield last
+        last = placed
+    if last is None:
+        return
+    second, frame = last
+    if frame.pts is not None and source.duration and source.time_base:
+        seconds = ((source.start_time or 0) + source.duration - frame.pts) * source.time_base
+        if 0 < (samples := round(seconds * frame.sample_rate)) < frame.samples:
+            fifo, pts, frame.pts = av.AudioFifo(), frame.pts, None
+            fifo.write(frame)
+            frame = fifo.read(samples) or frame
+            frame.pts, frame.time_base = pts, source.time_base
+    yield second, frame
+
+
+def _converted(
+    frames: Iterable[TimedFrame], edit: Edit, stream: av.AudioStream, origin: float | None
+) -> Iterator[av.AudioFrame]:
+    codec = stream.codec_context
+    rate, tick = codec.sample_rate, Fraction(1, codec.sample_rate)
+    read = offset = 0.0
+    written = 0
+    for _, run in groupby(frames, lambda one: (one[1].format.name, one[1].layout.name, one[1].sample_rate)):
+        resampler = av.AudioResampler(codec.format, codec.layout, rate, threads=1)
+        for second, frame in chain(run, [(0.0, None)]):
+            if frame is not None:
+                if origin is not None and frame.time is not None:
+                    late = frame.time - origin - read
+                    offset = late if abs(late - offset) > _ROUNDING_SECONDS else offset
+                read += frame.samples / frame.sample_rate
+                frame = edit(second, frame)
+                frame.pts = None
+            for converted in resampler.resample(frame):
+                converted.pts, converted.time_base = written + round(offset * rate), tick
+                written += converted.samples
+                yield converted
 
 
 def _copied(packets: Iterator[av.Packet], copies: Mapping[int, Stream], origin: float) -> Iterator[av.Packet]:
