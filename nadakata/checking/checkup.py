@@ -59,7 +59,7 @@ class Checkup:
     @cached_property
     def findings(self) -> pd.DataFrame:
         """A row for each finding. `rows` lists those concerned by their numbers in the sheet."""
-        place = self._survey.manifest.place
+        place = self._survey.manifest.location
         records = [
             [
                 *_about(one),
@@ -189,7 +189,7 @@ def _example(survey: Survey, index: int, remark: str) -> str:
 def _numbers(survey: Survey, indices: list[int]) -> str:
     """As "lines 2, 5–9", as far as a line or two hold them."""
     runs: list[tuple[str, str, int, int]] = []
-    for source, unit, number, worksheet in map(survey.manifest.place, indices):
+    for source, unit, number, worksheet in map(survey.manifest.location, indices):
         if number is None or len(runs) > _MOST_RUNS:
             break
         sheet = f"{source}, " if survey.several_sheets and source else ""

@@ -1,4 +1,4 @@
-"""Sheets: a table's cells, unchanged. They are packed if they came from a file, or left in their DataFrame."""
+"""Sheets: a table's cells, unchanged. They are packed if they came from a file, else left in their frame."""
 
 import pickle
 import zlib

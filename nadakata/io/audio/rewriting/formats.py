@@ -1,4 +1,4 @@
-"""The formats that can be written, and the choice of an encoder: the track's own, or the nearest that fits."""
+"""The formats that can be written, and the choice of an encoder: the track's own, or the nearest to it."""
 
 import io
 from collections.abc import Callable, Iterator
