@@ -70,13 +70,15 @@ class Table:
     def _evaluate(self):
         from corpora import DATA
 
-        from nadakata.core.options import Options
+        from nadakata.io.options import read_options
         from nadakata.recipes.recipe import check_recipe
         from nadakata.training.corpus import read_corpus
         from nadakata.tuning.objective import CrossValidationObjective
 
         recipe = check_recipe({"format_version": 1, "branches": self.branches}, self.name)
-        data = read_corpus(DATA / self.manifest, Options(jobs=1)).dataset(recipe, folds=FOLDS, seed=0)
+        data = read_corpus(DATA / self.manifest, read_options({"jobs": 1})).dataset(
+            recipe, folds=FOLDS, seed=0
+        )
         objective, configurations = CrossValidationObjective(data, 0, "cpu"), self.configurations()
         for done, values in enumerate(configurations):
             if done % 50 == 0:

@@ -72,10 +72,7 @@ class StudyResults:
 
 
 class PermutationStudy:
-    """All the forests of a ranking.
-
-    `splits` are each fold's training and test rows. `subsets` are masks of features to predict from.
-    """
+    """All the forests of a ranking. `splits` are each fold's training and test rows."""
 
     def __init__(
         self,
@@ -86,13 +83,8 @@ class PermutationStudy:
         effort: Effort,
         seed: int,
     ) -> None:
-        self.layout, self.labels, self.speakers, self.effort, self.seed = (
-            layout,
-            labels,
-            speakers,
-            effort,
-            seed,
-        )
+        self.layout, self.labels, self.speakers = layout, labels, speakers
+        self.effort, self.seed = effort, seed
         self._splits = splits
         self.tested = np.concatenate([test for _, test in splits])
         random = np.random.default_rng(seed)

@@ -104,7 +104,7 @@ class ClipFitter:
         return FusionFit(fusion, fits | {FUSION: fit}, logits, stacked[1:])
 
     def fits(self, training: np.ndarray) -> dict[str, BranchFit]:
-        """Each branch's fit on the `training` clips, from the memo where it is there."""
+        """Each branch's fit on the `training` clips, from the cache where it is there."""
 
         def fit(name: str) -> BranchFit:
             return self._keep(self._fit_key(name, training), lambda: self._fit_anew(name, training)[1])

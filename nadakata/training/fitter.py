@@ -53,7 +53,7 @@ class _Fit:
 class Fitter:
     """Fits a dataset's recipe on masks of its rows, and scores other rows.
 
-    Fitters that share a `memo` repeat none of each other's work.
+    Fitters that share a `cache` repeat none of each other's work.
     """
 
     def __init__(

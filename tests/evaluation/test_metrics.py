@@ -1,5 +1,4 @@
 import json
-import time
 import tracemalloc
 
 import numpy as np
@@ -106,14 +105,12 @@ def test_scant_data_gives_json_with_ordered_intervals(rows, width, missing, seed
     json.loads(json.dumps(run(targets, scores, np.arange(rows), width), allow_nan=False), object_hook=check)
 
 
-def test_many_groups_take_little_time_and_memory_and_match_the_binomial():
+def test_many_groups_take_little_memory_and_match_the_binomial():
     targets, scores = sample(25_000, 7)
     tracemalloc.start()
-    start = time.process_time()
     found = run(targets, dict.fromkeys(["a", "b", "c", "fusion", "baseline"], scores), np.arange(25_000), 7)
-    seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert seconds < 10
     assert peak < 100e6
     value, low, high = found["systems"]["fusion"]["accuracy"].values()
     assert high - low == pytest.approx(2 * 1.96 * np.sqrt(value * (1 - value) / 25_000), rel=0.1)

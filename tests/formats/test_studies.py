@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.recipes.files import read_recipe
 from nadakata.training.corpus import UsedCheckpoints
 from nadakata.tuning.facts import with_current_digests
+from nadakata.tuning.run import TuningRun
 
 TEXT, VOICE = (Path(__file__).parent / f"study-v1-{kind}" for kind in ("text", "voice"))
 RECIPES = {TEXT: "default", VOICE: VOICE / "recipe.toml"}
@@ -58,9 +60,14 @@ def test_a_saved_best_recipe_trains_and_knows_the_rows_that_chose_it(folder):
     assert len(model.predictions) == rows - best.tuned_on.rows
 
 
-def test_a_setting_that_is_newer_than_a_study_does_not_stop_it_while_at_its_default(tmp_path):
+def test_a_setting_that_is_newer_than_a_study_does_not_stop_it_while_at_its_default(tmp_path, monkeypatch):
     forget(shutil.copy(TEXT / "study.db", tmp_path), "balance")
-    assert len(resume(TEXT, tmp_path, 4).trials) == 4
+    # With every check passed, the search goes on from the saved trials.
+    monkeypatch.setattr(
+        TuningRun, "search", lambda _, file, facts, budget: sys.exit(len(file.open(facts).trials))
+    )
+    with pytest.raises(SystemExit, match=f"^{len(pd.read_csv(TEXT / 'trials.csv'))}$"):
+        resume(TEXT, tmp_path, 4)
     (changed := tmp_path / "changed.toml").write_text(
         "balance = false\n" + (Path(nadakata.__file__).parent / "recipes/builtin/default.toml").read_text()
     )

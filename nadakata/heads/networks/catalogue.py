@@ -69,13 +69,22 @@ class NetworkPart(Settings):
         """An unfitted `NetworkClassifier` with these settings."""
         from nadakata.heads.networks.estimators import NetworkClassifier
 
-        return NetworkClassifier(self, balance=balance, random_state=seed, on_epoch=on_epoch, **vars(machine))
+        return NetworkClassifier(
+            self,
+            balance=balance,
+            random_state=seed,
+            on_epoch=on_epoch,
+            device=machine.device,
+            cores=machine.cores,
+        )
 
     def regressor(self, *, seed: int, machine: Machine, on_epoch: OnEpoch | None) -> Any:
         """An unfitted `NetworkRegressor` with these settings."""
         from nadakata.heads.networks.estimators import NetworkRegressor
 
-        return NetworkRegressor(self, random_state=seed, on_epoch=on_epoch, **vars(machine))
+        return NetworkRegressor(
+            self, random_state=seed, on_epoch=on_epoch, device=machine.device, cores=machine.cores
+        )
 
     def restore(self, state: Mapping[str, Any], machine: Machine) -> Any:
         """The scorer whose `state()` this is."""
