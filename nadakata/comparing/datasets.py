@@ -16,8 +16,8 @@ from nadakata.evaluation.schemes import Splitter
 from nadakata.evaluation.splits import check_splittable, leaking_rows
 from nadakata.recipes.recipe import Recipe
 from nadakata.training.branch_fitting import can_learn
+from nadakata.training.corpus import failed_rows
 from nadakata.training.dataset import Dataset
-from nadakata.training.failed_rows import failed_rows
 
 _MOST_NAMED = 3
 
@@ -50,7 +50,7 @@ def common_rows(recipes: Mapping[str, Recipe], splitters: SplitterFactory) -> Co
     datasets, errors, failures = extract_datasets(recipes, splitters)
     if not datasets:
         raise next(iter(errors.values()))
-    indices = reduce(np.intersect1d, (data.places for data in datasets.values()))
+    indices = reduce(np.intersect1d, (data.indices for data in datasets.values()))
     notes = [*_shared_notes(datasets), *_narrowing(datasets, indices)]
     indices = _splittable(datasets, indices, splitters, notes)
     splitter = splitters.splitter(indices, _groups(datasets, indices))
@@ -79,8 +79,8 @@ def _shared_notes(datasets: Mapping[str, Dataset]) -> Iterator[str]:
 
 
 def _narrowing(datasets: Mapping[str, Dataset], indices: np.ndarray) -> Iterator[str]:
-    count = len(reduce(np.union1d, (data.places for data in datasets.values())))
-    if narrow := [name for name, data in datasets.items() if len(data.places) < count]:
+    count = len(reduce(np.union1d, (data.indices for data in datasets.values())))
+    if narrow := [name for name, data in datasets.items() if len(data.indices) < count]:
         yield (
             f"So that all recipes have the same rows, {count - len(indices):,} of {count:,} were left out, "
             f"since they cannot be scored by {listed(narrow)}."
@@ -114,14 +114,14 @@ def _splittable(
 
 
 def _groups(datasets: Mapping[str, Dataset], indices: np.ndarray) -> np.ndarray:
-    return join_groups(*(data.groups[data.places.searchsorted(indices)] for data in datasets.values()))
+    return join_groups(*(data.groups[data.indices.searchsorted(indices)] for data in datasets.values()))
 
 
 def _narrowed(data: Dataset, indices: np.ndarray, groups: np.ndarray) -> Dataset:
-    rows = data.places.searchsorted(indices)
+    rows = data.indices.searchsorted(indices)
     return replace(
         data,
-        places=indices,
+        indices=indices,
         clips=[data.clips[row] for row in rows],
         targets=data.targets[rows],
         groups=groups,

@@ -12,7 +12,7 @@ from nadakata.io.result_folder import result_folder, write_json
 from nadakata.io.results.tables import write_table
 from nadakata.report.comparison import comparison_page, finding
 from nadakata.report.page import Report
-from nadakata.training.failed_rows import FAILED
+from nadakata.training.corpus import FAILED
 
 FIGURES = "comparison.json"
 TABLES = {name: f"{name}.csv" for name in ("results", "validations", "confusion", "curves", "predictions")}

@@ -11,8 +11,7 @@ from nadakata.acoustic.settings import Layered
 from nadakata.comparing.datasets import listed
 from nadakata.comparing.scores import SchemeScores
 from nadakata.comparing.variants import Variant
-from nadakata.training.corpus import Corpus
-from nadakata.training.failed_rows import failure_note
+from nadakata.training.corpus import Corpus, failure_note
 
 FORMAT_VERSION = 1
 

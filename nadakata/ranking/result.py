@@ -15,7 +15,7 @@ from nadakata.ranking import correlated, importance, study
 from nadakata.ranking.findings import Findings
 from nadakata.report import page
 from nadakata.report.ranking import finding, ranking_page
-from nadakata.training.failed_rows import FAILED
+from nadakata.training.corpus import FAILED
 
 FORMAT_VERSION = 1
 TABLES = {name: f"{name}.csv" for name in ("features", "groups", "sets", "curve")}

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from nadakata.acoustic.fingerprints import find_copies, sign_sketches
 from nadakata.core.clip import ClipFeatures, segments_of
@@ -23,6 +24,7 @@ from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import PROSODY, FeatureSpec, Segmentation
 from nadakata.extraction.workload import stated_length_of
+from nadakata.io.results.cells import prefix_taken_columns
 from nadakata.io.tables.manifest import Inputs, Manifest, read_inputs
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.recipes.catalogue import GridFusion
@@ -310,3 +312,21 @@ def _group_limits() -> list[int]:
             with suppress(OSError, ValueError):  # No such file, or "max".
                 limits.append(int((_GROUPS / controllers / folder / file).read_text()))
     return limits
+
+
+FAILED = "failed_rows.csv"
+
+
+def failed_rows(corpus: Corpus, errors: Mapping[int, str]) -> pd.DataFrame:
+    """The user's columns, and `error`. `errors` are by the row's index among the corpus's."""
+    indices = sorted(errors)
+    table = corpus.manifest.table.iloc[[corpus.labelled[index] for index in indices]]
+    return prefix_taken_columns(table, ["error"]).assign(error=[errors[index] for index in indices])
+
+
+def failure_note(failed: pd.DataFrame) -> list[str]:
+    """One sentence, or none."""
+    return [
+        f"Rows that failed were left out: {len(failed):,}. The first: {first}"
+        for first in failed["error"][:1]
+    ]

@@ -52,7 +52,7 @@ class LinkRule:
 class Dataset:
     """The usable rows of a corpus for one recipe: their clips, targets, groups and folds.
 
-    `recipe` keeps the branches that these rows can train. Among all the labelled rows, `places` are the
+    `recipe` keeps the branches that these rows can train. Among all the labelled rows, `indices` are the
     indices of these, and `unusable` marks those that no branch can score. `searched` marks the rows on which
     `tune` chose the recipe, which test it only if no others can. `copies` are the groups that ignoring
     speakers would leave, and `signatures` those of the rows' sounds.
@@ -60,7 +60,7 @@ class Dataset:
 
     recipe: Recipe
     target: Target
-    places: np.ndarray
+    indices: np.ndarray
     unusable: np.ndarray
     clips: Sequence[ClipFeatures]
     targets: np.ndarray
@@ -127,15 +127,15 @@ def build_dataset(
         if need_branch:
             recipe, notes = _trainable(recipe, clips, targets, read & ~is_test)
             usable = np.any([has_branch(clips, branch) for branch in recipe.branches.values()], axis=0)
-        places = np.flatnonzero(usable)
-        used, sketches = list(compress(rows, usable)), sketches and sketches.take(places)
+        indices = np.flatnonzero(usable)
+        used, sketches = list(compress(rows, usable)), sketches and sketches.take(indices)
         _check_split(used, target, folds)
-        if target.classes and (lost := set(range(target.outputs)) - set(targets[places].tolist())):
+        if target.classes and (lost := set(range(target.outputs)) - set(targets[indices].tolist())):
             raise UsageError(f"No usable row is left in the class '{target.classes[min(lost)]}'.")
-    if silent := read.sum() - len(places):
+    if silent := read.sum() - len(indices):
         notes.append(f"Rows in which no branch found speech to score were left out: {silent}.")
     grouping = _group(used, list(compress(clips, usable)), target, folds, sketches, rule or LinkRule())
-    leaking = ~is_test[places] & np.isin(grouping.groups, grouping.groups[is_test[places]])
+    leaking = ~is_test[indices] & np.isin(grouping.groups, grouping.groups[is_test[indices]])
     if leaking.any():
         notes.append(
             "Training rows that share a speaker, a recording or a text with a test row, directly or through "
@@ -149,18 +149,18 @@ def build_dataset(
             f"A leak remains, so the figures may flatter: {grouping.leaking.sum():,} rows share "
             f"{grouping.shared} with rows that can stand on the other side of a test. {why}."
         )
-    places, groups = places[~leaking], grouping.groups[~leaking]
-    targets = targets[places]
+    indices, groups = indices[~leaking], grouping.groups[~leaking]
+    targets = targets[indices]
     if given_split:
-        numbers = np.where(is_test[places], TEST, TRAIN)
+        numbers = np.where(is_test[indices], TEST, TRAIN)
     else:
         numbers = assign_folds(targets, groups, folds=folds, seed=seed, stratify=target.categorical)
     data = Dataset(
         recipe,
         target,
-        places,
+        indices,
         ~usable,
-        [clips[i] for i in places],
+        [clips[i] for i in indices],
         targets,
         groups,
         numbers,
@@ -170,7 +170,7 @@ def build_dataset(
         grouping.copies[~leaking],
         sketches.signatures[~leaking] if sketches else None,
     )
-    return _mark_searched(data, [rows[i] for i in places])
+    return _mark_searched(data, [rows[i] for i in indices])
 
 
 def _mark_searched(data: Dataset, rows: Sequence[Row]) -> Dataset:

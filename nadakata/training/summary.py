@@ -32,7 +32,7 @@ _FAR_OFF = 4
 
 def describe_model(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Description:
     """The content of model.json for the `weights` that were learnt from `data`."""
-    used = corpus.checkpoints(data.recipe, [corpus.rows[place] for place in data.places], data.clips)
+    used = corpus.checkpoints(data.recipe, [corpus.rows[index] for index in data.indices], data.clips)
     was_cut = any(clip.segments for clip in data.clips)
     return folder.Description(
         format_version=folder.FORMAT_VERSION,
@@ -75,7 +75,7 @@ def _summarise(
     data: Dataset, rows: Sequence[Row], clips: Sequence[ClipFeatures], unlabelled: int
 ) -> dict[str, Any]:
     """The rows, recipe and validation of a run. `data` holds the usable among `rows` and `clips`."""
-    used = [rows[place] for place in data.places]
+    used = [rows[index] for index in data.indices]
     failed = sum(clip.error is not None for clip in clips)
     counts = Counter(row.label for row in used)
     classes = data.target.classes
@@ -175,7 +175,7 @@ def _diagnose(
     if not len(scored):
         return {}
     rows, scores = np.flatnonzero(data.tested)[scored], scores.take(scored)
-    places, targets = np.asarray(labelled)[data.places[rows]], data.targets[rows]
+    indices, targets = np.asarray(labelled)[data.indices[rows]], data.targets[rows]
     classes, decisive = data.target.classes, scores.decisive[0]
     breakdown = Breakdown(
         targets,
@@ -185,16 +185,16 @@ def _diagnose(
         positive=data.target.flagged,
         seed=seed,
     )
-    speakers, files = [manifest.rows[place].speaker for place in places], manifest.files
+    speakers, files = [manifest.rows[index].speaker for index in indices], manifest.files
     suspects = _wrong_classes(targets, scores, classes) if classes else _far_numbers(targets, decisive[:, 0])
 
     def described(index: int) -> dict[str, Any]:
-        row, transcript = manifest.rows[places[index]], data.clips[rows[index]].transcript
+        row, transcript = manifest.rows[indices[index]], data.clips[rows[index]].transcript
         span = row.span
         text = row.text or (transcript.text if transcript else "")
         return {
-            "row": int(places[index]) + 1,
-            "file": _storable(files[places[index]]),
+            "row": int(indices[index]) + 1,
+            "file": _storable(files[indices[index]]),
             "start": span and span.start,
             "end": span and span.end,
             "speaker": row.speaker,
@@ -209,7 +209,7 @@ def _diagnose(
         },
         "by_speaker": breakdown.by_speaker(speakers) if any(speakers) else None,
         "by_column": {
-            name: breakdown.by_value([cells[place] for place in places]) for name, cells in columns.items()
+            name: breakdown.by_value([cells[index] for index in indices]) for name, cells in columns.items()
         },
     }
 

@@ -60,7 +60,7 @@ def found_facts(split: SearchSplit) -> Facts:
     return {
         "usable": {
             "which rows are searched, and in which folds": _hash(
-                [search.places.tolist(), search.folds.tolist()]
+                [search.indices.tolist(), search.folds.tolist()]
             )
         }
     }

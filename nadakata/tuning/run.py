@@ -84,9 +84,9 @@ class TuningRun:
             "untuned": {"value": trials[0].value, "values": own},
             "best": {"number": best.number, "value": best.value, "values": values or own},
             "importance": importance,
-            "search": {**count_rows(self.corpus, search.places), "folds": int(search.folds.max()) + 1},
+            "search": {**count_rows(self.corpus, search.indices), "folds": int(search.folds.max()) + 1},
             "unseen": {
-                **count_rows(self.corpus, whole.places[whole.tested]),
+                **count_rows(self.corpus, whole.indices[whole.tested]),
                 **compare_unseen(whole, outcome, before, self.seed),
             },
             "given_split": whole.given_split,

@@ -61,7 +61,7 @@ def _split(
     search = replace(
         data,
         recipe=data.recipe.model_copy(update={"search": {}, "tuned_on": None}),
-        places=data.places[own],
+        indices=data.indices[own],
         clips=clips,
         targets=targets,
         groups=groups,
@@ -72,7 +72,7 @@ def _split(
         searched=None,
     )
     record = TunedOn.of(
-        [corpus.rows[place] for place in data.places],
+        [corpus.rows[index] for index in data.indices],
         data.clips,
         recipe.tuned_on,
         signatures=data.signatures,

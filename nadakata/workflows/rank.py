@@ -24,9 +24,8 @@ from nadakata.ranking.inventory import Inventory
 from nadakata.ranking.result import FILES, Ranking, left_out_lines
 from nadakata.ranking.study import Effort, PermutationStudy
 from nadakata.recipes.feature_sets import Table
-from nadakata.training.corpus import read_corpus
+from nadakata.training.corpus import failed_rows, failure_note, read_corpus
 from nadakata.training.dataset import Dataset, build_dataset
-from nadakata.training.failed_rows import failed_rows, failure_note
 from nadakata.training.summary import validation_of
 from nadakata.training.validation import splits_of
 
@@ -83,7 +82,7 @@ def rank(
     notes = [note.replace("branch", "set") for note in data.notes]
     notes += rank_sets.add_sets(inventory, data.recipe, data.clips)
     notes += rank_sets.add_columns(
-        inventory, corpus.manifest, headers, labelled[data.places], labels, data.groups
+        inventory, corpus.manifest, headers, labelled[data.indices], labels, data.groups
     )
     if not inventory.features:
         raise UsageError(" ".join(["Nothing is left to rank.", *left_out_lines(inventory.left_out)]))
@@ -106,7 +105,7 @@ def rank(
         "tested": len(study.tested),
         "features": len(inventory.features),
         "given": study.room,
-        "validation": validation_of(data, [corpus.rows[index] for index in data.places]),
+        "validation": validation_of(data, [corpus.rows[index] for index in data.indices]),
         "effort": asdict(effort),
         "seed": seed,
         "left_out": inventory.left_out,

@@ -119,11 +119,11 @@ def _predictions(
 ) -> pd.DataFrame:
     """The content of predictions.csv: the tested rows, and those that could not be used."""
     sources = np.full(len(rows), -1)
-    sources[data.places[data.tested]] = np.arange(data.tested.sum())
+    sources[data.indices[data.tested]] = np.arange(data.tested.sum())
     scores = tested.take(sources)
     lines = LineFormatter(model)
     results = lines.frame([lines.of_row(one) for one in model.predictions_from(rows, clips, scores)])
     numbers = np.ones(len(data.folds), dtype=int) if data.given_split else data.folds + 1
-    results["fold"] = pd.Series(numbers[data.tested], index=data.places[data.tested], dtype="Int64")
+    results["fold"] = pd.Series(numbers[data.tested], index=data.indices[data.tested], dtype="Int64")
     shown = (sources >= 0) | data.unusable
     return beside(table[shown], results[shown])
