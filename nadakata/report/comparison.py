@@ -8,10 +8,10 @@ from typing import Any
 
 from nadakata.report.page import Report, report
 from nadakata.report.plots import (
-    Axis,
     Estimate,
     LineSeries,
     Plot,
+    PlotAxis,
     ReferenceLine,
     chart,
     confusion,
@@ -169,7 +169,7 @@ def _by_validation(figures: Figures, measures: Mapping[str, MetricFormat]) -> It
     key, positive = figures["metric"], figures["positive"]
     paths = {measures[key].axis: [key]}
     if figures["classes"] and len(figures["validations"]) > 1:
-        paths[Axis(f"F1 of {positive}" if positive else "Macro-F1", "%")] = (
+        paths[PlotAxis(f"F1 of {positive}" if positive else "Macro-F1", "%")] = (
             ["classes", positive, "f1"] if positive else ["macro_f1"]
         )
     names, schemes = list(figures["recipes"]), figures["validations"]
@@ -195,7 +195,7 @@ def _at(content: Any, path: Sequence[str]) -> Any:
 def _by_class(results: Figures, classes: Sequence[str]) -> Plot:
     values = [[result["classes"][name]["f1"]["value"] for name in classes] for result in results.values()]
     return heat_map(
-        "F1 of each class", values, list(results), classes, Axis("F1", "%"), titles=("Recipe", "Class")
+        "F1 of each class", values, list(results), classes, PlotAxis("F1", "%"), titles=("Recipe", "Class")
     )
 
 
@@ -221,5 +221,5 @@ def _by_amount(amounts: Figures, metric: MetricFormat) -> Plot | None:
         return LineSeries(name, rows, values, low, high)
 
     lines = [line(name, points) for name, points in amounts.items()]
-    rows = Axis("Training rows", include=(0,), whole=True)
+    rows = PlotAxis("Training rows", include=(0,), whole=True)
     return chart("Learning curve", lines, rows, metric.axis) if lines else None

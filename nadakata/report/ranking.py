@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from nadakata.report.page import Report, records, report
-from nadakata.report.plots import Axis, Estimate, LineSeries, Plot, ReferenceLine, chart, dots
+from nadakata.report.plots import Estimate, LineSeries, Plot, PlotAxis, ReferenceLine, chart, dots
 from nadakata.report.wording import MetricFormat, formats_for
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def _plots(
     share: MetricFormat,
 ) -> dict[str, Plot]:
     """`features` and `groups` are those that the page shows, and `share` writes an importance."""
-    axis = Axis(
+    axis = PlotAxis(
         "Importance: error added by permuting, as a share of guessing's error",
         "%",
         include=(0,),
@@ -143,7 +143,7 @@ def _impurity(findings: "Findings", share: MetricFormat) -> Plot:
         for row in records(top)
     ]
     legend = "Impurity decrease on training rows", "Permutation importance on held-out rows"
-    axis = Axis("Share, with impurity's figure on the right", "%", include=(0,), decimals=share.decimals)
+    axis = PlotAxis("Share, with impurity's figure on the right", "%", include=(0,), decimals=share.decimals)
     return dots("Impurity", rows, axis, legend=legend)
 
 
@@ -152,7 +152,7 @@ def _set_plots(findings: "Findings", metric: MetricFormat) -> dict[str, Plot]:
     guessing = ReferenceLine(findings.scores["guessing"], "Guessing")
     alone = [Estimate(row["set"], row["alone"], row["alone_low"], row["alone_high"]) for row in sets]
     lost = [Estimate(row["set"], row["lost"], row["lost_low"], row["lost_high"]) for row in sets]
-    loss = Axis(
+    loss = PlotAxis(
         f"{metric.name} lost" if metric.higher_is_better else f"{metric.name} gained",
         metric.difference_unit,
         decimals=metric.decimals,
@@ -164,6 +164,6 @@ def _set_plots(findings: "Findings", metric: MetricFormat) -> dict[str, Plot]:
         "alone": dots("Each set alone", [together, *alone], metric.axis, reference=guessing),
         "lost": dots("Lost without each set", lost, loss, reference=ReferenceLine(0, "No loss")),
         "curve": chart(
-            "Features kept", [scores], Axis("Features kept", log=True), metric.axis, reference=guessing
+            "Features kept", [scores], PlotAxis("Features kept", log=True), metric.axis, reference=guessing
         ),
     }

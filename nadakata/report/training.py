@@ -8,10 +8,10 @@ from nadakata.evaluation.intervals import MIN_GROUPS
 from nadakata.evaluation.metrics import BASELINE, FUSION
 from nadakata.report.page import Report, report
 from nadakata.report.plots import (
-    Axis,
     Estimate,
     LineSeries,
     Plot,
+    PlotAxis,
     PointSeries,
     ReferenceLine,
     chart,
@@ -129,7 +129,7 @@ def _calibration(name: str, bins: Sequence[Mapping[str, Any]]) -> Plot:
             LineSeries("", (0, 1), (0, 1), guide=True),
             PointSeries("", claimed, proved, rows, [f"Rows: {n:,}" for n in rows]),
         ],
-        Axis("Probability given", "%"),
-        Axis("Proved right", "%"),
+        PlotAxis("Probability given", "%"),
+        PlotAxis("Proved right", "%"),
         size=(210, 195),
     )

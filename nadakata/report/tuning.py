@@ -6,10 +6,10 @@ from typing import Any
 
 from nadakata.report.page import Report, report
 from nadakata.report.plots import (
-    Axis,
     Estimate,
     LineSeries,
     Plot,
+    PlotAxis,
     PointSeries,
     ReferenceLine,
     bars,
@@ -136,7 +136,7 @@ def _history(trials: Trials, metric: MetricFormat) -> Plot:
     return chart(
         "History",
         series,
-        Axis("Trial", whole=True),
+        PlotAxis("Trial", whole=True),
         metric.axis,
         reference=ReferenceLine(values[0], "untuned"),
     )
@@ -144,7 +144,7 @@ def _history(trials: Trials, metric: MetricFormat) -> Plot:
 
 def _importance(shares: Mapping[str, float]) -> Plot:
     rows = [Estimate(_short(key), share) for key, share in shares.items()]
-    return bars("Importance", rows, Axis("Share of the importance", "%"))
+    return bars("Importance", rows, PlotAxis("Share of the importance", "%"))
 
 
 def _slice(key: str, space: Mapping[str, Any], trials: Trials, metric: MetricFormat) -> Plot:
@@ -153,11 +153,13 @@ def _slice(key: str, space: Mapping[str, Any], trials: Trials, metric: MetricFor
         tried = sorted(
             set(positions) - {None}, key=lambda one: (str(one), 0) if isinstance(one, str) else ("", one)
         )
-        axis = Axis(_short(key), categories=[_written(one) for one in tried])
+        axis = PlotAxis(_short(key), categories=[_written(one) for one in tried])
         positions = [None if position is None else tried.index(position) for position in positions]
     else:
         ends = (space["low"], space["high"])
-        axis = Axis(_short(key), include=ends, log=space.get("log", False), whole=isinstance(sum(ends), int))
+        axis = PlotAxis(
+            _short(key), include=ends, log=space.get("log", False), whole=isinstance(sum(ends), int)
+        )
     return chart(f"Slice of {key}", _points(trials, positions), axis, metric.axis, size=(420, 240))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from nadakata.report.plots import Axis
+from nadakata.report.plots import PlotAxis
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ class MetricFormat:
         return f"{does} ({self.name}; {doubt})"
 
     @property
-    def axis(self) -> Axis:
+    def axis(self) -> PlotAxis:
         """A plot's axis for this metric."""
-        return Axis(self.name, self.unit, decimals=self.decimals)
+        return PlotAxis(self.name, self.unit, decimals=self.decimals)
 
     @property
     def difference_unit(self) -> str:

@@ -62,7 +62,7 @@ def test_compare_and_rank_keep_near_copies_together():
 def test_tune_keeps_near_copies_together_in_its_folds_and_its_test():
     split = split_of(copies())
     sides = np.full(120, -1)
-    sides[split.search.places] = split.search.folds
+    sides[split.search.indices] = split.search.folds
     assert (sides[:60] == sides[60:]).all()
     assert (split.whole.tested == (sides < 0)).all()
 
@@ -71,7 +71,7 @@ def test_tune_gives_up_links_that_leave_no_group_to_set_aside():
     table = copies()[:60].assign(speaker=np.repeat(list("pqr"), 20))
     table.loc[20, "text"] = table.text[0] + "."
     split = split_of(table)
-    assert len(split.search.places) == 40 and split.whole.tested.sum() == 20
+    assert len(split.search.indices) == 40 and split.whole.tested.sum() == 20
     assert "2 rows share the same text" in " ".join(split.whole.notes)
 
 
@@ -79,7 +79,7 @@ def test_stock_phrases_cost_a_search_no_test_speaker():
     table = copies()[:60].assign(speaker=np.arange(60) // 6)
     table.loc[::6, "text"] = "thank you"
     split = split_of(table)
-    assert split.whole.tested.sum() == 60 - len(split.search.places) > 0
+    assert split.whole.tested.sum() == 60 - len(split.search.indices) > 0
 
 
 def test_a_tuned_recipe_knows_near_copies_of_its_texts():
@@ -90,7 +90,7 @@ def test_a_tuned_recipe_knows_near_copies_of_its_texts():
 
 def test_a_released_study_keeps_its_folds_and_names_their_leak(tmp_path, monkeypatch):
     split = split_of(copies(), released=True)
-    alone = assign_folds(split.search.targets, split.search.places, folds=2, seed=0)
+    alone = assign_folds(split.search.targets, split.search.indices, folds=2, seed=0)
     assert (split.search.folds == alone).all()
 
     with monkeypatch.context() as patch:

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from nadakata.io.atomic import atomic_folder
 from nadakata.io.result_folder import earlier_files
 from nadakata.report.plots import (
-    Axis,
     Estimate,
     LineSeries,
+    PlotAxis,
     PointSeries,
     ReferenceLine,
     bars,
@@ -30,7 +30,7 @@ VALUES = st.sampled_from([None, math.nan, math.inf, 0.0]) | st.integers(-(10**9)
 
 def every_kind(label, values):
     axis, rows = (
-        Axis(label, label),
+        PlotAxis(label, label),
         [Estimate(label, value, value, values[0], values[-1]) for value in values],
     )
     series = [
@@ -40,7 +40,7 @@ def every_kind(label, values):
     return [
         dots(label, rows, axis, reference=ReferenceLine(1, label), legend=(label, label)),
         bars(label, rows, axis),
-        chart(label, series, Axis(label, log=True), axis),
+        chart(label, series, PlotAxis(label, log=True), axis),
         heat_map(label, [values], [label], [label] * len(values), axis, titles=(label, label)),
         confusion(label, [[1, 0], [0, 0]], [label, label]),
     ]
@@ -72,7 +72,7 @@ def test_any_text_and_numbers_make_a_plain_svg_file(label, values):
 
 
 def test_marks_stand_where_the_axis_says():
-    plot = dots("", [Estimate("a", 0.7, 0.6, 0.9), Estimate("b", 0.5)], Axis("UAR", "%"))
+    plot = dots("", [Estimate("a", 0.7, 0.6, 0.9), Estimate("b", 0.5)], PlotAxis("UAR", "%"))
     ticks = {text.text: text.get("x") for text in shapes(plot, "text")}
     [line] = shapes(plot, "line")
     assert [circle.get("cx") for circle in shapes(plot, "circle")] == [ticks["70"], ticks["50"]]
@@ -81,7 +81,7 @@ def test_marks_stand_where_the_axis_says():
 
 
 def test_a_log_axis_spaces_powers_evenly():
-    plot = chart("", [PointSeries("", [1, 10, 100, 0], [1, 2, 3, 4])], Axis("x", log=True), Axis("y"))
+    plot = chart("", [PointSeries("", [1, 10, 100, 0], [1, 2, 3, 4])], PlotAxis("x", log=True), PlotAxis("y"))
     first, second, third = (float(circle.get("cx")) for circle in shapes(plot, "circle"))
     assert second - first == pytest.approx(third - second, abs=0.02)
 
@@ -89,7 +89,7 @@ def test_a_log_axis_spaces_powers_evenly():
 @pytest.mark.parametrize(("higher", "best"), [(True, "90.0"), (False, "10.0")])
 def test_a_heat_map_marks_the_best(higher, best):
     plot = heat_map(
-        "", [[0.1], [0.9], [None]], "abc", "x", Axis("", "%"), titles=("", ""), higher_is_better=higher
+        "", [[0.1], [0.9], [None]], "abc", "x", PlotAxis("", "%"), titles=("", ""), higher_is_better=higher
     )
     assert [text.text for text in shapes(plot, "text") if text.get("font-weight")] == [best]
 
@@ -98,7 +98,7 @@ def test_a_heat_map_marks_the_best(higher, best):
 @given(st.integers(-1000, 1000), st.integers(0, 1000), st.integers(-9, 9))
 def test_an_axis_holds_its_values_with_few_ticks(low, width, power):
     low, high = low * 10.0**power, (low + width) * 10.0**power
-    scale = Axis("").over([None, low, high], 0, 100)
+    scale = PlotAxis("").over([None, low, high], 0, 100)
     assert -1e-4 <= scale.position(low) <= scale.position(high) <= 100 + 1e-4
     assert 2 <= len(scale.ticks) <= 9
 

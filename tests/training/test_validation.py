@@ -177,7 +177,7 @@ def test_a_given_split_loses_the_training_rows_that_would_leak():
     rows, clips = corpus(100)
     clips[5] = clips[0]
     data = dataset(with_split(rows), clips)
-    assert {rows[place].speaker for place in data.places[data.trained]} == {
+    assert {rows[index].speaker for index in data.indices[data.trained]} == {
         "s3",
         "s4",
         "s6",

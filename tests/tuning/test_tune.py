@@ -72,7 +72,7 @@ def test_a_real_gain_is_shown_on_speakers_that_the_search_never_saw(tuned, call)
     out, systems = call["out"], tuned.summary["unseen"]["systems"]
     assert tuned.finding.startswith("Tuning helped. On the 5 speakers that the search never saw")
     assert systems["tuned"]["uar"]["value"] > 0.9 > 0.7 > systems["untuned"]["uar"]["value"]
-    searched = set(sheet().speaker[split_of(sheet(), call["recipe"]).search.places])
+    searched = set(sheet().speaker[split_of(sheet(), call["recipe"]).search.indices])
     predictions = pd.read_csv(out / "model" / "predictions.csv")
     assert len(searched) == 15 and len(predictions) == 40 and not searched & set(predictions.speaker)
     metrics = json.loads((out / "model" / "metrics.json").read_text())
@@ -173,7 +173,7 @@ def test_the_report_keeps_users_text_as_text(tuned):
 
 
 def test_too_few_speakers_are_refused(recipe):
-    assert len(split_of(sheet(3), recipe).search.places) == 16
+    assert len(split_of(sheet(3), recipe).search.indices) == 16
     with pytest.raises(UsageError, match="at least three speakers"):
         nadakata.tune(sheet(2), recipe=recipe, folds=2)
 

@@ -14,7 +14,7 @@ def known(value: float | None) -> TypeGuard[float]:
 
 
 @dataclass(frozen=True)
-class Axis:
+class PlotAxis:
     """An axis's name and unit, and how its numbers are written.
 
     With the unit "%" or "percentage points", values are shares and are shown times 100.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from nadakata.report.plots.axis import Axis, Scale
+from nadakata.report.plots.axis import PlotAxis, Scale
 from nadakata.report.plots.drawing import (
     DASHES,
     GUIDE,
@@ -57,8 +57,8 @@ class PointSeries:
 def chart(
     name: str,
     series: Sequence[LineSeries | PointSeries],
-    x: Axis,
-    y: Axis,
+    x: PlotAxis,
+    y: PlotAxis,
     *,
     reference: ReferenceLine | None = None,
     size: tuple[int, int] = (880, 300),
@@ -121,7 +121,7 @@ def _keys(series: Sequence[LineSeries | PointSeries]) -> list[Key]:
     return keys
 
 
-def _draw_axes(drawing: Drawing, x: Axis, along: Scale, y: Axis, up: Scale) -> None:
+def _draw_axes(drawing: Drawing, x: PlotAxis, along: Scale, y: PlotAxis, up: Scale) -> None:
     left, right, bottom, top = along.start, along.end, up.start, up.end
     for tick in along.ticks:
         label = shorten(x.tick(tick), (right - left) / len(along.ticks) - 4 if x.categories else 200, _SMALL)

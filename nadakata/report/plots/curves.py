@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from nadakata.report.plots.axis import Axis
+from nadakata.report.plots.axis import PlotAxis
 from nadakata.report.plots.charts import LineSeries, chart
 from nadakata.report.plots.drawing import Plot
 
 History = Sequence[Mapping[str, float]]
 
 HELD_OUT = "held_out_"
-_EPOCH = Axis("Epoch", whole=True)
-_METRICS = {"loss": Axis("Loss"), "f1": Axis("Macro-F1", "%"), "mae": Axis("MAE", "label units")}
+_EPOCH = PlotAxis("Epoch", whole=True)
+_METRICS = {"loss": PlotAxis("Loss"), "f1": PlotAxis("Macro-F1", "%"), "mae": PlotAxis("MAE", "label units")}
 _SIZE = (430, 250)
 
 

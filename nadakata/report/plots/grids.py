@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nadakata.report.plots.axis import Axis, known
+from nadakata.report.plots.axis import PlotAxis, known
 from nadakata.report.plots.drawing import Drawing, Plot, shorten, width_of, wrap
 
 _WIDTH, _LABEL_ROOM, _HEADER_ROOM, _SIZE = 880, 280, 170, 13
@@ -23,7 +23,7 @@ def heat_map(
     values: Sequence[Sequence[float | None]],
     rows: Sequence[str],
     columns: Sequence[str],
-    axis: Axis,
+    axis: PlotAxis,
     *,
     titles: tuple[str, str],
     higher_is_better: bool = True,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from nadakata.report.plots.axis import Axis, Scale
+from nadakata.report.plots.axis import PlotAxis, Scale
 from nadakata.report.plots.drawing import (
     GUIDE,
     Drawing,
@@ -45,7 +45,7 @@ class Estimate:
 def dots(
     name: str,
     rows: Sequence[Estimate],
-    axis: Axis,
+    axis: PlotAxis,
     *,
     reference: ReferenceLine | None = None,
     legend: tuple[str, str] = ("", ""),
@@ -57,7 +57,7 @@ def dots(
 def bars(
     name: str,
     rows: Sequence[Estimate],
-    axis: Axis,
+    axis: PlotAxis,
     *,
     reference: ReferenceLine | None = None,
     legend: tuple[str, str] = ("", ""),
@@ -69,7 +69,7 @@ def bars(
 def _plot(
     name: str,
     rows: Sequence[Estimate],
-    axis: Axis,
+    axis: PlotAxis,
     reference: ReferenceLine | None,
     legend: tuple[str, str],
     mark: Literal["dot", "bar"],
@@ -114,7 +114,7 @@ def _plot(
     return drawing.plot(name, _WIDTH, bottom + 50)
 
 
-def _draw_marks(drawing: Drawing, row: Estimate, y: float, axis: Axis, scale: Scale, mark: str) -> None:
+def _draw_marks(drawing: Drawing, row: Estimate, y: float, axis: PlotAxis, scale: Scale, mark: str) -> None:
     if axis.shows(row.value) and mark == "bar":
         start, end = sorted([scale.position(0), scale.position(row.value)])
         drawing.shape(
