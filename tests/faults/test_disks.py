@@ -64,7 +64,7 @@ def test_a_disk_that_fills_under_a_study_loses_no_trial(tmp_path, disk, texts):
     options = {"recipe": recipe, "trials": 6, "folds": 2, "jobs": 1, "sampler": "random"}
     arguments = [f"--{name}={value}" for name, value in options.items()]
     # The worker is sent its features, and then each trial, as a pickle whose answer is loaded here.
-    program = held_at(tmp_path / "held", "pickle.find_class", "'Attempt'", skip=3)
+    program = held_at(tmp_path / "held", "pickle.find_class", "'TrialResult'", skip=3)
     with Running(
         "tune", sheet, *arguments, "--out", disk.path / "study", disk=disk, program=program
     ) as running:

@@ -37,7 +37,7 @@ def test_ctrl_c_during_the_imports(tmp_path, texts, module):
 
 def test_ctrl_c_does_not_wait_for_a_models_pass(tmp_path, examples):
     censoring = ("censor", examples / "audio/call-01.opus", "--asr", "openai/whisper-tiny", "--jobs", 1)
-    ended = interrupted(tmp_path, "thread", "whisper_encoder.py", *censoring, "--out", tmp_path / "a.wav")
+    ended = interrupted(tmp_path, "thread", "whisper/encoder.py", *censoring, "--out", tmp_path / "a.wav")
     assert ended == QUIETLY_INTERRUPTED
     assert not (tmp_path / "a.wav").exists()
 

@@ -24,7 +24,7 @@ def quick_looks(monkeypatch):
 
 
 def test_praat_workers_that_are_killed_are_replaced(tmp_path, much_speech):
-    program = held_at(tmp_path / "held", "pickle.find_class", "'Contours'")
+    program = held_at(tmp_path / "held", "pickle.find_class", "'WindowContours'")
     with Running(*much_speech.command(tmp_path / "out.csv", jobs=2), program=program) as running:
         running.wait_for((tmp_path / "held").exists)
         workers = running.workers()

@@ -117,7 +117,8 @@ def test_a_time_reads_as_it_was_written(hundredths, mark):
 @example(["1 Mei 2024", "2 Mei 2024"])
 def test_dates(cells):
     with suppress(UsageError):
-        assert len(ranks := time_ranks(cells, "time")) == len(cells)
+        ranks = time_ranks(cells, "time")
+        assert len(ranks) == len(cells)
         accepted.append((ranks > 0).any())
 
 
