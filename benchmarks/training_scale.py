@@ -59,7 +59,6 @@ def with_features(clips, table):
 
 def measure(case, rows, folder):
     import nadakata
-    from nadakata.core.machine import Machine
     from nadakata.training.corpus import Corpus
 
     table, heard, made, making = sheet(case, rows), Corpus.clips, [], []
@@ -74,7 +73,7 @@ def measure(case, rows, folder):
     with patch.object(Corpus, "clips", clips):
         model = nadakata.train(table, out=folder, cache=False, progress=False, jobs=1)
     trained, peak = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    model.predictor(Machine()).assess(made)
+    model.predictor.assess(made)
     scoring = time.process_time() - trained
     training = trained - making[0]
     print(f"{case}, {rows:,} rows: train {training:.1f} s, {peak / 1e9:.2f} GB; score {scoring:.2f} s")

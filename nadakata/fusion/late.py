@@ -71,7 +71,7 @@ def subsets_in(scores: np.ndarray) -> Iterator[tuple[Subset, np.ndarray]]:
     """Each set of branches that some rows have, with those rows."""
     present = ~np.isnan(scores[:, :, 0].T)
     if (present == present[:1]).all():  # As is usual, and sorting would take longer than fusing one row.
-        patterns, numbers = present[:1], np.zeros(len(present))
+        patterns, numbers = present[:1], np.zeros(len(present), int)
     else:
         patterns, numbers = np.unique(present, axis=0, return_inverse=True)
     for number, pattern in enumerate(patterns):

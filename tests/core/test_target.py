@@ -23,8 +23,8 @@ def target_of(labels, task=None):
         (["inf", "nan"], None, ("inf", "nan")),
     ],
 )
-def test_labels_decide_the_target(labels, target, classes):
-    assert target_of(labels, target).classes == classes
+def test_labels_decide_the_target(labels, task, classes):
+    assert target_of(labels, task).classes == classes
 
 
 def test_a_word_among_measurements_is_named():

@@ -51,7 +51,7 @@ def test_the_keys_of_each_plain_head_and_of_a_threshold():
         *under("branches/voice", f"{scaled} kept head/weights head/bias"),
         *(
             key
-            for subset in "1 2 0+1 0+2 1+2 0+1+2".split()
+            for subset in ["1", "2", "0+1", "0+2", "1+2", "0+1+2"]
             for key in under(f"fusion/{subset}", "weights bias")
         ),
         *under("threshold", "positive.json log_odds.json"),
