@@ -38,7 +38,7 @@ def engine_for(folder, device="cpu", precision="float32"):
 
 
 def tail_of(engine):
-    return engine.threads.map(engine.encoder.measure_tail, [[clip.samples for clip in sounds(0.5, 0.8)]])[0]
+    return engine.threads.map(engine.encoder.measure_tail, [[clip.samples for clip in sounds(0.5)]])[0]
 
 
 def decode(engine, requests, tail):
@@ -76,10 +76,12 @@ def test_log_mel_is_whispers_at_a_fixed_level(bands):
 def test_full_padding_agrees_with_transformers(whisper, device, precision, tolerance):
     model, folder = whisper
     engine, clips = engine_for(folder, device, precision), sounds(1.0, 2.5, 0.3)
-    found = decode(
-        engine, [AsrRequest(clip, text=text) for clip, text in zip(clips, TEXTS, strict=True)], None
-    )
-    encodings = engine.encode(clips, None, pool=pool_layers, whole=False)
+    requests = [AsrRequest(clip, text=text) for clip, text in zip(clips, TEXTS, strict=True)]
+    encodings = engine.encode(clips, None, pool=pool_layers)
+    found = engine.decode(requests, [one.output for one in encodings], None)
+    (lower,) = engine.encode(clips[:1], None, pool=pool_layers, whole=False)
+    assert lower.output is None
+    np.testing.assert_allclose(lower.pooled, encodings[0].pooled, atol=tolerance)
     for clip, hypothesis, encoding in zip(clips, found, encodings, strict=True):
         tokens = torch.tensor([[*engine.vocabulary.prompt("en"), *hypothesis.tokens]])
         with torch.no_grad():

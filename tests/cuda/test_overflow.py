@@ -21,6 +21,7 @@ from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.device import choose_device_config
 from nadakata.pretrained.networks import Networks
+from nadakata.pretrained.threads import InferenceThreads
 from tests.asr.test_engine import engine_for, sounds
 from tests.pretrained import test_text_classifier as classifiers
 
@@ -83,7 +84,9 @@ def wav2vec2(tmp_path):
 
 
 def test_a_ctc_model(wav2vec2):
-    model = CtcRecognizer(find_checkpoint(wav2vec2), choose_device_config("cpu", "float16"), 1)
+    model = CtcRecognizer(
+        find_checkpoint(wav2vec2), choose_device_config("cpu", "float16"), InferenceThreads(1, on_cpu=True)
+    )
     with overflows():
         model.encode(sounds(0.2), pool=None, whole=True)
 
