@@ -157,7 +157,7 @@ def extract_datasets(
     corpus, datasets, errors, failures = splitters.corpus, {}, dict[str, NadakataError](), dict[int, str]()
     passes: dict[Hashable, dict[str, Recipe]] = defaultdict(dict)
     for name, recipe in recipes.items():
-        cut = corpus.cutting(recipe)
+        cut = corpus.segmentation(recipe)
         passes[recipe.telephone, cut, cut and recipe.hears_audio][name] = recipe
     for together in passes.values():
         also = list(together.values())

@@ -117,7 +117,7 @@ def timelines_of(clips: Sequence[ClipFeatures], fusion: FusionPart) -> list[Time
     """Each clip's timeline, or None if it has no audio. Empty for a fusion that reads no grid."""
     if not isinstance(fusion, GridFusion):
         return []
-    keys = [measure.key for measure in fusion.specs]
+    keys = [spec.key for spec in fusion.specs]
 
     def timeline(clip: ClipFeatures) -> Timeline | None:
         if not all(len(clip.features.get(key, ())) for key in keys):

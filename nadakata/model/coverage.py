@@ -54,7 +54,7 @@ class Coverage:
             return [None] * len(parts)
         found = [self._language(part.transcript, vocabulary, fewest_words) for part in parts]
         if clip.segments and None in found:
-            # A segment that is too short to tell is in the language of its side of the call.
+            # A segment that is too short to tell is in the language of its channel.
             channels = [part.span and part.span.channel for part in parts]
             by_channel = {
                 channel: self._language(

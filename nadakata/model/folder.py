@@ -37,7 +37,8 @@ _DEFAULT_SEGMENT, _LONG_AMONG_CLIPS, _MOSTLY_LONG = 5.0, 40.0, 15.0
 class Description(Settings):
     """The content of model.json.
 
-    `encoders` also holds the classifiers that the recipe's starters used in training.
+    `encoders` also holds the classifiers that the recipe's starters used in training. `cutting` is the stored
+    key of the segmentation of long rows.
     """
 
     format_version: int
@@ -55,10 +56,10 @@ class Description(Settings):
 
     @field_validator("cutting")
     @classmethod
-    def _long_enough(cls, cutting: Segmentation | None) -> Segmentation | None:
-        if cutting and cutting.seconds < _SHORTEST_SEGMENT_SECONDS:
-            raise ValueError(f"no stretch is as short as {cutting.seconds:g} s")
-        return cutting
+    def _long_enough(cls, segmentation: Segmentation | None) -> Segmentation | None:
+        if segmentation and segmentation.seconds < _SHORTEST_SEGMENT_SECONDS:
+            raise ValueError(f"no stretch is as short as {segmentation.seconds:g} s")
+        return segmentation
 
     @property
     def target(self) -> Target:

@@ -117,6 +117,12 @@ class Model:
         return self.predictor.target
 
     @property
+    def learnt_languages(self) -> list[str]:
+        """The codes of the languages in which it learnt words. Empty where that is unknown."""
+        coverage = self.predictor.coverage
+        return [code for code in coverage.languages if code.islower()] if coverage else []
+
+    @property
     def metrics(self) -> dict[str, Any] | None:
         """The content of metrics.json. None for a starter, or if that file was removed."""
         return self.training.metrics if self.training else None
@@ -207,6 +213,19 @@ class Model:
             )
             for fields, own, worst, clip in wholes
         ]
+
+    def score_of(self, prediction: Prediction) -> tuple[float | None, bool]:
+        """The one figure that stands for a prediction, and whether its attributions above zero raise it.
+
+        That is the probability of the positive class, or else of the likeliest, or the predicted number.
+        """
+        target = self.target
+        if target.categorical:
+            shown = target.positive or prediction.likeliest
+            return prediction.probabilities.get(shown or ""), shown == prediction.likeliest
+        if prediction.predicted is None:
+            return None, False
+        return (number := float(prediction.predicted)), bool(number >= self.predictor.priors[0])
 
     def predictions_from(
         self, rows: Sequence[Row], clips: Sequence[ClipFeatures], scores: Scores

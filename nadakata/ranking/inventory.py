@@ -183,7 +183,7 @@ def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[ClipFeatures]
                 name, family, NgramSource(vectoriser, counted[cut]), characters=part.unit == "char"
             )
         else:
-            spec: FeatureSpec = branch.measure(part)  # type: ignore[arg-type]
+            spec: FeatureSpec = branch.spec(part)  # type: ignore[arg-type]
             table = feature_frame(spec, clips)
             columns = [str(column) for column in table.columns]
             meanings = [spec.settings.describe(column) for column in columns]

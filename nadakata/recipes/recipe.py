@@ -113,7 +113,7 @@ class BranchRecipe(Settings):
         """How many augmented copies of each row it learns from."""
         return self.augment.copies if self.augment else 0
 
-    def measure(self, part: FeatureSettings, copy: int = 0) -> FeatureSpec:
+    def spec(self, part: FeatureSettings, copy: int = 0) -> FeatureSpec:
         """The feature spec for `part`, of the audio itself or of one augmented `copy`."""
         if part.reads_text:
             return FeatureSpec(part)
@@ -123,7 +123,7 @@ class BranchRecipe(Settings):
         """Where a clip holds what `part` reads: in its transcript, or among its features by this name."""
         if isinstance(part, Ngrams):
             return TRANSCRIPT
-        return part.key if isinstance(part, Starter) else self.measure(part, copy).key
+        return part.key if isinstance(part, Starter) else self.spec(part, copy).key
 
     @property
     def sources(self) -> frozenset[str]:

@@ -13,7 +13,7 @@ from nadakata.text import sets as text_sets
 def request_of(recipe: Recipe, *, training: bool = False) -> ExtractionRequest:
     """The extraction request that serves the recipe. Only `training` takes augmented copies."""
     specs = {
-        branch.measure(part, copy)
+        branch.spec(part, copy)
         for branch in recipe.branches.values()
         for part in branch.features
         if isinstance(part, FeatureSettings)

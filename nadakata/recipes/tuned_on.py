@@ -100,7 +100,9 @@ class TunedOn(Settings):
         similar = [hit or known(trace.bands()) for trace, hit in zip(traces, same, strict=True)]
         totals, found = Counter(names), Counter(compress(names, similar))
         named = {name for name in totals if name and known([f"name {speaker_key(name)}", f"speaker {name}"])}
-        speakers = {trace.row.speaker for trace in compress(traces, same) if trace.telling} - {None}
+        speakers = {trace.row.speaker for trace in compress(traces, same) if trace.identifies_speaker} - {
+            None
+        }
         if speakers & named:
             speakers |= named
         # Strangers write short or similar texts too, so one of those alone does not condemn a speaker.
@@ -128,7 +130,7 @@ class _Trace:
     signature: Sequence[int]
 
     @property
-    def telling(self) -> bool:
+    def identifies_speaker(self) -> bool:
         """Whether knowing the row is knowing its speaker."""
         return bool(self.row.span) or not is_short(self.words)
 

@@ -62,16 +62,10 @@ class ScoredRows:
 
 def scored_segments(row: Row, prediction: Prediction, model: Model) -> list[ScoredSegment]:
     """The segments of a row's prediction, as the review page shows them."""
-    target, segments = model.target, []
+    segments = []
     for one in prediction.segments:
         span = row.span
         if span and prediction.is_long:
             span = replace(span, channel=one.channel, start=one.start or 0.0, end=one.end)
-        if target.classes:
-            score = one.probabilities.get(target.positive or one.likeliest or "")
-            rises = target.positive in (None, one.likeliest)
-        else:
-            score = None if one.predicted is None else float(one.predicted)
-            rises = score is not None and score >= model.predictor.priors[0]
-        segments.append(ScoredSegment(one, span, score, rises, prediction.warnings))
+        segments.append(ScoredSegment(one, span, *model.score_of(one), prediction.warnings))
     return segments

@@ -78,7 +78,7 @@ class Corpus:
         request = request_of(joined, training=True)
         features = request.features.union(*(request_of(other).features for other in also))
         request = replace(
-            request, features=features, segmentation=self.cutting(recipe) if segmented else None
+            request, features=features, segmentation=self.segmentation(recipe) if segmented else None
         )
         # Whether prosody was measured decides which rows count as silent.
         prosody = frozenset(spec for spec in features if spec.family == PROSODY.family)
@@ -152,7 +152,7 @@ class Corpus:
         encoders = {name: found.named(name) for name in [*encoder_names(recipe), *classifiers]}
         return UsedCheckpoints(found.asr if uses_asr(recipe, rows or self.rows) else None, encoders)
 
-    def cutting(self, recipe: Recipe) -> Segmentation | None:
+    def segmentation(self, recipe: Recipe) -> Segmentation | None:
         """How long rows are cut into segments for `recipe`. None if all are learnt from whole."""
         return _training_segmentation(recipe, self._lengths)
 

@@ -44,7 +44,9 @@ def describe_model(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Desc
         recipe=data.recipe,
         checkpoint=CheckpointRecord.of(used.asr) if used.asr else None,
         encoders={name: CheckpointRecord.of(encoder) for name, encoder in used.encoders.items()},
-        cutting=corpus.cutting(data.recipe) if was_cut else scoring_segmentation(data.recipe, data.clips),
+        cutting=corpus.segmentation(data.recipe)
+        if was_cut
+        else scoring_segmentation(data.recipe, data.clips),
         feature_versions=feature_versions(data.recipe),
         weights_sha256=folder.sha256(weights),
     )

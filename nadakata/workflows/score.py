@@ -20,10 +20,9 @@ from nadakata.io.results.journal import RowResult
 from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.io.tables.sheet import read_sheet
-from nadakata.model.coverage import IS_NOT_COVERED, Coverage
+from nadakata.model.coverage import IS_NOT_COVERED
 from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
-from nadakata.model.predictor import Predictor
 from nadakata.report.scored import ScoredRows, ScoredSegment, scored_segments
 from nadakata.workflows.jobs import Batches, FinishedJob, deliver, run_job
 from nadakata.workflows.score_table import LineFormatter, ScoreTable, number_columns
@@ -121,7 +120,7 @@ def score(
     resume = report is None
     models = [starter.classifier or "" for starter in description.recipe.starters]
     with run_job(manifest, work, settings, out=out, asked=asked, models=models, resume=resume) as finished:
-        _warn_if_none_covered(finished, trained.predictor)
+        _warn_if_none_covered(finished, trained.learnt_languages)
         table = ScoreTable(finished, lines, segments=segments)
         scores = deliver(
             Batches(finished, table), out, stream=stream, index=None if segments else named_index(inputs)
@@ -150,7 +149,7 @@ def _model(model: Model | str | Path | None, classifier: str | Path | None) -> M
     return Model.load(model, classifier=classifier) if model else Model.starter(classifier=classifier)
 
 
-def _warn_if_none_covered(finished: FinishedJob, predictor: Predictor) -> None:
+def _warn_if_none_covered(finished: FinishedJob, learnt: list[str]) -> None:
     """A table of nothing but "not covered" is easily taken for one without any flag."""
     example = None
     for line in (result.cells[0] for result in finished):
@@ -159,7 +158,6 @@ def _warn_if_none_covered(finished: FinishedJob, predictor: Predictor) -> None:
         if (line["reasons"] or "").endswith(IS_NOT_COVERED):  # A model of numbers says so only here.
             example = example or line["reasons"]
     if example:
-        learnt = [code for code in (predictor.coverage or Coverage()).languages if code.islower()]
         advice = f"It learnt {', '.join(learnt)}. " if learnt else ""
         log.warning(
             f"No row was scored: {example}. {advice}If the language was mistaken, name it with --language."
