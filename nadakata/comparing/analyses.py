@@ -10,7 +10,7 @@ from nadakata.acoustic.settings import Layered
 from nadakata.comparing.scores import SchemeScores, ranked
 from nadakata.evaluation.schemes import BY_SPEAKER, HOLD_OUT, STRATIFIED
 from nadakata.recipes.catalogue import FeaturePart, GridFusion
-from nadakata.recipes.recipe import hears_audio
+from nadakata.recipes.recipe import reads_audio
 
 _KINDS = ("words", "voice", "layers", "both")
 # A branch that misses more of the rows would be judged on other data than the recipes.
@@ -43,7 +43,7 @@ def by_source(main: SchemeScores) -> dict[str, Any]:
 
 def _kind(parts: Iterable[FeaturePart]) -> str:
     kinds = {
-        "layers" if isinstance(part, Layered) else "voice" if hears_audio(part) else "words" for part in parts
+        "layers" if isinstance(part, Layered) else "voice" if reads_audio(part) else "words" for part in parts
     }
     if "words" in kinds:
         return "words" if len(kinds) == 1 else "both"

@@ -158,7 +158,7 @@ def extract_datasets(
     passes: dict[Hashable, dict[str, Recipe]] = defaultdict(dict)
     for name, recipe in recipes.items():
         cut = corpus.segmentation(recipe)
-        passes[recipe.telephone, cut, cut and recipe.hears_audio][name] = recipe
+        passes[recipe.telephone, cut, cut and recipe.reads_audio][name] = recipe
     for together in passes.values():
         also = list(together.values())
         try:

@@ -161,7 +161,7 @@ def recipe_of(sets: Sequence[Table]) -> Recipe:
 def check_sets(recipe: Recipe, has_audio: bool) -> None:
     """Raise UsageError if a set needs audio and no row has any."""
     for name, branch in recipe.branches.items():
-        if branch.hears_audio and not has_audio:
+        if branch.reads_audio and not has_audio:
             raise UsageError(
                 f"The set '{name}' is measured in audio, and no row names a file. Choose text sets, such as "
                 f"{', '.join(_FOR_TEXT)}, or name the column with --file-column."
@@ -174,7 +174,7 @@ def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[ClipFeatures]
     lacking: dict[int, list[str]] = {}
     for name, branch in recipe.branches.items():
         [part] = branch.features
-        family = "audio" if branch.hears_audio else "text"
+        family = "audio" if branch.reads_audio else "text"
         if isinstance(part, Ngrams):
             vectoriser, cut = NgramFeatures(**part.arguments), (part.unit, *part.sizes)
             if cut not in counted:

@@ -69,7 +69,7 @@ class BranchRecipe(Settings):
             raise ValueError("frames that stand side by side need the same step")
         if self.form != "vector" and (key := "keep" if self.keep else self.oversample and "oversample"):
             raise ValueError(f"{key} needs one vector a row, and these features are {self.form}. Remove it")
-        if not self.hears_audio and (self.prepare or self.augment):
+        if not self.reads_audio and (self.prepare or self.augment):
             raise ValueError("prepare and augment alter audio, and this branch reads only words")
         return self
 
@@ -104,9 +104,9 @@ class BranchRecipe(Settings):
         return isinstance(self.head, NetworkPart)
 
     @property
-    def hears_audio(self) -> bool:
+    def reads_audio(self) -> bool:
         """Whether it reads more of a recording than its words."""
-        return any(map(hears_audio, self.features))
+        return any(map(reads_audio, self.features))
 
     @property
     def copies(self) -> int:
@@ -131,7 +131,7 @@ class BranchRecipe(Settings):
         return frozenset(map(self.source, self.features))
 
 
-def hears_audio(part: FeaturePart) -> bool:
+def reads_audio(part: FeaturePart) -> bool:
     """Whether a feature set is computed from the sound, and not from the words."""
     return isinstance(part, FeatureSettings) and not part.reads_text
 
@@ -189,9 +189,9 @@ class Recipe(Settings):
         return list(dict.fromkeys(part for part in self.parts if isinstance(part, Starter)))
 
     @property
-    def hears_audio(self) -> bool:
+    def reads_audio(self) -> bool:
         """Whether it reads more of a recording than its words."""
-        return isinstance(self.fusion, GridFusion) or any(one.hears_audio for one in self.branches.values())
+        return isinstance(self.fusion, GridFusion) or any(one.reads_audio for one in self.branches.values())
 
     @property
     def has_network(self) -> bool:

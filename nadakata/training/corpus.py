@@ -85,7 +85,7 @@ class Corpus:
         kind = (
             replace(request, features=prosody, starters=()),
             frozenset(request.starters),
-            request.segmentation and joined.hears_audio,
+            request.segmentation and joined.reads_audio,
         )
         for kept_kind, kept_features, clips in self._kept:
             if kept_kind == kind and features <= kept_features:

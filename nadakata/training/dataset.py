@@ -250,7 +250,7 @@ def _trainable(
     faults = {}
     for name, branch in recipe.branches.items():
         own = targets[training & has_branch(clips, branch)]
-        needed = "audio with speech in it" if branch.hears_audio else "words that it can read"
+        needed = "audio with speech in it" if branch.reads_audio else "words that it can read"
         if len(own) == 0:
             faults[name] = f"no training row has {needed}"
         elif len(own) < min(_FEWEST_BRANCH_ROWS, training.sum() / 2):
