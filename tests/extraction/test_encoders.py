@@ -12,9 +12,12 @@ import transformers
 from nadakata.acoustic.settings import SpeechEncoder, TextEncoder, Voice
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row, Span
+from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.request import ExtractionRequest, FeatureSpec, chosen_layers
+from nadakata.io.options import read_options
 from nadakata.pretrained.checkpoint import find_checkpoint
 from nadakata.pretrained.encoders import TextModel
+from nadakata.pretrained.pinned import CheckpointRecord, Checkpoints
 from nadakata.workflows.transformers import TextEmbeddings
 from tests.extracting import extract
 
@@ -75,14 +78,6 @@ def test_audio_is_transcribed_for_a_text_encoder_and_the_cache_goes_by_the_text(
     np.testing.assert_array_equal(again, clip.features[measure.key])
 
 
-def test_a_pinned_checkpoint_stands_in_for_the_name(bert):
-    pins = {"no such/model/at all": find_checkpoint(bert[0])}
-    (vector,) = measured([Row(text="pay")], TextEncoder(model="no such/model/at all"), checkpoints=pins)
-    np.testing.assert_allclose(vector, bert[1]("pay").mean(0), atol=1e-5)
-    needs = ExtractionRequest(checkpoints=pins)
-    assert pickle.loads(pickle.dumps(needs)) in {needs}
-
-
 def test_text_embeddings_are_a_transformer(bert):
     embeddings = TextEmbeddings(bert[0], jobs=1).set_output(transform="pandas")
     table = embeddings.fit_transform(["pay me", "now"])
@@ -141,3 +136,12 @@ def test_a_wrong_layer_or_kind_of_model_is_named(bert, row):
     ]:
         with pytest.raises(UsageError, match=cause):
             measured([row], extractor)
+
+
+def test_a_pinned_checkpoint_stands_in_for_the_name(bert):
+    spec = FeatureSpec(TextEncoder(model="no such/model/at all"))
+    pinned = Checkpoints(records={spec.model: CheckpointRecord.of(find_checkpoint(bert[0]))})
+    extractor = Extractor.for_command(read_options(EXACT), pinned)
+    (clip,) = extractor.extract([Row(text="pay")], request := ExtractionRequest(features=frozenset({spec})))
+    np.testing.assert_allclose(clip.features[spec.key], bert[1]("pay").mean(0), atol=1e-5)
+    assert pickle.loads(pickle.dumps(request)) in {request}

@@ -14,7 +14,6 @@ from nadakata.core.errors import UsageError
 from nadakata.core.row import Row, Span
 from nadakata.extraction import batches, chunks, segmenter
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest, FeatureSpec
-from nadakata.io.audio import decoding as audio
 from tests.extracting import extract
 
 TINY = {"asr": "openai/whisper-tiny", "jobs": 1, "progress": False}
@@ -49,7 +48,7 @@ def measured(audio, *measures, **options):
 
 
 def test_all_measures_share_one_decoding_and_contours_share_praat(file, calls):
-    decodings, analyses = calls(audio, "stream_audio"), calls(prosody, "measure")
+    decodings, analyses = calls(chunks, "stream_audio"), calls(prosody, "measure")
     cut = FeatureSpec(ex.Mfcc(), Preparation(seconds=0.5))
     copy = FeatureSpec(ex.LogMel(), None, Augmentation(), 1)
     first = measured(file, cut, copy, MEL, CONTOURS, PROSODY)
@@ -102,11 +101,11 @@ def test_the_sides_of_a_call_share_one_timeline(data, file, decoded, write_wav, 
 def test_a_vector_takes_no_more_memory_for_a_longer_recording(write_wav, tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "_LONGEST_BATCH_SECONDS", 30)
     monkeypatch.setattr(batches, "CHUNK_SECONDS", 30)
-    minute = write_wav(tmp_path / "minute.wav", np.random.default_rng(0).normal(0, 0.1, 70 * RATE))
-    peaks = []
+    minute, peaks = np.random.default_rng(0).normal(0, 0.1, 70 * RATE).astype(np.float32), []
     for count in (1, 5, 25):
+        file = write_wav(tmp_path / f"{count}.wav", np.tile(minute, count))
         tracemalloc.start()
-        measured([Span(minute)] * count, FeatureSpec(ex.Spectrogram(summary="statistics")))
+        measured(file, FeatureSpec(ex.Spectrogram(summary="statistics")))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 20e6  # The further samples alone would take 90 MB.

@@ -63,7 +63,7 @@ def test_a_long_job_reports_in_a_terminal_and_in_a_log(hours, extractor, monkeyp
     written = io.StringIO()
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(progress, "stderr", Console(file=written, force_terminal=terminal, width=80))
-    monkeypatch.setattr(progress, "_LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(progress, "_POLL_SECONDS", 0.01)
     monkeypatch.setattr(showing, "_SETTLING_SECONDS", 0.01)
     monkeypatch.setattr(progress, "_LINE_SECONDS", 0.01)
     shown = showing.extract_rows(extractor, hours, ExtractionRequest(), show=True)
