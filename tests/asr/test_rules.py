@@ -57,6 +57,7 @@ def test_only_sure_windows_tell_a_recordings_language_among_listed_ones():
         (detection(0.4, ("id", "en"), en=0.75, id=0.03), "en", {"en"}),
         (detection(0.4, ("id", "en"), en=0.97, id=0.002), None, {"en"}),
         (detection(4, ("id", "en"), en=0.8, id=0.05), None, {"en"}),
+        (detection(0.4, ("id",), en=0.75, id=0.03), "en", {"id"}),
         (detection(2, en=0.95), "id", {"en"}),
         (detection(5, ms=0.95), "id", {"id"}),
         (detection(0.4, ja=0.4, id=0.05), "id", {"id"}),

@@ -76,7 +76,10 @@ def recording_language(windows: Sequence[Detection]) -> str | None:
 
 def candidate_languages(window: Detection, prior: str | None) -> dict[str, float]:
     """One language, or the log-odds of the few whose transcriptions decide. `prior` is the recording's."""
-    favourite, allowed = prior or window.allowed[0], window.allowed
+    allowed = window.allowed
+    if allowed and prior not in allowed:  # Its language has been settled since, and is not the recording's.
+        prior = None
+    favourite = prior or allowed[0]
     if not allowed and window.language in _NEIGHBOURS.get(favourite, ()):
         return {favourite: 0.0}
     if window.is_sure:
