@@ -40,6 +40,8 @@ class DesignMatrix:
 
 @dataclass(frozen=True, eq=False)
 class _SourceColumns:
+    """One source's columns in a fold: for all rows, for the training rows, and 1 over their deviation."""
+
     matrix: Matrix
     trained: Matrix
     scale: NDArray

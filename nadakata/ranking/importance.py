@@ -36,6 +36,8 @@ class Importances:
 
 @dataclass(frozen=True, eq=False)
 class _PooledLosses:
+    """The folds' `Losses` added up, by the groups that most folds agree on."""
+
     features: NDArray[np.intp]
     groups: NDArray[np.intp]
     alone: NDArray

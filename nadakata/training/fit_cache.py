@@ -40,6 +40,8 @@ _LIBRARIES = (
 
 
 class _CachedWork(NamedTuple):
+    """A value in memory, with its size in bytes and what it cost to make."""
+
     value: Any
     size: int
     costs: Costs

@@ -45,6 +45,8 @@ class History:
 
 
 class _Record(NamedTuple):
+    """One trial's row of the history, with the key that ranks it."""
+
     columns: list[int]
     numbers: list[float]
     sizes: list[float]

@@ -60,7 +60,7 @@ class Conditions:
                 self._trees[column] = tree.fit(earlier, absent[:, column] * 1.0, check_input=False).tree_
 
     def applied(self, rows: np.ndarray, asked: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """`rows` without what they will not be asked for, and their features. The `asked` columns stay."""
+        """The rows without what they will not be asked for, and their features. The `asked` columns stay."""
         rows, features = rows.copy(), self._axes.features(rows)
         blank = self._axes.features(np.full((1, rows.shape[1]), np.nan))[0]
         for column, tree in self._trees.items():
