@@ -1,4 +1,5 @@
 import json
+import struct
 import subprocess
 
 import numpy as np
@@ -25,10 +26,10 @@ class Media:
 
     def samples(self, file, track=0, *, by_clock=False):
         """Shape (n, channels). `by_clock` puts each sample where a player would, from the file's start."""
-        sound = [stream for stream in self.probe(file)["streams"] if stream["codec_type"] == "audio"][track]
         clock = ["-af", "aresample=async=1:min_hard_comp=0.01:first_pts=0"] if by_clock else []
-        raw = self._output(file, "-map", f"0:a:{track}", *clock, "-f", "f64le")
-        return np.frombuffer(raw).reshape(-1, sound["channels"])
+        raw = self._output(file, "-map", f"0:a:{track}", *clock, "-c:a", "pcm_f64be", "-f", "au")
+        header_bytes, channels = struct.unpack_from(">4xI12xI", raw)
+        return np.frombuffer(raw[header_bytes:], ">f8").astype(float).reshape(-1, channels)
 
     def packets(self, file, streams):
         return self._output(file, "-map", f"0:{streams}", "-c", "copy", "-f", "data")

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from nadakata import RunError
+from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
+from nadakata.io.audio.content import content_key
 from nadakata.io.audio.decoding import stream_audio
 
 NOISE = "-f lavfi -i anoisesrc=d=2:r={rate}:a=0.5:seed=1"
@@ -182,6 +184,19 @@ def test_a_cut_without_a_track_covers_every_track(media):
     ]
     assert silent == [[True, False], [True, True]]
     assert len(media.probe(media.censor(file, "c.mka", one_track=True))["streams"]) == 1
+
+
+def test_a_span_reads_the_track_that_it_names(media):
+    def decoded(file, **part):
+        return next(stream_audio(Span(file, **part), pytest.fail)).samples
+
+    noise = media.make("noise.flac", NOISE.format(rate=44100).replace("d=2", "d=5"))
+    file = media.make("a.mka", f"{TONE} -i noise.flac -map 0 -map 1 -c:a flac")
+    assert np.array_equal(decoded(file, track=2), decoded(noise))
+    assert decoded(file, track=2, start=3.5).std() == pytest.approx(decoded(noise, start=3.5).std(), rel=0.02)
+    assert len({content_key(Span(file, track=track)) for track in (1, 2)}) == 2
+    with pytest.raises(ClipError, match="no audio track 3; the file has 2"):
+        decoded(file, track=3)
 
 
 def test_every_awkward_file_is_cut_in_the_right_place(media, awkward):

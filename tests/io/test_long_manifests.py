@@ -4,7 +4,7 @@ import tracemalloc
 import pandas as pd
 import pytest
 
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.io.results.tables import write_table
 from nadakata.io.tables.manifest import read_inputs
 
@@ -22,7 +22,7 @@ def test_parts_add_up_to_the_whole(tmp_path, suffixes):
     paths = [tmp_path / f"m{suffix}" for suffix in suffixes]
     for path in paths:
         write_table(calls(150).rename(columns={"n": path.suffix}), path)
-    whole = read_inputs(paths, Options())
+    whole = read_inputs(paths, SheetOptions())
     parts = [whole.part(start, start + 70) for start in range(0, len(whole), 70)]
     pd.testing.assert_frame_equal(pd.concat(part.table for part in parts), whole.table)
     assert [row for part in parts for row in part.rows] == list(whole.rows)
@@ -38,7 +38,7 @@ def test_a_row_takes_little_memory(tmp_path, suffix):
         write_table(calls(count), tmp_path / f"m{suffix}")
         tracemalloc.start()
         try:
-            assert len(read_inputs(tmp_path / f"m{suffix}", Options())) == count
+            assert len(read_inputs(tmp_path / f"m{suffix}", SheetOptions())) == count
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

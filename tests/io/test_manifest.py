@@ -7,13 +7,14 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from nadakata.core.errors import UsageError
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.core.row import Row, Span
 from nadakata.io.languages import parse_languages
+from nadakata.io.options import read_options
 from nadakata.io.tables.manifest import read_inputs
 from nadakata.io.text_files import read_text
 
@@ -28,14 +29,14 @@ VTT = (
 def sheet(tmp_path):
     def read(text, name="m.csv", **options):
         (tmp_path / name).write_text(text, encoding="utf-8")
-        return read_inputs(tmp_path / name, Options(**options))
+        return read_inputs(tmp_path / name, read_options(options).sheet)
 
     return read
 
 
 def column(role, *cells, **options):
     frame = pd.DataFrame({"file": "a.wav", role: pd.Series(cells, dtype=object)})
-    return read_inputs(frame, Options(**options)).rows
+    return read_inputs(frame, read_options(options).sheet).rows
 
 
 def test_every_way_of_saving_a_sheet_means_the_same(awkward):
@@ -52,11 +53,11 @@ def test_every_way_of_saving_a_sheet_means_the_same(awkward):
     files = [file for file in (awkward / "tables").iterdir() if not file.name.startswith("refuse")]
     assert len(files) >= 9
     for file in files:
-        manifest = read_inputs(file, Options())
+        manifest = read_inputs(file, SheetOptions())
         assert manifest.rows == expected, file
         assert manifest.table.iloc[:, 0].tolist() == ["007", "008", "009", "010"], file
     with pytest.raises(UsageError, match="line 2: 4 cells"):
-        read_inputs(awkward / "tables/refuse-extra-comma.csv", Options())
+        read_inputs(awkward / "tables/refuse-extra-comma.csv", SheetOptions())
 
 
 @pytest.mark.parametrize(
@@ -169,7 +170,7 @@ def test_times(cells, seconds):
 )
 def test_a_bad_cell_fails_only_its_row(role, cells, message):
     bad, good = read_inputs(
-        pd.DataFrame({"file": "a.wav", role: pd.Series(cells, dtype=object)}), Options(), training=True
+        pd.DataFrame({"file": "a.wav", role: pd.Series(cells, dtype=object)}), SheetOptions(), training=True
     ).rows
     assert bad.error.startswith("row 1: ") and message in bad.error
     assert good.error is None
@@ -251,7 +252,7 @@ def test_a_dataframe_is_read_and_left_alone(tmp_path):
         index=[9, 9],
     )
     before = frame.copy()
-    manifest = read_inputs(frame, Options())
+    manifest = read_inputs(frame, SheetOptions())
     assert manifest.rows == [
         Row(Span(tmp_path / "a.wav"), label="1", speaker="3"),
         Row(text="7", speaker="4"),
@@ -259,7 +260,7 @@ def test_a_dataframe_is_read_and_left_alone(tmp_path):
     assert manifest.files == [str(tmp_path / "a.wav"), None]
     pd.testing.assert_frame_equal(manifest.table, before)
     pd.testing.assert_frame_equal(frame, before)
-    assert read_inputs(frame.set_index("file"), Options()).rows == manifest.rows
+    assert read_inputs(frame.set_index("file"), SheetOptions()).rows == manifest.rows
 
 
 def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
@@ -276,7 +277,7 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
     ):
         calls.append(cells)
     book.save(tmp_path / "m.xlsx")
-    good, bad = read_inputs(tmp_path / "m.xlsx", Options()).rows
+    good, bad = read_inputs(tmp_path / "m.xlsx", SheetOptions()).rows
     assert good == Row(Span(tmp_path / "a.wav", start=1.5), label="1")
     assert bad.error.startswith("row 6: start 'x'")
 
@@ -287,7 +288,11 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
         book.active.append(cells)
     book.active.merge_cells("B2:B3")
     book.save(tmp_path / "m.xlsx")
-    assert [row.speaker for row in read_inputs(tmp_path / "m.xlsx", Options()).rows] == ["Budi", "Budi", None]
+    assert [row.speaker for row in read_inputs(tmp_path / "m.xlsx", SheetOptions()).rows] == [
+        "Budi",
+        "Budi",
+        None,
+    ]
 
 
 def test_folders(tmp_path):
@@ -295,12 +300,12 @@ def test_folders(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "b/loop").symlink_to(tmp_path)
-    manifest = read_inputs(tmp_path, Options())
+    manifest = read_inputs(tmp_path, SheetOptions())
     assert manifest.files == [
         str(tmp_path / name) for name in ("a/x.opus", "b/1.mp3", "b/deep/2.WAV", "top.mp4")
     ]
     assert list(manifest.table) == ["file"]
-    assert [row.label for row in read_inputs(tmp_path, Options(), training=True).rows] == [
+    assert [row.label for row in read_inputs(tmp_path, SheetOptions(), training=True).rows] == [
         "a",
         "b",
         "b",
@@ -313,7 +318,7 @@ def test_folders(tmp_path):
         ([], "No input"),
     ):
         with pytest.raises(UsageError, match=message):
-            read_inputs(inputs, Options())
+            read_inputs(inputs, SheetOptions())
 
 
 def test_several_inputs_join_by_role(tmp_path, monkeypatch):
@@ -322,7 +327,7 @@ def test_several_inputs_join_by_role(tmp_path, monkeypatch):
     Path("sub/m.csv").write_text("File,Label\n.\\x\\a.wav,Toxic\n")
     Path("b.wav").touch()
     frame = pd.DataFrame({"text": ["hi"], "label": ["toxic"], "n": [7]})
-    manifest = read_inputs(["sub/m.csv", "b.wav", frame], Options())
+    manifest = read_inputs(["sub/m.csv", "b.wav", frame], SheetOptions())
     assert list(manifest.table) == ["File", "Label", "text", "n"]
     assert manifest.files == [".\\x\\a.wav", "b.wav", None]
     assert [span.source for row in manifest.rows for span in SPANS(row)] == [
@@ -341,7 +346,7 @@ def test_a_result_saved_elsewhere_still_finds_its_files(tmp_path, monkeypatch):
     Path("out/m.csv").write_text("file\na.wav\n")
     for audio in (tmp_path / "a.wav", tmp_path / "out/a.wav"):
         audio.touch()
-        assert read_inputs("out/m.csv", Options()).rows[0].span == (Span(audio),)
+        assert read_inputs("out/m.csv", SheetOptions()).rows[0].span == Span(audio)
 
 
 WORDS = st.lists(
@@ -370,17 +375,19 @@ def test_any_properly_quoted_sheet_is_read_exactly(tmp_path_factory, texts, sepa
     csv.writer(stream, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
     file = tmp_path_factory.getbasetemp() / "quoted.csv"
     file.write_text(stream.getvalue(), newline="")
-    assert read_inputs(file, Options()).table["text"].tolist() == texts
+    assert read_inputs(file, SheetOptions()).table["text"].tolist() == texts
 
 
 @given(st.text(',,,;"\n\n\0 :.-e19a\\~/²', max_size=40))
+@example(SOUND_LINE := "a.wav,1,a,1,")
 def test_any_text_gives_rows_or_a_usage_error(tmp_path_factory, body):
     file = tmp_path_factory.getbasetemp() / "any.csv"
     file.write_text("file,start,label,channel,transcript\n" + body, encoding="utf-8")
     try:
-        manifest = read_inputs(file, Options(sidecars=True))
+        manifest = read_inputs(file, SheetOptions(sidecars=True))
     except UsageError as error:
-        assert "any.csv" in str(error)
+        assert "any.csv" in str(error) and body != SOUND_LINE
     else:
         assert len(manifest.rows) == len(manifest.table)
         assert all(row.error or row.span or row.text for row in manifest.rows)
+        assert body != SOUND_LINE or manifest.rows[0].span.start == 1

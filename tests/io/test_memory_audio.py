@@ -47,13 +47,15 @@ def saved(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rate", "channels"), [(16_000, 1), (8000, 2), (16_000, 2), (44_100, 1), (48_000, 6), (11_025, 9)]
+    ("rate", "channels"), [(16_000, 1), (8000, 2), (16_000, 2), (44_100, 1), (48_000, 3), (11_025, 9)]
 )
 def test_an_array_gives_the_samples_of_its_file(saved, rate, channels):
     pcm = bursts(rate, channels=channels)
     file = saved(pcm, rate)
     forms = [pcm, pcm.T, pcm / 2**15, pcm.astype(np.int32) << 16, pcm.astype(">i2"), pcm.astype(np.float32)]
-    sources = [as_source(form, rate, "x") for form in [*forms, pcm.astype(np.int32), pcm.T.tolist()]]
+    forms += [pcm.astype(np.int32), pcm.T.tolist()]
+    sources = list({as_source(form, rate, "x"): None for form in forms})
+    assert len(sources) == 2  # One in int16, and one in float32.
     for part in (
         {},
         {"start": 1.7, "end": 3.21},

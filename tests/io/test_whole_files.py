@@ -10,7 +10,7 @@ import pytest
 import nadakata
 from nadakata.core.audio import RATE
 from nadakata.core.errors import ClipError, UsageError
-from nadakata.core.options import Options
+from nadakata.core.options import SheetOptions
 from nadakata.core.row import Span
 from nadakata.io.audio.content import content_key
 from nadakata.io.audio.decoding import read_header, stream_audio
@@ -221,7 +221,7 @@ def test_telephone_files_without_a_header(encoded, saved, tmp_path, name, form, 
     assert len(whole) == 5 * RATE and read_header(file).seconds == pytest.approx(5)
     assert max(np.corrcoef(np.roll(whole, -lag), sweep(5))[0, 1] for lag in range(30)) > 0.98
     np.testing.assert_allclose(heard(file, start=3.5, end=4), whole[56_000:64_000], atol=0.01)
-    assert file in [row.span.source for row in read_inputs(tmp_path, Options()).rows]
+    assert file in [row.span.source for row in read_inputs(tmp_path, SheetOptions()).rows]
 
 
 @pytest.mark.parametrize("suffix", ["ulaw", "alaw", "vox"])
@@ -252,7 +252,7 @@ def test_a_folder_names_what_it_skips(encoded, saved, tmp_path, caplog):
     for name in ("a.srt", ".DS_Store", "b.rec", "c.rec"):
         saved(b"x", name)
     with pytest.raises(UsageError, match=r"2 files were skipped .*: b\.rec"):
-        read_inputs(tmp_path, Options())
+        read_inputs(tmp_path, SheetOptions())
     saved(encoded(A))
-    assert len(read_inputs(tmp_path, Options(), training=True)) == 1
+    assert len(read_inputs(tmp_path, SheetOptions(), training=True)) == 1
     assert len(re.findall(r"3 files were skipped .*: b\.rec, part, …", caplog.text)) == 1

@@ -1,5 +1,6 @@
 """Audio that stands in a table's cells. It is taken out, and a short name takes its place."""
 
+import math
 import os
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
@@ -107,5 +108,5 @@ def _is_other_audio(cell: Any, header: Hashable, *, beside_audio: bool) -> bool:
             beside_audio and cell.keys() >= {"bytes", "path"}
         )
     if isinstance(cell, list | tuple) or hasattr(cell, "shape"):
-        return beside_audio and np.prod(getattr(cell, "shape", None) or len(cell)) > _MOST_EMBEDDING_VALUES
+        return beside_audio and math.prod(getattr(cell, "shape", [len(cell)])) > _MOST_EMBEDDING_VALUES
     return beside_audio

@@ -68,7 +68,7 @@ def read_rows(
 def as_span(span: PlainSpan) -> Span:
     """The `Span` for its plain form."""
     file, channel, start, end = span
-    return Span(file if isinstance(file, MemoryAudio) else Path(file), channel, start, end)
+    return Span(Path(file) if isinstance(file, str) else file, channel, start, end)
 
 
 def failed_row(label: Text, speaker: Text, error: str) -> PlainRow:
