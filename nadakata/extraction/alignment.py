@@ -28,38 +28,40 @@ Channel = int | None
 
 
 def pieces_of(text: str) -> list[str]:
-    """Its words, each with the spaces after it."""
+    """A text's words, each with the spaces after it."""
     return _PIECES.findall(text + " ")
 
 
 class Reference:
     """A reference transcript: the pieces of `text`, each with a channel and a time, from the recognised words that match it."""
 
-    def __init__(self, text: str, heard: Sequence[Segment]) -> None:
+    def __init__(self, text: str, recognised: Sequence[Segment]) -> None:
         pieces = pieces_of(text)
-        sides: dict[Channel, list[Word]] = {}
-        for segment in heard:
+        by_channel: dict[Channel, list[Word]] = {}
+        for segment in recognised:
             if segment.words:
-                sides.setdefault(segment.channel, []).extend(segment.words)
-        channels = _channels(pieces, sides)
+                by_channel.setdefault(segment.channel, []).extend(segment.words)
+        channels = _channels(pieces, by_channel)
         self._timed: dict[Channel, list[tuple[str, float]]] = {}
-        for channel, words in sides.items():
+        for channel, words in by_channel.items():
             own = [piece for piece, said_on in zip(pieces, channels, strict=True) if said_on == channel]
             self._timed[channel] = list(zip(own, _times(own, words), strict=True))
 
     def said_in(self, audio: Audio) -> str:
+        """The words that were said during `audio`, on its channel."""
         start, end, timed = audio.start, audio.end, self._timed.get(audio.channel, [])
         return "".join(piece for piece, time in timed if start <= time < end).strip()
 
 
-def _channels(pieces: Sequence[str], sides: dict[Channel, list[Word]]) -> list[Channel]:
-    """Each side is matched by itself, since typists order overlapping speech as they please.
+def _channels(pieces: Sequence[str], by_channel: dict[Channel, list[Word]]) -> list[Channel]:
+    """The channel on which each piece was said.
 
-    A piece goes to the side on which it is part of the longest matching run.
+    Each channel is matched by itself, since typists order overlapping speech as they please. A piece goes to
+    the one on which it is part of the longest matching run.
     """
     given = [letters_of(piece) for piece in pieces]
     best: dict[int, tuple[int, Channel]] = {}
-    for channel, words in sides.items():
+    for channel, words in by_channel.items():
         spoken = [letters_of(piece) for word in words for piece in _PIECES.findall(word.text)]
         for block in Indel.opcodes(given, spoken).as_matching_blocks():
             for number in range(block.a, block.a + block.size):
@@ -67,7 +69,7 @@ def _channels(pieces: Sequence[str], sides: dict[Channel, list[Word]]) -> list[C
                     best[number] = block.size, channel
     # A misheard piece goes with the one before it, or with the one after where it opens a sentence.
     channels: list[Channel] = []
-    channel, opening = next(iter(sides)), True
+    channel, opening = next(iter(by_channel)), True
     for number, piece in enumerate(pieces):
         if number in best:
             channel, opening = best[number][1], False
@@ -129,9 +131,9 @@ def check_aligned(clip: ClipFeatures, located: Located) -> ClipFeatures:
     return replace(clip, warnings=(*clip.warnings, located.warning)) if located.warning else clip
 
 
-def misfit(text: str, heard: str, seconds: float) -> str | None:
-    """Why `text` cannot be the transcript of so many `seconds` in which `heard` was recognised."""
-    given, spoken = letters_of(text), letters_of(heard)
+def misfit(text: str, recognised: str, seconds: float) -> str | None:
+    """Why `text` cannot be the transcript of so many `seconds` in which other words were `recognised`."""
+    given, spoken = letters_of(text), letters_of(recognised)
     shorter, longer = sorted((len(given), len(spoken)))
     if seconds <= _SHORT_SECONDS:
         return None

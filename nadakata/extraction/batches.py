@@ -46,7 +46,7 @@ def extract_here(
 
 
 def _run_batches(jobs: Iterator[Job], plan: Plan, on_audio: OnAudio) -> Clips:
-    """The next batch is decoded while the networks work on this one."""
+    """The finished clips. The next batch is decoded while the networks work on this one."""
     for first in jobs:  # Texts and cached rows need no threads.
         if first.needs_audio:
             break
@@ -77,7 +77,10 @@ def _run_batches(jobs: Iterator[Job], plan: Plan, on_audio: OnAudio) -> Clips:
 def _decode_ahead(
     jobs: Iterable[Job], decoders: ThreadPoolExecutor, count: int, stopped: Event
 ) -> Iterator[Chunk]:
-    """Most rows are short, so decoding each row's first minutes in a thread spreads nearly all the work."""
+    """All the jobs' chunks, in order.
+
+    Most rows are short, so decoding each row's first minutes in a thread spreads nearly all the work.
+    """
 
     def begin(job: Job) -> Iterator[Chunk]:
         chunks = decode_chunks(job, stopped)

@@ -160,7 +160,7 @@ class Extractor:
                     yield replace(clip, segments=own) if clip.segments else own[0]
 
     def _judge(self, clips: Sequence[ClipFeatures], starter: Starter) -> Iterator[ClipFeatures]:
-        """The feature is NaN where the starter does not cover the language."""
+        """The clips with one starter's log-odds, which are NaN where it does not cover the language."""
         from nadakata.starters.routing import judge  # It loads the stemmers and num2words.
 
         spoken = [clip.transcript for clip in clips if clip.transcript and clip.has_words]

@@ -47,6 +47,7 @@ Result = AudioSummary | Transcript | np.ndarray
 
 
 def to_bytes(result: Result) -> bytes:
+    """A result as the cache keeps it."""
     if not isinstance(result, np.ndarray):
         return json.dumps(asdict(result)).encode()
     np.save(buffer := io.BytesIO(), result, allow_pickle=False)
@@ -54,10 +55,12 @@ def to_bytes(result: Result) -> bytes:
 
 
 def array_from_bytes(stored: bytes) -> np.ndarray:
+    """The array in a cache entry."""
     return np.load(io.BytesIO(stored), allow_pickle=False)
 
 
 def from_bytes(name: str, stored: bytes) -> Result:
+    """The result called `name` in a cache entry."""
     if name == AUDIO:
         return AudioSummary(**json.loads(stored))
     return Transcript.from_dict(json.loads(stored)) if name == TRANSCRIPT else array_from_bytes(stored)

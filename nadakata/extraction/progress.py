@@ -19,7 +19,7 @@ from nadakata.extraction.workload import estimate_seconds
 
 _ROW_SECONDS = 0.5  # What a row costs beside its audio, so that texts count too.
 _PACE_SECONDS = 600
-_SETTLING_SECONDS = 2.5  # A round's rows end in a burst, and the pace of its first few would be far too low.
+_SETTLING_SECONDS = 2.5  # A batch's rows end in a burst, and the pace of its first few would be far too low.
 _LONG_AUDIO_SECONDS, _LONG_JOB_SECONDS = 600, 60
 
 
@@ -47,6 +47,8 @@ def showing_progress(
 
 
 class _Meter:
+    """Counts the rows and the audio that are done, and words the status of the job."""
+
     def __init__(self, rows: Sequence[Row], extractor: Extractor) -> None:
         self._rows, self._extractor, self._began = rows, extractor, monotonic()
         self._done, self._seconds_by_then = 0, self._extractor.seconds_done
@@ -78,7 +80,7 @@ class _Meter:
         return Status(", ".join(said), work / all_work if all_work else 1, is_long)
 
     def _time_left(self, work: float, all_work: float) -> float | None:
-        """At the recent pace, since rows from the cache say nothing of the others."""
+        """The seconds left at the recent pace, since rows from the cache say nothing of the others."""
         now, marks = monotonic(), self._marks
         if work > marks[-1][1]:
             marks.append((now, work))

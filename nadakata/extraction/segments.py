@@ -14,6 +14,7 @@ from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.request import WINDOWS_VERSION, ExtractionRequest, Segmentation
 from nadakata.extraction.segmenter import cut_windows
 from nadakata.io.audio.content import content_key
+from nadakata.io.audio.decoding import stream_audio
 from nadakata.io.cache import Cache, cache_key
 from nadakata.pretrained.vad import FRAMES_A_SECOND, clearest_pause
 
@@ -95,12 +96,12 @@ def _cut(
     span: Span, timed: ClipFeatures | None, seconds: float, cache: Cache, *, by_words: bool
 ) -> tuple[ClipFeatures, Sequence[tuple[Span, Transcript | None]]]:
     if by_words and timed and timed.transcript:
-        return timed, cut_at_sentences(span, timed.transcript, seconds, span.start + timed.duration)
-    cuts = cut_at_pauses(span, seconds, cache)
+        return timed, _cut_at_sentences(span, timed.transcript, seconds, span.start + timed.duration)
+    cuts = _cut_at_pauses(span, seconds, cache)
     whole = timed or ClipFeatures(None, {}, content_key(span), cuts.duration, tuple(cuts.warnings), span=span)
     spans = [replace(span, channel=one, start=start, end=end) for one, start, end in cuts.segments]
     if spans and whole.transcript and whole.transcript.segments:
-        return whole, list(zip(spans, share_words(whole.transcript, spans), strict=True))
+        return whole, list(zip(spans, _share_words(whole.transcript, spans), strict=True))
     return whole, [(part, None) for part in spans]
 
 
@@ -113,7 +114,7 @@ class _PauseCuts:
     warnings: list[str]
 
 
-def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
+def _cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
     """Where to cut a span into segments of about `seconds`, by the voice detector. Raises ClipError."""
     key = cache_key("segments", _VERSION, WINDOWS_VERSION, content_key(span), seconds)
     if (stored := cache.get(key)) is None:
@@ -126,8 +127,6 @@ def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
 
 
 def _find_pauses(span: Span, seconds: float) -> _PauseCuts:
-    from nadakata.io.audio.decoding import stream_audio
-
     warnings: list[str] = []
     segments, end = [], span.start
 
@@ -137,10 +136,12 @@ def _find_pauses(span: Span, seconds: float) -> _PauseCuts:
             end = max(end, block.end)
             yield block
 
-    for channel, side in groupby(timed(stream_audio(span, warnings.append)), key=lambda block: block.channel):
+    for channel, blocks in groupby(
+        timed(stream_audio(span, warnings.append)), key=lambda block: block.channel
+    ):
         runs = [
             window.audio.start + np.array(run) / FRAMES_A_SECOND
-            for window in cut_windows(side)
+            for window in cut_windows(blocks)
             for run in _speaking(window.speech, int(_OVERRUN * seconds * FRAMES_A_SECOND))
         ]
         if runs:
@@ -164,21 +165,21 @@ def _speaking(speech: np.ndarray, longest: int) -> Iterator[tuple[int, int]]:
         yield first, end
 
 
-def cut_at_sentences(
+def _cut_at_sentences(
     span: Span, transcript: Transcript, seconds: float, end: float
 ) -> list[tuple[Span, Transcript]]:
     """The segments of a span that ends at `end`, in order of time, each with its words."""
     segments = []
     for channel in dict.fromkeys(segment.channel for segment in transcript.segments):
-        side = [
+        spoken = [
             (word, part.language or transcript.language)
             for part in transcript.segments
             if part.channel == channel
             for word in part.words
         ]
-        if not side:
+        if not spoken:
             continue
-        words = [word for word, _ in side]
+        words = [word for word, _ in spoken]
         starts, ends = np.array([[word.start, word.end] for word in words]).T
         breaks = (starts[1:] - ends[:-1]).clip(0) + [_break_after(word) for word in words[:-1]]
         for first, last in _group(starts, ends, breaks, seconds, weak=_SENTENCE_BREAK / 2):
@@ -186,14 +187,14 @@ def cut_at_sentences(
             segments.append(
                 (
                     replace(span, channel=channel, start=start, end=stop),
-                    said_as(side[first : last + 1], channel),
+                    _transcript_of(spoken[first : last + 1], channel),
                 )
             )
     return sorted(segments, key=lambda segment: segment[0].start)
 
 
-def share_words(transcript: Transcript, spans: Sequence[Span]) -> list[Transcript]:
-    """Each timed word goes to the nearest of `spans` on its side."""
+def _share_words(transcript: Transcript, spans: Sequence[Span]) -> list[Transcript]:
+    """A transcript for each of `spans`. Each timed word goes to the nearest one on its channel."""
     shares: list[list[tuple[Word, str | None]]] = [[] for _ in spans]
     starts, ends = np.array([[span.start, span.end] for span in spans], dtype=float).T
     for segment in transcript.segments:
@@ -203,12 +204,12 @@ def share_words(transcript: Transcript, spans: Sequence[Span]) -> list[Transcrip
             nearest = (np.maximum(starts - middle, middle - ends) + elsewhere).argmin()
             shares[nearest].append((word, segment.language or transcript.language))
     return [
-        said_as(words, span.channel) if words else Transcript("", transcript.language)
+        _transcript_of(words, span.channel) if words else Transcript("", transcript.language)
         for words, span in zip(shares, spans, strict=True)
     ]
 
 
-def said_as(words: Sequence[tuple[Word, str | None]], channel: int | None) -> Transcript:
+def _transcript_of(words: Sequence[tuple[Word, str | None]], channel: int | None) -> Transcript:
     """The transcript of words that come with their languages, in a segment for each change of language."""
     segments = []
     for language, run in groupby(words, lambda pair: pair[1]):
@@ -245,7 +246,7 @@ def _group(
 def _padded(
     starts: np.ndarray, ends: np.ndarray, first: int, last: int, earliest: float, latest: float
 ) -> tuple[float, float]:
-    """With some of the pause on either side, but none of a neighbour's half of it."""
+    """A segment's start and end, with some of the pause around it but none of a neighbour's half of it."""
     before = (ends[first - 1] + starts[first]) / 2 if first else earliest
     after = (ends[last] + starts[last + 1]) / 2 if last + 1 < len(starts) else latest
     start = round(float(max(starts[first] - _MARGIN_SECONDS, before)), 3)

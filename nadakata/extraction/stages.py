@@ -78,7 +78,7 @@ def _requests(chunk: Chunk, number: int, recognizer: Recognizer) -> Iterator[Asr
 
 
 def _known_languages(job: Job, recognizer: Recognizer) -> tuple[str, ...]:
-    """A language that the user named must be known. One that a model merely remembers need not be."""
+    """The row's languages that the recognizer knows. One that the user named must be among them."""
     plan, row = job.plan, job.row
     codes = plan.languages_of(row)
     for code in codes:

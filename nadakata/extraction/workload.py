@@ -28,13 +28,14 @@ class StatedLength(NamedTuple):
 
 
 def stated_length_of(row: Row) -> StatedLength:
+    """The length of a row's audio, by its header."""
     if row.span is None or row.error:
         return StatedLength(0.0, 0)
     return StatedLength(*stated_length(row.span))
 
 
 def guess_seconds(span: Span, bytes_a_second: float = _BYTES_A_SECOND) -> float:
-    """By the file's size, without opening it."""
+    """A guess at a span's length by the file's size, without opening it."""
     if span.end is not None:
         return span.end - span.start
     if isinstance(span.source, AudioArray):
@@ -43,7 +44,10 @@ def guess_seconds(span: Span, bytes_a_second: float = _BYTES_A_SECOND) -> float:
 
 
 def estimate_seconds(rows: Sequence[Row], stopped: Event) -> np.ndarray:
-    """Some rows' headers are read, and tell how the sizes of other files of their kind turn into time."""
+    """About how many seconds of audio each row holds.
+
+    Some rows' headers are read, and tell how the sizes of other files of their kind turn into time.
+    """
     seconds, step = np.zeros(len(rows)), max(len(rows) // _HEADERS_READ, 1)
     known: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))  # By extension: bytes and seconds.
     for place, row in enumerate(rows):

@@ -182,7 +182,10 @@ class Pipeline:
     def _with_agitation(
         self, clips: Sequence[ClipFeatures], predictions: list[Prediction]
     ) -> list[Prediction]:
-        """A starter reads only words, so the voice of each segment is set against the rest of its channel."""
+        """The predictions with each segment's voice set against the rest of its channel.
+
+        A starter reads only words, so this is all that it says of how they were spoken.
+        """
         spans: dict[tuple[int, int], Span] = {
             (row, place): segment.span
             for row, clip in enumerate(clips)
