@@ -33,7 +33,7 @@ def pieces_of(text: str) -> list[str]:
 
 
 class Reference:
-    """A reference transcript: the pieces of `text`, each with a channel and a time, from the recognised words that match it."""
+    """A reference transcript: each piece of `text` has the channel and time of the words that match it."""
 
     def __init__(self, text: str, recognised: Sequence[Segment]) -> None:
         pieces = pieces_of(text)

@@ -1,4 +1,4 @@
-"""Extraction on several GPUs or a Dask cluster, in tasks of many rows. What the cache here holds is never sent."""
+"""Extraction on several GPUs or a Dask cluster. What the cache here holds is never sent."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence

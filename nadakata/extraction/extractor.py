@@ -1,4 +1,4 @@
-"""The extractor: rows in, features out. Every command that reads audio or runs a pretrained network uses it."""
+"""The extractor: rows in, features out. Every pretrained network is run through it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,8 +30,8 @@ _JUDGED_AT_ONCE = 1000
 class Extractor:
     """Turns rows into `ClipFeatures`, with the `networks` that it owns and a `cache`, which may be off.
 
-    Nothing here is fitted, and no row's result depends on another row. `seconds_done` counts the audio that has
-    been through it, and moves on within a long recording too.
+    Nothing here is fitted, and no row's result depends on another row. `seconds_done` counts the audio that
+    has been through it, and moves on within a long recording too.
     """
 
     def __init__(

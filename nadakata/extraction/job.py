@@ -94,7 +94,7 @@ def _where(segment: Segment) -> str:
 
 
 def _join_windows(settings: FeatureSettings, windows: Sequence[Any], seconds: float) -> NDArray[np.float32]:
-    """A row's array from its windows' results. `seconds` is the length of the audio that they were cut from."""
+    """A row's array from its windows' results. They were cut from so many `seconds` of audio."""
     assert not isinstance(settings, TextEncoder)
     if isinstance(settings, Prosody):
         from nadakata.acoustic.prosody import summarise

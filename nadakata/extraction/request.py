@@ -93,7 +93,8 @@ PROSODY, VOICE = FeatureSpec(Prosody()), FeatureSpec(Voice())
 class Segmentation(Settings):
     """The rule for cutting a recording over `longest` seconds into segments of about `seconds`.
 
-    With `by_side`, so is any recording whose channels hold different speech. The names are those in model.json.
+    With `by_side`, so is any recording whose channels hold different speech. The names are those in
+    model.json.
     """
 
     seconds: Positive

@@ -96,12 +96,12 @@ def _cut(
     span: Span, timed: ClipFeatures | None, seconds: float, cache: Cache, *, by_words: bool
 ) -> tuple[ClipFeatures, Sequence[tuple[Span, Transcript | None]]]:
     if by_words and timed and timed.transcript:
-        return timed, _cut_at_sentences(span, timed.transcript, seconds, span.start + timed.duration)
-    cuts = _cut_at_pauses(span, seconds, cache)
+        return timed, cut_at_sentences(span, timed.transcript, seconds, span.start + timed.duration)
+    cuts = cut_at_pauses(span, seconds, cache)
     whole = timed or ClipFeatures(None, {}, content_key(span), cuts.duration, tuple(cuts.warnings), span=span)
     spans = [replace(span, channel=one, start=start, end=end) for one, start, end in cuts.segments]
     if spans and whole.transcript and whole.transcript.segments:
-        return whole, list(zip(spans, _share_words(whole.transcript, spans), strict=True))
+        return whole, list(zip(spans, share_words(whole.transcript, spans), strict=True))
     return whole, [(part, None) for part in spans]
 
 
@@ -114,7 +114,7 @@ class _PauseCuts:
     warnings: list[str]
 
 
-def _cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
+def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
     """Where to cut a span into segments of about `seconds`, by the voice detector. Raises ClipError."""
     key = cache_key("segments", _VERSION, WINDOWS_VERSION, content_key(span), seconds)
     if (stored := cache.get(key)) is None:
@@ -165,7 +165,7 @@ def _speaking(speech: np.ndarray, longest: int) -> Iterator[tuple[int, int]]:
         yield first, end
 
 
-def _cut_at_sentences(
+def cut_at_sentences(
     span: Span, transcript: Transcript, seconds: float, end: float
 ) -> list[tuple[Span, Transcript]]:
     """The segments of a span that ends at `end`, in order of time, each with its words."""
@@ -193,7 +193,7 @@ def _cut_at_sentences(
     return sorted(segments, key=lambda segment: segment[0].start)
 
 
-def _share_words(transcript: Transcript, spans: Sequence[Span]) -> list[Transcript]:
+def share_words(transcript: Transcript, spans: Sequence[Span]) -> list[Transcript]:
     """A transcript for each of `spans`. Each timed word goes to the nearest one on its channel."""
     shares: list[list[tuple[Word, str | None]]] = [[] for _ in spans]
     starts, ends = np.array([[span.start, span.end] for span in spans], dtype=float).T

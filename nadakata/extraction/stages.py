@@ -98,7 +98,7 @@ def _with_text(request: AsrRequest, reference: Reference) -> list[AsrRequest]:
 
 
 def _encode(recognizer: Recognizer, windows: Sequence[tuple[Chunk, AsrRequest]], *, whole: bool) -> list[Any]:
-    """The encoder's output for each window. Its lower layers are pooled into the voice features on the way."""
+    """The encoder's output for each window. Its lower layers give the voice features on the way."""
     if not windows:
         return []
     wanted = (spec.settings for chunk, _ in windows for spec in chunk.wanted("voice"))

@@ -35,8 +35,9 @@ class Pipeline:
     """Scores recordings and texts with one model, whose networks it loads once and keeps.
 
     `model` is a `Model`, its folder or a starter's name; without one, the `toxic` starter. `positive`,
-    `threshold`, `unsure` and `classifier` are as in `score`. Nothing of what it scores is written to disk unless
-    `cache` is true, for the user's cache, or names a folder. Threads may share it, and their calls take turns.
+    `threshold`, `unsure` and `classifier` are as in `score`. Nothing of what it scores is written to disk
+    unless `cache` is true, for the user's cache, or names a folder. Threads may share it, and their calls
+    take turns.
 
     >>> with Pipeline("toxic", language="id") as pipeline:
     ...     pipeline(text="Dasar bodoh!").predicted
@@ -123,13 +124,13 @@ class Pipeline:
     ) -> Prediction | list[Prediction]:
         """The prediction for one item, or a list of them for a list, which is scored in one batch.
 
-        `audio` is a path, the bytes of a file, an open file, an array or a tensor with its `sample_rate`, or a
-        dictionary with `array` and `sampling_rate`. `text` is its transcript, or without audio the words to
-        score. `language` and `hints` replace the pipeline's own. An item that is a dictionary may hold `audio`,
-        `text`, `sample_rate`, `language`, `hints`, `channel`, `start` and `end` for itself.
+        `audio` is a path, the bytes of a file, an open file, an array or a tensor with its `sample_rate`, or
+        a dictionary with `array` and `sampling_rate`. `text` is its transcript, or without audio the words to
+        score. `language` and `hints` replace the pipeline's own. An item that is a dictionary may hold
+        `audio`, `text`, `sample_rate`, `language`, `hints`, `channel`, `start` and `end` for itself.
 
-        Audio that cannot be read gives a prediction with an `error`. An item that is wrongly given, such as an
-        array without its rate, raises UsageError if it comes alone, and in a list fails alone.
+        Audio that cannot be read gives a prediction with an `error`. An item that is wrongly given, such as
+        an array without its rate, raises UsageError if it comes alone, and in a list fails alone.
         """
         shared = {"sample_rate": sample_rate, "language": language, "hints": hints, "channel": channel}
         rows, is_batch = read_items(audio, text, shared, self.extractor.options.languages)

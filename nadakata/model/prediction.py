@@ -14,15 +14,15 @@ NEEDS_AUDIO = "This model scores audio, and the row has only text."
 class Prediction:
     """The verdict on one recording or text, or on one segment of a recording.
 
-    `predicted` is a class, "unsure", "not covered" or a number. It is None where there is no score: then `error`
-    says why the item failed, or `reasons` that it holds no speech. `probabilities` has one for each class, if
-    there is a score, and `branches` each branch's own probabilities or number. `likeliest` is the class
-    that an unsure verdict would have been.
+    `predicted` is a class, "unsure", "not covered" or a number. It is None where there is no score: then
+    `error` says why the item failed, or `reasons` that it holds no speech. `probabilities` has one for each
+    class, if there is a score, and `branches` each branch's own probabilities or number. `likeliest` is the
+    class that an unsure verdict would have been.
 
-    `start` and `end` are seconds from the recording's beginning, and `channel` counts from 1. A long recording
-    has a prediction for each of its `segments`, of which `worst` decided its verdict. A short one is its only
-    segment. A segment's `attributions` say how far each word or trait spoke for its own verdict, and its
-    `agitation` how far its voice stands out from the rest of its channel, in standard deviations.
+    `start` and `end` are seconds from the recording's beginning, and `channel` counts from 1. A long
+    recording has a prediction for each of its `segments`, of which `worst` decided its verdict. A short one
+    is its only segment. A segment's `attributions` say how far each word or trait spoke for its own verdict,
+    and its `agitation` how far its voice stands out from the rest of its channel, in standard deviations.
     """
 
     predicted: str | float | None = None
