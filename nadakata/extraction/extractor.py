@@ -81,16 +81,18 @@ class Extractor:
 
         for group in in_groups(rows, self.networks, held_length):
             long = {
-                place for place, (_, length) in enumerate(group) if rule and length and rule.applies(*length)
+                index for index, (_, length) in enumerate(group) if rule and length and rule.applies(*length)
             }
             own = [row for row, _ in group]
             splits = self._split(own, long, self._time_words(own, long, request), request)
             pieces = [
-                one for at, row in enumerate(own) for one in (splits[at].rows if at in splits else [row])
+                one
+                for index, row in enumerate(own)
+                for one in (splits[index].rows if index in splits else [row])
             ]
             with closing(self._extract_whole(pieces, request)) as clips:
-                for place in range(len(own)):
-                    yield splits.pop(place).join(clips) if place in splits else next(clips)
+                for index in range(len(own)):
+                    yield splits.pop(index).join(clips) if index in splits else next(clips)
                 next(clips, None)  # Lets its workers end in peace.
 
     def _split(
@@ -100,14 +102,16 @@ class Extractor:
         timed: Mapping[int, ClipFeatures],
         request: ExtractionRequest,
     ) -> dict[int, SplitRow]:
-        def split(place: int) -> SplitRow | None:
-            rule = request.segmentation if place in long else None
-            return split_row(rows[place], timed.get(place), rule, request, self.cache)
+        def split(index: int) -> SplitRow | None:
+            rule = request.segmentation if index in long else None
+            return split_row(rows[index], timed.get(index), rule, request, self.cache)
 
-        if not (places := sorted(long | timed.keys())):
+        if not (indices := sorted(long | timed.keys())):
             return {}
         with ThreadPoolExecutor(self.networks.cores) as threads:
-            return {place: one for place, one in zip(places, threads.map(split, places), strict=True) if one}
+            return {
+                index: one for index, one in zip(indices, threads.map(split, indices), strict=True) if one
+            }
 
     def _time_words(
         self, rows: Sequence[Row], long: set[int], request: ExtractionRequest
@@ -120,11 +124,15 @@ class Extractor:
             return {}
         words = replace(request, word_times=True, features=frozenset())
         given = [
-            at for at, row in enumerate(rows) if row.span and row.text and (request.alignment or at in long)
+            index
+            for index, row in enumerate(rows)
+            if row.span and row.text and (request.alignment or index in long)
         ]
-        timed = dict(zip(given, self._align([rows[at] for at in given], words), strict=True))
-        if not request.audio_features and (free := sorted(at for at in long if rows[at].text is None)):
-            timed |= zip(free, self._extract_whole([rows[at] for at in free], words), strict=True)
+        timed = dict(zip(given, self._align([rows[index] for index in given], words), strict=True))
+        if not request.audio_features and (
+            free := sorted(index for index in long if rows[index].text is None)
+        ):
+            timed |= zip(free, self._extract_whole([rows[index] for index in free], words), strict=True)
         return timed
 
     def _align(self, rows: Sequence[Row], request: ExtractionRequest) -> list[ClipFeatures]:
@@ -139,12 +147,12 @@ class Extractor:
             [one.row for one in located], request, [one.reference for one in located]
         )
         clips = [check_aligned(clip, one) for clip, one in zip(forced, located, strict=True)]
-        if mode == "optional" and (failed := [place for place, clip in enumerate(clips) if clip.error]):
-            untimed = self._extract_whole([rows[place] for place in failed], request)
-            for place, clip in zip(failed, untimed, strict=True):
-                cause = clips[place].error or ""
+        if mode == "optional" and (failed := [index for index, clip in enumerate(clips) if clip.error]):
+            untimed = self._extract_whole([rows[index] for index in failed], request)
+            for index, clip in zip(failed, untimed, strict=True):
+                cause = clips[index].error or ""
                 warnings = (f"{cause}. Its words are not timed.",) if MISFIT in cause else ()
-                clips[place] = replace(clip, warnings=(*clip.warnings, *warnings))
+                clips[index] = replace(clip, warnings=(*clip.warnings, *warnings))
         return clips
 
     def _with_starters(self, clips: Clips, starters: Sequence[Starter]) -> Clips:

@@ -189,9 +189,9 @@ def _compute_spectra(chunks: Sequence[Chunk], networks: Networks) -> None:
         device, threads = networks.device_config.device, networks.threads
         lengths = [len(piece.samples) for _, piece in places]
         for group in in_order(lengths, _SPECTRAL_SECONDS_A_THREAD[device.type] * RATE * threads.count):
-            measured = spectral_frames(settings, [places[place][1] for place in group], device, threads)
-            for place, frames in zip(group, measured, strict=True):
-                places[place][0].append(condense(settings, frames))
+            measured = spectral_frames(settings, [places[index][1] for index in group], device, threads)
+            for index, frames in zip(group, measured, strict=True):
+                places[index][0].append(condense(settings, frames))
 
 
 @contextmanager

@@ -50,21 +50,21 @@ def estimate_seconds(rows: Sequence[Row], stopped: Event) -> np.ndarray:
     """
     seconds, step = np.zeros(len(rows)), max(len(rows) // _HEADERS_READ, 1)
     known: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))  # By extension: bytes and seconds.
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if stopped.is_set():
             break
         if row.span is None or row.error:
             continue
         file = row.span.source
-        if place % step == 0 or file.suffix not in known:
+        if index % step == 0 or file.suffix not in known:
             header = stated_length_of(Row(Span(file)))[0]
             if 0 < header < math.inf:
                 known[file.suffix] += _size(file), header
-                seconds[place] = guess_seconds(row.span, _size(file) / header)
+                seconds[index] = guess_seconds(row.span, _size(file) / header)
                 continue
         size, length = known[file.suffix]
         rate = size / length if length else _BYTES_A_SECOND
-        seconds[place] = guess_seconds(row.span, rate)
+        seconds[index] = guess_seconds(row.span, rate)
     return seconds
 
 

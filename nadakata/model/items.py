@@ -42,10 +42,10 @@ def read_items(
     ):
         raise UsageError("With lists, give one text for each recording, and None where there is none.")
     rows = []
-    for place in range(count):
-        name = f"item {place}"
+    for index in range(count):
+        name = f"item {index}"
         try:
-            rows.append(_row(audios and audios[place], texts and texts[place], shared, name))
+            rows.append(_row(audios and audios[index], texts and texts[index], shared, name))
         except (ClipError, UsageError) as error:
             rows.append(Row(error=str(error) if str(error).startswith(name) else f"{name}: {error}"))
     return rows, True

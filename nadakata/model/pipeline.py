@@ -188,9 +188,9 @@ class Pipeline:
         A starter reads only words, so this is all that it says of how they were spoken.
         """
         spans: dict[tuple[int, int], Span] = {
-            (row, place): segment.span
+            (row, index): segment.span
             for row, clip in enumerate(clips)
-            for place, segment in enumerate(clip.segments)
+            for index, segment in enumerate(clip.segments)
             if len(clip.segments) > 1 and segment.span
         }
         if not spans:
@@ -212,7 +212,7 @@ class Pipeline:
 
 
 def _agitated(prediction: Prediction, row: int, found: Mapping[tuple[int, int], float]) -> Prediction:
-    values = (found.get((row, place), np.nan) for place in range(len(prediction.segments)))
+    values = (found.get((row, index), np.nan) for index in range(len(prediction.segments)))
     segments = tuple(
         replace(one, agitation=None if np.isnan(value) else value)
         for one, value in zip(prediction.segments, values, strict=True)
