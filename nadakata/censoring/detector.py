@@ -16,6 +16,7 @@ from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Word
 from nadakata.extraction.segmenter import cut_windows
+from nadakata.fusion.decision import NOT_COVERED
 from nadakata.io.audio.decoding import stream_audio
 from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
@@ -56,9 +57,13 @@ class Detector:
             return
         spans = (replace(span, channel=one.cut.channel, start=one.start, end=one.end) for one in candidates)
         batches = self._pipeline.predict([Row(one, language=self._language) for one in spans])
-        for one, prediction in zip(candidates, chain.from_iterable(batches), strict=True):
-            if prediction.error:
-                raise ClipError(prediction.error)
+        predictions = list(chain.from_iterable(batches))
+        if error := next((one.error for one in predictions if one.error), None):
+            raise ClipError(error)
+        uncovered = [one.reasons for one in predictions if one.predicted == NOT_COVERED]
+        if uncovered and not any(one.probabilities for one in predictions):
+            raise ClipError(f"{span.source}: {uncovered[0]}, so it cannot be censored")
+        for one, prediction in zip(candidates, predictions, strict=True):
             if (chance := prediction.probabilities.get(self._positive, 0.0)) > self._threshold:
                 yield replace(one.cut, confidence=round(chance, 2))
 

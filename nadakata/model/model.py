@@ -46,10 +46,12 @@ class TrainingAccount(Protocol):
     """How a model's training went. Scoring does without it."""
 
     @property
-    def metrics(self) -> dict[str, Any] | None: ...
+    def metrics(self) -> dict[str, Any] | None:
+        """The content of metrics.json."""
 
     @property
-    def predictions(self) -> "pd.DataFrame | None": ...
+    def predictions(self) -> "pd.DataFrame | None":
+        """The content of predictions.csv."""
 
     def html(self) -> str | None:
         """The report, for a notebook."""
@@ -150,7 +152,7 @@ class Model:
     def score(
         self, inputs: "Inputs", *, stream: bool = False, **keywords: Unpack[ScoreKeywords]
     ) -> "pd.DataFrame | Batches":
-        """`nadakata.score` with this model."""
+        """The table that `nadakata.score` gives with this model."""
         return nadakata.score(inputs, model=self, stream=stream, **keywords)
 
     def configured(

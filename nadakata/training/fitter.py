@@ -45,6 +45,8 @@ _PEAK_ALLOWANCE = 0.02
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
+    """A fitted fusion and its decision rule, with any `warning` about the threshold."""
+
     fused: FusionFit
     rule: DecisionRule
     warning: str | None = None
