@@ -56,7 +56,7 @@ def test_a_stopped_worker_is_replaced_and_its_task_done(quick_looks):
 
 
 @pytest.mark.parametrize(
-    ("patience", "task"),
+    ("timeouts", "task"),
     [(Timeouts(still_seconds=0.3), (time.sleep, 600)), (Timeouts(cpu_seconds=0.3), (sum, range(10**15)))],
 )
 def test_a_task_that_always_hangs_fails_alone(quick_looks, timeouts, task):
