@@ -330,10 +330,7 @@ def test_several_inputs_join_by_role(tmp_path, monkeypatch):
     manifest = read_inputs(["sub/m.csv", "b.wav", frame], SheetOptions())
     assert list(manifest.table) == ["File", "Label", "text", "n"]
     assert manifest.files == [".\\x\\a.wav", "b.wav", None]
-    assert [span.source for row in manifest.rows for span in SPANS(row)] == [
-        tmp_path / "sub/x/a.wav",
-        tmp_path / "b.wav",
-    ]
+    assert [row.source for row in manifest.rows] == [tmp_path / "sub/x/a.wav", tmp_path / "b.wav", None]
     assert ([row.label for row in manifest.rows], str(manifest.table["n"][2])) == (
         ["toxic", None, "toxic"],
         "7",

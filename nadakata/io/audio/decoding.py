@@ -20,8 +20,6 @@ _LEAD_IN_SECONDS = 0.5  # for the codec and the resampler to settle
 _LEAD_OUT_SECONDS = 0.05
 # Some programs save floats on the scale of 32-bit integers. Larger ones overflow when they are squared.
 _LARGEST_SAMPLE = 2.0**32
-
-
 _HELD_BLOCKS = 5  # A stereo recording of up to so many minutes is decoded once, whatever its channels hold.
 
 
