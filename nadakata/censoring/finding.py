@@ -144,6 +144,7 @@ class CutFinder:
         return cuts
 
     def read_whole(self, target: CensorTarget) -> bool:
+        """Whether all of a recording was decoded, so that a copy of it holds nothing unchecked."""
         return not any(one.is_cut_short for one in self._transcribed[target])
 
     def _further_cuts(self, target: CensorTarget, track: int, channels: int) -> list[Cut]:

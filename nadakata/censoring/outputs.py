@@ -118,6 +118,8 @@ def _spread(targets: list[CensorTarget], folder: Path) -> None:
 
 
 class _SpectralMatch(NamedTuple):
+    """What comparing an output with its source shows."""
+
     same_recording: bool
     other_cuts: bool  # Sound is missing outside the cuts, or is left inside them.
 

@@ -114,7 +114,10 @@ def _overlaps(rows: pd.DataFrame) -> Iterator[tuple[int, int]]:
 
 
 def _report(kind: _DuplicateKind, rows: pd.DataFrame, firsts: pd.Series, survey: Survey) -> Iterator[Finding]:
-    """`firsts` names each row's group by its first row. A group's rows are listed together."""
+    """The findings on one kind of copy.
+
+    `firsts` names each row's group by its first row. A group's rows are listed together.
+    """
     firsts = firsts[firsts.duplicated(keep=False)].sort_index().sort_values(kind="stable")
     ties = ["" if index == first else f"{kind.verb} {survey.name(first)}" for index, first in firsts.items()]
     remarks = pd.Series(ties, firsts.index, dtype=object)

@@ -37,8 +37,8 @@ _MOST_MATRICES, _MOST_CELLS = 24, 4000
 
 def comparison_page(figures: Figures) -> Report:
     """The page, with its plots."""
-    measures = measures_in(figures)
-    headline = measures[figures["metric"]]
+    formats = measures_in(figures)
+    headline = formats[figures["metric"]]
     return report(
         "comparison.html",
         figures=figures,
@@ -46,9 +46,9 @@ def comparison_page(figures: Figures) -> Report:
         finding=finding(figures),
         sources_finding=sources_finding(figures),
         kinds=KINDS,
-        measures={key: measures[key] for key in list(measures)[:3]},
+        measures={key: formats[key] for key in list(formats)[:3]},
         headline=headline,
-        plots=_plots(figures, measures, KINDS),
+        plots=_plots(figures, formats, KINDS),
     )
 
 
@@ -112,11 +112,9 @@ def _listed(names: list[str], word: str = "or") -> str:
     return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _plots(
-    figures: Figures, measures: Mapping[str, MetricFormat], kinds: Mapping[str, str]
-) -> dict[str, Any]:
+def _plots(figures: Figures, formats: Mapping[str, MetricFormat], kinds: Mapping[str, str]) -> dict[str, Any]:
     key, classes = figures["metric"], figures["classes"]
-    metric, main = measures[key], figures["validations"][figures["main"]]
+    metric, main = formats[key], figures["validations"][figures["main"]]
     results = main["results"]
     guess = ReferenceLine(main["baseline"]["value"], f"always the {'commonest class' if classes else 'mean'}")
     behind = replace(metric.axis, name=f"{metric.name} minus the best recipe's", unit=metric.difference_unit)
@@ -143,7 +141,7 @@ def _plots(
             reference=ReferenceLine(0, f"as good as {next(iter(results), '')}"),
         ),
         "sources": dots("Words, voice or both", _best_first(sources), metric.axis, reference=guess),
-        "validations": list(_by_validation(figures, measures)),
+        "validations": list(_by_validation(figures, formats)),
         "speakers": dots(
             "Ignoring speakers", mixed, metric.axis, legend=("speakers apart", "speakers ignored")
         ),
@@ -164,10 +162,10 @@ def _best_first(named: Mapping[str, Any]) -> list[Estimate]:
     ]
 
 
-def _by_validation(figures: Figures, measures: Mapping[str, MetricFormat]) -> Iterator[Plot]:
+def _by_validation(figures: Figures, formats: Mapping[str, MetricFormat]) -> Iterator[Plot]:
     """The headline figure, and the core paper's: the positive class's F1, or else the macro-F1."""
     key, positive = figures["metric"], figures["positive"]
-    paths = {measures[key].axis: [key]}
+    paths = {formats[key].axis: [key]}
     if figures["classes"] and len(figures["validations"]) > 1:
         paths[PlotAxis(f"F1 of {positive}" if positive else "Macro-F1", "%")] = (
             ["classes", positive, "f1"] if positive else ["macro_f1"]
@@ -184,7 +182,7 @@ def _by_validation(figures: Figures, measures: Mapping[str, MetricFormat]) -> It
             [name.replace("one-", "one ") for name in schemes],
             axis,
             titles=("Recipe", "Validation"),
-            higher_is_better=measures[key].higher_is_better,
+            higher_is_better=formats[key].higher_is_better,
         )
 
 

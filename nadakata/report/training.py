@@ -78,7 +78,7 @@ def _plots(
     }
     # A speaker may have few of the classes, and then UARs cannot be set side by side.
     plain = "accuracy" if classes else key
-    measures, speakers = formats_of(metrics), metrics.get("by_speaker")
+    formats, speakers = formats_of(metrics), metrics.get("by_speaker")
     return {
         "curves": {
             name: training_curves(name, history)
@@ -86,7 +86,7 @@ def _plots(
             if history
         },
         "speakers": speakers
-        and _by("speaker", speakers, plain, measures[plain], systems[FUSION], ordered=True),
+        and _by("speaker", speakers, plain, formats[plain], systems[FUSION], ordered=True),
         "columns": {
             name: _by(name, table, key, headline, systems[FUSION], ordered=False)
             for name, table in metrics.get("by_column", {}).items()

@@ -30,7 +30,7 @@ Respell = Callable[[str], str]
 def classify(
     checkpoint: Checkpoint, texts: Sequence[str], respell: Respell | None, networks: Networks, cache: Cache
 ) -> list[Verdict]:
-    """Each text's log-odds and effects. `respell` gives what the classifier reads for a written word."""
+    """Each text's log-odds and attributions. `respell` gives what the classifier reads for a written word."""
     precision = choose_precision(networks.machine.device, networks.machine.precision)
     model = checkpoint.digest, checkpoint.settings("config.json"), precision
     method = cache_key("text classifier", _VERSION, *model, respell is not None)

@@ -21,6 +21,7 @@ class Counts:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and terms."""
         return self.matrix.shape
 
     def __len__(self) -> int:

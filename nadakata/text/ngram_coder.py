@@ -141,7 +141,7 @@ class NgramCoder:
         return matrix
 
     def fit_transform(self, X: Iterable[Text] | Counts, y: object = None) -> sparse.csr_matrix:
-        """`fit` and `transform`, counting the texts once."""
+        """Fit and transform, counting the texts once."""
         counts = self._counted(X)
         return self.fit(counts).transform(counts)
 

@@ -12,6 +12,8 @@ _SHADES, _SHADE_WIDTH = 10, 14
 
 @dataclass(frozen=True)
 class _Cell:
+    """One cell of a grid: its text, and the colour and depth of its shade."""
+
     text: str
     colour: str = "right"
     depth: float = 0.0
