@@ -10,6 +10,7 @@ from nadakata.heads.networks.catalogue import NetworkPart
 from nadakata.io.options import read_options
 from nadakata.model.branch import BranchInput
 from nadakata.recipes.files import built_in, read_recipe, recipe_text
+from nadakata.recipes.request import request_of
 from nadakata.training.branch_fitting import FitContext, fit_branch
 from nadakata.training.corpus import read_corpus
 
@@ -57,6 +58,8 @@ def test_every_system_of_the_papers_is_built_in():
 
 @pytest.mark.parametrize("name", built_in())
 def test_trains_saves_loads_and_scores(name, calls, tmp_path):
+    if request_of(read_recipe(name)[1]).word_times:  # Timing the words is most of the work.
+        calls = calls.groupby(["speaker", "label"]).head(1)
     (file := tmp_path / "recipe.toml").write_text(recipe_text(shrunk(name, epochs=2)))
     trained = nadakata.train(calls, recipe=file, out=tmp_path / "model", **RUN)
     model = nadakata.load(tmp_path / "model")

@@ -109,6 +109,14 @@ def test_a_split_column_replaces_cross_validation():
     np.testing.assert_allclose(model.score(table[table.split == "test"]).p_toxic, model.predictions.p_toxic)
 
 
+def test_a_prediction_has_one_score_and_a_direction_for_its_attributions(model):
+    numbers = nadakata.train(sheet().assign(label=[1, 5] * 20), task="regression")
+    for trained, expected in ((model, (0, 1)), (numbers, (1, 5))):
+        pipeline = nadakata.Pipeline(trained)
+        scores, rises = zip(*map(pipeline.model.score_of, pipeline(text=list(sheet(2).text))), strict=True)
+        assert scores == pytest.approx(expected, abs=0.3) and rises == (False, True)
+
+
 def test_regression_has_no_probabilities(tmp_path):
     nadakata.train(sheet().assign(label=[1, 5] * 20), task="regression", out=tmp_path)
     scores = nadakata.load(tmp_path).score(sheet(2)[["text"]])
