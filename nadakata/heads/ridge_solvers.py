@@ -100,7 +100,7 @@ def solve_ridge(X: np.ndarray, targets: np.ndarray, weights: np.ndarray, alpha: 
     scikit-learn's solvers hold the matrix three times over, and take a time that grows with the square of the
     rows until there are as many of those as columns: 12,288 for the voice branch.
     """
-    design = _DesignMatrix(X, weights)
+    design = _CentredMatrix(X, weights)
     target_mean = np.average(targets, axis=0, weights=weights)
     wanted = design.roots * (targets - target_mean)
     affordable = _steps_for_one_factoring(min(X.shape), targets.shape[1])
@@ -122,7 +122,7 @@ def _steps_for_one_factoring(shorter_side: int, outputs: int) -> int:
     return shorter_side // (40 if outputs == 1 else 120 + 3 * outputs)
 
 
-class _DesignMatrix:
+class _CentredMatrix:
     """Stands for the matrix `roots * (X - mean)`, without making it."""
 
     def __init__(self, X: np.ndarray, weights: np.ndarray) -> None:
@@ -147,7 +147,7 @@ class _DesignMatrix:
         return (weighted.T @ self._X).T - np.outer(self.mean, weighted.sum(axis=0))
 
 
-def _factor(design: _DesignMatrix, wanted: np.ndarray, alpha: float, dtype: np.dtype) -> np.ndarray:
+def _factor(design: _CentredMatrix, wanted: np.ndarray, alpha: float, dtype: np.dtype) -> np.ndarray:
     """The slopes by Cholesky's method, on the products of the rows or of the columns, whichever are fewer."""
     (rows, columns), side = design.shape, min(design.shape)
     by_rows = rows < columns
@@ -166,7 +166,7 @@ def _factor(design: _DesignMatrix, wanted: np.ndarray, alpha: float, dtype: np.d
     return design.transposed_times(solved(wanted)) if by_rows else solved(design.transposed_times(wanted))
 
 
-def _iterate(design: _DesignMatrix, wanted: np.ndarray, alpha: float, most_steps: int) -> np.ndarray | None:
+def _iterate(design: _CentredMatrix, wanted: np.ndarray, alpha: float, most_steps: int) -> np.ndarray | None:
     """The slopes by conjugate gradients on the dual form. None if alpha is too small to converge soon.
 
     SciPy's take one output at a time, and each would read the whole matrix again.
@@ -190,7 +190,7 @@ def _iterate(design: _DesignMatrix, wanted: np.ndarray, alpha: float, most_steps
     return None
 
 
-def _preconditioner(design: _DesignMatrix, alpha: float) -> Callable[[np.ndarray], np.ndarray]:
+def _preconditioner(design: _CentredMatrix, alpha: float) -> Callable[[np.ndarray], np.ndarray]:
     """Levels the strongest directions, as found in the span of some landmark rows (Nyström's method)."""
     count = min(min(design.shape) // 12, _MOST_LANDMARKS)
     landmarks = design.block(np.random.default_rng(0).choice(design.shape[0], count, replace=False))

@@ -39,7 +39,7 @@ _DIGITS_ALLOWANCE = 1.5  # In nats.
 
 
 @dataclass(eq=False)
-class _Window:
+class _DecodedWindow:
     """One window on its way through the recognizer, with the encoder's `output` and its best `hypothesis`.
 
     `request` comes to name one language, while `asked` and its `first` hypothesis stay as they were.
@@ -130,7 +130,7 @@ class Whisper:
         results |= {one: [segment, *unwritten.get(one, ())] for one, segment in segments.items()}
         return [results[one] if one in results else _unwritten(one.request) for one in windows]
 
-    def _first_pass(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[_Window]:
+    def _first_pass(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[_DecodedWindow]:
         """Decode each window greedily, choosing among its expected languages.
 
         Where those include `ANY_OTHER` and a window is plainly in another language, that one is added for
@@ -141,7 +141,7 @@ class Whisper:
             for one in requests
         ]
         found = self._engine.decode(expected, outputs, self._tail)
-        windows = [_Window(*parts) for parts in zip(expected, outputs, found, strict=True)]
+        windows = [_DecodedWindow(*parts) for parts in zip(expected, outputs, found, strict=True)]
 
         added: dict[int, set[str]] = defaultdict(set)
         for request, one in zip(requests, windows, strict=True):
@@ -155,7 +155,7 @@ class Whisper:
             if (others := added[one.asked.recording])
         ]
         widened = {
-            one: _Window(replace(one.asked, languages=fields["languages"]), one.output, hypothesis)
+            one: _DecodedWindow(replace(one.asked, languages=fields["languages"]), one.output, hypothesis)
             for (one, fields), hypothesis in zip(changes, self._decode_with(changes), strict=True)
         }
         return [widened.get(one, one) for one in windows]
@@ -163,24 +163,24 @@ class Whisper:
     def _encode_and_transcribe(self, requests: Sequence[AsrRequest]) -> list[list[Segment]]:
         return self._transcribe(requests, self._engine.outputs(requests, self._tail)) if requests else []
 
-    def _is_speech(self, one: _Window) -> bool:
+    def _is_speech(self, one: _DecodedWindow) -> bool:
         has_words = bool(letters_of(self._text(one.hypothesis)))  # Not just "♪♪" or "...".
         return has_words and hallucinations.is_speech(
             one.hypothesis, one.request, has_no_speech_token=self._has_no_speech_token
         )
 
-    def _is_poor(self, one: _Window) -> bool:
+    def _is_poor(self, one: _DecodedWindow) -> bool:
         """Whether full padding may help. An unsure sub-window has had a beam search instead."""
         return not self._is_speech(one) or (
             hallucinations.is_unsure(one.hypothesis) and not one.asked.prior_language
         )
 
-    def _settle_languages(self, windows: Sequence[_Window]) -> None:
+    def _settle_languages(self, windows: Sequence[_DecodedWindow]) -> None:
         """Give each window one language. In a close call it is decoded in both, and the texts are weighed."""
         recordings = defaultdict(list)
         for one in windows:
             recordings[one.asked.recording, one.asked.languages].append(one)
-        candidates: dict[_Window, dict[str, float]] = {}
+        candidates: dict[_DecodedWindow, dict[str, float]] = {}
         for group in recordings.values():
             prior_language = recording_language([one.detection for one in group])
             candidates |= {
@@ -195,11 +195,11 @@ class Whisper:
             language = choose_language(odds, confidences, one.asked.speech_seconds)
             one.request, one.hypothesis = replace(one.request, languages=(language,)), decoded[one, language]
 
-    def _try_beam_search(self, windows: Sequence[_Window]) -> None:
+    def _try_beam_search(self, windows: Sequence[_DecodedWindow]) -> None:
         """Take a beam search's text where it is likelier. Sub-windows lack context, so greedy choices err."""
         engine = self._engine
 
-        def run(one: _Window) -> Tokens | None:
+        def run(one: _DecodedWindow) -> Tokens | None:
             tree, most = engine.tree(one.output, self._tail), 2 * len(one.hypothesis.log_probs)
             return beam_search(tree, engine.vocabulary, one.hypothesis.language, most)
 
@@ -211,13 +211,13 @@ class Whisper:
         for (one, _), found in zip(changes, self._decode_with(changes), strict=True):
             one.hypothesis = max(one.hypothesis, found, key=hallucinations.confidence)
 
-    def _try_digits(self, windows: Sequence[_Window]) -> None:
+    def _try_digits(self, windows: Sequence[_DecodedWindow]) -> None:
         """Said one by one, a digit is easily taken for a word: "A. 9. 2." Take digits if they fit as well."""
         engine = self._engine
         counts = {one: lone_words(self._text(one.hypothesis), len(one.request.phrases)) for one in windows}
         due = [one for one in windows if counts[one]]
 
-        def run(one: _Window) -> str:
+        def run(one: _DecodedWindow) -> str:
             tree = engine.tree(one.output, self._tail)
             return likeliest_digits(tree, engine.vocabulary, one.hypothesis.language, counts[one])
 
@@ -226,7 +226,7 @@ class Whisper:
             if sum(one.hypothesis.log_probs) - sum(digits.log_probs) <= _DIGITS_ALLOWANCE:
                 one.hypothesis = digits
 
-    def _transcribe_halves(self, windows: Sequence[_Window]) -> dict[_Window, list[Segment]]:
+    def _transcribe_halves(self, windows: Sequence[_DecodedWindow]) -> dict[_DecodedWindow, list[Segment]]:
         """Transcribe each window as two, cut at a pause."""
         halves = iter(
             self._encode_and_transcribe([half for one in windows for half in one.for_subwindows.halves()])
@@ -234,8 +234,8 @@ class Whisper:
         return {one: next(halves) + next(halves) for one in windows}
 
     def _transcribe_subwindows(
-        self, windows: Sequence[_Window]
-    ) -> tuple[dict[_Window, list[Segment]], dict[_Window, list[Segment]]]:
+        self, windows: Sequence[_DecodedWindow]
+    ) -> tuple[dict[_DecodedWindow, list[Segment]], dict[_DecodedWindow, list[Segment]]]:
         """Transcribe alone what may have been passed over or translated. If that adds words, the rest is too.
 
         Returns the segments of the windows that were divided, and the unwritten speech of the others.
@@ -251,7 +251,7 @@ class Whisper:
         }
         decoded: dict[SubWindow, list[Segment]] = {}
 
-        def transcribe_some(owners: Sequence[_Window], *, suspect: bool) -> None:
+        def transcribe_some(owners: Sequence[_DecodedWindow], *, suspect: bool) -> None:
             due = [
                 subwindow
                 for one in owners
@@ -292,7 +292,7 @@ class Whisper:
             },
         )
 
-    def _pad_in_full(self, windows: Sequence[_Window]) -> list[_Window]:
+    def _pad_in_full(self, windows: Sequence[_DecodedWindow]) -> list[_DecodedWindow]:
         """Take what Whisper writes with its usual 30 s, unless that loses its place. Returns who took it."""
         taken = []
         for first in range(0, len(windows) if self._tail else 0, _PADDED_AT_ONCE):
@@ -305,7 +305,7 @@ class Whisper:
                     taken.append(one)
         return taken
 
-    def _respell(self, windows: Sequence[_Window], hints: Hints) -> None:
+    def _respell(self, windows: Sequence[_DecodedWindow], hints: Hints) -> None:
         """Take the respellings that the `hints` propose, where they are nearly as likely."""
         plain = {one: self._text(one.hypothesis) for one in windows}
         primed = [(one, {"context": context}) for one in windows if (context := hints.context(plain[one]))]
@@ -325,17 +325,17 @@ class Whisper:
             one.request = replace(one.request, text=respell(plain[one], changes))
         self._decode_again(list(accepted))
 
-    def _with_keyword_hits(self, results: dict[_Window, Segment]) -> dict[_Window, Segment]:
+    def _with_keyword_hits(self, results: dict[_DecodedWindow, Segment]) -> dict[_DecodedWindow, Segment]:
         engine = self._engine
 
-        def run(one: _Window) -> Segment:
+        def run(one: _DecodedWindow) -> Segment:
             tree, result = engine.tree(one.output, self._tail), results[one]
             keyword_hits = spot_keywords(tree, engine.vocabulary, one.request, one.hypothesis, result.words)
             return replace(result, keyword_hits=keyword_hits)
 
         return dict(zip(results, engine.threads.map(run, list(results)), strict=True))
 
-    def _with_omissions(self, results: dict[_Window, Segment]) -> dict[_Window, Segment]:
+    def _with_omissions(self, results: dict[_DecodedWindow, Segment]) -> dict[_DecodedWindow, Segment]:
         """Keyword spotting must see every word, so what was passed over is transcribed by itself."""
         subwindows = [
             (one, subwindow) for one in results for subwindow in omitted(one.request, results[one].words)
@@ -346,16 +346,16 @@ class Whisper:
             results[one] = joined([results[one], *(segment for segment in found if segment.words)])
         return results
 
-    def _decode_with(self, changes: Sequence[tuple[_Window, dict[str, Any]]]) -> list[Hypothesis]:
+    def _decode_with(self, changes: Sequence[tuple[_DecodedWindow, dict[str, Any]]]) -> list[Hypothesis]:
         """Decode windows again from the encoder's output, with some fields of their requests changed."""
         requests = [replace(one.request, **fields) for one, fields in changes]
         return self._engine.decode(requests, [one.output for one, _ in changes], self._tail)
 
-    def _decode_again(self, windows: Sequence[_Window]) -> None:
+    def _decode_again(self, windows: Sequence[_DecodedWindow]) -> None:
         for one, hypothesis in zip(windows, self._decode_with([(one, {}) for one in windows]), strict=True):
             one.hypothesis = hypothesis
 
-    def _segment(self, one: _Window) -> Segment:
+    def _segment(self, one: _DecodedWindow) -> Segment:
         hypothesis, engine = one.hypothesis, self._engine
         if one.timed is None or one.timed[0] is not hypothesis:
             words = time_words(hypothesis, engine.vocabulary, one.request, self._attention_lag)
