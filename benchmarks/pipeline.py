@@ -43,8 +43,8 @@ def arrays():
     clocked(SpeechDetector, "__call__", networks)
     alone, seconds = timed(lambda: [pipeline(clip, sample_rate=RATE) for clip in clips])
     print(
-        f"{CLIPS} arrays of {sum(map(len, clips)) / RATE / CLIPS:.1f} s, one a call: {1000 * seconds / CLIPS:.0f} ms "
-        f"each, {seconds / networks[0]:.3f} times the networks' time"
+        f"{CLIPS} arrays of {sum(map(len, clips)) / RATE / CLIPS:.1f} s, one a call: "
+        f"{1000 * seconds / CLIPS:.0f} ms each, {seconds / networks[0]:.3f} times the networks' time"
     )
     pairs = zip(alone, pipeline(files.tolist()), strict=True)
     gap = max(abs(one.probabilities["toxic"] - other.probabilities["toxic"]) for one, other in pairs)
@@ -57,9 +57,7 @@ def texts():
         pipeline = nadakata.Pipeline(name, language="id")
         pipeline(text="Selamat pagi.")
         times = [1000 * timed(lambda: pipeline(text=text))[1] for text in tweets]  # noqa: B023
-        print(
-            f"{name}, {TEXTS} new tweets, one a call: median {median(times):.2f} ms, mean {sum(times) / TEXTS:.2f} ms"
-        )
+        print(f"{name}, a tweet a call: median {median(times):.2f} ms, mean {sum(times) / TEXTS:.2f} ms")
 
 
 if __name__ == "__main__":

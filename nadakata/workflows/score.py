@@ -97,7 +97,7 @@ def score(
     groups = None if out is None or by is None else _groups_output(out, by)
     guard.check([groups] if groups else [])
     pipeline = Pipeline.for_command(trained, settings)
-    stretches: list[list[ScoredSegment]] = []
+    shown: list[list[ScoredSegment]] = []
 
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         waiting = iter(rows)
@@ -109,7 +109,7 @@ def score(
                 for one in batch:
                     done(one.warnings)
                     if report is not None:
-                        stretches.append(scored_segments(next(waiting), one, trained))
+                        shown.append(scored_segments(next(waiting), one, trained))
                 yield [
                     RowResult([lines.of_row(one), *(lines.of_segments(one) if segments else ())], one.error)
                     for one in batch
@@ -129,9 +129,7 @@ def score(
             return scores
         by_row = ScoreTable(finished, lines, segments=False) if segments else table
         results = by_row.results(finished, None if report else ["predicted", *number_columns(trained)])
-        scored = ScoredRows(
-            manifest, target, list(description.recipe.branches), trained.name, results, stretches
-        )
+        scored = ScoredRows(manifest, target, list(description.recipe.branches), trained.name, results, shown)
         rates = None if by is None else group_rates(scored, by)
         if rates is not None:
             scores.attrs["by"] = records(rates)
