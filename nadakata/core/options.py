@@ -1,7 +1,7 @@
 """The options that commands share: as users give them, and sorted by whom they concern."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
@@ -86,7 +86,7 @@ class Options:
 
     sheet: SheetOptions = SheetOptions()
     asr: AsrOptions = AsrOptions()
-    machine: Machine = Machine()
+    machine: Machine = field(default_factory=Machine)
     cache: bool = True
     progress: bool = True
     overwrite: bool = False
