@@ -97,7 +97,7 @@ def _plots(
     metric: MetricFormat,
     share: MetricFormat,
 ) -> dict[str, Plot]:
-    """`features` and `groups` are those that the page shows, and `share` writes an importance."""
+    """The plots of the `features` and `groups` that the page shows. `share` writes an importance."""
     axis = PlotAxis(
         "Importance: error added by permuting, as a share of guessing's error",
         "%",

@@ -4,7 +4,7 @@ from nadakata.report.review.rows import largest_attributions, word_weights
 
 
 @pytest.mark.parametrize(
-    ("words", "effects", "weights"),
+    ("words", "attributions", "weights"),
     [
         (["Ass, ", "a ", "class ", "assistant"], {'"ass"': 1, "louder": 5}, [1, 0, 0, 0]),
         (["pay\n", "now ", "or ", "pay"], {'"Pay  now"': 2, '"or"': -0.5}, [1, 1, -0.5, 0]),
@@ -14,9 +14,9 @@ from nadakata.report.review.rows import largest_attributions, word_weights
         ([], {'"absent"': 1}, []),
     ],
 )
-def test_words_take_the_effects_of_the_phrases_that_hold_them(words, attributions, weights):
+def test_words_take_the_attributions_of_the_phrases_that_hold_them(words, attributions, weights):
     assert word_weights(words, attributions) == weights
 
 
-def test_the_largest_effects_are_listed_from_raising_to_lowering():
+def test_the_largest_attributions_are_listed_from_raising_to_lowering():
     assert largest_attributions({"a": -3, "b": 0.1, "c": 1.234, "d": 2}) == [("d", 2), ("c", 1.23), ("a", -3)]
