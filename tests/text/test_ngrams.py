@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 from nadakata.core.errors import UsageError
@@ -171,9 +172,9 @@ def test_macro_f1_over_five_folds(data, sheet, least):
     labels = pd.factorize(table.label)[0]
     sets = [NgramFeatures(ngrams=(1, 2)), NgramFeatures(unit="char", ngrams=(2, 5), min_df=2)]
     counted = [(features, features.count(table.text)) for features in sets]
-    head = LogisticRegression(C=5)
-    if labels.max() == 1:
-        head.set_params(solver="liblinear", dual=True, tol=0.01, random_state=0)
+    head = OneVsRestClassifier(
+        LogisticRegression(C=5, solver="liblinear", dual=True, tol=0.01, random_state=0)
+    )
     predicted = np.empty_like(labels)
     for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(labels, labels):
         head.fit(

@@ -119,6 +119,7 @@ def test_any_text_gives_tokens_in_order(text, language, steps):
     tokens = tokenize(text, language, steps)
     assert all(token.form and token.stem and 0 <= token.start < token.end <= len(text) for token in tokens)
     assert [token.start for token in tokens] == sorted(token.start for token in tokens)
+    assert tokenize(f"{text} bodoh", language, steps)[-1].form == "bodoh"
 
 
 def test_text_features_never_import_torch():
