@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from nadakata.io.result_folder import PAGE
 from nadakata.report.plots import Plot
 from nadakata.report.plots.drawing import COLOURS
 
@@ -32,6 +31,8 @@ class Report:
 
     def write(self, folder: Path) -> None:
         """Write the page and its plots into the draft that `atomic_folder` gives."""
+        from nadakata.io.result_folder import PAGE  # It imports pandas.
+
         (folder / PAGE).write_text(self.html, encoding="utf-8", errors="replace")
         for name, plot in self.plots.items():
             (folder / name).parent.mkdir(exist_ok=True)

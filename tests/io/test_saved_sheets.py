@@ -306,6 +306,11 @@ def test_joined_files_have_one_header(saved, name, text, labels):
     assert [(row.text, row.label) for row in rows(saved(text, name))] == list(zip("ab", labels, strict=True))
 
 
+def test_a_byte_order_mark_inside_a_quoted_cell_begins_no_joined_file(saved):
+    text = "a\n\ufefftext,label\nb"
+    assert [row.text for row in rows(saved(f'text,label\n"{text}",x\n'))] == [text]
+
+
 def test_a_joined_file_with_other_columns_is_refused(saved):
     with pytest.raises(UsageError, match="line 3: a second header has the column 'speaker'"):
         rows(saved("text,label\na,x\ntext,speaker\nb,Budi\n"))

@@ -1,7 +1,7 @@
 """CSV and its kin, whatever the separator. A line that would shift the columns is refused."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -45,17 +45,26 @@ def _find_layout(top: list[str], expected: frozenset[str]) -> tuple[HeaderCandid
     return max(layouts, key=lambda layout: (layout[0].known, layout[0].filled), default=None)
 
 
-def _lines_from(path: Path, first: int) -> Iterator[str]:
-    """`first` is the header. Where it follows a BOM it begins a joined file, and is made blank."""
+def _lines_from(path: Path, first: int, in_cell: Callable[[], bool] = lambda: False) -> Iterator[str]:
+    """The lines from the header on. After a BOM, the header begins a joined file, and is made blank.
+
+    `in_cell` says whether the next line goes on with a quoted cell, in which a BOM is the user's text.
+    """
     lines = islice(read_lines(path), first - 1, None)
     yield (header := next(lines, "\n").removeprefix(BOM))
     for line in lines:
-        yield line if line[0] != BOM else "\n" if line[1:].casefold() == header.casefold() else line[1:]
+        if line[0] != BOM or in_cell():
+            yield line
+        else:
+            yield "\n" if line[1:].casefold() == header.casefold() else line[1:]
 
 
 def _records(path: Path, first: int, separator: str, spaced: bool) -> Iterator[Record]:
-    reader = csv.reader(_lines_from(path, first), delimiter=separator, skipinitialspace=spaced, strict=True)
-    line = first
+    def in_cell() -> bool:
+        return first + reader.line_num > line
+
+    lines, line = _lines_from(path, first, in_cell), first
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
     try:
         for cells in reader:
             yield line, cells
