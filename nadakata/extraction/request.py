@@ -15,7 +15,7 @@ from nadakata.acoustic.settings import (
     TextEncoder,
     Voice,
 )
-from nadakata.acoustic.transforms.settings import Augmentation, Preparation
+from nadakata.acoustic.transforms.settings import AudioPreparation, Augmentation
 from nadakata.asr.recognizer import lower_depth
 from nadakata.core.errors import UsageError
 from nadakata.core.settings import Positive, Settings
@@ -45,7 +45,7 @@ class FeatureSpec:
     """
 
     settings: FeatureSettings
-    preparation: Preparation | None = None
+    preparation: AudioPreparation | None = None
     augmentation: Augmentation | None = None
     copy: int = 0
 

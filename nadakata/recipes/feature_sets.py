@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from nadakata.acoustic import prosody_sets
 from nadakata.acoustic.settings import STATISTICS, Contours, FeatureSettings, Framed, Layered, Prosody
-from nadakata.acoustic.transforms.settings import Preparation
+from nadakata.acoustic.transforms.settings import AudioPreparation
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Settings
@@ -40,9 +40,9 @@ def read_extractor(given: Table, others: Sequence[str] = ()) -> FeatureSettings:
     return _checked(EXTRACTORS[name], table | {"name": name}, f"The feature set {name}")
 
 
-def read_preparation(given: Table | None) -> Preparation | None:
+def read_preparation(given: Table | None) -> AudioPreparation | None:
     """The audio's preparation, from a table as in a recipe."""
-    return None if given is None else _checked(Preparation, _table(given), "The preparation")
+    return None if given is None else _checked(AudioPreparation, _table(given), "The preparation")
 
 
 def as_vector(extractor: FeatureSettings) -> FeatureSettings:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from nadakata.acoustic.settings import FeatureSettings, Framed, Layered
-from nadakata.acoustic.transforms.settings import Augmentation, Preparation
+from nadakata.acoustic.transforms.settings import AudioPreparation, Augmentation
 from nadakata.core import limits
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.settings import Count, Settings
@@ -43,7 +43,7 @@ class BranchRecipe(Settings):
 
     features: Annotated[list[FeatureSetting], Field(min_length=1)]
     head: HeadSetting
-    prepare: Preparation | None = None
+    prepare: AudioPreparation | None = None
     augment: Augmentation | None = None
     oversample: Literal["smote", "adasyn"] | None = None
     keep: Count | None = None
@@ -323,7 +323,7 @@ def _owner(path: list[Any]) -> type[Settings]:
         case ["branches", _]:
             return BranchRecipe
         case ["branches", _, "prepare"]:
-            return Preparation
+            return AudioPreparation
         case ["branches", _, "augment"]:
             return Augmentation
         case ["branches", _, "features", _, name, *_]:

@@ -9,7 +9,7 @@ from scipy import signal
 from nadakata.acoustic.prosody import measure
 from nadakata.acoustic.transforms.augmentation import Augmenter, warp
 from nadakata.acoustic.transforms.preparation import transform_blocks
-from nadakata.acoustic.transforms.settings import Augmentation, Preparation
+from nadakata.acoustic.transforms.settings import AudioPreparation, Augmentation
 from nadakata.core.audio import RATE, Audio
 
 
@@ -22,7 +22,7 @@ def hiss(seconds, level):
 
 
 def prepared(*blocks, **settings):
-    return np.concatenate(list(transform_blocks(iter(blocks), Preparation(**settings), None)))
+    return np.concatenate(list(transform_blocks(iter(blocks), AudioPreparation(**settings), None)))
 
 
 def copies(samples, count=20, **settings):
@@ -116,7 +116,7 @@ def test_a_share_of_the_copies_goes_down_a_telephone():
 
 @given(st.integers(1, 3000), st.sampled_from([0, 1e-7, 0.1, 30]), st.integers(0, 1000), st.booleans())
 def test_any_clip_survives_every_step(length, level, seed, cut):
-    preparation = Preparation(
+    preparation = AudioPreparation(
         rate=8000, reduce_noise=True, speech_only=True, trim=True, onset=True, seconds=0.1 if cut else None
     )
     most = {"stretch": 0.5, "pitch_semitones": 12, "gain_db": 20, "shift_seconds": 1, "telephone": 0.5}

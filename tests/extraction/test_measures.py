@@ -8,7 +8,7 @@ import pytest
 
 from nadakata.acoustic import prosody
 from nadakata.acoustic import settings as ex
-from nadakata.acoustic.transforms.settings import Augmentation, Preparation
+from nadakata.acoustic.transforms.settings import AudioPreparation, Augmentation
 from nadakata.core.audio import RATE
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row, Span
@@ -49,7 +49,7 @@ def measured(audio, *measures, **options):
 
 def test_all_measures_share_one_decoding_and_contours_share_praat(file, calls):
     decodings, analyses = calls(chunks, "stream_audio"), calls(prosody, "measure")
-    cut = FeatureSpec(ex.Mfcc(), Preparation(seconds=0.5))
+    cut = FeatureSpec(ex.Mfcc(), AudioPreparation(seconds=0.5))
     copy = FeatureSpec(ex.LogMel(), None, Augmentation(), 1)
     first = measured(file, cut, copy, MEL, CONTOURS, PROSODY)
     np.testing.assert_equal(measured(file, cut, copy, MEL, CONTOURS, PROSODY), first)
@@ -63,7 +63,7 @@ def test_spectral_measures_need_no_voice_detector(file, calls):
 
 
 def test_a_recording_too_long_to_hold_gives_the_same(file, monkeypatch):
-    measures = MEL, CONTOURS, FeatureSpec(ex.Mfcc(), Preparation(trim=True))
+    measures = MEL, CONTOURS, FeatureSpec(ex.Mfcc(), AudioPreparation(trim=True))
     held = measured(file, *measures, cache=False)
     monkeypatch.setattr(chunks, "_HELD_SECONDS", 1)
     np.testing.assert_equal(measured(file, *measures, cache=False), held)
@@ -113,7 +113,7 @@ def test_a_vector_takes_no_more_memory_for_a_longer_recording(write_wav, tmp_pat
 
 def test_every_kind_of_measure_hears_the_altered_audio_and_the_transcript_does_not(file):
     extractors = [ex.Prosody(), ex.Contours(), ex.Voice(), ex.Spectral(), ex.LogMel()]
-    forms = [(), (Preparation(seconds=0.8),), (None, Augmentation(pitch_semitones=4), 1)]
+    forms = [(), (AudioPreparation(seconds=0.8),), (None, Augmentation(pitch_semitones=4), 1)]
     measures = [[FeatureSpec(extractor, *form) for form in forms] for extractor in extractors]
     rows, exact = [Row(Span(file), language="de")], dict(TINY, cache=False)
     (plain,) = extract(rows, ExtractionRequest(transcript=True), exact)

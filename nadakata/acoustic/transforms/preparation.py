@@ -10,7 +10,7 @@ import numpy as np
 
 from nadakata.acoustic.transforms.augmentation import Augmenter
 from nadakata.acoustic.transforms.filters import filtered, reduce_noise
-from nadakata.acoustic.transforms.settings import Preparation
+from nadakata.acoustic.transforms.settings import AudioPreparation
 from nadakata.core.audio import RATE, Samples
 from nadakata.pretrained.vad import FRAME, SpeechDetector, audible
 
@@ -29,7 +29,9 @@ _LONGEST_BLOCK = 60 * RATE
 _PASSED = 0.9  # of the band that a rate can hold, as in a resampler
 
 
-def transform_blocks(blocks: Blocks, preparation: Preparation | None, augmenter: Augmenter | None) -> Blocks:
+def transform_blocks(
+    blocks: Blocks, preparation: AudioPreparation | None, augmenter: Augmenter | None
+) -> Blocks:
     """The stream augmented and then prepared: at least one block, and none empty.
 
     An augmented copy stands for another recording, so it is prepared like any other. The shift comes last,
@@ -42,7 +44,7 @@ def transform_blocks(blocks: Blocks, preparation: Preparation | None, augmenter:
     return map(augmenter.shift, blocks) if augmenter else blocks
 
 
-def _prepared(blocks: Blocks, settings: Preparation) -> Blocks:
+def _prepared(blocks: Blocks, settings: AudioPreparation) -> Blocks:
     if (rate := settings.rate) and rate < RATE:
         blocks = (filtered(block, [_PASSED * rate / 2, rate / 2], [1, 0]) for block in blocks)
     if settings.reduce_noise:

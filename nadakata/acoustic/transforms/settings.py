@@ -12,7 +12,7 @@ COLOURS = {"white": 0, "pink": 1, "brown": 2}  # Power falls with frequency to t
 Decibels = Annotated[float, Field(ge=-20, le=100)]
 
 
-class Preparation(Settings):
+class AudioPreparation(Settings):
     """What is done to a recording before its features are extracted, in the order of the fields."""
 
     rate: Annotated[int, Field(ge=1000, le=RATE)] | None = None
