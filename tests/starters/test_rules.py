@@ -7,6 +7,7 @@ import pytest
 
 from nadakata.core.transcript import Transcript
 from nadakata.starters.starter import Starter
+from nadakata.text.language_id import for_starters
 from nadakata.text.language_id.for_starters import language_to_judge, without_addresses
 from tests.conftest import ROOT
 from tests.starters.judging import judgements
@@ -210,6 +211,14 @@ def test_indonesian_abuse_is_found_in_an_uncovered_language():
 )
 def test_language_to_judge(text, stated, language):
     assert language_to_judge(without_addresses(text), stated) == language
+
+
+def test_a_tie_between_languages_falls_the_same_way_in_any_order(monkeypatch):
+    voters = []
+    monkeypatch.setattr(for_starters, "word_language", lambda word: voters.append(word) or ("id", 0.7))
+    words = "satu dua tiga empat lima enam tujuh delapan sembilan sepuluh"
+    assert language_to_judge(words, None) == "id"
+    assert voters == sorted(words.split())
 
 
 def test_indonesian_needs_no_torch():

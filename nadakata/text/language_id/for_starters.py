@@ -45,7 +45,8 @@ def language_to_judge(text: str, stated: str | None) -> str | None:
         return language
     votes = {"id": 0.0, "en": 0.0, None: 0.0}
     words = {word for word in split_words(text) if word[0].isalpha()}
-    for voted, weight in map(word_language, words):
+    # Sorted, since a set's order differs between processes, and the sum's rounding can decide a tie.
+    for voted, weight in map(word_language, sorted(words)):
         votes[voted] += weight
     if language:
         return "id" if votes["id"] >= max(2, 2 * votes["en"], len(words) / 2) else language
