@@ -9,6 +9,9 @@ ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("NADAKATA_DATA", ROOT.parent / "shared" / "data"))
 QUICK_PACKAGES = {"core", "evaluation", "fusion", "io", "recipes", "text"}
 
+# Parallel workers keep every core busy, so a thread that spins while it waits only slows another.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

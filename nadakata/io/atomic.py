@@ -263,17 +263,17 @@ def settle(stage: Path) -> None:
             _move(stage / _CURRENT / name, link)
 
 
-def _move(source: Path, place: Path) -> None:
+def _move(source: Path, path: Path) -> None:
     if source.exists():
-        source.replace(place)
+        source.replace(path)
     else:
-        place.unlink()
+        path.unlink()
 
 
 def _route(stage: Path, name: Path) -> Path:
     return Path(os.path.relpath(stage / _CURRENT / name, (stage.parent / name).parent.resolve()))
 
 
-def _put_link(stage: Path, place: Path, destination: Path) -> None:
+def _put_link(stage: Path, path: Path, destination: Path) -> None:
     (stage / "link").symlink_to(destination)
-    (stage / "link").replace(place)
+    (stage / "link").replace(path)

@@ -51,12 +51,12 @@ class Output:
 
 
 class Entry(NamedTuple):
-    """A line of a record. The source's place and content are digests too, so that they tell no secret."""
+    """A line of a record. The source's location and content are digests too, so that they tell no secret."""
 
     name: str
     kind: str
     digest: str
-    source_place: str = ""
+    source_location: str = ""
     source_content: str = ""
 
 
@@ -156,10 +156,12 @@ def _fault(output: Output) -> str | None:
         return _EDITED
     if (entry := same[-1]).kind != output.kind:
         return f"is a result of `{entry.kind}`"
-    place, content = _source_marks(output)
+    location, content = _source_marks(output)
     # A recording is still the same one after it is moved, or after it is edited where it lies.
     return (
-        _OTHER_SOURCE if content and place != entry.source_place and content != entry.source_content else None
+        _OTHER_SOURCE
+        if content and location != entry.source_location and content != entry.source_content
+        else None
     )
 
 
@@ -170,10 +172,10 @@ def _source_marks(output: Output) -> tuple[str, str]:
         content = content_key(Span(output.source))
     except ClipError:  # Its row will fail, and write nothing.
         return "", ""
-    place = str(output.source.resolve())
+    location = str(output.source.resolve())
     with suppress(ValueError):  # There is no relative path to another drive.
-        place = os.path.relpath(place, output.folder.resolve())
-    return hashlib.sha256(os.fsencode(place)).hexdigest()[:_DIGITS], content[:_DIGITS]
+        location = os.path.relpath(location, output.folder.resolve())
+    return hashlib.sha256(os.fsencode(location)).hexdigest()[:_DIGITS], content[:_DIGITS]
 
 
 def _version(file: Path) -> Version | None:

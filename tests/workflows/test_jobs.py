@@ -22,7 +22,7 @@ from nadakata.model import pipeline
 from nadakata.workflows import features as features_command
 from nadakata.workflows.jobs import row_keys, run_job
 
-TINY = {"asr": "openai/whisper-tiny"}
+TINY = {"asr": "openai/whisper-tiny", "jobs": 1}
 READ = {
     ".csv": lambda path: path.read_bytes(),
     ".jsonl": lambda path: path.read_bytes(),
@@ -47,7 +47,7 @@ def sheet(examples, awkward, tmp_path_factory, decoded, write_wav):
     """Only its last rows call for the columns about errors, long rows and sides, and for both texts."""
     files = sorted((examples / "audio").glob("*.opus"))
     folder = tmp_path_factory.mktemp("streaming")
-    long = write_wav(folder / "long.wav", np.concatenate([decoded(file).samples for file in files[:16]]))
+    long = write_wav(folder / "long.wav", np.concatenate([decoded(file).samples for file in files[:10]]))
     last = [long, awkward / "audio" / "special" / "two-callers.flac", folder / "missing.wav"]
     return pd.DataFrame(
         {
@@ -83,6 +83,7 @@ def test_batches_make_up_the_whole_table(sheet, small_parts, command, keywords):
     joined = pd.concat(parts, ignore_index=len(whole) != len(sheet))
     pd.testing.assert_frame_equal(joined, whole, check_dtype=False)
     assert list(batches.errors()) == whole.error.dropna().tolist()
+    assert command != "score" or "start" in whole or whole.worst_start.notna().any()
     assert batches.failed == whole.error.notna().sum()
 
 

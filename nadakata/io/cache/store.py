@@ -56,9 +56,9 @@ class Cache:
         """The value under `key`, or None. A hit counts as a use."""
         if not self.enabled:
             return None
-        place = shards.entry_path(self._folder, key)
+        path = shards.entry_path(self._folder, key)
         try:
-            with open(place, "rb", buffering=0) as file:  # noqa: PTH123
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 entry = file.read()
         except OSError:
             return None
@@ -66,7 +66,7 @@ class Cache:
         if entry[:_CHECKSUM_BYTES] != _checksum(key, value):
             return None
         with suppress(OSError):
-            os.utime(place)
+            os.utime(path)
         return value
 
     def put(self, key: str, value: bytes) -> None:
@@ -83,7 +83,7 @@ class Cache:
         except OSError as error:
             self._warn(f"cannot be written: {error.strerror or error}")
 
-    def _write(self, place: str, entry: bytes) -> int:
+    def _write(self, path: str, entry: bytes) -> int:
         """Write an entry, and return the disk added. Another run may clear the folders at any step."""
         if not self._prepared:
             make_private(self._folder)
@@ -92,11 +92,11 @@ class Cache:
         added = 0
         for _ in range(_ATTEMPTS - 1):
             try:
-                return added + _write_whole(self._folder, place, entry)
+                return added + _write_whole(self._folder, path, entry)
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                 with suppress(FileNotFoundError):
-                    added += _make_way(self._folder, Path(place))
-        return added + _write_whole(self._folder, place, entry)
+                    added += _make_way(self._folder, Path(path))
+        return added + _write_whole(self._folder, path, entry)
 
     def _warn_of_size(self) -> None:
         _warn_once(
@@ -148,14 +148,14 @@ def _checksum(key: str, value: bytes) -> bytes:
     return zlib.crc32(value, zlib.crc32(key.encode())).to_bytes(_CHECKSUM_BYTES)
 
 
-def _write_whole(folder: Path, place: str, entry: bytes) -> int:
+def _write_whole(folder: Path, path: str, entry: bytes) -> int:
     draft = f"{folder}/{shards.DRAFTS}/{os.urandom(8).hex()}"
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o600), "wb") as file:
             file.write(entry)
             file.flush()
             size = shards.disk_bytes(os.fstat(file.fileno()))
-        os.replace(draft, place)  # noqa: PTH105
+        os.replace(draft, path)  # noqa: PTH105
     except BaseException:
         with suppress(OSError):
             shards.remove(draft)
@@ -163,18 +163,18 @@ def _write_whole(folder: Path, place: str, entry: bytes) -> int:
     return size
 
 
-def _make_way(folder: Path, place: Path) -> int:
+def _make_way(folder: Path, path: Path) -> int:
     """Make the folders that an entry needs, and remove what stands in its way. Returns the disk added."""
     make_private(folder)
     added = 0
-    for needed in (folder / shards.DRAFTS, place.parent):
+    for needed in (folder / shards.DRAFTS, path.parent):
         if not needed.is_dir():
             with suppress(OSError):
                 needed.unlink()
             needed.mkdir(mode=0o700, exist_ok=True)
             added += shards.disk_bytes(needed.stat())
-    if place.is_dir():
-        shards.remove(place)
+    if path.is_dir():
+        shards.remove(path)
     return added
 
 

@@ -107,8 +107,8 @@ class Journal:
                     f"Another run is writing the same output, and holds {self.file}. Wait for it, or choose "
                     "another name."
                 ) from None
-            place, cause = self.file or "a temporary file", getattr(error, "strerror", None) or error
-            raise RunError(f"Cannot keep the finished rows in {place}: {cause}. Is the disk full?") from error
+            where, cause = self.file or "a temporary file", getattr(error, "strerror", None) or error
+            raise RunError(f"Cannot keep the finished rows in {where}: {cause}. Is the disk full?") from error
 
 
 def _open(file: Path | None) -> sqlite3.Connection:
