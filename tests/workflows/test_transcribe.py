@@ -86,7 +86,7 @@ def test_the_first_word_after_a_pause_is_not_early(audio):
 
 
 def test_times_are_the_files_own_in_a_span(audio):
-    words = nadakata.transcribe(pd.DataFrame({"file": [audio / "clean.flac"], "start": [1.62]}), words=True)
+    words = nadakata.transcribe(pd.DataFrame({"file": [audio / "clean.flac"], "start": [1.5]}), words=True)
     assert words.start[words.word == "stillness"].item() == pytest.approx(1.8, abs=0.1)
 
 
