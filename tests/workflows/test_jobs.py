@@ -45,7 +45,10 @@ def small_parts(monkeypatch):
 @pytest.fixture(scope="module")
 def sheet(examples, awkward, tmp_path_factory, decoded, write_wav):
     """Only its last rows call for the columns about errors, long rows and sides, and for both texts."""
-    files = sorted((examples / "audio").glob("*.opus"))
+    # English, since the smallest Whisper is slow where it is unsure.
+    files = [
+        examples / file for file in pd.read_csv(examples / "manifest.csv").query("language == 'en'").file
+    ]
     folder = tmp_path_factory.mktemp("streaming")
     long = write_wav(folder / "long.wav", np.concatenate([decoded(file).samples for file in files[:10]]))
     last = [long, awkward / "audio" / "special" / "two-callers.flac", folder / "missing.wav"]
@@ -53,7 +56,7 @@ def sheet(examples, awkward, tmp_path_factory, decoded, write_wav):
         {
             "file": list(map(str, [*files[:4], *last])),
             "text": [None, None, None, None, "", "", "never said"],
-            "language": "id",
+            "language": "en",
             "note": pd.Series([None, None, 1, 2, 2.5, None, "x"], dtype=object).array,
             "amount": pd.Series([None, None, 1, 2, 2.5, None, None], dtype=object).array,
         },
@@ -68,9 +71,9 @@ def sheet(examples, awkward, tmp_path_factory, decoded, write_wav):
         ("transcribe", {"words": True}),
         ("transcribe", {"align": True}),
         ("features", {"sets": ["pisr", "psr", "tfidf-word-1", "contours", "voice"]}),
-        ("score", {"model": "scam-id"}),
-        ("score", {"model": "scam-id", "segments": True}),
-        ("score", {"model": "scam-id", "retranscribe": True}),
+        ("score", {"model": "toxic"}),
+        ("score", {"model": "toxic", "segments": True}),
+        ("score", {"model": "toxic", "retranscribe": True}),
     ],
     ids=str,
 )
