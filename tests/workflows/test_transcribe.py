@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import jiwer
 import numpy as np
@@ -161,8 +161,15 @@ def test_a_long_recording_loses_and_doubles_no_words(chapter):
     words = nadakata.transcribe(chapter[1], words=True, asr=TINY)
     result = jiwer.process_words(spelt(chapter[1].text.item()), spelt(" ".join(words.word)))
     assert result.wer < 0.1
-    lost_or_added = (chunk for chunk in result.alignments[0] if chunk.type in ("delete", "insert"))
-    assert max(c.ref_end_idx - c.ref_start_idx + c.hyp_end_idx - c.hyp_start_idx for c in lost_or_added) <= 2
+    # In letters, since a mishearing may have more words: "so far in the history" for "sophistry instead".
+    (said,), (written,) = result.references, result.hypotheses
+    for is_right, run in groupby(result.alignments[0], lambda chunk: chunk.type == "equal"):
+        first, *_, last = list(run) * 2
+        theirs, ours = (
+            said[first.ref_start_idx : last.ref_end_idx],
+            written[first.hyp_start_idx : last.hyp_end_idx],
+        )
+        assert is_right or abs(len("".join(theirs)) - len("".join(ours))) <= 9, (theirs, ours)
     assert all(end <= start for (_, end), (start, _) in pairwise(zip(words.start, words.end, strict=True)))
 
 
