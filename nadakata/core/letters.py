@@ -1,4 +1,4 @@
-"""Comparing spellings, in any script."""
+"""The letters of a text, in any script."""
 
 import regex
 
@@ -9,3 +9,8 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 def letters_of(text: str) -> str:
     """The text's letters, their marks and its digits alone, in one case."""
     return regex.sub(r"[^\p{L}\p{M}\p{N}]", "", text.casefold())
+
+
+def well_formed(text: str) -> str:
+    """The text with U+FFFD for any half of a surrogate pair, as JSON gives for an emoji that was cut."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,11 +1,17 @@
 """From the items that a pipeline is called with to rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from nadakata.core.errors import ClipError, UsageError, unknown_choice
+from nadakata.core.letters import well_formed
 from nadakata.core.limits import MOST_CELL_CHARACTERS
 from nadakata.core.row import Row, Span
 from nadakata.io.audio.sources import AudioInput, as_source
@@ -16,6 +22,8 @@ from nadakata.io.options import read_hints
 Item = AudioInput | Mapping[str, Any]
 
 _KEYS = ("audio", "text", "sample_rate", "language", "hints", "channel", "start", "end")
+_OTHER_NAMES = {"sampling_rate": "sample_rate", "sr": "sample_rate", "lang": "language", "file": "audio"}
+_LIKE_A_SLIP = 0.85
 _AUDIO_KEYS = {"array", "bytes", "path", "raw"}  # As Hugging Face's libraries give audio.
 
 
@@ -28,6 +36,12 @@ def read_items(
     """
     if audio is None and text is None:
         raise UsageError("Give the pipeline audio, or text=.")
+    if hasattr(audio, "columns"):
+        raise UsageError(
+            'Give the pipeline a column or `to_dict("records")`. `nadakata.score` takes a table.'
+        )
+    if isinstance(audio, tuple) and len(audio) == 2 and sum(isinstance(one, Integral) for one in audio) == 1:
+        raise UsageError("Give the samples alone, and their rate as sample_rate=.")
     shared = {**shared, **_recognition(shared, {"language": languages, "hints": None})}
     audios, texts = _as_list(audio), _as_list(text)
     if audios is None and texts is None:
@@ -36,10 +50,8 @@ def read_items(
         except ClipError as error:
             raise UsageError(str(error)) from None
     count = len(audios if audios is not None else texts or ())
-    if any(
-        given is not None and (one is None or len(one) != count)
-        for given, one in ((audio, audios), (text, texts))
-    ):
+    pairs = (audio, audios), (text, texts)
+    if any(given is not None and (listed is None or len(listed) != count) for given, listed in pairs):
         raise UsageError("With lists, give one text for each recording, and None where there is none.")
     rows = []
     for index in range(count):
@@ -56,37 +68,50 @@ def _as_list(given: Any) -> list[Any] | None:
     if isinstance(given, list | tuple):
         return None if given and isinstance(given[0], Real) and not _is_missing(given[0]) else list(given)
     is_column = hasattr(given, "to_list") and getattr(given, "ndim", 1) == 1
-    is_texts = getattr(getattr(given, "dtype", None), "kind", "") in ("O", "U")
+    is_objects = getattr(getattr(given, "dtype", None), "kind", "") in ("O", "U") and np.ndim(given) > 0
     is_stream = hasattr(given, "__next__") and not hasattr(given, "read")
-    return _as_list(list(given)) if is_column or is_texts or is_stream else None
-
-
-def _recognition(given: Mapping[str, Any], otherwise: Mapping[str, Any]) -> dict[str, Any]:
-    language, hints = given.get("language"), given.get("hints")
-    return {
-        "language": otherwise["language"] if _is_missing(language) else parse_languages(language),
-        "hints": otherwise["hints"] if _is_missing(hints) else read_hints(hints),
-    }
+    return _as_list(list(given)) if is_column or is_objects or is_stream else None
 
 
 def _row(item: Any, text: Any, shared: Mapping[str, Any], name: str) -> Row:
-    own = {"audio": item}
-    if isinstance(item, Mapping):
-        if not item.keys() & {*_KEYS[:2], *_AUDIO_KEYS}:
-            raise unknown_choice("key", str(next(iter(item), "")), ["array", *_KEYS])
-        own = {**item} if "audio" in item or not item.keys() & _AUDIO_KEYS else {**item, "audio": item}
-    own = {**shared, "text": text} | {key: value for key, value in own.items() if not _is_missing(value)}
-    recognition = _recognition(item if isinstance(item, Mapping) else {}, shared)
-    span = _span(own, name) if "audio" in own else None
-    text = _text(own["text"])
+    """One item's row. Raises ClipError or UsageError."""
+    own = _own_keys(item)
+    recognition = _recognition(own, shared)
+    own = {**shared, "text": text} | own
+    span, text = _span(own, name) if "audio" in own else None, _text(own["text"])
     if span is None and text is None:
         raise ClipError(f"{name}: it has neither audio nor a text")
     languages = recognition["language"]
     language = languages[0] if len(languages) == 1 else None
-    # A blank transcript is none, as in a manifest.
-    return Row(
-        span, (text or None) if span else text, language, languages=languages, hints=recognition["hints"]
-    )
+    text = (text or None) if span else text  # A blank transcript is none, as in a manifest.
+    return Row(span, text, language, languages=languages, hints=recognition["hints"])
+
+
+def _own_keys(item: Any) -> dict[str, Any]:
+    """What an item says for itself. Other keys are the user's own, unless they look like a slip."""
+    if not isinstance(item, Mapping):
+        return {} if _is_missing(item) else {"audio": item}
+    own = {_OTHER_NAMES.get(key, key): value for key, value in item.items() if not _is_missing(value)}
+    for key in own.keys() - {*_KEYS, *_AUDIO_KEYS}:
+        if set(get_close_matches(str(key).lower(), _KEYS, cutoff=_LIKE_A_SLIP)) - item.keys():
+            raise unknown_choice("key", str(key), _KEYS)
+    return own | {"audio": item} if own.keys() & _AUDIO_KEYS and "audio" not in item else own
+
+
+def _recognition(given: Mapping[str, Any], otherwise: Mapping[str, Any]) -> dict[str, Any]:
+    """The `language` and `hints` that are given, as tuples, or else those of `otherwise`."""
+
+    def read(key: str, parse: Callable[[Any], tuple[str, ...]]) -> Any:
+        if _is_missing(value := given.get(key)):
+            return otherwise[key]
+        value = list(value) if isinstance(value, np.ndarray | set) else value
+        if not all(
+            isinstance(one, str | Path) for one in (value if isinstance(value, list | tuple) else [value])
+        ):
+            raise UsageError(f"{key} must be a string or a list of strings, not {value!r}.")
+        return parse(value)
+
+    return {"language": read("language", parse_languages), "hints": read("hints", read_hints)}
 
 
 def _text(text: Any) -> str | None:
@@ -96,22 +121,26 @@ def _text(text: Any) -> str | None:
         raise UsageError(f"text must be a string, not {type(text).__name__}.")
     if len(text) > MOST_CELL_CHARACTERS:
         raise UsageError(f"The text has {len(text):,} characters, and the limit is {MOST_CELL_CHARACTERS:,}.")
-    return text.strip()
+    return well_formed(text.strip())
 
 
 def _span(own: Mapping[str, Any], name: str) -> Span:
-    channel, start, end = own["channel"], own.get("start", 0.0), own.get("end")
-    if channel is not None and not (isinstance(channel, Integral) and int(channel) >= 1):
+    audio, channel, start, end = own["audio"], own["channel"], own.get("start", 0.0), own.get("end")
+    if channel is not None and not (isinstance(channel, Real) and channel >= 1 and channel % 1 == 0):
         raise UsageError(f"channel {channel!r} is not a channel: they count 1, 2, …")
     times: Sequence[Any] = (start, math.inf if end is None else end)
     if not all(isinstance(time, Real) for time in times) or not 0 <= times[0] < times[1]:
         raise UsageError(
             f"start and end must be seconds, the one before the other, not {start!r} and {end!r}."
         )
-    source = as_source(own["audio"], own["sample_rate"], name)
-    return Span(source, None if channel is None else int(channel), float(start), end and float(end))
+    if isinstance(audio, str) and ("\0" in audio or not (Path(audio).suffix or os.path.exists(audio))):  # noqa: PTH110
+        raise UsageError(f"There is no recording {audio[:80]!r}. To score words, give them as text=.")
+    source = as_source(audio, own["sample_rate"], name)
+    return Span(source, None if channel is None else int(float(channel)), float(start), end and float(end))
 
 
 def _is_missing(value: Any) -> bool:
-    """None, or the NaN of an empty cell."""
-    return value is None or (isinstance(value, float) and math.isnan(value))
+    """Whether it is None, or an empty cell of a DataFrame."""
+    return (
+        value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
+    )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from threading import RLock
-from typing import Any, Self, Unpack, overload
+from typing import Any, NoReturn, Self, Unpack, overload
 
 import numpy as np
 
@@ -56,11 +56,19 @@ class Pipeline:
         **options: Unpack[PipelineKeywords],
     ) -> None:
         read = read_options(options, PipelineKeywords.__annotations__)
+        if not isinstance(model, Model | str | os.PathLike | None) or not isinstance(
+            cache, int | str | os.PathLike | None
+        ):
+            raise UsageError(
+                "model must be a Model, its folder or a starter's name, and cache true or a folder."
+            )
         if not isinstance(model, Model):
             model = (
                 Model.load(model, classifier=classifier) if model else Model.starter(classifier=classifier)
             )
-        store = Cache(cache) if isinstance(cache, bool) else Cache(folder=Path(cache).expanduser())
+        store = (
+            Cache(bool(cache)) if isinstance(cache, int | None) else Cache(folder=Path(cache).expanduser())
+        )
         extractor = Extractor(read.asr, Networks(read.machine), store, model.checkpoints(read.asr.model))
         self._assemble(model.configured(read.machine, positive, threshold, unsure), extractor)
 
@@ -137,16 +145,20 @@ class Pipeline:
         with self._turn:
             if self._is_closed:
                 raise UsageError("This pipeline is closed. Make a new one.")
-            predictions = [one for batch in self.predict(rows, word_times=word_times) for one in batch]
+            batches = self.predict(rows, word_times=word_times, align=word_times)
+            predictions = [one for batch in batches for one in batch]
         return predictions if is_batch else predictions[0]
 
     def predict(
-        self, rows: Sequence[Row], *, word_times: bool = False
+        self, rows: Sequence[Row], *, word_times: bool = False, align: bool = False
     ) -> Generator[list[Prediction], None, None]:
-        """The predictions for any number of rows, in order, a batch at a time."""
+        """The predictions for any number of rows, in order, a batch at a time.
+
+        `word_times` times the words that are recognised, and with `align` also those that are given.
+        """
         request, waiting = self._request, iter(rows)
         if word_times and request.transcript:
-            request = replace(request, word_times=True)
+            request = replace(request, word_times=True, alignment="optional" if align else request.alignment)
         with closing(self.extractor.extract(rows, request)) as extracted:
             for clips in in_batches(extracted, BATCH_ROWS):
                 own = list(islice(waiting, len(clips)))
@@ -174,6 +186,9 @@ class Pipeline:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A Pipeline holds threads and cannot be pickled. Make one in each process.")
 
     @property
     def _turn(self) -> RLock:

@@ -100,7 +100,7 @@ def features(
                 f"No voice was found in {voiceless:,} of {len(manifest):,} rows, so their prosody is missing."
             )
         batches = Batches(finished, table, len(table.columns))
-        return deliver(batches, out, stream=stream, index=named_index(inputs))
+        return deliver(batches, out, stream=stream, index=named_index(inputs, len(manifest)))
 
 
 def _read_sets(sets: Table | Sequence[Table], prepare: Table | None) -> Wanted:

@@ -123,7 +123,10 @@ def score(
         _warn_if_none_covered(finished, trained.learnt_languages)
         table = ScoreTable(finished, lines, segments=segments)
         scores = deliver(
-            Batches(finished, table), out, stream=stream, index=None if segments else named_index(inputs)
+            Batches(finished, table),
+            out,
+            stream=stream,
+            index=None if segments else named_index(inputs, len(manifest)),
         )
         if by is None and report is None:
             return scores

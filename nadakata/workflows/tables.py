@@ -25,8 +25,10 @@ def listing(
     return table.set_axis(manifest.table.index) if rows == list(range(len(manifest))) else table
 
 
-def named_index(inputs: Inputs) -> pd.Index | None:
-    """The index of a lone DataFrame, if it is named, and so was read as columns."""
+def named_index(inputs: Inputs, rows: int) -> pd.Index | None:
+    """The index that the manifest's `rows` lost: a lone DataFrame's that was read as columns, or a Series'."""
+    if isinstance(inputs, pd.Series):
+        return inputs.index if len(inputs) == rows else None  # A folder in it gives several rows.
     frame = inputs[0] if isinstance(inputs, list | tuple) and len(inputs) == 1 else inputs
     if not isinstance(frame, pd.DataFrame):
         return None

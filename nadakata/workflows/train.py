@@ -75,7 +75,7 @@ def train(
         seed=seed,
         by=columns,
         clips=corpus.clips(chosen),
-        index=named_index(inputs),
+        index=named_index(inputs, len(corpus.manifest)),
     )
     if out is not None:
         model.save(out, overwrite=settings.overwrite)

@@ -95,7 +95,7 @@ def transcribe(
         if subtitles is not None:
             subtitles.write(lambda at: _clip(finished[at]))
         tabulate = _by_segment() if segments else _by_word() if words or align else _by_row(finished)
-        index = None if words or segments or align else named_index(inputs)
+        index = None if words or segments or align else named_index(inputs, len(manifest))
         return deliver(Batches(finished, tabulate), None if subtitles else out, stream=stream, index=index)
 
 

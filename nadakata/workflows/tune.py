@@ -86,7 +86,7 @@ def tune(
         pool, device = _workers(settings, trains_networks(trained, spaces))
         run = TuningRun(corpus, name, split, spaces, stack.enter_context(pool), device, sampler, seed)
         finished = run.search(file, facts, budget)
-        clips, index = corpus.clips(plan, also=also), named_index(inputs)
+        clips, index = corpus.clips(plan, also=also), named_index(inputs, len(corpus.manifest))
         tuning = run.conclude(
             finished, partial(make_model, corpus, f"{name}, tuned", seed=seed, clips=clips, index=index)
         )

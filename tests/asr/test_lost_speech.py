@@ -56,6 +56,12 @@ def test_abuse_after_a_change_of_language_is_flagged_and_cut(speech, tmp_path):
     assert [letters_of(word) for word in cuts.word] == ["goblok"]
 
 
+def test_a_short_phrase_on_a_telephone_stays_english(speech):
+    files = sorted((speech.parent / "audio").glob("call.*"))
+    texts = nadakata.transcribe(files, language="id,en").text
+    assert texts.map(letters_of).tolist() == ["thankyouforcalling"] * 4
+
+
 def test_a_lone_word_is_not_taken_for_english_and_english_stays(data, decoded, write_wav, tmp_path):
     spoken = sorted((data / "indowave" / "audio").iterdir())[::60]
     words = nadakata.transcribe(spoken, language="id", words=True).groupby("file").nth([0, 2, 3])

@@ -162,6 +162,7 @@ def test_tensors_are_arrays():
         (np.ones((2, 2)), 8000, r"shape \(2, 2\) is ambiguous"),
         (np.ones((100, 800)), 8000, "is ambiguous"),
         (np.ones((3, 2, 800)), 8000, "is ambiguous"),
+        (np.ones((2, 1, 800)), 8000, "is ambiguous"),
         (np.ones((2, 0)), 8000, "is empty"),
         ([], 8000, "is empty"),
         ([0, 2**20], 8000, "scale of its int64 samples"),
@@ -176,6 +177,12 @@ def test_tensors_are_arrays():
 def test_what_is_not_clearly_audio_is_refused_by_name(given, rate, cause):
     with pytest.raises(ClipError, match=f"^the call: .*{cause}"):
         as_source(given, rate, "the call")
+
+
+@pytest.mark.parametrize("scale", [1, 2**15, 2**31])
+def test_floats_on_the_scale_of_their_integers_are_brought_to_full_scale(scale):
+    samples = 0.3 * np.sin(np.arange(800) / 7)
+    np.testing.assert_allclose(as_source(samples * scale, 16_000, "x").samples[0], samples, atol=1e-6)
 
 
 def test_changing_an_array_afterwards_changes_neither_the_source_nor_its_key():

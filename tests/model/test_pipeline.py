@@ -127,6 +127,9 @@ def test_a_bad_item_fails_alone_and_a_lone_one_is_refused(pipeline, clips, tmp_p
         "language code": {"audio": clips[0], "language": "not a code"},
         "channel": {"audio": clips[0], "channel": 0},
         "neither": {"text": None},
+        "Did you mean 'language'": {"audio": clips[0], "langauge": "de"},
+        "list of strings": {"audio": clips[0], "hints": 3},
+        "text=": "You are an idiot",
     }
     *failed, missing, good = pipeline([*wrong.values(), tmp_path / "gone.wav", clips[0]])
     for (cause, item), one in zip(wrong.items(), failed, strict=True):
@@ -138,6 +141,20 @@ def test_a_bad_item_fails_alone_and_a_lone_one_is_refused(pipeline, clips, tmp_p
     assert pipeline([]) == []
     with pytest.raises(nadakata.UsageError, match="one text for each"):
         pipeline(clips, text=["one"])
+
+
+def test_the_records_of_a_table_are_items_and_their_texts_can_be_timed(pipeline, timit, decoded):
+    table = timit.iloc[12:14].assign(channel=[1, None], language=pd.array(["en", None], "string"))
+    table = table.assign(file=[decoded(file).samples for file in table.file], sampling_rate=RATE)
+    for one, text in zip(pipeline(table.to_dict("records"), word_times=True), table.text, strict=True):
+        assert [word.text for part in one.transcript.segments for word in part.words] == text.split()
+
+
+def test_half_an_emoji_fails_nothing():
+    texts = ["you stupid idiot \ud83d", "thank you"]
+    assert [one.predicted for one in nadakata.Pipeline(language="en")(text=texts)] == ["toxic", "clean"]
+    table = pd.DataFrame({"text": pd.Series(texts, dtype=object)})
+    assert nadakata.score(table, language="en").predicted.tolist() == ["toxic", "clean"]
 
 
 def test_warnings_come_back_in_the_prediction(pipeline, awkward, monkeypatch):

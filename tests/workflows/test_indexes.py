@@ -58,3 +58,8 @@ def test_a_transformer_keeps_the_index(frame, examples):
     files = pd.DataFrame({"file": [examples / "new" / "new-1.opus"] * 2}, index=frame.index[:2])
     measured = nadakata.AudioFeatures("pisr").set_output(transform="pandas").fit_transform(files)
     pd.testing.assert_index_equal(measured.index, files.index)
+
+
+def test_a_column_of_recordings_keeps_its_index(examples):
+    files = pd.Series(sorted((examples / "new").iterdir())[:2], index=[7, 3])
+    assert nadakata.features(files, "pisr").file.to_dict() == files.map(str).to_dict()

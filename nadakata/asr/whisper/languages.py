@@ -98,9 +98,12 @@ def candidate_languages(window: Detection, prior: str | None) -> dict[str, float
     return {code: scores[code] for code in ranked if scores[ranked[0]] - scores[code] < _CLOSE_CALL}
 
 
-def choose_language(odds: Mapping[str, float], confidences: Mapping[str, float], seconds: float) -> str:
-    """The best candidate by its log-odds and its transcription's mean log probability, weighed by length."""
-    weight = min(max(1.0, seconds), _MOST_TEXT_WEIGHT)
+def choose_language(odds: Mapping[str, float], confidences: Mapping[str, float], length: float) -> str:
+    """The best candidate by its log-odds and its transcription's mean log probability.
+
+    A longer text is more evidence. Its `length` is in seconds of speech, or in words if those are more.
+    """
+    weight = min(max(1.0, length), _MOST_TEXT_WEIGHT)
     return likeliest({code: odds[code] + weight * confidences[code] for code in odds})
 
 

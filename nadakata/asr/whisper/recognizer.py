@@ -192,7 +192,8 @@ class Whisper:
         decoded |= zip(missing, again, strict=True)
         for one, odds in candidates.items():
             confidences = {code: hallucinations.confidence(decoded[one, code]) for code in odds}
-            language = choose_language(odds, confidences, one.asked.speech_seconds)
+            words = min(len(self._text(decoded[one, code]).split()) for code in odds)
+            language = choose_language(odds, confidences, max(one.asked.speech_seconds, words))
             one.request, one.hypothesis = replace(one.request, languages=(language,)), decoded[one, language]
 
     def _try_beam_search(self, windows: Sequence[_DecodedWindow]) -> None:

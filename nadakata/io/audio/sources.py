@@ -22,6 +22,7 @@ AudioInput = (
 )
 
 _INT16 = 2**15
+_MOST_HEADROOM = 16  # How far past full scale loud floats may go.
 _ACCEPTED = "Give a path, the bytes of a file, an open file, or an array of samples"
 
 
@@ -173,7 +174,8 @@ def _channels_first(array: np.ndarray, name: str) -> np.ndarray:
     squeezed = array.squeeze()
     if squeezed.ndim < 2:
         return squeezed.reshape(1, -1)
-    if squeezed.ndim > 2 or not min(squeezed.shape) <= MOST_CHANNELS < max(squeezed.shape):
+    is_batch = array.ndim > 2 and len(array) > 1 and array.shape[-1] > 1  # As (clips, 1, n) in torchaudio.
+    if squeezed.ndim > 2 or is_batch or not min(squeezed.shape) <= MOST_CHANNELS < max(squeezed.shape):
         raise ClipError(
             f"{name}: the shape {array.shape} is ambiguous. Give (samples,), (channels, samples) or "
             f"(samples, channels), with at most {MOST_CHANNELS} channels, and several recordings as a list"
@@ -196,7 +198,15 @@ def _as_pcm(array: np.ndarray, name: str) -> np.ndarray:
     if kind != "f" and bits < 64:
         samples *= 2.0 ** (1 - bits)
         samples -= kind == "u"
+    elif kind == "f":
+        samples /= _full_scale(samples)
     return samples
+
+
+def _full_scale(samples: np.ndarray) -> float:
+    """What floats must be divided by. Mixing or resampling PCM leaves them on the scale of its integers."""
+    peak = float(np.abs(samples, where=np.isfinite(samples), out=np.zeros_like(samples)).max())
+    return 1.0 if peak <= _MOST_HEADROOM else _INT16 if peak <= _MOST_HEADROOM * _INT16 else 2.0**31
 
 
 def _is_widened_int16(array: np.ndarray) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from nadakata.core.audio import MemoryAudio
 from nadakata.core.errors import ClipError, UsageError
+from nadakata.core.letters import well_formed
 from nadakata.core.limits import MOST_CELL_CHARACTERS
 from nadakata.core.options import SheetOptions
 from nadakata.core.row import Row, Span
@@ -210,7 +211,7 @@ class _RowReader:
         if span and self.options.retranscribe:
             return None
         if (text := _parse(cells, "text", cell_text)) or not file:
-            return text
+            return text and well_formed(text)
         text = self.read_transcript(Path(file)).during(as_span(span or self._part(cells, file)))
         _check_length("transcript", text)
         return text or None
