@@ -15,9 +15,9 @@ from nadakata.core.row import Row
 from nadakata.extraction.alignment import MISFIT, Reference, check_aligned, locate_words
 from nadakata.extraction.batches import Clips, extract_here, in_batches
 from nadakata.extraction.distributed import extract_on, pool_for
+from nadakata.extraction.long_calls import SplitRow, split_row
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import ExtractionRequest
-from nadakata.extraction.segments import SplitRow, split_row
 from nadakata.extraction.workload import StatedLength, in_groups, stated_length_of
 from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks, resident_networks

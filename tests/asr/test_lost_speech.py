@@ -10,7 +10,7 @@ from nadakata.core.letters import letters_of
 from nadakata.core.machine import Machine
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.extraction.segments import cut_at_sentences, share_words
+from nadakata.extraction.long_calls import cut_at_sentences, share_words
 from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks
 from nadakata.pretrained.pinned import Checkpoints

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.extraction.segments import cut_at_sentences
+from nadakata.extraction.long_calls import cut_at_sentences
 from nadakata.fusion.decision import SegmentPooling, fit_tails
 from nadakata.heads.multiple_instance import MultipleInstanceRidge
 from nadakata.model.weights import pack_predictor
