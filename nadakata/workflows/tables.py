@@ -26,7 +26,7 @@ def listing(
 
 
 def named_index(inputs: Inputs, rows: int) -> pd.Index | None:
-    """The index that the manifest's `rows` lost: a lone DataFrame's that was read as columns, or a Series'."""
+    """The index that the `rows` lost: a lone DataFrame's that was read as columns, or a Series'."""
     if isinstance(inputs, pd.Series):
         return inputs.index if len(inputs) == rows else None  # A folder in it gives several rows.
     frame = inputs[0] if isinstance(inputs, list | tuple) and len(inputs) == 1 else inputs
