@@ -12,7 +12,7 @@ import numpy as np
 
 from nadakata.core.errors import ClipError, UsageError, unknown_choice
 from nadakata.core.letters import well_formed
-from nadakata.core.limits import MOST_CELL_CHARACTERS
+from nadakata.core.limits import MOST_CELL_CHARACTERS, MOST_CHANNELS
 from nadakata.core.row import Row, Span
 from nadakata.io.audio.sources import AudioInput, as_source
 from nadakata.io.languages import parse_languages
@@ -91,7 +91,9 @@ def _own_keys(item: Any) -> dict[str, Any]:
     """What an item says for itself. Other keys are the user's own, unless they look like a slip."""
     if not isinstance(item, Mapping):
         return {} if _is_missing(item) else {"audio": item}
-    own = {_OTHER_NAMES.get(key, key): value for key, value in item.items() if not _is_missing(value)}
+    own: dict[Any, Any] = {
+        _OTHER_NAMES.get(key, key): value for key, value in item.items() if not _is_missing(value)
+    }
     for key in own.keys() - {*_KEYS, *_AUDIO_KEYS}:
         if set(get_close_matches(str(key).lower(), _KEYS, cutoff=_LIKE_A_SLIP)) - item.keys():
             raise unknown_choice("key", str(key), _KEYS)
@@ -126,7 +128,7 @@ def _text(text: Any) -> str | None:
 
 def _span(own: Mapping[str, Any], name: str) -> Span:
     audio, channel, start, end = own["audio"], own["channel"], own.get("start", 0.0), own.get("end")
-    if channel is not None and not (isinstance(channel, Real) and channel >= 1 and channel % 1 == 0):
+    if channel is not None and not (isinstance(channel, Real) and channel in range(1, MOST_CHANNELS + 1)):
         raise UsageError(f"channel {channel!r} is not a channel: they count 1, 2, …")
     times: Sequence[Any] = (start, math.inf if end is None else end)
     if not all(isinstance(time, Real) for time in times) or not 0 <= times[0] < times[1]:
