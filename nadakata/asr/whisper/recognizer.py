@@ -294,14 +294,19 @@ class Whisper:
         )
 
     def _pad_in_full(self, windows: Sequence[_DecodedWindow]) -> list[_DecodedWindow]:
-        """Take what Whisper writes with its usual 30 s, unless that loses its place. Returns who took it."""
+        """Take what Whisper writes with its usual 30 s, and return the windows that took it.
+
+        It is not taken if it loses its place, or has no words where the voice detector is sure of some.
+        """
         taken = []
         for first in range(0, len(windows) if self._tail else 0, _PADDED_AT_ONCE):
             group = windows[first : first + _PADDED_AT_ONCE]
             requests = [one.request for one in group]
             found = self._engine.decode(requests, self._engine.outputs(requests, None), None)
             for one, padded in zip(group, found, strict=True):
-                if not hallucinations.lost_its_place(padded):
+                is_sure = hallucinations.holds_a_word(one.request.speech) and self._is_speech(one)
+                loses_words = is_sure and not self._is_speech(replace(one, hypothesis=padded))
+                if not (loses_words or hallucinations.lost_its_place(padded)):
                     one.hypothesis = padded
                     taken.append(one)
         return taken
