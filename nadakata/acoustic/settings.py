@@ -11,6 +11,8 @@ from nadakata.acoustic import prosody_sets
 from nadakata.core.audio import RATE
 from nadakata.core.settings import Count, Settings
 
+SENTENCE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 
 class BaseFeatureSettings(Settings):
     """What every feature tells of itself.
@@ -347,12 +349,26 @@ class TextEncoder(BaseFeatureSettings):
     prefix: str = ""
 
 
+class Meaning(BaseFeatureSettings):
+    """A multilingual sentence embedding of the transcript: the mean over its tokens, in each of `layers`.
+
+    Without `layers`, that of the last. NaN for an empty transcript.
+    """
+
+    reads_text: ClassVar[bool] = True
+    columns: ClassVar[None] = None
+    name: Literal["meaning"] = "meaning"
+    model: ModelName = SENTENCE_ENCODER
+    layers: Annotated[list[Count], Field(max_length=48)] = Field(default_factory=list)
+
+
 FeatureSettings = (
     Prosody
     | Contours
     | Voice
     | SpeechEncoder
     | TextEncoder
+    | Meaning
     | Spectral
     | Spectrogram
     | LogMel

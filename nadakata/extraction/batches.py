@@ -11,7 +11,7 @@ from time import monotonic
 
 import numpy as np
 
-from nadakata.acoustic.settings import TextEncoder
+from nadakata.acoustic.settings import Meaning, TextEncoder
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
 from nadakata.extraction.alignment import Reference
@@ -119,18 +119,23 @@ def _embed(texts: Sequence[str], spec: FeatureSpec, plan: Plan) -> dict[str, np.
     keys = {text: plan.text_key(spec, text) for text in texts}
     vectors = {text: array_from_bytes(kept) for text, key in keys.items() if (kept := plan.cache.get(key))}
     if missing := [text for text in texts if text not in vectors]:
-        from nadakata.pretrained.encoders import load_text_model
-
-        settings, networks = spec.settings, plan.networks
-        assert isinstance(settings, TextEncoder)
-        model = networks.load(load_text_model, plan.checkpoint_of(spec))
-        encoded = model.encode(
-            [settings.prefix + text for text in missing], settings.pooling, networks.threads
-        )
-        for text, vector in zip(missing, encoded, strict=True):
+        for text, vector in zip(missing, _encode(missing, spec, plan), strict=True):
             vectors[text] = vector if text.strip() else np.full_like(vector, np.nan)
             plan.cache.put(keys[text], to_bytes(vectors[text]))
     return vectors
+
+
+def _encode(texts: Sequence[str], spec: FeatureSpec, plan: Plan) -> np.ndarray:
+    settings, networks = spec.settings, plan.networks
+    if isinstance(settings, Meaning):
+        from nadakata.pretrained.sentence_encoder import SentenceEncoder
+
+        return networks.load(SentenceEncoder, plan.checkpoint_of(spec)).encode(texts, settings.layers)
+    from nadakata.pretrained.encoders import load_text_model
+
+    assert isinstance(settings, TextEncoder)
+    model = networks.load(load_text_model, plan.checkpoint_of(spec))
+    return model.encode([settings.prefix + text for text in texts], settings.pooling, networks.threads)
 
 
 def in_batches(clips: Iterable[ClipFeatures], most: int) -> Iterator[list[ClipFeatures]]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nadakata.acoustic.settings import Layered, TextEncoder, Voice
+from nadakata.acoustic.settings import Layered, Meaning, TextEncoder, Voice
 from nadakata.acoustic.transforms.augmentation import Backgrounds
 from nadakata.core.machine import choose_precision
 from nadakata.core.options import AsrOptions
@@ -160,7 +160,7 @@ class Plan:
             return self._described[spec]
         settings = spec.settings
         described: list[object] = [settings.version]
-        if isinstance(settings, Layered | TextEncoder):
+        if isinstance(settings, Layered | TextEncoder | Meaning):
             checkpoint = self.checkpoint_of(spec)
             described.append(self._describe_model(checkpoint))
             if isinstance(settings, Layered) and (settings.layers or not isinstance(settings, Voice)):

@@ -9,6 +9,7 @@ from nadakata.acoustic.settings import (
     FeatureSettings,
     Framed,
     Layered,
+    Meaning,
     Prosody,
     Spectral,
     SpeechEncoder,
@@ -60,7 +61,9 @@ class FeatureSpec:
     @property
     def model(self) -> str | None:
         """The name of the encoder that it needs, if that is not the speech recognizer."""
-        return self.settings.model if isinstance(self.settings, SpeechEncoder | TextEncoder) else None
+        return (
+            self.settings.model if isinstance(self.settings, SpeechEncoder | TextEncoder | Meaning) else None
+        )
 
     @cached_property
     def variant(self) -> str:
@@ -87,7 +90,7 @@ class FeatureSpec:
         return hash(self.key)
 
 
-PROSODY, VOICE = FeatureSpec(Prosody()), FeatureSpec(Voice())
+PROSODY, VOICE, MEANING = FeatureSpec(Prosody()), FeatureSpec(Voice()), FeatureSpec(Meaning())
 
 
 class Segmentation(Settings):

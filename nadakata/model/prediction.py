@@ -1,13 +1,31 @@
 """What a model says of one recording or text."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
 
 from nadakata.core.transcript import Transcript
 
 NO_SPEECH = "no speech was found, so there is no score"
 NEEDS_AUDIO = "This model scores audio, and the row has only text."
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One thing that was looked for in the words: a kind of abuse, a move of a scam, or a user's category.
+
+    `score` is from 0 to 1, and `found` says whether it passed its bar. `text` quotes the passage that scored
+    highest, which lies between `start` and `end` on `channel` where the words are timed.
+    """
+
+    group: Literal["kind", "move", "category"]
+    name: str
+    score: float
+    found: bool
+    text: str | None = None
+    start: float | None = None
+    end: float | None = None
+    channel: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +35,8 @@ class Prediction:
     `predicted` is a class, "unsure", "not covered" or a number. It is None where there is no score: then
     `error` says why the item failed, or `reasons` that it holds no speech. `probabilities` has one for each
     class, if there is a score, and `branches` each branch's own probabilities or number. `likeliest` is the
-    class that an unsure verdict would have been.
+    class that an unsure verdict would have been. `findings` has one for each kind, move or category that was
+    looked for.
 
     `start` and `end` are seconds from the recording's beginning, and `channel` counts from 1. A long
     recording has a prediction for each of its `segments`, of which `worst` decided its verdict. A short one
@@ -31,6 +50,7 @@ class Prediction:
     reasons: str | None = None
     warnings: tuple[str, ...] = ()
     error: str | None = None
+    findings: tuple[Finding, ...] = field(default=(), repr=False)
     likeliest: str | None = field(default=None, repr=False)
     language: str | None = field(default=None, repr=False)
     branches: Mapping[str, Mapping[str, float] | float | None] = field(default_factory=dict, repr=False)
@@ -52,4 +72,5 @@ class Prediction:
             "segments": segments,
             "worst": self.worst and self.worst.to_dict(),
             "warnings": [*self.warnings],
+            "findings": [*map(asdict, self.findings)],
         }
