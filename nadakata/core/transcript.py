@@ -1,8 +1,9 @@
-"""What was said, on which channel and when. Times are seconds from the file's beginning."""
+"""What was said, by whom, on which channel and when. Times are seconds from the file's beginning."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from operator import mul
 from typing import Any, Self
 
 
@@ -29,7 +30,10 @@ class KeywordHit:
 
 @dataclass(frozen=True)
 class Segment:
-    """One channel's speech between two pauses. `words` is empty unless word times were asked for."""
+    """One channel's speech between two pauses. `words` is empty unless word times were asked for.
+
+    In a diarised transcript it is all of one `speaker`, who counts from 1, and its words are timed.
+    """
 
     text: str
     start: float
@@ -38,6 +42,37 @@ class Segment:
     words: tuple[Word, ...] = ()
     language: str | None = None
     keyword_hits: tuple[KeywordHit, ...] = ()
+    speaker: int | None = None
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A stretch in which one `speaker` talks without a pause of note. Those of two speakers may overlap."""
+
+    speaker: int
+    start: float
+    end: float
+    channel: int | None = None
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """One voice in a recording. The `number` counts from 1, by channel and then by who speaks first.
+
+    `channel` is None in a mono recording. `embedding` is the mean of the voice, of length 1, and is empty if
+    it could not be measured. `name` is what turns that the user gave call this speaker.
+    """
+
+    number: int
+    channel: int | None = None
+    embedding: tuple[float, ...] = field(default=(), repr=False)
+    name: str | None = None
+
+    def similarity(self, other: "Speaker") -> float:
+        """The cosine of two voices under one speaker model, from -1 to 1. It is 0 if either is unknown."""
+        if len(self.embedding) != len(other.embedding):
+            return 0.0
+        return float(sum(map(mul, self.embedding, other.embedding)))
 
 
 @dataclass(frozen=True)
@@ -45,12 +80,15 @@ class Transcript:
     """A row's speech. A typed transcript has no segments until it is aligned.
 
     `unwritten` is where the voice detector is sure of speech, and the recognizer gave no words.
+    A diarised transcript has `speakers`, in order of number, and their `turns`, in order of time.
     """
 
     text: str
     language: str | None = None
     segments: tuple[Segment, ...] = ()
     unwritten: tuple[Segment, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    speakers: tuple[Speaker, ...] = ()
 
     @classmethod
     def from_segments(cls, segments: Iterable[Segment]) -> Self:
@@ -78,4 +116,8 @@ class Transcript:
             )
 
         written, unwritten = (tuple(map(segment, fields[name])) for name in ("segments", "unwritten"))
-        return cls(fields["text"], fields["language"], written, unwritten)
+        turns = tuple(Turn(**own) for own in fields.get("turns", ()))
+        speakers = tuple(
+            Speaker(**{**own, "embedding": tuple(own["embedding"])}) for own in fields.get("speakers", ())
+        )
+        return cls(fields["text"], fields["language"], written, unwritten, turns, speakers)

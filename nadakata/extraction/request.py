@@ -116,6 +116,7 @@ class ExtractionRequest:
     to choose among where neither the row nor the user names any. The recognizer is asked how likely each of
     the `keywords` is in the place of what it wrote. With `telephone`, only that band of the audio is used.
     With a `segmentation`, a long row's `features` and its `starters`' scores are those of its segments.
+    With `diarization`, the transcript of a row with audio has timed words, speakers and turns.
     """
 
     transcript: bool = False
@@ -127,6 +128,7 @@ class ExtractionRequest:
     telephone: bool = False
     languages: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
+    diarization: bool = False
 
     @cached_property
     def audio_features(self) -> list[FeatureSpec]:
@@ -138,7 +140,7 @@ class ExtractionRequest:
 
     @property
     def needs_words(self) -> bool:
-        return self.transcript or bool(self.text_features)
+        return self.transcript or self.diarization or bool(self.text_features)
 
     @property
     def versions(self) -> dict[str, int]:
