@@ -4,7 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from operator import mul
-from typing import Any, Self
+from typing import Any, Literal, Self
+
+Role = Literal["agent", "customer", "unknown"]
+# What a role was told from: the user said so, the voice recurs in the agent's calls, or the words.
+RoleSource = Literal["stated", "voice", "words"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Segment:
     """One channel's speech between two pauses. `words` is empty unless word times were asked for.
 
     In a diarised transcript it is all of one `speaker`, who counts from 1, and its words are timed.
+    `role` is that speaker's, and None unless roles were asked for.
     """
 
     text: str
@@ -43,6 +48,7 @@ class Segment:
     language: str | None = None
     keyword_hits: tuple[KeywordHit, ...] = ()
     speaker: int | None = None
+    role: Role | None = None
 
 
 @dataclass(frozen=True)
@@ -61,12 +67,18 @@ class Speaker:
 
     `channel` is None in a mono recording. `embedding` is the mean of the voice, of length 1, and is empty if
     it could not be measured. `name` is what turns that the user gave call this speaker.
+
+    `role` is None unless roles were asked for. `role_confidence`, from 0.5 to 1, is the probability of the
+    likelier role, also where that was too low and the role is "unknown".
     """
 
     number: int
     channel: int | None = None
     embedding: tuple[float, ...] = field(default=(), repr=False)
     name: str | None = None
+    role: Role | None = None
+    role_confidence: float | None = None
+    role_source: RoleSource | None = None
 
     def similarity(self, other: "Speaker") -> float:
         """The cosine of two voices under one speaker model, from -1 to 1. It is 0 if either is unknown."""

@@ -116,7 +116,8 @@ class ExtractionRequest:
     to choose among where neither the row nor the user names any. The recognizer is asked how likely each of
     the `keywords` is in the place of what it wrote. With `telephone`, only that band of the audio is used.
     With a `segmentation`, a long row's `features` and its `starters`' scores are those of its segments.
-    With `diarization`, the transcript of a row with audio has timed words, speakers and turns.
+    With `diarization`, the transcript of a row with audio has timed words, speakers and turns. Its
+    speakers and segments then have roles too. With a `role`, only that side's speech is kept.
     """
 
     transcript: bool = False
@@ -129,6 +130,7 @@ class ExtractionRequest:
     languages: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
     diarization: bool = False
+    role: Literal["agent", "customer"] | None = None
 
     @cached_property
     def audio_features(self) -> list[FeatureSpec]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
-from nadakata.core.transcript import Transcript
+from nadakata.core.transcript import Role, Transcript
 
 NO_SPEECH = "no speech was found, so there is no score"
 NEEDS_AUDIO = "This model scores audio, and the row has only text."
@@ -42,6 +42,7 @@ class Prediction:
     recording has a prediction for each of its `segments`, of which `worst` decided its verdict. A short one
     is its only segment. A segment's `attributions` say how far each word or trait spoke for its own verdict,
     and its `agitation` how far its voice stands out from the rest of its channel, in standard deviations.
+    In a diarised recording each segment has one `speaker`, who counts from 1, and that speaker's `role`.
     """
 
     predicted: str | float | None = None
@@ -57,6 +58,8 @@ class Prediction:
     start: float | None = field(default=None, repr=False)
     end: float | None = field(default=None, repr=False)
     channel: int | None = field(default=None, repr=False)
+    speaker: int | None = field(default=None, repr=False)
+    role: Role | None = field(default=None, repr=False)
     segments: tuple["Prediction", ...] = field(default=(), repr=False)
     worst: "Prediction | None" = field(default=None, repr=False)
     is_long: bool = field(default=False, repr=False)
