@@ -26,9 +26,11 @@ _PREPARE = "Prepare the audio first: '{rate=8000, reduce_noise=true, trim=true, 
 def score(
     inputs: Inputs,
     model: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            metavar="DIR|NAME", help="A folder that `train` wrote, or a starter: toxic (default) or scam-id."
+            metavar="DIR|NAME",
+            help="A folder that `train` wrote, or a starter: toxic (default), scam or scam-id. Repeat it for "
+            "several models from one transcription.",
         ),
     ] = None,
     out: Out = None,
@@ -87,6 +89,10 @@ def score(
 
 
 def _brief(where: list[str], scores: "pd.DataFrame") -> "pd.DataFrame":
+    if "predicted" not in scores:  # Several models: the verdict and the reasons of each.
+        own = [name for name in scores.columns if str(name).endswith(("_predicted", "_reasons"))]
+        worst = [name for name in scores.columns if str(name).endswith("_worst_text")]
+        return printing.with_columns(scores, [*where, *(worst or ["text"]), *own])
     chances = [name for name in scores.columns if str(name).startswith("p_")]
     chances = chances[:3] if len(chances) > 2 else [name for name in chances if name != "p_clean"]
     if "worst_text" in scores:  # A whole call's text would fill the screen.

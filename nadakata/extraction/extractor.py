@@ -1,6 +1,6 @@
 """The extractor: rows in, features out. Every pretrained network is run through it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -17,7 +17,7 @@ from nadakata.extraction.batches import Clips, extract_here, in_batches
 from nadakata.extraction.distributed import extract_on, pool_for
 from nadakata.extraction.long_calls import SplitRow, split_row
 from nadakata.extraction.plan import Plan
-from nadakata.extraction.request import ExtractionRequest
+from nadakata.extraction.request import ExtractionRequest, Segmentation, shared_request
 from nadakata.extraction.workload import StatedLength, in_groups, stated_length_of
 from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks, resident_networks
@@ -57,6 +57,46 @@ class Extractor:
             clips = self._extract_whole(rows, request)
         return self._with_starters(clips, request.starters) if request.starters else clips
 
+    def extract_for_each(
+        self, rows: Sequence[Row], requests: Sequence[ExtractionRequest]
+    ) -> Generator[list[list[ClipFeatures]], None, None]:
+        """For each group of rows, in order, every request's clips. No row is transcribed twice.
+
+        A row that a request cuts up is transcribed whole, and its timed words are shared among the segments.
+        """
+        shared, rules = shared_request(requests), [one.segmentation for one in requests]
+        alike = [one for one in requests if one.telephone == shared.telephone]
+        joint = replace(shared, features=frozenset().union(*(one.features for one in alike)))
+        for group in in_groups(rows, self.networks, stated_length_of):
+            own, longs = [row for row, _ in group], [_long_rows(group, rule) for rule in rules]
+            timed = self._time_words(own, set().union(*longs), shared)
+            # One pass gives the other rows' words, and the features of all that use the same band.
+            rest = [index for index in range(len(own)) if index not in timed]
+            rest = [index for index in rest if not any(index in long for long in longs)]
+            done = dict(zip(rest, self._extract_whole([own[index] for index in rest], joint), strict=True))
+            yield [
+                self._complete(own, long, request, timed, done, has_features=request in alike)
+                for request, long in zip(requests, longs, strict=True)
+            ]
+
+    def _complete(
+        self,
+        rows: Sequence[Row],
+        long: set[int],
+        request: ExtractionRequest,
+        timed: Mapping[int, ClipFeatures],
+        done: Mapping[int, ClipFeatures],
+        *,
+        has_features: bool,
+    ) -> list[ClipFeatures]:
+        """One request's clips, from the rows that were `timed` or `done` for all the requests."""
+        ready = {index: _narrowed(clip, rows[index], request) for index, clip in done.items() if has_features}
+        known = {index: clip for index, clip in {**timed, **done}.items() if request.needs_words}
+        splits = {index: SplitRow(clip) for index, clip in ready.items()}
+        known = {index: clip for index, clip in known.items() if index not in ready and rows[index].span}
+        clips = self._extract_pieces(rows, splits | self._split(rows, long, known, request), request)
+        return list(self._with_starters(clips, request.starters) if request.starters else clips)
+
     def _extract_whole(
         self, rows: Sequence[Row], request: ExtractionRequest, references: Sequence[Reference | None] = ()
     ) -> Clips:
@@ -80,20 +120,23 @@ class Extractor:
             return length if length and (is_aligned or (rule and rule.applies(*length))) else None
 
         for group in in_groups(rows, self.networks, held_length):
-            long = {
-                index for index, (_, length) in enumerate(group) if rule and length and rule.applies(*length)
-            }
-            own = [row for row, _ in group]
+            own, long = [row for row, _ in group], _long_rows(group, rule)
             splits = self._split(own, long, self._time_words(own, long, request), request)
-            pieces = [
-                one
-                for index, row in enumerate(own)
-                for one in (splits[index].rows if index in splits else [row])
-            ]
-            with closing(self._extract_whole(pieces, request)) as clips:
-                for index in range(len(own)):
-                    yield splits.pop(index).join(clips) if index in splits else next(clips)
-                next(clips, None)  # Lets its workers end in peace.
+            yield from self._extract_pieces(own, splits, request)
+
+    def _extract_pieces(
+        self, rows: Sequence[Row], splits: dict[int, SplitRow], request: ExtractionRequest
+    ) -> Clips:
+        """The rows' clips, each put together from its pieces if it is among the `splits`."""
+        pieces = [
+            one
+            for index, row in enumerate(rows)
+            for one in (splits[index].rows if index in splits else [row])
+        ]
+        with closing(self._extract_whole(pieces, request)) as clips:
+            for index in range(len(rows)):
+                yield splits.pop(index).join(clips) if index in splits else next(clips)
+            next(clips, None)  # Lets its workers end in peace.
 
     def _split(
         self,
@@ -185,3 +228,18 @@ class Extractor:
                 attributions = {**clip.attributions, starter.key: dict(found.attributions)}
                 clip = replace(clip, transcript=said, features=features, attributions=attributions)
             yield clip
+
+
+def _long_rows(group: Sequence[tuple[Row, StatedLength | None]], rule: Segmentation | None) -> set[int]:
+    """The places of the rows that the rule would cut, going by their headers."""
+    return {index for index, (_, length) in enumerate(group) if rule and length and rule.applies(*length)}
+
+
+def _narrowed(clip: ClipFeatures, row: Row, request: ExtractionRequest) -> ClipFeatures:
+    """The clip without what only other requests asked for, which could sway a model's verdict."""
+    keys = {spec.key for spec in request.features}
+    return replace(
+        clip,
+        transcript=clip.transcript if request.needs_words or row.text is not None else None,
+        features={key: value for key, value in clip.features.items() if key in keys},
+    )

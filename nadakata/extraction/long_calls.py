@@ -46,7 +46,7 @@ class SplitRow:
         if error := next((clip.error for clip in [self.whole, *own] if clip.error), None):
             return ClipFeatures(error=error)
         if not self.segments:
-            return replace(self.whole, features=own[0].features)
+            return replace(self.whole, features=own[0].features) if own else self.whole
         segments = tuple(
             replace(
                 clip, transcript=said or clip.transcript, span=span, duration=(span.end or 0) - span.start

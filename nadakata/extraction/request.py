@@ -1,7 +1,7 @@
 """The extraction request: what a caller wants to know about each row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -21,6 +21,7 @@ from nadakata.asr.recognizer import lower_depth
 from nadakata.core.errors import UsageError
 from nadakata.core.settings import Positive, Settings
 from nadakata.io.cache import cache_key
+from nadakata.io.languages import ANY_OTHER
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.starters.starter import Starter
 
@@ -151,6 +152,24 @@ class ExtractionRequest:
         if any(spec.variant and not spec.copy for spec in self.features):
             found["preparation"] = PREPARATION_VERSION
         return dict(sorted(found.items()))
+
+
+def shared_request(requests: Sequence[ExtractionRequest]) -> ExtractionRequest:
+    """The request for one transcript that serves all of `requests`, without features.
+
+    It prefers any language that one of them does, and keeps to the telephone band only if all do.
+    """
+    reading = [one for one in requests if one.needs_words] or requests
+    named = dict.fromkeys(code for one in reading for code in one.languages if code != ANY_OTHER)
+    return replace(
+        reading[0],
+        transcript=any(one.needs_words for one in reading),
+        word_times=any(one.word_times for one in reading),
+        alignment=next((one.alignment for one in reading if one.alignment), None),
+        features=frozenset(),
+        telephone=all(one.telephone for one in reading),
+        languages=(*named, ANY_OTHER) if named else (),
+    )
 
 
 def chosen_layers(settings: Layered, checkpoint: Checkpoint) -> Sequence[int]:

@@ -26,18 +26,28 @@ from nadakata.model.items import Item, read_items
 from nadakata.model.model import Model
 from nadakata.model.prediction import Prediction
 from nadakata.model.predictor import BATCH_ROWS
+from nadakata.model.several import (
+    ModelSources,
+    Probabilities,
+    configure_models,
+    load_models,
+    shared_checkpoints,
+)
 from nadakata.pretrained.networks import Networks
 
 _WARMING_TEXTS = {"en": "Please call me back, you fool.", "id": "Tolong bayar Rp 50.000 besok, bodoh."}
 
 
 class Pipeline:
-    """Scores recordings and texts with one model, whose networks it loads once and keeps.
+    """Scores recordings and texts with a model, whose networks it loads once and keeps.
 
     `model` is a `Model`, its folder or a starter's name; without one, the `toxic` starter. `positive`,
     `threshold`, `unsure` and `classifier` are as in `score`. Nothing of what it scores is written to disk
     unless `cache` is true, for the user's cache, or names a folder. Threads may share it, and their calls
     take turns.
+
+    Several models, in a list or by name in a dictionary, share one transcription of each recording. A
+    prediction is then the first one's, and its `models` has each one's own.
 
     >>> with Pipeline("toxic", language="id") as pipeline:
     ...     pipeline(text="Dasar bodoh!").predicted
@@ -46,50 +56,47 @@ class Pipeline:
 
     def __init__(
         self,
-        model: Model | str | Path | None = None,
+        model: ModelSources | None = None,
         *,
         positive: str | None = None,
-        threshold: float | str | None = None,
-        unsure: float | str | None = None,
+        threshold: Probabilities | None = None,
+        unsure: Probabilities | None = None,
         classifier: str | Path | None = None,
         cache: bool | str | Path = False,
         **options: Unpack[PipelineKeywords],
     ) -> None:
         read = read_options(options, PipelineKeywords.__annotations__)
-        if not isinstance(model, Model | str | os.PathLike | None) or not isinstance(
-            cache, int | str | os.PathLike | None
-        ):
-            raise UsageError(
-                "model must be a Model, its folder or a starter's name, and cache true or a folder."
-            )
-        if not isinstance(model, Model):
-            model = (
-                Model.load(model, classifier=classifier) if model else Model.starter(classifier=classifier)
-            )
+        if not isinstance(cache, int | str | os.PathLike | None):
+            raise UsageError("cache must be true or a folder.")
+        models = configure_models(load_models(model, classifier), read.machine, positive, threshold, unsure)
         store = (
             Cache(bool(cache)) if isinstance(cache, int | None) else Cache(folder=Path(cache).expanduser())
         )
-        extractor = Extractor(read.asr, Networks(read.machine), store, model.checkpoints(read.asr.model))
-        self._assemble(model.configured(read.machine, positive, threshold, unsure), extractor)
+        checkpoints = shared_checkpoints(models, read.asr.model)
+        self._assemble(models, Extractor(read.asr, Networks(read.machine), store, checkpoints))
 
     @classmethod
-    def for_command(cls, model: Model, options: Options) -> Self:
+    def for_command(cls, model: ModelSources, options: Options) -> Self:
         """A pipeline for one command, whose networks stay loaded for the next. `model` is `configured`."""
-        pipeline = cls.__new__(cls)
-        pipeline._assemble(model, Extractor.for_command(options, model.checkpoints(options.asr.model)))
+        pipeline, models = cls.__new__(cls), load_models(model)
+        pipeline._assemble(
+            models, Extractor.for_command(options, shared_checkpoints(models, options.asr.model))
+        )
         return pipeline
 
-    def _assemble(self, model: Model, extractor: Extractor) -> None:
-        self.model, self.extractor, self._request = model, extractor, model.request
+    def _assemble(self, models: Mapping[str, Model], extractor: Extractor) -> None:
+        self.models, self.model, self.extractor = models, next(iter(models.values())), extractor
+        self._requests = [model.request for model in models.values()]
         self._locks, self._is_closed = {os.getpid(): RLock()}, False
         # Other weights than the model learnt from are refused now, and not at the first recording.
-        for name in model.description.encoders:
-            extractor.checkpoints.named(name)
-        if model.description.checkpoint and extractor.options.model:
-            _ = extractor.checkpoints.asr
+        for model in models.values():
+            for name in model.description.encoders:
+                extractor.checkpoints.named(name)
+            if model.description.checkpoint and extractor.options.model:
+                _ = extractor.checkpoints.asr
 
     def __repr__(self) -> str:
-        return f"<nadakata.Pipeline: {self.model.name}>"
+        return f"<nadakata.Pipeline: {', '.join(self.models)}>"
 
     @overload
     def __call__(
@@ -156,14 +163,48 @@ class Pipeline:
 
         `word_times` times the words that are recognised, and with `align` also those that are given.
         """
-        request, waiting = self._request, iter(rows)
-        if word_times and request.transcript:
-            request = replace(request, word_times=True, alignment="optional" if align else request.alignment)
-        with closing(self.extractor.extract(rows, request)) as extracted:
-            for clips in in_batches(extracted, BATCH_ROWS):
-                own = list(islice(waiting, len(clips)))
-                predictions = self.model.predict(own, clips, self.extractor.options.languages)
-                yield self._with_agitation(clips, predictions) if request.starters else predictions
+        requests, waiting = self._requests, iter(rows)
+        if word_times:
+            requests = [
+                replace(one, word_times=True, alignment="optional" if align else one.alignment)
+                if one.transcript
+                else one
+                for one in requests
+            ]
+        with closing(self._extract(rows, requests)) as batches:
+            for each in batches:
+                own = list(islice(waiting, len(each[0])))
+                by_model = [
+                    self._predict_with(model, own, clips)
+                    for model, clips in zip(self.models.values(), each, strict=True)
+                ]
+                yield [self._joined(predictions) for predictions in zip(*by_model, strict=True)]
+
+    def _extract(
+        self, rows: Sequence[Row], requests: Sequence[ExtractionRequest]
+    ) -> Generator[list[list[ClipFeatures]], None, None]:
+        """For each batch of rows, every model's clips. One model needs no group to be held, and streams."""
+        if len(requests) > 1:
+            yield from self.extractor.extract_for_each(rows, requests)
+            return
+        with closing(self.extractor.extract(rows, requests[0])) as extracted:
+            yield from ([clips] for clips in in_batches(extracted, BATCH_ROWS))
+
+    def _predict_with(
+        self, model: Model, rows: Sequence[Row], clips: Sequence[ClipFeatures]
+    ) -> list[Prediction]:
+        """One model's predictions for a batch."""
+        predictions = model.predict(rows, clips, self.extractor.options.languages)
+        return self._with_agitation(clips, predictions) if model.description.recipe.starters else predictions
+
+    def _joined(self, predictions: Sequence[Prediction]) -> Prediction:
+        """One row's prediction, from that of each model."""
+        if len(predictions) == 1:
+            return predictions[0]
+        warnings = tuple(dict.fromkeys(warning for one in predictions for warning in one.warnings))
+        return replace(
+            predictions[0], warnings=warnings, models=dict(zip(self.models, predictions, strict=True))
+        )
 
     def warm(self) -> Self:
         """Load every network that the model may need, so that the first call is as quick as any other."""

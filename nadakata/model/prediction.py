@@ -43,6 +43,8 @@ class Prediction:
     is its only segment. A segment's `attributions` say how far each word or trait spoke for its own verdict,
     and its `agitation` how far its voice stands out from the rest of its channel, in standard deviations.
     In a diarised recording each segment has one `speaker`, who counts from 1, and that speaker's `role`.
+
+    From a pipeline of several models it is the first one's, and `models` has each one's own by its name.
     """
 
     predicted: str | float | None = None
@@ -66,6 +68,7 @@ class Prediction:
     attributions: Mapping[str, float] = field(default_factory=dict, repr=False)
     agitation: float | None = field(default=None, repr=False)
     transcript: Transcript | None = field(default=None, repr=False)
+    models: Mapping[str, "Prediction"] = field(default_factory=dict, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Its fields as values that JSON can hold, without the timed `transcript`."""
@@ -75,5 +78,6 @@ class Prediction:
             "segments": segments,
             "worst": self.worst and self.worst.to_dict(),
             "warnings": [*self.warnings],
+            "models": {name: own.to_dict() for name, own in self.models.items()},
             "findings": [*map(asdict, self.findings)],
         }

@@ -1,7 +1,7 @@
 """`score --by`: a column's groups, ranked by how often their recordings are flagged."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,20 @@ def group_rates(scored: ScoredRows, column: str) -> pd.DataFrame:
     rates = pd.concat([prefix_taken_columns(groups, figures.columns), figures], axis=1)
     rates.attrs["column"] = header
     return rates
+
+
+def side_by_side(rates: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Several models' `group_rates` as one table, ranked as the first, with their names as prefixes."""
+    first = next(iter(rates.values()))
+    if len(rates) == 1:
+        return first
+    parts = []
+    for name, own in rates.items():
+        places = {group: place for place, group in enumerate(own.iloc[:, 0])}
+        figures = own.iloc[[places[group] for group in first.iloc[:, 0]], 2:]
+        parts.append(figures.add_prefix(f"{name}_").reset_index(drop=True))
+    figures = pd.concat([first[["rows"]], *parts], axis=1)
+    return pd.concat([prefix_taken_columns(first.iloc[:, :1], figures.columns), figures], axis=1)
 
 
 def group_method(target: Target) -> str:

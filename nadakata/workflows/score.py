@@ -21,11 +21,11 @@ from nadakata.io.results.tables import check_output, write_table
 from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths, read_inputs
 from nadakata.io.tables.sheet import read_sheet
 from nadakata.model.coverage import IS_NOT_COVERED
-from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
+from nadakata.model.several import ModelSources, Probabilities, configure_models, load_models
 from nadakata.report.scored import ScoredRows, ScoredSegment, scored_segments
 from nadakata.workflows.jobs import Batches, FinishedJob, deliver, run_job
-from nadakata.workflows.score_table import LineFormatter, ScoreTable, number_columns
+from nadakata.workflows.score_table import JointFormatter, LineFormatter, ScoreTable
 from nadakata.workflows.tables import named_index
 
 
@@ -33,7 +33,7 @@ from nadakata.workflows.tables import named_index
 def score(
     inputs: Inputs,
     *,
-    model: Model | str | Path | None = None,
+    model: ModelSources | None = None,
     classifier: str | Path | None = None,
     stream: Literal[False] = False,
     **options: Unpack[ScoreKeywords],
@@ -42,7 +42,7 @@ def score(
 def score(
     inputs: Inputs,
     *,
-    model: Model | str | Path | None = None,
+    model: ModelSources | None = None,
     classifier: str | Path | None = None,
     stream: Literal[True],
     **options: Unpack[ScoreKeywords],
@@ -51,7 +51,7 @@ def score(
 def score(
     inputs: Inputs,
     *,
-    model: Model | str | Path | None = None,
+    model: ModelSources | None = None,
     classifier: str | Path | None = None,
     stream: bool,
     **options: Unpack[ScoreKeywords],
@@ -59,14 +59,14 @@ def score(
 def score(
     inputs: Inputs,
     *,
-    model: Model | str | Path | None = None,
+    model: ModelSources | None = None,
     out: str | Path | None = None,
     report: str | Path | None = None,
     segments: bool = False,
     by: str | None = None,
     positive: str | None = None,
-    threshold: float | str | None = None,
-    unsure: float | str | None = None,
+    threshold: Probabilities | None = None,
+    unsure: Probabilities | None = None,
     classifier: str | Path | None = None,
     stream: bool = False,
     **options: Unpack[Keywords],
@@ -74,30 +74,36 @@ def score(
     """Score recordings or texts, into a table with a row for each input row, in order.
 
     With `segments` it has a row for each segment. A row that fails says why in `error`, and the rest finish.
-    `model` is a model, its folder or a starter's name. With `by`, the ranking of that column's groups is in
-    the result's `attrs["by"]`. With `stream`, the table stays on disk and comes in batches.
+    `model` is a model, its folder or a starter's name, or a list of them, each of whose columns then begin
+    with its name. With `by`, the ranking of that column's groups is in the result's `attrs["by"]`. With
+    `stream`, the table stays on disk and comes in batches.
     """
     settings = read_options(options)
-    trained = _model(model, classifier).configured(settings.machine, positive, threshold, unsure)
-    description, target, lines = trained.description, trained.target, LineFormatter(trained)
-    manifest = read_inputs(inputs, settings.sheet, out=out, known_columns=trained.columns)
+    models = configure_models(load_models(model, classifier), settings.machine, positive, threshold, unsure)
+    lines = JointFormatter(models) if len(models) > 1 else LineFormatter(*models.values())
+    known_columns = {
+        role: header for one in reversed(models.values()) for role, header in one.columns.items()
+    }
+    manifest = read_inputs(inputs, settings.sheet, out=out, known_columns=known_columns)
     if out is not None:
         check_output(out, rows=len(manifest))
     outputs = [out, report, None if out is None or by is None else groups_file(out, by)]
-    check_not_inputs(filter(None, outputs), [*input_paths(inputs), *trained.files])
+    files = [file for one in models.values() for file in one.files]
+    check_not_inputs(filter(None, outputs), [*input_paths(inputs), *files])
     if report is not None:
-        from nadakata.report.review.page import check_review, write_review
+        from nadakata.report.review.page import check_review, write_reviews
 
-        check_review(report, manifest)
+        check_review(report, manifest, list(models), overwrite=settings.overwrite)
     if by is not None:
-        from nadakata.report.group_rates import check_groups, group_rates
+        from nadakata.report.group_rates import check_groups, group_rates, side_by_side
 
-        check_groups(manifest, target, by)
+        for one in models.values():
+            check_groups(manifest, one.target, by)
     guard = OutputGuard(overwrite=settings.overwrite)
     groups = None if out is None or by is None else _groups_output(out, by)
     guard.check([groups] if groups else [])
-    pipeline = Pipeline.for_command(trained, settings)
-    shown: list[list[ScoredSegment]] = []
+    pipeline = Pipeline.for_command(models, settings)
+    shown: dict[str, list[list[ScoredSegment]]] = {name: [] for name in models}
 
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         waiting = iter(rows)
@@ -106,21 +112,23 @@ def score(
             showing_progress(pipeline.extractor, rows, show=settings.progress) as done,
         ):
             for batch in batches:
-                for one in batch:
+                for one, row in zip(batch, waiting, strict=False):
                     done(one.warnings)
-                    if report is not None:
-                        shown.append(scored_segments(next(waiting), one, trained))
-                yield [
-                    RowResult([lines.of_row(one), *(lines.of_segments(one) if segments else ())], one.error)
-                    for one in batch
-                ]
+                    for name in models if report is not None else ():
+                        shown[name].append(scored_segments(row, one.models.get(name, one), models[name]))
+                each = ([lines.of_row(one), *(lines.of_segments(one) if segments else ())] for one in batch)
+                yield [RowResult(own, own[0]["error"]) for own in each]
 
-    asked = ("score", description.model_dump_json(), target, threshold, unsure, segments)
+    described = [(name, one.description.model_dump_json(), one.target) for name, one in models.items()]
+    asked = ("score", described, threshold, unsure, segments)
     # A page needs more of each row than an interrupted run keeps.
     resume = report is None
-    models = [starter.classifier or "" for starter in description.recipe.starters]
-    with run_job(manifest, work, settings, out=out, asked=asked, models=models, resume=resume) as finished:
-        _warn_if_none_covered(finished, trained.learnt_languages)
+    folders = [
+        starter.classifier or "" for one in models.values() for starter in one.description.recipe.starters
+    ]
+    with run_job(manifest, work, settings, out=out, asked=asked, models=folders, resume=resume) as finished:
+        for name, one in models.items():
+            _warn_if_none_covered(finished, name if len(models) > 1 else None, one.learnt_languages)
         table = ScoreTable(finished, lines, segments=segments)
         scores = deliver(
             Batches(finished, table),
@@ -131,37 +139,43 @@ def score(
         if by is None and report is None:
             return scores
         by_row = ScoreTable(finished, lines, segments=False) if segments else table
-        results = by_row.results(finished, None if report else ["predicted", *number_columns(trained)])
-        scored = ScoredRows(manifest, target, list(description.recipe.branches), trained.name, results, shown)
-        rates = None if by is None else group_rates(scored, by)
-        if rates is not None:
-            scores.attrs["by"] = records(rates)
+        results = by_row.results(finished, None if report else lines.score_columns())
+        scored = [
+            ScoredRows(
+                manifest,
+                one.target,
+                list(one.description.recipe.branches),
+                name,
+                lines.results_of(name, results),
+                shown[name],
+            )
+            for name, one in models.items()
+        ]
+        rates = {} if by is None else {one.model_name: group_rates(one, by) for one in scored}
+        if rates:
+            scores.attrs["by"] = records(ranking := side_by_side(rates))
             if groups:
                 with guard, guard.writing(groups) as draft:
-                    write_table(rates, draft)
+                    write_table(ranking, draft)
     if report is not None:
-        write_review(scored, report, pipeline.extractor, settings, rates)
+        write_reviews(scored, report, pipeline.extractor, settings, rates)
     return scores
 
 
-def _model(model: Model | str | Path | None, classifier: str | Path | None) -> Model:
-    if isinstance(model, Model):
-        return model
-    return Model.load(model, classifier=classifier) if model else Model.starter(classifier=classifier)
-
-
-def _warn_if_none_covered(finished: FinishedJob, learnt: list[str]) -> None:
+def _warn_if_none_covered(finished: FinishedJob, name: str | None, learnt: list[str]) -> None:
     """A table of nothing but "not covered" is easily taken for one without any flag."""
-    example = None
+    example, prefix = None, f"{name}_" if name else ""
     for line in (result.cells[0] for result in finished):
-        if line["predicted"] != NOT_COVERED and not pd.isna(line["predicted"]):
+        predicted, reasons = line[f"{prefix}predicted"], line[f"{prefix}reasons"]
+        if predicted != NOT_COVERED and not pd.isna(predicted):
             return
-        if (line["reasons"] or "").endswith(IS_NOT_COVERED):  # A model of numbers says so only here.
-            example = example or line["reasons"]
+        if (reasons or "").endswith(IS_NOT_COVERED):  # A model of numbers says so only here.
+            example = example or reasons
     if example:
         advice = f"It learnt {', '.join(learnt)}. " if learnt else ""
         log.warning(
-            f"No row was scored: {example}. {advice}If the language was mistaken, name it with --language."
+            f"No row was scored{f' by {name}' if name else ''}: {example}. {advice}If the language was "
+            "mistaken, name it with --language."
         )
 
 

@@ -1,12 +1,13 @@
 """Predictions as the lines and tables that `score` gives: the user's columns, and then ours."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nadakata.core.errors import UsageError
 from nadakata.io.results.cells import prefix_taken_columns
 from nadakata.io.results.journal import RowResult
 from nadakata.io.results.tables import rows_per_batch
@@ -21,6 +22,9 @@ Line = dict[str, Any]
 _SECONDS = dict.fromkeys(["start", "end", "worst_start", "worst_end", "agitation"], "float64")
 _CHANNELS = dict.fromkeys(["channel", "worst_channel"], "Int64")
 
+# With several models, these columns are about the recording, and the others begin with a model's name.
+_SHARED = ("start", "end", "channel", "speaker", "role", "text", "error")
+
 
 def number_columns(model: Model) -> list[str]:
     """The headers of the model's numbers, and then of each branch's."""
@@ -34,6 +38,8 @@ class LineFormatter:
     def __init__(self, model: Model) -> None:
         self._classes, self._numbers = model.target.classes, number_columns(model)
         self._has_starters = bool(model.description.recipe.starters)
+        self.types = _SECONDS | _CHANNELS | dict.fromkeys(self._numbers, "float64")
+        self.blank: Line = dict.fromkeys(["text", *self.score_columns(), "reasons", "error"])
 
     def of_row(self, prediction: Prediction) -> Line:
         """The line of a whole row."""
@@ -61,14 +67,109 @@ class LineFormatter:
         return line | more | {"reasons": prediction.reasons, "error": prediction.error}
 
     def frame(self, lines: Sequence[Line], columns: Sequence[str] | None = None) -> pd.DataFrame:
-        """The lines as a table: in the `columns`, or else in those of the fullest line."""
-        types = _SECONDS | _CHANNELS | dict.fromkeys(self._numbers, "float64")
-        return pd.DataFrame(
-            {
-                name: pd.Series([line.get(name) for line in lines], dtype=types.get(name, object))
-                for name in columns or max(lines, key=len)
-            }
-        )
+        """The lines as a table: in the `columns`, or else in all that any line has."""
+        return _frame(lines, columns, self.types)
+
+    def results_of(self, name: str, results: pd.DataFrame) -> pd.DataFrame:
+        """The columns of `results` that the model of that name would have given alone: all of them."""
+        return results
+
+    def score_columns(self) -> list[str]:
+        """The headers of the verdict and its numbers."""
+        return list(dict.fromkeys(["predicted", *self._numbers]))
+
+
+class JointFormatter:
+    """A `LineFormatter` for several models, each of whose columns begin with its name."""
+
+    def __init__(self, models: Mapping[str, Model]) -> None:
+        self._each = {name: LineFormatter(model) for name, model in models.items()}
+        self._own = {
+            name: {_prefixed(name, column): column for column in [*own.types, *own.blank, "worst_text"]}
+            for name, own in self._each.items()
+        }
+        self.types = {
+            _prefixed(name, column): kind
+            for name, own in self._each.items()
+            for column, kind in own.types.items()
+        }
+        for (first, ours), (second, theirs) in combinations(self._own.items(), 2):
+            for column in sorted((ours.keys() & theirs.keys()) - set(_SHARED)):
+                raise UsageError(
+                    f"The models '{first}' and '{second}' would both have a column '{column}'. Give one "
+                    "another name, as in --model new=DIR."
+                )
+
+    def of_row(self, prediction: Prediction) -> Line:
+        """The line of a whole row."""
+        return self._joined({name: own.of_row(prediction.models[name]) for name, own in self._each.items()})
+
+    def of_segments(self, prediction: Prediction) -> list[Line]:
+        """A line for each model's segments, in order of time. Models that cut alike share their lines."""
+        places: dict[tuple[float, ...], dict[str, Line]] = {}
+        for name, own in self._each.items():
+            for line in own.of_segments(prediction.models[name]):
+                place = tuple(line[key] or 0 for key in ("start", "end", "channel"))
+                while name in places.get(place, ()):
+                    place += (0,)
+                places.setdefault(place, {})[name] = line
+        return [self._joined(places[place]) for place in sorted(places)]
+
+    def _joined(self, lines: Mapping[str, Line]) -> Line:
+        """One line from the models' own. A model that has none there gets empty cells."""
+        joined: Line = {}
+        for name, own in self._each.items():
+            for column, cell in (lines.get(name) or own.blank).items():
+                if joined.get(key := _prefixed(name, column)) is None:
+                    joined[key] = cell
+        failed = [name for name, line in lines.items() if line["error"]]
+        if 0 < len(failed) < len(lines):
+            joined["error"] = f"{', '.join(failed)}: {joined['error']}"
+        first = {column: joined.pop(column) for column in _SHARED[:-1] if column in joined}
+        error = joined.pop("error")
+        return first | joined | {"error": error}
+
+    def frame(self, lines: Sequence[Line], columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """The lines as a table: in the `columns`, or else in all that any line has."""
+        return _frame(lines, columns, self.types)
+
+    def results_of(self, name: str, results: pd.DataFrame) -> pd.DataFrame:
+        """The columns of `results` that one model would have given alone."""
+        others = {column for other, own in self._own.items() if other != name for column in own}
+        table = results.drop(columns=[*(others - set(_SHARED)) & set(results.columns)])
+        table = table.rename(columns=lambda column: column.removeprefix(f"{name}_"))
+        if "error" in table:  # Another model's failure is not this one's.
+            table["error"] = table["error"].where(table["reasons"].isna(), None)
+        return table
+
+    def score_columns(self) -> list[str]:
+        """The headers of each model's verdict and its numbers."""
+        return [_prefixed(name, column) for name, own in self._each.items() for column in own.score_columns()]
+
+
+def _prefixed(name: str, column: str) -> str:
+    return column if column in _SHARED else f"{name}_{column}"
+
+
+def _frame(lines: Sequence[Line], columns: Sequence[str] | None, types: Mapping[str, str]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            name: pd.Series([line.get(name) for line in lines], dtype=types.get(name, object))
+            for name in columns or _all_columns([], lines)
+        }
+    )
+
+
+def _all_columns(known: Sequence[str], lines: Iterable[Line]) -> list[str]:
+    """The `known` columns and those of the lines, of which only some have the columns about long rows."""
+    columns = list(known)
+    for own in dict.fromkeys(map(tuple, lines)):
+        place = len(columns)
+        for column in reversed(own):
+            if column not in columns:
+                columns.insert(place, column)
+            place = columns.index(column)
+    return columns
 
 
 def _position(prediction: Prediction) -> Line:
@@ -84,16 +185,16 @@ class ScoreTable:
     All the job's rows decide on the columns.
     """
 
-    def __init__(self, finished: FinishedJob, lines: LineFormatter, *, segments: bool) -> None:
+    def __init__(
+        self, finished: FinishedJob, lines: LineFormatter | JointFormatter, *, segments: bool
+    ) -> None:
         self._frame, self._segments = lines.frame, segments
         self.columns: list[str] = []
         self._texts_differ = False
         has_text = "text" in finished.manifest.headers
         for part, row_results in finished.parts(rows_per_batch(1)):
             owners, own = self._lines(row_results)
-            # Only long rows have the columns about those.
-            if len(fullest := max(own, key=len)) > len(self.columns):
-                self.columns = list(fullest)
+            self.columns = _all_columns(self.columns, own)
             if has_text and not self._texts_differ:
                 pairs = zip(part.table["text"].iloc[owners], own, strict=True)
                 self._texts_differ = not all(same_text(given, line["text"]) for given, line in pairs)

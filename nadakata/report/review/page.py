@@ -4,12 +4,15 @@ import base64
 import hashlib
 import json
 import math
+import os
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from threading import Event
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 from markupsafe import Markup
@@ -23,10 +26,11 @@ from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.workload import estimate_seconds
 from nadakata.io.atomic import atomic_file, check_writable
 from nadakata.io.cache import cache_key
+from nadakata.io.provenance import Output, OutputGuard
 from nadakata.io.tables.manifest import Manifest, check_not_inputs
 from nadakata.report.group_rates import group_method, worst_rows
 from nadakata.report.page import render
-from nadakata.report.review.audio import gather_audio
+from nadakata.report.review.audio import PageAudio, gather_audio
 from nadakata.report.review.rows import MANIFEST_HEADERS, PageColumns, number, row_details, row_summaries
 from nadakata.report.review.timelines import SCALE, gather_timelines
 from nadakata.report.scored import ScoredRows
@@ -38,11 +42,16 @@ _SCRIPTS = (
 )
 
 
-def check_review(path: str | Path, manifest: Manifest) -> None:
+def check_review(
+    path: str | Path, manifest: Manifest, models: Sequence[str] = (), *, overwrite: bool = False
+) -> None:
     """Raise UsageError, before any work starts, if the page cannot be written at `path` or would not open."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"--report writes a web page, so its name must end in .html, unlike '{path}'.")
     check_writable(path)
+    OutputGuard(overwrite=overwrite).check(
+        _further_pages(path, models), advice="Name another --report, or pass --overwrite."
+    )
     check_not_inputs([path], {row.span.source for row in manifest.rows if row.span})
     _check_size(len(manifest), limits.MOST_REVIEW_ROWS, "rows")
     _check_size(
@@ -52,23 +61,51 @@ def check_review(path: str | Path, manifest: Manifest) -> None:
     _check_size(seconds.sum() / 3600, limits.MOST_REVIEW_HOURS, "hours of audio")
 
 
-def write_review(
-    scored: ScoredRows,
+def write_reviews(
+    scored: Sequence[ScoredRows],
     path: str | Path,
     extractor: Extractor,
     settings: Options,
-    rates: pd.DataFrame | None = None,
+    rates: Mapping[str, pd.DataFrame],
 ) -> None:
-    """Write one page that works offline, with the groups in `rates` if `group_rates` gave any.
+    """Write a page that works offline for each model, with its groups if `rates` has any under its name.
 
-    Call `check_review` before scoring. A large job may also get a folder of sound beside it.
+    Labels are a model's own, so each has a page: the first at `path`, and the others beside it, all linked.
+    Call `check_review` before scoring. A large job may also get a folder of sound beside them.
     """
-    page, target = Path(path).expanduser().resolve(), scored.target
+    first, names = Path(path).expanduser().resolve(), [one.model_name for one in scored]
+    further, sounds = _further_pages(path, names), gather_audio(scored[0], first, settings)
+    pages = [first, *(output.path for output in further)]
+    links = {name: quote(os.fsencode(page.name)) for name, page in zip(names, pages, strict=True)}
+    with OutputGuard(overwrite=settings.overwrite) as guard:
+        drafts = [atomic_file(first), *map(guard.writing, further)]
+        for one, page, writing in zip(scored, pages, drafts, strict=True):
+            html = _page(one, page, extractor, settings, rates.get(one.model_name), sounds, links)
+            with writing as draft, draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+                file.writelines(html)
+    sounds.remove_earlier_copies()
+
+
+def _further_pages(path: str | Path, models: Sequence[str]) -> list[Output]:
+    """The pages of all models but the first, such as `review.scam.html` beside `review.html`."""
+    page, names = Path(path).expanduser().resolve(), [re.sub(r"[^\w-]+", "-", name) for name in models[1:]]
+    names = [f"{name}-{place}" if names.count(name) > 1 else name for place, name in enumerate(names, 2)]
+    return [Output(page.parent, f"{page.stem}.{name}{page.suffix}", "score --report page") for name in names]
+
+
+def _page(
+    scored: ScoredRows,
+    page: Path,
+    extractor: Extractor,
+    settings: Options,
+    rates: pd.DataFrame | None,
+    sounds: PageAudio,
+    links: Mapping[str, str],
+) -> Iterator[str]:
+    """One model's page. `links` lead to each model's by its name."""
+    target = scored.target
     columns = PageColumns(scored.manifest, by=None if rates is None else rates.attrs["column"])
-    timelines, sounds = (
-        gather_timelines(scored, extractor, show=settings.progress),
-        gather_audio(scored, page, settings),
-    )
+    timelines = gather_timelines(scored, extractor, show=settings.progress)
     rows = row_summaries(scored, columns)
     noun = "recording" if any(row.span for row in scored.manifest.rows) else "text"
     job = {
@@ -91,21 +128,16 @@ def write_review(
         "by": None if rates is None else _groups(scored, rates, columns),
         "rows": rows,
     }
-    html = _render(
+    return _render(
         job,
         row_details(scored, timelines, sounds),
         sounds.embedded,
         linked=sounds.linked,
         finding=finding(target, rows, noun),
         model=scored.model_name,
+        others={name: link for name, link in links.items() if name != scored.model_name},
         group_method=group_method(target),
     )
-    with (
-        atomic_file(page) as draft,
-        draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
-    ):
-        file.writelines(html)
-    sounds.remove_earlier_copies()
 
 
 def _check_size(size: float, most: int, unit: str) -> None:

@@ -9,12 +9,13 @@ import pytest
 from nadakata.core.audio import RATE
 from nadakata.extraction.extractor import Extractor
 from nadakata.io.options import read_options
-from nadakata.report.review.page import write_review
+from nadakata.report.review.page import write_reviews
 
 
 def write_page(scored, file, rates=None):
     options = read_options({"asr": "openai/whisper-tiny", "jobs": 1})
-    write_review(scored, file, Extractor.for_command(options), options, rates)
+    by_model = {} if rates is None else {scored.model_name: rates}
+    write_reviews([scored], file, Extractor.for_command(options), options, by_model)
 
 
 def listed(page):

@@ -1,0 +1,127 @@
+"""The models of one pipeline: loading and naming them, the user's choices for each, and their checkpoints."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.machine import Machine
+from nadakata.model import folder as stored
+from nadakata.model.model import Model
+from nadakata.pretrained.pinned import CheckpointRecord, Checkpoints
+from nadakata.starters.starter import STARTERS
+
+# A model, its folder or a starter's name.
+ModelSource = Model | str | Path
+# One model, or several. A mapping gives them names, and so does "NAME=DIR".
+ModelSources = ModelSource | Sequence[ModelSource] | Mapping[str, ModelSource]
+# A probability for every model, or for some by name, as a mapping or as "toxic=0.6,scam=0.8".
+Probabilities = float | str | Mapping[str, float]
+
+
+def load_models(sources: ModelSources | None, classifier: str | Path | None = None) -> dict[str, Model]:
+    """The models by name, in the order given. None stands for the default starter. Raises UsageError."""
+    named = _named(sources)
+    if not named:
+        return {(model := Model.starter(classifier=classifier)).name: model}
+    has_starter = any(_is_starter(source) for _, source in named)
+    models: dict[str, Model] = {}
+    for name, source in named:
+        if not isinstance(source, Model):
+            # Where no model is a starter, loading says that a classifier has no use.
+            source = Model.load(source, classifier=classifier if _is_starter(source) >= has_starter else None)
+        name = name or source.name
+        if name.casefold() in map(str.casefold, models):
+            raise UsageError(
+                f"Two models are named '{name}', and each one's columns begin with its name. Rename one, "
+                "as in --model new=DIR, or in Python with a dictionary of names and models."
+            )
+        models[name] = source
+    return models
+
+
+def _named(sources: Any) -> list[tuple[str | None, ModelSource]]:
+    pairs: list[tuple[Any, Any]]
+    if isinstance(sources, Mapping):
+        pairs = [(str(name), source) for name, source in sources.items()]
+    else:
+        pairs = list(
+            map(_split_name, sources if isinstance(sources, list | tuple) else filter(None, [sources]))
+        )
+    if not all(isinstance(source, Model | str | os.PathLike) for _, source in pairs):
+        raise UsageError("model must be a Model, its folder or a starter's name, or a list of those.")
+    return pairs
+
+
+def _split_name(source: Any) -> tuple[str | None, Any]:
+    """The name and the folder of "NAME=DIR". A folder that is really called so is left whole."""
+    if isinstance(source, str) and not os.path.exists(source):  # noqa: PTH110
+        name, _, folder = source.partition("=")
+        if name and folder and Path(name).name == name:
+            return name, folder
+    return None, source
+
+
+def _is_starter(source: ModelSource) -> bool:
+    return str(source) in STARTERS and not stored.holds_model(Path(str(source)))
+
+
+def configure_models(
+    models: Mapping[str, Model],
+    machine: Machine,
+    positive: object = None,
+    threshold: Probabilities | None = None,
+    unsure: Probabilities | None = None,
+) -> dict[str, Model]:
+    """The models, `configured`. A choice that names no model goes to each one for which it has a meaning."""
+    positives = _for_each(models, "--positive", positive, lambda model: _has_class(model, positive))
+    models = {name: model.configured(machine, positives.get(name)) for name, model in models.items()}
+    thresholds = _for_each(models, "--threshold", threshold, lambda model: model.target.flagged is not None)
+    unsures = _for_each(models, "--unsure", unsure, lambda model: model.target.categorical)
+    return {
+        name: model.configured(machine, None, thresholds.get(name), unsures.get(name))
+        for name, model in models.items()
+    }
+
+
+def _for_each(
+    models: Mapping[str, Model], option: str, given: Any, suits: Callable[[Model], bool]
+) -> Mapping[str, Any]:
+    if isinstance(given, str) and "=" in given and not any(_has_class(one, given) for one in models.values()):
+        pairs = (pair.partition("=") for pair in given.split(","))
+        given = {name.strip(): value.strip() for name, _, value in pairs}
+    if not isinstance(given, Mapping):
+        # If it suits none, the first one's refusal says why.
+        return dict.fromkeys([name for name, model in models.items() if suits(model)] or models, given)
+    for name in given.keys() - models.keys():
+        raise unknown_choice(f"model in {option}", str(name), list(models))
+    return given
+
+
+def _has_class(model: Model, name: object) -> bool:
+    try:
+        model.target.with_positive(name)
+    except UsageError:
+        return False
+    return True
+
+
+def shared_checkpoints(models: Mapping[str, Model], asr: str | Path | None) -> Checkpoints:
+    """The checkpoints that the models learnt from. Raises UsageError where two of them disagree."""
+    records: dict[str | None, tuple[str, CheckpointRecord]] = {}  # None is the speech model's key.
+    for name, model in models.items():
+        own: dict[str | None, CheckpointRecord | None] = {None: model.description.checkpoint}
+        for key, record in (own | dict(model.description.encoders.items())).items():
+            if record is None:
+                continue
+            first, earlier = records.setdefault(key, (name, record))
+            if earlier.digest != record.digest:
+                what = "speech checkpoints" if key is None else f"weights of {key}"
+                raise UsageError(
+                    f"The models '{first}' and '{name}' were trained with different {what} ({earlier.name} "
+                    f"and {record.name}), so they cannot share one pass over the audio. Score with each in a "
+                    "run of its own, or train both with the same one."
+                )
+    encoders = {key: record for key, (_, record) in records.items() if key is not None}
+    return Checkpoints(asr, records[None][1] if None in records else None, encoders)
