@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from nadakata.censoring.cuts import Cut
 from nadakata.censoring.outputs import CensorTarget
 from nadakata.censoring.words import LANGUAGES, ListedWords
+from nadakata.core.audio import RATE
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError, log
 from nadakata.core.options import Options
@@ -18,7 +19,9 @@ from nadakata.core.transcript import Segment
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest
+from nadakata.io.audio.decoding import sides_of
 from nadakata.io.audio.rewriting.rewrite import contents_of
+from nadakata.io.audio.sides import Sides
 from nadakata.io.audio.track import CUT_SHORT, DAMAGED, FIRST_TRACK
 
 if TYPE_CHECKING:
@@ -170,6 +173,8 @@ class CutFinder:
             found += [cut for segment in one.segments for cut in self._listed.cuts(segment)]
             if self._detector and row.span:
                 found += self._detector.cuts(row.span, one.last_segments, self._listed)
+        if any(cut.channel for cut in found):
+            found += _echoes_of(found, sides_of(next(row.span for row in rows if row.span)))
         cuts = list(_distinct(found))
         if channels > 2 and not any(row.span and row.span.channel for row in rows):
             # A channel without speech of its own repeats another, and there is no telling which.
@@ -177,6 +182,22 @@ class CutFinder:
             echoes = [channel for channel in range(1, channels + 1) if channel not in found_on]
             cuts += [replace(cut, channel=echo) for cut in cuts if cut.channel for echo in echoes]
         return sorted(cuts, key=lambda cut: (cut.start, cut.channel or 0))
+
+
+def _echoes_of(cuts: Sequence[Cut], sides: Sides) -> list[Cut]:
+    """The cuts on the other channels that hear these. An echo is not transcribed, but can be understood."""
+    return [
+        replace(
+            cut,
+            channel=echo.target + 1,
+            # The recording may end before a late echo begins.
+            start=round(max(cut.start + min(echo.delay / RATE, (cut.end - cut.start) / 2), 0.0), 2),
+            end=round(cut.end + max(echo.delay / RATE, 0), 2),
+        )
+        for cut in cuts
+        for echo in sides.echoes_at(cut.start)
+        if echo.source + 1 == cut.channel
+    ]
 
 
 def _distinct(cuts: Iterable[Cut]) -> Iterator[Cut]:

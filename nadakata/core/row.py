@@ -10,7 +10,8 @@ from nadakata.core.audio import AudioSource
 class Span:
     """A part of one recording, in seconds.
 
-    `channel` and `track` count from 1. None means all the channels, and the first audio track.
+    `channel` and `track` count from 1. None means all the channels, and the first audio track. With
+    `only`, all but those intervals of the recording is silence: they are one speaker's on a shared channel.
     """
 
     source: AudioSource
@@ -18,6 +19,7 @@ class Span:
     start: float = 0.0
     end: float | None = None
     track: int | None = None
+    only: tuple[tuple[float, float], ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -132,7 +132,7 @@ def _header(file: AudioSource) -> Header:
 def _record(span: Span, header: Header, warn: Callable[[str], None]) -> tuple:
     stated = min(header.seconds, span.end or math.inf) - span.start
     sampled = _sampled(span, stated, warn) if WHOLE_SECONDS < stated <= MOST_SECONDS else None
-    reading = sampled or _read(stream_audio(span, warn))
+    reading = sampled or _read(stream_audio(span, warn, as_recorded=True))
     form = header.codec, header.rate, header.channels
     return *form, reading.end - span.start, bool(sampled), reading.digest, *reading.outline
 
@@ -142,17 +142,19 @@ def _sampled(span: Span, seconds: float, warn: Callable[[str], None]) -> _Readin
     starts = [span.start + share * seconds - SAMPLE_SECONDS / 2 for share in _SAMPLED_AT]
     samples = [replace(span, start=start, end=start + SAMPLE_SECONDS) for start in starts]
     with suppress(ClipError):
-        reading = _read(block for sample in samples for block in stream_audio(sample, warn))
+        reading = _read(block for sample in samples for block in stream_audio(sample, warn, as_recorded=True))
         if reading.outline.level_db >= SILENT_DB and reading.outline.range_db >= STEADY_DB:
             ending = replace(span, start=span.start + seconds - _ENDING_SECONDS)
-            return replace(reading, end=max(block.end for block in stream_audio(ending, warn)))
+            return replace(
+                reading, end=max(block.end for block in stream_audio(ending, warn, as_recorded=True))
+            )
     return None
 
 
 def _read(blocks: Iterable[Audio]) -> _Reading:
     """The reading of some blocks.
 
-    The digest is of the samples that `train` compares. Of many minutes, the loudest is outlined.
+    The digest is of all their samples. Of many minutes, the loudest is outlined.
     """
     digest, end, held = hashlib.sha256(), 0.0, list[Audio]()
     for block in blocks:

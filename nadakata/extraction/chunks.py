@@ -155,10 +155,12 @@ class _Recording:
     def _decode(self) -> Iterator[Audio]:
         job, held, seconds = self._job, list[Audio](), 0.0
         digest, duration, warnings = hashlib.sha256(), 0.0, list[str]()
+        is_shared = False
         for block in stream_audio(self._span, warnings.append):
             if job.wants(AUDIO):
                 digest.update(block.samples.tobytes())
             duration, seconds = block.end - self._span.start, seconds + block.duration
+            is_shared = block.channel is None and self._span.channel is not None
             held.append(block)
             yield block
             if len(self._passes) < 2 or seconds > _HELD_SECONDS:
@@ -166,4 +168,4 @@ class _Recording:
         self._held = held
         if job.lacks_summary:
             nameless = [warning.replace(str(self._span.source), "{file}", 1) for warning in warnings]
-            job.note_summary(AudioSummary(digest.hexdigest(), duration, nameless))
+            job.note_summary(AudioSummary(digest.hexdigest(), duration, nameless, is_shared))

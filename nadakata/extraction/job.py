@@ -13,7 +13,7 @@ from nadakata.acoustic.settings import Contours, FeatureSettings, Layered, Meani
 from nadakata.acoustic.spectra.frames import join_chunks
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError
-from nadakata.core.row import Row
+from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Transcript
 from nadakata.extraction.alignment import Reference
 from nadakata.extraction.plan import AudioSummary, Plan, from_bytes, to_bytes
@@ -75,6 +75,9 @@ class Job:
         features = {name: value for name, value in self._known.items() if name not in (AUDIO, TRANSCRIPT)}
         summary, name = self._known[AUDIO], str(span.source)
         warnings = tuple(warning.replace("{file}", name) for warning in summary.warnings)
+        if summary.is_shared:
+            warnings += () if span.only or self.plan.request.diarization else (shared_channel(span),)
+            span = replace(span, channel=None)
         if transcript and transcript.unwritten:
             warnings += (f"{name}: {UNWRITTEN} at {', '.join(map(_where, transcript.unwritten))}",)
         return ClipFeatures(transcript, features, summary.fingerprint, summary.duration, warnings, span=span)
@@ -86,6 +89,14 @@ class Job:
         if recognised:
             return replace(recognised, text=given, unwritten=())
         return Transcript(given, self.row.language)
+
+
+def shared_channel(span: Span) -> str:
+    """The warning for a chosen channel that is no side of a call."""
+    return (
+        f"{span.source}: channel {span.channel} holds all that is said, and not one side of a call. "
+        "--role tells the sides apart"
+    )
 
 
 def _where(segment: Segment) -> str:

@@ -59,7 +59,12 @@ class SplitRow:
             language = max(parts, key=lambda part: len(part.text)).language
             transcript = Transcript(text, language, tuple(one for part in parts for one in part.segments))
         warnings = dict.fromkeys(warning for clip in [self.whole, *own] for warning in clip.warnings)
-        return replace(self.whole, transcript=transcript, warnings=tuple(warnings), segments=segments)
+        span = self.whole.span
+        if span and not any(part.channel for part, _ in self.segments):
+            span = replace(span, channel=None)
+        return replace(
+            self.whole, transcript=transcript, warnings=tuple(warnings), segments=segments, span=span
+        )
 
 
 def split_row(
@@ -75,6 +80,7 @@ def split_row(
         return SplitRow(timed)
 
     def to_extract(part: Span, words: Transcript | None) -> Row:
+        part = replace(part, channel=part.channel or span.channel)
         if words is None:
             return replace(row, span=part, text=None)
         return Row(part if request.audio_features else None, words.text, words.language)

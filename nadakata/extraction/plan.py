@@ -36,11 +36,15 @@ from nadakata.pretrained.pinned import Checkpoints
 
 @dataclass(frozen=True)
 class AudioSummary:
-    """What decoding alone tells. The warnings have `{file}` for the name, which a copy does not share."""
+    """What decoding alone tells. The warnings have `{file}` for the name, which a copy does not share.
+
+    `is_shared` says that the chosen channel holds what the whole recording does, and so is no side of a call.
+    """
 
     fingerprint: str
     duration: float
     warnings: Sequence[str]
+    is_shared: bool = False
 
 
 Result = AudioSummary | Transcript | np.ndarray

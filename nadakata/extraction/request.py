@@ -29,7 +29,7 @@ from nadakata.starters.starter import Starter
 AUDIO, TRANSCRIPT = "sound", "transcript"
 
 # Raise one whenever the same audio would give another result: caches and saved models go by them.
-WINDOWS_VERSION = 1
+WINDOWS_VERSION = 2
 TRANSCRIPT_VERSION = 4
 KEYWORDS_VERSION = 1
 PREPARATION_VERSION = 1

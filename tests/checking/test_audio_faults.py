@@ -142,7 +142,9 @@ def long_speech(sheet, samples):
 def test_a_long_recording_is_sampled_and_its_length_is_true(long_speech, save, monkeypatch):
     read, stream = [], audio_probe.stream_audio
     monkeypatch.setattr(
-        audio_probe, "stream_audio", lambda *given: (read.append(b) or b for b in stream(*given))
+        audio_probe,
+        "stream_audio",
+        lambda *given, **how: (read.append(b) or b for b in stream(*given, **how)),
     )
     checkup = nadakata.check(save("long.flac", long_speech), jobs=1)
     assert sum(block.duration for block in read) < 14 < len(long_speech) / 16_000 / 5

@@ -287,7 +287,11 @@ def test_the_sides_of_a_call_stay_apart(tmp_path, voices, leak_db, echo_ms, in_t
     sides = [own + leak * delayed(other, echo_ms) + hiss(len(a), 3e-4) for own, other in ((a, b), (b, a))]
     blocks, _ = read(write(tmp_path / "a.wav", sides))
     assert [block.channel for block in blocks] == [1, 2]
-    np.testing.assert_allclose([block.samples for block in blocks], sides, atol=1e-4)
+    for block, own, recorded in zip(blocks, (a, b), sides, strict=True):
+        kept, said = (x[: len(x) // 512 * 512].reshape(-1, 512).std(axis=1) for x in (block.samples, own))
+        assert (kept > said / 2)[said > said.max() / 10].all()
+        if leak_db == -99:
+            np.testing.assert_allclose(block.samples, recorded, atol=1e-4)
 
 
 STEREO = {

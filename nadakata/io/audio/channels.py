@@ -22,6 +22,7 @@ _DECAY_DB = 60 * _FRAME / RATE  # each frame, in a room that rings for one secon
 _ABOVE_NOISE_DB = 15
 _UNEXPLAINED_DB = 15
 _HIGHEST_GAIN_DB = -6  # A channel that hears a voice 9 dB fainter than another does not cover it.
+_ECHO_DB = -15  # A louder copy may be a second microphone.
 _OWN_SHARE = 0.3  # of a frame's energy
 _ALIKE_DB = 10
 _AUDIBLE_DB = 40
@@ -36,11 +37,13 @@ Levels = NDArray[np.float32]
 class ChannelPlan:
     """How to read a recording's channels: each of `separate` by itself, or without any, mixed by `weights`.
 
-    `separate` counts from 0, and lists the channels that hold different speech.
+    `separate` counts from 0, and lists the channels that hold different speech. Where there is one sound,
+    the `faint` channels hold nothing, or an echo of it.
     """
 
     separate: tuple[int, ...]
     weights: Samples
+    faint: tuple[int, ...] = ()
 
 
 def plan_channels(blocks: Iterable[Samples], *, surround: bool) -> ChannelPlan:
@@ -52,7 +55,8 @@ def plan_channels(blocks: Iterable[Samples], *, surround: bool) -> ChannelPlan:
     assert statistics is not None
     separate = statistics.fewest_covering()
     if len(separate) == 1:
-        return ChannelPlan((), statistics.weights(separate[0]))
+        faint = np.flatnonzero(statistics.sound <= statistics.sound[separate[0]] * 10 ** (_ECHO_DB / 10))
+        return ChannelPlan((), statistics.weights(separate[0]), () if surround else tuple(faint.tolist()))
     weights = np.zeros(len(statistics.sound), np.float32)
     weights[separate] = 1
     return ChannelPlan(() if surround else tuple(separate), weights)

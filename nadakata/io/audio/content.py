@@ -29,10 +29,12 @@ class Header(NamedTuple):
 
 
 def content_key(span: Span) -> str:
-    """A hash of the source's content and of the span's channel, start, end and track. Raises ClipError."""
+    """A hash of the source's content and of which part of it the span is. Raises ClipError."""
     digest = _source_digest(span.source)
     if span.track:
         digest = cache_key(digest, "track", span.track)
+    if span.only:
+        digest = cache_key(digest, "only", span.only)
     return cache_key(digest, span.channel, float(span.start), None if span.end is None else float(span.end))
 
 

@@ -2,64 +2,108 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache
-from itertools import chain, groupby, islice
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, lru_cache
+from itertools import chain, islice
 
 import numpy as np
 
 from nadakata.core.audio import RATE, Audio, AudioArray, AudioSource, EncodedSource, Samples
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
+from nadakata.io.audio.blocks import Block, gathered
 from nadakata.io.audio.channels import ChannelPlan, plan_channels
-from nadakata.io.audio.content import MOST_SECONDS, Header, check_rate_and_channels, too_long
+from nadakata.io.audio.content import MOST_SECONDS, Header, check_rate_and_channels, content_key, too_long
+from nadakata.io.audio.echo import CONTEXT
+from nadakata.io.audio.sides import Sides, find_sides
 
 _CHUNK_VALUES = 500_000
-_BLOCK = 60 * RATE
 _LEAD_IN_SECONDS = 0.5  # for the codec and the resampler to settle
 _LEAD_OUT_SECONDS = 0.05
 # Some programs save floats on the scale of 32-bit integers. Larger ones overflow when they are squared.
 _LARGEST_SAMPLE = 2.0**32
 _HELD_BLOCKS = 5  # A stereo recording of up to so many minutes is decoded once, whatever its channels hold.
+_REMEMBERED_RECORDINGS = 128
+
+_Planned = tuple[ChannelPlan, Callable[[], Iterable[Block]]]
 
 
-@dataclass(frozen=True, eq=False)
-class Block:
-    """Decoded `samples` of shape (channels, n). `first` counts samples from the recording's beginning."""
-
-    samples: Samples
-    first: int
-    surround: bool
-
-
-def stream_audio(span: Span, warn: Callable[[str], None]) -> Iterator[Audio]:
+def stream_audio(span: Span, warn: Callable[[str], None], *, as_recorded: bool = False) -> Iterator[Audio]:
     """The span as consecutive blocks of 60 s at most, with `start` in the file's time.
 
     Channels that hold different speech come apart: all blocks of one, then all of the next, with
-    `Audio.channel` set. Otherwise there is one mix. Each warning is given once. Raises ClipError.
+    `Audio.channel` set and without the others' echo. Otherwise there is one mix. A chosen channel that holds
+    what the others do is no side of a call, and has no `Audio.channel` either. `as_recorded` reads nothing
+    outside the span, and so tells neither. Each warning is given once. Raises ClipError.
     """
     warn = cache(warn)
     blocks = decode(span, warn)
     head = next(blocks)
+    channels = len(head.samples)
     if span.channel is not None:
-        yield from _chosen_channel(chain([head], blocks), span, span.channel, len(head.samples))
-    elif len(head.samples) == 1:
+        if not 1 <= span.channel <= channels:
+            raise ClipError(f"{span.source}: there is no channel {span.channel}; the file has {channels}")
+        channel, sides = span.channel - 1, None if channels == 1 or as_recorded else sides_of(span)
+        is_side = as_recorded or (sides and channel in sides.own)
+        for block in _without_echo(span, channel, sides, warn) or chain([head], blocks):
+            samples = block.samples[min(channel, len(block.samples) - 1)].copy()
+            yield Audio(samples, block.first / RATE, span.channel if is_side else None)
+    elif channels == 1:
         yield from _mixed(chain([head], blocks), None)
     else:
-        most = max(1, 2 * _HELD_BLOCKS // len(head.samples))
-        held = [head, *islice(blocks, most)]
-        alike = (block.samples for block in chain(held, blocks) if len(block.samples) == len(head.samples))
-        plan = plan_channels(alike, surround=head.surround)
-
-        def again() -> Iterable[Block]:
-            return held if len(held) <= most else decode(span, warn)
-
-        for channel in plan.separate:
-            yield from _separate_channel(
-                again(), channel, first=channel == plan.separate[0], channels=len(head.samples)
-            )
+        plan, again = _planned(head, blocks, lambda: decode(span, warn))
         if not plan.separate:
             yield from _mixed(again(), plan)
+            return
+        is_whole = not (span.start or span.only) and span.end is None
+        sides = None if as_recorded else sides_of(span, (plan, again) if is_whole else None)
+        for channel in plan.separate:
+            own = _without_echo(span, channel, sides, warn) or again()
+            yield from _separate_channel(own, channel, first=channel == plan.separate[0], channels=channels)
+
+
+def sides_of(span: Span, planned: _Planned | None = None) -> Sides:
+    """The sides of the span's whole recording, which are remembered for its other parts. Raises ClipError."""
+    whole = Span(span.source, track=span.track)
+
+    def readable() -> Iterator[Block]:
+        with suppress(ClipError):  # Damage elsewhere in the recording is no fault of this part.
+            yield from decode(whole, lambda _: None)
+
+    found = _remembered(content_key(whole))
+    if not found:
+        if not planned and (head := next(blocks := readable(), None)):
+            planned = _planned(head, blocks, readable)
+        found.append(find_sides(planned[1](), planned[0]) if planned else Sides(0, frozenset(), {}))
+    return found[0]
+
+
+@lru_cache(_REMEMBERED_RECORDINGS)
+def _remembered(_key: str) -> list[Sides]:
+    """A place for one recording's sides. The key keeps no audio alive."""
+    return []
+
+
+def _planned(head: Block, rest: Iterator[Block], decode_again: Callable[[], Iterable[Block]]) -> _Planned:
+    """The plan for some blocks' channels, and a function that gives the blocks again."""
+    most = max(1, 2 * _HELD_BLOCKS // len(head.samples))
+    held = [head, *islice(rest, most)]
+    alike = (block.samples for block in chain(held, rest) if len(block.samples) == len(head.samples))
+    return plan_channels(alike, surround=head.surround), (lambda: held) if len(held) <= most else decode_again
+
+
+def _without_echo(
+    span: Span, channel: int, sides: Sides | None, warn: Callable[[str], None]
+) -> Iterator[Block] | None:
+    """The span with the echo taken out of one channel. None if it has none."""
+    if not (sides and sides.has_echo(channel)):
+        return None
+    margin = CONTEXT / RATE
+    wider = replace(span, start=max(span.start - margin, 0.0), end=span.end and span.end + margin)
+    return gathered(
+        block.between(*_samples_of(span)) for block in sides.cleaned(decode(wider, warn), channel)
+    )
 
 
 def read_header(source: AudioSource) -> Header:
@@ -94,8 +138,10 @@ def decode(span: Span, warn: Callable[[str], None]) -> Iterator[Block]:
     second = max(int(span.start - _LEAD_IN_SECONDS), 0)
     until = math.inf if span.end is None else span.end + _LEAD_OUT_SECONDS
     if isinstance(span.source, AudioArray):
-        return _decode_array(span.source, span, second, until, warn)
-    return _decode_file(span.source, span, second, until, warn)
+        blocks = _decode_array(span.source, span, second, until, warn)
+    else:
+        blocks = _decode_file(span.source, span, second, until, warn)
+    return (block.only(span.only) for block in blocks) if span.only else blocks
 
 
 def _decode_file(
@@ -107,12 +153,12 @@ def _decode_file(
     from nadakata.io.audio.track import open_track
 
     if not (span.start or span.track) and span.end is None and (whole := read_plain(file)):
-        yield from _gathered(_trimmed(resample_frames([whole]), 0, span, warn))
+        yield from gathered(_trimmed(resample_frames([whole]), 0, span, warn))
         return
     empty = True
     with open_track(file, span.track, second, warn) as track:
         try:
-            for block in _gathered(
+            for block in gathered(
                 _trimmed(resample_frames(track.chunks(until)), track.start * RATE, span, warn)
             ):
                 empty = False
@@ -138,7 +184,7 @@ def _decode_array(
         from nadakata.io.audio.frames import as_frame, resample_frames
 
         resampled = resample_frames(as_frame(chunk, array.rate) for chunk in chunks)
-    blocks = _gathered(_trimmed(resampled, second * RATE, span, warn))
+    blocks = gathered(_trimmed(resampled, second * RATE, span, warn))
     if (head := next(blocks, None)) is None:
         raise _nothing_in(span, array.duration)
     yield from chain([head], blocks)
@@ -160,39 +206,17 @@ def _trimmed(
     chunks: Iterable[tuple[Samples, bool]], position: int, span: Span, warn: Callable[[str], None]
 ) -> Iterator[Block]:
     """What each chunk holds of the span. The first chunk begins at sample `position`."""
-    first = round(span.start * RATE)
-    last = None if span.end is None else round(span.end * RATE)
     for chunk, surround in chunks:
-        skipped = max(first - position, 0)
-        samples = chunk[:, skipped : None if last is None else max(last - position, 0)]
-        if not (sound := np.abs(samples) <= _LARGEST_SAMPLE).all():
+        block = Block(chunk, position, surround).between(*_samples_of(span))
+        if not (sound := np.abs(block.samples) <= _LARGEST_SAMPLE).all():
             warn(f"{span.source}: some samples are not numbers (NaN or infinite) and were set to zero")
-            samples[~sound] = 0
-        yield Block(samples, position + skipped, surround)
+            block.samples[~sound] = 0
+        yield block
         position += chunk.shape[1]
 
 
-def _gathered(pieces: Iterable[Block]) -> Iterator[Block]:
-    for (_, surround), run in groupby(pieces, lambda piece: (len(piece.samples), piece.surround)):
-        held: list[Samples] = []
-        count = end = 0
-        for piece in run:
-            if length := piece.samples.shape[1]:
-                held.append(piece.samples)
-                count, end = count + length, piece.first + length
-            while count >= _BLOCK:
-                joined = np.concatenate(held, axis=1)
-                yield Block(joined[:, :_BLOCK], end - count, surround)
-                held, count = [joined[:, _BLOCK:]], count - _BLOCK
-        if count:
-            yield Block(np.concatenate(held, axis=1), end - count, surround)
-
-
-def _chosen_channel(blocks: Iterable[Block], span: Span, channel: int, channels: int) -> Iterator[Audio]:
-    if not 1 <= channel <= channels:
-        raise ClipError(f"{span.source}: there is no channel {channel}; the file has {channels}")
-    for block in blocks:
-        yield Audio(block.samples[min(channel, len(block.samples)) - 1].copy(), block.first / RATE, channel)
+def _samples_of(span: Span) -> tuple[int, int | None]:
+    return round(span.start * RATE), None if span.end is None else round(span.end * RATE)
 
 
 def _separate_channel(
