@@ -44,6 +44,13 @@ def score(
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Rank this column's groups by their flagged rate.")
     ] = None,
+    categories: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.toml",
+            help="Also look for your own categories, by examples or phrases. 'collection' is built in.",
+        ),
+    ] = None,
     positive: Positive = None,
     threshold: Annotated[
         str | None, typer.Option(metavar="P", help="Flag the positive class above this probability.")
@@ -71,6 +78,7 @@ def score(
         report=report,
         segments=segments,
         by=by,
+        categories=categories,
         stream=True,
         **choices,
         **options,
@@ -79,13 +87,27 @@ def score(
         printing.say(f"Open {report} to hear and review the results.")
     if by is None:
         where = [options["file_column"] or "file", *(["start", "end", "channel"] if segments else [])]
-        printing.show_batches(scores, out, brief=partial(_brief, where))
+        brief = partial(_brief, where)
+        printing.show_batches(
+            scores, out, brief=partial(_with_found, brief, categories) if categories else brief
+        )
     else:
         import pandas as pd
 
         groups = pd.DataFrame(scores.attrs["by"])
         printing.show_rows(groups, None, brief=groups.columns)
         printing.exit_if_failed(scores.failed, scores.errors())
+
+
+def _with_found(brief: printing.Brief, categories: str, scores: "pd.DataFrame") -> "pd.DataFrame":
+    """The `brief` columns, and one that names each row's categories in place of a column for each."""
+    from nadakata.categories.files import read_categories
+
+    names = list(read_categories(categories))
+    said = scores[names].fillna(False).to_numpy(bool)
+    found = [", ".join(name for name, is_said in zip(names, row, strict=True) if is_said) for row in said]
+    own = [column for name in names for column in (name, f"p_{name}")]
+    return brief(scores.drop(columns=own)).assign(categories=found, missing=scores.get("missing"))
 
 
 def _brief(where: list[str], scores: "pd.DataFrame") -> "pd.DataFrame":

@@ -30,6 +30,7 @@ MOST_LINE_CHARACTERS = 20_000_000
 MOST_CELL_CHARACTERS = 2_000_000  # About 35 hours of speech.
 MOST_TRANSCRIPT_MEGABYTES = 32
 MOST_WORD_LIST_MEGABYTES = 4
+MOST_CATEGORY_TEXTS = 5_000  # Fitting holds a number for each pair of them.
 MOST_RECIPE_MEGABYTES = 16  # A tuned recipe holds a digest of each row that it was tuned on.
 
 # Studies and the review page

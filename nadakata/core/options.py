@@ -1,9 +1,9 @@
 """The options that commands share: as users give them, and sorted by whom they concern."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from nadakata.core.machine import Machine
 
@@ -46,6 +46,7 @@ class ScoreKeywords(Keywords, total=False):
     report: str | Path | None
     segments: bool
     by: str | None
+    categories: str | Path | Mapping[str, Mapping[str, Any]] | None
     positive: str | None
     threshold: float | str | None
     unsure: float | str | None

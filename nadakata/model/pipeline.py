@@ -13,6 +13,7 @@ import numpy as np
 
 from nadakata.acoustic.agitation import agitation
 from nadakata.asr.recognizer import PROBES
+from nadakata.categories.files import Category, CategorySource, read_categories
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options, PipelineKeywords
@@ -22,6 +23,7 @@ from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.request import PROSODY, ExtractionRequest
 from nadakata.io.cache import Cache
 from nadakata.io.options import read_options
+from nadakata.model.categories import CategoryFinder
 from nadakata.model.items import Item, read_items
 from nadakata.model.model import Model
 from nadakata.model.prediction import Prediction
@@ -49,6 +51,9 @@ class Pipeline:
     Several models, in a list or by name in a dictionary, share one transcription of each recording. A
     prediction is then the first one's, and its `models` has each one's own.
 
+    `categories` is a categories file, or each category's keys by its name. They are among a prediction's
+    `findings`.
+
     >>> with Pipeline("toxic", language="id") as pipeline:
     ...     pipeline(text="Dasar bodoh!").predicted
     'toxic'
@@ -62,31 +67,40 @@ class Pipeline:
         threshold: Probabilities | None = None,
         unsure: Probabilities | None = None,
         classifier: str | Path | None = None,
+        categories: CategorySource | None = None,
         cache: bool | str | Path = False,
         **options: Unpack[PipelineKeywords],
     ) -> None:
         read = read_options(options, PipelineKeywords.__annotations__)
         if not isinstance(cache, int | str | os.PathLike | None):
             raise UsageError("cache must be true or a folder.")
+        own = {} if categories is None else read_categories(categories)
         models = configure_models(load_models(model, classifier), read.machine, positive, threshold, unsure)
         store = (
             Cache(bool(cache)) if isinstance(cache, int | None) else Cache(folder=Path(cache).expanduser())
         )
         checkpoints = shared_checkpoints(models, read.asr.model)
-        self._assemble(models, Extractor(read.asr, Networks(read.machine), store, checkpoints))
+        self._assemble(models, Extractor(read.asr, Networks(read.machine), store, checkpoints), own)
 
     @classmethod
-    def for_command(cls, model: ModelSources, options: Options) -> Self:
+    def for_command(
+        cls, model: ModelSources, options: Options, categories: Mapping[str, Category] | None = None
+    ) -> Self:
         """A pipeline for one command, whose networks stay loaded for the next. `model` is `configured`."""
         pipeline, models = cls.__new__(cls), load_models(model)
         pipeline._assemble(
-            models, Extractor.for_command(options, shared_checkpoints(models, options.asr.model))
+            models, Extractor.for_command(options, shared_checkpoints(models, options.asr.model)), categories
         )
         return pipeline
 
-    def _assemble(self, models: Mapping[str, Model], extractor: Extractor) -> None:
+    def _assemble(
+        self, models: Mapping[str, Model], extractor: Extractor, categories: Mapping[str, Category] | None
+    ) -> None:
         self.models, self.model, self.extractor = models, next(iter(models.values())), extractor
         self._requests = [model.request for model in models.values()]
+        self._categories = CategoryFinder(categories, extractor) if categories else None
+        if self._categories:
+            self._requests = [self._categories.request(one) for one in self._requests]
         self._locks, self._is_closed = {os.getpid(): RLock()}, False
         # Other weights than the model learnt from are refused now, and not at the first recording.
         for model in models.values():
@@ -178,6 +192,8 @@ class Pipeline:
                     self._predict_with(model, own, clips)
                     for model, clips in zip(self.models.values(), each, strict=True)
                 ]
+                if self._categories:
+                    by_model = self._categories.add_findings(by_model)
                 yield [self._joined(predictions) for predictions in zip(*by_model, strict=True)]
 
     def _extract(

@@ -15,7 +15,8 @@ class Finding:
     """One thing that was looked for in the words: a kind of abuse, a move of a scam, or a user's category.
 
     `score` is from 0 to 1, and `found` says whether it passed its bar. `text` quotes the passage that scored
-    highest, which lies between `start` and `end` on `channel` where the words are timed.
+    highest, which lies between `start` and `end` on `channel` where the words are timed. A category that is
+    `required` must be said in every row.
     """
 
     group: Literal["kind", "move", "category"]
@@ -26,6 +27,7 @@ class Finding:
     start: float | None = None
     end: float | None = None
     channel: int | None = None
+    required: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,11 @@ class Prediction:
     agitation: float | None = field(default=None, repr=False)
     transcript: Transcript | None = field(default=None, repr=False)
     models: Mapping[str, "Prediction"] = field(default_factory=dict, repr=False)
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The names of the required categories that were not said."""
+        return tuple(one.name for one in self.findings if one.required and not one.found)
 
     def to_dict(self) -> dict[str, Any]:
         """Its fields as values that JSON can hold, without the timed `transcript`."""

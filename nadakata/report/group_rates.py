@@ -1,6 +1,6 @@
 """`score --by`: a column's groups, ranked by how often their recordings are flagged."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,9 +14,11 @@ from nadakata.core.target import Target
 from nadakata.evaluation.intervals import LEVEL
 from nadakata.io.results.cells import prefix_taken_columns
 from nadakata.io.tables.manifest import Manifest
+from nadakata.report.findings import outcome_headers, outcomes_of
 from nadakata.report.scored import ScoredRows
 
 _WORST = 3
+_FIGURES = ("rows", "scored", "flagged", "unsure", "rate", "mean", "low", "high", "worst")
 _TAIL = (1 - LEVEL) / 2
 
 
@@ -32,14 +34,17 @@ def check_groups(manifest: Manifest, target: Target, column: str) -> Any:
 
 
 def group_rates(scored: ScoredRows, column: str) -> pd.DataFrame:
-    """A row a group, as `group_method` ranks them. `attrs["column"]` is the header of the user's column."""
+    """A row a group, as `group_method` ranks them, that ends with its count of rows for each outcome.
+
+    `attrs["column"]` is the header of the user's column, and `attrs["outcomes"]` has that of each outcome.
+    """
     header, target = check_groups(scored.manifest, scored.target, column), scored.target
     scores, verdicts = row_scores(scored), scored.results["predicted"].to_numpy(dtype=object)
     rows, worst = scored.manifest.rows, worst_rows(scored, header)
     sources = np.fromiter(
         (hash(row.span.source) if row.span else at for at, row in enumerate(rows)), np.int64
     )
-    lines, ranks = [], []
+    lines, ranks, headers = [], [], outcome_headers(list(scored.outcomes), _FIGURES)
     for name, members in _members(scored.manifest, header).items():
         own = np.array(members)[np.isfinite(scores[members])]
         line: dict[str, Any] = {"rows": len(members), "scored": len(own)}
@@ -52,13 +57,15 @@ def group_rates(scored: ScoredRows, column: str) -> pd.DataFrame:
             value, low, high = _mean(scores[own], sources[own])
             line["mean"] = value
         listed = "; ".join(_row_name(scored.manifest, index) for index in worst[name])
-        lines.append((name, line | {"low": low, "high": high, "worst": listed or None}))
+        counts = Counter(one for index in members for one in outcomes_of(scored.findings_of(index)))
+        line |= {"low": low, "high": high, "worst": listed or None}
+        lines.append((name, line | {own: counts[outcome] for outcome, own in headers.items()}))
         ranks.append((name is None, len(set(sources[own])) < 2, *np.nan_to_num([-low, -value], nan=np.inf)))
     lines = [lines[index] for index in sorted(range(len(lines)), key=ranks.__getitem__)]
     figures = pd.DataFrame([line for _, line in lines])
     groups = pd.DataFrame({header: pd.Series([name for name, _ in lines], dtype=object)})
     rates = pd.concat([prefix_taken_columns(groups, figures.columns), figures], axis=1)
-    rates.attrs["column"] = header
+    rates.attrs.update(column=header, outcomes=headers)
     return rates
 
 
@@ -67,12 +74,14 @@ def side_by_side(rates: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     first = next(iter(rates.values()))
     if len(rates) == 1:
         return first
-    parts = []
+    parts, shared = [], [own for one, own in first.attrs["outcomes"].items() if one.group == "category"]
     for name, own in rates.items():
         places = {group: place for place, group in enumerate(own.iloc[:, 0])}
-        figures = own.iloc[[places[group] for group in first.iloc[:, 0]], 2:]
+        figures = own.iloc[[places[group] for group in first.iloc[:, 0]], 2:].drop(
+            columns=shared, errors="ignore"
+        )
         parts.append(figures.add_prefix(f"{name}_").reset_index(drop=True))
-    figures = pd.concat([first[["rows"]], *parts], axis=1)
+    figures = pd.concat([first[["rows"]], *parts, first[shared]], axis=1)
     return pd.concat([prefix_taken_columns(first.iloc[:, :1], figures.columns), figures], axis=1)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pandas as pd
 
@@ -9,7 +10,8 @@ from nadakata.core.row import Row, Span
 from nadakata.core.target import Target
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.model import Model
-from nadakata.model.prediction import Prediction
+from nadakata.model.prediction import Finding, Prediction
+from nadakata.report.findings import Outcome, possible_outcomes
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -49,7 +51,7 @@ class ScoredRows:
     `results` has a line for each row, with the columns that `score` adds: `predicted`, which may be "unsure"
     or "not covered", and for a long row `worst_start`, `worst_end` and `worst_channel`. `segments` are kept
     only for the review page, and a row that failed has none. `target.positive` is the class that counts as
-    flagged, if the user or the classes' names tell.
+    flagged, if the user or the classes' names tell. `findings` are each row's, if any were looked for.
     """
 
     manifest: Manifest
@@ -58,6 +60,15 @@ class ScoredRows:
     model_name: str
     results: pd.DataFrame
     segments: Sequence[Sequence[ScoredSegment]]
+    findings: Sequence[Sequence[Finding]] = ()
+
+    @cached_property
+    def outcomes(self) -> dict[Outcome, int]:
+        """Every outcome that a row could have had, with its place among them."""
+        return {outcome: place for place, outcome in enumerate(possible_outcomes(self.findings))}
+
+    def findings_of(self, row: int) -> Sequence[Finding]:
+        return self.findings[row] if self.findings else ()
 
 
 def scored_segments(row: Row, prediction: Prediction, model: Model) -> list[ScoredSegment]:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Literal, Unpack, overload
 
 import pandas as pd
 
+from nadakata.categories.files import CategorySource, categories_file, read_categories
 from nadakata.core.errors import UsageError, log
 from nadakata.core.options import Keywords, ScoreKeywords
 from nadakata.core.row import Row
@@ -22,10 +24,12 @@ from nadakata.io.tables.manifest import Inputs, check_not_inputs, input_paths, r
 from nadakata.io.tables.sheet import read_sheet
 from nadakata.model.coverage import IS_NOT_COVERED
 from nadakata.model.pipeline import Pipeline
+from nadakata.model.prediction import Finding, Prediction
 from nadakata.model.several import ModelSources, Probabilities, configure_models, load_models
 from nadakata.report.scored import ScoredRows, ScoredSegment, scored_segments
+from nadakata.workflows.category_columns import CategoryFormatter
 from nadakata.workflows.jobs import Batches, FinishedJob, deliver, run_job
-from nadakata.workflows.score_table import JointFormatter, LineFormatter, ScoreTable
+from nadakata.workflows.score_table import Formatter, JointFormatter, LineFormatter, ScoreTable
 from nadakata.workflows.tables import named_index
 
 
@@ -64,6 +68,7 @@ def score(
     report: str | Path | None = None,
     segments: bool = False,
     by: str | None = None,
+    categories: CategorySource | None = None,
     positive: str | None = None,
     threshold: Probabilities | None = None,
     unsure: Probabilities | None = None,
@@ -76,19 +81,25 @@ def score(
     With `segments` it has a row for each segment. A row that fails says why in `error`, and the rest finish.
     `model` is a model, its folder or a starter's name, or a list of them, each of whose columns then begin
     with its name. With `by`, the ranking of that column's groups is in the result's `attrs["by"]`. With
-    `stream`, the table stays on disk and comes in batches.
+    `stream`, the table stays on disk and comes in batches. `categories` is a categories file, or each
+    category's keys by its name.
     """
     settings = read_options(options)
+    sought = {} if categories is None else read_categories(categories)
     models = configure_models(load_models(model, classifier), settings.machine, positive, threshold, unsure)
     lines = JointFormatter(models) if len(models) > 1 else LineFormatter(*models.values())
     known_columns = {
         role: header for one in reversed(models.values()) for role, header in one.columns.items()
     }
     manifest = read_inputs(inputs, settings.sheet, out=out, known_columns=known_columns)
+    formatter: Formatter = lines
+    if sought:
+        formatter = CategoryFormatter(lines, sought, timed=any(row.span for row in manifest.rows))
     if out is not None:
         check_output(out, rows=len(manifest))
     outputs = [out, report, None if out is None or by is None else groups_file(out, by)]
     files = [file for one in models.values() for file in one.files]
+    files += filter(None, [categories_file(categories)])
     check_not_inputs(filter(None, outputs), [*input_paths(inputs), *files])
     if report is not None:
         from nadakata.report.review.page import check_review, write_reviews
@@ -102,8 +113,9 @@ def score(
     guard = OutputGuard(overwrite=settings.overwrite)
     groups = None if out is None or by is None else _groups_output(out, by)
     guard.check([groups] if groups else [])
-    pipeline = Pipeline.for_command(models, settings)
+    pipeline = Pipeline.for_command(models, settings, sought)
     shown: dict[str, list[list[ScoredSegment]]] = {name: [] for name in models}
+    findings: dict[str, list[Sequence[Finding]]] = {name: [] for name in models}
 
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         waiting = iter(rows)
@@ -116,11 +128,11 @@ def score(
                     done(one.warnings)
                     for name in models if report is not None else ():
                         shown[name].append(scored_segments(row, one.models.get(name, one), models[name]))
-                each = ([lines.of_row(one), *(lines.of_segments(one) if segments else ())] for one in batch)
-                yield [RowResult(own, own[0]["error"]) for own in each]
+                        findings[name].append(one.models.get(name, one).findings)
+                yield [_result(one, formatter, segments=segments) for one in batch]
 
     described = [(name, one.description.model_dump_json(), one.target) for name, one in models.items()]
-    asked = ("score", described, threshold, unsure, segments)
+    asked = ("score", described, threshold, unsure, segments, sought)
     # A page needs more of each row than an interrupted run keeps.
     resume = report is None
     folders = [
@@ -129,7 +141,7 @@ def score(
     with run_job(manifest, work, settings, out=out, asked=asked, models=folders, resume=resume) as finished:
         for name, one in models.items():
             _warn_if_none_covered(finished, name if len(models) > 1 else None, one.learnt_languages)
-        table = ScoreTable(finished, lines, segments=segments)
+        table = ScoreTable(finished, formatter, segments=segments)
         scores = deliver(
             Batches(finished, table),
             out,
@@ -138,7 +150,7 @@ def score(
         )
         if by is None and report is None:
             return scores
-        by_row = ScoreTable(finished, lines, segments=False) if segments else table
+        by_row = ScoreTable(finished, formatter, segments=False) if segments else table
         results = by_row.results(finished, None if report else lines.score_columns())
         scored = [
             ScoredRows(
@@ -148,8 +160,9 @@ def score(
                 name,
                 lines.results_of(name, results),
                 shown[name],
+                findings[name] or _noted_findings(finished, place),
             )
-            for name, one in models.items()
+            for place, (name, one) in enumerate(models.items())
         ]
         rates = {} if by is None else {one.model_name: group_rates(one, by) for one in scored}
         if rates:
@@ -160,6 +173,26 @@ def score(
     if report is not None:
         write_reviews(scored, report, pipeline.extractor, settings, rates)
     return scores
+
+
+def _result(prediction: Prediction, formatter: Formatter, *, segments: bool) -> RowResult:
+    """A row's lines. Its notes hold as much of each model's findings as `--by` counts."""
+    lines = [formatter.of_row(prediction), *(formatter.of_segments(prediction) if segments else ())]
+    notes = [
+        [(one.group, one.name, bool(one.found), one.required) for one in own.findings]
+        for own in prediction.models.values() or [prediction]
+    ]
+    return RowResult(lines, lines[0]["error"], notes=notes)
+
+
+def _noted_findings(finished: FinishedJob, model: int) -> list[Sequence[Finding]]:
+    """Each row's findings from the journal, without scores or evidence, so that rows can share them."""
+
+    @cache
+    def findings(*noted: tuple) -> Sequence[Finding]:
+        return [Finding(group, name, found, found, required=needed) for group, name, found, needed in noted]
+
+    return [findings(*map(tuple, result.notes[model])) for result in finished]
 
 
 def _warn_if_none_covered(finished: FinishedJob, name: str | None, learnt: list[str]) -> None:

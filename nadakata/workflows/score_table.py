@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, islice
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from nadakata.io.results.tables import rows_per_batch
 from nadakata.io.tables.cells import cell_text
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.model import Model
-from nadakata.model.prediction import Prediction
+from nadakata.model.prediction import Finding, Prediction
 from nadakata.workflows.jobs import FinishedJob
 
 Line = dict[str, Any]
@@ -32,6 +32,14 @@ def number_columns(model: Model) -> list[str]:
     return [*names, *(f"{branch}_{name}" for branch in model.description.recipe.branches for name in names)]
 
 
+class Formatter(Protocol):
+    """Turns predictions into the lines of a table."""
+
+    def of_row(self, prediction: Prediction) -> Line: ...
+    def of_segments(self, prediction: Prediction) -> list[Line]: ...
+    def frame(self, lines: Sequence[Line], columns: Sequence[str] | None = None) -> pd.DataFrame: ...
+
+
 class LineFormatter:
     """Turns a model's predictions into the lines of a table."""
 
@@ -46,13 +54,13 @@ class LineFormatter:
         more: Line = {}
         if prediction.is_long:
             worst = prediction.worst or Prediction()
-            more = {f"worst_{name}": cell for name, cell in (_position(worst) | {"text": worst.text}).items()}
+            more = {f"worst_{name}": cell for name, cell in (position(worst) | {"text": worst.text}).items()}
         return self._line(prediction, more | self._agitation(prediction, prediction))
 
     def of_segments(self, prediction: Prediction) -> list[Line]:
         """A line for each segment. A row that failed has one line too."""
         segments = prediction.segments or [prediction]
-        return [_position(one) | self._line(one, self._agitation(one, prediction)) for one in segments]
+        return [position(one) | self._line(one, self._agitation(one, prediction)) for one in segments]
 
     def _agitation(self, prediction: Prediction, whole: Prediction) -> Line:
         return {"agitation": prediction.agitation} if self._has_starters and len(whole.segments) > 1 else {}
@@ -68,7 +76,7 @@ class LineFormatter:
 
     def frame(self, lines: Sequence[Line], columns: Sequence[str] | None = None) -> pd.DataFrame:
         """The lines as a table: in the `columns`, or else in all that any line has."""
-        return _frame(lines, columns, self.types)
+        return frame_of(lines, columns, self.types)
 
     def results_of(self, name: str, results: pd.DataFrame) -> pd.DataFrame:
         """The columns of `results` that the model of that name would have given alone: all of them."""
@@ -131,7 +139,7 @@ class JointFormatter:
 
     def frame(self, lines: Sequence[Line], columns: Sequence[str] | None = None) -> pd.DataFrame:
         """The lines as a table: in the `columns`, or else in all that any line has."""
-        return _frame(lines, columns, self.types)
+        return frame_of(lines, columns, self.types)
 
     def results_of(self, name: str, results: pd.DataFrame) -> pd.DataFrame:
         """The columns of `results` that one model would have given alone."""
@@ -151,7 +159,8 @@ def _prefixed(name: str, column: str) -> str:
     return column if column in _SHARED else f"{name}_{column}"
 
 
-def _frame(lines: Sequence[Line], columns: Sequence[str] | None, types: Mapping[str, str]) -> pd.DataFrame:
+def frame_of(lines: Sequence[Line], columns: Sequence[str] | None, types: Mapping[str, str]) -> pd.DataFrame:
+    """The lines as a table whose columns have these `types`, and else hold objects."""
     return pd.DataFrame(
         {
             name: pd.Series([line.get(name) for line in lines], dtype=types.get(name, object))
@@ -172,7 +181,8 @@ def _all_columns(known: Sequence[str], lines: Iterable[Line]) -> list[str]:
     return columns
 
 
-def _position(prediction: Prediction) -> Line:
+def position(prediction: Prediction | Finding) -> Line:
+    """The cells that say where in its recording something is."""
     start, end = (
         time if time is None else round(time * 100) / 100 for time in (prediction.start, prediction.end)
     )
@@ -185,9 +195,7 @@ class ScoreTable:
     All the job's rows decide on the columns.
     """
 
-    def __init__(
-        self, finished: FinishedJob, lines: LineFormatter | JointFormatter, *, segments: bool
-    ) -> None:
+    def __init__(self, finished: FinishedJob, lines: Formatter, *, segments: bool) -> None:
         self._frame, self._segments = lines.frame, segments
         self.columns: list[str] = []
         self._texts_differ = False

@@ -15,11 +15,12 @@ from nadakata.io.locks import can_lock
 
 
 class RowResult(NamedTuple):
-    """One row's result: `cells` is anything that JSON holds."""
+    """One row's result: `cells`, and `notes` that no table shows, are anything that JSON holds."""
 
     cells: Any
     error: str | None = None
     numbers: bytes = b""
+    notes: Any = None
 
 
 class Journal:
@@ -51,7 +52,8 @@ class Journal:
         """Append the results under their rows' keys, and return their lines."""
         lines, records = range(self._lines + 1, self._lines + 1 + len(keys)), []
         for line, key, result in zip(lines, keys, row_results, strict=True):
-            cells, failed = json.dumps([result.cells, result.error]).encode(), result.error is not None
+            cells = json.dumps([result.cells, result.error, result.notes]).encode()
+            failed = result.error is not None
             records.append((line, key, failed, _checksum(key, cells, result.numbers), cells, result.numbers))
         with self._explained(), self._base:
             self._base.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", records)
@@ -75,8 +77,8 @@ class Journal:
         cells, numbers = self._base.execute(
             "SELECT cells, numbers FROM rows WHERE line = ?", [line]
         ).fetchone()
-        content, error = json.loads(cells)
-        return RowResult(content, error, numbers), len(cells)
+        content, error, *notes = json.loads(cells)
+        return RowResult(content, error, numbers, *notes), len(cells)
 
     def forget(self) -> None:
         """Take the file away, since the job is done. It can still be read."""

@@ -37,8 +37,8 @@ from nadakata.report.scored import ScoredRows
 
 # They share one scope, in which a constant must come before the code that runs at once and reads it.
 _SCRIPTS = (
-    "dom data reviews review_file manifest player search filters list words time_plot contours timeline "
-    "detail labelling moving groups keys main"
+    "dom data reviews review_file manifest player search filters findings list words time_plot "
+    "contours timeline detail labelling moving groups keys main"
 )
 
 
@@ -118,6 +118,7 @@ def _page(
         "positive": target.positive,
         **_score_scale(target, [row["score"] for row in rows]),
         "branches": list(scored.branches),
+        "outcomes": [one._asdict() | {"label": one.label} for one in scored.outcomes],
         "agitated": AGITATED,
         "contours": SCALE,
         "columns": columns.names,
@@ -160,6 +161,7 @@ def _groups(scored: ScoredRows, rates: pd.DataFrame, columns: PageColumns) -> di
             "low": number(line["low"]),
             "high": number(line["high"]),
             "worst": worst[name],
+            "outcomes": [line[header] for header in rates.attrs["outcomes"].values()],
         }
         for name, line in zip(rates.iloc[:, 0], rates.to_dict("records"), strict=True)
     ]

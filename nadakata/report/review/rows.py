@@ -22,8 +22,10 @@ from nadakata.io.results.cells import as_text
 from nadakata.io.tables.cells import cell_text, is_missing
 from nadakata.io.tables.columns import CONTENT_ROLES, ROLES, header_key
 from nadakata.io.tables.manifest import Manifest
+from nadakata.report.findings import outcomes_of
 from nadakata.report.group_rates import row_names, row_scores
 from nadakata.report.review.audio import PageAudio
+from nadakata.report.review.findings import finding_details
 from nadakata.report.review.timelines import SegmentTimeline, Timelines
 from nadakata.report.scored import ScoredRows, ScoredSegment
 
@@ -100,6 +102,7 @@ def row_summaries(scored: ScoredRows, columns: PageColumns) -> list[Record]:
                 "stretches": len(segments),
                 "cells": [as_text(cell) for cell in cells[index]],
                 "group": groups[index],
+                "outcomes": [scored.outcomes[one] for one in outcomes_of(scored.findings_of(index))],
             }
         )
     return summaries
@@ -125,6 +128,7 @@ def row_details(scored: ScoredRows, timelines: Timelines, sounds: PageAudio) -> 
             "reasons": cell_text(result["reasons"]),
             "notes": list(dict.fromkeys(filter(None, notes))),
             "stretches": own,
+            **finding_details(scored.findings_of(index), segments, scored.outcomes),
         }
 
 

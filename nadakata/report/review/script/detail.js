@@ -31,6 +31,7 @@ function drawDetail() {
     isCall(row) && [html("div", { id: "timeline" }), html("div", { id: "stretch-bar" })],
     html("p", { id: "said", dir: "auto" }),
     html("div", { id: "contours" }),
+    findingsPane(row),
     html("div", { class: "panes" }, html("section", { id: "why" }), scoresPane(row), cellsPane(row)),
     html("p", { id: "reasons", class: "aside" }),
     isCall(row) &&

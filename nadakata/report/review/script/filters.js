@@ -1,6 +1,6 @@
 // Which rows the list shows, and in what order.
 
-const FILTERS = ["search", "verdict", "status", "column", "value"];
+const FILTERS = ["search", "verdict", "status", "column", "value", "finding"];
 const MOST_VALUES = 1000;
 let shown = [];
 
@@ -79,6 +79,7 @@ function buildFilters() {
     ORDERS.map(([words], place) => option(place, words)),
   );
   buildValues();
+  buildOutcomeFilter();
 }
 
 /** The commonest values of the chosen column, and the one that is `wanted`. */
@@ -111,10 +112,11 @@ function buildValues(wanted) {
 function applyFilters() {
   const terms = searchTerms(),
     byRow = labelledStretches();
-  const [verdict, status, column, value] = FILTERS.slice(1).map((id) => $(id).value);
+  const [verdict, status, column, value, finding] = FILTERS.slice(1).map((id) => $(id).value);
   shown = rows.filter(
     (row) =>
       (!verdict || VERDICTS[verdict][1](row)) &&
+      (!finding || hasOutcome(row, finding)) &&
       (!status || STATUSES.get(status)(row, byRow)) &&
       (!value || `=${valueKey(cellOf(row, column))}` === value) &&
       (!terms.length || rowMatches(row, terms)),
@@ -124,7 +126,7 @@ function applyFilters() {
     const ranks = new Map(shown.map((row) => [row, row.score == null ? Number.MAX_VALUE : rank(row)]));
     shown.sort((one, other) => ranks.get(one) - ranks.get(other));
   }
-  const narrowed = Boolean(terms.length || verdict || status || value);
+  const narrowed = Boolean(terms.length || verdict || status || value || finding);
   $("clear").hidden = !narrowed;
   fill($("shown"), narrowed && `${shown.length.toLocaleString("en")} of `, count(rows.length, job.noun));
   select(shown.includes(current.row) ? current.row : shown[0]);

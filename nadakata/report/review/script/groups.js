@@ -14,9 +14,9 @@ function showGroups(on) {
   if (current.row) layOutDetail();
 }
 
-function openGroup(group, row) {
+function openGroup(group, row, finding = "") {
   showGroups(false);
-  setFilters({ ...NO_FILTERS, column: job.by.column, value: `=${valueKey(group.name)}` });
+  setFilters({ ...NO_FILTERS, column: job.by.column, value: `=${valueKey(group.name)}`, finding });
   applyFilters();
   select(row ?? shown[0]);
   $("list").focus();
@@ -52,6 +52,7 @@ function drawMoreGroups() {
       html("td", {}, low == null ? "too few" : `${amount(low)} to ${amount(high)}`),
       html("td", { class: "wide" }, html("span", { class: "interval" }, range, dot)),
       html("td", { class: "text worst" }, worst),
+      job.outcomes.length > 0 && html("td", { class: "text worst outcomes" }, outcomeLinks(group)),
     );
   });
   $("group-rows").append(...lines);

@@ -46,6 +46,7 @@ function listItem(row, place, terms, byRow) {
       reviewChip(row) || verdictChip(row),
     ),
     html("bdi", { class: "snippet" }, snippet(row, terms)),
+    outcomeTags(row),
   );
 }
 
@@ -62,12 +63,12 @@ function reviewChip(item) {
   return html("span", attributes, how === "corrected" ? "✎ " : "✓ ", html("bdi", {}, labelOf(item)));
 }
 
-/** Around what is searched for, in the stretch that a call opens at; else its worst moment or beginning. */
+/** Around what is searched for, in the stretch that a call opens at; else its evidence or worst moment. */
 function snippet(row, terms) {
   const sought = terms.length > 0 && isCall(row) && soughtStretch(row);
   const text = sought ? textOf(sought) : (row.error ?? row.text ?? "");
   const found = terms.length > 0 && findTerm(text, terms);
-  if (!found) return (sought ? text : (row.worst ?? text)).slice(0, SNIPPET_LENGTH);
+  if (!found) return (sought ? text : (soughtQuote(row)?.text ?? row.worst ?? text)).slice(0, SNIPPET_LENGTH);
   const [at, end] = found,
     from = at < 24 ? 0 : text.lastIndexOf(" ", at - 12) + 1;
   const before = text.slice(Math.max(from, at - 30), at);

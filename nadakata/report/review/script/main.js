@@ -4,7 +4,7 @@ const on = (id, type, listener) => $(id)?.addEventListener(type, listener);
 let byPointer = false;
 let drawnWidth = innerWidth;
 
-for (const id of ["verdict", "status", "value", "order"]) on(id, "change", applyFilters);
+for (const id of ["verdict", "finding", "status", "value", "order"]) on(id, "change", applyFilters);
 on("order", "change", () => select(shown[0]));
 on("column", "change", () => (buildValues(), applyFilters()));
 on("search", "input", applyFilters);

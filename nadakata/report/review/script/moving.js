@@ -10,13 +10,14 @@ let justLeft = null,
 const VIEW = `nadakata-view-1:${job.id}`,
   KEPT_CONTROLS = [...FILTERS, "order", "speed"];
 
-/** The stretch that the search and the filter by label point to, if any. */
+/** The stretch that the search and the filters by label and by finding point to, if any. */
 function soughtStretch(row) {
   const { stretches } = details(row),
     test = LABEL_TESTS.get($("status").value);
   const passing = test ? stretches.filter((stretch) => labelOf(stretch) != null && test(stretch)) : [];
   const terms = searchTerms();
-  return (terms.length > 0 && (bestMatch(passing, terms) ?? bestMatch(stretches, terms))) || passing[0];
+  const matching = terms.length > 0 && (bestMatch(passing, terms) ?? bestMatch(stretches, terms));
+  return matching || passing[0] || stretches[soughtQuote(row)?.stretch];
 }
 
 /** Runs `moveOn`, and remembers for `milliseconds` what was in view. */
