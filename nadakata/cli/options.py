@@ -25,6 +25,8 @@ Seed = Annotated[int, typer.Option(metavar="N", help="Decides the folds and all 
 
 OVERWRITE_HELP = "Also replace files that are not this command's own unedited results."
 _INPUT, _MODEL, _MACHINE, _OUTPUT = "Input", "Speech model", "Machine", "Output"
+_ROLES = "Agent and customer"
+ROLE_OPTIONS = ("role", "agent_channel", "agent_column")
 _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "file_column": (str | None, _INPUT, "NAME", "Your header for 'file'."),
     "text_column": (str | None, _INPUT, "NAME", "Your header for 'text'."),
@@ -32,6 +34,14 @@ _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "speaker_column": (str | None, _INPUT, "NAME", "Your header for 'speaker'."),
     "sidecars": (bool, _INPUT, None, "Take transcripts from .txt, .srt or .vtt files beside the audio."),
     "channel": (int | None, _INPUT, "N", "Use only this channel, counted from 1."),
+    "role": (str | None, _ROLES, "SIDE", "agent or customer: only that side's speech counts. Or all."),
+    "agent_channel": (
+        int | None,
+        _ROLES,
+        "N",
+        "The agent is on this channel, and the customer on the other.",
+    ),
+    "agent_column": (str | None, _ROLES, "NAME", "Know each agent by the voice that recurs in their calls."),
     "language": (str | None, _INPUT, "CODE", "A code such as id, or several to choose among: id,en."),
     "retranscribe": (bool, _INPUT, None, "Ignore the transcripts of rows that have audio."),
     "asr": (str | None, _MODEL, "MODEL", f"A Hugging Face name or a folder. Default: {DEFAULT_ASR}."),
@@ -48,13 +58,19 @@ _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
 _DEFAULTS = {"device": "auto", "precision": "auto", "cache": True, "progress": True}
 
 
-def with_shared_options(*, but: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """A decorator that shows Typer the shared `Keywords` in place of a command's `**options`."""
+def with_shared_options(
+    *, but: tuple[str, ...] = (), roles: tuple[str, ...] = ()
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """A decorator that shows Typer the shared `Keywords` in place of a command's `**options`.
+
+    Of the `ROLE_OPTIONS`, it shows only those in `roles`.
+    """
+    hidden = {*but, *ROLE_OPTIONS} - set(roles)
 
     def declare(command: Callable[..., None]) -> Callable[..., None]:
         signature = inspect.signature(command)
         own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
-        shared = [_parameter(name) for name in _OPTIONS if name not in but]
+        shared = [_parameter(name) for name in _OPTIONS if name not in hidden]
         command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
         command.__annotations__ = {one.name: one.annotation for one in own + shared}
         return command

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from nadakata.core.machine import Machine
+from nadakata.core.transcript import Side
 
 DEFAULT_ASR = "openai/whisper-small"
 
@@ -17,6 +18,8 @@ class PipelineKeywords(TypedDict, total=False):
     asr: str | Path | None
     hints: str | Path | Sequence[str] | None
     full_padding: bool
+    role: Literal[Side, "all"] | None
+    agent_channel: int | None
     device: str
     precision: str
     jobs: int | None
@@ -29,6 +32,7 @@ class Keywords(PipelineKeywords, total=False):
     text_column: str | None
     label_column: str | None
     speaker_column: str | None
+    agent_column: str | None
     sidecars: bool
     channel: int | None
     sample_rate: int | None  # Of arrays, and so for Python alone.
@@ -63,6 +67,8 @@ class SheetOptions:
     text_column: str | None = None
     label_column: str | None = None
     speaker_column: str | None = None
+    agent_column: str | None = None
+    agent_channel: int | None = None
     sidecars: bool = False
     channel: int | None = None
     sample_rate: int | None = None
@@ -83,7 +89,10 @@ class AsrOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A command's `Keywords`, checked and sorted by `read_options`."""
+    """A command's `Keywords`, checked and sorted by `read_options`.
+
+    `role` is the side of a call that counts. "all" overrules one that a model has stored.
+    """
 
     sheet: SheetOptions = SheetOptions()
     asr: AsrOptions = AsrOptions()
@@ -91,3 +100,9 @@ class Options:
     cache: bool = True
     progress: bool = True
     overwrite: bool = False
+    role: Literal[Side, "all"] | None = None
+
+    @property
+    def side(self) -> Side | None:
+        """The one side of a call that was asked for, if any."""
+        return None if self.role == "all" else self.role

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nadakata.core.audio import AudioSource
+from nadakata.core.transcript import Side, Speaker
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,24 @@ class Span:
     end: float | None = None
     track: int | None = None
     only: tuple[tuple[float, float], ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Parties:
+    """What the user has said of who is on a call.
+
+    `role` is that of all the row's speech. `agent` is the agent's name, and `other_calls` holds the speakers
+    of some other calls under that name. An `error` in these fails the row only where roles are asked for.
+    """
+
+    agent_channel: int | None = None
+    role: Side | None = None
+    agent: str | None = None
+    error: str | None = None
+    other_calls: tuple[tuple[Speaker, ...], ...] = field(default=(), repr=False)
+
+
+NO_PARTIES = Parties()
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +59,7 @@ class Row:
     transcript_file: Path | None = field(default=None, compare=False)
     languages: tuple[str, ...] = ()
     hints: tuple[str, ...] | None = None
+    parties: Parties = field(default=NO_PARTIES, repr=False)
 
     @property
     def source(self) -> AudioSource | None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from operator import mul
 from typing import Any, Literal, Self
 
-Role = Literal["agent", "customer", "unknown"]
+Side = Literal["agent", "customer"]
+Role = Literal[Side, "unknown"]
 # What a role was told from: the user said so, the voice recurs in the agent's calls, or the words.
 RoleSource = Literal["stated", "voice", "words"]
 

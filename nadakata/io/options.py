@@ -3,17 +3,19 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.limits import MOST_CHANNELS
 from nadakata.core.machine import Machine
 from nadakata.core.options import AsrOptions, Keywords, Options, SheetOptions
 from nadakata.io.cache import cache_limit
 from nadakata.io.languages import parse_languages
 
 DEFAULT_FOLDS = 5
+_ROLES = ("agent", "customer", "all")
 
 
 def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.__annotations__) -> Options:
@@ -25,6 +27,8 @@ def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.
     hints, device, cluster = get("hints"), get("device", "auto"), get("cluster")
     word_lists = (Path(hints),) if isinstance(hints, str | Path) else ()
     for_sheet = {one.name: get(one.name) for one in fields(SheetOptions) if one.name in keywords}
+    if get("agent_channel") is not None:
+        for_sheet["agent_channel"] = read_agent_channel(get("agent_channel"))
     # With a cluster, a GPU that is named is the workers'.
     own_device = "auto" if cluster is not None and device.startswith("cuda") else device
     return Options(
@@ -39,7 +43,22 @@ def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.
         cache=bool(get("cache", True) and cache_limit()),
         progress=get("progress", True),
         overwrite=get("overwrite", False),
+        role=_read_role(get("role")),
     )
+
+
+def _read_role(role: Any) -> Any:
+    name = None if role is None else str(role).strip().casefold()
+    if name not in (None, *_ROLES):
+        raise unknown_choice("--role", str(role), _ROLES)
+    return name
+
+
+def read_agent_channel(channel: Any) -> int:
+    """The checked value of `--agent-channel`."""
+    if not isinstance(channel, Real) or channel not in range(1, MOST_CHANNELS + 1):
+        raise UsageError(f"--agent-channel {channel!r} is not a channel: they count 1, 2, …")
+    return int(float(channel))
 
 
 def read_hints(hints: str | Path | Sequence[str] | None) -> tuple[str, ...]:

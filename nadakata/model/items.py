@@ -13,15 +13,16 @@ import numpy as np
 from nadakata.core.errors import ClipError, UsageError, unknown_choice
 from nadakata.core.letters import well_formed
 from nadakata.core.limits import MOST_CELL_CHARACTERS, MOST_CHANNELS
-from nadakata.core.row import Row, Span
+from nadakata.core.row import Parties, Row, Span
 from nadakata.io.audio.sources import AudioInput, as_source
 from nadakata.io.languages import parse_languages
-from nadakata.io.options import read_hints
+from nadakata.io.options import read_agent_channel, read_hints
+from nadakata.io.role_names import role_named
 
 # Audio, or a dictionary that holds some of `_KEYS`.
 Item = AudioInput | Mapping[str, Any]
 
-_KEYS = ("audio", "text", "sample_rate", "language", "hints", "channel", "start", "end")
+_KEYS = ("audio", "text", "sample_rate", "language", "hints", "channel", "start", "end", "agent_channel")
 _OTHER_NAMES = {"sampling_rate": "sample_rate", "sr": "sample_rate", "lang": "language", "file": "audio"}
 _LIKE_A_SLIP = 0.85
 _AUDIO_KEYS = {"array", "bytes", "path", "raw"}  # As Hugging Face's libraries give audio.
@@ -84,7 +85,15 @@ def _row(item: Any, text: Any, shared: Mapping[str, Any], name: str) -> Row:
     languages = recognition["language"]
     language = languages[0] if len(languages) == 1 else None
     text = (text or None) if span else text  # A blank transcript is none, as in a manifest.
-    return Row(span, text, language, languages=languages, hints=recognition["hints"])
+    return Row(span, text, language, languages=languages, hints=recognition["hints"], parties=_parties(own))
+
+
+def _parties(own: Mapping[str, Any]) -> Parties:
+    channel, role = own.get("agent_channel"), own.get("role")
+    return Parties(
+        None if channel is None else read_agent_channel(channel),
+        role_named(role) if isinstance(role, str) else None,
+    )
 
 
 def _own_keys(item: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import hashlib
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import astuple
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ import nadakata
 from nadakata.core.audio import AudioSource
 from nadakata.core.errors import NadakataError, UsageError, log
 from nadakata.core.options import Options
-from nadakata.core.row import Row
+from nadakata.core.row import NO_PARTIES, Row
 from nadakata.io.cache import cache_key
 from nadakata.io.results.journal import Journal, RowResult
 from nadakata.io.results.tables import rows_per_batch, write_table
@@ -164,7 +165,13 @@ def row_keys(
     The `repr` of `asked` tells jobs apart. A file goes by what the file system says of it, since reading all
     the finished ones again could take hours. So do those of `models` that are folders.
     """
-    deciding = options.sheet, options.asr, options.machine.cluster_device, options.machine.precision
+    deciding = (
+        options.sheet,
+        options.asr,
+        options.machine.cluster_device,
+        options.machine.precision,
+        options.role,
+    )
     folders = sorted(map(str, filter(None, [options.asr.model, *models])))
     weights = [file for folder in folders for file in sorted(Path(folder).expanduser().glob("*"))]
     job = repr([nadakata.__version__, asked, str(deciding), list(map(_file_version, weights))]).encode()
@@ -174,6 +181,8 @@ def row_keys(
         audio = (span := row.span) and (_file_version(span.source), span.channel, span.start, span.end)
         digest = common.copy()
         digest.update(repr([audio, row.text, row.language, row.error]).encode())
+        if row.parties is not NO_PARTIES:
+            digest.update(repr(astuple(row.parties)).encode())
         return int.from_bytes(digest.digest(), signed=True)
 
     return np.fromiter(map(key, rows), np.int64, len(rows))

@@ -9,6 +9,8 @@ from nadakata.io.tables.cells import tidy
 
 CONTENT_ROLES = ("file", "text", "transcript")
 ROLES = (*CONTENT_ROLES, "label", "speaker", "start", "end", "channel", "language", "time", "split")
+# Who is on a call. One row's agent is sought in other rows, so that column counts only if the user names it.
+_PARTY_ROLES = ("agent_channel", "role")
 _EDGE_WITH_UNIT = re.compile(r"(start|end)(?:[ _]?time)?[ _(\[]+(?:s|secs?|seconds|detik)[)\]]?")
 
 
@@ -24,6 +26,7 @@ def named_columns(options: SheetOptions) -> dict[str, str]:
         "text": options.text_column,
         "label": options.label_column,
         "speaker": options.speaker_column,
+        "agent": options.agent_column,
     }
     return {role: name for role, name in named.items() if name is not None}
 
@@ -42,14 +45,14 @@ def find_roles(
     free = set(keys) - set(map(header_key, named.values()))
     named = {role: name for role, name in known.items() if header_key(name) in free} | named
     # With --label-column language, that column must not also tell the recogniser what it will hear.
-    taken = {header_key(name) for role, name in named.items() if role != "speaker"}
+    taken = {header_key(name) for role, name in named.items() if role not in ("speaker", "agent")}
     roles = {}
-    for role in ROLES:
+    for role in (*ROLES, *_PARTY_ROLES, *named.keys() & {"agent"}):
         name = named.get(role, role)
         if role not in named and role in taken:
             continue
-        wanted = header_key(name)
-        similar = [header for header, key in zip(headers, keys, strict=True) if key == wanted]
+        wanted = {header_key(name), header_key(named.get(role, role.replace("_", " ")))}
+        similar = [header for header, key in zip(headers, keys, strict=True) if key in wanted]
         found = [header for header in similar if header == name] or similar
         if len(found) > 1:
             raise UsageError(f"{where}: {len(found)} columns are called '{name}'. Rename all but one.")

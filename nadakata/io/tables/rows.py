@@ -13,8 +13,9 @@ from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.letters import well_formed
 from nadakata.core.limits import MOST_CELL_CHARACTERS
 from nadakata.core.options import SheetOptions
-from nadakata.core.row import Row, Span
+from nadakata.core.row import NO_PARTIES, Parties, Row, Span
 from nadakata.io.languages import language_code
+from nadakata.io.role_names import role_named
 from nadakata.io.tables.audio_cells import RowAudio
 from nadakata.io.tables.base import LazySequence, RecordingSheet, Sheet, pack
 from nadakata.io.tables.cells import (
@@ -35,8 +36,10 @@ from nadakata.io.tables.transcript_files import find_sidecar, read_transcript
 Text = str | None
 # The source is a path, or while it is packed the number of audio in memory.
 PlainSpan = tuple[Any, int | None, float, float | None]
-# label, speaker, span, text, language, split, error, transcript file
-PlainRow = tuple[Text, Text, PlainSpan | None, Text, Text, Text, Text, Text]
+# The first fields of `Parties`.
+PlainParties = tuple[int | None, Any, Text, Text]
+# label, speaker, span, text, language, split, error, transcript file, parties
+PlainRow = tuple[Text, Text, PlainSpan | None, Text, Text, Text, Text, Text, PlainParties | None]
 
 
 T = TypeVar("T")
@@ -74,7 +77,7 @@ def as_span(span: PlainSpan) -> Span:
 
 def failed_row(label: Text, speaker: Text, error: str) -> PlainRow:
     """A row that holds only its error, label and speaker."""
-    return label, speaker, None, None, None, None, error, None
+    return label, speaker, None, None, None, None, error, None, None
 
 
 def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
@@ -99,7 +102,7 @@ def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
     labels, speakers = label_spellings(label_counts), name_spellings(speaker_counts)
 
     def row_at(index: int) -> Row:
-        label, speaker, span, text, language, split, error, transcript = packed[index]
+        label, speaker, span, text, language, split, error, transcript, parties = packed[index]
         if span and isinstance(span[0], int):
             span = (in_memory[span[0]], *span[1:])
         return Row(
@@ -111,6 +114,7 @@ def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
             split,
             error,
             Path(transcript) if transcript else None,
+            parties=Parties(*parties) if parties else NO_PARTIES,
         )
 
     return LazySequence(row_at, range(len(packed)))
@@ -155,7 +159,18 @@ class _RowReader:
         except (ClipError, UsageError) as error:
             where = f"{self.sheet.location(number)}: "
             return failed_row(label, speaker, where + str(error).removeprefix(where))
-        return label, speaker, span, text, language, split, None, file
+        return label, speaker, span, text, language, split, None, file, self._parties(cells, number)
+
+    def _parties(self, cells: Cells, number: int) -> PlainParties | None:
+        if not (
+            self.options.agent_channel or "agent_channel" in cells or "role" in cells or "agent" in cells
+        ):
+            return None
+        try:
+            channel = self.options.agent_channel or _parse(cells, "agent_channel", channel_number)
+            return channel, role_named(_parse(cells, "role", stated)), _parse(cells, "agent", cell_name), None
+        except ClipError as error:
+            return None, None, None, f"{self.sheet.location(number)}: {error}"
 
     def _for_training(self, cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
         try:
