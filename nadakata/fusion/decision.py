@@ -191,7 +191,8 @@ class SegmentPooling:
 
     A class that one moment can decide, such as abuse, is among the `peaks` and counts at its highest. Others
     count by their mean. `tails[c]` describes class c's logit in clips of other classes: how fast it thins out
-    towards high values, and how many segments may be tried before one passes the bar by chance.
+    towards high values, and how many segments may be tried before one passes the bar by chance. A starter
+    adds the highest that the bar may rise.
     """
 
     peaks: tuple[int, ...]
@@ -211,7 +212,7 @@ class SegmentPooling:
         above = margins(logits, self.peaks)
         pooled -= np.delete(pooled, self.peaks).max()
         pooled[list(self.peaks)] = [
-            _peak(own, *self.tails[c]) for own, c in zip(above.T, self.peaks, strict=True)
+            simes_peak(own, *self.tails[c]) for own, c in zip(above.T, self.peaks, strict=True)
         ]
         return pooled, int(scored[above[:, pooled[list(self.peaks)].argmax()].argmax()])
 
@@ -221,10 +222,13 @@ def margins(logits: np.ndarray, peaks: tuple[int, ...]) -> np.ndarray:
     return logits[:, list(peaks)] - np.delete(logits, peaks, axis=1).max(axis=1, keepdims=True)
 
 
-def _peak(scores: np.ndarray, width: float, free: float) -> float:
-    """Simes's rule: the more segments were tried for each that stands out, the higher it must stand."""
+def simes_peak(scores: np.ndarray, width: float, free: float, highest: float = math.inf) -> float:
+    """Simes's rule: the more segments were tried for each that stands out, the higher it must stand.
+
+    The bar rises no further than `highest`, so that a plain case flags a recording of any length.
+    """
     tries = len(scores) / np.arange(1, len(scores) + 1)
-    return float((np.sort(scores)[::-1] - width * np.log(tries / free).clip(0)).max())
+    return float((np.sort(scores)[::-1] - (width * np.log(tries / free)).clip(0, highest)).max())
 
 
 def fit_tails(logits: np.ndarray, targets: np.ndarray, bars: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nadakata.acoustic.settings import Prosody
+from nadakata.acoustic.settings import Meaning, Prosody
 from nadakata.core.clip import ClipFeatures
 from nadakata.fusion.grid import Timeline, lay_out
 from nadakata.heads.inputs import Sequences
@@ -17,12 +17,13 @@ from nadakata.model.features import (
     Attributions,
     Features,
     FrameFeatures,
+    MeaningFeatures,
     NamedFeatures,
     StarterFeatures,
     UnnamedFeatures,
     has_source,
 )
-from nadakata.recipes.catalogue import FeaturePart, FusionPart, GridFusion, Ngrams
+from nadakata.recipes.catalogue import FeaturePart, FusionPart, GridFusion, Ngrams, WordLists
 from nadakata.recipes.recipe import BranchRecipe
 from nadakata.starters.starter import Starter
 
@@ -51,10 +52,16 @@ def build_features(recipe: BranchRecipe, part: FeaturePart) -> Features:
         from nadakata.text.ngram_coder import NgramCoder
 
         return (TokenFeatures if form == "tokens" else WordFeatures)(NgramCoder(**part.arguments))
+    if isinstance(part, WordLists):
+        from nadakata.model.word_features import ListFeatures
+
+        return ListFeatures(part.lists)
     if form == "frames":
         return FrameFeatures(source, f"course of the sound ({part.label})")
     if isinstance(part, Starter):
         return StarterFeatures(source)
+    if isinstance(part, Meaning):
+        return MeaningFeatures(source, "overall meaning of the speech")
     if part.columns is None:
         return UnnamedFeatures(source, f"overall {'meaning' if part.reads_text else 'sound'} of the speech")
     measured = Prosody().columns if isinstance(part, Prosody) else part.columns

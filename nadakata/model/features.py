@@ -156,6 +156,13 @@ class UnnamedFeatures(_Vectors):
         return {self._meaning: float(attributions.sum())}
 
 
+class MeaningFeatures(UnnamedFeatures):
+    """A sentence embedding of about unit length, so that it can stand beside TF-IDF under one penalty."""
+
+    def transform(self, prepared: np.ndarray) -> np.ndarray:
+        return super().transform(prepared) / np.float32(math.sqrt(self.width))
+
+
 class StarterFeatures:
     """A starter's log-odds as they are."""
 

@@ -225,7 +225,7 @@ def _check_fusion(fusion: Fusion, rule: DecisionRule, branches: int) -> None:
     for subset, blend in fusion.late.blends.items():
         if (blend.weights.shape, blend.bias.shape) != ((len(subset),), (outputs,)):
             raise ValueError("the fusion's arrays do not fit the branches")
-    if rule.priors.shape != (max(outputs, 2),) or rule.tails.shape != (outputs, 2):
+    if rule.priors.shape != (max(outputs, 2),) or rule.tails.shape not in ((outputs, 2), (outputs, 3)):
         raise ValueError("it was trained for another number of classes")
     with np.errstate(all="ignore"):
         logits, _ = fusion.stacked(np.zeros((branches, 2, outputs)))

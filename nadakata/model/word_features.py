@@ -1,4 +1,4 @@
-"""N-grams as a branch's features, with their attributions credited to the words as they were written."""
+"""N-grams and word lists as a branch's features, with attributions credited to the words as written."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,9 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.heads.inputs import Sequences
 from nadakata.heads.scorers import Matrix
 from nadakata.model.features import Attributions
+from nadakata.starters.list_hits import COLUMNS, Hits, hit_matrix, list_hits
 from nadakata.text.counts import Counts, OrderedCounts
+from nadakata.text.language_id.for_starters import language_to_judge
 from nadakata.text.ngram_coder import NgramCoder
 
 
@@ -84,3 +86,42 @@ class TokenFeatures(WordFeatures):
         self, clip: ClipFeatures, columns: np.ndarray, attributions: np.ndarray
     ) -> Attributions:
         return super().name_attributions(clip, columns - 1, attributions)
+
+
+class ListFeatures:
+    """What the starters' word lists find in a transcript, with a column for each kind of entry."""
+
+    def __init__(self, lists: str) -> None:
+        self._lists = lists
+
+    @property
+    def width(self) -> int:
+        return len(COLUMNS[self._lists])
+
+    def prepare(self, clips: Sequence[ClipFeatures]) -> np.ndarray:
+        return hit_matrix(self._lists, list(map(self._hits, clips)))
+
+    def fit(self, prepared: np.ndarray) -> None:
+        pass
+
+    def transform(self, prepared: np.ndarray) -> np.ndarray:
+        return prepared
+
+    def name_attributions(
+        self, clip: ClipFeatures, columns: np.ndarray, attributions: np.ndarray
+    ) -> Attributions:
+        """Each column's attribution, under the words that were found."""
+        hits, names = self._hits(clip), COLUMNS[self._lists]
+        pairs = zip(map(names.__getitem__, columns.tolist()), attributions.tolist(), strict=True)
+        return {f'"{hits[name][1]}"': attribution for name, attribution in pairs if name in hits}
+
+    def state(self) -> dict[str, Any]:
+        return {"width": self.width}
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        pass
+
+    def _hits(self, clip: ClipFeatures) -> Hits:
+        assert clip.transcript
+        text = clip.transcript.text
+        return list_hits(self._lists, text, language_to_judge(text, clip.transcript.language))

@@ -164,6 +164,21 @@ class Ngrams(Settings):
         return {"ngrams": (self.sizes[0], self.sizes[1]), "min_df": self.min_rows, **same}
 
 
+class WordLists(Settings):
+    """The feature set `word_lists`: what the starters' lists of abuse, or of a scam's moves, find."""
+
+    form: ClassVar[str] = "vector"
+    # Raise it whenever the columns change, or a text gets other values: saved models record it.
+    version: ClassVar[int] = 1
+    name: Literal["word_lists"]
+    lists: Literal["abuse", "scam"] = "abuse"
+
+    @property
+    def label(self) -> str:
+        """Its name in reports."""
+        return f"{self.lists} word lists"
+
+
 def _spelt_out(value: Any) -> Any:
     """A named text set is short for `ngrams` with its settings."""
     value = named(value)
@@ -173,7 +188,7 @@ def _spelt_out(value: Any) -> Any:
     return value | {"name": "ngrams", "sizes": list(chosen.pop("ngrams")), **chosen}
 
 
-FeaturePart = Ngrams | Starter | FeatureSettings
+FeaturePart = Ngrams | WordLists | Starter | FeatureSettings
 HeadPart = Ridge | Logistic | Forest | Network
 FusionPart = Stacking | Mean | LstmFusion | CnnFusion
 

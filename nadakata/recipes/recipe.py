@@ -30,6 +30,7 @@ from nadakata.recipes.catalogue import (
     Ngrams,
     Ridge,
     Stacking,
+    WordLists,
     by_name,
 )
 from nadakata.recipes.space import Search, Space
@@ -121,7 +122,7 @@ class BranchRecipe(Settings):
 
     def source(self, part: FeaturePart, copy: int = 0) -> str:
         """Where a clip holds what `part` reads: in its transcript, or among its features by this name."""
-        if isinstance(part, Ngrams):
+        if isinstance(part, Ngrams | WordLists):
             return TRANSCRIPT
         return part.key if isinstance(part, Starter) else self.spec(part, copy).key
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from nadakata.acoustic.settings import FeatureSettings, Voice
 from nadakata.core.row import Row
 from nadakata.extraction.request import ExtractionRequest
-from nadakata.recipes.catalogue import GridFusion, Ngrams
+from nadakata.recipes.catalogue import GridFusion, Ngrams, WordLists
 from nadakata.recipes.recipe import Recipe, reads_audio
 from nadakata.text import sets as text_sets
 
@@ -33,8 +33,9 @@ def request_of(recipe: Recipe, *, training: bool = False) -> ExtractionRequest:
 def feature_versions(recipe: Recipe) -> dict[str, int]:
     """The versions of whatever defines a column of the model. A better transcript changes none."""
     text = {"text": text_sets.VERSION} if any(isinstance(part, Ngrams) for part in recipe.parts) else {}
-    starters = {part.name: part.version for part in recipe.starters}
-    return request_of(recipe).versions | text | starters
+    lists = {part.name: part.version for part in recipe.parts if isinstance(part, WordLists)}
+    starters = {part.family: part.version for part in recipe.starters}
+    return request_of(recipe).versions | text | lists | starters
 
 
 def may_use_asr(recipe: Recipe) -> bool:

@@ -31,13 +31,13 @@ _THREATS = frozenset(listed.THREATS)
 
 def judge_abuse(text: str) -> Judgement:
     """The judgement of an Indonesian text, with each abusive word's share of the log-odds."""
-    return _total(_weighed(text), "id")
+    return _total(weigh_words(text), "id")
 
 
 def abuse_in_other_language(text: str, language: str | None) -> Judgement:
     """A judgement by the words that can be nothing but Indonesian abuse, as in "you are so goblok"."""
     loosest = MatchKind.EXACT if language else MatchKind.MASKED
-    sure = (found for found in _weighed(text) if found[0].entry in listed.UNMISTAKABLE)
+    sure = (found for found in weigh_words(text) if found[0].entry in listed.UNMISTAKABLE)
     return _total((found for found in sure if found[0].how <= loosest), language)
 
 
@@ -57,7 +57,8 @@ def _total(weighed: Iterable[tuple[Match, float]], language: str | None) -> Judg
     return Judgement(_PLAIN_TEXT + sum(attributions.values()), language, attributions)
 
 
-def _weighed(text: str) -> Iterator[tuple[Match, float]]:
+def weigh_words(text: str) -> Iterator[tuple[Match, float]]:
+    """Each listed word of an Indonesian text, with its log-odds there: 0 where it is harmless."""
     clauses = [split_words(clause) for clause in _CLAUSE_END.split(text)]
     everything, start = [word for words in clauses for word in words], 0
     for words in clauses:
@@ -74,6 +75,8 @@ def _weigh(match: Match, clause: list[str], nearby: list[str]) -> float:
     before, after = clause[max(0, match.first - 4) : match.first], clause[match.end : match.end + 2]
     if (kind != "grave" or match.entry in _THREATS) and _is_negated(before):
         return 0
+    if kind == "insult" and _is_self_blame(before, after):
+        return _RUDE
     aimed = _is_aimed(before, after) or match.entry.rpartition(" ")[2] in listed.YOU
     if kind in ("grave", "insult"):
         return (_GRAVE if kind == "grave" else _INSULT) + _AIMED * aimed
@@ -82,7 +85,7 @@ def _weigh(match: Match, clause: list[str], nearby: list[str]) -> float:
         called = (
             match.how > MatchKind.INFLECTED or len(clause) == 1 or not listed.AIMING.isdisjoint(before[-1:])
         )
-        if not called and _is_literal(match, after, nearby, aimed=aimed):
+        if not called and _is_literal(match, before, after, nearby, aimed=aimed):
             return 0
         return _CURSE + _AIMED * aimed
     # Name-calling ends its clause. "Sampah kamu sudah diambil" is about someone's rubbish.
@@ -93,9 +96,15 @@ def _weigh(match: Match, clause: list[str], nearby: list[str]) -> float:
 
 
 def _is_negated(before: list[str]) -> bool:
-    # "Kalau tidak" is "or else", and takes nothing back.
     earlier, nearest = ["", "", *(word for word in before if word not in listed.NEGATED_THROUGH)][-2:]
-    return nearest in listed.NEGATIONS and earlier not in ("kalau", "kalo", "klo", "jika")
+    return nearest in listed.NEGATIONS and earlier not in listed.BEFORE_A_TAG
+
+
+def _is_self_blame(before: list[str], after: list[str]) -> bool:
+    """Whether "I" is the subject. After a verb it is the object, and the insult is the listener's."""
+    earlier, nearest = ["", "", *(word for word in before if word not in listed.LIKE)][-2:]
+    is_subject = nearest in listed.ME and (not earlier or earlier in listed.APOLOGIES)
+    return is_subject and listed.YOU.isdisjoint(after[:1])
 
 
 def _is_aimed(before: list[str], after: list[str]) -> bool:
@@ -103,8 +112,9 @@ def _is_aimed(before: list[str], after: list[str]) -> bool:
     return nearest in listed.YOU or nearest in listed.AIMING or not listed.YOU.isdisjoint(after[:1])
 
 
-def _is_literal(match: Match, after: list[str], nearby: list[str], *, aimed: bool) -> bool:
+def _is_literal(match: Match, before: list[str], after: list[str], nearby: list[str], *, aimed: bool) -> bool:
     owned = match.said.endswith(("nya", "ku", "mu")) or not listed.OWNERS.isdisjoint(after[:1])
+    owned = owned or not listed.POINTING.isdisjoint(before[-1:])
     cues = sum(not listed.LITERAL.isdisjoint((word, *indonesian_bases(word))) for word in nearby)
     return cues >= 2 if aimed and len(after) < 2 else owned or cues >= 1
 

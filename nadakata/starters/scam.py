@@ -26,14 +26,15 @@ _LEET_WORD = re.compile(r"(?<![\w@])(?=\w*[a-z]\d+[a-z]|\w*[a-z]{3}\d\b|\d[a-z]{
 def judge_scam(text: str) -> Judgement:
     """The judgement of an Indonesian text. Each move counts once, by its weightiest wording."""
     made: dict[str, tuple[float, str]] = {}
-    for move, weight, written in _moves(text):
+    for move, weight, written in find_moves(text):
         if weight > made.get(move, (0, ""))[0]:
             made[move] = weight, " ".join(written.replace('"', " ").split())
     attributions = {f'{move}: "{written}"': weight for move, (weight, written) in made.items()}
     return Judgement(_PLAIN_TEXT + sum(attributions.values()), "id", attributions)
 
 
-def _moves(text: str) -> Iterator[tuple[str, float, str]]:
+def find_moves(text: str) -> Iterator[tuple[str, float, str]]:
+    """Each move that an Indonesian text makes: its name, its log-odds and its wording."""
     standard = StandardText(text, scam_patterns.SPELLINGS)
     for move, weight, pattern in _patterns():
         for found in standard.find(pattern):

@@ -100,6 +100,24 @@ ENGLISH_SWEARING = _listed("""
     fuck shit bitch ass dick cunt damn fucker motherfucker motherfucking bullshit asshole bastard pussy whore
     slut cock piss nigger nigga faggot fag retard dumbass dickhead shitty hoe twat wanker prick
 """)
+ENGLISH_OBSCENE = _listed("""
+    fuck fucker motherfucker motherfucking fuckface fuckwit fuckhead shit shitty shite bullshit horseshit
+    dipshit shithead shithole bitch sonofabitch bastard cunt twat dickhead cocksucker knobhead bellend asshole
+    arsehole dumbass jackass asswipe wanker tosser douchebag scumbag whore slut skank blowjob handjob stfu gtfo
+    piss|sod|bugger_off suck_my|a_dick|cock kiss_my_ass|arse go_to_hell screw_you f_you|off
+""")
+ENGLISH_SLURS = _listed("""
+    nigger nigga faggot fag tranny retard retarded kike spic gook wetback raghead towelhead paki dyke beaner
+""")
+# Harmless or mild in some senses, so their context decides.
+ENGLISH_CRUDE = _listed("""
+    dick cock prick pussy ass arse tits boobs penis vagina hoe damn goddamn crap crappy piss bollocks horny
+    wank slag chink coon
+""")
+ENGLISH_INSULTS = _listed("""
+    idiot idiotic moron moronic imbecile stupid dumb dummy cretin dimwit halfwit nitwit numbskull loser scum
+    lowlife deadbeat freeloader worthless pathetic braindead jerk creep freak bimbo vermin shut_up
+""")
 # The English that Indonesians swear in.
 BORROWED = _listed("""
     fuck shit bitch fucker motherfucker asshole bastard cunt whore slut pussy dickhead dumbass nigger faggot
@@ -127,6 +145,16 @@ CLOSING = words("""
 NEGATIONS = words(
     "tidak tak bukan bukanlah tidaklah gak ga gk nggak ngga ngak enggak engga kagak tdk bkn ndak"
 )
+# After these a negation ends a question or a condition, and takes nothing back: "ngerti nggak bego".
+BEFORE_A_TAG = words("""
+    kalau kalo klo jika atau ato apa ngerti mengerti paham tahu tau dengar denger lihat liat baca bisa mau
+    bayar dibayar lunasi lunasin transfer angkat jawab balas bales ingat inget sadar mikir punya ada sanggup
+    berani niat jelas becus kerja malu diam diem
+""")
+ME = words("saya aku gue gw gua")
+APOLOGIES = words("maaf maap sori sorry aduh duh ya iya oh ah pak bu mas mbak kak mungkin karena soalnya")
+# What stands before an animal that is really there.
+POINTING = words("ada digigit dikejar banyak suara")
 # What may stand between a negation and its insult: "bukan orang bodoh".
 NEGATED_THROUGH = words("orang anak seorang terlalu begitu sebegitu pernah akan bilang berarti merasa")
 # Words that show an animal, a spirit or a body to be meant.

@@ -1,0 +1,106 @@
+"""Train the starters with `nadakata.train`, and keep their arrays in the package.
+
+python starters/build.py toxic scam [--report FOLDER]
+
+`toxic` also learns from ConvAbuse, which must be at text/en-convabuse.csv in $NADAKATA_DATA.
+"""
+
+import argparse
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from safetensors.numpy import save_file
+from sheets import HERE, as_sheet, training_sheet
+
+import nadakata
+from nadakata.starters.starter import KINDS
+from nadakata.starters.trained import WEIGHTS
+
+DATA = Path(os.environ.get("NADAKATA_DATA", HERE.parent.parent / "shared" / "data"))
+# The share of a new author's harmless lines that is flagged. Most of those are hard cases.
+FALSE_ALARMS = 0.05
+FOLDS = 3
+
+
+def train(starter, sheet, **options):
+    return nadakata.train(sheet, recipe=HERE / f"{starter}.toml", folds=FOLDS, **options)
+
+
+def convabuse():
+    """ConvAbuse as a sheet. Its raters' `toxic` takes the kind of the most alike of the written lines."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
+    table = pd.read_csv(DATA / "text" / "en-convabuse.csv", keep_default_na=False)
+    written = training_sheet("toxic").query("language == 'en' and source == 'written'")
+    written = written[~written.label.isin(["clean", "shaming", "third_party"])]
+    kind_of = make_pipeline(
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5)),
+        LogisticRegression(C=10, class_weight="balanced"),
+    ).fit(written.text, written.label)
+    kinds = [
+        [kind] * (label == "toxic")
+        for kind, label in zip(kind_of.predict(table.text), table.label, strict=True)
+    ]
+    authors = [f"convabuse-{row % FOLDS}" for row in range(len(table))]
+    return as_sheet(table.assign(kinds=kinds, language="en", author=authors, source="convabuse"))
+
+
+def full_sheet(starter):
+    sheets = [training_sheet(starter), *([convabuse()] if starter == "toxic" else [])]
+    return pd.concat(sheets, ignore_index=True)
+
+
+def bar_of(model):
+    """The log-odds that `FALSE_ALARMS` of the harmless written lines pass, each held out with its author."""
+    clean = model.predictions.query("label == 'clean' and source == 'written'").p_clean.astype(float)
+    return float(np.quantile(np.log((1 - clean) / clean), 1 - FALSE_ALARMS))
+
+
+def export(model, starter, file):
+    """Write the model's one branch for `TrainedStarter`, with its calibration and its bar folded in."""
+    branch, blend = model.predictor.branches["words"], model.predictor.fusion.late.blends[(0,)]
+    *ngrams, meaning, lists = model.description.recipe.parts
+    *coders, embedding, _ = (part.state() for part in branch.columns.features)
+    order = [model.description.classes.index(name) for name in ("clean", *KINDS[starter])]
+    projection = blend.weights[0] * branch.projection
+    bias = (branch.scorer.bias @ projection + blend.bias)[order]
+    bias[0] += bar_of(model)
+    widths = np.cumsum([part.width for part in branch.columns.features])[:-1]
+    *of_ngrams, of_meaning, of_lists = np.split((branch.scorer.weights @ projection)[:, order], widths)
+    settings = {
+        "ngrams": [
+            {"arguments": part.arguments, "terms": own["terms"]}
+            for part, own in zip(ngrams, coders, strict=True)
+        ],
+        "meaning": meaning.model_dump(),
+        "digest": model.description.encoders[meaning.model].digest,
+        "lists": lists.lists,
+    }
+    arrays = {
+        "settings": np.frombuffer(json.dumps(settings, separators=(",", ":")).encode(), np.uint8),
+        **{f"ngrams {index}": own.astype(np.float16) for index, own in enumerate(of_ngrams)},
+        **{f"idf {index}": own["idf"].astype(np.float16) for index, own in enumerate(coders)},
+        "meaning": (of_meaning / np.sqrt(len(of_meaning))).astype(np.float32),
+        "lists": of_lists,
+        "bias": bias,
+        **embedding,
+    }
+    save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, file)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("starters", nargs="+", choices=KINDS)
+    parser.add_argument("--report", type=Path, help="where to keep each whole model, with its report")
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    for name in arguments.starters:
+        out = arguments.report and arguments.report / name
+        trained = train(name, full_sheet(name), out=out, jobs=arguments.jobs, overwrite=True)
+        export(trained, name, WEIGHTS / f"{name}.safetensors")
+        print(f"{name}: the bar is at log-odds {bar_of(trained):.2f}")

@@ -1,0 +1,101 @@
+"""The starters' training sheets: the written lines, and the rows that are derived from them."""
+
+import random
+from pathlib import Path
+
+import pandas as pd
+
+from nadakata.starters.starter import KINDS
+from nadakata.text import abuse_words as listed
+from nadakata.text.passages import LONGEST_PASSAGE, passages, without_punctuation
+
+HERE = Path(__file__).parent
+# The kind that a listed word gives to a line, by language.
+_LISTED = {
+    "id": {"profanity": listed.OBSCENE, "insult": listed.INSULTS, "hate": listed.SLURS},
+    "en": {"profanity": listed.ENGLISH_OBSCENE, "hate": listed.ENGLISH_SLURS},
+}
+_JOINED_SHARE = 0.3
+_LINES_AN_ENTRY = 2
+# Of a line, for a window to count as holding it.
+_HELD_SHARE = 0.7
+
+
+def read_lines(folder):
+    """The rows of a folder's files. A file's name is its author's, and begins with its language."""
+    tables = [
+        pd.read_csv(file, keep_default_na=False).assign(author=file.stem, language=file.stem[:2])
+        for file in sorted((HERE / folder).glob("*.csv"))
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def with_kinds(lines, starter):
+    """The lines with a list of the starter's `kinds`. The other starter's kinds count as clean."""
+    return lines.assign(
+        kinds=[[one for one in own.split(";") if one in KINDS[starter]] for own in lines.labels]
+    )
+
+
+def training_sheet(starter):
+    """A row for each text and kind. `speaker` is the author, so that folds test on new authors."""
+    folders = {"written": "lines", "heard": "heard"}
+    parts = [
+        read_lines(folder).assign(source=source)
+        for source, folder in folders.items()
+        if (HERE / folder).is_dir()
+    ]
+    lines, draw = with_kinds(pd.concat(parts, ignore_index=True), starter), random.Random(0)
+    if starter == "toxic":  # A scammer's false warrant is too like a threat to be taught as clean.
+        lines = lines[lines.kinds.astype(bool) | ~lines.labels.str.contains("scare|secrecy")]
+    tables = [lines]
+    for (author, language), own in lines[lines.source == "written"].groupby(["author", "language"]):
+        derived = {"joined": joined_lines(own, draw), "window": call_windows(own)}
+        if starter == "toxic":
+            share = len(own) / (lines.language == language).sum()
+            derived["listed"] = with_listed_words(own, language, share, draw)
+        for source, rows in derived.items():
+            table = pd.DataFrame(list(rows), columns=["text", "kinds"])
+            tables.append(table.assign(author=author, language=language, source=source))
+    return as_sheet(pd.concat(tables, ignore_index=True))
+
+
+def as_sheet(lines):
+    """Lines with `kinds` as `train` reads them, and as a starter will: without case or punctuation."""
+    sheet = lines.assign(text=lines.text.map(without_punctuation), speaker=lines.author).explode("kinds")
+    sheet = sheet.assign(label=sheet.kinds.fillna("clean"))[
+        ["text", "label", "language", "speaker", "source"]
+    ]
+    return sheet[sheet.text.str.contains("[a-z]")].drop_duplicates(["text", "label"], ignore_index=True)
+
+
+def joined_lines(lines, draw):
+    """Lines with a harmless one before or after them, since a passage often holds more than one thought."""
+    harmless = list(lines.text[lines.labels == "clean"])
+    for line in lines.itertuples():
+        pair = [line.text, draw.choice(harmless)]
+        draw.shuffle(pair)
+        if draw.random() < _JOINED_SHARE and len(" ".join(pair).split()) <= LONGEST_PASSAGE:
+            yield " ".join(pair), line.kinds
+
+
+def call_windows(lines):
+    """The windows in which a call's unpunctuated text is read, but for those that cut a marked line."""
+    for _, call in lines[lines.call != ""].groupby("call"):
+        said = [without_punctuation(text).split() for text in call.text]
+        words, owners = zip(*((word, line) for line, own in enumerate(said) for word in own), strict=True)
+        for window in passages(words)[::2]:
+            marked = {line: call.kinds.iloc[line] for line in owners[window] if call.kinds.iloc[line]}
+            held = [line for line in marked if owners[window].count(line) >= _HELD_SHARE * len(said[line])]
+            if held or not marked:
+                yield " ".join(words[window]), sorted({kind for line in held for kind in marked[line]})
+
+
+def with_listed_words(lines, language, share, draw):
+    """Harmless lines with a listed word put in, so that the lists count wherever and however rarely."""
+    harmless = list(lines.text[lines.labels == "clean"])
+    for kind, entries in _LISTED[language].items():
+        for entry in draw.choices(entries, k=round(_LINES_AN_ENTRY * share * len(entries))):
+            words = draw.choice(harmless).split()
+            words.insert(draw.choice([0, len(words), draw.randrange(len(words))]), entry)
+            yield " ".join(words), [kind]
