@@ -20,6 +20,8 @@ if TYPE_CHECKING:  # For editors. `_HOMES` holds the same names.
     from nadakata.workflows.censor import censor as censor
     from nadakata.workflows.check import check as check
     from nadakata.workflows.compare import compare as compare
+    from nadakata.workflows.evaluate import evaluate as evaluate
+    from nadakata.workflows.evaluation import Evaluation as Evaluation
     from nadakata.workflows.features import features as features
     from nadakata.workflows.fetch import fetch as fetch
     from nadakata.workflows.jobs import Batches as Batches
@@ -42,6 +44,8 @@ _HOMES = {
     "Checkup": "checking.checkup",
     "train": "workflows.train",
     "score": "workflows.score",
+    "evaluate": "workflows.evaluate",
+    "Evaluation": "workflows.evaluation",
     "transcribe": "workflows.transcribe",
     "features": "workflows.features",
     "rank": "workflows.rank",

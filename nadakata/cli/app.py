@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 import nadakata
+from nadakata.cli.evaluation import evaluate
 from nadakata.cli.inference import censor, features, score, transcribe
 from nadakata.cli.printing import say
 from nadakata.cli.shutdown import exit_if_stopped
@@ -19,7 +20,21 @@ from nadakata.cli.studies import check, compare, rank, train, tune
 from nadakata.cli.utilities import cache, fetch, recipes
 from nadakata.core.errors import NadakataError, RunError, log
 
-_COMMANDS = (score, check, train, transcribe, features, rank, compare, tune, censor, recipes, fetch, cache)
+_COMMANDS = (
+    score,
+    evaluate,
+    check,
+    train,
+    transcribe,
+    features,
+    rank,
+    compare,
+    tune,
+    censor,
+    recipes,
+    fetch,
+    cache,
+)
 
 app = typer.Typer(
     help=nadakata.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False

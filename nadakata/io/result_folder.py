@@ -116,7 +116,7 @@ def _check_names(folder: Path, command: str, names: Iterable[str], *, overwrite:
 
 def _is_unrecorded_result(folder: Path, command: str, file: Path) -> bool:
     """Whether `file` belongs to a result that has no record, and shows no sign of an edit."""
-    if not _holds(folder, _MARKS[command]):
+    if command not in _MARKS or not _holds(folder, _MARKS[command]):  # Later commands always kept a record.
         return False
     if command == "tune" and folder / "model" in file.parents:
         return _was_tuned(folder / "model") and _is_unrecorded_result(folder / "model", "train", file)

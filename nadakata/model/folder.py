@@ -28,7 +28,8 @@ from nadakata.starters.starter import STARTERS
 FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 METRICS, PREDICTIONS, REPORT = "metrics.json", "predictions.csv", "report.html"
-FILES = DESCRIPTION, WEIGHTS, METRICS, REPORT, PREDICTIONS
+TRAINING_ROWS = "training_rows.json"
+FILES = DESCRIPTION, WEIGHTS, METRICS, REPORT, PREDICTIONS, TRAINING_ROWS
 _SHORTEST_SEGMENT_SECONDS = 0.5
 # How long rows are cut by a model of format version 1.
 _DEFAULT_SEGMENT, _LONG_AMONG_CLIPS, _MOSTLY_LONG = 5.0, 40.0, 15.0

@@ -30,6 +30,7 @@ from nadakata.model.starters import starter_model
 from nadakata.model.weights import build_predictor
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.request import request_of
+from nadakata.recipes.tuned_on import TunedOn
 from nadakata.starters.starter import STARTERS, Starter
 
 if TYPE_CHECKING:
@@ -53,11 +54,15 @@ class TrainingAccount(Protocol):
     def predictions(self) -> "pd.DataFrame | None":
         """The content of predictions.csv."""
 
+    @property
+    def rows(self) -> TunedOn | None:
+        """The hashes by which its training rows and speakers are known again."""
+
     def html(self) -> str | None:
         """The report, for a notebook."""
 
     def write(self, folder: Path) -> None:
-        """Write metrics.json, predictions.csv and the report."""
+        """Write metrics.json, predictions.csv, training_rows.json and the report."""
 
 
 class Model:

@@ -25,12 +25,12 @@ def load_models(sources: ModelSources | None, classifier: str | Path | None = No
     named = _named(sources)
     if not named:
         return {(model := Model.starter(classifier=classifier)).name: model}
-    has_starter = any(_is_starter(source) for _, source in named)
+    has_starter = any(is_starter(source) for _, source in named)
     models: dict[str, Model] = {}
     for name, source in named:
         if not isinstance(source, Model):
             # Where no model is a starter, loading says that a classifier has no use.
-            source = Model.load(source, classifier=classifier if _is_starter(source) >= has_starter else None)
+            source = Model.load(source, classifier=classifier if is_starter(source) >= has_starter else None)
         name = name or source.name
         if name.casefold() in map(str.casefold, models):
             raise UsageError(
@@ -63,7 +63,8 @@ def _split_name(source: Any) -> tuple[str | None, Any]:
     return None, source
 
 
-def _is_starter(source: ModelSource) -> bool:
+def is_starter(source: ModelSource) -> bool:
+    """Whether it names a starter, and not a model of the user's in a folder of that name."""
     return str(source) in STARTERS and not stored.holds_model(Path(str(source)))
 
 

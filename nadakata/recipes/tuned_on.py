@@ -1,9 +1,9 @@
-"""What a tuned recipe remembers of the rows that chose its settings: short salted hashes, and no more."""
+"""What a tuned recipe or a model remembers of the rows that made it: short salted hashes, and no more."""
 
 import base64
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
@@ -24,10 +24,12 @@ from nadakata.io.audio.content import content_key
 _MARK_BYTES = 6
 # Past this, only exact copies are remembered, so that the recipe stays within its limit of size.
 _MOST_ROWS_FOR_NEAR_COPIES = 100_000
+# Among many rows, one band is often shared by chance. That is enough to set a row aside, but not to name it.
+_BANDS_OF_A_COPY = 2
 
 
 class TunedOn(Settings):
-    """The record of the rows that `tune` searched on.
+    """The record of the rows that `tune` searched on, or that a model was trained on.
 
     `marks` are the hashes in base 64, in no order that tells which belong together.
     """
@@ -89,17 +91,31 @@ class TunedOn(Settings):
         """
         return self._seen(_traces(rows, clips, signatures))
 
-    def _seen(self, traces: Sequence["_Trace"]) -> np.ndarray:
+    def matches(
+        self, rows: Sequence[Row], clips: Sequence[ClipFeatures], signatures: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Marks the rows that are in the record or are near copies, and all the rows of its speakers.
+
+        A speaker is known by their name or, whatever they are now called, by one of their recordings.
+        """
+        traces, known = _traces(rows, clips, signatures), self._counter()
+        same = [bool(known(one.clues())) or known(one.bands()) >= _BANDS_OF_A_COPY for one in traces]
+        # Another span of a known file may be another person's turn, so only the audio itself tells.
+        speakers = {one.row.speaker for one in compress(traces, same) if known(one.audio_facts())} - {None}
+        speakers |= {name for name in {row.speaker for row in rows} if name and known(_name_facts(name))}
+        return np.array(same, bool), np.array([row.speaker in speakers for row in rows], bool)
+
+    def _counter(self) -> Callable[[Iterable[str]], int]:
+        """A function that counts how many of some facts are in the record."""
         marks = self._marks()
+        return lambda facts: sum(_mark(self.salt, fact) in marks for fact in facts)
 
-        def known(facts: Iterable[str]) -> bool:
-            return any(_mark(self.salt, fact) in marks for fact in facts)
-
-        names = [trace.row.speaker for trace in traces]
-        same = [known(trace.clues()) for trace in traces]
-        similar = [hit or known(trace.bands()) for trace, hit in zip(traces, same, strict=True)]
+    def _seen(self, traces: Sequence["_Trace"]) -> np.ndarray:
+        known, names = self._counter(), [trace.row.speaker for trace in traces]
+        same = [bool(known(trace.clues())) for trace in traces]
+        similar = [hit or bool(known(trace.bands())) for trace, hit in zip(traces, same, strict=True)]
         totals, found = Counter(names), Counter(compress(names, similar))
-        named = {name for name in totals if name and known([f"name {speaker_key(name)}", f"speaker {name}"])}
+        named = {name for name in totals if name and known(_name_facts(name))}
         speakers = {trace.row.speaker for trace in compress(traces, same) if trace.identifies_speaker} - {
             None
         }
@@ -137,6 +153,10 @@ class _Trace:
     def bands(self) -> list[str]:
         """The facts that would show its text to be a near copy."""
         return [f"band {band}" for band in minhash_bands(self.words)]
+
+    def audio_facts(self) -> list[str]:
+        """The facts that would show its own audio to be known."""
+        return [*self._audio(), *self._sounds()]
 
     def distinct_facts(self, common: set[str]) -> set[str]:
         """The facts that are not `common`. If that leaves none, the row is known by who said it."""
@@ -214,6 +234,11 @@ def _traces(
         _Trace(row, clip, wording(text_of(row, clip)), sound)
         for row, clip, sound in zip(rows, clips, sounds, strict=True)
     ]
+
+
+def _name_facts(name: str) -> list[str]:
+    """The facts that would show a speaker's name to be known. Released versions recorded the second."""
+    return [f"name {speaker_key(name)}", f"speaker {name}"]
 
 
 def _mark(salt: str, fact: str) -> bytes:

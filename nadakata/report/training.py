@@ -24,28 +24,31 @@ from nadakata.report.wording import FLAGGING, MetricFormat, apart_of, formats_of
 
 def training_page(metrics: Mapping[str, Any]) -> Report:
     """The page, with its plots."""
-    key, headline = _headline(metrics)
+    validation = metrics["validation"]
+    trusted = apart_of(validation) == "all" and not validation.get("tuned_on_tested_rows")
+    return report("training.html", **results_context(metrics), finding=finding(metrics), trusted=trusted)
+
+
+def results_context(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """What the template needs for the sections that the report of `evaluate` has too."""
+    key, headline = headline_of(metrics)
     branches = [name for name in metrics["systems"] if name not in (FUSION, BASELINE)]
     systems = {name: metrics["systems"][name] for name in (FUSION, *branches, BASELINE)}
-    return report(
-        "training.html",
-        metrics=metrics,
-        finding=finding(metrics),
-        systems=systems,
-        plots=_plots(metrics, systems, key, headline),
-        measures=formats_of(metrics),
-        group_measures=formats_of(metrics) | FLAGGING,
-        fewest_groups=MIN_GROUPS,
-        trusted=apart_of(metrics["validation"]) == "all"
-        and not metrics["validation"].get("tuned_on_tested_rows"),
-        headline=headline,
-        baseline_meaning=_baseline_meaning(metrics),
-    )
+    return {
+        "metrics": metrics,
+        "systems": systems,
+        "plots": _plots(metrics, systems, key, headline),
+        "measures": formats_of(metrics),
+        "group_measures": formats_of(metrics) | FLAGGING,
+        "fewest_groups": MIN_GROUPS,
+        "headline": headline,
+        "baseline_meaning": baseline_meaning(metrics),
+    }
 
 
 def finding(metrics: Mapping[str, Any]) -> str:
     """How well the model does, in one plain sentence."""
-    key, metric = _headline(metrics)
+    key, metric = headline_of(metrics)
     figure, baseline = (metrics["systems"][name][key] for name in (FUSION, BASELINE))
     if figure["value"] is None:
         return "The model could score none of the tested rows, so how well it does is not known."
@@ -53,17 +56,19 @@ def finding(metrics: Mapping[str, Any]) -> str:
     beside = metric.amount(baseline["value"])
     difference = metrics["fusion_minus"][BASELINE]
     doubt = ", which is no clear difference" if metric.verdict(difference) == "unclear" else ""
-    claim = f"the model {does}, against {beside} for {_baseline_meaning(metrics)}{doubt}"
+    claim = f"the model {does}, against {beside} for {baseline_meaning(metrics)}{doubt}"
     if metrics["validation"].get("tuned_on_tested_rows"):
         return f"On the rows that its recipe was tuned on, {claim}; so the figures flatter it."
     return hedged(claim, apart_of(metrics["validation"]))
 
 
-def _headline(metrics: Mapping[str, Any]) -> tuple[str, MetricFormat]:
+def headline_of(metrics: Mapping[str, Any]) -> tuple[str, MetricFormat]:
+    """The main metric's key and format."""
     return next(iter(formats_of(metrics).items()))
 
 
-def _baseline_meaning(metrics: Mapping[str, Any]) -> str:
+def baseline_meaning(metrics: Mapping[str, Any]) -> str:
+    """What the baseline does, for a sentence."""
     return f"always guessing the {'mean' if metrics['task'] == 'regression' else 'commonest class'}"
 
 

@@ -132,8 +132,7 @@ class Corpus:
 
     @cached_property
     def _sketches(self) -> Sketches:
-        records, rows = probe_rows(self.rows, self.settings).records, np.arange(len(self.rows))
-        return Sketches(join_pairs(len(rows), find_copies(records, rows)), sign_sketches(records, rows))
+        return sketch_rows(self.rows, self.settings)
 
     def checkpoints(
         self, recipe: Recipe, rows: Sequence[Row] | None = None, clips: Sequence[ClipFeatures] = ()
@@ -183,11 +182,17 @@ def read_corpus(
     `out` is a file that will be written.
     """
     manifest = read_inputs(inputs, settings.sheet, training=True, out=out)
-    kept = _labelled(manifest)
+    kept = labelled_rows(manifest)
     labelled, rows = list(kept), list(kept.values())
     target = infer_target(rows, task)
     check_rows(rows, target, folds)
     return Corpus(manifest, labelled, rows, target.with_positive(positive), settings)
+
+
+def sketch_rows(rows: Sequence[Row], settings: Options) -> Sketches:
+    """What finds re-encoded copies of the rows' recordings, among them and elsewhere."""
+    records, every = probe_rows(rows, settings).records, np.arange(len(rows))
+    return Sketches(join_pairs(len(rows), find_copies(records, every)), sign_sketches(records, every))
 
 
 def _all_branches(recipe: Recipe, others: Sequence[Recipe]) -> Recipe:
@@ -198,17 +203,19 @@ def _all_branches(recipe: Recipe, others: Sequence[Recipe]) -> Recipe:
     return recipe.model_copy(update={"branches": branches, "fusion": fusion})
 
 
-def _labelled(manifest: Manifest) -> dict[int, Row]:
+def labelled_rows(manifest: Manifest, purpose: str = "Training") -> dict[int, Row]:
     """The labelled rows by index, and those with an error, whose label may be what could not be read."""
     if manifest.column("label") is None:
         raise UsageError(
-            f"Training needs a manifest with a 'label' column. The columns found: "
+            f"{purpose} needs a manifest with a 'label' column. The columns found: "
             f"{', '.join(map(str, manifest.headers))}. Name yours with --label-column, or give a folder with "
             "one subfolder a class."
         )
     rows = {place: row for place, row in enumerate(manifest.rows) if row.label is not None or row.error}
     if not rows:
-        raise UsageError(f"The column '{manifest.column('label')}' is empty, so there is nothing to learn.")
+        raise UsageError(
+            f"The column '{manifest.column('label')}' is empty, and {purpose.lower()} needs labels."
+        )
     return rows
 
 

@@ -9,15 +9,18 @@ import numpy as np
 from nadakata import __version__
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
+from nadakata.core.target import Target
 from nadakata.evaluation.breakdown import Breakdown
+from nadakata.evaluation.links import text_of
 from nadakata.fusion.decision import Scores
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model import folder
 from nadakata.pretrained.pinned import CheckpointRecord
+from nadakata.recipes.recipe import Recipe
 from nadakata.recipes.request import feature_versions
 from nadakata.training.corpus import Corpus, scoring_segmentation
 from nadakata.training.dataset import Dataset
-from nadakata.training.validation import TrainingResult
+from nadakata.training.validation import TestedRows, TrainingResult
 
 FORMAT_VERSION = 1
 _NOTABLE_IMBALANCE = 1.2
@@ -66,9 +69,12 @@ def training_metrics(
     """The content of metrics.json. `clips` are those of all the corpus's rows."""
     metrics = _summarise(data, corpus.rows, clips, unlabelled=len(corpus.manifest.rows) - len(corpus.rows))
     metrics |= {"recipe": recipe, "asr": asr, "seed": seed}
-    metrics |= outcome.figures | _diagnose(
-        data, outcome.scores, corpus.manifest, corpus.labelled, by, seed=seed
-    )
+    metrics |= outcome.figures
+    if len(scored := np.flatnonzero(np.isfinite(outcome.scores.decisive[0]).all(axis=1))):
+        tested, places = TestedRows.of(data, outcome.scores).take(scored), np.flatnonzero(data.tested)[scored]
+        texts = [text_of(corpus.rows[data.indices[place]], data.clips[place]) for place in places]
+        indices = np.asarray(corpus.labelled)[data.indices[places]]
+        metrics |= diagnose(tested, corpus.manifest, indices, texts, by, seed=seed)
     metrics["notes"] += metrics.pop("warnings", [])
     return metrics
 
@@ -83,14 +89,7 @@ def _summarise(
     classes = data.target.classes
     return {
         "format_version": FORMAT_VERSION,
-        "task": data.target.name,
-        "classes": classes and list(classes),
-        "positive": data.target.positive,
-        "branches": {
-            name: {"features": [part.label for part in branch.features], "head": branch.head.name}
-            for name, branch in data.recipe.branches.items()
-        },
-        "fusion": data.recipe.fusion.name,
+        **describe_recipe(data.recipe, data.target),
         "data": {
             "rows": len(rows) + unlabelled,
             "used": len(used),
@@ -102,6 +101,20 @@ def _summarise(
         },
         "validation": validation_of(data, used),
         "notes": [*data.notes, *_decision_notes(data)],
+    }
+
+
+def describe_recipe(recipe: Recipe, target: Target) -> dict[str, Any]:
+    """What a model predicts, and from what."""
+    return {
+        "task": target.name,
+        "classes": target.classes and list(target.classes),
+        "positive": target.positive,
+        "branches": {
+            name: {"features": [part.label for part in branch.features], "head": branch.head.name}
+            for name, branch in recipe.branches.items()
+        },
+        "fusion": recipe.fusion.name,
     }
 
 
@@ -160,47 +173,42 @@ def by_columns(manifest: Manifest, by: str | Sequence[str] | None) -> ByColumns:
     }
 
 
-def _diagnose(
-    data: Dataset,
-    scores: Scores,
+def diagnose(
+    tested: TestedRows,
     manifest: Manifest,
-    labelled: Sequence[int],
+    indices: np.ndarray,
+    texts: Sequence[str],
     columns: ByColumns,
     *,
     seed: int,
 ) -> dict[str, Any]:
     """Doubtful labels, and the figures by speaker and by column.
 
-    `scores` are of the tested rows, and `labelled` are the corpus's indices in `manifest`.
+    The `tested` rows all have a score. They stand at `indices` in the `manifest`, and hold the `texts`.
     """
-    scored = np.flatnonzero(np.isfinite(scores.decisive[0]).all(axis=1))
-    if not len(scored):
-        return {}
-    rows, scores = np.flatnonzero(data.tested)[scored], scores.take(scored)
-    indices, targets = np.asarray(labelled)[data.indices[rows]], data.targets[rows]
-    classes, decisive = data.target.classes, scores.decisive[0]
+    target, targets, scores = tested.target, tested.targets, tested.scores
+    classes, decisive = target.classes, scores.decisive[0]
     breakdown = Breakdown(
         targets,
-        data.target.for_metrics(decisive),
-        data.groups[rows],
+        target.for_metrics(decisive),
+        tested.groups,
         classes=classes,
-        positive=data.target.flagged,
+        positive=target.flagged,
         seed=seed,
     )
     speakers, files = [manifest.rows[index].speaker for index in indices], manifest.files
     suspects = _wrong_classes(targets, scores, classes) if classes else _far_numbers(targets, decisive[:, 0])
 
     def described(index: int) -> dict[str, Any]:
-        row, transcript = manifest.rows[indices[index]], data.clips[rows[index]].transcript
+        row, text = manifest.rows[indices[index]], texts[index]
         span = row.span
-        text = row.text or (transcript.text if transcript else "")
         return {
             "row": int(indices[index]) + 1,
-            "file": _storable(files[indices[index]]),
+            "file": storable(files[indices[index]]),
             "start": span and span.start,
             "end": span and span.end,
             "speaker": row.speaker,
-            "text": _storable(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"),
+            "text": storable(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"),
             **suspects[index],
         }
 
@@ -241,6 +249,6 @@ def _far_numbers(targets: np.ndarray, predicted: np.ndarray) -> dict[int, dict[s
     }
 
 
-def _storable(text: str | None) -> str | None:
-    """A file's name need not be valid Unicode."""
+def storable(text: str | None) -> str | None:
+    """The text as JSON can hold it. A file's name need not be valid Unicode."""
     return text and text.encode(errors="backslashreplace").decode()

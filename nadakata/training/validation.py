@@ -8,6 +8,7 @@ import numpy as np
 
 from nadakata.core.machine import Machine
 from nadakata.core.progress import track
+from nadakata.core.target import Target
 from nadakata.evaluation.metrics import BASELINE, FUSION, evaluate
 from nadakata.evaluation.schemes import Split
 from nadakata.fusion.decision import Scores
@@ -39,6 +40,58 @@ class FoldResult:
     curves: Curves
     warnings: list[str]
     predictor: Predictor | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class TestedRows:
+    """The rows that figures come from: their `targets` and `groups`, and the `scores` of the `branches`."""
+
+    target: Target
+    branches: Sequence[str]
+    targets: np.ndarray
+    groups: np.ndarray
+    scores: Scores
+
+    @classmethod
+    def of(cls, data: Dataset, scores: Scores) -> "TestedRows":
+        """A dataset's tested rows, whose `scores` these are."""
+        return cls(
+            data.target,
+            list(data.recipe.branches),
+            data.targets[data.tested],
+            data.groups[data.tested],
+            scores,
+        )
+
+    def take(self, rows: np.ndarray) -> "TestedRows":
+        """Those at `rows`."""
+        return replace(
+            self, targets=self.targets[rows], groups=self.groups[rows], scores=self.scores.take(rows)
+        )
+
+    def figures(self, priors: np.ndarray, seed: int) -> dict[str, Any]:
+        """The metrics of the fusion, each branch and the baseline.
+
+        The baseline is one answer for all folds. Each fold's own commonest class would score below chance.
+        """
+        classes, targets, groups, scores = self.target.classes, self.targets, self.groups, self.scores
+        baseline = self.target.baseline(priors, len(targets))
+
+        def figures_of(arrays: np.ndarray) -> dict[str, Any]:
+            fusion, *branches = self.target.for_metrics(arrays)
+            systems = {
+                **dict(zip(self.branches, branches, strict=True)),
+                FUSION: fusion,
+                BASELINE: baseline,
+            }
+            return evaluate(targets, systems, groups, classes=classes, seed=seed)
+
+        figures = figures_of(scores.decisive)
+        if classes and not np.array_equal(scores.values, scores.decisive, equal_nan=True):
+            # Calibration is a matter of the probabilities that users see, not of those that decide.
+            for name, system in figures_of(scores.values)["systems"].items():
+                figures["systems"][name] |= {key: system[key] for key in ("calibration_error", "calibration")}
+        return figures
 
 
 def cross_validate(fitter: Fitter, splits: Iterable[Split], *, explain: bool = False) -> Iterator[FoldResult]:
@@ -98,7 +151,9 @@ def _train_and_test(data: Dataset, fitter: Fitter, seed: int, progress: bool) ->
     ]
     doubts = [*fitter.threshold_warnings(data.trained), *_collapse(data, scores)]
     account = {"curves": dict(final.curves), "warnings": [*final.warnings, *in_folds, *doubts]}
-    figures = _figures(data, scores, final.priors, seed) | account | _decision(data, scores, final)
+    figures = (
+        TestedRows.of(data, scores).figures(final.priors, seed) | account | _decision(data, scores, final)
+    )
     return TrainingResult(
         pack_predictor(replace(final, coverage=fitter.coverage(data.trained))), scores, figures
     )
@@ -132,28 +187,3 @@ def _decision(data: Dataset, scores: Scores, final: Predictor) -> dict[str, Any]
     return {
         "decision": decision | {name: float(own.mean()) if len(own) else None for name, own in rates.items()}
     }
-
-
-def _figures(data: Dataset, scores: Scores, priors: np.ndarray, seed: int) -> dict[str, Any]:
-    """The metrics of the fusion, each branch and the baseline.
-
-    The baseline is one answer for all folds. Each fold's own commonest class would score below chance.
-    """
-    classes, targets, groups = data.target.classes, data.targets[data.tested], data.groups[data.tested]
-    baseline = data.target.baseline(priors, len(targets))
-
-    def figures_of(arrays: np.ndarray) -> dict[str, Any]:
-        fusion, *branches = data.target.for_metrics(arrays)
-        systems = {
-            **dict(zip(data.recipe.branches, branches, strict=True)),
-            FUSION: fusion,
-            BASELINE: baseline,
-        }
-        return evaluate(targets, systems, groups, classes=classes, seed=seed)
-
-    figures = figures_of(scores.decisive)
-    if classes and not np.array_equal(scores.values, scores.decisive, equal_nan=True):
-        # Calibration is a matter of the probabilities that users see, not of those that decide.
-        for name, system in figures_of(scores.values)["systems"].items():
-            figures["systems"][name] |= {key: system[key] for key in ("calibration_error", "calibration")}
-    return figures

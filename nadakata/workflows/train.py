@@ -19,6 +19,7 @@ from nadakata.model.folder import FILES
 from nadakata.model.model import Model
 from nadakata.model.weights import with_columns
 from nadakata.recipes.files import read_recipe
+from nadakata.recipes.tuned_on import TunedOn
 from nadakata.training.corpus import Corpus, read_corpus
 from nadakata.training.dataset import Dataset
 from nadakata.training.summary import by_columns, describe_model, training_metrics
@@ -105,7 +106,15 @@ def make_model(
     metrics = training_metrics(corpus, data, outcome, clips, by or {}, seed=seed, recipe=name, asr=asr)
     model = Model(description, weights, name)
     predictions = _predictions(model, manifest.table.iloc[corpus.labelled], rows, clips, data, outcome.scores)
-    model.training = TrainingRecord(metrics, with_index(predictions, index))
+    learnt = np.flatnonzero(data.trained)
+    record = TunedOn.of(
+        [rows[place] for place in data.indices[learnt]],
+        [data.clips[place] for place in learnt],
+        signatures=None if data.signatures is None else data.signatures[learnt],
+    )
+    model.training = TrainingRecord(
+        metrics, with_index(predictions, index), record, description.weights_sha256
+    )
     return model
 
 

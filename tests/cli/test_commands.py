@@ -44,6 +44,7 @@ def test_help_imports_neither_torch_nor_pandas():
 
 def test_train_writes_its_files_and_a_repeat_needs_no_torch(model, examples):
     names = {"model.json", "weights.safetensors", "metrics.json", "report.html", "predictions.csv", "plots"}
+    names.add("training_rows.json")
     assert {file.name for file in model.glob("[!.]*")} == names
     assert json.loads((model / "metrics.json").read_text())["validation"]["speakers_apart"]
     assert "torch" not in imported("train", examples / "manifest.csv", "--out", model, *TINY)

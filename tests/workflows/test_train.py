@@ -47,6 +47,7 @@ def saved(model, tmp_path):
 
 def test_training_on_text_gives_the_promised_files_and_columns(model, saved):
     names = {"model.json", "weights.safetensors", "metrics.json", "report.html", "predictions.csv", "plots"}
+    names.add("training_rows.json")
     assert {file.name for file in saved.glob("[!.]*")} == names
     assert list(model.predictions) == ["text", "label", "speaker", *OURS, "fold"]
     assert model.predictions.predicted.tolist() == sheet().label.tolist()
