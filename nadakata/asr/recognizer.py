@@ -58,12 +58,8 @@ class AsrRequest:
     @cached_property
     def phrases(self) -> list[tuple[int, int]]:
         """The first and the end frame of each run of speech between two pauses."""
-        joined: list[tuple[int, int]] = []
-        for first, end in runs_of(self.speech >= SPEECH):
-            if joined and first - joined[-1][1] < _SHORTEST_PAUSE:
-                first = joined.pop()[0]
-            joined.append((first, end))
-        return [(first, end) for first, end in joined if end - first >= _SHORTEST_PHRASE]
+        runs = runs_of(self.speech >= SPEECH, _SHORTEST_PAUSE)
+        return [(first, end) for first, end in runs if end - first >= _SHORTEST_PHRASE]
 
     def crop(self, first: int, end: int) -> "AsrRequest":
         """The same request for the audio of some of its frames."""
@@ -101,9 +97,12 @@ class AsrRequest:
         return Segment(text, start, end, self.audio.channel, words, language)
 
 
-def runs_of(mask: np.ndarray) -> list[tuple[int, int]]:
-    """The first and the end index of each run of true values."""
-    return [(first, end) for first, end in np.flatnonzero(np.diff(np.pad(mask, 1))).reshape(-1, 2).tolist()]
+def runs_of(mask: np.ndarray, shortest_gap: int = 1) -> list[tuple[int, int]]:
+    """The first and the end index of each run of true values. A shorter gap does not end a run."""
+    runs: list[tuple[int, int]] = []
+    for first, end in np.flatnonzero(np.diff(np.pad(mask, 1))).reshape(-1, 2).tolist():
+        runs.append((runs.pop()[0] if runs and first - runs[-1][1] < shortest_gap else first, end))
+    return runs
 
 
 @dataclass(frozen=True, eq=False)

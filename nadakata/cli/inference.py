@@ -8,7 +8,7 @@ import typer
 
 import nadakata
 from nadakata.cli import printing
-from nadakata.cli.options import Inputs, Out, Positive, with_shared_options
+from nadakata.cli.options import SPEAKER_OPTIONS, Inputs, Out, Positive, with_shared_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,17 +128,18 @@ def transcribe(
     words: Annotated[bool, typer.Option("--words", help="A row a word, with its times.")] = False,
     segments: Annotated[bool, typer.Option("--segments", help="A row a stretch of speech.")] = False,
     align: Annotated[bool, typer.Option("--align", help="Time the given transcripts' own words.")] = False,
+    diarize: Annotated[bool, typer.Option("--diarize", help="Tell who said each word.")] = False,
     out: Annotated[
         str | None,
         typer.Option(
             metavar="FILE",
-            help="A table, or .srt, .vtt or .TextGrid; there {name} stands for each recording's name.",
+            help="A table, or .srt, .vtt, .TextGrid or .rttm; there {name} stands for each recording's name.",
         ),
     ] = None,
     **options: Any,
 ) -> None:
     """Write down what is said."""
-    shape: dict[str, Any] = {"words": words, "segments": segments, "align": align}
+    shape: dict[str, Any] = {"words": words, "segments": segments, "align": align, "diarize": diarize}
     batches = nadakata.transcribe(inputs, out=out, stream=True, **shape, **options)
     printing.show_batches(batches, out, brief=lambda rows: rows.loc[:, :"error"])
 
@@ -160,7 +161,7 @@ def _option(name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text)
 
 
-@with_shared_options(but=("retranscribe", "label_column", "speaker_column", "sidecars"))
+@with_shared_options(but=("retranscribe", "label_column", "speaker_column", "sidecars", *SPEAKER_OPTIONS))
 def censor(
     inputs: Inputs,
     out: Annotated[str, _option("--out", "FILE", "The censored file, or a folder for many recordings.")],

@@ -27,6 +27,8 @@ OVERWRITE_HELP = "Also replace files that are not this command's own unedited re
 _INPUT, _MODEL, _MACHINE, _OUTPUT = "Input", "Speech model", "Machine", "Output"
 _ROLES = "Agent and customer"
 ROLE_OPTIONS = ("role", "agent_channel", "agent_column")
+_SPEAKERS = "Speakers"
+SPEAKER_OPTIONS = ("speakers", "speaker_model", "rttm")
 _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "file_column": (str | None, _INPUT, "NAME", "Your header for 'file'."),
     "text_column": (str | None, _INPUT, "NAME", "Your header for 'text'."),
@@ -47,6 +49,9 @@ _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "asr": (str | None, _MODEL, "MODEL", f"A Hugging Face name or a folder. Default: {DEFAULT_ASR}."),
     "hints": (str | None, _MODEL, "WORDS|FILE", "Words to listen for: parted by commas, or one a line."),
     "full_padding": (bool, _MODEL, None, "Pad each clip to 30 s as Whisper does. Slow; for comparison."),
+    "speakers": (str | None, _SPEAKERS, "N|auto", "How many people speak. Default: two, or one a channel."),
+    "speaker_model": (str | None, _SPEAKERS, "MODEL", "A WeSpeaker-style ONNX model, on the hub or on disk."),
+    "rttm": (str | None, _SPEAKERS, "FILE|DIR", "Who spoke when, from another tool."),
     "device": (str, _MACHINE, "NAME", "auto, cpu, cuda or cuda:N."),
     "precision": (str, _MACHINE, "TYPE", "auto, int8, bfloat16, float16 or float32."),
     "jobs": (int | None, _MACHINE, "N", "How many cores to use. Default: all."),

@@ -10,7 +10,15 @@ from rich.table import Column, Table
 
 import nadakata
 from nadakata.cli import printing
-from nadakata.cli.options import Folds, Manifests, Positive, Seed, TaskKind, with_shared_options
+from nadakata.cli.options import (
+    SPEAKER_OPTIONS,
+    Folds,
+    Manifests,
+    Positive,
+    Seed,
+    TaskKind,
+    with_shared_options,
+)
 from nadakata.cli.printing import exit_if_rows_failed, plain, say, tell
 from nadakata.core.progress import stderr
 from nadakata.tuning.options import DEFAULT_SAMPLER, SAMPLERS
@@ -30,7 +38,7 @@ _SETS_HELP = (
 )
 
 
-@with_shared_options(but=("asr", "hints", "full_padding", "device", "precision", "cluster"))
+@with_shared_options(but=("asr", "hints", "full_padding", "device", "precision", "cluster", *SPEAKER_OPTIONS))
 def check(
     manifests: Annotated[
         list[str], typer.Argument(metavar="MANIFEST...", help="Sheets, or folders with a subfolder a class.")

@@ -7,6 +7,7 @@ MOST_HOURS = 100
 MOST_CHANNELS = 64
 LOWEST_RATE_HZ = 2_000
 HIGHEST_RATE_HZ = 768_000
+MOST_SPEAKERS = 20
 LONGEST_GAP_SECONDS = 3_600  # A greater leap in the timestamps is a clock that was set anew.
 
 # Models

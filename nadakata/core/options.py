@@ -10,6 +10,9 @@ from nadakata.core.transcript import Side
 
 DEFAULT_ASR = "openai/whisper-small"
 
+# None is the usual: one for each channel of a call, or up to two in a mono recording.
+SpeakerCount = int | Literal["auto"] | None
+
 
 class PipelineKeywords(TypedDict, total=False):
     """The keywords of `Pipeline`. docs/python.md explains each."""
@@ -18,6 +21,8 @@ class PipelineKeywords(TypedDict, total=False):
     asr: str | Path | None
     hints: str | Path | Sequence[str] | None
     full_padding: bool
+    speakers: int | str | None
+    speaker_model: str | Path | None
     role: Literal[Side, "all"] | None
     agent_channel: int | None
     device: str
@@ -34,6 +39,7 @@ class Keywords(PipelineKeywords, total=False):
     speaker_column: str | None
     agent_column: str | None
     sidecars: bool
+    rttm: str | Path | None
     channel: int | None
     sample_rate: int | None  # Of arrays, and so for Python alone.
     retranscribe: bool
@@ -70,6 +76,7 @@ class SheetOptions:
     agent_column: str | None = None
     agent_channel: int | None = None
     sidecars: bool = False
+    rttm: str | Path | None = None
     channel: int | None = None
     sample_rate: int | None = None
     retranscribe: bool = False
@@ -79,12 +86,17 @@ class SheetOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class AsrOptions:
-    """How speech is recognised. `model` is a checkpoint's name or folder, and None for the default."""
+    """How speech is recognised. `model` is a checkpoint's name or folder, and None for the default.
+
+    `speakers` and `speaker_model` apply wherever a recording is diarised.
+    """
 
     model: str | Path | None = None
     languages: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
     full_padding: bool = False
+    speakers: SpeakerCount = None
+    speaker_model: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from nadakata.core.audio import AudioSource
 from nadakata.core.transcript import Side, Speaker
@@ -41,12 +42,20 @@ class Parties:
 NO_PARTIES = Parties()
 
 
+class RttmFile(NamedTuple):
+    """An RTTM file or a folder of them. One that is `shared` by many rows must name each row's recording."""
+
+    path: str
+    shared: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     """One thing to score or to learn from: a line of a manifest, or an item that a pipeline is given.
 
     A row of text alone has no `span`, and None stands for an empty cell. Without a `language`, the recognizer
     chooses among the row's `languages`. Its own `hints` replace those of the whole call.
+    If it is diarised, the turns in `rttm` are used in place of its voices.
     """
 
     span: Span | None = None
@@ -59,6 +68,7 @@ class Row:
     transcript_file: Path | None = field(default=None, compare=False)
     languages: tuple[str, ...] = ()
     hints: tuple[str, ...] | None = None
+    rttm: RttmFile | None = None
     parties: Parties = field(default=NO_PARTIES, repr=False)
 
     @property

@@ -81,6 +81,11 @@ class Speaker:
     role_confidence: float | None = None
     role_source: RoleSource | None = None
 
+    @property
+    def label(self) -> str:
+        """What outputs call this speaker: the name, or else the number."""
+        return self.name or str(self.number)
+
     def similarity(self, other: "Speaker") -> float:
         """The cosine of two voices under one speaker model, from -1 to 1. It is 0 if either is unknown."""
         if len(self.embedding) != len(other.embedding):
@@ -102,6 +107,16 @@ class Transcript:
     unwritten: tuple[Segment, ...] = ()
     turns: tuple[Turn, ...] = ()
     speakers: tuple[Speaker, ...] = ()
+
+    def label_of(self, speaker: int | None) -> str | None:
+        """The `Speaker.label` of the one with this number."""
+        return next((one.label for one in self.speakers if one.number == speaker), None)
+
+    def source_of(self, segment: Segment) -> str | None:
+        """Whose a segment is, for a reader: "speaker 2", a given name, or without speakers "channel 2"."""
+        if (label := self.label_of(segment.speaker)) is not None:
+            return f"speaker {label}" if label.isdecimal() else label
+        return f"channel {segment.channel}" if segment.channel else None
 
     @classmethod
     def from_segments(cls, segments: Iterable[Segment]) -> Self:

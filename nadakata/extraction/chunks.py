@@ -15,7 +15,7 @@ from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
 from nadakata.extraction.job import Job
 from nadakata.extraction.plan import AudioSummary
-from nadakata.extraction.request import AUDIO, TRANSCRIPT, FeatureSpec
+from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, FeatureSpec
 from nadakata.extraction.segmenter import Window, cut_windows
 from nadakata.io.audio.content import content_key
 from nadakata.io.audio.decoding import decode, stream_audio
@@ -73,7 +73,7 @@ class _Recording:
     def __init__(self, job: Job, span: Span, stopped: Event) -> None:
         self._job, self._span, self._stopped = job, span, stopped
         self._passes: dict[tuple[str, bool], list[FeatureSpec]] = {}
-        if job.wants(TRANSCRIPT):
+        if job.wants(TRANSCRIPT) or job.wants(VOICE_TRACK):
             self._passes["", False] = []
         for spec in job.missing_features:
             self._passes.setdefault((spec.variant, spec.is_spectral), []).append(spec)

@@ -172,7 +172,7 @@ class Extractor:
             if row.span and row.text and (request.alignment or index in long)
         ]
         timed = dict(zip(given, self._align([rows[index] for index in given], words), strict=True))
-        if not request.audio_features and (
+        if (request.diarization or not request.audio_features) and (
             free := sorted(index for index in long if rows[index].text is None)
         ):
             timed |= zip(free, self._extract_whole([rows[index] for index in free], words), strict=True)
@@ -182,12 +182,14 @@ class Extractor:
         """The rows with their given words timed. A first pass tells in which window each word belongs."""
         if not rows:
             return []
-        mode = request.alignment or "optional"
+        mode, diarization = request.alignment or "optional", request.diarization
         request = ExtractionRequest(transcript=True, word_times=True)
         recognised = list(self._extract_whole([replace(row, text=None) for row in rows], request))
         located = [locate_words(row, clip, mode) for row, clip in zip(rows, recognised, strict=True)]
         forced = self._extract_whole(
-            [one.row for one in located], request, [one.reference for one in located]
+            [one.row for one in located],
+            replace(request, diarization=diarization),
+            [one.reference for one in located],
         )
         clips = [check_aligned(clip, one) for clip, one in zip(forced, located, strict=True)]
         if mode == "optional" and (failed := [index for index, clip in enumerate(clips) if clip.error]):

@@ -15,9 +15,12 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Transcript
+from nadakata.diarization.track import join_windows
+from nadakata.diarization.transcripts import apply_turns, diarize
 from nadakata.extraction.alignment import Reference
 from nadakata.extraction.plan import AudioSummary, Plan, from_bytes, to_bytes
-from nadakata.extraction.request import AUDIO, TRANSCRIPT, FeatureSpec
+from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, FeatureSpec
+from nadakata.io.rttm import NamedTurn, read_turns
 
 UNWRITTEN = "speech was heard but could not be transcribed"
 
@@ -30,8 +33,11 @@ class Job:
 
     def __init__(self, row: Row, plan: Plan, reference: Reference | None = None) -> None:
         self.row, self.plan, self.reference, self.error = row, plan, reference, row.error
+        self._given_turns: list[NamedTurn] = []
         try:
             self._keys = plan.keys(row) if plan.cache.enabled else dict.fromkeys(plan.wanted(row), "")
+            if row.rttm and row.span and VOICE_TRACK in self._keys:
+                self._given_turns = read_turns(row.rttm, row.span)
         except ClipError as error:
             self._keys, self.error = {}, str(error)
         stored = {name: plan.cache.get(key) for name, key in self._keys.items()}
@@ -64,6 +70,8 @@ class Job:
             return ClipFeatures(error=self.error)
         if TRANSCRIPT in self._missing:
             self._known[TRANSCRIPT] = Transcript.from_segments(self.by_window.pop(TRANSCRIPT, []))
+        if VOICE_TRACK in self._missing:
+            self._known[VOICE_TRACK] = join_windows(self.by_window.pop(VOICE_TRACK, []))
         for spec in self.missing_features:
             windows = self.by_window.pop(spec.key)
             self._known[spec.key] = _join_windows(spec.settings, windows, self.seconds[spec.variant])
@@ -72,6 +80,8 @@ class Job:
         transcript, span = self._transcript(), self.row.span
         if span is None:
             return ClipFeatures(transcript)
+        if transcript and VOICE_TRACK in self._known:
+            transcript = self._diarised(transcript, self._known.pop(VOICE_TRACK))
         features = {name: value for name, value in self._known.items() if name not in (AUDIO, TRANSCRIPT)}
         summary, name = self._known[AUDIO], str(span.source)
         warnings = tuple(warning.replace("{file}", name) for warning in summary.warnings)
@@ -81,6 +91,11 @@ class Job:
         if transcript and transcript.unwritten:
             warnings += (f"{name}: {UNWRITTEN} at {', '.join(map(_where, transcript.unwritten))}",)
         return ClipFeatures(transcript, features, summary.fingerprint, summary.duration, warnings, span=span)
+
+    def _diarised(self, transcript: Transcript, track: NDArray[np.float32]) -> Transcript:
+        if self._given_turns:
+            return apply_turns(transcript, track, self._given_turns)
+        return diarize(transcript, track, self.plan.options.speakers, self.plan.speaker_model.same_voice)
 
     def _transcript(self) -> Transcript | None:
         given, recognised = self.row.text, self._known.get(TRANSCRIPT)

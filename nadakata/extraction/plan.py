@@ -14,6 +14,7 @@ from nadakata.core.machine import choose_precision
 from nadakata.core.options import AsrOptions
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
+from nadakata.diarization.models import SpeakerModel, find_speaker_model
 from nadakata.extraction.request import (
     AUDIO,
     KEYWORDS_VERSION,
@@ -22,6 +23,8 @@ from nadakata.extraction.request import (
     TRANSCRIPT,
     TRANSCRIPT_VERSION,
     VOICE,
+    VOICE_TRACK,
+    VOICE_TRACK_VERSION,
     WINDOWS_VERSION,
     ExtractionRequest,
     FeatureSpec,
@@ -96,6 +99,10 @@ class Plan:
             machine.cluster_device if machine.cluster else machine.device, machine.precision
         )
 
+    @cached_property
+    def speaker_model(self) -> SpeakerModel:
+        return find_speaker_model(self.options.speaker_model)
+
     def languages_of(self, row: Row) -> tuple[str, ...]:
         """The languages that the recognizer may choose among. Empty means any."""
         if row.language:
@@ -118,6 +125,8 @@ class Plan:
         """Find the models and folders that the rows need, so that downloads and mistakes come first."""
         if self.request.needs_words and any(TRANSCRIPT in self.wanted(row) for row in rows):
             _ = self.checkpoints.asr
+        if self.request.diarization and self.options.speaker_model:
+            _ = self.speaker_model
         has_audio = bool(self.request.audio_features) and any(map(self.wanted, rows))
         for spec in self.request.text_features + (self.request.audio_features if has_audio else []):
             self._describe(spec)
@@ -131,7 +140,8 @@ class Plan:
         if row.error or not row.span:
             return []
         transcribes = self.request.needs_words and (row.text is None or self.aligns)
-        return [AUDIO, *[TRANSCRIPT] * transcribes, *(spec.key for spec in self.request.audio_features)]
+        heard = [TRANSCRIPT, *[VOICE_TRACK] * self.request.diarization] * transcribes
+        return [AUDIO, *heard, *(spec.key for spec in self.request.audio_features)]
 
     def keys(self, row: Row) -> dict[str, str]:
         """The cache key of each wanted result. Raises ClipError for a file that cannot be read."""
@@ -141,6 +151,8 @@ class Plan:
         keys = {AUDIO: cache_key(AUDIO, audio, [None])}
         if TRANSCRIPT in wanted:
             keys[TRANSCRIPT] = cache_key(TRANSCRIPT, audio, self._describe_transcript(row))
+        if VOICE_TRACK in wanted:
+            keys[VOICE_TRACK] = cache_key(VOICE_TRACK, audio, VOICE_TRACK_VERSION, self.speaker_model.digest)
         for spec in self.request.audio_features:
             keys[spec.key] = cache_key(spec.family, audio, self._describe(spec))
         return keys

@@ -26,13 +26,14 @@ from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.starters.starter import Starter
 
 # The names of a row's results, beside the keys of its features.
-AUDIO, TRANSCRIPT = "sound", "transcript"
+AUDIO, TRANSCRIPT, VOICE_TRACK = "sound", "transcript", "voice track"
 
 # Raise one whenever the same audio would give another result: caches and saved models go by them.
 WINDOWS_VERSION = 2
 TRANSCRIPT_VERSION = 4
 KEYWORDS_VERSION = 1
 PREPARATION_VERSION = 1
+VOICE_TRACK_VERSION = 1
 
 # What becomes of a given text that cannot be aligned to its audio. With "optional" it stays untimed, and with
 # "required" its row fails. "forced" is as "required", but times even a text that does not fit the speech.
@@ -133,6 +134,10 @@ class ExtractionRequest:
     diarization: bool = False
     role: Literal["agent", "customer"] | None = None
 
+    def __post_init__(self) -> None:
+        if self.diarization:  # Speakers are given to timed words.
+            vars(self).update(transcript=True, word_times=True, alignment=self.alignment or "optional")
+
     @cached_property
     def audio_features(self) -> list[FeatureSpec]:
         return sorted((one for one in self.features if not one.settings.reads_text), key=lambda one: one.key)
@@ -143,7 +148,7 @@ class ExtractionRequest:
 
     @property
     def needs_words(self) -> bool:
-        return self.transcript or self.diarization or bool(self.text_features)
+        return self.transcript or bool(self.text_features)
 
     @property
     def versions(self) -> dict[str, int]:
@@ -166,6 +171,7 @@ def shared_request(requests: Sequence[ExtractionRequest]) -> ExtractionRequest:
         transcript=any(one.needs_words for one in reading),
         word_times=any(one.word_times for one in reading),
         alignment=next((one.alignment for one in reading if one.alignment), None),
+        diarization=any(one.diarization for one in reading),
         features=frozenset(),
         telephone=all(one.telephone for one in reading),
         languages=(*named, ANY_OTHER) if named else (),

@@ -13,11 +13,13 @@ from nadakata.acoustic.spectra.frames import SpectralChunk, condense
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, AsrRequest, Recognizer
 from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import UsageError
+from nadakata.diarization.models import load_speaker_encoder
+from nadakata.diarization.track import embed_window
 from nadakata.extraction.alignment import Reference
 from nadakata.extraction.chunks import Chunk
 from nadakata.extraction.job import Job
 from nadakata.extraction.plan import Plan
-from nadakata.extraction.request import TRANSCRIPT, chosen_layers
+from nadakata.extraction.request import TRANSCRIPT, VOICE_TRACK, chosen_layers
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.networks import Networks
 from nadakata.workers.local import map_in_processes
@@ -40,9 +42,21 @@ _SPECTRAL_SECONDS_A_THREAD = {"cpu": 20, "cuda": 1000}
 def run_stages(chunks: Sequence[Chunk], plan: Plan) -> None:
     """Compute all that the chunks' jobs lack. Praat works in other processes while the networks run."""
     with _measuring_prosody(chunks, plan.networks.cores):
+        _embed_voices(chunks, plan)
         _recognise(chunks, plan)
         _run_speech_encoders(chunks, plan)
         _compute_spectra(chunks, plan.networks)
+
+
+def _embed_voices(chunks: Sequence[Chunk], plan: Plan) -> None:
+    """The voice tracks, from which the speakers are found once the words are there."""
+    due = [chunk for chunk in chunks if chunk.for_words and chunk.job.wants(VOICE_TRACK)]
+    if not (windows := [(chunk.job, window) for chunk in due for window in chunk.windows]):
+        return
+    threads, encoder = plan.networks.threads, plan.networks.load(load_speaker_encoder, plan.speaker_model)
+    embedded = threads.map(lambda one: embed_window(encoder, one[1].audio, one[1].speech), windows)
+    for (job, _), rows in zip(windows, embedded, strict=True):
+        job.by_window[VOICE_TRACK].append(rows)
 
 
 def _recognise(chunks: Sequence[Chunk], plan: Plan) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from nadakata.core.errors import UsageError, unknown_choice
-from nadakata.core.limits import MOST_CHANNELS
+from nadakata.core.limits import MOST_CHANNELS, MOST_SPEAKERS
 from nadakata.core.machine import Machine
-from nadakata.core.options import AsrOptions, Keywords, Options, SheetOptions
+from nadakata.core.options import AsrOptions, Keywords, Options, SheetOptions, SpeakerCount
 from nadakata.io.cache import cache_limit
 from nadakata.io.languages import parse_languages
 
@@ -26,6 +26,10 @@ def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.
     get, languages = keywords.get, parse_languages(keywords.get("language"))
     hints, device, cluster = get("hints"), get("device", "auto"), get("cluster")
     word_lists = (Path(hints),) if isinstance(hints, str | Path) else ()
+    if (rttm := get("rttm")) is not None:
+        if not (str(rttm) and Path(rttm).expanduser().exists()):
+            raise UsageError(f"--rttm: there is no file or folder '{rttm}'.")
+        word_lists += (Path(rttm).expanduser(),)
     for_sheet = {one.name: get(one.name) for one in fields(SheetOptions) if one.name in keywords}
     if get("agent_channel") is not None:
         for_sheet["agent_channel"] = read_agent_channel(get("agent_channel"))
@@ -38,6 +42,8 @@ def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.
             languages=languages,
             hints=read_hints(hints),
             full_padding=get("full_padding", False),
+            speakers=_read_speakers(get("speakers")),
+            speaker_model=_model_name(get("speaker_model")),
         ),
         machine=Machine(own_device, get("jobs"), get("precision", "auto"), cluster, device),
         cache=bool(get("cache", True) and cache_limit()),
@@ -59,6 +65,23 @@ def read_agent_channel(channel: Any) -> int:
     if not isinstance(channel, Real) or channel not in range(1, MOST_CHANNELS + 1):
         raise UsageError(f"--agent-channel {channel!r} is not a channel: they count 1, 2, …")
     return int(float(channel))
+
+
+def _read_speakers(speakers: Any) -> SpeakerCount:
+    if speakers is None:
+        return None
+    if (text := str(speakers).strip().lower()) == "auto":
+        return "auto"
+    if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MOST_SPEAKERS):
+        raise UsageError(f"--speakers must be auto or a number from 1 to {MOST_SPEAKERS}, not {speakers!r}.")
+    return int(text)
+
+
+def _model_name(model: str | Path | None) -> str | None:
+    """A name on the hub, or a path that a worker in another folder finds too."""
+    if not model:
+        return None
+    return str(path.absolute() if (path := Path(model).expanduser()).exists() else model)
 
 
 def read_hints(hints: str | Path | Sequence[str] | None) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Hugging Face's cache of models, and downloading into it. Its client is imported only to download."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import filter as matching
 from pathlib import Path
@@ -51,15 +52,17 @@ def snapshot(name: str, revision: str | None) -> Path | None:
     return folder if revision and folder.is_dir() else None
 
 
-def download(name: str, revision: str | None) -> Path:
-    """Download the model's settings and one kind of its weights, and return their folder.
+def download(
+    name: str, revision: str | None, kinds: Sequence[str] = WEIGHT_FILES, option: str = "--asr"
+) -> Path:
+    """Download the model's settings and the first of `kinds` that it has, and return their folder.
 
     A busy hub is asked again for some minutes.
     """
     waited, tries = 0.0, 0
     while True:
         try:
-            return _download(name, revision)
+            return _download(name, revision, kinds)
         except Exception as error:  # The hub client lets its HTTP library's own errors through.
             tries += 1
             pause = _pause_after(error, tries)
@@ -68,7 +71,7 @@ def download(name: str, revision: str | None) -> Path:
                     f"The model '{name}' is not on this machine and could not be downloaded "
                     f"({cause_of(error)}). {_ADVICE.get(_status(error), 'Check its name and the connection')}"
                     f", or run `hf download {name} --local-dir FOLDER` on another machine, copy the folder "
-                    "here and name it with --asr FOLDER, or in the recipe."
+                    f"here and name it with {option} FOLDER, or in the recipe."
                 ) from error
             log.warning(f"Hugging Face is busy (status {_status(error)}). Asking again in {pause:.0f} s.")
         sleep(pause)
@@ -99,13 +102,13 @@ def cause_of(error: BaseException) -> str:
     return shorten(text, _LONGEST_CAUSE) or type(error).__name__
 
 
-def _download(name: str, revision: str | None) -> Path:
+def _download(name: str, revision: str | None, kinds: Sequence[str]) -> Path:
     from huggingface_hub import HfApi, snapshot_download
 
     # Asked first, since `snapshot_download` waits without end, or passes off a part on disk as the whole.
     listing = HfApi().model_info(name, revision=revision, timeout=_ANSWER_SECONDS)
     files = [one.rfilename for one in listing.siblings or () if ".fp32" not in one.rfilename]
-    weights = [[kind] for kind in WEIGHT_FILES if matching(files, kind)][:1]
+    weights = [[kind] for kind in kinds if matching(files, kind)][:1]
     log.warning("Downloading %s from Hugging Face. Later runs work offline.", name)
     # Settings come first, so that a folder with its weights is a whole one.
     for patterns in [_SETTINGS_FILES, *weights]:

@@ -57,12 +57,19 @@ def clearest_pause(speech: Samples, first: int, end: int) -> int:
 
 @cache
 def _session() -> Any:
+    # Found without importing silero_vad, which imports torch and sets it to one thread.
+    return onnx_session(
+        distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
+    )
+
+
+def onnx_session(model: object) -> Any:
+    """An ONNX Runtime session for the model at a path, on one core of the CPU."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Its uploader starts with the import.
     import onnxruntime
 
-    # Found without importing silero_vad, which imports torch and sets it to one thread.
-    model = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
     options = onnxruntime.SessionOptions()
     options.inter_op_num_threads = options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # Its errors are raised too.
     onnxruntime.disable_telemetry_events()
     return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])

@@ -24,6 +24,7 @@ from nadakata.core.row import NO_PARTIES, Row
 from nadakata.io.cache import cache_key
 from nadakata.io.results.journal import Journal, RowResult
 from nadakata.io.results.tables import rows_per_batch, write_table
+from nadakata.io.rttm import rttm_path
 from nadakata.io.tables.manifest import Manifest
 from nadakata.workflows.tables import with_index
 
@@ -172,20 +173,25 @@ def row_keys(
         options.machine.precision,
         options.role,
     )
-    folders = sorted(map(str, filter(None, [options.asr.model, *models])))
-    weights = [file for folder in folders for file in sorted(Path(folder).expanduser().glob("*"))]
+    folders = sorted(map(str, filter(None, [options.asr.model, options.asr.speaker_model, *models])))
+    weights = [file for folder in folders for file in _files_of(Path(folder).expanduser())]
     job = repr([nadakata.__version__, asked, str(deciding), list(map(_file_version, weights))]).encode()
     common = hashlib.blake2b(job, digest_size=8)
 
     def key(row: Row) -> int:
         audio = (span := row.span) and (_file_version(span.source), span.channel, span.start, span.end)
         digest = common.copy()
-        digest.update(repr([audio, row.text, row.language, row.error]).encode())
+        turns = row.rttm and span and _file_version(rttm_path(row.rttm, span))
+        digest.update(repr([audio, row.text, row.language, row.error, turns]).encode())
         if row.parties is not NO_PARTIES:
             digest.update(repr(astuple(row.parties)).encode())
         return int.from_bytes(digest.digest(), signed=True)
 
     return np.fromiter(map(key, rows), np.int64, len(rows))
+
+
+def _files_of(model: Path) -> list[Path]:
+    return [model] if model.is_file() else sorted(model.glob("*"))
 
 
 def _file_version(file: AudioSource) -> tuple[object, ...] | None:

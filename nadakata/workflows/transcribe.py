@@ -27,9 +27,10 @@ from nadakata.workflows.tables import listing, named_index
 
 _NO_AUDIO = "The row names no recording to transcribe."
 
-_NUMBERS = {"start": "float64", "end": "float64", "confidence": "float64", "channel": "Int64"}
+_TIMES = {"start": float, "end": float}
 
 Record = dict[str, Any]
+Columns = dict[str, Any]  # Each one's dtype.
 
 
 @overload
@@ -39,6 +40,7 @@ def transcribe(
     words: bool = False,
     segments: bool = False,
     align: bool = False,
+    diarize: bool = False,
     out: str | Path | None = None,
     stream: Literal[False] = False,
     **options: Unpack[Keywords],
@@ -50,6 +52,7 @@ def transcribe(
     words: bool = False,
     segments: bool = False,
     align: bool = False,
+    diarize: bool = False,
     out: str | Path | None = None,
     stream: Literal[True],
     **options: Unpack[Keywords],
@@ -60,6 +63,7 @@ def transcribe(
     words: bool = False,
     segments: bool = False,
     align: bool = False,
+    diarize: bool = False,
     out: str | Path | None = None,
     stream: bool = False,
     **options: Unpack[Keywords],
@@ -68,7 +72,8 @@ def transcribe(
 
     With `words` it has a row a word, and with `segments` a row a segment of speech. With `align`, a row's
     given text is timed instead of being replaced, and the result is a row a word unless `segments` is set.
-    With `stream`, the table stays on disk and comes in batches.
+    With `diarize`, each word and segment has its speaker. `speakers`, `speaker_model`, `rttm` and an `out`
+    that ends in .rttm imply it. With `stream`, the table stays on disk and comes in batches.
     """
     settings = read_options({**options, "retranscribe": not align})
     if words and segments:
@@ -79,10 +84,13 @@ def transcribe(
         subtitles = SubtitleFiles(out, manifest.rows, overwrite=settings.overwrite)
     elif out is not None:
         check_output(out, SUBTITLE_SUFFIXES, rows=len(manifest))
+    implied = settings.asr.speakers, settings.asr.speaker_model, settings.sheet.rttm
+    diarize = diarize or any(implied) or (subtitles is not None and subtitles.is_rttm)
     request = ExtractionRequest(
         transcript=True,
         word_times=words or segments or align or subtitles is not None,
         alignment="forced" if align else None,
+        diarization=diarize,
     )
     extractor = Extractor.for_command(settings)
 
@@ -91,10 +99,15 @@ def transcribe(
             for clip, row in zip(clips, rows, strict=True):
                 yield [_row_result(clip) if row.span else RowResult([None, 0], row.error or _NO_AUDIO)]
 
-    with run_job(manifest, work, settings, out=out, asked=("transcribe", request.word_times)) as finished:
+    asked = "transcribe", request.word_times, diarize
+    with run_job(manifest, work, settings, out=out, asked=asked) as finished:
         if subtitles is not None:
             subtitles.write(lambda at: _clip(finished[at]))
-        tabulate = _by_segment() if segments else _by_word() if words or align else _by_row(finished)
+        who = _speaker_columns(finished) if diarize else {}
+        if segments or words or align:
+            tabulate = _by_segment(who) if segments else _by_word(who)
+        else:
+            tabulate = _by_row(finished, diarize=diarize)
         index = None if words or segments or align else named_index(inputs, len(manifest))
         return deliver(Batches(finished, tabulate), None if subtitles else out, stream=stream, index=index)
 
@@ -108,22 +121,31 @@ def _clip(result: RowResult) -> ClipFeatures:
     return ClipFeatures(said and Transcript.from_dict(said), duration=duration, error=result.error)
 
 
-def _by_segment() -> Tabulate:
-    return partial(_table, _segments, ["text", "start", "end", "channel", "language"])
+def _speaker_columns(finished: FinishedJob) -> Columns:
+    """A speaker is a number, or a text in a job in which given turns name any."""
+    said = (result.cells[0] for result in finished if result.cells[0])
+    is_named = any(speaker["name"] for transcript in said for speaker in transcript["speakers"])
+    return {"speaker": object if is_named else "Int64"}
 
 
-def _by_word() -> Tabulate:
-    return partial(_table, _words, ["word", "start", "end", "confidence", "channel", "language"])
+def _by_segment(who: Columns) -> Tabulate:
+    columns = {"text": object, **_TIMES, "channel": "Int64", **who, "language": object}
+    return partial(_table, _segments, columns)
 
 
-def _by_row(finished: FinishedJob) -> Tabulate:
-    has_channels = any(_turns(clip.transcript) for clip in map(_clip, finished) if clip.transcript)
-    return partial(_table, _whole, ["text", "language", *["turns"] * has_channels])
+def _by_word(who: Columns) -> Tabulate:
+    columns = {"word": object, **_TIMES, "confidence": float, "channel": "Int64", **who, "language": object}
+    return partial(_table, _words, columns)
+
+
+def _by_row(finished: FinishedJob, *, diarize: bool) -> Tabulate:
+    has_turns = diarize or any(_turns(clip.transcript) for clip in map(_clip, finished) if clip.transcript)
+    return partial(_table, _whole, dict.fromkeys(["text", "language", *["turns"] * has_turns], object))
 
 
 def _table(
     records_of: Callable[[Transcript], Iterator[Record]],
-    columns: list[str],
+    columns: Columns,
     manifest: Manifest,
     row_results: list[RowResult],
 ) -> pd.DataFrame:
@@ -135,8 +157,8 @@ def _table(
         indices += [at] * len(found)
     results = pd.DataFrame(
         {
-            name: pd.Series([record.get(name) for record in records], dtype=_NUMBERS.get(name, object))
-            for name in [*columns, "error"]
+            name: pd.Series([record.get(name) for record in records], dtype=dtype)
+            for name, dtype in (columns | {"error": object}).items()
         }
     )
     without = ["language"] if records_of is _whole else ["language", "text", "channel"]
@@ -149,24 +171,20 @@ def _whole(transcript: Transcript) -> Iterator[Record]:
 
 def _segments(transcript: Transcript) -> Iterator[Record]:
     for segment in transcript.segments:
-        yield vars(segment) | {"language": segment.language}
+        yield vars(segment) | {"speaker": transcript.label_of(segment.speaker)}
 
 
 def _words(transcript: Transcript) -> Iterator[Record]:
-    for segment in transcript.segments:
-        for word in segment.words:
-            yield vars(word) | {
-                "word": word.text,
-                "channel": segment.channel,
-                "language": segment.language,
-            }
+    for segment in _segments(transcript):
+        for word in segment["words"]:
+            yield segment | vars(word) | {"word": word.text}
 
 
 def _turns(transcript: Transcript) -> str | None:
-    """Who spoke when, where more than one channel did."""
-    if len({segment.channel for segment in transcript.segments}) < 2:
+    """Who spoke when, where it is diarised or more than one channel spoke."""
+    if not transcript.speakers and len({segment.channel for segment in transcript.segments}) < 2:
         return None
     return "\n".join(
-        f"[channel {segment.channel}, {segment.start:.1f}–{segment.end:.1f} s] {segment.text}"
+        f"[{transcript.source_of(segment)}, {segment.start:.1f}–{segment.end:.1f} s] {segment.text}"
         for segment in transcript.segments
     )

@@ -9,7 +9,7 @@ from parselmouth.praat import call
 
 from nadakata.core.row import Span
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.io.results.subtitles import cut_cues, write_subtitles
+from nadakata.io.results.subtitles import cut_cues, format_subtitles
 from nadakata.io.tables.transcript_files import read_transcript
 
 MARKUP = '=1+1 <b>"é"</b> &amp; {\\an8} --> a\\N'
@@ -21,7 +21,8 @@ def segment(text, start=0.0, channel=None, pace=0.4):
 
 
 def written(path, *segments, duration=20.0):
-    write_subtitles(Transcript(" ".join(part.text for part in segments), "en", segments), duration, path)
+    transcript = Transcript(" ".join(part.text for part in segments), "en", segments)
+    path.write_bytes(format_subtitles(transcript, duration, path.suffix).encode())
     return path
 
 

@@ -5,10 +5,11 @@ makes of that silence hardly depends on the clip, so it is computed once for a m
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -193,10 +194,13 @@ def _by_plain_products(queries: Tensor, keys: Tensor, values: Tensor, counts: Te
 
 
 class WhisperLogMel:
-    """Whisper's input: a log-mel spectrogram, 100 columns a second."""
+    """Whisper's input: a log-mel spectrogram, 100 columns a second. `gains` filter it by frequency in Hz."""
 
-    def __init__(self, bands: int, device: torch.device) -> None:
-        self._filters = mel_filters(bands).to(device)
+    def __init__(
+        self, bands: int, device: torch.device, gains: Callable[[np.ndarray], np.ndarray] = np.ones_like
+    ) -> None:
+        powers = torch.from_numpy(gains(np.fft.rfftfreq(_WINDOW, 1 / RATE)) ** 2).float()
+        self._filters = (mel_filters(bands) * powers[:, None]).to(device)
         self._window = torch.hann_window(_WINDOW, device=device)
 
     def __call__(self, samples: Samples, columns: int) -> Tensor:

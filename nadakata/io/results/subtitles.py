@@ -3,19 +3,21 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
 from nadakata.core.errors import unknown_choice
 from nadakata.core.transcript import Segment, Transcript, Word
-from nadakata.io.atomic import atomic_file
 
-SUBTITLE_SUFFIXES = (".srt", ".vtt", ".TextGrid")
+SUBTITLE_SUFFIXES = (".srt", ".vtt", ".TextGrid", ".rttm")
 
 _SHORTEST_SECONDS = 0.7
 # SubRip has no escapes. An invisible word joiner keeps players from seeing a tag, an entity or an arrow.
 _SUBRIP_MARKUP = re.compile(r"[<{\\]|&(?=[\w#])|-(?=>)")
 _JOINER = "\u2060"
+
+_NUMBERED = re.compile(r"(speaker|channel) \d")
 
 LINE = 42
 _LONGEST_SECONDS = 7.0
@@ -42,41 +44,37 @@ _LAYOUTS = {
 Cues = list[tuple[str, str, str]]
 
 
-def write_subtitles(transcript: Transcript, duration: float, path: str | Path) -> None:
-    """Write in the format of the extension. `duration` is where the audio ends, in the file's time."""
-    text = format_subtitles(transcript, duration, Path(path).suffix)
-    with atomic_file(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
-
-
 def format_subtitles(transcript: Transcript, duration: float, suffix: str) -> str:
-    """The text of a subtitle file in the format of `suffix`."""
+    """The text of a subtitle file in the format of `suffix`. The audio ends at `duration`."""
     formats = {".srt": _format_subrip, ".vtt": _format_webvtt, ".textgrid": format_textgrid}
     if suffix.lower() not in formats:
         raise unknown_choice("subtitle format", suffix, SUBTITLE_SUFFIXES)
-    return formats[suffix.lower()](timed_segments(transcript, duration), duration)
+    return formats[suffix.lower()](transcript, duration)
 
 
-def _format_subrip(segments: Sequence[Segment], duration: float) -> str:
+def _format_subrip(transcript: Transcript, duration: float) -> str:
     blocks = []
-    for number, (cue, name) in enumerate(_cues(segments, duration), start=1):
+    for number, cue in enumerate(_cues(transcript, duration), start=1):
         text = _SUBRIP_MARKUP.sub(rf"\g<0>{_JOINER}", cue.text)
-        blocks.append(f"{number}\n{_timing(cue, ',')}\n{f'[{name}] ' if name else ''}{text}\n\n")
+        blocks.append(f"{number}\n{_timing(cue, ',')}\n{text}\n\n")
     # ffmpeg refuses a SubRip file without a cue, so silence gets one that shows nothing.
     return "".join(blocks) or f"1\n{_timing(Segment('', 0, 0.001), ',')}\n{_JOINER}\n\n"
 
 
-def _format_webvtt(segments: Sequence[Segment], duration: float) -> str:
+def _format_webvtt(transcript: Transcript, duration: float) -> str:
     return "WEBVTT\n\n" + "".join(
-        f"{_timing(cue, '.')}\n{f'[{name}] ' if name else ''}{html.escape(cue.text, quote=False)}\n\n"
-        for cue, name in _cues(segments, duration)
+        f"{_timing(cue, '.')}\n{html.escape(cue.text, quote=False)}\n\n"
+        for cue in _cues(transcript, duration)
     )
 
 
-def _cues(segments: Sequence[Segment], duration: float) -> Iterator[tuple[Segment, str]]:
-    """Cues in order of time, each with its channel's name if there are several. Only channels may overlap."""
-    several = len({segment.channel for segment in segments}) > 1
-    cues = [cue for segment in segments for cue in cut_cues(segment, len("[Channel 1] ") if several else 0)]
+def _cues(transcript: Transcript, duration: float) -> Iterator[Segment]:
+    """Cues in order of time, each under its speaker or one of several channels. Only channels may overlap."""
+    segments, cues = timed_segments(transcript, duration), []
+    is_told = bool(transcript.speakers) or len({segment.channel for segment in segments}) > 1
+    for segment in segments:
+        tag = _tag(transcript.source_of(segment)) if is_told else ""
+        cues += [replace(cue, text=tag + cue.text) for cue in cut_cues(segment, min(len(tag), LINE // 2))]
     cues.sort(key=lambda cue: cue.start)
     following: dict[int | None, float] = {}
     shown = []
@@ -85,9 +83,15 @@ def _cues(segments: Sequence[Segment], duration: float) -> Iterator[tuple[Segmen
             max(cue.end, cue.start + _SHORTEST_SECONDS), following.get(cue.channel, max(duration, cue.end))
         )
         following[cue.channel] = cue.start
-        name = f"Channel {cue.channel}" if several and cue.channel else ""
-        shown.append((Segment(cue.text, cue.start, max(end, cue.start + 0.002)), name))
+        shown.append(Segment(cue.text, cue.start, max(end, cue.start + 0.002)))
     return reversed(shown)
+
+
+def _tag(source: str | None) -> str:
+    """What begins a cue. The colon after a given name tells a reader of transcripts that it is no speech."""
+    if source is None:
+        return ""
+    return f"[{source.capitalize()}] " if _NUMBERED.match(source) else f"[{source}]: "
 
 
 def _timing(cue: Segment, mark: str) -> str:
@@ -165,16 +169,17 @@ def _width(lines: list[str], indent: int) -> int:
     return max(indent + len(lines[0]), len(lines[-1]))
 
 
-def format_textgrid(segments: Sequence[Segment], duration: float) -> str:
-    """Praat's TextGrid in its long form: for each channel a tier of segments, and one of any timed words."""
+def format_textgrid(transcript: Transcript, duration: float) -> str:
+    """Praat's long TextGrid: for each speaker or channel a tier of segments, and one of any timed words."""
+    sources: dict[str | None, list[Segment]] = {}
+    for segment in sorted(timed_segments(transcript, duration), key=lambda s: s.speaker or s.channel or 0):
+        sources.setdefault(transcript.source_of(segment), []).append(segment)
     tiers: dict[str, list[Interval]] = {}
-    for channel in sorted({segment.channel for segment in segments}, key=lambda number: number or 0) or [
-        None
-    ]:
-        own = [segment for segment in segments if segment.channel == channel]
-        tiers["speech" if channel is None else f"channel {channel}"] = _intervals(own)
+    for source, own in (sources or {None: []}).items():
+        name = source and source.replace('"', '""')
+        tiers[name or "speech"] = _intervals(own)
         if words := [word for segment in own for word in segment.words]:
-            tiers["words" if channel is None else f"channel {channel} words"] = _intervals(words)
+            tiers[f"{name} words" if name else "words"] = _intervals(words)
     end = max(duration, _SHORTEST_INTERVAL / 1000, *(tier[-1][1] / 1000 for tier in tiers.values() if tier))
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {float(end)}"]
     lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
@@ -217,8 +222,9 @@ def has_own_layout(file: Path) -> bool:
 
     Editors and other programs mostly differ in line ends, byte order marks, spaces or notes.
     """
-    text, suffix = _read(file), file.suffix.lower()
-    head, cue = _LAYOUTS[suffix]
+    if (suffix := file.suffix.lower()) not in _LAYOUTS:
+        return False
+    text, (head, cue) = _read(file), _LAYOUTS[suffix]
     if not text.startswith(head):
         return False
     return suffix == ".textgrid" or re.sub(cue, "", text) in ("", head)

@@ -8,7 +8,7 @@ from nadakata.core.options import SheetOptions
 from nadakata.io.tables.cells import tidy
 
 CONTENT_ROLES = ("file", "text", "transcript")
-ROLES = (*CONTENT_ROLES, "label", "speaker", "start", "end", "channel", "language", "time", "split")
+ROLES = (*CONTENT_ROLES, "label", "speaker", "start", "end", "channel", "language", "time", "split", "rttm")
 # Who is on a call. One row's agent is sought in other rows, so that column counts only if the user names it.
 _PARTY_ROLES = ("agent_channel", "role")
 _EDGE_WITH_UNIT = re.compile(r"(start|end)(?:[ _]?time)?[ _(\[]+(?:s|secs?|seconds|detik)[)\]]?")

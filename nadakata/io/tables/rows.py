@@ -13,7 +13,7 @@ from nadakata.core.errors import ClipError, UsageError
 from nadakata.core.letters import well_formed
 from nadakata.core.limits import MOST_CELL_CHARACTERS
 from nadakata.core.options import SheetOptions
-from nadakata.core.row import NO_PARTIES, Parties, Row, Span
+from nadakata.core.row import NO_PARTIES, Parties, Row, RttmFile, Span
 from nadakata.io.languages import language_code
 from nadakata.io.role_names import role_named
 from nadakata.io.tables.audio_cells import RowAudio
@@ -38,8 +38,8 @@ Text = str | None
 PlainSpan = tuple[Any, int | None, float, float | None]
 # The first fields of `Parties`.
 PlainParties = tuple[int | None, Any, Text, Text]
-# label, speaker, span, text, language, split, error, transcript file, parties
-PlainRow = tuple[Text, Text, PlainSpan | None, Text, Text, Text, Text, Text, PlainParties | None]
+# label, speaker, span, text, language, split, error, transcript file, parties, the fields of `RttmFile`
+PlainRow = tuple[Text, Text, PlainSpan | None, Text, Text, Text, Text, Text, PlainParties | None, Any]
 
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ def as_span(span: PlainSpan) -> Span:
 
 def failed_row(label: Text, speaker: Text, error: str) -> PlainRow:
     """A row that holds only its error, label and speaker."""
-    return label, speaker, None, None, None, None, error, None, None
+    return label, speaker, None, None, None, None, error, None, None, None
 
 
 def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
@@ -102,7 +102,7 @@ def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
     labels, speakers = label_spellings(label_counts), name_spellings(speaker_counts)
 
     def row_at(index: int) -> Row:
-        label, speaker, span, text, language, split, error, transcript, parties = packed[index]
+        label, speaker, span, text, language, split, error, transcript, parties, rttm = packed[index]
         if span and isinstance(span[0], int):
             span = (in_memory[span[0]], *span[1:])
         return Row(
@@ -114,6 +114,7 @@ def keep_rows(rows: Iterable[PlainRow]) -> Sequence[Row]:
             split,
             error,
             Path(transcript) if transcript else None,
+            rttm=RttmFile(*rttm) if rttm else None,
             parties=Parties(*parties) if parties else NO_PARTIES,
         )
 
@@ -159,7 +160,8 @@ class _RowReader:
         except (ClipError, UsageError) as error:
             where = f"{self.sheet.location(number)}: "
             return failed_row(label, speaker, where + str(error).removeprefix(where))
-        return label, speaker, span, text, language, split, None, file, self._parties(cells, number)
+        parties, rttm = self._parties(cells, number), self._rttm(cells)
+        return label, speaker, span, text, language, split, None, file, parties, rttm
 
     def _parties(self, cells: Cells, number: int) -> PlainParties | None:
         if not (
@@ -221,6 +223,18 @@ class _RowReader:
         if path is None and span and self.options.sidecars and (sidecar := find_sidecar(as_span(span))):
             return str(sidecar)
         return path
+
+    def _rttm(self, cells: Cells) -> tuple[str, bool] | None:
+        """A bad cell is passed on as it is, so that it fails its row only if that is diarised."""
+        try:
+            path = _parse(cells, "rttm", self.transcripts.find)
+        except ClipError:
+            path = shown(cells["rttm"])
+        if path:
+            return path, False
+        if self.options.rttm is None:
+            return None
+        return str(Path(self.options.rttm).expanduser().absolute()), len(self.sheet) > 1
 
     def _text(self, cells: Cells, span: PlainSpan | None, file: str | None) -> str | None:
         if span and self.options.retranscribe:

@@ -1,0 +1,169 @@
+"""Trains the built-in speaker model, nadakata/diarization/projection.safetensors, in a few minutes.
+
+It is a linear discriminant analysis over whisper-small's two convolutions. data_cards/projection.md describes
+the speech. `calls`, `meetings` and the speakers in `HELD_OUT` are never read.
+"""
+
+import numpy as np
+import pandas as pd
+import parselmouth
+import torch
+from corpora import corpus
+from parselmouth.praat import call
+from safetensors.torch import save_file
+from scipy.linalg import eigh
+from scipy.signal import fftconvolve, resample_poly
+
+from nadakata.acoustic.transforms.filters import filtered
+from nadakata.core.audio import RATE
+from nadakata.core.options import DEFAULT_ASR
+from nadakata.core.row import Span
+from nadakata.diarization.models import PROJECTION
+from nadakata.diarization.projection import Projection
+from nadakata.diarization.track import phrases_of
+from nadakata.io.audio.decoding import stream_audio
+from nadakata.pretrained.checkpoint import find_checkpoint
+from nadakata.pretrained.quantisation import quantised
+from nadakata.pretrained.vad import FRAME, SpeechDetector, audible
+from nadakata.pretrained.weights import Weights
+
+# Men first, then women.
+HELD_OUT = {
+    "librispeech": (("61", "1089", "2300"), ("1221", "1995", "4992")),
+    "emodb": (("10", "12"), ("09", "13")),
+}
+SECONDS_A_LINE = {"commands": 4, "librispeech": 20, "emodb": 45}
+SPEEDS = (18, 19, 20, 21, 22)  # In twentieths. Each makes a new voice.
+LINES = 2
+SHOUTED_SHARE = 0.25
+WIDTH, SHRINKAGE, LINE_WEIGHT, EMOTION_WEIGHT = 64, 0.1, 0.1, 2
+FRAMES_A_PIECE = 25
+KNOTS_HZ = np.array([0, 250, 500, 1000, 1700, 2500, 3400, 8000])
+
+
+def read_phrases(file):
+    """The runs of speech in a recording, as the product finds them."""
+    samples = np.concatenate([block.samples for block in stream_audio(Span(file), print)])
+    speech = SpeechDetector()(audible(samples))[: len(samples) // FRAME]
+    return [samples[first * FRAME : end * FRAME] for first, end in phrases_of(speech)]
+
+
+def training_speakers():
+    """For each speaker with enough speech: the corpus, and the phrases."""
+    from pathlib import Path
+
+    for name in SECONDS_A_LINE:
+        table = corpus(name)
+        kept = table[~table.speaker.isin(["", *sum(HELD_OUT.get(name, ()), ())])]
+        for _, own in kept.groupby("speaker"):
+            files = own.file.sample(min(len(own), 16 if name == "commands" else 80), random_state=0)
+            phrases = [one for file in files for one in read_phrases(Path(file)) if len(one) > RATE // 5]
+            if len(phrases) >= 6:
+                yield name, phrases
+
+
+def equalised(samples, decibels):
+    return filtered(samples, KNOTS_HZ, 10 ** (decibels / 20))
+
+
+def shouted(samples, random):
+    """The phrase in a raised voice: higher, brighter and overdriven."""
+    sound = parselmouth.Sound(samples.astype(float), RATE)
+    manipulation = call(sound, "To Manipulation", 0.02, 75, 500)
+    pitch = call(manipulation, "Extract pitch tier")
+    call(pitch, "Multiply frequencies", 0, sound.duration, random.uniform(1.15, 1.8))
+    call([pitch, manipulation], "Replace pitch tier")
+    higher = call(manipulation, "Get resynthesis (overlap-add)").values[0].astype(np.float32)
+    bright = equalised(higher, random.uniform(4, 15) * np.array([0, 0, 0.4, 0.8, 1, 1, 1, 0.8]))
+    return np.tanh(bright / np.abs(bright).max() * random.uniform(0.3, 3))
+
+
+def random_line(random):
+    """A function that passes phrases through one room, microphone and line."""
+    colour, hiss = random.normal(0, 2.5, len(KNOTS_HZ)), random.normal(0, 5, len(KNOTS_HZ))
+    colour[:2] -= random.uniform(0, 8)
+    times = np.arange(RATE // 5) / RATE
+    room = random.normal(0, 0.02, len(times)) * np.exp(-times / random.uniform(0.01, 0.06))
+    room *= random.random() < 0.3
+    room[0] = 1
+    noise = equalised(random.normal(size=4 * RATE), hiss - np.arange(len(KNOTS_HZ)) * random.uniform(0, 4))
+    noise *= 10 ** (-random.uniform(15, 45) / 20) / noise.std()
+
+    def carry(samples):
+        heard = equalised(samples, colour + random.normal(0, 1, len(colour)))
+        if room[1]:
+            heard = fftconvolve(heard, room)[: len(heard)]
+        own = np.resize(np.roll(noise, random.integers(len(noise))), len(heard))
+        return (heard / heard.std() + own * 10 ** (random.normal(0, 5) / 20)).astype(np.float32)
+
+    return carry
+
+
+def gather(network, speakers, random):
+    """The mean features of pieces of about a second, and for each its voice, line, corpus and frames."""
+    features, facts = [], []
+    for number, (name, phrases) in enumerate(speakers):
+        raised = {}
+        for speed, line in ((speed, line) for speed in SPEEDS for line in range(LINES)):
+            carry, mels, seconds = random_line(random), [], 0.0
+            for at in random.permutation(len(phrases)):
+                samples = phrases[at][: 3 * RATE]
+                if name != "emodb" and random.random() < SHOUTED_SHARE:
+                    samples = raised[at] = raised[at] if at in raised else shouted(samples, random)
+                # In a long phrase, the level is that of its loudest moment.
+                mels.append(
+                    network.log_mel(carry(resample_poly(samples, 20, speed))) - random.uniform(0, 0.15)
+                )
+                if (seconds := seconds + len(samples) / RATE) > SECONDS_A_LINE[name]:
+                    break
+            for frames in network.features(mels):
+                for piece in frames.tensor_split(max(1, round(len(frames) / FRAMES_A_PIECE))):
+                    features.append(piece.mean(0).numpy())
+                    facts.append((f"{number} {speed}", f"{number} {speed} {line}", name, len(piece)))
+    return np.stack(features), pd.DataFrame(facts, columns=["voice", "line", "corpus", "frames"])
+
+
+def fit(features, facts):
+    """The projection and its bias.
+
+    It is blind to what varies on one line, such as the words and shouting. A change of line counts for less,
+    since within a call the line is a fair cue to the speaker.
+    """
+    mean, deviation = features.mean(0), features.std(0) + 0.05 * features.std(0).mean()
+    scaled = pd.DataFrame((features - mean) / deviation)
+    lines = scaled.groupby(facts.line).transform("mean")
+    voices = scaled.groupby(facts.voice).transform("mean")
+
+    def scatter(rows, weights):
+        rows = rows.to_numpy() * np.sqrt(weights / weights.sum()).to_numpy(np.float32)[:, None]
+        return rows.T @ rows
+
+    alike = 1 / facts.groupby("line").frames.transform("size")
+    within = scatter(scaled - lines, facts.frames * np.where(facts.corpus == "emodb", EMOTION_WEIGHT, 1))
+    within += LINE_WEIGHT * scatter(lines - voices, alike)
+    within += SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within), dtype=np.float32)
+    axes = eigh(scatter(voices, alike), within, subset_by_index=[len(within) - WIDTH, len(within) - 1])[1]
+    projection = axes.T / deviation
+    return {
+        "projection": torch.tensor(projection).contiguous(),
+        "projection_bias": torch.tensor(-projection @ mean),
+    }
+
+
+def convolutions():
+    """whisper-small's first two layers, in 8 bits."""
+    whisper, weights = Weights(find_checkpoint(DEFAULT_ASR).folder), {}
+    for name, layer in (("first", "encoder.conv1"), ("second", "encoder.conv2")):
+        rounded = quantised(whisper[f"{layer}.weight"].mT.flatten(1), 127)
+        weights[name], weights[f"{name}_scales"] = rounded["integers"], rounded["scales"].reshape(-1, 1)
+        weights[f"{name}_bias"] = whisper[f"{layer}.bias"]
+    return weights
+
+
+if __name__ == "__main__":
+    with torch.inference_mode():
+        layers = convolutions()
+        examples = gather(
+            Projection(layers, torch.device("cpu")), training_speakers(), np.random.default_rng(0)
+        )
+        save_file(layers | fit(*examples), PROJECTION)
