@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from record_rows import record_rows
 from safetensors.numpy import save_file
 from sheets import HERE, as_sheet, training_sheet
 
@@ -101,6 +102,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name in arguments.starters:
         out = arguments.report and arguments.report / name
-        trained = train(name, full_sheet(name), out=out, jobs=arguments.jobs, overwrite=True)
+        trained = train(name, sheet := full_sheet(name), out=out, jobs=arguments.jobs, overwrite=True)
         export(trained, name, WEIGHTS / f"{name}.safetensors")
+        record_rows(name, sheet)
         print(f"{name}: the bar is at log-odds {bar_of(trained):.2f}")

@@ -8,6 +8,7 @@ import typer
 
 import nadakata
 from nadakata.cli import printing
+from nadakata.cli.evaluation import suggest_evaluating
 from nadakata.cli.options import SPEAKER_OPTIONS, Inputs, Out, Positive, with_shared_options
 
 if TYPE_CHECKING:
@@ -97,6 +98,7 @@ def score(
         groups = pd.DataFrame(scores.attrs["by"])
         printing.show_rows(groups, None, brief=groups.columns)
         printing.exit_if_failed(scores.failed, scores.errors())
+    suggest_evaluating(model)
 
 
 def _with_found(brief: printing.Brief, categories: str, scores: "pd.DataFrame") -> "pd.DataFrame":
@@ -113,8 +115,8 @@ def _with_found(brief: printing.Brief, categories: str, scores: "pd.DataFrame") 
 def _brief(where: list[str], scores: "pd.DataFrame") -> "pd.DataFrame":
     if "predicted" not in scores:  # Several models: the verdict and the reasons of each.
         own = [name for name in scores.columns if str(name).endswith(("_predicted", "_reasons"))]
-        worst = [name for name in scores.columns if str(name).endswith("_worst_text")]
-        return printing.with_columns(scores, [*where, *(worst or ["text"]), *own])
+        is_long = scores.filter(regex="_worst_start$").notna().any(axis=1)
+        return printing.with_columns(scores.assign(text=scores["text"].mask(is_long)), [*where, "text", *own])
     chances = [name for name in scores.columns if str(name).startswith("p_")]
     chances = chances[:3] if len(chances) > 2 else [name for name in chances if name != "p_clean"]
     if "worst_text" in scores:  # A whole call's text would fill the screen.

@@ -14,6 +14,8 @@ from nadakata.evaluation.links import speaker_key, text_of
 from nadakata.evaluation.similar_texts import wording
 from nadakata.io.tables.columns import header_key
 from nadakata.model.model import Model
+from nadakata.recipes.tuned_on import TunedOn
+from nadakata.starters.trained import rows_file
 
 ROW, SPEAKER = "row", "speaker"
 
@@ -40,9 +42,11 @@ class Overlap:
 def find_overlap(
     model: Model, rows: Sequence[Row], clips: Sequence[ClipFeatures], signatures: np.ndarray | None
 ) -> Overlap:
-    """The overlap of `rows` with those that trained the model, or on which `tune` chose its recipe."""
-    own, tuned = model.training and model.training.rows, model.description.recipe.tuned_on
-    found = [record.matches(rows, clips, signatures) for record in (own, tuned) if record]
+    """The overlap of `rows` with those that trained the model or its starters, or that tuned its recipe."""
+    own, recipe = model.training and model.training.rows, model.description.recipe
+    files = {rows_file(starter.positive) for starter in recipe.starters if starter.trained}
+    records = [own, recipe.tuned_on, *(TunedOn.model_validate_json(file.read_bytes()) for file in files)]
+    found = [record.matches(rows, clips, signatures) for record in records if record]
     listed = None if own else _in_predictions(model, rows, clips)
     nothing = np.zeros(len(rows), bool)
     same, speakers = np.any([(nothing, nothing), *found, *filter(None, [listed])], axis=0)

@@ -58,10 +58,12 @@ class TunedOn(Settings):
         signatures: np.ndarray | None = None,
         searched: np.ndarray | None = None,
         released: bool = False,
+        near_copies: bool = True,
     ) -> Self:
         """The record of a search over the `searched` rows, or all, added to that of an `earlier` search.
 
         `signatures` are those of the rows' sounds. A `released` study writes the record that it always wrote.
+        Without `near_copies`, it is smaller and knows only exact ones.
         """
         searched = np.ones(len(rows), bool) if searched is None else searched
         traces = _traces(rows, clips, signatures)
@@ -74,7 +76,7 @@ class TunedOn(Settings):
                 clue for trace in compress(traces, ~searched) for clue in (*trace.clues(), *trace.bands())
             }
             facts = {fact for trace in own for fact in trace.distinct_facts(common)}
-        if len(own) + (earlier.rows if earlier else 0) > _MOST_ROWS_FOR_NEAR_COPIES:
+        if not near_copies or len(own) + (earlier.rows if earlier else 0) > _MOST_ROWS_FOR_NEAR_COPIES:
             facts = {fact for fact in facts if not fact.startswith(("band ", "sound "))}
         salt = earlier.salt if earlier else hashlib.sha256(_bytes("\0".join(sorted(facts)))).hexdigest()[:16]
         marks = {_mark(salt, fact) for fact in facts} | (earlier._marks() if earlier else set())

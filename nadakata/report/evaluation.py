@@ -18,7 +18,10 @@ _CAUSES = {
 
 
 def evaluation_page(metrics: Mapping[str, Any]) -> Report:
-    """The page, with its plots."""
+    """The page, with its plots. A lone branch is the whole model, and is not shown twice."""
+    if metrics["systems"] and len(metrics["branches"]) == 1:
+        kept = {"systems": (FUSION, BASELINE), "fusion_minus": (BASELINE,)}
+        metrics = {**metrics, **{key: {name: metrics[key][name] for name in kept[key]} for key in kept}}
     return report(
         "evaluation.html",
         **(results_context(metrics) if metrics["systems"] else {"metrics": metrics, "measures": {}}),

@@ -101,6 +101,11 @@ class TrainedStarter:
         return Judgement(simes_peak(odds, *TAIL), language, attributions, kinds)
 
 
+def rows_file(positive: str) -> Path:
+    """The file with the hashes of the lines that trained the starter which flags this class."""
+    return WEIGHTS / f"{positive}.rows.json"
+
+
 @cache
 def trained_starter(positive: str) -> TrainedStarter:
     """The shipped classifier that flags the class `positive`."""

@@ -153,13 +153,16 @@ def _recognise(
     """The recognised words of each recording that has a transcript. Those that the model read are reused."""
     pairs = zip(given, evaluated.predictions, strict=True)
     places = [place for place, (row, one) in enumerate(pairs) if row.span and row.text and not one.error]
+    own = pipeline.model.request
+    is_whole = not (own.role or settings.side)  # A transcript holds both sides of a call.
     said = {
         place: one.text
         for place in places
-        if evaluated.rows[place].text is None and (one := evaluated.predictions[place]).text is not None
+        if is_whole
+        and evaluated.rows[place].text is None
+        and (one := evaluated.predictions[place]).text is not None
     }
     if left := [place for place in places if place not in said]:
-        own = pipeline.model.request
         request = ExtractionRequest(transcript=True, telephone=own.telephone, languages=own.languages)
         rows = [replace(given[place], text=None) for place in left]
         clips = extract_rows(pipeline.extractor, rows, request, show=settings.progress, warn=False)

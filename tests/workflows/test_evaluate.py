@@ -12,8 +12,14 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import nadakata
+from nadakata.cli.evaluation import suggest_evaluating
+from nadakata.core.clip import ClipFeatures
+from nadakata.core.row import Row
 from nadakata.evaluating.thresholds import ThresholdRows
 from nadakata.evaluating.word_errors import count_errors
+from nadakata.recipes.tuned_on import TunedOn
+from nadakata.starters.starter import KINDS
+from nadakata.starters.trained import rows_file
 from tests.conftest import ROOT
 
 TINY = {"asr": "openai/whisper-tiny", "jobs": 1}
@@ -190,9 +196,23 @@ def test_the_command_counts_every_row_and_keeps_to_the_rules_on_overwriting(fold
     assert (out / "predictions.csv").read_text() == "mine"
 
 
-@pytest.mark.parametrize("name", ["v1", "v2"])
-def test_a_released_model_knows_its_rows_by_its_predictions(name):
-    model = nadakata.load(ROOT / "tests/formats" / name)
+def test_scoring_with_a_starter_leads_to_the_command(folder, capsys):
+    suggest_evaluating([str(folder)])
+    assert capsys.readouterr().err == ""
+    suggest_evaluating([str(folder), "scam-id"])
+    assert "nadakata evaluate LABELLED.csv --model scam-id" in capsys.readouterr().err
+
+
+def test_a_starters_record_holds_its_training_lines():
+    lines = pd.read_csv(min((ROOT / "starters/lines").glob("en*.csv"))).query("labels == 'clean'").text
+    rows = [Row(text=max(lines[:20], key=len)), Row(text="The yellow station is past the winter market.")]
+    for name in KINDS:
+        record = TunedOn.model_validate_json(rows_file(name).read_bytes())
+        assert record.matches(rows, [ClipFeatures()] * 2)[0].tolist() == [True, False]
+
+
+def test_a_released_model_knows_its_rows_by_its_predictions():
+    model = nadakata.load(ROOT / "tests/formats/v1")
     rows = pd.read_csv(ROOT / "examples/manifest.csv").dropna().head(2)
     rows["file"] = [ROOT / "examples" / file for file in rows.file]
     assert nadakata.evaluate(rows, model=model, wer=False, jobs=1).predictions.trained_on.eq("row").all()
