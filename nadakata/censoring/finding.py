@@ -14,7 +14,7 @@ from nadakata.core.audio import RATE
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError, log
 from nadakata.core.options import Options
-from nadakata.core.row import Row
+from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
@@ -23,14 +23,12 @@ from nadakata.io.audio.decoding import sides_of
 from nadakata.io.audio.rewriting.rewrite import contents_of
 from nadakata.io.audio.sides import Sides
 from nadakata.io.audio.track import CUT_SHORT, DAMAGED, FIRST_TRACK
+from nadakata.redaction.redactor import FEW_WORDS
+from nadakata.redaction.sound import redactions_of, with_echoes
+from nadakata.redaction.vocabulary import LIKE_INDONESIAN
 
 if TYPE_CHECKING:
     from nadakata.censoring.detector import Detector
-
-
-# Whisper cannot tell the language of so few words, and takes Indonesian for its neighbours.
-_FEW_WORDS = 3
-_LIKE_INDONESIAN = {"ms", "jv", "su"}
 
 
 _SAME_EDGE_SECONDS = 0.05
@@ -112,8 +110,8 @@ def _is_strange(segment: Segment) -> bool:
 
 def _is_doubtful(clip: ClipFeatures) -> bool:
     strange = [segment for segment in _segments(clip) if _is_strange(segment)]
-    foreign = [segment for segment in strange if segment.language not in _LIKE_INDONESIAN]
-    return bool(strange) and sum(len(segment.words) for segment in foreign) <= _FEW_WORDS
+    foreign = [segment for segment in strange if segment.language not in LIKE_INDONESIAN]
+    return bool(strange) and sum(len(segment.words) for segment in foreign) <= FEW_WORDS
 
 
 class CutFinder:
@@ -175,6 +173,8 @@ class CutFinder:
                 found += self._detector.cuts(row.span, one.last_segments, self._listed)
         if any(cut.channel for cut in found):
             found += _echoes_of(found, sides_of(next(row.span for row in rows if row.span)))
+        if self._settings.asr.redaction:
+            found = self._redactions(rows, transcribed, name) + found
         cuts = list(_distinct(found))
         if channels > 2 and not any(row.span and row.span.channel for row in rows):
             # A channel without speech of its own repeats another, and there is no telling which.
@@ -182,6 +182,20 @@ class CutFinder:
             echoes = [channel for channel in range(1, channels + 1) if channel not in found_on]
             cuts += [replace(cut, channel=echo) for cut in cuts if cut.channel for echo in echoes]
         return sorted(cuts, key=lambda cut: (cut.start, cut.channel or 0))
+
+    def _redactions(self, rows: Sequence[Row], transcribed: Sequence[Transcribed], name: str) -> list[Cut]:
+        """The cuts of one track's personal values, on all its channels.
+
+        All of it is written, so all of it is searched, whatever part the rows name or their texts leave out.
+        """
+        whole = next(Span(row.span.source, track=row.span.track) for row in rows if row.span)
+        if not any(row.span == whole and row.text is None for row in rows):
+            (searched,) = transcribe_rows([Row(whole)], self._listed.keywords, self._settings)
+            searched.check(name, any_language=True)
+            transcribed = [*transcribed, searched]
+        said = [clip.transcript for one in transcribed for clip in (one.first, one.second) if clip]
+        found = with_echoes((one for own in said if own for one in redactions_of(own)), whole)
+        return [Cut(one.tag, one.start, one.end, confidence=1.0) for one in found]
 
 
 def _echoes_of(cuts: Sequence[Cut], sides: Sides) -> list[Cut]:

@@ -1,6 +1,5 @@
 """The built-in word lists, and which of a transcript's words are listed or were probably a listed word."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -11,8 +10,8 @@ import regex
 from nadakata.censoring.cuts import Cut, widened
 from nadakata.core.letters import letters_of
 from nadakata.core.transcript import Segment, Word
+from nadakata.text.keyword_hits import hit_confidence
 from nadakata.text.matching import Matcher, split_words
-from nadakata.text.word_forms import is_ordinary
 
 LANGUAGES = ("en", "id")
 
@@ -21,8 +20,6 @@ _COMPOUND = regex.compile(r"fuck|bitch|^cunt|^shit(?!ak|tah|tim|su|z|e$)|(?<!mi|
 _ALSO_NAMES = regex.compile(r"Dick\b")
 
 
-# In nats. Whisper is less sure of Indonesian, where swear words lie close to everyday ones: kontrol, tolong.
-_ORDINARY_INDONESIAN = 4.0
 _FEWEST_LETTERS_INSIDE = 5
 
 Found = tuple[str, int, int]  # An entry, and the range of words that hold it.
@@ -95,8 +92,7 @@ class ListedWords:
         kept += [word for _, first, end in taken for word in words[first:end]]
         for hit in sorted(segment.keyword_hits, key=lambda hit: -hit.odds):
             run = [word for word in words if hit.start <= word.start < hit.end]
-            everyday = segment.language == "id" and all(is_ordinary(w, "id") for w in split_words(hit.heard))
-            confidence = 1 / (1 + math.exp(everyday * _ORDINARY_INDONESIAN - hit.odds))
+            confidence = hit_confidence(hit, segment.language)
             wanted = (hit.text in self.own or hit.text in guessed) and not any(w in kept for w in run)
             if wanted and confidence > self._threshold and self._written([hit.text], segment.language):
                 kept += run

@@ -16,11 +16,16 @@ from nadakata.censoring.finding import heed
 from nadakata.censoring.outputs import CensorTarget, audio_output, cuts_output
 from nadakata.censoring.words import spelling_test
 from nadakata.core.errors import ClipError, log
+from nadakata.core.options import RedactionOptions
 from nadakata.io.audio.rewriting.formats import output_format
 from nadakata.io.audio.rewriting.metadata import TEXTS, Scrubber
 from nadakata.io.audio.rewriting.rewrite import contents_of, rewrite
 from nadakata.io.provenance import OutputGuard
 from nadakata.io.results.tables import write_table
+from nadakata.redaction.cells import may_hold_value
+from nadakata.redaction.redactor import redactor_for
+from nadakata.redaction.sound import is_redaction
+from nadakata.redaction.vocabulary import Kind
 
 # A filler gives the samples to put in a word's place, from the seconds since its cut began.
 Wave = NDArray[np.float64]
@@ -53,13 +58,14 @@ def write_censored(
     keep_subtitles: bool,
     sheet: bool,
     may_copy: bool,
+    redaction: RedactionOptions | None = None,
 ) -> None:
     """Write the recording, and with `sheet` its cuts file. Neither appears unless both are whole.
 
     Another program may play more of a file that is cut short than was transcribed, so that is not one to
-    copy.
+    copy. Nor is a redacted one, in which a value may lie where FFmpeg does not look.
     """
-    scrubber = Scrubber(spelling_test(cuts), any(not (cut.word or cut.heard) for cut in cuts), keep_subtitles)
+    scrubber = _scrubber(cuts, redaction, keep_subtitles=keep_subtitles)
     file, contents = target.file, contents_of(target.file, scrubber)
     _check_tracks(target, cuts, contents.channels)
     tracks = target.tracks(len(contents.channels), one_track=one_track)
@@ -71,14 +77,16 @@ def write_censored(
     if left_out := contents.tracks - tracks:
         log.warning(f"{file}: the output has {tracks} of its {contents.tracks} audio tracks")
     if texts := " and ".join(one for one in contents.findings if one in TEXTS):
-        fate = "not censored" if keep_subtitles else "left out. --keep-subtitles copies them, uncensored"
-        log.warning(f"{file}: its {texts} are {fate}")
+        advice = "" if scrubber.private else ". --keep-subtitles copies them, uncensored"
+        log.warning(
+            f"{file}: its {texts} are {'not censored' if scrubber.keep_text else f'left out{advice}'}"
+        )
     if others := " and ".join(one for one in contents.findings if one not in TEXTS):
         log.warning(f"{file}: its {others} are left out")
     unchanged = may_copy and not cuts and not left_out and all(map(scrubber.keeps, contents.findings))
     same_form = target.out.suffix.lower() == file.suffix.lower() and kind.reader == contents.reader
     with guard.writing(audio_output(target), named=target.named) as draft:
-        if same_form and unchanged and contents.well_formed:
+        if same_form and unchanged and contents.well_formed and not scrubber.private:
             shutil.copyfile(file, draft)  # Encoding again could only lose.
         else:
             rewrite(file, draft, covers, cache(heed), scrubber)
@@ -90,6 +98,20 @@ def write_censored(
         if sheet:
             with guard.writing(cuts_output(target)) as table:
                 write_table(cuts_table(cuts), table)
+
+
+def _scrubber(cuts: Sequence[Cut], redaction: RedactionOptions | None, *, keep_subtitles: bool) -> Scrubber:
+    """What to leave out. The cuts file of a redaction asks for the same again, though it names no value."""
+    spoken = [cut for cut in cuts if not is_redaction(cut.word)]
+    spells = spelling_test(spoken)
+    if redaction is None and len(spoken) == len(cuts):
+        return Scrubber(spells, any(not (cut.word or cut.heard) for cut in cuts), keep_subtitles)
+    redactor = redactor_for(redaction or RedactionOptions())
+    # Without the list, any tag may hold one of its words.
+    is_unknown = not redactor.options.words and any(cut.word == Kind.REDACTED.tag for cut in cuts)
+    return Scrubber(
+        lambda text: is_unknown or spells(text) or may_hold_value(redactor, text), blind=True, private=True
+    )
 
 
 def _check_tracks(target: CensorTarget, cuts: Sequence[Cut], channels: Sequence[int]) -> None:

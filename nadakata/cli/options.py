@@ -18,6 +18,17 @@ Out = Annotated[
     ),
 ]
 Positive = Annotated[str | None, typer.Option(metavar="CLASS", help="The class that counts as flagged.")]
+Redact = Annotated[
+    bool,
+    typer.Option(
+        "--redact",
+        help="Remove card, phone, account and ID numbers, codes, birth dates and e-mail addresses.",
+    ),
+]
+RedactList = Annotated[
+    str | None,
+    typer.Option("--list", metavar="FILE", help="Names and other words to redact too, one a line."),
+]
 Manifests = Annotated[list[str], typer.Argument(metavar="MANIFEST...", help="Sheets with a label column.")]
 TaskKind = Annotated[str | None, typer.Option(metavar="KIND", help="classification or regression.")]
 Folds = Annotated[int | None, typer.Option(metavar="N", help="Folds of cross-validation. Default: 5.")]

@@ -12,6 +12,8 @@ DEFAULT_ASR = "openai/whisper-small"
 
 # None is the usual: one for each channel of a call, or up to two in a mono recording.
 SpeakerCount = int | Literal["auto"] | None
+# A file of words and phrases, or those themselves.
+Words = str | Path | Sequence[str]
 
 
 class PipelineKeywords(TypedDict, total=False):
@@ -49,7 +51,14 @@ class Keywords(PipelineKeywords, total=False):
     overwrite: bool
 
 
-class ScoreKeywords(Keywords, total=False):
+class RedactKeywords(Keywords, total=False):
+    """The keywords of the commands that can redact what they write."""
+
+    redact: bool
+    list: Words | None
+
+
+class ScoreKeywords(RedactKeywords, total=False):
     """The keywords of `Model.score`."""
 
     out: str | Path | None
@@ -84,11 +93,24 @@ class SheetOptions:
     word_lists: tuple[Path, ...] = ()
 
 
+@dataclass(frozen=True)
+class RedactionOptions:
+    """What is redacted beside personal values: the user's `words`, but not inside those of `allow`.
+
+    A word that the recognizer probably wrote for a listed one goes too, above a confidence of `threshold`.
+    """
+
+    words: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    threshold: float = 0.5
+
+
 @dataclass(frozen=True, kw_only=True)
 class AsrOptions:
     """How speech is recognised. `model` is a checkpoint's name or folder, and None for the default.
 
-    `speakers` and `speaker_model` apply wherever a recording is diarised.
+    `speakers` and `speaker_model` apply wherever a recording is diarised. With a `redaction`, every
+    transcript is redacted, whether it was recognised or given.
     """
 
     model: str | Path | None = None
@@ -97,6 +119,7 @@ class AsrOptions:
     full_padding: bool = False
     speakers: SpeakerCount = None
     speaker_model: str | None = None
+    redaction: RedactionOptions | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

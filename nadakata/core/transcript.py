@@ -94,11 +94,21 @@ class Speaker:
 
 
 @dataclass(frozen=True)
+class Redaction:
+    """The seconds to cut, on every channel, for a `tag` such as "[PHONE]"."""
+
+    tag: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
 class Transcript:
     """A row's speech. A typed transcript has no segments until it is aligned.
 
     `unwritten` is where the voice detector is sure of speech, and the recognizer gave no words.
     A diarised transcript has `speakers`, in order of number, and their `turns`, in order of time.
+    A redacted one has `redactions` if it was recognised from all channels, so that they leave nothing out.
     """
 
     text: str
@@ -107,6 +117,7 @@ class Transcript:
     unwritten: tuple[Segment, ...] = ()
     turns: tuple[Turn, ...] = ()
     speakers: tuple[Speaker, ...] = ()
+    redactions: tuple[Redaction, ...] | None = None
 
     def label_of(self, speaker: int | None) -> str | None:
         """The `Speaker.label` of the one with this number."""

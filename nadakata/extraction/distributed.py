@@ -171,7 +171,7 @@ def _assignment(pending: Sequence[_Pending], plan: Plan) -> _Assignment:
         plan.checkpoints.asr if any(map(plan.uses_recognizer, rows)) else None,
         {spec.model: plan.checkpoint_of(spec) for spec in plan.request.features if spec.model},
         plan.aligns,
-        plan.cache.enabled,
+        plan.cache.enabled and not plan.cache.is_read_only,
     )
 
 
@@ -193,7 +193,7 @@ class _NotingCache(Cache):
     """A worker's cache, which notes every entry that passes, whether or not it can keep any."""
 
     def __init__(self, enabled: bool) -> None:
-        self._store, self.enabled = Cache(enabled), enabled
+        self._store, self.enabled, self.is_read_only = Cache(enabled), enabled, False
         self.entries: dict[str, bytes] = {}
 
     def get(self, key: str) -> bytes | None:

@@ -37,7 +37,9 @@ class Extractor:
     def __init__(
         self, options: AsrOptions, networks: Networks, cache: Cache, checkpoints: Checkpoints | None = None
     ) -> None:
-        self.options, self.networks, self.cache = options, networks, cache
+        self.options, self.networks = options, networks
+        # Transcripts and features are kept as they were heard, and so would hold the values.
+        self.cache = cache.read_only() if options.redaction else cache
         self.checkpoints = checkpoints or Checkpoints(options.model)
         self.seconds_done = 0.0
         machine = networks.machine
@@ -163,16 +165,17 @@ class Extractor:
 
         Those are the given texts to align, and the `long` rows that will be cut between sentences.
         """
-        if not request.transcript:
+        if not (request.transcript or (request.needs_words and self.options.redaction)):
             return {}
-        words = replace(request, word_times=True, features=frozenset())
+        words = replace(request, transcript=True, word_times=True, features=frozenset())
         given = [
             index
             for index, row in enumerate(rows)
             if row.span and row.text and (request.alignment or index in long)
         ]
         timed = dict(zip(given, self._align([rows[index] for index in given], words), strict=True))
-        if (request.diarization or not request.audio_features) and (
+        # A voice or a value goes on from one segment to the next, so those are found in the whole row.
+        if (request.diarization or self.options.redaction or not request.audio_features) and (
             free := sorted(index for index in long if rows[index].text is None)
         ):
             timed |= zip(free, self._extract_whole([rows[index] for index in free], words), strict=True)
@@ -184,7 +187,8 @@ class Extractor:
             return []
         mode, diarization = request.alignment or "optional", request.diarization
         request = ExtractionRequest(transcript=True, word_times=True)
-        recognised = list(self._extract_whole([replace(row, text=None) for row in rows], request))
+        untexted = [replace(row, text=None) for row in rows]
+        recognised = list(self._extract_whole(untexted, replace(request, verbatim=True)))
         located = [locate_words(row, clip, mode) for row, clip in zip(rows, recognised, strict=True)]
         forced = self._extract_whole(
             [one.row for one in located],

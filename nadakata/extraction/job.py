@@ -78,10 +78,16 @@ class Job:
         for name in self._missing if self.plan.cache.enabled else ():
             self.plan.cache.put(self._keys[name], to_bytes(self._known[name]))
         transcript, span = self._transcript(), self.row.span
-        if span is None:
-            return ClipFeatures(transcript)
         if transcript and VOICE_TRACK in self._known:
             transcript = self._diarised(transcript, self._known.pop(VOICE_TRACK))
+        if transcript and self.plan.redactor:
+            is_all = bool(span and not (span.channel or span.only)) and self.row.text is None
+            try:  # Every transcript leaves extraction here, so nothing after it can repeat a value.
+                transcript = self.plan.redactor.transcript(transcript, is_all=is_all)
+            except ClipError as error:
+                return ClipFeatures(error=f"{span.source}: {error}" if span else str(error))
+        if span is None:
+            return ClipFeatures(transcript)
         features = {name: value for name, value in self._known.items() if name not in (AUDIO, TRANSCRIPT)}
         summary, name = self._known[AUDIO], str(span.source)
         warnings = tuple(warning.replace("{file}", name) for warning in summary.warnings)

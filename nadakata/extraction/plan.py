@@ -3,8 +3,9 @@
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -32,9 +33,13 @@ from nadakata.extraction.request import (
 )
 from nadakata.io.audio.content import content_key
 from nadakata.io.cache import Cache, cache_key
+from nadakata.io.languages import ANY_OTHER
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.networks import Networks
 from nadakata.pretrained.pinned import Checkpoints
+
+if TYPE_CHECKING:
+    from nadakata.redaction.redactor import Redactor
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,18 @@ class Plan:
     def __post_init__(self) -> None:
         self._backgrounds: dict[str, Backgrounds] = {}
         self._described: dict[FeatureSpec, list[object]] = {}
+        self.redactor: Redactor | None = None
+        if self.options.redaction and not self.request.verbatim:
+            from nadakata.redaction.redactor import redactor_for  # It loads the stemmers and num2words.
+
+            self.redactor, request = redactor_for(self.options.redaction), self.request
+            self.request = replace(
+                request,
+                word_times=True,
+                keywords=tuple(sorted({*request.keywords, *self.redactor.keywords})),
+                # A few digits are easily taken for a language whose numbers could not be found.
+                languages=request.languages or (*self.redactor.languages, ANY_OTHER),
+            )
 
     @cached_property
     def precision(self) -> str:

@@ -133,6 +133,7 @@ class ExtractionRequest:
     keywords: tuple[str, ...] = ()
     diarization: bool = False
     role: Literal["agent", "customer"] | None = None
+    verbatim: bool = False  # Not even redacted: for a pass whose words never leave the extractor.
 
     def __post_init__(self) -> None:
         if self.diarization:  # Speakers are given to timed words.

@@ -10,7 +10,15 @@ from typing import Any
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.limits import MOST_CHANNELS, MOST_SPEAKERS
 from nadakata.core.machine import Machine
-from nadakata.core.options import AsrOptions, Keywords, Options, SheetOptions, SpeakerCount
+from nadakata.core.options import (
+    AsrOptions,
+    Keywords,
+    Options,
+    RedactionOptions,
+    SheetOptions,
+    SpeakerCount,
+    Words,
+)
 from nadakata.io.cache import cache_limit
 from nadakata.io.languages import parse_languages
 
@@ -30,6 +38,7 @@ def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.
         if not (str(rttm) and Path(rttm).expanduser().exists()):
             raise UsageError(f"--rttm: there is no file or folder '{rttm}'.")
         word_lists += (Path(rttm).expanduser(),)
+    word_lists += (Path(listed).expanduser(),) if isinstance(listed := get("list"), str | Path) else ()
     for_sheet = {one.name: get(one.name) for one in fields(SheetOptions) if one.name in keywords}
     if get("agent_channel") is not None:
         for_sheet["agent_channel"] = read_agent_channel(get("agent_channel"))
@@ -44,6 +53,7 @@ def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.
             full_padding=get("full_padding", False),
             speakers=_read_speakers(get("speakers")),
             speaker_model=_model_name(get("speaker_model")),
+            redaction=_read_redaction(get("redact"), listed),
         ),
         machine=Machine(own_device, get("jobs"), get("precision", "auto"), cluster, device),
         cache=bool(get("cache", True) and cache_limit()),
@@ -82,6 +92,16 @@ def _model_name(model: str | Path | None) -> str | None:
     if not model:
         return None
     return str(path.absolute() if (path := Path(model).expanduser()).exists() else model)
+
+
+def _read_redaction(redact: object, listed: Words | None) -> RedactionOptions | None:
+    if listed is None:
+        return RedactionOptions() if redact else None
+    if not redact:
+        raise UsageError("--list names more words for --redact, which was not given.")
+    from nadakata.io.word_lists import read_list
+
+    return RedactionOptions(read_list(listed))
 
 
 def read_hints(hints: str | Path | Sequence[str] | None) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nadakata.core.errors import UsageError
+from nadakata.core.letters import letters_of
 from nadakata.core.limits import MOST_WORD_LIST_MEGABYTES
 from nadakata.io.tables.cells import cell_text, exists, tidy
 from nadakata.io.tables.columns import header_key
@@ -35,6 +36,14 @@ def read_word_list(
             raise UsageError(f"{option}: there is no file '{source}'.")
         source = _SEPARATOR.split(source)
     return tuple(dict.fromkeys(filter(None, map(_entry, source))))
+
+
+def read_list(source: str | Path | Sequence[str]) -> tuple[str, ...]:
+    """The words of `--list`. A string is always a file: a mistyped name must not become a word to find."""
+    source = Path(source).expanduser() if isinstance(source, str | Path) else source
+    if not (entries := tuple(filter(letters_of, read_word_list(source, "--list", comments=True)))):
+        raise UsageError("--list: there are no words in it.")
+    return entries
 
 
 def _listed_text(path: Path) -> str:

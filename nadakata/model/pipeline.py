@@ -16,7 +16,7 @@ from nadakata.asr.recognizer import PROBES
 from nadakata.categories.files import Category, CategorySource, read_categories
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
-from nadakata.core.options import Options, PipelineKeywords
+from nadakata.core.options import Options, PipelineKeywords, Words
 from nadakata.core.row import Row, Span
 from nadakata.extraction.batches import in_batches
 from nadakata.extraction.extractor import Extractor
@@ -54,6 +54,9 @@ class Pipeline:
     `categories` is a categories file, or each category's keys by its name. They are among a prediction's
     `findings`.
 
+    With `redact`, personal values and the words of `list` become tags such as `[PHONE]` before any model
+    reads them, and nothing is added to the cache.
+
     >>> with Pipeline("toxic", language="id") as pipeline:
     ...     pipeline(text="Dasar bodoh!").predicted
     'toxic'
@@ -68,10 +71,13 @@ class Pipeline:
         unsure: Probabilities | None = None,
         classifier: str | Path | None = None,
         categories: CategorySource | None = None,
+        redact: bool = False,
+        list: Words | None = None,
         cache: bool | str | Path = False,
         **options: Unpack[PipelineKeywords],
     ) -> None:
-        read = read_options(options, PipelineKeywords.__annotations__)
+        known = [*PipelineKeywords.__annotations__, "redact", "list"]
+        read = read_options({**options, "redact": redact, "list": list}, known)
         if not isinstance(cache, int | str | os.PathLike | None):
             raise UsageError("cache must be true or a folder.")
         own = {} if categories is None else read_categories(categories)
@@ -187,7 +193,7 @@ class Pipeline:
             ]
         with closing(self._extract(rows, requests)) as batches:
             for each in batches:
-                own = list(islice(waiting, len(each[0])))
+                own = [self._as_shown(row) for row in islice(waiting, len(each[0]))]
                 by_model = [
                     self._predict_with(model, own, clips)
                     for model, clips in zip(self.models.values(), each, strict=True)
@@ -195,6 +201,14 @@ class Pipeline:
                 if self._categories:
                     by_model = self._categories.add_findings(by_model)
                 yield [self._joined(predictions) for predictions in zip(*by_model, strict=True)]
+
+    def _as_shown(self, row: Row) -> Row:
+        """The row as its prediction may repeat it, which that of a failed row does."""
+        if not (row.text and (redaction := self.extractor.options.redaction)):
+            return row
+        from nadakata.redaction.redactor import redactor_for
+
+        return replace(row, text=redactor_for(redaction).text(row.text, row.language))
 
     def _extract(
         self, rows: Sequence[Row], requests: Sequence[ExtractionRequest]

@@ -1,4 +1,4 @@
-"""Cover swear words, or any listed words, in recordings."""
+"""Cover swear words, any listed words, or personal values in recordings."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -26,8 +26,7 @@ from nadakata.censoring.outputs import (
 from nadakata.censoring.words import ListedWords
 from nadakata.censoring.writing import FILLERS, MisplacedCutError, write_censored
 from nadakata.core.errors import ClipError, RunError, UsageError, log, unknown_choice
-from nadakata.core.letters import letters_of
-from nadakata.core.options import Keywords, Options
+from nadakata.core.options import Keywords, Options, RedactionOptions, Words
 from nadakata.core.progress import track
 from nadakata.io.audio.sources import is_in_memory
 from nadakata.io.options import read_options
@@ -35,14 +34,12 @@ from nadakata.io.provenance import UNKNOWN, OutputGuard, refuse
 from nadakata.io.tables.cells import exists
 from nadakata.io.tables.manifest import Inputs, list_inputs, read_inputs
 from nadakata.io.tables.sheet import SHEET_SUFFIXES
-from nadakata.io.word_lists import read_word_list
+from nadakata.io.word_lists import read_list, read_word_list
+from nadakata.workflows.redacted_inputs import rows_to_work_on
 
 if TYPE_CHECKING:
     from nadakata.censoring.detector import Detector
     from nadakata.model.model import Model
-
-
-Words = str | Path | Sequence[str]
 
 
 class _ResultRow(NamedTuple):
@@ -58,6 +55,7 @@ def censor(
     *,
     out: str | Path,
     with_: str = "mute",
+    redact: bool = False,
     list: Words | None = None,
     builtin: bool = False,
     allow: Words | None = None,
@@ -83,7 +81,14 @@ def censor(
         raise UsageError(f"--threshold {threshold:g} is not between 0 and 1.")
     if positive is not None and model is None:
         raise UsageError("--positive names a class of --model, which was not given.")
-    if cuts is not None and (builtin or align or any(one is not None for one in (list, allow, model))):
+    if redact and keep_subtitles:
+        raise UsageError("--keep-subtitles would copy the values that --redact removes. Leave it out.")
+    own = () if list is None else read_list(list)
+    allowed = read_word_list(allow or (), "--allow", comments=True)
+    if redact:  # The listed words then get tags, and so stay out of the cuts file.
+        redaction, own = RedactionOptions(own, allowed, threshold), ()
+        settings = replace(settings, asr=replace(settings.asr, redaction=redaction))
+    if cuts is not None and (builtin or align or own or allow is not None or model is not None):
         raise UsageError(
             "--cuts says what to cut. Leave out --list, --builtin, --allow, --model and --align."
         )
@@ -93,6 +98,8 @@ def censor(
     paths = [Path(one).expanduser() for one in (*sources, list, allow) if isinstance(one, str | os.PathLike)]
     originals = tuple(without_outputs(sources, out))
     manifest = read_inputs(originals, replace(settings.sheet, sidecars=settings.sheet.sidecars or align))
+    if settings.asr.redaction:
+        manifest = replace(manifest, rows=rows_to_work_on(manifest, settings.asr.redaction))
     targets = plan_targets(manifest, out, many=into_folder or _may_be_many(sources), inputs=paths)
     guard = OutputGuard(overwrite=settings.overwrite)
     guard.check(audio_output(target) for target in targets if not target.named)
@@ -104,18 +111,20 @@ def censor(
             raise UsageError(
                 "--align needs a text column, or a .txt, .srt or .vtt file beside the recording."
             )
-        own = () if list is None else _read_list(list)
-        allowed = read_word_list(allow or (), "--allow", comments=True)
-        listed = ListedWords(
-            own, allowed, builtin=builtin or (not own and model is None), threshold=threshold
-        )
+        builtin = builtin or not (own or redact or model is not None)
+        listed = ListedWords(own, allowed, builtin=builtin, threshold=threshold)
         detector = _detector(model, positive, threshold, settings)
         unrecorded = guard.check(map(cuts_output, targets), advice=CUTS_ADVICE)
         source = CutFinder(targets, listed, detector, settings, one_track=one_track)
         guard.check(map(cuts_output, targets), advice=CUTS_ADVICE)  # Transcribing may have taken hours.
         _check_unedited([target for target in targets if cuts_file(target.out) in unrecorded], source)
     write = partial(
-        write_censored, guard=guard, filler=FILLERS[with_], one_track=one_track, keep_subtitles=keep_subtitles
+        write_censored,
+        guard=guard,
+        filler=FILLERS[with_],
+        one_track=one_track,
+        keep_subtitles=keep_subtitles,
+        redaction=settings.asr.redaction,
     )
     with guard:
         return _table(_write_all(targets, source, write, out, progress=settings.progress))
@@ -169,14 +178,6 @@ def _may_be_many(sources: Sequence[Any]) -> bool:
         return True
     path = Path(sources[0]).expanduser()
     return path.is_dir() or path.suffix.lower() in SHEET_SUFFIXES
-
-
-def _read_list(source: Words) -> tuple[str, ...]:
-    """A string is always a file here: a mistyped name must not become a word that is never said."""
-    source = Path(source).expanduser() if isinstance(source, str | Path) else source
-    if not (entries := tuple(filter(letters_of, read_word_list(source, "--list", comments=True)))):
-        raise UsageError("--list: there are no words in it.")
-    return entries
 
 
 def _detector(

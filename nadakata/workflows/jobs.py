@@ -84,8 +84,13 @@ def run_job(
     `resume`, no row is kept or taken over. Success deletes what any earlier run kept for the same output.
     """
     rows, names = manifest.rows, _output_names(out, manifest)
+    if redaction := options.asr.redaction:
+        from nadakata.workflows.redacted_inputs import rows_to_work_on, to_show
+
+        # The keys go by the redacted rows too, since a PIN could be guessed from its hash.
+        rows, manifest = rows_to_work_on(manifest, redaction), to_show(manifest, redaction)
     file = _journal_file(out, names) if out is not None and resume and len(rows) > 1 else None
-    keys = row_keys(rows, options, asked, models) if file else np.zeros(len(rows), np.int64)
+    keys = row_keys(manifest.rows, options, asked, models) if file else np.zeros(len(rows), np.int64)
     journal = Journal(file)
     try:
         journal.note_outputs(names if file else ())

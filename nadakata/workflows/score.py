@@ -11,7 +11,7 @@ import pandas as pd
 
 from nadakata.categories.files import CategorySource, categories_file, read_categories
 from nadakata.core.errors import UsageError, log
-from nadakata.core.options import Keywords, ScoreKeywords
+from nadakata.core.options import RedactKeywords, ScoreKeywords
 from nadakata.core.row import Row
 from nadakata.extraction.progress import showing_progress
 from nadakata.fusion.decision import NOT_COVERED
@@ -74,7 +74,7 @@ def score(
     unsure: Probabilities | None = None,
     classifier: str | Path | None = None,
     stream: bool = False,
-    **options: Unpack[Keywords],
+    **options: Unpack[RedactKeywords],
 ) -> pd.DataFrame | Batches:
     """Score recordings or texts, into a table with a row for each input row, in order.
 
@@ -84,7 +84,7 @@ def score(
     `stream`, the table stays on disk and comes in batches. `categories` is a categories file, or each
     category's keys by its name.
     """
-    settings = read_options(options)
+    settings = read_options(options, RedactKeywords.__annotations__)
     sought = {} if categories is None else read_categories(categories)
     models = configure_models(load_models(model, classifier), settings.machine, positive, threshold, unsure)
     lines = JointFormatter(models) if len(models) > 1 else LineFormatter(*models.values())
@@ -154,7 +154,7 @@ def score(
         results = by_row.results(finished, None if report else lines.score_columns())
         scored = [
             ScoredRows(
-                manifest,
+                finished.manifest,
                 one.target,
                 list(one.description.recipe.branches),
                 name,

@@ -11,7 +11,7 @@ import pandas as pd
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
-from nadakata.core.options import Keywords
+from nadakata.core.options import RedactKeywords
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.extraction.extractor import Extractor
@@ -43,7 +43,7 @@ def transcribe(
     diarize: bool = False,
     out: str | Path | None = None,
     stream: Literal[False] = False,
-    **options: Unpack[Keywords],
+    **options: Unpack[RedactKeywords],
 ) -> pd.DataFrame: ...
 @overload
 def transcribe(
@@ -55,7 +55,7 @@ def transcribe(
     diarize: bool = False,
     out: str | Path | None = None,
     stream: Literal[True],
-    **options: Unpack[Keywords],
+    **options: Unpack[RedactKeywords],
 ) -> Batches: ...
 def transcribe(
     inputs: Inputs,
@@ -66,7 +66,7 @@ def transcribe(
     diarize: bool = False,
     out: str | Path | None = None,
     stream: bool = False,
-    **options: Unpack[Keywords],
+    **options: Unpack[RedactKeywords],
 ) -> pd.DataFrame | Batches:
     """Transcribe recordings, into a table with a row for each input row.
 
@@ -75,7 +75,7 @@ def transcribe(
     With `diarize`, each word and segment has its speaker. `speakers`, `speaker_model`, `rttm` and an `out`
     that ends in .rttm imply it. With `stream`, the table stays on disk and comes in batches.
     """
-    settings = read_options({**options, "retranscribe": not align})
+    settings = read_options({**options, "retranscribe": not align}, RedactKeywords.__annotations__)
     if words and segments:
         raise UsageError("Choose either --words or --segments.")
     manifest = read_inputs(inputs, settings.sheet, out=out)

@@ -1,5 +1,6 @@
 """The cache's interface, settings and privacy. An entry is one checksummed file, so it needs no lock."""
 
+import copy
 import errno
 import hashlib
 import json
@@ -47,10 +48,16 @@ class Cache:
         self._limit = 0 if not enabled else DEFAULT_LIMIT if folder else cache_limit()
         self._folder = (folder or cache_folder()).absolute() / shards.FORMAT
         self._begun, self._prepared = time.time(), False
-        self.enabled = self._limit > 0
+        self.enabled, self.is_read_only = self._limit > 0, False
         if self.enabled and not is_trusted(self._folder):
             self.enabled = False
             self._warn("cannot be used, since other users can write to it")
+
+    def read_only(self) -> "Cache":
+        """A view that gives what is there, and keeps nothing new."""
+        view = copy.copy(self)
+        view.is_read_only = True
+        return view
 
     def get(self, key: str) -> bytes | None:
         """The value under `key`, or None. A hit counts as a use."""
@@ -71,7 +78,7 @@ class Cache:
 
     def put(self, key: str, value: bytes) -> None:
         """Store a value, and evict the least recently used if the cache is then full."""
-        if not self.enabled:
+        if not self.enabled or self.is_read_only:
             return
         if len(value) > self._limit / 2:
             self._warn_of_size()

@@ -2,8 +2,9 @@
 
 import math
 import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,14 @@ from urllib.parse import quote
 from nadakata.core.errors import ClipError, log
 from nadakata.core.options import Options
 from nadakata.core.progress import track
-from nadakata.core.row import Span
+from nadakata.core.row import Row, Span
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.progress import extract_rows
+from nadakata.extraction.request import ExtractionRequest
 from nadakata.io.audio.content import content_key
 from nadakata.io.audio.excerpts import inspect_recording, opus_excerpt
 from nadakata.io.provenance import Output, OutputGuard
+from nadakata.redaction.sound import redactions_of, with_echoes, without
 from nadakata.report.scored import ScoredRows
 from nadakata.workers.pool import ordered_map
 
@@ -49,8 +54,11 @@ class PageAudio:
             self.folder.rmdir()
 
 
-def gather_audio(scored: ScoredRows, page: Path, settings: Options) -> PageAudio:
-    """Each row's sound: embedded as Opus or, past an hour in all, linked to its file or to a copy."""
+def gather_audio(scored: ScoredRows, page: Path, settings: Options, extractor: Any = None) -> PageAudio:
+    """Each row's sound: embedded as Opus or, past an hour in all, linked to its file or to a copy.
+
+    A redacted page never links to a file, since that still holds the values.
+    """
     sounds, inspect = PageAudio(page.with_suffix(".audio")), cache(inspect_recording)
     spans, direct = {}, set()
     for index, (row, segments) in enumerate(zip(scored.manifest.rows, scored.segments, strict=True)):
@@ -68,6 +76,14 @@ def gather_audio(scored: ScoredRows, page: Path, settings: Options) -> PageAudio
         # A page on disk may play a file but not look into it, so it cannot pick one channel out.
         if recording.playable and (span.channel is None or recording.channels == 1):
             direct.add(index)
+    if settings.asr.redaction:
+        direct.clear()
+        for index, redacted in _redacted(spans, scored, extractor, show=settings.progress).items():
+            if isinstance(redacted, Span):
+                spans[index] = redacted
+            else:
+                del spans[index], sounds.players[index]
+                sounds.faults[index] = f"The sound is left out, since it could not be redacted: {redacted}"
     sounds.linked = sum(one["end"] - one["start"] for one in sounds.players.values()) > EMBEDDED_SECONDS
     for index in direct if sounds.linked else ():
         file = spans.pop(index).source
@@ -75,11 +91,38 @@ def gather_audio(scored: ScoredRows, page: Path, settings: Options) -> PageAudio
         sounds.players[index] |= _links(file, page)
     _encode(sounds, spans, page, settings)
     if sounds.copies:
+        why = "need one channel of a file, or are in a format that browsers do not play"
         log.warning(
-            f"{len(spans):,} of the rows need one channel of a file, or are in a format that browsers do not "
-            f"play. Keep their copies in {sounds.folder} beside the page."
+            f"{len(spans):,} of the rows {'have redacted sound' if settings.asr.redaction else why}. "
+            f"Keep their copies in {sounds.folder} beside the page."
         )
     return sounds
+
+
+def _redacted(
+    spans: Mapping[int, Span], scored: ScoredRows, extractor: Extractor, *, show: bool
+) -> dict[int, Span | str]:
+    """Each row's span with silence in place of its values, or why they could not be found.
+
+    A given text, or one side's words, may leave out what can be heard. Such a row is transcribed for this.
+    """
+    known = {index: scored.segments[index][0].redactions for index in spans}
+    unsearched = [index for index in spans if known[index] is None]
+    rows = [
+        Row(replace(spans[index], channel=None), language=scored.manifest.rows[index].language)
+        for index in unsearched
+    ]
+    clips = extract_rows(extractor, rows, ExtractionRequest(transcript=True), show=show, warn=False)
+    results: dict[int, Span | str] = {}
+    for clip, index in zip(clips if rows else (), unsearched, strict=True):
+        known[index], results[index] = clip.transcript and clip.transcript.redactions, str(clip.error)
+    for index, found in known.items():
+        # A value that only the given text holds is cut too, where its words are timed.
+        shown = [one.prediction.transcript for one in scored.segments[index] if index in results]
+        aligned = [one for own in shown if own for one in redactions_of(own)]
+        if found is not None:
+            results[index] = without(spans[index], with_echoes([*found, *aligned], spans[index]))
+    return results
 
 
 def _encode(sounds: PageAudio, spans: dict[int, Span], page: Path, settings: Options) -> None:

@@ -15,7 +15,7 @@ from nadakata.io.audio.container import packets_of
 from nadakata.io.audio.rewriting.formats import OutputFormat, accepts
 
 SUBTITLES, LYRICS, ATTACHMENTS, TAGS = "subtitles", "lyrics", "attachments", "tags that may spell a cut word"
-DATA, LOCATION = "data streams", "location tags"
+DATA, LOCATION, COVERS = "data streams", "location tags", "cover pictures"
 TEXTS = (SUBTITLES, LYRICS, ATTACHMENTS, TAGS)
 
 # Keys are matched by their letters alone, since each program has its own spelling.
@@ -30,6 +30,10 @@ _NAMING_KEY = re.compile(
 )
 _LOCATION_KEY = re.compile(
     r"location|gps|geotag|^geo|latitude|longitude|altitude|coordinates|^(xyz|lat|lon|lng)$"
+)
+# What the recording's format or its writer fills in, with numbers that are nobody's own.
+_TECHNICAL_KEY = re.compile(
+    "majorbrand|minorversion|compatiblebrands|vendorid|encoder|creationtime|duration|timecode|timereference|rotate"
 )
 _COORDINATES = re.compile(r"^[+-]\d{2,6}\.\d+[+-]\d{3,7}\.\d+|GPSL(at|ong)itude")  # ISO 6709, and XMP
 _WORDS_OF_PROSE = 4
@@ -50,12 +54,14 @@ class Scrubber:
     """What a censored file leaves out: text that may spell a cut word, and where the recording was made.
 
     `spells` tells whether a text holds a cut word. With `blind`, some of those words are not known.
-    `keep_text` keeps all of `TEXTS`. Nothing keeps a location.
+    `keep_text` keeps all of `TEXTS`. Nothing keeps a location. With `private`, the words are personal values,
+    which a tag's name or a cover may hold as well.
     """
 
     spells: Callable[[str], bool] = lambda _: False
     blind: bool = False
     keep_text: bool = False
+    private: bool = False
 
     def tags(self, tags: Mapping[str, str]) -> dict[str, str]:
         """The tags that may stay."""
@@ -79,7 +85,8 @@ class Scrubber:
         covers = sum(map(is_cover, source.streams))
         if any(any(_gps_segments(bytes(packet))) for packet in islice(packets_of(source), covers)):
             found.add(LOCATION)
-        return [kind for kind in (*TEXTS, DATA, LOCATION) if kind in found]
+        found |= {COVERS} if covers and self.private else set()
+        return [kind for kind in (*TEXTS, DATA, LOCATION, COVERS) if kind in found]
 
     def picture(self, packet: av.Packet) -> av.Packet:
         """Blank the captions and GPS tags inside a packet of video, without moving any other byte."""
@@ -101,6 +108,10 @@ class Scrubber:
             return LOCATION
         if _LYRICS_KEY.search(letters):
             return LYRICS
+        if self.private and _TECHNICAL_KEY.fullmatch(letters):
+            return None
+        if self.private and self.spells(key):
+            return TAGS
         # FFmpeg gives a cover's type, such as "Cover (front)", as its comment.
         is_prose = (_PROSE_KEY.search(letters) and not value.startswith(("Cover (", "Other"))) or (
             len(value.split()) >= _WORDS_OF_PROSE and not _NAMING_KEY.search(letters)

@@ -140,7 +140,7 @@ def _write(
             new.metadata.update(scrubber.tags(without_stale_tags(stream.metadata)))
             new.disposition = stream.disposition
             flows.append(recode(sound.frames, sound.edit, new, origin))
-        elif not scrubber.keeps(kind_of_stream(stream)):
+        elif not scrubber.keeps(kind_of_stream(stream)) or (scrubber.private and is_cover(stream)):
             continue
         elif is_cover(stream) and kind.reader in ("matroska", "ogg"):
             covers.append(cast(av.VideoStream, stream))

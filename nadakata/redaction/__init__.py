@@ -1,0 +1,1 @@
+"""Finding personal values in speech, such as card numbers, and putting tags in their place."""

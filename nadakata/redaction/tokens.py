@@ -1,0 +1,84 @@
+"""A conversation as one list of words and numerals, each with its place."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+
+from nadakata.redaction.vocabulary import DIGIT_NAMES, TAG
+
+_TOKEN = regex.compile(
+    rf"""
+      (?P<skipped> {TAG.pattern} | (?i:speaker|pembicara|channel)[ _]?\d+: )
+    | \d+ (?: [.,:/-] \d+ )*
+    | [\p{{Latin}}\p{{M}}]+ (?: ['’] \p{{Latin}}+ )*
+    | [$€£%@+] | \p{{L}}+
+    """,
+    regex.VERBOSE,
+)
+_SENTENCE_END = regex.compile(r"[.?!]\S*\s|\n")
+_MOST_SYLLABLES = 3
+
+
+class Utterance(NamedTuple):
+    """What one `speaker` said at a stretch. Any value tells speakers apart, and None is an unknown one."""
+
+    text: str
+    speaker: Hashable = None
+
+
+class Token(NamedTuple):
+    """A word in lower case, or a numeral in ASCII, at `start:end` of its `utterance`.
+
+    `gap` is what stands before it, which is a line break at the start of an utterance.
+    """
+
+    text: str
+    gap: str
+    utterance: int
+    start: int
+    end: int
+    sentence: int
+
+    @property
+    def is_numeral(self) -> bool:
+        return self.text[0].isdigit()
+
+    @property
+    def follows_closely(self) -> bool:
+        """Whether no punctuation parts it from the token before."""
+        return self.gap.strip(" \t\u00a0") in ("", "-")
+
+
+def tokenize(utterances: Sequence[Utterance]) -> list[Token]:
+    """The tokens of all the utterances. Tags and speakers' numbers are left out."""
+    tokens, sentence = [], 0
+    for index, (text, _) in enumerate(utterances):
+        done = None
+        for match in _TOKEN.finditer(text):
+            if not match["skipped"]:
+                gap = "\n" if done is None else text[done : match.start()]
+                sentence += gap != " " and bool(_SENTENCE_END.search(gap))
+                tokens.append(Token(_plain(match[0]), gap, index, *match.span(), sentence))
+                done = match.end()
+    return list(_with_whole_digits(tokens))
+
+
+def _plain(written: str) -> str:
+    if written.isascii():
+        return written.lower()
+    return "".join(str(int(one)) if one.isdecimal() else one for one in written.casefold().replace("’", "'"))
+
+
+def _with_whole_digits(tokens: Sequence[Token]) -> Iterator[Token]:
+    """Whisper writes a digit that is said slowly in syllables: "de la pan"."""
+    at = 0
+    while at < len(tokens):
+        token, size = tokens[at], 1
+        for count in range(2, _MOST_SYLLABLES + 1) if len(token.text) <= 4 else ():
+            own = tokens[at : at + count]
+            joined = "".join(one.text for one in own)
+            if len(joined) > 3 and joined in DIGIT_NAMES and all(one.follows_closely for one in own[1:]):
+                token, size = token._replace(text=joined, end=own[-1].end), len(own)
+        yield token
+        at += size
