@@ -9,7 +9,7 @@ import typer
 import nadakata
 from nadakata.cli import printing
 from nadakata.cli.evaluation import suggest_evaluating
-from nadakata.cli.options import SPEAKER_OPTIONS, Inputs, Out, Positive, with_shared_options
+from nadakata.cli.options import SPEAKER_OPTIONS, Inputs, Out, Positive, Redact, RedactList, with_shared_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,6 +63,8 @@ def score(
         str | None,
         typer.Option(metavar="MODEL", help="A text classifier for languages that a starter lacks."),
     ] = None,
+    redact: Redact = False,
+    listed: RedactList = None,
     **options: Any,
 ) -> None:
     """Score recordings or texts, with a trained model or with none."""
@@ -71,6 +73,8 @@ def score(
         "threshold": threshold,
         "unsure": unsure,
         "classifier": classifier,
+        "redact": redact,
+        "list": listed,
     }
     scores = nadakata.score(
         inputs,
@@ -138,9 +142,12 @@ def transcribe(
             help="A table, or .srt, .vtt, .TextGrid or .rttm; there {name} stands for each recording's name.",
         ),
     ] = None,
+    redact: Redact = False,
+    listed: RedactList = None,
     **options: Any,
 ) -> None:
     """Write down what is said."""
+    options |= {"redact": redact, "list": listed}
     shape: dict[str, Any] = {"words": words, "segments": segments, "align": align, "diarize": diarize}
     batches = nadakata.transcribe(inputs, out=out, stream=True, **shape, **options)
     printing.show_batches(batches, out, brief=lambda rows: rows.loc[:, :"error"])
@@ -168,11 +175,12 @@ def censor(
     inputs: Inputs,
     out: Annotated[str, _option("--out", "FILE", "The censored file, or a folder for many recordings.")],
     with_: Annotated[str, _option("--with", "SOUND", "mute, beep or chime.")] = "mute",
+    redact: Redact = False,
     words: Annotated[
         str | None, _option("--list", "FILE", "Your words and phrases, one a line, in place of the built-in.")
     ] = None,
     builtin: Annotated[
-        bool, _option("--builtin", None, "Use the built-in lists beside --list or --model.")
+        bool, _option("--builtin", None, "Use the built-in lists beside --list, --model or --redact.")
     ] = False,
     allow: Annotated[str | None, _option("--allow", "WORDS|FILE", "Words and phrases never to cut.")] = None,
     threshold: Annotated[
@@ -188,11 +196,12 @@ def censor(
     ] = False,
     **options: Any,
 ) -> None:
-    """Cover swear words, or your own list of words, with silence, a beep or a chime."""
+    """Cover swear words, your own list of words or personal values with silence, a beep or a chime."""
     table = nadakata.censor(
         inputs,
         out=out,
         with_=with_,
+        redact=redact,
         list=words,
         builtin=builtin,
         allow=allow,
