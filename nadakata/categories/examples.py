@@ -24,10 +24,12 @@ _RIDGE, _JOINT_RIDGE = 1.0, 0.3
 # A background sentence that is this like the examples may be one of them, and is left out.
 _LIKE_THE_EXAMPLES = 0.5
 # The log-odds rise with the fit. More examples give a higher fit to anything, so the bar rises with them.
-_SLOPE, _BAR, _BAR_AN_EXAMPLE = 32.0, 1.6, 2.5
-_RIVALRY = 30.0
+_SLOPE, _BAR_AN_EXAMPLE, _HIGHEST_BAR = 32.0, 3.3, 14.0
+_RIVALRY = 50.0
 # Each passage of a long call is one more chance of a false alarm.
-_USUAL_WORDS, _BAR_A_LENGTH = 20, 0.9
+_USUAL_WORDS, _BAR_A_LENGTH = 15, 0.9
+# A fragment lacks the context that may turn its meaning.
+FRAGMENT_PENALTY = 1.0
 _AT_ONCE = 1_024
 
 
@@ -64,7 +66,7 @@ class ExampleScorer:
             [_fit_alone(kernel, *some, ordinary) for some in zip(self._wanted, self._unwanted, strict=True)]
         )
         self._joint_weights = _fit_jointly(kernel, self._wanted)
-        self._bars = _BAR + _BAR_AN_EXAMPLE * np.log(list(map(len, wanted)))
+        self._bars = np.minimum(_BAR_AN_EXAMPLE * np.log1p(list(map(len, wanted))), _HIGHEST_BAR)
 
     def log_odds(self, passages: Sequence[str]) -> np.ndarray:
         """An array of shape (passages, categories). No passage's row depends on another passage."""
@@ -79,15 +81,15 @@ class ExampleScorer:
         joint = kernel @ self._joint_weights
         odds = _SLOPE * kernel @ self._weights - self._bars
         odds -= _RIVALRY * (joint.max(axis=1, keepdims=True) - joint)
-        # However well it fits, a passage that is nearer to a not_example than to any example is not found.
+        # The fit is smooth, and could not part a not_example from an example that is much like it.
         for column, (wanted, unwanted) in enumerate(zip(self._wanted, self._unwanted, strict=True)):
             if unwanted:
-                lead = kernel[:, wanted].max(axis=1) - kernel[:, unwanted].max(axis=1)
-                odds[:, column] = np.minimum(odds[:, column], 2 * _SLOPE * lead)
+                away = [(1 - kernel[:, some].max(axis=1)).clip(1e-3) for some in (wanted, unwanted)]
+                odds[:, column] -= _SLOPE * np.log(away[0] / away[1]).clip(0)
         return odds
 
     def _kernel(self, vectors: np.ndarray, counts: Counts) -> np.ndarray:
-        """How like each text is to each example and background sentence: 1 for itself, 0 for any other."""
+        """How like each text is to each example and background sentence: 1 for itself, 0 if unrelated."""
         # The exponential makes one close example count for more than several distant ones.
         meaning = np.expm1(_unit(vectors - self._centre) @ self._vectors.T) / np.expm1(1)
         spelling = (self._weighted(counts) @ self._ngrams).toarray()

@@ -10,10 +10,12 @@ from nadakata.core.transcript import Role, Segment, Transcript
 from nadakata.extraction.alignment import pieces_of
 from nadakata.text.passages import LONGEST_PASSAGE, passages, sentences
 
-_PAUSE_SECONDS = 2.0
+# A pause of so many seconds ends a clause, and an utterance.
+_BREATH_SECONDS, _PAUSE_SECONDS = 0.4, 2.0
 _WORDS_A_SECOND = 2.5
 # In words. An embedding is a mean, so the rest of a long sentence would drown a few telling words.
-_WINDOW, _LONGEST_UNDIVIDED, _SHORTEST_CLAUSE = 10, 14, 3
+_WINDOW, _LONGEST_UNDIVIDED, _SHORTEST_CLAUSE = 8, 14, 4
+_JOINING = frozenset({"but", "so", "because", "tapi", "tetapi", "jadi", "makanya", "karena", "soalnya"})
 _CONTEXT = 6
 
 
@@ -35,15 +37,19 @@ class Utterance:
     def text(self, part: slice) -> str:
         return " ".join("".join(self.words[part]).split())
 
-    def passages(self) -> list[slice]:
-        """Its sentences, the clauses and windows of the longer ones, and the whole if that is short."""
-        words = [word.strip() for word in self.words]
-        parts = [slice(0, len(words))] if len(words) <= LONGEST_PASSAGE else []
-        for sentence in sentences(words):
-            first, own = sentence.start, words[sentence]
-            inner = [*passages(own), *(_divided(own) if len(own) > _LONGEST_UNDIVIDED else ())]
-            parts += [slice(first + one.start, first + one.stop) for one in inner]
-        return [slice(*ends) for ends in dict.fromkeys((part.start, part.stop) for part in parts)]
+    def passages(self) -> dict[tuple[int, int], bool]:
+        """The first word and the end of each passage, and whether it is only a fragment of a sentence.
+
+        They are the whole if that is short, the sentences, their clauses, and windows of the long ones.
+        """
+        plain = [word.strip() for word in self.words]
+        found = {(0, len(plain)): False} if len(plain) <= LONGEST_PASSAGE else {}
+        for sentence in sentences(plain):
+            first, own = sentence.start, plain[sentence]
+            for parts, is_fragment in ((passages(own), False), (_fragments(own, self.times[sentence]), True)):
+                for part in parts:
+                    found.setdefault((first + part.start, first + part.stop), is_fragment)
+        return found
 
     def around(self, part: slice) -> slice:
         """`part` with a few words on each side, within its sentences."""
@@ -95,13 +101,20 @@ def _spaced(segment: Segment) -> Iterator[str]:
         yield written + " " * (found < 0 or text[at : at + 1].isspace())
 
 
-def _divided(words: Sequence[str]) -> Iterator[slice]:
-    """A long sentence's clauses, and windows of which each shares half with the next."""
-    commas = [at for at, word in enumerate(words[:-1], 1) if word.endswith((",", ";", "，"))]
-    for first, end in pairwise([0, *commas, len(words)]):
+def _fragments(said: Sequence[str], times: Sequence[tuple[float, float]]) -> Iterator[slice]:
+    """A sentence's clauses and, if it is long, windows of which each shares half with the next."""
+    breaks = [
+        at
+        for at in range(1, len(said))
+        if said[at - 1][-1:] in ",;，"
+        or said[at].lower() in _JOINING
+        or times[at][0] - times[at - 1][1] > _BREATH_SECONDS
+    ]
+    for first, end in pairwise([0, *breaks, len(said)]):
         if _SHORTEST_CLAUSE <= end - first <= _LONGEST_UNDIVIDED:
             yield slice(first, end)
-    spare = len(words) - _WINDOW
-    steps = math.ceil(2 * spare / _WINDOW)
-    for step in range(steps + 1):
-        yield slice(first := spare * step // steps, first + _WINDOW)
+    if len(said) > _LONGEST_UNDIVIDED:
+        spare = len(said) - _WINDOW
+        steps = math.ceil(2 * spare / _WINDOW)
+        firsts = (spare * step // steps for step in range(steps + 1))
+        yield from (slice(first, first + _WINDOW) for first in firsts)

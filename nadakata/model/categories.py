@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import islice
+from functools import cache, cached_property
+from itertools import compress, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from nadakata.categories.examples import ExampleScorer, length_penalty
+from nadakata.categories.examples import FRAGMENT_PENALTY, ExampleScorer, length_penalty
 from nadakata.categories.files import Category
 from nadakata.categories.phrases import PhraseFinder
 from nadakata.categories.utterances import Utterance, utterances_of
@@ -27,11 +27,29 @@ class Passage(NamedTuple):
 
     utterance: Utterance
     part: slice
+    is_fragment: bool = False
     is_phrase: bool = False
 
     @property
     def times(self) -> tuple[float, float]:
         return self.utterance.times[self.part.start][0], self.utterance.times[self.part.stop - 1][1]
+
+
+class Limits(NamedTuple):
+    """Who must say a category, and when."""
+
+    role: str | None
+    within_seconds: float | None
+    last_seconds: float | None
+
+    def allow(self, times: np.ndarray, roles: np.ndarray, start: float, end: float) -> np.ndarray:
+        """Which words or passages may count, in speech from `start` to `end`."""
+        counts = np.isin(roles, [self.role, "", "unknown"]) if self.role else np.ones(len(times), bool)
+        if self.within_seconds:
+            counts &= times[:, 0] <= start + self.within_seconds
+        if self.last_seconds:
+            counts &= times[:, 1] >= end - self.last_seconds
+        return counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +71,12 @@ class CategoryFinder:
         self.categories, self._extractor = categories, extractor
         self._phrases = PhraseFinder(categories)
         self._columns = {name: column for column, name in enumerate(categories)}
+        self._thresholds = np.array([one.threshold for one in categories.values()])
+        self._limited: dict[Limits, list[int]] = {}
+        for column, one in enumerate(categories.values()):
+            self._limited.setdefault(Limits(one.role, one.within_seconds, one.last_seconds), []).append(
+                column
+            )
         self._has_examples = any(one.examples for one in categories.values())
         if self._has_examples:  # A missing encoder is told now, and not after an hour of transcribing.
             extractor.checkpoints.named(MEANING.model or "")
@@ -79,7 +103,12 @@ class CategoryFinder:
             utterances_of(one.transcript, one.start or 0, one.end) if one.transcript else [] for one in rows
         ]
         compared = [
-            [Passage(one, part) for one in own if self._has_examples for part in one.passages()]
+            [
+                Passage(one, slice(*ends), is_fragment)
+                for one in own
+                if self._has_examples
+                for ends, is_fragment in one.passages().items()
+            ]
             for own in spoken
         ]
         texts = [one.utterance.text(one.part) for own in compared for one in own]
@@ -122,17 +151,20 @@ class CategoryFinder:
         role_of = dict(zip(utterances, roles, strict=True))
         passage_roles = np.array([role_of[one.utterance] for one in passages])
         word_roles = np.repeat(roles, [len(one.words) for one in utterances])
-        by_examples = dict(zip(self._examples.names, np.transpose(odds), strict=True)) if odds else {}
-        undecided, span = [], (row.start or 0.0, words[:, 1].max())
-        for (name, category), own in zip(self.categories.items(), scores.T, strict=True):
-            if name in by_examples:
-                searched = int(_may_count(category, words, word_roles, *span).sum())
-                own[: len(compared)] = expit(by_examples[name] - length_penalty(searched))
-            own *= _may_count(category, times, passage_roles, *span)
-            if category.role and own.max() >= category.threshold:
-                own *= passage_roles != "unknown"
-                undecided += [name] * bool(own.max() < category.threshold)
-        return Evidence(passages, scores, undecided)
+        span, penalties = (row.start or 0.0, words[:, 1].max()), np.zeros(len(self.categories))
+        counts = np.ones(scores.shape, bool)
+        for limits, columns in self._limited.items():
+            penalties[columns] = length_penalty(limits.allow(words, word_roles, *span).sum())
+            counts[:, columns] = limits.allow(times, passage_roles, *span)[:, None]
+        if odds:
+            columns = [self._columns[name] for name in self._examples.names]
+            fragments = FRAGMENT_PENALTY * np.array([[one.is_fragment] for one in compared])
+            scores[: len(compared), columns] = expit(np.array(odds) - fragments - penalties[columns])
+        scores *= counts
+        by_anyone = scores.max(axis=0) >= self._thresholds
+        scores *= ~np.outer(passage_roles == "unknown", [bool(one.role) for one in self.categories.values()])
+        undecided = by_anyone & (scores.max(axis=0) < self._thresholds)
+        return Evidence(passages, scores, list(compress(self.categories, undecided)))
 
     def _with_findings(self, prediction: Prediction, evidence: Evidence) -> Prediction:
         if prediction.error:
@@ -157,26 +189,17 @@ class CategoryFinder:
         self, evidence: Evidence, among: np.ndarray, where: Prediction, *, is_whole: bool
     ) -> Iterator[Finding]:
         """Each category's best passage `among` those of a row or a segment. Of equals, the first said."""
-        scores = evidence.scores[among]
-        for (name, category), own in zip(self.categories.items(), scores.T, strict=True):
-            if name in evidence.undecided:
-                continue
-            score = float(own.max(initial=0))
-            quoted = _quoted(evidence.passages[among[own.argmax()]], where) if score else ()
-            is_required = is_whole and category.required
-            yield Finding("category", name, score, score >= category.threshold, *quoted, required=is_required)
-
-
-def _may_count(
-    category: Category, times: np.ndarray, roles: np.ndarray, start: float, end: float
-) -> np.ndarray:
-    """Which words or passages keep to a category's role and time limit, in speech from `start` to `end`."""
-    counts = np.isin(roles, [category.role, "", "unknown"]) if category.role else np.ones(len(times), bool)
-    if category.within_seconds:
-        counts &= times[:, 0] <= start + category.within_seconds
-    if category.last_seconds:
-        counts &= times[:, 1] >= end - category.last_seconds
-    return counts
+        scores, quoted = (
+            evidence.scores[among],
+            cache(lambda at: _quoted(evidence.passages[among[at]], where)),
+        )
+        best = scores.argmax(axis=0).tolist() if len(among) else repeat(0)
+        highest = scores.max(axis=0, initial=0).tolist()
+        for (name, category), score, at in zip(self.categories.items(), highest, best, strict=False):
+            if name not in evidence.undecided:
+                found, is_required = score >= category.threshold, is_whole and category.required
+                shown = quoted(at) if score else (None,) * 4
+                yield Finding("category", name, score, found, *shown, required=is_required)
 
 
 def _quoted(passage: Passage, where: Prediction) -> tuple[str, float | None, float | None, int | None]:
