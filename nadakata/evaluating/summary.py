@@ -67,7 +67,7 @@ class Evaluated:
     def tested(self) -> TestedRows:
         """The `scored` rows."""
         own, target = np.flatnonzero(self.scored), self.model.target
-        targets = target.encode([self.rows[index] for index in own])
+        targets = target.encode([self.rows[index] for index in own.tolist()])
         return TestedRows(
             target, list(self.model.predictor.branches), targets, self.groups[own], self.scores.take(own)
         )

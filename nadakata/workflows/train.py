@@ -109,7 +109,7 @@ def make_model(
     learnt = np.flatnonzero(data.trained)
     record = TunedOn.of(
         [rows[place] for place in data.indices[learnt]],
-        [data.clips[place] for place in learnt],
+        [data.clips[place] for place in learnt.tolist()],
         signatures=None if data.signatures is None else data.signatures[learnt],
     )
     model.training = TrainingRecord(
