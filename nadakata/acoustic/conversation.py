@@ -3,16 +3,17 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import inf, nan
 from statistics import median
 from typing import NamedTuple
 
-from nadakata.core.transcript import Speaker, Transcript
+from nadakata.core.transcript import Speaker, Transcript, Turn
 
 VERSION = 1
 
+TURN_PAUSE_SECONDS = 0.5
 # A shorter turn interrupts nobody. If the other side talks on around it, it is a backchannel, like "uh-huh".
 _SHORT_TURN_SECONDS = 1.0
 _BACKCHANNEL_PAUSE_SECONDS = 1.5
@@ -50,8 +51,8 @@ Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Side:
-    """One party to a call: its `speakers`, when any of them talks, and its `figures` by name."""
+class Party:
+    """One side of a call: its `speakers`, when any of them talks, and its `figures` by name."""
 
     speakers: tuple[Speaker, ...]
     talk: Sequence[Interval]
@@ -70,12 +71,12 @@ class CallFigures:
     A figure that cannot be measured is NaN.
     """
 
-    sides: tuple[Side, ...]
+    sides: tuple[Party, ...]
     figures: Mapping[str, float]
 
     def columns(self) -> dict[str, float]:
         """A value for each of `DESCRIPTIONS`. Without roles, the two sides that talk most go by number."""
-        named: dict[str, Side | None] = {side.role: side for side in self.sides if side.role}
+        named: dict[str, Party | None] = {side.role: side for side in self.sides if side.role}
         if not named:
             most = sorted(self.sides, key=lambda side: -side.figures["talk_time_s"])[:2]
             named = dict.fromkeys(["side1", "side2"])
@@ -127,7 +128,7 @@ def measure_call(transcript: Transcript, start: float, end: float) -> CallFigure
             "answer_delay_s": median(taking[at].delays or [nan]),
             "interruptions": taking[at].interruptions,
         }
-        sides.append(Side(party, talk[at], figures))
+        sides.append(Party(party, talk[at], figures))
     anyone, duration = merged(part for own in talk for part in own), end - start
     silences = [after[0] - before[1] for before, after in pairwise([(start, start), *anyone, (end, end)])]
     changes = sum(one.changes for one in taking)
@@ -142,6 +143,26 @@ def measure_call(transcript: Transcript, start: float, end: float) -> CallFigure
         "interruptions": sum(one.interruptions for one in taking),
     }
     return CallFigures(tuple(sides), whole)
+
+
+def by_channel(transcript: Transcript) -> Transcript:
+    """A transcript that was not diarised, with each channel as a speaker. Its timed words give the turns."""
+    segments = [replace(one, speaker=one.channel) for one in transcript.segments if one.channel]
+    turns = [
+        Turn(channel, start, end, channel)
+        for channel in {one.channel for one in segments if one.channel}
+        for start, end in merged(
+            (
+                (word.start, word.end)
+                for one in segments
+                if one.channel == channel
+                for word in one.words or [one]
+            ),
+            TURN_PAUSE_SECONDS,
+        )
+    ]
+    speakers = tuple(Speaker(channel, channel) for channel in sorted({turn.speaker for turn in turns}))
+    return replace(transcript, segments=tuple(segments), turns=tuple(turns), speakers=speakers)
 
 
 def merged(intervals: Iterable[Interval], pause: float = 0.0) -> list[Interval]:

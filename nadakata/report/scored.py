@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from nadakata.acoustic.conversation import CallFigures, by_channel, measure_call
 from nadakata.core.row import Row, Span
 from nadakata.core.target import Target
 from nadakata.io.tables.manifest import Manifest
@@ -20,7 +21,8 @@ class ScoredSegment:
 
     `span` is the segment's audio, and None for a text. `score` is the probability of the positive class, or
     without one that of the likeliest class, or the predicted number. `rises` says whether what spoke for the
-    segment's verdict raised that score. `warnings` are those of its row.
+    segment's verdict raised that score. `warnings` are those of its row, and so is `call`, where the
+    row's sides are told apart.
     """
 
     prediction: Prediction
@@ -28,6 +30,7 @@ class ScoredSegment:
     score: float | None
     rises: bool = True
     warnings: tuple[str, ...] = ()
+    call: CallFigures | None = None
 
     @property
     def attributions(self) -> Mapping[str, float]:
@@ -73,10 +76,20 @@ class ScoredRows:
 
 def scored_segments(row: Row, prediction: Prediction, model: Model) -> list[ScoredSegment]:
     """The segments of a row's prediction, as the review page shows them."""
-    segments = []
+    segments, call = [], _call_figures(prediction)
     for one in prediction.segments:
         span = row.span
         if span and prediction.is_long:
             span = replace(span, channel=one.channel, start=one.start or 0.0, end=one.end)
-        segments.append(ScoredSegment(one, span, *model.score_of(one), prediction.warnings))
+        segments.append(ScoredSegment(one, span, *model.score_of(one), prediction.warnings, call))
     return segments
+
+
+def _call_figures(prediction: Prediction) -> CallFigures | None:
+    """How the call went, if it was diarised or has speech on two channels. One channel is not the call."""
+    said, start, end = prediction.transcript, prediction.start, prediction.end
+    if said is None or start is None or end is None:
+        return None
+    call = measure_call(said if said.speakers else by_channel(said), start, end)
+    is_mono = any(one.channel is None for side in call.sides for one in side.speakers)
+    return call if is_mono or len(call.sides) > 1 else None

@@ -38,7 +38,7 @@ from nadakata.report.scored import ScoredRows
 # They share one scope, in which a constant must come before the code that runs at once and reads it.
 _SCRIPTS = (
     "dom data reviews review_file manifest player search filters findings list words time_plot "
-    "contours timeline detail labelling moving groups keys main"
+    "contours sides timeline detail labelling moving groups keys main"
 )
 
 
@@ -119,6 +119,7 @@ def _page(
         **_score_scale(target, [row["score"] for row in rows]),
         "branches": list(scored.branches),
         "outcomes": [one._asdict() | {"label": one.label} for one in scored.outcomes],
+        "role": settings.side,
         "agitated": AGITATED,
         "contours": SCALE,
         "columns": columns.names,

@@ -26,12 +26,24 @@ from nadakata.report.findings import outcomes_of
 from nadakata.report.group_rates import row_names, row_scores
 from nadakata.report.review.audio import PageAudio
 from nadakata.report.review.findings import finding_details
+from nadakata.report.review.sides import call_details, side_index
 from nadakata.report.review.timelines import SegmentTimeline, Timelines
 from nadakata.report.scored import ScoredRows, ScoredSegment
 
 # The page writes these from what the cells were read to mean, so that no option is needed to train on them.
-_REWRITTEN = ("file", "start", "end", "channel", "label", "speaker", "language", "split", "text")
-MANIFEST_HEADERS = (*_REWRITTEN, "review", "review_note")
+_REWRITTEN = (
+    "file",
+    "start",
+    "end",
+    "channel",
+    "label",
+    "speaker",
+    "language",
+    "split",
+    "text",
+    "agent_channel",
+)
+MANIFEST_HEADERS = (*_REWRITTEN, "agent_at", "role", "review", "review_note")
 
 
 Record = dict[str, Any]
@@ -113,6 +125,7 @@ def row_details(scored: ScoredRows, timelines: Timelines, sounds: PageAudio) -> 
     for index, (row, segments, result) in enumerate(_each_row(scored)):
         own = [_segment(one, timelines.of(one), scored.target) for one in segments]
         audio, long = sounds.players.get(index), len(segments) > 1
+        call = segments[0].call if segments else None
         notes = [
             *(warning for segment in segments for warning in segment.warnings),
             sounds.faults.get(index),
@@ -128,6 +141,7 @@ def row_details(scored: ScoredRows, timelines: Timelines, sounds: PageAudio) -> 
             "reasons": cell_text(result["reasons"]),
             "notes": list(dict.fromkeys(filter(None, notes))),
             "stretches": own,
+            "call": call and row.span and call_details(call, row.span.start),
             **finding_details(scored.findings_of(index), segments, scored.outcomes),
         }
 
@@ -143,6 +157,7 @@ def _segment(segment: ScoredSegment, timeline: SegmentTimeline, target: Target) 
         "start": time(span.start) if span else None,
         "end": time(segment.end) if span else None,
         "channel": span.channel if span else None,
+        "side": side_index(segment.call, prediction),
         "language": transcript.language if transcript else None,
         "score": number(segment.score),
         "verdict": prediction.predicted if target.classes else None,
@@ -223,14 +238,18 @@ def _branch_scores(scored: ScoredRows, result: Mapping[Any, Any]) -> list[float 
 def _manifest_fields(row: Row, segments: Sequence[ScoredSegment]) -> Record:
     """A row's cells in the exported manifest. Paths are absolute, since the browser chooses its folder.
 
-    A short row keeps the words that were judged. A long one is transcribed again, with the words' times.
+    A short row keeps the words that were judged. A long or diarised one is transcribed again.
     """
     transcript = segments[0].prediction.transcript if len(segments) == 1 else None
+    if transcript and transcript.speakers:  # Its words may be only one side's.
+        transcript = None
     fields: Record = {
         "speaker": row.speaker,
         "language": row.language or (transcript.language if transcript else None),
         "split": row.split,
         "text": transcript.text if transcript else row.text,
+        "agent_channel": row.parties.agent_channel,
+        "role": row.parties.role,
     }
     if span := row.span:
         source = span.source

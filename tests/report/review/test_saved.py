@@ -1,4 +1,4 @@
-"""A review file that an earlier version's page saved. It is never made again."""
+"""Review files that earlier versions' pages saved. They are never made again."""
 
 import json
 
@@ -6,6 +6,7 @@ import pandas as pd
 
 import nadakata
 from tests.conftest import ROOT
+from tests.made_up_scores import made_up
 
 FORMATS = ROOT / "tests" / "formats"
 
@@ -31,4 +32,17 @@ def test_a_saved_review_file_finds_all_its_rows_on_a_new_page(visit, saved, tmp_
     assert new.keys() == old.keys()
     for key, entry in old.items():
         assert (new[key]["label"], new[key]["note"]) == (entry["label"], entry["note"])
-        assert new[key]["edits"] == {"label": [entry["at"]], "note": [entry["at"]] * bool(entry["note"])}
+        edits = {"label": [entry["at"]], "note": [entry["at"]] * bool(entry["note"]), "agent": []}
+        assert new[key]["edits"] == edits
+
+
+def test_a_file_from_before_roles_keeps_its_labels_notes_and_removals(show, saved):
+    folder = FORMATS / "review-v2"
+    page = show(made_up(folder / "rows.csv", [0.9, 0.5, 0.1]))
+    page.set_input_files("#review-file", folder / "page.review.json")
+    page.wait_for_selector("#message:text-is('Loaded 3 reviews from page.review.json.')")
+    old, new = (
+        json.loads(file.read_text(encoding="utf-8"))["reviews"]
+        for file in (folder / "page.review.json", saved(page, "#save"))
+    )
+    assert new == [entry | {"agent": None, "edits": entry["edits"] | {"agent": []}} for entry in old]

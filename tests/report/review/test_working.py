@@ -128,10 +128,10 @@ def test_a_review_file_carries_the_work_to_another_page(show, texts, saved, tmp_
     assert "1 of recordings that are not on this page; 1 older" in other.inner_text("#message")
     assert labels(saved(other, "#export")) == {TEXTS[0]: "toxic", TEXTS[2]: "toxic"}
     content = json.loads(file.read_text())
-    assert content["format_version"] == 2
+    assert content["format_version"] == 3
     for text, complaint in [
         (file.read_text()[:-20], "not a review file"),
-        (json.dumps(content | {"format_version": 3}), "format version 3"),
+        (json.dumps(content | {"format_version": 4}), "format version 4"),
         (json.dumps(content | {"reviews": [{"key": 1}]}), "it is damaged"),
     ]:
         other.set_input_files("#review-file", {"name": "x.json", "mimeType": "", "buffer": text.encode()})

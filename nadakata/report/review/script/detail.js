@@ -28,7 +28,9 @@ function drawDetail() {
       details(row).reasons &&
       html("p", { class: "callout" }, details(row).reasons),
     notes.map((note) => html("p", { class: "callout" }, note)),
-    isCall(row) && [html("div", { id: "timeline" }), html("div", { id: "stretch-bar" })],
+    (isCall(row) || details(row).call) && html("div", { id: "timeline" }),
+    details(row).call && html("div", { id: "sides" }),
+    isCall(row) && html("div", { id: "stretch-bar" }),
     html("p", { id: "said", dir: "auto" }),
     html("div", { id: "contours" }),
     findingsPane(row),
@@ -45,7 +47,7 @@ function drawDetail() {
 const STRETCH_BOXES = {
   "stretch-bar": {
     content: (row, stretch) => stretchBar(stretch),
-    bulk: (stretch) => [whereIs(stretch), stretch.verdict, labelOf(stretch)].join("").length,
+    bulk: (stretch) => [whereIs(stretch, current.row), stretch.verdict, labelOf(stretch)].join("").length,
   },
   said: {
     content(row, stretch) {

@@ -52,6 +52,7 @@ const LABEL_KEYS = {
   enter: (shift) => confirmLabel(targetOf(shift), { goOn: true }),
   backspace: removeLabel,
   delete: removeLabel,
+  x: swapRoles,
 };
 
 /** By the key's place, since Shift turns a digit into a sign. */

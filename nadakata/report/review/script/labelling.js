@@ -2,7 +2,7 @@
 
 const KEYED_CLASSES = 9;
 
-const nameOf = (row, item) => (item === row ? row.name : `${row.name} at ${whereIs(item)}`);
+const nameOf = (row, item) => (item === row ? row.name : `${row.name} at ${whereIs(item, row)}`);
 
 /** What a label is given to: the row in view or, if that is asked for, the stretch that the analyst means. */
 function targetOf(onStretch) {
@@ -131,7 +131,7 @@ function stretchBar(stretch) {
     html(
       "h3",
       {},
-      whereIs(stretch),
+      whereIs(stretch, current.row),
       verdictChip(stretch),
       html("span", { class: "figure" }, figure(stretch.score)),
       agitation &&
@@ -171,5 +171,6 @@ function showReviews() {
   if (document.activeElement !== $("note") || $("note").value === $("note").defaultValue)
     $("note").value = $("note").defaultValue = noteOf(row);
   if (isCall(row)) fill($("stretch-bar"), stretchBar(stretch));
+  showSides(row);
   markStretches();
 }

@@ -20,16 +20,26 @@ function manifestRecords() {
     records.push({
       ...Object.fromEntries(job.kept.map(([header, column]) => [header, row.cells[column]])),
       ...details(row).fields,
+      ...(chosenAgent(row) && {
+        agent_channel: null,
+        agent_at: null,
+        role: null,
+        ...chosenAgent(row).asAgent,
+      }),
       ...fields,
-      review: outcome(item) ?? "given",
+      review: outcome(item) ?? (fields.label == null ? "roles" : "given"),
       review_note: noteOf(row),
     });
   for (const row of rows.filter((one) => one.usable)) {
     const label = labelOf(row) ?? row.given;
-    if (label != null) add(row, row, { label });
+    if (label != null || chosenAgent(row)) add(row, row, { label });
     for (const stretch of byRow.get(row) ?? []) {
       const { start, end, channel, language } = stretch,
+        side = sideOf(row, stretch),
         own = { start, end, channel, language };
+      // A few seconds of one voice cannot show whose it is, so the line says it.
+      if (side && roleOf(row, side))
+        Object.assign(own, { role: roleOf(row, side), agent_channel: null, agent_at: null });
       add(row, stretch, { ...own, label: labelOf(stretch), text: textOf(stretch) });
     }
   }
@@ -40,7 +50,9 @@ function manifestRecords() {
 function notesLeftOut() {
   const byRow = labelledStretches();
   return rows.filter(
-    (row) => noteOf(row) && !(row.usable && (row.given != null || labelledIn(row, byRow).length)),
+    (row) =>
+      noteOf(row) &&
+      !(row.usable && (row.given != null || labelledIn(row, byRow).length || chosenAgent(row))),
   ).length;
 }
 
@@ -56,14 +68,20 @@ function exportManifest() {
   const lines = [titles, ...records.map((record) => headers.map((header) => record[header]))];
   const name = `${job.name}.manifest.csv`;
   download(name, lines.map((cells) => cells.map(csvCell).join(",") + "\n").join(""), "text/csv");
-  const given = records.filter((record) => record.review === "given").length;
+  const [given, roles] = ["given", "roles"].map(
+    (kind) => records.filter(({ review }) => review === kind).length,
+  );
+  const swapped = rows.filter(chosenAgent).length;
   const notes = notesLeftOut();
   const word = /^[\w.][\w.-]*$/.test(name) ? name : "FILE.csv";
+  const training = `train ${word} --out model${job.classes ? "" : " --task regression"}`;
+  const role = job.role ? ` --role ${job.role}` : records.length > roles ? "" : " --role agent";
   say(
-    `Exported ${count(records.length - given, "reviewed label")}`,
+    `Exported ${count(records.length - given - roles, "reviewed label")}`,
     given > 0 && ` and ${count(given, "label")} that came with the recordings`,
+    swapped > 0 && `, with the roles that you set in ${count(swapped, "call")}`,
     notes > 0 && `. Left out, for want of a label: ${count(notes, "note")}, which Save keeps`,
     ". Next: ",
-    html("code", {}, `nadakata train ${word} --out model${job.classes ? "" : " --task regression"}`),
+    html("code", {}, `nadakata ${records.length > roles ? training : `score ${word}`}${role}`),
   );
 }

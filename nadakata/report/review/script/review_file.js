@@ -1,7 +1,7 @@
 // The review as a file, to keep, to carry to another computer, or to join with a colleague's.
 
 const REVIEW_FORMAT = "nadakata-review",
-  REVIEW_VERSION = 2;
+  REVIEW_VERSION = 3;
 const CLASHES_IN_MESSAGE = 2,
   QUOTED_LENGTH = 40;
 
@@ -31,17 +31,28 @@ function parseReviewFile(text) {
   }
   if (content?.format !== REVIEW_FORMAT) throw new Error("it is not a review file, or it is damaged");
   const version = content.format_version;
-  if (version !== 1 && version !== REVIEW_VERSION) {
+  if (![1, 2, REVIEW_VERSION].includes(version)) {
     throw new Error(`it has format version ${version}, and this page reads up to ${REVIEW_VERSION}`);
   }
   const isText = (value) => typeof value === "string";
   const areTimes = (times) => Array.isArray(times) && times.every((time) => isText(time) && Date.parse(time));
+  const fields = FIELDS.filter((field) => version > 2 || field !== "agent");
   const isSound = (entry) =>
     [entry?.key, entry?.note].every(isText) &&
-    (entry.label === null || isText(entry.label)) &&
-    (version === 1 ? areTimes([entry.at]) : FIELDS.every((field) => areTimes(entry.edits?.[field])));
+    [entry.label, entry.agent ?? null].every((value) => value === null || isText(value)) &&
+    (version === 1 ? areTimes([entry.at]) : fields.every((field) => areTimes(entry.edits?.[field])));
   if (!Array.isArray(content.reviews) || !content.reviews.every(isSound)) throw new Error("it is damaged");
-  return content.reviews.map((entry) => (version === 1 ? { key: entry.key, ...migrated(entry) } : entry));
+  return content.reviews.map((entry) => {
+    const { label, note, agent, edits } = version === 1 ? migrated(entry) : entry;
+    const known = Object.fromEntries(fields.map((field) => [field, edits[field]]));
+    return completed({
+      key: entry.key,
+      label,
+      note,
+      agent: version > 2 ? (agent ?? null) : null,
+      edits: known,
+    });
+  });
 }
 
 const isEmpty = ({ field, value }) => value === BLANK[field];
@@ -56,7 +67,7 @@ function prevails(theirs, ours) {
   return isEmpty(theirs) !== isEmpty(ours) ? isEmpty(ours) : Date.parse(their) > Date.parse(our);
 }
 
-/** Merges labels and notes each by itself, and tells of every value that gave way to another. */
+/** Merges labels, notes and roles each by itself, and tells of every value that gave way to another. */
 async function loadReviewFile(file) {
   let entries;
   try {
@@ -69,9 +80,11 @@ async function loadReviewFile(file) {
   const offered = here
     .flatMap((entry) => FIELDS.map((field) => fieldOf(entry.key, field, entry)))
     .filter(isTouched);
-  const valid = offered.filter(
-    (theirs) => theirs.field === "note" || isEmpty(theirs) || isLabel(theirs.value),
-  );
+  const isSide = ({ key, value }) =>
+    rowsByKey.has(key) && sidesOf(itemOf(key)).some(({ name }) => name === value);
+  const fits = { label: ({ value }) => isLabel(value), note: () => true, agent: isSide };
+  const valid = offered.filter((theirs) => isEmpty(theirs) || fits[theirs.field](theirs));
+  const unfit = (field) => offered.filter((one) => one.field === field && !isEmpty(one) && !fits[field](one));
   const pairs = valid.map((theirs) => {
     const ours = fieldOf(theirs.key, theirs.field);
     return { ours, theirs, taken: prevails(theirs, ours) };
@@ -89,7 +102,8 @@ async function loadReviewFile(file) {
   const removals = kept.filter(({ theirs }) => isEmpty(theirs)).length;
   const left = [
     [entries.length - here.length, "of recordings that are not on this page"],
-    [offered.length - valid.length, "with a label that this model does not have"],
+    [unfit("label").length, "with a label that this model does not have"],
+    [unfit("agent").length, "with roles for sides that this page does not tell apart"],
     [kept.length - removals, "older than the review here"],
     [removals, "that would remove what was given here"],
   ].filter(([number]) => number);

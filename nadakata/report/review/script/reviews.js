@@ -1,13 +1,14 @@
 // The analyst's labels and notes. Each is stored by itself under its row's key, so that two tabs of one page
 // do not overwrite each other, and a page that is written again keeps the work on the rows that it still has.
 //
-// A review is { label, note, edits }. For each of the two fields, `edits` lists the times of the edits that led
-// to its value, the latest last. So a field that was never filled differs from one that was emptied.
+// A review is { label, note, agent, edits }, where `agent` names the side that the analyst made the agent. For
+// each of the three fields, `edits` lists the times of the edits that led to its value, the latest last. So a
+// field that was never filled differs from one that was emptied.
 
 const STORED = `nadakata-review-2:${job.id}:`,
   STORED_V1 = `nadakata-review-1:${job.id}:`;
-const BLANK = { label: null, note: "", edits: { label: [], note: [] } };
-const FIELDS = ["label", "note"];
+const BLANK = { label: null, note: "", agent: null, edits: { label: [], note: [], agent: [] } };
+const FIELDS = ["label", "note", "agent"];
 const reviews = new Map();
 const undone = [],
   done = [];
@@ -27,6 +28,9 @@ function migrated({ label, note, at }) {
   return { label, note, edits: { label: label === null ? [] : [at], note: note ? [at] : [] } };
 }
 
+/** Versions 1 and 2 had no roles. */
+const completed = (review) => ({ ...BLANK, ...review, edits: { ...BLANK.edits, ...review.edits } });
+
 function readStoredReviews() {
   reviews.clear();
   withStorage((storage) => {
@@ -34,8 +38,8 @@ function readStoredReviews() {
       Object.keys(storage)
         .filter((name) => name.startsWith(prefix))
         .map((name) => [name.slice(prefix.length), JSON.parse(storage.getItem(name))]);
-    for (const [key, review] of read(STORED_V1)) reviews.set(key, migrated(review));
-    for (const [key, review] of read(STORED)) reviews.set(key, review);
+    for (const [key, review] of read(STORED_V1)) reviews.set(key, completed(migrated(review)));
+    for (const [key, review] of read(STORED)) reviews.set(key, completed(review));
   });
 }
 
