@@ -9,7 +9,16 @@ import typer
 import nadakata
 from nadakata.cli import printing
 from nadakata.cli.evaluation import suggest_evaluating
-from nadakata.cli.options import SPEAKER_OPTIONS, Inputs, Out, Positive, Redact, RedactList, with_shared_options
+from nadakata.cli.options import (
+    ROLE_OPTIONS,
+    SPEAKER_OPTIONS,
+    Inputs,
+    Out,
+    Positive,
+    Redact,
+    RedactList,
+    with_shared_options,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +32,7 @@ _SETS = (
 _PREPARE = "Prepare the audio first: '{rate=8000, reduce_noise=true, trim=true, seconds=4}'."
 
 
-@with_shared_options()
+@with_shared_options(roles=ROLE_OPTIONS)
 def score(
     inputs: Inputs,
     model: Annotated[
@@ -41,6 +50,9 @@ def score(
     ] = None,
     segments: Annotated[
         bool, typer.Option("--segments", help="A row a stretch of each long recording.")
+    ] = False,
+    diarize: Annotated[
+        bool, typer.Option("--diarize", help="Score each speaker's turns apart, and say who spoke.")
     ] = False,
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Rank this column's groups by their flagged rate.")
@@ -82,6 +94,7 @@ def score(
         out=out,
         report=report,
         segments=segments,
+        diarize=diarize,
         by=by,
         categories=categories,
         stream=True,
@@ -91,7 +104,10 @@ def score(
     if report:
         printing.say(f"Open {report} to hear and review the results.")
     if by is None:
-        where = [options["file_column"] or "file", *(["start", "end", "channel"] if segments else [])]
+        where = [
+            options["file_column"] or "file",
+            *(["start", "end", "channel", "speaker", "role"] if segments else []),
+        ]
         brief = partial(_brief, where)
         printing.show_batches(
             scores, out, brief=partial(_with_found, brief, categories) if categories else brief
@@ -128,7 +144,7 @@ def _brief(where: list[str], scores: "pd.DataFrame") -> "pd.DataFrame":
     return printing.with_columns(scores, [*where, "text", "predicted", *chances, "agitation", "reasons"])
 
 
-@with_shared_options(but=("retranscribe",))
+@with_shared_options(but=("retranscribe",), roles=ROLE_OPTIONS)
 def transcribe(
     inputs: Inputs,
     words: Annotated[bool, typer.Option("--words", help="A row a word, with its times.")] = False,
@@ -153,7 +169,7 @@ def transcribe(
     printing.show_batches(batches, out, brief=lambda rows: rows.loc[:, :"error"])
 
 
-@with_shared_options()
+@with_shared_options(roles=ROLE_OPTIONS)
 def features(
     inputs: Inputs,
     sets: Annotated[list[str], typer.Option("--set", metavar="NAME", help=_SETS)],

@@ -85,7 +85,7 @@ def _show_findings(account: "Account", console: Console, out: str | None) -> Non
         )
 
 
-@with_shared_options()
+@with_shared_options(roles=("role", "agent_channel"))
 def train(
     manifests: Manifests,
     out: Annotated[str, typer.Option(metavar="DIR", help="The folder for the model and its report.")],
@@ -124,7 +124,7 @@ def train(
     printing.exit_if_rows_failed(model.predictions)
 
 
-@with_shared_options()
+@with_shared_options(roles=("role", "agent_channel"))
 def compare(
     manifests: Manifests,
     recipe: Annotated[
@@ -195,7 +195,7 @@ def _show_comparison(figures: dict[str, Any], out: str) -> None:
     tell(finding(figures), sources_finding(figures), figures["statement"], *figures["notes"], last)
 
 
-@with_shared_options()
+@with_shared_options(roles=("role", "agent_channel"))
 def tune(
     manifests: Manifests,
     out: Annotated[
@@ -229,7 +229,7 @@ def tune(
     printing.exit_if_rows_failed(tuned.model.predictions)
 
 
-@with_shared_options()
+@with_shared_options(roles=("role", "agent_channel"))
 def rank(
     manifests: Manifests,
     out: Annotated[str, typer.Option(metavar="DIR", help="The folder for the tables and the report.")],

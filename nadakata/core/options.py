@@ -64,6 +64,7 @@ class ScoreKeywords(RedactKeywords, total=False):
     out: str | Path | None
     report: str | Path | None
     segments: bool
+    diarize: bool
     by: str | None
     categories: str | Path | Mapping[str, Mapping[str, Any]] | None
     positive: str | None
@@ -141,3 +142,11 @@ class Options:
     def side(self) -> Side | None:
         """The one side of a call that was asked for, if any."""
         return None if self.role == "all" else self.role
+
+    @property
+    def implies_speakers(self) -> bool:
+        """Whether any option is given that only a diarised recording has a use for."""
+        asr, sheet = self.asr, self.sheet
+        return any(
+            [asr.speakers, asr.speaker_model, sheet.rttm, sheet.agent_channel, sheet.agent_column, self.side]
+        )

@@ -129,6 +129,18 @@ class Transcript:
             return f"speaker {label}" if label.isdecimal() else label
         return f"channel {segment.channel}" if segment.channel else None
 
+    @property
+    def speaker(self) -> int | None:
+        """The one who said all of it, if that is known."""
+        numbers = {segment.speaker for segment in self.segments}
+        return numbers.pop() if len(numbers) == 1 else None
+
+    @property
+    def role(self) -> Role | None:
+        """The role of all who speak in it, if they have one."""
+        roles = {segment.role for segment in self.segments}
+        return roles.pop() if len(roles) == 1 else None
+
     @classmethod
     def from_segments(cls, segments: Iterable[Segment]) -> Self:
         """The segments in order of time, on whichever channel. The language is the one spoken longest."""

@@ -14,10 +14,11 @@ from nadakata.core.options import AsrOptions, Options
 from nadakata.core.row import Row
 from nadakata.extraction.alignment import MISFIT, Reference, check_aligned, locate_words
 from nadakata.extraction.batches import Clips, extract_here, in_batches
+from nadakata.extraction.by_speaker import narrow_to_side, split_by_speaker
 from nadakata.extraction.distributed import extract_on, pool_for
 from nadakata.extraction.long_calls import SplitRow, split_row
 from nadakata.extraction.plan import Plan
-from nadakata.extraction.request import ExtractionRequest, Segmentation, shared_request
+from nadakata.extraction.request import ExtractionRequest, shared_request
 from nadakata.extraction.workload import StatedLength, in_groups, stated_length_of
 from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks, resident_networks
@@ -66,11 +67,14 @@ class Extractor:
 
         A row that a request cuts up is transcribed whole, and its timed words are shared among the segments.
         """
-        shared, rules = shared_request(requests), [one.segmentation for one in requests]
+        shared = shared_request(requests)
+        narrowing = next((one for one in requests if one.needs_both_sides), shared)
         alike = [one for one in requests if one.telephone == shared.telephone]
         joint = replace(shared, features=frozenset().union(*(one.features for one in alike)))
-        for group in in_groups(rows, self.networks, stated_length_of):
-            own, longs = [row for row, _ in group], [_long_rows(group, rule) for rule in rules]
+        for group in in_groups(
+            (narrow_to_side(row, narrowing) for row in rows), self.networks, stated_length_of
+        ):
+            own, longs = [row for row, _ in group], [_long_rows(group, one) for one in requests]
             timed = self._time_words(own, set().union(*longs), shared)
             # One pass gives the other rows' words, and the features of all that use the same band.
             rest = [index for index in range(len(own)) if index not in timed]
@@ -118,11 +122,11 @@ class Extractor:
         def held_length(row: Row) -> StatedLength | None:
             """Other rows stream. These are gone through more than once, and held meanwhile."""
             is_aligned = bool(request.alignment and row.text)
-            length = stated_length_of(row) if rule or is_aligned else None
-            return length if length and (is_aligned or (rule and rule.applies(*length))) else None
+            length = stated_length_of(row) if rule or request.role or is_aligned else None
+            return length if length and (is_aligned or request.may_cut(*length)) else None
 
-        for group in in_groups(rows, self.networks, held_length):
-            own, long = [row for row, _ in group], _long_rows(group, rule)
+        for group in in_groups((narrow_to_side(row, request) for row in rows), self.networks, held_length):
+            own, long = [row for row, _ in group], _long_rows(group, request)
             splits = self._split(own, long, self._time_words(own, long, request), request)
             yield from self._extract_pieces(own, splits, request)
 
@@ -148,8 +152,14 @@ class Extractor:
         request: ExtractionRequest,
     ) -> dict[int, SplitRow]:
         def split(index: int) -> SplitRow | None:
-            rule = request.segmentation if index in long else None
-            return split_row(rows[index], timed.get(index), rule, request, self.cache)
+            rule, clip = request.segmentation if index in long else None, timed.get(index)
+            if (
+                clip
+                and request.diarization
+                and (request.role or (clip.transcript and clip.transcript.speakers))
+            ):
+                return split_by_speaker(rows[index], clip, request)
+            return split_row(rows[index], clip, rule, request, self.cache)
 
         if not (indices := sorted(long | timed.keys())):
             return {}
@@ -236,9 +246,9 @@ class Extractor:
             yield clip
 
 
-def _long_rows(group: Sequence[tuple[Row, StatedLength | None]], rule: Segmentation | None) -> set[int]:
-    """The places of the rows that the rule would cut, going by their headers."""
-    return {index for index, (_, length) in enumerate(group) if rule and length and rule.applies(*length)}
+def _long_rows(group: Sequence[tuple[Row, StatedLength | None]], request: ExtractionRequest) -> set[int]:
+    """The places of the rows that the request may cut, going by their headers."""
+    return {index for index, (_, length) in enumerate(group) if length and request.may_cut(*length)}
 
 
 def _narrowed(clip: ClipFeatures, row: Row, request: ExtractionRequest) -> ClipFeatures:

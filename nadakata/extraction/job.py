@@ -21,6 +21,7 @@ from nadakata.extraction.alignment import Reference
 from nadakata.extraction.plan import AudioSummary, Plan, from_bytes, to_bytes
 from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, FeatureSpec
 from nadakata.io.rttm import NamedTurn, read_turns
+from nadakata.roles.assignment import assign_roles
 
 UNWRITTEN = "speech was heard but could not be transcribed"
 
@@ -34,6 +35,8 @@ class Job:
     def __init__(self, row: Row, plan: Plan, reference: Reference | None = None) -> None:
         self.row, self.plan, self.reference, self.error = row, plan, reference, row.error
         self._given_turns: list[NamedTurn] = []
+        if plan.request.diarization:
+            self.error = self.error or row.parties.error
         try:
             self._keys = plan.keys(row) if plan.cache.enabled else dict.fromkeys(plan.wanted(row), "")
             if row.rttm and row.span and VOICE_TRACK in self._keys:
@@ -100,8 +103,13 @@ class Job:
 
     def _diarised(self, transcript: Transcript, track: NDArray[np.float32]) -> Transcript:
         if self._given_turns:
-            return apply_turns(transcript, track, self._given_turns)
-        return diarize(transcript, track, self.plan.options.speakers, self.plan.speaker_model.same_voice)
+            said = apply_turns(transcript, track, self._given_turns)
+        else:
+            said = diarize(transcript, track, self.plan.options.speakers, self.plan.speaker_model.same_voice)
+        span, parties = self.row.span, self.row.parties
+        # A role is no statement about a whole call, where it may be the job title of whoever made it.
+        is_part = span and (span.end or (span.channel and not self._known[AUDIO].is_shared))
+        return assign_roles(said, parties if is_part else replace(parties, role=None))
 
     def _transcript(self) -> Transcript | None:
         given, recognised = self.row.text, self._known.get(TRANSCRIPT)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from nadakata.acoustic.settings import (
     FeatureSettings,
@@ -20,6 +20,8 @@ from nadakata.acoustic.transforms.settings import AudioPreparation, Augmentation
 from nadakata.asr.recognizer import lower_depth
 from nadakata.core.errors import UsageError
 from nadakata.core.settings import Positive, Settings
+from nadakata.core.transcript import Side
+from nadakata.io.audio.content import MOST_SECONDS
 from nadakata.io.cache import cache_key
 from nadakata.io.languages import ANY_OTHER
 from nadakata.pretrained.checkpoint import Checkpoint
@@ -98,8 +100,8 @@ PROSODY, VOICE, MEANING = FeatureSpec(Prosody()), FeatureSpec(Voice()), FeatureS
 class Segmentation(Settings):
     """The rule for cutting a recording over `longest` seconds into segments of about `seconds`.
 
-    With `by_side`, so is any recording whose channels hold different speech. The names are those in
-    model.json.
+    With `by_side`, so is any recording whose channels hold different speech, or that is diarised and has
+    several speakers. The names are those in model.json.
     """
 
     seconds: Positive
@@ -119,7 +121,8 @@ class ExtractionRequest:
     the `keywords` is in the place of what it wrote. With `telephone`, only that band of the audio is used.
     With a `segmentation`, a long row's `features` and its `starters`' scores are those of its segments.
     With `diarization`, the transcript of a row with audio has timed words, speakers and turns. Its
-    speakers and segments then have roles too. With a `role`, only that side's speech is kept.
+    speakers and segments then have roles too. With a `role`, only that side's speech is kept. A text
+    that does not say whose it is then fails, unless `texts_are_own`.
     """
 
     transcript: bool = False
@@ -132,12 +135,31 @@ class ExtractionRequest:
     languages: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
     diarization: bool = False
-    role: Literal["agent", "customer"] | None = None
+    role: Side | None = None
+    texts_are_own: bool = False
     verbatim: bool = False  # Not even redacted: for a pass whose words never leave the extractor.
 
     def __post_init__(self) -> None:
         if self.diarization:  # Speakers are given to timed words.
             vars(self).update(transcript=True, word_times=True, alignment=self.alignment or "optional")
+
+    def of_side(self, role: Side | None, *, texts_are_own: bool = False) -> Self:
+        """The request for the agent's or the customer's speech alone, or as it is without a `role`."""
+        return replace(self, diarization=True, role=role, texts_are_own=texts_are_own) if role else self
+
+    def by_speaker(self) -> Self:
+        """The request for segments that never hold two speakers."""
+        rule = self.segmentation or Segmentation(seconds=MOST_SECONDS, longest=MOST_SECONDS)
+        return replace(self, diarization=True, segmentation=rule.model_copy(update={"by_side": True}))
+
+    def may_cut(self, seconds: float, channels: int) -> bool:
+        """Whether a recording with this header may have to be cut, or to lose a side."""
+        parties, rule = max(channels, 2 * self.diarization), self.segmentation
+        return bool(channels and (self.role or (rule and rule.applies(seconds, parties))))
+
+    @property
+    def needs_both_sides(self) -> bool:
+        return any(spec.family == "conversation" for spec in self.features)
 
     @cached_property
     def audio_features(self) -> list[FeatureSpec]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from threading import Event
 from typing import NamedTuple
 
@@ -69,7 +69,7 @@ def estimate_seconds(rows: Sequence[Row], stopped: Event) -> np.ndarray:
 
 
 def in_groups(
-    rows: Sequence[Row], networks: Networks, length_of: Callable[[Row], StatedLength | None]
+    rows: Iterable[Row], networks: Networks, length_of: Callable[[Row], StatedLength | None]
 ) -> Iterator[list[tuple[Row, StatedLength | None]]]:
     """Rows with their lengths, a few minutes' work at a time, for steps that hold all that they are given."""
     cores = _CLUSTER_CORES if networks.machine.cluster else networks.cores

@@ -15,6 +15,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.machine import Machine
 from nadakata.core.settings import Settings
 from nadakata.core.target import ClassTarget, NumberTarget, Target
+from nadakata.core.transcript import Side
 from nadakata.extraction.request import Segmentation
 from nadakata.fusion.decision import UNKNOWN_TAIL
 from nadakata.io.bounds import PastLimitError, parse_json, read_within
@@ -25,7 +26,7 @@ from nadakata.recipes.recipe import Recipe, check_settings
 from nadakata.recipes.request import feature_versions, request_of
 from nadakata.starters.starter import STARTERS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 METRICS, PREDICTIONS, REPORT = "metrics.json", "predictions.csv", "report.html"
 TRAINING_ROWS = "training_rows.json"
@@ -39,7 +40,7 @@ class Description(Settings):
     """The content of model.json.
 
     `encoders` also holds the classifiers that the recipe's starters used in training. `cutting` is the stored
-    key of the segmentation of long rows.
+    key of the segmentation of long rows. `role` is the one side of its calls that it learnt from, and scores.
     """
 
     format_version: int
@@ -52,6 +53,7 @@ class Description(Settings):
     checkpoint: CheckpointRecord | None
     encoders: dict[str, CheckpointRecord] = Field(default_factory=dict)
     cutting: Segmentation | None = None
+    role: Side | None = None
     feature_versions: dict[str, int]
     weights_sha256: str
 
@@ -122,9 +124,8 @@ def migrate(
     The files themselves stay as they are. `metrics` gives the content of metrics.json, or None.
     """
     tree, outputs = unpack(weights), description.target.outputs
-    if description.format_version == 1:
-        current = {"format_version": FORMAT_VERSION, "cutting": _first_segmentation(metrics())}
-        description = description.model_copy(update=current)
+    cutting = _first_segmentation(metrics()) if description.format_version == 1 else description.cutting
+    description = description.model_copy(update={"format_version": FORMAT_VERSION, "cutting": cutting})
     absent = {"tails": np.tile(UNKNOWN_TAIL, (outputs, 1)), "peaks": [], "columns": {}}
     tree = absent | dict.fromkeys(["grid", "calibration", "threshold"]) | tree
     if not tree.get("coverage"):  # Before 0.4.0.

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from numbers import Integral, Real
 from pathlib import Path
@@ -62,6 +63,21 @@ def read_items(
         except (ClipError, UsageError) as error:
             rows.append(Row(error=str(error) if str(error).startswith(name) else f"{name}: {error}"))
     return rows, True
+
+
+def with_agents(rows: list[Row], agent: Any) -> list[Row]:
+    """The rows with the name of their agent: one for all, or a list with one for each. Raises UsageError."""
+    if agent is None:
+        return rows
+    names = _as_list(agent) or (list(agent) if isinstance(agent, list | tuple) else [agent] * len(rows))
+    if len(names) != len(rows):
+        raise UsageError(
+            "Give one agent for all the recordings, or one for each, and None where there is none."
+        )
+    return [
+        row if _is_missing(name) else replace(row, parties=replace(row.parties, agent=str(name)))
+        for row, name in zip(rows, names, strict=True)
+    ]
 
 
 def _as_list(given: Any) -> list[Any] | None:

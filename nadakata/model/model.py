@@ -283,6 +283,8 @@ def _content_and_span(clip: ClipFeatures) -> dict[str, Any]:
     """The fields of a prediction that say what was said, and where."""
     said, span = clip.transcript, clip.span if clip.duration else None
     words = {"transcript": said, "text": said.text, "language": said.language} if said else {}
+    if said and said.segments:
+        words |= {"speaker": said.speaker, "role": said.role}
     return words | (
         {"start": span.start, "end": span.start + clip.duration, "channel": span.channel} if span else {}
     )

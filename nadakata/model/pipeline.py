@@ -18,13 +18,14 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options, PipelineKeywords, Words
 from nadakata.core.row import Row, Span
+from nadakata.extraction.agents import with_agent_voices
 from nadakata.extraction.batches import in_batches
 from nadakata.extraction.extractor import Extractor
-from nadakata.extraction.request import PROSODY, ExtractionRequest
+from nadakata.extraction.request import PROSODY, ExtractionRequest, shared_request
 from nadakata.io.cache import Cache
 from nadakata.io.options import read_options
 from nadakata.model.categories import CategoryFinder
-from nadakata.model.items import Item, read_items
+from nadakata.model.items import Item, read_items, with_agents
 from nadakata.model.model import Model
 from nadakata.model.prediction import Prediction
 from nadakata.model.predictor import BATCH_ROWS
@@ -54,6 +55,9 @@ class Pipeline:
     `categories` is a categories file, or each category's keys by its name. They are among a prediction's
     `findings`.
 
+    With `diarize`, no segment holds two speakers, and each has its `speaker` and `role`. With `role`, only
+    the agent's or the customer's speech counts, as it does for a model that was trained so.
+
     With `redact`, personal values and the words of `list` become tags such as `[PHONE]` before any model
     reads them, and nothing is added to the cache.
 
@@ -71,6 +75,7 @@ class Pipeline:
         unsure: Probabilities | None = None,
         classifier: str | Path | None = None,
         categories: CategorySource | None = None,
+        diarize: bool = False,
         redact: bool = False,
         list: Words | None = None,
         cache: bool | str | Path = False,
@@ -86,24 +91,35 @@ class Pipeline:
             Cache(bool(cache)) if isinstance(cache, int | None) else Cache(folder=Path(cache).expanduser())
         )
         checkpoints = shared_checkpoints(models, read.asr.model)
-        self._assemble(models, Extractor(read.asr, Networks(read.machine), store, checkpoints), own)
+        extractor = Extractor(read.asr, Networks(read.machine), store, checkpoints)
+        self._assemble(models, extractor, own, _requests_of(models, read, diarize=diarize))
+        self._agent_channel = read.sheet.agent_channel
 
     @classmethod
     def for_command(
-        cls, model: ModelSources, options: Options, categories: Mapping[str, Category] | None = None
+        cls,
+        model: ModelSources,
+        options: Options,
+        categories: Mapping[str, Category] | None = None,
+        *,
+        diarize: bool = False,
     ) -> Self:
         """A pipeline for one command, whose networks stay loaded for the next. `model` is `configured`."""
         pipeline, models = cls.__new__(cls), load_models(model)
-        pipeline._assemble(
-            models, Extractor.for_command(options, shared_checkpoints(models, options.asr.model)), categories
-        )
+        extractor = Extractor.for_command(options, shared_checkpoints(models, options.asr.model))
+        pipeline._assemble(models, extractor, categories, _requests_of(models, options, diarize=diarize))
+        pipeline._agent_channel = options.sheet.agent_channel
         return pipeline
 
     def _assemble(
-        self, models: Mapping[str, Model], extractor: Extractor, categories: Mapping[str, Category] | None
+        self,
+        models: Mapping[str, Model],
+        extractor: Extractor,
+        categories: Mapping[str, Category] | None,
+        requests: list[ExtractionRequest],
     ) -> None:
         self.models, self.model, self.extractor = models, next(iter(models.values())), extractor
-        self._requests = [model.request for model in models.values()]
+        self._requests = requests
         self._categories = CategoryFinder(categories, extractor) if categories else None
         if self._categories:
             self._requests = [self._categories.request(one) for one in self._requests]
@@ -128,6 +144,7 @@ class Pipeline:
         language: str | Sequence[str] | None = None,
         hints: str | Path | Sequence[str] | None = None,
         channel: int | None = None,
+        agent: str | Sequence[str | None] | None = None,
         word_times: bool = False,
     ) -> list[Prediction]: ...
     @overload
@@ -144,6 +161,7 @@ class Pipeline:
         language: str | Sequence[str] | None = None,
         hints: str | Path | Sequence[str] | None = None,
         channel: int | None = None,
+        agent: str | Sequence[str | None] | None = None,
         word_times: bool = False,
     ) -> Prediction: ...
     def __call__(
@@ -155,6 +173,7 @@ class Pipeline:
         language: str | Sequence[str] | None = None,
         hints: str | Path | Sequence[str] | None = None,
         channel: int | None = None,
+        agent: str | Sequence[str | None] | None = None,
         word_times: bool = False,
     ) -> Prediction | list[Prediction]:
         """The prediction for one item, or a list of them for a list, which is scored in one batch.
@@ -162,17 +181,21 @@ class Pipeline:
         `audio` is a path, the bytes of a file, an open file, an array or a tensor with its `sample_rate`, or
         a dictionary with `array` and `sampling_rate`. `text` is its transcript, or without audio the words to
         score. `language` and `hints` replace the pipeline's own. An item that is a dictionary may hold
-        `audio`, `text`, `sample_rate`, `language`, `hints`, `channel`, `start` and `end` for itself.
+        `audio`, `text`, `sample_rate`, `language`, `hints`, `channel`, `agent_channel`, `role`, `start` and
+        `end` for itself. `agent` names the agent of all the calls in a list, or of each, who is then known by
+        the voice that recurs in them.
 
         Audio that cannot be read gives a prediction with an `error`. An item that is wrongly given, such as
         an array without its rate, raises UsageError if it comes alone, and in a list fails alone.
         """
         shared = {"sample_rate": sample_rate, "language": language, "hints": hints, "channel": channel}
+        shared["agent_channel"] = self._agent_channel
         rows, is_batch = read_items(audio, text, shared, self.extractor.options.languages)
+        rows = with_agents(rows, agent)
         with self._turn:
             if self._is_closed:
                 raise UsageError("This pipeline is closed. Make a new one.")
-            batches = self.predict(rows, word_times=word_times, align=word_times)
+            batches = self.predict(self.with_agent_voices(rows), word_times=word_times, align=word_times)
             predictions = [one for batch in batches for one in batch]
         return predictions if is_batch else predictions[0]
 
@@ -201,6 +224,10 @@ class Pipeline:
                 if self._categories:
                     by_model = self._categories.add_findings(by_model)
                 yield [self._joined(predictions) for predictions in zip(*by_model, strict=True)]
+
+    def with_agent_voices(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """The rows for `predict`, each with the voices of its agent's other calls, if it names an agent."""
+        return with_agent_voices(rows, self.extractor, shared_request(self._requests))
 
     def _as_shown(self, row: Row) -> Row:
         """The row as its prediction may repeat it, which that of a failed row does."""
@@ -241,7 +268,10 @@ class Pipeline:
         self(
             [
                 {"audio": PROBES / "check-1.opus"},
-                *({"text": one, "language": code} for code, one in _WARMING_TEXTS.items()),
+                *(
+                    {"text": one, "language": code, "role": self._requests[0].role}
+                    for code, one in _WARMING_TEXTS.items()
+                ),
             ]
         )
         return self
@@ -269,7 +299,7 @@ class Pipeline:
     def _with_agitation(
         self, clips: Sequence[ClipFeatures], predictions: list[Prediction]
     ) -> list[Prediction]:
-        """The predictions with each segment's voice set against the rest of its channel.
+        """The predictions with each segment's voice set against the rest of its channel or speaker.
 
         A starter reads only words, so this is all that it says of how they were spoken.
         """
@@ -283,10 +313,11 @@ class Pipeline:
             return predictions
         request = ExtractionRequest(features=frozenset({PROSODY}))
         measured = list(self.extractor.extract([Row(span) for span in spans.values()], request))
-        channels: dict[tuple[int, int | None], dict[tuple[int, int], np.ndarray]] = {}
+        channels: dict[tuple[int | None, ...], dict[tuple[int, int], np.ndarray]] = {}
         for (key, span), clip in zip(spans.items(), measured, strict=True):
             if clip.features:
-                channels.setdefault((key[0], span.channel), {})[key] = clip.features[PROSODY.key]
+                speaker = predictions[key[0]].segments[key[1]].speaker
+                channels.setdefault((key[0], span.channel, speaker), {})[key] = clip.features[PROSODY.key]
         found: dict[tuple[int, int], float] = {}
         for own in channels.values():
             found |= zip(
@@ -295,6 +326,18 @@ class Pipeline:
         return [
             _agitated(one, row, found) if (row, 0) in spans else one for row, one in enumerate(predictions)
         ]
+
+
+def _requests_of(models: Mapping[str, Model], options: Options, *, diarize: bool) -> list[ExtractionRequest]:
+    """Each model's request, for the side that the user chose or else the one that the models learnt from."""
+    learnt = {name: model.description.role for name, model in models.items()}
+    if options.role is None and len(set(learnt.values())) > 1:
+        sides = ", ".join(f"{name} the {role or 'whole call'}" for name, role in learnt.items())
+        raise UsageError(f"The models score different sides of a call: {sides}. Choose one with --role.")
+    requests = [model.request for model in models.values()]
+    if role := options.side if options.role else next(iter(learnt.values())):
+        return [one.of_side(role, texts_are_own=options.role is None) for one in requests]
+    return [one.by_speaker() for one in requests] if diarize or options.implies_speakers else requests
 
 
 def _agitated(prediction: Prediction, row: int, found: Mapping[tuple[int, int], float]) -> Prediction:

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from nadakata.core.clip import ClipFeatures, segments_of
-from nadakata.core.row import Span
 from nadakata.core.target import Target
 from nadakata.fusion.decision import DecisionRule, Scores
 from nadakata.fusion.grid import GRID_REASON
@@ -116,7 +115,9 @@ class Predictor:
             whole.reasons[row] = reason = reasons[worst]
             if reason and clip.segments:
                 agrees = whole.decisive[0, row].argmax() == parts.decisive[0, worst].argmax()
-                whole.reasons[row] = _of_long_row(reason, segments[worst].span, agrees=agrees)
+                whole.reasons[row] = _of_long_row(reason, segments[worst], agrees=agrees)
+            elif reason and (who := _who(clip)):
+                whole.reasons[row] = f"from {who}, {reason}"
         if self.coverage:
             scored = ~np.isnan(joined[0, :, 0])
             self._apply_coverage(segments, parts, segments, foreign, scored)
@@ -216,10 +217,19 @@ def _write_reasons(attributions: Attributions, headings: tuple[str, str]) -> str
     return f"{text}; {headings[1]}: {opposing}" if opposing else text
 
 
-def _of_long_row(reason: str, span: Span | None, *, agrees: bool) -> str:
+def _of_long_row(reason: str, segment: ClipFeatures, *, agrees: bool) -> str:
     """A long row's reason from that of its worst segment, which `agrees` if it has the row's verdict."""
+    span, who = segment.span, _who(segment)
     minutes, seconds = divmod(int(span.start if span else 0), 60)
     doubt = "" if agrees else "; too little to decide a recording of this length"
-    if span and span.channel:
-        return f"at {minutes}:{seconds:02} on channel {span.channel}, {reason}{doubt}"
+    if place := (f" on channel {span.channel}" if span and span.channel else "") + (who and f" from {who}"):
+        return f"at {minutes}:{seconds:02}{place}, {reason}{doubt}"
     return f"at {minutes}:{seconds:02}, {reason}{doubt}; on one shared channel, it cannot tell who spoke"
+
+
+def _who(clip: ClipFeatures) -> str:
+    """Who said all of a clip, in words. Empty unless that is known."""
+    said = clip.transcript
+    if said and said.role in ("agent", "customer"):
+        return f"the {said.role}"
+    return f"speaker {said.speaker}" if said and said.speaker else ""

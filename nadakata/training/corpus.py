@@ -80,6 +80,7 @@ class Corpus:
         request = replace(
             request, features=features, segmentation=self.segmentation(recipe) if segmented else None
         )
+        request = request.of_side(self.settings.side, texts_are_own=True)
         # Whether prosody was measured decides which rows count as silent.
         prosody = frozenset(spec for spec in features if spec.family == PROSODY.family)
         kind = (
@@ -181,6 +182,11 @@ def read_corpus(
 
     `out` is a file that will be written.
     """
+    if settings.sheet.agent_column:
+        raise UsageError(
+            "--agent-column would let the test rows' voices choose what is learnt from. Use --agent-channel, "
+            "or leave the roles to the words."
+        )
     manifest = read_inputs(inputs, settings.sheet, training=True, out=out)
     kept = labelled_rows(manifest)
     labelled, rows = list(kept), list(kept.values())

@@ -50,6 +50,7 @@ def describe_model(corpus: Corpus, data: Dataset, weights: bytes) -> folder.Desc
         cutting=corpus.segmentation(data.recipe)
         if was_cut
         else scoring_segmentation(data.recipe, data.clips),
+        role=corpus.settings.side,
         feature_versions=feature_versions(data.recipe),
         weights_sha256=folder.sha256(weights),
     )

@@ -39,6 +39,8 @@ def stated_facts(
             "--positive": corpus.target.positive if recipe.false_alarms or recipe.recall else None,
             "--language": settings.asr.languages,
             "--retranscribe": settings.sheet.retranscribe,
+            "--role": settings.side,
+            "--agent-channel": settings.side and settings.sheet.agent_channel,
             "--full-padding": settings.asr.full_padding,
             "the versions of the features": feature_versions(recipe),
         },

@@ -132,7 +132,7 @@ def _predict(
     predictions: list[Prediction] = []
     lines: list[Line] = []
     with (
-        closing(pipeline.predict(rows)) as batches,
+        closing(pipeline.predict(pipeline.with_agent_voices(rows))) as batches,
         showing_progress(pipeline.extractor, rows, show=settings.progress) as done,
     ):
         for one in (one for batch in batches for one in batch):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
@@ -15,6 +16,7 @@ from nadakata.core.errors import UsageError, log
 from nadakata.core.options import Keywords
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
+from nadakata.extraction.agents import with_agent_voices
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import PROSODY, ExtractionRequest, FeatureSpec
@@ -84,8 +86,10 @@ def features(
     request = ExtractionRequest(
         transcript=any(isinstance(one, str) for one in wanted),
         features=frozenset(one for one in wanted if isinstance(one, FeatureSpec)),
-    )
+    ).of_side(settings.side)
     extractor = Extractor.for_command(settings)
+    if settings.sheet.agent_column:
+        manifest = replace(manifest, rows=with_agent_voices(manifest.rows, extractor, request))
 
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         with closing(extract_rows(extractor, rows, request, show=settings.progress)) as clips:

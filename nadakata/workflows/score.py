@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Literal, Unpack, overload
@@ -67,6 +68,7 @@ def score(
     out: str | Path | None = None,
     report: str | Path | None = None,
     segments: bool = False,
+    diarize: bool = False,
     by: str | None = None,
     categories: CategorySource | None = None,
     positive: str | None = None,
@@ -82,7 +84,7 @@ def score(
     `model` is a model, its folder or a starter's name, or a list of them, each of whose columns then begin
     with its name. With `by`, the ranking of that column's groups is in the result's `attrs["by"]`. With
     `stream`, the table stays on disk and comes in batches. `categories` is a categories file, or each
-    category's keys by its name.
+    category's keys by its name. With `diarize`, no segment holds two speakers.
     """
     settings = read_options(options, RedactKeywords.__annotations__)
     sought = {} if categories is None else read_categories(categories)
@@ -113,7 +115,9 @@ def score(
     guard = OutputGuard(overwrite=settings.overwrite)
     groups = None if out is None or by is None else _groups_output(out, by)
     guard.check([groups] if groups else [])
-    pipeline = Pipeline.for_command(models, settings, sought)
+    pipeline = Pipeline.for_command(models, settings, sought, diarize=diarize)
+    if settings.sheet.agent_column:
+        manifest = replace(manifest, rows=pipeline.with_agent_voices(manifest.rows))
     shown: dict[str, list[list[ScoredSegment]]] = {name: [] for name in models}
     findings: dict[str, list[Sequence[Finding]]] = {name: [] for name in models}
 
@@ -132,7 +136,7 @@ def score(
                 yield [_result(one, formatter, segments=segments) for one in batch]
 
     described = [(name, one.description.model_dump_json(), one.target) for name, one in models.items()]
-    asked = ("score", described, threshold, unsure, segments, sought)
+    asked = ("score", described, threshold, unsure, segments, sought, diarize)
     # A page needs more of each row than an interrupted run keeps.
     resume = report is None
     folders = [

@@ -20,7 +20,8 @@ from nadakata.workflows.jobs import FinishedJob
 Line = dict[str, Any]
 
 _SECONDS = dict.fromkeys(["start", "end", "worst_start", "worst_end", "agitation"], "float64")
-_CHANNELS = dict.fromkeys(["channel", "worst_channel"], "Int64")
+_WORST_WORDS = ("worst_role", "worst_text")
+_CHANNELS = dict.fromkeys(["channel", "worst_channel", "speaker", "worst_speaker"], "Int64")
 
 # With several models, these columns are about the recording, and the others begin with a model's name.
 _SHARED = ("start", "end", "channel", "speaker", "role", "text", "error")
@@ -54,13 +55,13 @@ class LineFormatter:
         more: Line = {}
         if prediction.is_long:
             worst = prediction.worst or Prediction()
-            more = {f"worst_{name}": cell for name, cell in (position(worst) | {"text": worst.text}).items()}
+            more = {f"worst_{name}": cell for name, cell in (_place(worst) | {"text": worst.text}).items()}
         return self._line(prediction, more | self._agitation(prediction, prediction))
 
     def of_segments(self, prediction: Prediction) -> list[Line]:
         """A line for each segment. A row that failed has one line too."""
         segments = prediction.segments or [prediction]
-        return [position(one) | self._line(one, self._agitation(one, prediction)) for one in segments]
+        return [_place(one) | self._line(one, self._agitation(one, prediction)) for one in segments]
 
     def _agitation(self, prediction: Prediction, whole: Prediction) -> Line:
         return {"agitation": prediction.agitation} if self._has_starters and len(whole.segments) > 1 else {}
@@ -93,7 +94,7 @@ class JointFormatter:
     def __init__(self, models: Mapping[str, Model]) -> None:
         self._each = {name: LineFormatter(model) for name, model in models.items()}
         self._own = {
-            name: {_prefixed(name, column): column for column in [*own.types, *own.blank, "worst_text"]}
+            name: {_prefixed(name, column): column for column in [*own.types, *own.blank, *_WORST_WORDS]}
             for name, own in self._each.items()
         }
         self.types = {
@@ -187,6 +188,12 @@ def position(prediction: Prediction | Finding) -> Line:
         time if time is None else round(time * 100) / 100 for time in (prediction.start, prediction.end)
     )
     return {"start": start, "end": end, "channel": prediction.channel}
+
+
+def _place(prediction: Prediction) -> Line:
+    """A segment's `position`, and who spoke if its recording was diarised."""
+    who = {"speaker": prediction.speaker, "role": prediction.role} if prediction.role else {}
+    return position(prediction) | who
 
 
 class ScoreTable:

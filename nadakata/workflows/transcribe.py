@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
@@ -14,6 +14,7 @@ from nadakata.core.errors import UsageError
 from nadakata.core.options import RedactKeywords
 from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
+from nadakata.extraction.agents import with_agent_voices
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest
@@ -72,7 +73,7 @@ def transcribe(
 
     With `words` it has a row a word, and with `segments` a row a segment of speech. With `align`, a row's
     given text is timed instead of being replaced, and the result is a row a word unless `segments` is set.
-    With `diarize`, each word and segment has its speaker. `speakers`, `speaker_model`, `rttm` and an `out`
+    With `diarize`, each word and segment has its speaker and role. `speakers`, `speaker_model`, `rttm` and an `out`
     that ends in .rttm imply it. With `stream`, the table stays on disk and comes in batches.
     """
     settings = read_options({**options, "retranscribe": not align}, RedactKeywords.__annotations__)
@@ -84,15 +85,16 @@ def transcribe(
         subtitles = SubtitleFiles(out, manifest.rows, overwrite=settings.overwrite)
     elif out is not None:
         check_output(out, SUBTITLE_SUFFIXES, rows=len(manifest))
-    implied = settings.asr.speakers, settings.asr.speaker_model, settings.sheet.rttm
-    diarize = diarize or any(implied) or (subtitles is not None and subtitles.is_rttm)
+    diarize = diarize or settings.implies_speakers or (subtitles is not None and subtitles.is_rttm)
     request = ExtractionRequest(
         transcript=True,
         word_times=words or segments or align or subtitles is not None,
         alignment="forced" if align else None,
         diarization=diarize,
-    )
+    ).of_side(settings.side)
     extractor = Extractor.for_command(settings)
+    if settings.sheet.agent_column:
+        manifest = replace(manifest, rows=with_agent_voices(manifest.rows, extractor, request))
 
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         with closing(extract_rows(extractor, rows, request, show=settings.progress)) as clips:
@@ -125,7 +127,7 @@ def _speaker_columns(finished: FinishedJob) -> Columns:
     """A speaker is a number, or a text in a job in which given turns name any."""
     said = (result.cells[0] for result in finished if result.cells[0])
     is_named = any(speaker["name"] for transcript in said for speaker in transcript["speakers"])
-    return {"speaker": object if is_named else "Int64"}
+    return {"speaker": object if is_named else "Int64", "role": object, "role_confidence": float}
 
 
 def _by_segment(who: Columns) -> Tabulate:
@@ -140,7 +142,8 @@ def _by_word(who: Columns) -> Tabulate:
 
 def _by_row(finished: FinishedJob, *, diarize: bool) -> Tabulate:
     has_turns = diarize or any(_turns(clip.transcript) for clip in map(_clip, finished) if clip.transcript)
-    return partial(_table, _whole, dict.fromkeys(["text", "language", *["turns"] * has_turns], object))
+    columns = ["text", "language", *["turns"] * has_turns, *["roles"] * diarize]
+    return partial(_table, _whole, dict.fromkeys(columns, object))
 
 
 def _table(
@@ -166,18 +169,38 @@ def _table(
 
 
 def _whole(transcript: Transcript) -> Iterator[Record]:
-    yield {"text": transcript.text, "language": transcript.language, "turns": _turns(transcript)}
+    yield {
+        "text": transcript.text,
+        "language": transcript.language,
+        "turns": _turns(transcript),
+        "roles": _roles(transcript),
+    }
 
 
 def _segments(transcript: Transcript) -> Iterator[Record]:
+    sureness = {one.number: one.role_confidence for one in transcript.speakers}
     for segment in transcript.segments:
-        yield vars(segment) | {"speaker": transcript.label_of(segment.speaker)}
+        number = segment.speaker
+        yield vars(segment) | {
+            "speaker": transcript.label_of(number),
+            "role_confidence": sureness.get(number or 0),
+        }
 
 
 def _words(transcript: Transcript) -> Iterator[Record]:
     for segment in _segments(transcript):
         for word in segment["words"]:
             yield segment | vars(word) | {"word": word.text}
+
+
+def _roles(transcript: Transcript) -> str | None:
+    """Each speaker's role, with its confidence and what it was told from."""
+    told = (
+        f"{transcript.label_of(one.number)}: {one.role}"
+        + (f" ({one.role_confidence:.2f}, {one.role_source})" if one.role_source else "")
+        for one in transcript.speakers
+    )
+    return "; ".join(told) or None
 
 
 def _turns(transcript: Transcript) -> str | None:

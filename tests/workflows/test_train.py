@@ -160,7 +160,7 @@ def test_a_folder_that_is_no_model_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3, "new": 1}, "Upgrade nadakata"),
+        ({"format_version": 99, "new": 1}, "Upgrade nadakata"),
         ({"feature_versions": {"text": 0}}, "version 0 of the text features"),
         ({"classes": ["a", "b", "c"]}, "another number of classes"),
         ({"recipe": None}, "model.json is damaged"),
