@@ -9,7 +9,7 @@ import numpy as np
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.labels import NO, YES, label_name
 from nadakata.core.row import Row
-from nadakata.core.target import Target, is_harmless
+from nadakata.core.target import Target
 
 # Labels and what each means, or "LABEL=CLASS" once or in a list. None or "" leaves a label's rows out.
 LabelMap = Mapping[str, object] | Sequence[str] | str
@@ -89,13 +89,12 @@ def _mismatch(unknown: Sequence[tuple[str, int]], target: Target) -> str:
     more = f", and {len(listed) - _MOST_LISTED:,} more" if listed[_MOST_LISTED:] else ""
     found, first, classes = ", ".join(listed[:_MOST_LISTED]) + more, unknown[0][0], target.classes
     if classes is None:
-        problem, example = f"This model predicts a number, and these labels are not numbers: {found}.", "1"
+        problem = f"This model predicts a number, and these labels are not numbers: {found}."
     else:
         problem = f"These labels are not among the model's classes ({', '.join(classes)}): {found}."
-        example = next((name for name in classes if is_harmless(name) == is_harmless(first)), classes[0])
         if len(classes) == 2 and target.flagged is None and first.casefold() in YES | NO:
             problem += " Name the class that a yes means with --positive."
     return (
-        f'{problem} Say what each one means, as in --label-map "{first}={example}". With nothing after the = '
-        "its rows are left out, and * stands for every other label."
+        f'{problem} Say what each one means, as in --label-map "{first}={"CLASS" if classes else "NUMBER"}". '
+        "With nothing after the = its rows are left out, and * stands for every other label."
     )
