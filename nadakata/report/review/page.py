@@ -34,6 +34,7 @@ from nadakata.report.review.audio import PageAudio, gather_audio
 from nadakata.report.review.rows import MANIFEST_HEADERS, PageColumns, number, row_details, row_summaries
 from nadakata.report.review.timelines import SCALE, gather_timelines
 from nadakata.report.scored import ScoredRows
+from nadakata.starters.starter import STARTERS
 
 # They share one scope, in which a constant must come before the code that runs at once and reads it.
 _SCRIPTS = (
@@ -114,6 +115,7 @@ def _page(
         "edition": cache_key([(row["key"], row["verdict"]) for row in rows], columns.names)[:16],
         "name": page.stem,
         "noun": noun,
+        "starter": scored.model_name if scored.model_name in STARTERS else None,
         "classes": target.classes,
         "positive": target.positive,
         **_score_scale(target, [row["score"] for row in rows]),

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+import nadakata
 from nadakata.core.options import SheetOptions
 from nadakata.core.target import ClassTarget
 from nadakata.io.tables.cells import escape_formula
@@ -69,3 +70,17 @@ def test_a_split_with_both_sides_is_kept(show, saved):
     table = pd.DataFrame({"text": ["a", "b"], "label": "clean", "split": ["latih", "uji"]})
     read = read_inputs(saved(show(made_up(table, [0.1, 0.2])), "#export"), SheetOptions())
     assert [row.split for row in read.rows] == ["train", "test"]
+
+
+def test_the_export_leads_to_evaluating_the_starter(visit, saved, tmp_path):
+    texts = pd.DataFrame({"text": ["Dasar bodoh, goblok kamu!", "Terima kasih, selamat pagi."]})
+    nadakata.score(texts, language="id", report=tmp_path / "review.html")
+    page = visit(tmp_path / "review.html")
+    page.keyboard.type("22")
+    file = saved(page, "#export")
+    assert "nadakata evaluate review.manifest.csv --model toxic" in page.inner_text("#message")
+    metrics = nadakata.evaluate(file, out=tmp_path / "evaluation").metrics
+    assert metrics["flagging"]["recall"]["value"] == 0.5
+    assert any("review page" in note for note in metrics["notes"])
+    page.goto((tmp_path / "evaluation/report.html").as_uri())
+    assert "finds 50.0%" in page.inner_text("h1")

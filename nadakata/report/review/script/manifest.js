@@ -76,12 +76,14 @@ function exportManifest() {
   const word = /^[\w.][\w.-]*$/.test(name) ? name : "FILE.csv";
   const training = `train ${word} --out model${job.classes ? "" : " --task regression"}`;
   const role = job.role ? ` --role ${job.role}` : records.length > roles ? "" : " --role agent";
+  const evaluating = `nadakata evaluate ${word} --model ${job.starter ?? "DIR"} --out evaluation`;
+  const measure = [". Measure the model with ", html("code", {}, evaluating + role), ", or train one with "];
   say(
     `Exported ${count(records.length - given - roles, "reviewed label")}`,
     given > 0 && ` and ${count(given, "label")} that came with the recordings`,
     swapped > 0 && `, with the roles that you set in ${count(swapped, "call")}`,
     notes > 0 && `. Left out, for want of a label: ${count(notes, "note")}, which Save keeps`,
-    ". Next: ",
+    ...(records.length > roles ? measure : [". Next: "]),
     html("code", {}, `nadakata ${records.length > roles ? training : `score ${word}`}${role}`),
   );
 }
