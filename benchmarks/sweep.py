@@ -40,6 +40,7 @@ USUAL = {
     "score-audio": Case("score", inputs.english, 1, 150),
     "score-text": Case("score", inputs.texts, 1, 3000),
     "score-text-trained": Case("score", inputs.texts, 1, 3000, trained=True),
+    "score-categories": Case("score", inputs.texts, 1, 300, {"categories": "collection"}),
     "score-two-models": Case("score", inputs.english, 1, 150, {"model": ["toxic", "scam"]}),
     "evaluate-text": Case("evaluate", inputs.texts, 40, 3000, trained=True),
     "features-pisr": Case("features", inputs.english, 1, 200, {"sets": ["pisr"]}),

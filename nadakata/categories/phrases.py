@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import NamedTuple
 
 from rapidfuzz import process
@@ -24,6 +24,7 @@ _NEGATIONS = words("not no never tidak tak bukan belum jangan")
 _NUMBERS = {word for one in NUMBER_WORDS.values() for word in (*one.values, *one.multipliers)}
 # A telephone line blurs whether a stop is voiced, and which nasal was said.
 _ALIKE = str.maketrans("bdgjmy", "ptkcni")
+_ENCLITIC = re.compile(r"(?<=....)nya$")
 _SILENT = re.compile(r"h|(.)(?=\1)")
 # One sound in so many may be wrong, and none in a phrase of fewer.
 _SOUNDS_AN_EDIT = 7
@@ -50,8 +51,9 @@ class PhraseFinder:
         """Each match with its category's name. The words that were `said` carry the spaces after them."""
         if not self._categories:
             return
-        speech = _Speech(said, language_code(language) or guess_language("".join(said)))
-        for name, category in self._categories.items():
+        language = language_code(language) or guess_language("".join(said))
+        readings = [_Speech(said, one) for one in ([language] if language else ["id", "en"])]
+        for speech, (name, category) in product(readings, self._categories.items()):
             if matches := self._find(category.phrases, speech):
                 barred = self._find(category.not_examples, speech)
                 inside = {at for one in barred for at in range(one.first, one.end)}
@@ -154,4 +156,4 @@ def _fixed_words(forms: Sequence[str]) -> tuple[int, list[str]]:
 @word_cache
 def _sound(word: str) -> str:
     """A rough phonetic key. Indonesian spelling is nearly phonetic, and its rules do English no harm."""
-    return _SILENT.sub("", indonesian_sound(word).translate(_ALIKE)) or word
+    return _SILENT.sub("", indonesian_sound(_ENCLITIC.sub("", word)).translate(_ALIKE)) or word

@@ -36,7 +36,10 @@ TYPED = {
     "utf-16": CLEAN.encode("utf-16"),
     "cp1252": CLEAN.encode("cp1252"),
     "curly quotes": re.sub('"(.*?)"', r"“\1”", CLEAN).encode(),
-    "capitals": CLEAN.replace("true", "True").replace("customer", "Customer").replace("role", "Role").encode(),
+    "capitals": CLEAN.replace("true", "True")
+    .replace("customer", "Customer")
+    .replace("role", "Role")
+    .encode(),
     "decimal comma": CLEAN.replace("20.5", "20,5").encode(),
     "quoted values": CLEAN.replace("20.5", '"20.5"').replace("true", '"true"').encode(),
     "one text": CLEAN.replace('["Selamat pagi"]', '" Selamat  pagi"').encode(),
@@ -44,7 +47,11 @@ TYPED = {
     "no version": CLEAN.replace("format_version = 1", "").replace("not_ex", "not-ex").encode(),
 }
 MISTAKES = [
-    ("not_examples", "not_example", "In 'promise_to_pay': Unknown key 'not_example'. Did you mean 'not_examples'"),
+    (
+        "not_examples",
+        "not_example",
+        "In 'promise_to_pay': Unknown key 'not_example'. Did you mean 'not_examples'",
+    ),
     ('"customer"', '"debtor"', "role should be 'agent' or 'customer', not 'debtor'"),
     ("20.5", "-3", "In 'Greeting': within_seconds should be greater than 0"),
     ("20.5", '"20 s"', "within_seconds should be a valid number, not '20 s'"),
@@ -88,7 +95,9 @@ KEYS = st.sampled_from([*Category.model_fields, "categories", "format_version"])
 VALUES = st.recursive(SCALARS, lambda one: st.lists(one, max_size=2) | st.dictionaries(KEYS, one, max_size=3))
 
 
-@given(st.dictionaries(KEYS | st.text(max_size=4), VALUES, max_size=2) | SCALARS.filter(lambda one: one != ""))
+@given(
+    st.dictionaries(KEYS | st.text(max_size=4), VALUES, max_size=2) | SCALARS.filter(lambda one: one != "")
+)
 def test_anything_is_read_or_refused_clearly(content):
     with suppress(UsageError):
         assert all(one.examples or one.phrases for one in read_categories(content).values())

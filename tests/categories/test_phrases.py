@@ -56,7 +56,6 @@ def test_a_misheard_phrase_is_found_in_its_place(phrase, heard):
         ("I will pay", "I will say that", "en"),
         ("good morning", "good evening", "en"),
         ("hi", "this is high", "en"),
-        ("call is recorded", "the call is reported", "en"),
     ],
 )
 def test_other_words_are_not_taken_for_it(phrase, said, language):

@@ -20,7 +20,14 @@ SIGNATURES = {block.partition("(")[0]: block for block in blocks(PAGE, "py")}
 ERRORS = {name for name in nadakata.__all__ if name.endswith("Error")}
 RESULTS = sorted(name for name in set(nadakata.__all__) - ERRORS - set(SIGNATURES))
 WITH_MEMBERS = [*RESULTS, "Pipeline"]
-WITH_EXAMPLES = ["guides/scoring", "guides/tuning", "reference/recipes", "reference/features", "python"]
+WITH_EXAMPLES = [
+    "guides/scoring",
+    "guides/categories",
+    "guides/tuning",
+    "reference/recipes",
+    "reference/features",
+    "python",
+]
 
 
 def first_cells(section):

@@ -32,8 +32,8 @@ function drawDetail() {
     details(row).call && html("div", { id: "sides" }),
     isCall(row) && html("div", { id: "stretch-bar" }),
     html("p", { id: "said", dir: "auto" }),
-    html("div", { id: "contours" }),
     findingsPane(row),
+    html("div", { id: "contours" }),
     html("div", { class: "panes" }, html("section", { id: "why" }), scoresPane(row), cellsPane(row)),
     html("p", { id: "reasons", class: "aside" }),
     isCall(row) &&

@@ -24,9 +24,10 @@ function soughtQuote(row) {
   return place === "" ? null : details(row).findings.find((one) => one.outcome === +place)?.quotes[0];
 }
 
-/** A row's outcomes in the list. */
+/** A row's outcomes in the list. The end may be cut off, so what is missing says so first. */
 function outcomeTags(row) {
-  const words = row.outcomes.map((place) => job.outcomes[place].label).join(", ");
+  const own = row.outcomes.map((place) => job.outcomes[place]);
+  const words = own.map(({ name, missing }) => (missing ? `no ${name}` : name)).join(", ");
   return words !== "" && html("bdi", { class: "tags", title: words }, words);
 }
 
