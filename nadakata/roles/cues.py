@@ -12,6 +12,8 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+_TRUST = 0.75  # The cues are not independent, so their sum says too much.
+
 # What a name in braces stands for in a cue. A "~" allows a few words in between.
 _CLASSES = {
     "things": (
@@ -33,6 +35,15 @@ _CLASSES = {
         "|tunggakan|akun|paket|pesanan|pembayaran|polis|limit|transaksi|pulsa|kuota|denda|data|nomor|nomer"
         "|pin|kredit|laporan|pengajuan|internet|uang|dana|kewajiban|keluhan|kendala|tabungan)"
     ),
+    # A word that may be a person's name, since it is none of those that usually follow a title.
+    "name": (
+        "(?!(?:the|a|an|your|my|our|some|any|just|not|all|about|really|been|still|coming|from|it|is|me|so|ok"
+        "|okay|right|correct|true|going|customer|saya|aku|gue|ini|itu|mau|maaf|ya|iya|tolong|ada|bisa|dari"
+        "|yang|kok|kan|selamat|permisi|mohon|sudah|udah|tadi|lagi|saja|aja|dan|tapi|kalau|nanti|boleh|apa"
+        "|pagi|siang|sore|malam|nama|numpang|minta|dapat|dapet|baru|pulang|belum|nggak|tidak|sms"
+        "|sendiri|oh|uh|um|menang)\\b)[a-z]+"
+    ),
+    "sapaan": "(?:bapak|ibu|pak|bu|kak|kakak|mbak|mba|mas|bang|bro|saudara|saudari)",
     "anda": "(?:bapak|ibu|anda|kakak|saudara|saudari)",
     "kamu": "(?:kamu|lu|lo|elu|kau|situ)",
     "saya": "(?:saya|aku|gue|gua|gw)",
@@ -54,7 +65,7 @@ class Evidence(NamedTuple):
     def log_odds(self) -> float:
         """For the agent. Talk of both kinds counts for less, since it may be that of two people."""
         lead = self.agent - self.customer
-        return lead * abs(lead) / (self.agent + self.customer) if lead else 0.0
+        return _TRUST * lead * math.sqrt(abs(lead) / (self.agent + self.customer)) if lead else 0.0
 
 
 def weigh(text: str) -> Evidence:

@@ -73,8 +73,8 @@ def transcribe(
 
     With `words` it has a row a word, and with `segments` a row a segment of speech. With `align`, a row's
     given text is timed instead of being replaced, and the result is a row a word unless `segments` is set.
-    With `diarize`, each word and segment has its speaker and role. `speakers`, `speaker_model`, `rttm` and an `out`
-    that ends in .rttm imply it. With `stream`, the table stays on disk and comes in batches.
+    With `diarize`, each word and segment has its speaker and role. The options on speakers and roles imply
+    it, as does an `out` that ends in .rttm. With `stream`, the table stays on disk and comes in batches.
     """
     settings = read_options({**options, "retranscribe": not align}, RedactKeywords.__annotations__)
     if words and segments:
