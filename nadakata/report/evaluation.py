@@ -13,7 +13,7 @@ _MOST_NAMED = 10
 _CAUSES = {
     "failed": "failed",
     "not_covered": "in a language that the model does not cover",
-    "no_score": "without speech to score",
+    "no_score": "without speech that could be scored",
 }
 
 
@@ -66,9 +66,9 @@ def _performance(metrics: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
         return metric.performance(figures[key], metrics["intervals"]["level"])
     found, alarms, name = figures["recall"], figures["false_alarms"], metrics["positive"]
     if found["value"] is None:
-        return f"raises false alarms on {_share(alarms)}, and none is labelled '{name}' for it to find"
+        return f"raises {_share(alarms)} false alarms, but no scored row is labelled '{name}'"
     if alarms["value"] is None:
-        return f"finds {_share(found)} of '{name}', and none has another label to show its false alarms"
+        return f"finds {_share(found)} of '{name}', but no scored row has another label to show false alarms"
     return f"finds {_share(found)} of '{name}', with {_share(alarms)} false alarms"
 
 
@@ -80,7 +80,7 @@ def unscored(metrics: Mapping[str, Any]) -> str | None:
         return None
     said = f"Not in the figures: {_rows(data['rows'] - data['used'])} ({', '.join(counts)})."
     if positive and (missed := data["unscored_class_counts"][positive]):
-        said += f" In use, the {missed:,} of them labelled '{positive}' would not be flagged."
+        said += f" Of those, {missed:,} labelled '{positive}' would go unflagged in use."
     return said
 
 

@@ -154,7 +154,8 @@ def _recognise(
     pairs = zip(given, evaluated.predictions, strict=True)
     places = [place for place, (row, one) in enumerate(pairs) if row.span and row.text and not one.error]
     own = pipeline.model.request
-    is_whole = not (own.role or settings.side)  # A transcript holds both sides of a call.
+    # The model may have read one side of a call, and a transcript holds both.
+    is_whole = not (pipeline.model.description.role or settings.side)
     said = {
         place: one.text
         for place in places

@@ -134,7 +134,7 @@ def test_labels_that_are_not_classes_are_listed_and_can_be_mapped(folder, new):
     only = nadakata.evaluate(rows, model=folder, label_map=["kasar=rude", "sopan="])
     assert (only.metrics["data"]["used"], only.metrics["data"]["left_out"]) == (30, 90)
     assert only.metrics["decision"] is None
-    assert "none has another label" in only._repr_html_()
+    assert "no scored row has another label" in only._repr_html_()
 
 
 def test_a_model_of_numbers(new):
@@ -174,7 +174,7 @@ def test_the_command_counts_every_row_and_keeps_to_the_rules_on_overwriting(fold
     done = subprocess.run(command, capture_output=True, text=True, encoding="utf-8")
     assert done.returncode == 1, done.stderr
     assert "On 120 of 122 rows" in done.stdout
-    assert "the 2 of them labelled 'rude' would not be flagged" in done.stdout
+    assert "2 labelled 'rude' would go unflagged" in done.stdout
     data = json.loads((out / "metrics.json").read_text())["data"]
     assert [data[key] for key in ("rows", "used", "unlabelled", "failed", "not_covered")] == [
         123,
