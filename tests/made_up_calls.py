@@ -20,6 +20,7 @@ def diarised(said, *, roles=(), stereo=False, confidence=0.93, source="words"):
             role=role_of.get(number),
             role_confidence=confidence if roles else None,
             role_source=source if roles else None,
+            word_count=sum(len(one.words) for one in segments if one.speaker == number),
         )
         for number in sorted({turn.speaker for turn in turns})
     )

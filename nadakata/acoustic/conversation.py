@@ -1,7 +1,7 @@
 """How a call went, from who spoke when: talk time, monologues, pace, delays, silence and interruptions."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -9,11 +9,10 @@ from math import inf, nan
 from statistics import median
 from typing import NamedTuple
 
-from nadakata.core.transcript import Speaker, Transcript, Turn
+from nadakata.core.transcript import TURN_PAUSE_SECONDS, Segment, Speaker, Transcript, Turn, Word
 
 VERSION = 1
 
-TURN_PAUSE_SECONDS = 0.5
 # A shorter turn interrupts nobody. If the other side talks on around it, it is a backchannel, like "uh-huh".
 _SHORT_TURN_SECONDS = 1.0
 _BACKCHANNEL_PAUSE_SECONDS = 1.5
@@ -113,13 +112,10 @@ def measure_call(transcript: Transcript, start: float, end: float) -> CallFigure
         speaker.name for speaker in speakers
     )
     taking = _turn_taking(talk, hears_overlap=hears_overlap)
-    words = Counter[int | None]()
-    for segment in transcript.segments:
-        words[segment.speaker] += len(segment.words or segment.text.split())
     seconds = [_length(own) for own in talk]
     sides = []
     for at, party in enumerate(parties):
-        count = sum(words[speaker.number] for speaker in party)
+        count = sum(speaker.word_count for speaker in party)
         figures = {
             "talk_time_s": seconds[at],
             "talk_fraction": seconds[at] / sum(seconds),
@@ -147,22 +143,20 @@ def measure_call(transcript: Transcript, start: float, end: float) -> CallFigure
 
 def by_channel(transcript: Transcript) -> Transcript:
     """A transcript that was not diarised, with each channel as a speaker. Its timed words give the turns."""
-    segments = [replace(one, speaker=one.channel) for one in transcript.segments if one.channel]
-    turns = [
+    spoken: dict[int, list[Word | Segment]] = defaultdict(list)
+    for segment in transcript.segments:
+        if segment.channel:
+            spoken[segment.channel] += segment.words or [segment]
+    turns = tuple(
         Turn(channel, start, end, channel)
-        for channel in {one.channel for one in segments if one.channel}
-        for start, end in merged(
-            (
-                (word.start, word.end)
-                for one in segments
-                if one.channel == channel
-                for word in one.words or [one]
-            ),
-            TURN_PAUSE_SECONDS,
-        )
-    ]
-    speakers = tuple(Speaker(channel, channel) for channel in sorted({turn.speaker for turn in turns}))
-    return replace(transcript, segments=tuple(segments), turns=tuple(turns), speakers=speakers)
+        for channel, words in spoken.items()
+        for start, end in merged(((word.start, word.end) for word in words), TURN_PAUSE_SECONDS)
+    )
+    speakers = tuple(
+        Speaker(channel, channel, word_count=sum(len(word.text.split()) for word in spoken[channel]))
+        for channel in sorted(spoken)
+    )
+    return replace(transcript, turns=turns, speakers=speakers)
 
 
 def merged(intervals: Iterable[Interval], pause: float = 0.0) -> list[Interval]:

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from nadakata.acoustic import prosody_sets
+from nadakata.acoustic import conversation, prosody_sets
 from nadakata.core.audio import RATE
 from nadakata.core.settings import Count, Settings
 
@@ -23,11 +23,17 @@ class BaseFeatureSettings(Settings):
     # Raise it whenever the same audio would give another result: caches and saved models go by it.
     version: ClassVar[int] = 1
     reads_text: ClassVar[bool] = False
+    reads_turns: ClassVar[bool] = False
 
     @property
     def label(self) -> str:
         """The feature's name, as its columns and messages give it."""
         return str(vars(self)["name"])
+
+    @property
+    def reads_sound(self) -> bool:
+        """Whether it is computed from the samples, and not from the words or from who spoke when."""
+        return not (self.reads_text or self.reads_turns)
 
     @property
     def form(self) -> str:
@@ -362,9 +368,28 @@ class Meaning(BaseFeatureSettings):
     layers: Annotated[list[Count], Field(max_length=48)] = Field(default_factory=list)
 
 
+class Conversation(BaseFeatureSettings):
+    """How a call went: each side's talk, pace and delays, and the silence, overlap and interruptions.
+
+    It describes the whole row, so all the segments of a long one have the same values.
+    """
+
+    version: ClassVar[int] = conversation.VERSION
+    reads_turns: ClassVar[bool] = True
+    name: Literal["conversation"] = "conversation"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(conversation.DESCRIPTIONS)
+
+    def describe(self, column: str) -> str:
+        return conversation.DESCRIPTIONS[column]
+
+
 FeatureSettings = (
     Prosody
     | Contours
+    | Conversation
     | Voice
     | SpeechEncoder
     | TextEncoder

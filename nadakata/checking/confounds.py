@@ -125,7 +125,9 @@ def _covariates(survey: Survey) -> Iterator[Covariate]:
     yield from _of_sound(with_audio)
     yield from _of_cells(rows, with_audio)
     taken = [
-        header for role, header in manifest.roles.items() if role not in ("time", "role", "agent_channel")
+        header
+        for role, header in manifest.roles.items()
+        if role not in ("time", "role", "agent_channel", "agent_at")
     ]
     for header in manifest.headers:
         if header not in taken and not _FROM_REVIEW.fullmatch(str(header)):

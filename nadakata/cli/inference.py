@@ -24,8 +24,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SETS = (
-    "psr, isr, pisr, prosody, spectral, voice, or n-grams such as tfidf-word-1. As each column's mean and "
-    "deviation over time: spectrogram, log_mel, filter_banks, mfcc, lpc, lpcc, lsf, plp, chroma, scalogram, "
+    "psr, isr, pisr, prosody, spectral, voice, conversation, or n-grams such as tfidf-word-1. "
+    "As each column's mean and deviation over time: "
+    "spectrogram, log_mel, filter_banks, mfcc, lpc, lpcc, lsf, plp, chroma, scalogram, "
     """contours. With settings: '{name="mfcc", deltas=2}', '{name="text_encoder", model="..."}', or """
     "speech_encoder likewise."
 )

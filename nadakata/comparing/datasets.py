@@ -15,6 +15,7 @@ from nadakata.evaluation.links import join_groups
 from nadakata.evaluation.schemes import Splitter
 from nadakata.evaluation.splits import check_splittable, leaking_rows
 from nadakata.recipes.recipe import Recipe
+from nadakata.recipes.request import request_of
 from nadakata.training.branch_fitting import can_learn
 from nadakata.training.corpus import failed_rows
 from nadakata.training.dataset import Dataset
@@ -158,7 +159,9 @@ def extract_datasets(
     passes: dict[Hashable, dict[str, Recipe]] = defaultdict(dict)
     for name, recipe in recipes.items():
         cut = corpus.segmentation(recipe)
-        passes[recipe.telephone, cut, cut and recipe.reads_audio][name] = recipe
+        passes[recipe.telephone, request_of(recipe).diarization, cut, cut and recipe.reads_audio][name] = (
+            recipe
+        )
     for together in passes.values():
         also = list(together.values())
         try:

@@ -30,12 +30,14 @@ class Parties:
 
     `role` is that of all the row's speech. `agent` is the agent's name, and `other_calls` holds the speakers
     of some other calls under that name. An `error` in these fails the row only where roles are asked for.
+    `agent_at` is a second of the recording at which the agent is speaking.
     """
 
     agent_channel: int | None = None
     role: Side | None = None
     agent: str | None = None
     error: str | None = None
+    agent_at: float | None = None
     other_calls: tuple[tuple[Speaker, ...], ...] = field(default=(), repr=False)
 
 

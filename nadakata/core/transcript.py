@@ -11,6 +11,9 @@ Role = Literal[Side, "unknown"]
 # What a role was told from: the user said so, the voice recurs in the agent's calls, or the words.
 RoleSource = Literal["stated", "voice", "words"]
 
+# A longer pause ends a turn.
+TURN_PAUSE_SECONDS = 0.5
+
 
 @dataclass(frozen=True)
 class Word:
@@ -67,7 +70,8 @@ class Speaker:
     """One voice in a recording. The `number` counts from 1, by channel and then by who speaks first.
 
     `channel` is None in a mono recording. `embedding` is the mean of the voice, of length 1, and is empty if
-    it could not be measured. `name` is what turns that the user gave call this speaker.
+    it could not be measured. `name` is what turns that the user gave call this speaker. `word_count` stays
+    as it is in a transcript that keeps only another speaker's words.
 
     `role` is None unless roles were asked for. `role_confidence`, from 0.5 to 1, is the probability of the
     likelier role, also where that was too low and the role is "unknown".
@@ -80,6 +84,7 @@ class Speaker:
     role: Role | None = None
     role_confidence: float | None = None
     role_source: RoleSource | None = None
+    word_count: int = 0
 
     @property
     def label(self) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from itertools import compress, groupby, islice
 from typing import Self
 
 import numpy as np
@@ -11,12 +11,11 @@ import numpy as np
 from nadakata.core.letters import closing_mark
 from nadakata.core.limits import MOST_SPEAKERS
 from nadakata.core.options import SpeakerCount
-from nadakata.core.transcript import Segment, Speaker, Transcript, Turn, Word
+from nadakata.core.transcript import TURN_PAUSE_SECONDS, Segment, Speaker, Transcript, Turn, Word
 from nadakata.diarization.clustering import Labels, Speech, cluster, unit_length
 from nadakata.diarization.track import Vectors, VoiceTrack
 from nadakata.io.rttm import NamedTurn
 
-_TURN_PAUSE_SECONDS = 0.5
 _LEAST_WORDLESS_SECONDS = 0.1
 # The cost in nats of a change of speaker falls from the first to the second as the pause grows.
 _COSTS_AFTER = {None: (10.0, 1.5), "clause": (5.0, 1.5), "sentence": (2.0, 0.5)}
@@ -106,7 +105,7 @@ def _change_costs(words: Sequence[Word]) -> np.ndarray:
 
 
 def _turns(spoken: _Spoken, numbers: Labels) -> Iterator[Turn]:
-    is_break = (np.diff(numbers) != 0) | (spoken.starts[1:] - spoken.ends[:-1] > _TURN_PAUSE_SECONDS)
+    is_break = (np.diff(numbers) != 0) | (spoken.starts[1:] - spoken.ends[:-1] > TURN_PAUSE_SECONDS)
     for run in np.split(np.arange(len(numbers)), np.flatnonzero(is_break) + 1):
         start, end = float(spoken.starts[run[0]]), float(spoken.ends[run].max())
         yield Turn(int(numbers[run[0]]), round(start, 3), round(end, 3), spoken.channel)
@@ -161,7 +160,8 @@ def _speaker(
     counts = Counter({one.channel: int(mask.sum()) for one, mask in own if mask.any()})
     total = np.sum([one.speech.sums[mask].sum(axis=0, dtype=float) for one, mask in own], axis=0)
     embedding = tuple(unit_length(total).round(4).tolist()) if total.any() else ()
-    return Speaker(number, counts.most_common(1)[0][0] if counts else None, embedding, name)
+    words = sum(len(word.text.split()) for one, mask in own for word in compress(one.words, mask))
+    return Speaker(number, counts.most_common(1)[0][0] if counts else None, embedding, name, word_count=words)
 
 
 def _cut(segment: Segment, numbers: Sequence[int]) -> Iterator[Segment]:

@@ -15,6 +15,7 @@ from nadakata.core.row import Row
 from nadakata.extraction.alignment import MISFIT, Reference, check_aligned, locate_words
 from nadakata.extraction.batches import Clips, extract_here, in_batches
 from nadakata.extraction.by_speaker import narrow_to_side, split_by_speaker
+from nadakata.extraction.conversation import with_conversation
 from nadakata.extraction.distributed import extract_on, pool_for
 from nadakata.extraction.long_calls import SplitRow, split_row
 from nadakata.extraction.plan import Plan
@@ -140,8 +141,9 @@ class Extractor:
             for one in (splits[index].rows if index in splits else [row])
         ]
         with closing(self._extract_whole(pieces, request)) as clips:
-            for index in range(len(rows)):
-                yield splits.pop(index).join(clips) if index in splits else next(clips)
+            for index, row in enumerate(rows):
+                clip = splits.pop(index).join(clips) if index in splits else next(clips)
+                yield with_conversation(row, clip) if request.needs_both_sides else clip
             next(clips, None)  # Lets its workers end in peace.
 
     def _split(

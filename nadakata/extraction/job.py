@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nadakata.acoustic.pooling import contour_frames, join_moments, layer_frames
-from nadakata.acoustic.settings import Contours, FeatureSettings, Layered, Meaning, Prosody, TextEncoder
+from nadakata.acoustic.settings import (
+    Contours,
+    Conversation,
+    FeatureSettings,
+    Layered,
+    Meaning,
+    Prosody,
+    TextEncoder,
+)
 from nadakata.acoustic.spectra.frames import join_chunks
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError
@@ -135,7 +143,7 @@ def _where(segment: Segment) -> str:
 
 def _join_windows(settings: FeatureSettings, windows: Sequence[Any], seconds: float) -> NDArray[np.float32]:
     """A row's array from its windows' results. They were cut from so many `seconds` of audio."""
-    assert not isinstance(settings, TextEncoder | Meaning)
+    assert not isinstance(settings, TextEncoder | Meaning | Conversation)
     if isinstance(settings, Prosody):
         from nadakata.acoustic.prosody import summarise
 

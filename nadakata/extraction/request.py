@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 from nadakata.acoustic.settings import (
+    Conversation,
     FeatureSettings,
     Framed,
     Layered,
@@ -72,7 +73,7 @@ class FeatureSpec:
     @cached_property
     def variant(self) -> str:
         """A key that is equal for specs that read the same samples, and empty for the untouched recording."""
-        if self.settings.reads_text:
+        if not self.settings.reads_sound:
             return ""
         prepared = self.preparation.model_dump(exclude_defaults=True) if self.preparation else {}
         if self.augmentation and self.copy:
@@ -95,6 +96,7 @@ class FeatureSpec:
 
 
 PROSODY, VOICE, MEANING = FeatureSpec(Prosody()), FeatureSpec(Voice()), FeatureSpec(Meaning())
+CONVERSATION = FeatureSpec(Conversation())
 
 
 class Segmentation(Settings):
@@ -140,8 +142,9 @@ class ExtractionRequest:
     verbatim: bool = False  # Not even redacted: for a pass whose words never leave the extractor.
 
     def __post_init__(self) -> None:
-        if self.diarization:  # Speakers are given to timed words.
-            vars(self).update(transcript=True, word_times=True, alignment=self.alignment or "optional")
+        if self.diarization or self.needs_both_sides:  # Speakers are given to timed words.
+            alignment = self.alignment or "optional"
+            vars(self).update(diarization=True, transcript=True, word_times=True, alignment=alignment)
 
     def of_side(self, role: Side | None, *, texts_are_own: bool = False) -> Self:
         """The request for the agent's or the customer's speech alone, or as it is without a `role`."""
@@ -159,11 +162,11 @@ class ExtractionRequest:
 
     @property
     def needs_both_sides(self) -> bool:
-        return any(spec.family == "conversation" for spec in self.features)
+        return CONVERSATION in self.features
 
     @cached_property
     def audio_features(self) -> list[FeatureSpec]:
-        return sorted((one for one in self.features if not one.settings.reads_text), key=lambda one: one.key)
+        return sorted((one for one in self.features if one.settings.reads_sound), key=lambda one: one.key)
 
     @cached_property
     def text_features(self) -> list[FeatureSpec]:

@@ -23,7 +23,18 @@ from nadakata.io.role_names import role_named
 # Audio, or a dictionary that holds some of `_KEYS`.
 Item = AudioInput | Mapping[str, Any]
 
-_KEYS = ("audio", "text", "sample_rate", "language", "hints", "channel", "start", "end", "agent_channel")
+_KEYS = (
+    "audio",
+    "text",
+    "sample_rate",
+    "language",
+    "hints",
+    "channel",
+    "start",
+    "end",
+    "agent_channel",
+    "agent_at",
+)
 _OTHER_NAMES = {"sampling_rate": "sample_rate", "sr": "sample_rate", "lang": "language", "file": "audio"}
 _LIKE_A_SLIP = 0.85
 _AUDIO_KEYS = {"array", "bytes", "path", "raw"}  # As Hugging Face's libraries give audio.
@@ -105,10 +116,13 @@ def _row(item: Any, text: Any, shared: Mapping[str, Any], name: str) -> Row:
 
 
 def _parties(own: Mapping[str, Any]) -> Parties:
-    channel, role = own.get("agent_channel"), own.get("role")
+    channel, role, second = own.get("agent_channel"), own.get("role"), own.get("agent_at")
+    if second is not None and not (isinstance(second, Real) and 0 <= float(second) < math.inf):
+        raise UsageError(f"agent_at must be a second of the recording, not {second!r}.")
     return Parties(
         None if channel is None else read_agent_channel(channel),
         role_named(role) if isinstance(role, str) else None,
+        agent_at=None if second is None else float(second),
     )
 
 

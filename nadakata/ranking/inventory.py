@@ -185,6 +185,8 @@ def add_sets(inventory: Inventory, recipe: Recipe, clips: Sequence[ClipFeatures]
         else:
             spec: FeatureSpec = branch.spec(part)  # type: ignore[arg-type]
             table = feature_frame(spec, clips)
+            if spec.settings.reads_turns and table.notna().to_numpy().any():
+                table = table.dropna(axis=1, how="all")  # Sides go by role or by number, and not by both.
             columns = [str(column) for column in table.columns]
             meanings = [spec.settings.describe(column) for column in columns]
             inventory.add_measures(name, family, spec.key, table.to_numpy(), columns, meanings)

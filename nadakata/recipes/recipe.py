@@ -70,8 +70,9 @@ class BranchRecipe(Settings):
             raise ValueError("frames that stand side by side need the same step")
         if self.form != "vector" and (key := "keep" if self.keep else self.oversample and "oversample"):
             raise ValueError(f"{key} needs one vector a row, and these features are {self.form}. Remove it")
-        if not self.reads_audio and (self.prepare or self.augment):
-            raise ValueError("prepare and augment alter audio, and this branch reads only words")
+        if not self.reads_sound and (self.prepare or self.augment):
+            read = "who spoke when" if self.reads_audio else "words"
+            raise ValueError(f"prepare and augment alter audio, and this branch reads only {read}")
         return self
 
     def _unreadable(self, part: FeaturePart, form: str) -> str:
@@ -110,13 +111,18 @@ class BranchRecipe(Settings):
         return any(map(reads_audio, self.features))
 
     @property
+    def reads_sound(self) -> bool:
+        """Whether it reads how a recording sounds, and not only what was said and when."""
+        return any(isinstance(part, FeatureSettings) and part.reads_sound for part in self.features)
+
+    @property
     def copies(self) -> int:
         """How many augmented copies of each row it learns from."""
         return self.augment.copies if self.augment else 0
 
     def spec(self, part: FeatureSettings, copy: int = 0) -> FeatureSpec:
         """The feature spec for `part`, of the audio itself or of one augmented `copy`."""
-        if part.reads_text:
+        if not part.reads_sound:
             return FeatureSpec(part)
         return FeatureSpec(part, self.prepare, self.augment if copy else None, copy)
 
@@ -193,6 +199,12 @@ class Recipe(Settings):
     def reads_audio(self) -> bool:
         """Whether it reads more of a recording than its words."""
         return isinstance(self.fusion, GridFusion) or any(one.reads_audio for one in self.branches.values())
+
+    @property
+    def reads_whole_rows(self) -> bool:
+        """Whether it has no use for segments: the user says so, or it reads only how a whole call went."""
+        turns = (isinstance(part, FeatureSettings) and part.reads_turns for part in self.parts)
+        return self.stretch_seconds == "whole" or (all(turns) and not isinstance(self.fusion, GridFusion))
 
     @property
     def has_network(self) -> bool:

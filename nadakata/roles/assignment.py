@@ -20,6 +20,7 @@ _MIXED_LOG_ODDS, _MIXED_SHARE = 2.5, 0.2
 # What the difference between two speakers' recurrence counts for, and how much of it is chance.
 _LOG_ODDS_A_COSINE, _CHANCE_COSINE = 20.0, 0.1
 _MOST_UNKNOWN_SHARE = 0.2
+_NEAR_SECONDS = 2.0
 
 # The speakers on one side of a call, or one speaker on a shared channel.
 Party = Sequence[Speaker]
@@ -35,7 +36,8 @@ def assign_roles(transcript: Transcript, parties: Parties) -> Transcript:
         is_alone = speaker.channel is None or speaker.name
         grouped[speaker if is_alone else speaker.channel].append(speaker)
     sides = list(grouped.values())
-    stated = np.array([_stated(party, parties) for party in sides])
+    agent = _speaking_at(transcript, parties.agent_at)
+    stated = np.array([_stated(party, parties, agent) for party in sides])
     source: RoleSource = "voice"
     by_voice = _by_voice(sides, parties.other_calls)
     chances = _chances(np.where(stated, stated, by_voice))
@@ -73,12 +75,25 @@ def _chances(log_odds: np.ndarray) -> np.ndarray:
     return (agent - all_agents) / (1 - all_agents - no_agent)
 
 
-def _stated(party: Party, parties: Parties) -> float:
-    """Infinite log-odds where the user has said who this is, and otherwise 0."""
-    role, channel = role_named(party[0].name) or parties.role, party[0].channel
+def _speaking_at(transcript: Transcript, second: float | None) -> int | None:
+    """The number of the speaker who talks at that second, or nearly so."""
+    if second is None:
+        return None
+    away = [(max(turn.start - second, second - turn.end), turn.speaker) for turn in transcript.turns]
+    return min((one for one in away if one[0] <= _NEAR_SECONDS), default=(0, None))[1]
+
+
+def _stated(party: Party, parties: Parties, agent: int | None) -> float:
+    """Infinite log-odds where the user has said who this is, and otherwise 0. `agent` is a speaker.
+
+    The names in given turns come last, since a reviewer may have corrected them.
+    """
+    role, channel = parties.role, party[0].channel
     if not role and channel and parties.agent_channel:
         role = "agent" if channel == parties.agent_channel else "customer"
-    return {"agent": math.inf, "customer": -math.inf, None: 0.0}[role]
+    if not role and agent:
+        role = "agent" if any(speaker.number == agent for speaker in party) else "customer"
+    return {"agent": math.inf, "customer": -math.inf, None: 0.0}[role or role_named(party[0].name)]
 
 
 def _by_voice(sides: Sequence[Party], other_calls: Sequence[Sequence[Speaker]]) -> np.ndarray:

@@ -227,7 +227,7 @@ def labelled_rows(manifest: Manifest, purpose: str = "Training") -> dict[int, Ro
 
 def _training_segmentation(recipe: Recipe, lengths: Sequence[float]) -> Segmentation | None:
     """How to cut training rows, from the `lengths` of those with audio. None if all are learnt from whole."""
-    if recipe.stretch_seconds == "whole" or not len(lengths):
+    if recipe.reads_whole_rows or not len(lengths):
         return None
     if seconds := recipe.stretch_seconds:
         return (
@@ -248,7 +248,7 @@ def scoring_segmentation(recipe: Recipe, clips: Sequence[ClipFeatures]) -> Segme
 
     A text counts as long as it takes to say.
     """
-    if recipe.stretch_seconds == "whole":
+    if recipe.reads_whole_rows:
         return None
     if seconds := recipe.stretch_seconds:
         return Segmentation(seconds=seconds, longest=2 * seconds)

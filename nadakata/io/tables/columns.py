@@ -10,7 +10,7 @@ from nadakata.io.tables.cells import tidy
 CONTENT_ROLES = ("file", "text", "transcript")
 ROLES = (*CONTENT_ROLES, "label", "speaker", "start", "end", "channel", "language", "time", "split", "rttm")
 # Who is on a call. One row's agent is sought in other rows, so that column counts only if the user names it.
-_PARTY_ROLES = ("agent_channel", "role")
+_PARTY_ROLES = ("agent_channel", "agent_at", "role")
 _EDGE_WITH_UNIT = re.compile(r"(start|end)(?:[ _]?time)?[ _(\[]+(?:s|secs?|seconds|detik)[)\]]?")
 
 

@@ -37,7 +37,7 @@ Text = str | None
 # The source is a path, or while it is packed the number of audio in memory.
 PlainSpan = tuple[Any, int | None, float, float | None]
 # The first fields of `Parties`.
-PlainParties = tuple[int | None, Any, Text, Text]
+PlainParties = tuple[int | None, Any, Text, Text, float | None]
 # label, speaker, span, text, language, split, error, transcript file, parties, the fields of `RttmFile`
 PlainRow = tuple[Text, Text, PlainSpan | None, Text, Text, Text, Text, Text, PlainParties | None, Any]
 
@@ -139,7 +139,9 @@ class _RowReader:
             # A saved result's files are found only from the working folder.
             moved = not audio.finds_any(column("file")) and here.finds_any(column("file"))
             self.find_audio = (here if moved else audio).find
-        self.notation = Notation.of(chain(column("start"), column("end"), column("label")))
+        self.notation = Notation.of(
+            chain(column("start"), column("end"), column("agent_at"), column("label"))
+        )
         self.numeric_labels = _are_numbers(column("label"))
         has_test = any(str(stated(cell)).lower() in _TEST for cell in column("split"))
         self.splits = dict.fromkeys(_TRAIN, "train") | dict.fromkeys(_TEST, "test")
@@ -164,15 +166,15 @@ class _RowReader:
         return label, speaker, span, text, language, split, None, file, parties, rttm
 
     def _parties(self, cells: Cells, number: int) -> PlainParties | None:
-        if not (
-            self.options.agent_channel or "agent_channel" in cells or "role" in cells or "agent" in cells
-        ):
+        if not (self.options.agent_channel or cells.keys() & {"agent_channel", "agent_at", "role", "agent"}):
             return None
         try:
-            channel = self.options.agent_channel or _parse(cells, "agent_channel", channel_number)
-            return channel, role_named(_parse(cells, "role", stated)), _parse(cells, "agent", cell_name), None
+            # A row's own cell may be a reviewer's correction, which the option must not undo.
+            channel = _parse(cells, "agent_channel", channel_number) or self.options.agent_channel
+            role, agent = role_named(_parse(cells, "role", stated)), _parse(cells, "agent", cell_name)
+            return channel, role, agent, None, _parse(cells, "agent_at", self.notation.seconds)
         except ClipError as error:
-            return None, None, None, f"{self.sheet.location(number)}: {error}"
+            return None, None, None, f"{self.sheet.location(number)}: {error}", None
 
     def _for_training(self, cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
         try:

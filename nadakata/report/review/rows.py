@@ -31,19 +31,9 @@ from nadakata.report.review.timelines import SegmentTimeline, Timelines
 from nadakata.report.scored import ScoredRows, ScoredSegment
 
 # The page writes these from what the cells were read to mean, so that no option is needed to train on them.
-_REWRITTEN = (
-    "file",
-    "start",
-    "end",
-    "channel",
-    "label",
-    "speaker",
-    "language",
-    "split",
-    "text",
-    "agent_channel",
-)
-MANIFEST_HEADERS = (*_REWRITTEN, "agent_at", "role", "review", "review_note")
+_WHO = ("agent_channel", "agent_at")
+_REWRITTEN = ("file", "start", "end", "channel", "label", "speaker", "language", "split", "text", *_WHO)
+MANIFEST_HEADERS = (*_REWRITTEN, "role", "review", "review_note")
 
 
 Record = dict[str, Any]
@@ -249,6 +239,7 @@ def _manifest_fields(row: Row, segments: Sequence[ScoredSegment]) -> Record:
         "split": row.split,
         "text": transcript.text if transcript else row.text,
         "agent_channel": row.parties.agent_channel,
+        "agent_at": row.parties.agent_at,
         "role": row.parties.role,
     }
     if span := row.span:
