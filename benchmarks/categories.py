@@ -15,6 +15,7 @@ import pandas as pd
 from corpora import DATA, corpus, timed
 
 from nadakata.categories.files import read_categories
+from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.extraction.extractor import Extractor
 from nadakata.io.options import read_options
@@ -59,7 +60,8 @@ def scores(examples, texts, *, alone=False):
         return pd.concat([scores({name: own}, texts) for name, own in examples.items()], axis=1)
     categories = read_categories({name: {"examples": own} for name, own in examples.items()})
     finder = RememberingFinder(categories, Extractor.for_command(read_options({})))
-    [found] = finder.add_findings([[Prediction(transcript=Transcript(text)) for text in texts]])
+    unscored = [Prediction(transcript=Transcript(text)) for text in texts]
+    [found] = finder.add_findings([Row(text=text) for text in texts], [unscored])
     return pd.DataFrame([{one.name: one.score for one in row.findings} for row in found])
 
 

@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 from nadakata.core.letters import letters_of
 from nadakata.core.transcript import Role, Segment, Transcript
 from nadakata.extraction.alignment import pieces_of
+from nadakata.io.role_names import labelled_lines
 from nadakata.text.passages import LONGEST_PASSAGE, passages, sentences
 
 # A pause of so many seconds ends a clause, and an utterance.
@@ -59,22 +60,29 @@ class Utterance:
         return slice(max(at for at in edges if at <= part.start), min(at for at in edges if at >= part.stop))
 
 
-def utterances_of(transcript: Transcript, start: float = 0.0, end: float | None = None) -> list[Utterance]:
-    """The utterances of a row that lasts from `start` to `end`. Those of a typed text are its lines."""
+def utterances_of(
+    transcript: Transcript, start: float, end: float | None, role: Role | None
+) -> list[Utterance]:
+    """The utterances of a row that lasts from `start` to `end`, in order of time.
+
+    Those of a typed text are its lines, which have the `role` unless they begin with their own.
+    """
     segments = transcript.segments
     if segments and all(segment.words for segment in segments):
         by_side = sorted(segments, key=lambda one: (one.channel or 0, one.start))
         runs = groupby(by_side, lambda one: (one.channel, one.speaker))
         found = [one for _, run in runs for one in _between_pauses(list(run), transcript.language)]
         return sorted(found, key=lambda one: one.times[0])
+    turns: Sequence[tuple[Role | None, str]] = labelled_lines(transcript.text) or [(role, transcript.text)]
     lines = [
-        words for line in transcript.text.splitlines() if letters_of(line) and (words := pieces_of(line))
+        (side, pieces_of(line)) for side, text in turns for line in text.splitlines() if letters_of(line)
     ]
-    step = (end - start) / max(sum(map(len, lines)), 1) if end else 1 / _WORDS_A_SECOND
+    count = sum(len(words) for _, words in lines)
+    step = (end - start) / count if end and count else 1 / _WORDS_A_SECOND
     found = []
-    for words in lines:
+    for side, words in lines:
         times = [(start + at * step, start + (at + 1) * step) for at in range(len(words))]
-        found.append(Utterance(words, times, False, transcript.language))
+        found.append(Utterance(words, times, False, transcript.language, role=side))
         start = times[-1][1]
     return found
 

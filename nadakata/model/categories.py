@@ -1,9 +1,10 @@
 """The user's categories as findings of a prediction, each with its time and the words that show it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import compress, islice, repeat
+from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,12 @@ from nadakata.categories.phrases import PhraseFinder
 from nadakata.categories.utterances import Utterance, utterances_of
 from nadakata.core.errors import RunError
 from nadakata.core.row import Row
+from nadakata.core.transcript import Side
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.request import MEANING, ExtractionRequest
 from nadakata.model.prediction import Finding, Prediction
 
+_UNDECIDED = "the agent could not be told from the customer, so there is no answer for"
 _EMBEDDING = ExtractionRequest(features=frozenset({MEANING}))
 
 
@@ -61,67 +64,78 @@ class Evidence:
 
     passages: Sequence[Passage]
     scores: np.ndarray
-    undecided: Sequence[str]
+    undecided: Sequence[str] = ()
 
 
 class CategoryFinder:
-    """Looks for the `categories` in what was said. Only those with examples need the sentence encoder."""
+    """Looks for the `categories` in what was said. Only those with examples need the sentence encoder.
 
-    def __init__(self, categories: Mapping[str, Category], extractor: Extractor) -> None:
-        self.categories, self._extractor = categories, extractor
-        self._phrases = PhraseFinder(categories)
-        self._columns = {name: column for column, name in enumerate(categories)}
-        self._thresholds = np.array([one.threshold for one in categories.values()])
-        self._limited: dict[Limits, list[int]] = {}
-        for column, one in enumerate(categories.values()):
-            self._limited.setdefault(Limits(one.role, one.within_seconds, one.last_seconds), []).append(
-                column
-            )
-        self._has_examples = any(one.examples for one in categories.values())
-        if self._has_examples:  # A missing encoder is told now, and not after an hour of transcribing.
+    Where only one `side` is scored, the categories of the other get no finding.
+    """
+
+    def __init__(
+        self, categories: Mapping[str, Category], extractor: Extractor, side: Side | None = None
+    ) -> None:
+        self._all, self._extractor = categories, extractor
+        self._sought = {name: one for name, one in categories.items() if not side or one.role in (None, side)}
+        self._phrases = PhraseFinder(self._sought)
+        self._columns = {name: column for column, name in enumerate(self._sought)}
+        self._thresholds = np.array([one.threshold for one in self._sought.values()])
+        self._has_role = np.array([bool(one.role and not side) for one in self._sought.values()], bool)
+        self._limited: dict[Limits, list[int]] = defaultdict(list)
+        for column, one in enumerate(self._sought.values()):
+            self._limited[Limits(one.role, one.within_seconds, one.last_seconds)].append(column)
+        self._with_examples = [name for name, one in self._sought.items() if one.examples]
+        if self._with_examples:  # A missing encoder is told now, and not after an hour of transcribing.
             extractor.checkpoints.named(MEANING.model or "")
 
     def request(self, request: ExtractionRequest) -> ExtractionRequest:
         """A model's request, with what the categories need. A given text is aligned only for a time limit."""
-        own = self.categories.values()
-        has_limits = any(one.within_seconds or one.last_seconds for one in own)
+        has_limits = any(one.within_seconds or one.last_seconds for one in self._limited)
         return replace(
             request,
             transcript=True,
             word_times=True,
             alignment=request.alignment or ("optional" if has_limits else None),
-            diarization=request.diarization or any(one.role for one in own),
+            diarization=request.diarization or bool(self._has_role.any()),
         )
 
-    def add_findings(self, by_model: Sequence[Sequence[Prediction]]) -> list[list[Prediction]]:
+    def add_findings(
+        self, rows: Sequence[Row], by_model: Sequence[Sequence[Prediction]]
+    ) -> list[list[Prediction]]:
         """Each model's predictions for a batch of rows, with a finding for each category.
 
         The models share the words, which are read once. A row that failed gets no findings.
         """
-        rows = [next((one for one in own if not one.error), own[0]) for own in zip(*by_model, strict=True)]
-        spoken = [
-            utterances_of(one.transcript, one.start or 0, one.end) if one.transcript else [] for one in rows
-        ]
-        compared = [
-            [
-                Passage(one, slice(*ends), is_fragment)
-                for one in own
-                if self._has_examples
-                for ends, is_fragment in one.passages().items()
-            ]
-            for own in spoken
-        ]
-        texts = [one.utterance.text(one.part) for own in compared for one in own]
-        odds = iter(self._examples.log_odds(texts) if texts else ())
-        found = [
-            self._evidence(row, utterances, passages, list(islice(odds, len(passages))))
-            for row, utterances, passages in zip(rows, spoken, compared, strict=True)
-        ]
-        return [list(map(self._with_findings, own, found)) for own in by_model]
+        wholes = [next((one for one in own if not one.error), own[0]) for own in zip(*by_model, strict=True)]
+        spoken = list(map(self._utterances, rows, wholes))
+        compared = [_passages(own) if self._with_examples else [] for own in spoken]
+        ends = np.cumsum([len(own) for own in compared])
+        odds = np.split(self._log_odds([one for own in compared for one in own]), ends[:-1])
+        found = list(map(self._evidence, wholes, spoken, compared, odds))
+        return [list(map(self._with_findings, rows, own, found)) for own in by_model]
+
+    def _utterances(self, row: Row, whole: Prediction) -> list[Utterance]:
+        if whole.error or not whole.transcript:
+            return []
+        found = utterances_of(whole.transcript, whole.start or 0.0, whole.end, row.parties.role)
+        # One voice, like a text, has no sides to tell apart.
+        is_alone = len({(one.channel, one.speaker) for one in found}) == 1
+        return [replace(one, role=None) if is_alone and one.role == "unknown" else one for one in found]
+
+    def _log_odds(self, passages: Sequence[Passage]) -> np.ndarray:
+        """An array of shape (passages, sought categories). Those without examples have minus infinity."""
+        odds = np.full((len(passages), len(self._sought)), -np.inf)
+        if passages:
+            own = self._examples.log_odds([one.utterance.text(one.part) for one in passages])
+            for name in self._with_examples:
+                odds[:, self._columns[name]] = own[:, self._examples.names.index(name)]
+            odds -= FRAGMENT_PENALTY * np.array([[one.is_fragment] for one in passages])
+        return odds
 
     @cached_property
     def _examples(self) -> ExampleScorer:
-        return ExampleScorer(self.categories, self._embed)
+        return ExampleScorer(self._all, self._embed)
 
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
         clips = list(self._extractor.extract([Row(text=text) for text in texts], _EMBEDDING))
@@ -130,47 +144,39 @@ class CategoryFinder:
         return np.array([clip.features[MEANING.key] for clip in clips])
 
     def _evidence(
-        self, row: Prediction, utterances: list[Utterance], compared: list[Passage], odds: list[np.ndarray]
+        self, whole: Prediction, utterances: list[Utterance], compared: list[Passage], odds: np.ndarray
     ) -> Evidence:
+        """The passages that were `compared` with the examples, and then the phrases, within their limits."""
         matches = [
             (Passage(one, slice(match.first, match.end), is_phrase=True), name, match.score)
             for one in utterances
             for name, match in self._phrases.find(one.words, one.language)
         ]
         passages = [*compared, *(passage for passage, _, _ in matches)]
-        scores = np.zeros((len(passages), len(self.categories)))
+        scores = np.zeros((len(passages), len(self._sought)))
+        if not passages:
+            return Evidence(passages, scores)
         for at, (_, name, score) in enumerate(matches, len(compared)):
             scores[at, self._columns[name]] = score
-        if not passages:
-            return Evidence(passages, scores, ())
         times = np.array([one.times for one in passages])
-        words = np.array([time for one in utterances for time in one.times])
-        # A text has no sides to tell apart, and nor has one voice.
-        is_alone = len({(one.channel, one.speaker) for one in utterances}) == 1
-        roles = ["" if is_alone and one.role == "unknown" else one.role or "" for one in utterances]
-        role_of = dict(zip(utterances, roles, strict=True))
-        passage_roles = np.array([role_of[one.utterance] for one in passages])
-        word_roles = np.repeat(roles, [len(one.words) for one in utterances])
-        span, penalties = (row.start or 0.0, words[:, 1].max()), np.zeros(len(self.categories))
-        counts = np.ones(scores.shape, bool)
+        roles = np.array([one.utterance.role or "" for one in passages])
+        word_times = np.array([time for one in utterances for time in one.times])
+        word_roles = np.array([one.role or "" for one in utterances for _ in one.words])
+        span = whole.start or 0.0, word_times[:, 1].max()
         for limits, columns in self._limited.items():
-            penalties[columns] = length_penalty(limits.allow(words, word_roles, *span).sum())
-            counts[:, columns] = limits.allow(times, passage_roles, *span)[:, None]
-        if odds:
-            columns = [self._columns[name] for name in self._examples.names]
-            fragments = FRAGMENT_PENALTY * np.array([[one.is_fragment] for one in compared])
-            scores[: len(compared), columns] = expit(np.array(odds) - fragments - penalties[columns])
-        scores *= counts
+            penalty = length_penalty(limits.allow(word_times, word_roles, *span).sum())
+            scores[: len(compared), columns] = expit(odds[:, columns] - penalty)
+            scores[:, columns] *= limits.allow(times, roles, *span)[:, None]
         by_anyone = scores.max(axis=0) >= self._thresholds
-        scores *= ~np.outer(passage_roles == "unknown", [bool(one.role) for one in self.categories.values()])
+        scores[np.outer(roles == "unknown", self._has_role)] = 0
         undecided = by_anyone & (scores.max(axis=0) < self._thresholds)
-        return Evidence(passages, scores, list(compress(self.categories, undecided)))
+        return Evidence(passages, scores, list(compress(self._sought, undecided)))
 
-    def _with_findings(self, prediction: Prediction, evidence: Evidence) -> Prediction:
+    def _with_findings(self, row: Row, prediction: Prediction, evidence: Evidence) -> Prediction:
         if prediction.error:
             return prediction
         everywhere = np.arange(len(evidence.passages))
-        findings = tuple(self._findings(evidence, everywhere, prediction, is_whole=True))
+        findings = (*prediction.findings, *self._findings(evidence, everywhere, prediction, is_whole=True))
         shares = _shares(evidence.passages, prediction.segments) if prediction.is_long else [everywhere]
         segments = tuple(
             replace(one, findings=(*one.findings, *self._findings(evidence, own, one, is_whole=False)))
@@ -179,27 +185,34 @@ class CategoryFinder:
         pairs = zip(prediction.segments, segments, strict=True)
         worst = next((new for old, new in pairs if old is prediction.worst), prediction.worst)
         warnings = prediction.warnings
-        if evidence.undecided:
-            names = ", ".join(evidence.undecided)
-            warnings += (f"Agent and customer could not be told apart, so there is no answer for: {names}.",)
-        findings = (*prediction.findings, *findings)
+        if names := ", ".join(evidence.undecided):
+            warnings += (
+                f"{row.source}: {_UNDECIDED} {names}. If a channel is the agent's, pass --agent-channel.",
+            )
         return replace(prediction, findings=findings, segments=segments, worst=worst, warnings=warnings)
 
     def _findings(
         self, evidence: Evidence, among: np.ndarray, where: Prediction, *, is_whole: bool
     ) -> Iterator[Finding]:
         """Each category's best passage `among` those of a row or a segment. Of equals, the first said."""
-        scores, quoted = (
-            evidence.scores[among],
-            cache(lambda at: _quoted(evidence.passages[among[at]], where)),
-        )
-        best = scores.argmax(axis=0).tolist() if len(among) else repeat(0)
+        scores = evidence.scores[among]
+        best = among[scores.argmax(axis=0)].tolist() if len(among) else repeat(0)
         highest = scores.max(axis=0, initial=0).tolist()
-        for (name, category), score, at in zip(self.categories.items(), highest, best, strict=False):
+        quoted = cache(lambda at: _quoted(evidence.passages[at], where))
+        for (name, category), score, at in zip(self._sought.items(), highest, best, strict=False):
             if name not in evidence.undecided:
-                found, is_required = score >= category.threshold, is_whole and category.required
-                shown = quoted(at) if score else (None,) * 4
-                yield Finding("category", name, score, found, *shown, required=is_required)
+                finding = Finding(
+                    "category", name, score, score >= category.threshold, *(quoted(at) if score else ())
+                )
+                yield replace(finding, required=True) if is_whole and category.required else finding
+
+
+def _passages(utterances: Sequence[Utterance]) -> list[Passage]:
+    return [
+        Passage(one, slice(*ends), is_fragment)
+        for one in utterances
+        for ends, is_fragment in one.passages().items()
+    ]
 
 
 def _quoted(passage: Passage, where: Prediction) -> tuple[str, float | None, float | None, int | None]:

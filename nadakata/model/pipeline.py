@@ -120,7 +120,7 @@ class Pipeline:
     ) -> None:
         self.models, self.model, self.extractor = models, next(iter(models.values())), extractor
         self._requests = requests
-        self._categories = CategoryFinder(categories, extractor) if categories else None
+        self._categories = CategoryFinder(categories, extractor, requests[0].role) if categories else None
         if self._categories:
             self._requests = [self._categories.request(one) for one in self._requests]
         self._locks, self._is_closed = {os.getpid(): RLock()}, False
@@ -222,7 +222,7 @@ class Pipeline:
                     for model, clips in zip(self.models.values(), each, strict=True)
                 ]
                 if self._categories:
-                    by_model = self._categories.add_findings(by_model)
+                    by_model = self._categories.add_findings(own, by_model)
                 yield [self._joined(predictions) for predictions in zip(*by_model, strict=True)]
 
     def with_agent_voices(self, rows: Sequence[Row]) -> Sequence[Row]:
