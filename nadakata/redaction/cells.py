@@ -13,7 +13,7 @@ from nadakata.redaction.tokens import Utterance, tokenize
 from nadakata.redaction.vocabulary import Kind
 
 _PROSE = re.compile(r"[^\W\d]{2}\W*\s|\s\W*[^\W\d]{2}")
-_DIGITS_ALONE = re.compile(r"[\d\W]+")
+_DIGITS_ALONE = re.compile(r"(?!-?\d+[.,]\d+$)[\d\W]+")  # But no decimal fraction.
 _HEADER_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FILE_NAME = re.compile(r"[^@]*\.[A-Za-z]\w{1,4}")
 _QUOTED = re.compile(r"(?<=\s').*(?='(?!\w))")
@@ -38,7 +38,8 @@ def redact_cell(redactor: Redactor, header: str, text: str) -> str:
 @lru_cache(maxsize=256)
 def _names_value(header: str) -> bool:
     tokens = tokenize([Utterance(header)])
-    return any(cue.kind not in (None, Kind.NUMBER) for cue in Cues(tokens).between(0, len(tokens)))
+    kinds = [cue.kind for cue in Cues(tokens).between(0, len(tokens)) if cue.kind != Kind.NUMBER]
+    return bool(kinds and kinds[-1])  # "Account balance" names an amount.
 
 
 def is_file_name(text: str) -> bool:
