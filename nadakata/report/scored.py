@@ -9,6 +9,7 @@ import pandas as pd
 from nadakata.acoustic.conversation import CallFigures, by_channel, measure_call
 from nadakata.core.row import Row, Span
 from nadakata.core.target import Target
+from nadakata.core.transcript import Redaction
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.model import Model
 from nadakata.model.prediction import Finding, Prediction
@@ -21,8 +22,8 @@ class ScoredSegment:
 
     `span` is the segment's audio, and None for a text. `score` is the probability of the positive class, or
     without one that of the likeliest class, or the predicted number. `rises` says whether what spoke for the
-    segment's verdict raised that score. `warnings` are those of its row, and so is `call`, where the
-    row's sides are told apart.
+    segment's verdict raised that score. `warnings` and `redactions` are those of its row, and so is `call`,
+    where the row's sides are told apart.
     """
 
     prediction: Prediction
@@ -31,6 +32,7 @@ class ScoredSegment:
     rises: bool = True
     warnings: tuple[str, ...] = ()
     call: CallFigures | None = None
+    redactions: tuple[Redaction, ...] | None = None
 
     @property
     def attributions(self) -> Mapping[str, float]:
@@ -77,11 +79,12 @@ class ScoredRows:
 def scored_segments(row: Row, prediction: Prediction, model: Model) -> list[ScoredSegment]:
     """The segments of a row's prediction, as the review page shows them."""
     segments, call = [], _call_figures(prediction)
+    redactions = prediction.transcript.redactions if prediction.transcript else None
     for one in prediction.segments:
         span = row.span
         if span and prediction.is_long:
             span = replace(span, channel=one.channel, start=one.start or 0.0, end=one.end)
-        segments.append(ScoredSegment(one, span, *model.score_of(one), prediction.warnings, call))
+        segments.append(ScoredSegment(one, span, *model.score_of(one), prediction.warnings, call, redactions))
     return segments
 
 

@@ -54,7 +54,7 @@ class PageAudio:
             self.folder.rmdir()
 
 
-def gather_audio(scored: ScoredRows, page: Path, settings: Options, extractor: Any = None) -> PageAudio:
+def gather_audio(scored: ScoredRows, page: Path, settings: Options, extractor: Extractor) -> PageAudio:
     """Each row's sound: embedded as Opus or, past an hour in all, linked to its file or to a copy.
 
     A redacted page never links to a file, since that still holds the values.

@@ -75,7 +75,7 @@ def write_reviews(
     Call `check_review` before scoring. A large job may also get a folder of sound beside them.
     """
     first, names = Path(path).expanduser().resolve(), [one.model_name for one in scored]
-    further, sounds = _further_pages(path, names), gather_audio(scored[0], first, settings)
+    further, sounds = _further_pages(path, names), gather_audio(scored[0], first, settings, extractor)
     pages = [first, *(output.path for output in further)]
     links = {name: quote(os.fsencode(page.name)) for name, page in zip(names, pages, strict=True)}
     with OutputGuard(overwrite=settings.overwrite) as guard:
