@@ -18,7 +18,7 @@ _ONE_SIDED = math.exp(-5)  # How much less likely it is that all of a call's par
 # A lone speaker with this much of both sides' talk is probably two people who were not told apart.
 _MIXED_LOG_ODDS, _MIXED_SHARE = 2.5, 0.2
 # What the difference between two speakers' recurrence counts for, and how much of it is chance.
-_LOG_ODDS_A_COSINE, _CHANCE_COSINE = 20.0, 0.1
+_LOG_ODDS_A_COSINE, _CHANCE_COSINE = 20.0, 0.07
 _MOST_UNKNOWN_SHARE = 0.2
 _NEAR_SECONDS = 2.0
 
@@ -42,7 +42,7 @@ def assign_roles(transcript: Transcript, parties: Parties) -> Transcript:
     by_voice = _by_voice(sides, parties.other_calls)
     chances = _chances(np.where(stated, stated, by_voice))
     if not by_voice.any() or (np.maximum(chances, 1 - chances) < SURE).any():
-        source, chances = "words", _chances(np.where(stated, stated, _by_words(sides, transcript)))
+        source, chances = "words", _chances(np.where(stated, stated, by_voice + _by_words(sides, transcript)))
     told = {
         speaker.number: _with_role(speaker, chance, "stated" if is_stated else source)
         for party, chance, is_stated in zip(sides, chances.tolist(), stated != 0, strict=True)
