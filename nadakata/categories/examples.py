@@ -107,7 +107,7 @@ def _fit_alone(
     kernel: np.ndarray, wanted: list[int], unwanted: list[int], ordinary: np.ndarray
 ) -> np.ndarray:
     """One category's weight for each text, from its examples against its not_examples and the background."""
-    likeness = kernel[np.ix_(ordinary, wanted)].sum(axis=1) / np.sqrt(kernel[np.ix_(wanted, wanted)].sum())
+    likeness = kernel[:, wanted][ordinary].sum(axis=1) / np.sqrt(kernel[np.ix_(wanted, wanted)].sum())
     rows = list(dict.fromkeys([*wanted, *unwanted, *ordinary[likeness < _LIKE_THE_EXAMPLES].tolist()]))
     return _ridge(kernel, rows, np.isin(rows, wanted), _RIDGE)
 

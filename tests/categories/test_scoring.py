@@ -46,7 +46,9 @@ def test_one_category_is_found_across_languages_and_in_a_long_call():
 
 
 def test_the_built_in_file_beside_two_models_with_roles_and_counts(tmp_path):
-    call = "Agent: Selamat siang, kapan dibayar? Customer: Saya baru dipecat, tapi Senin saya transfer."
+    call = (
+        "Agent: Selamat siang, kapan dibayar? Customer: Saya lagi tidak punya uang. Minggu depan saya bayar."
+    )
     rows = [(call, None), ("I will pay on Friday", "agent"), ("I will pay on Friday", None), (None, None)]
     sheet = pd.DataFrame(rows, columns=["text", "role"]).assign(team=list("aabb"))
     keywords = {"model": ["toxic", "scam-id"], "by": "team", "out": tmp_path / "scores.csv", "jobs": 1}
