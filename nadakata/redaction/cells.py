@@ -49,9 +49,8 @@ def is_file_name(text: str) -> bool:
 
 def name_holds_value(redactor: Redactor, name: str) -> bool:
     """Whether a file's name holds a listed word, an address, or what looks like a phone or card number."""
-    parts = [Utterance(part) for part in name.split("_")]
-    found = (value for part in [Utterance(name), *parts] for value in redactor.find([part]))
-    return any(value.kind not in (Kind.NUMBER, Kind.BIRTHDATE) for value in found)
+    parts = {*re.split("[_ ]", name), *re.split("[-_ ]", name), *re.split(r"\d", name.replace("-", " "))}
+    return any(redact_cell(redactor, "", part) != part for part in parts)
 
 
 def redact_message(redactor: Redactor, message: str) -> str:

@@ -34,12 +34,16 @@ _READ_BACK_DIGITS = (3, 4)  # More would be a value by themselves.
 
 
 class Value(NamedTuple):
-    """A personal value, or the part of one that lies in one utterance, as the characters `start:end`."""
+    """A personal value, or the part of one that lies in one utterance, as the characters `start:end`.
+
+    `lacks_digits` says that values of its kind are usually longer than it is up to there.
+    """
 
     kind: Kind
     utterance: int
     start: int
     end: int
+    lacks_digits: bool = False
 
 
 class Detector:
@@ -51,12 +55,12 @@ class Detector:
     def find(self, utterances: Sequence[Utterance]) -> list[Value]:
         """The values in order. They do not overlap."""
         tokens = tokenize(utterances)
-        ranges = [(first, end, Kind.EMAIL) for first, end in find_emails(tokens)]
-        taken = {at for first, end, _ in ranges for at in range(first, end)}
+        ranges = [(first, end, Kind.EMAIL, False) for first, end in find_emails(tokens)]
+        taken = {at for first, end, *_ in ranges for at in range(first, end)}
         if runs := runs_of([one for one in read_numbers(tokens) if one.first not in taken], tokens):
             _Conversation(utterances, tokens).classify(runs)
             self._add_read_backs(runs)
-            ranges += [(*run.extent(), run.kind) for run in runs if run.kind]
+            ranges += [(*run.extent(), run.kind, _lacks_digits(run)) for run in runs if run.kind]
         return list(_values(sorted(ranges), tokens))
 
     def _add_read_backs(self, runs: Sequence[Run]) -> None:
@@ -93,10 +97,9 @@ class _Conversation:
 
     def _continues(self, last: Run, run: Run, cue: Cue | None) -> bool:
         """Whether the run goes on with the last value, corrects it or repeats it."""
-        assert last.kind is not None
         if cue and (cue.is_strong or (cue.kind is None and cue.sentence == run.sentence)):
             return False
-        is_unfinished, distance = last.digits_so_far < _USUAL_DIGITS[last.kind], self._distance(last, run)
+        is_unfinished, distance = _lacks_digits(last), self._distance(last, run)
         if last.kind == Kind.BIRTHDATE:
             is_more = is_unfinished or run.digits in last.digits or run.is_long_ago
             return distance <= _PARTS_REACH and run.may_be_date and is_more
@@ -168,7 +171,11 @@ class _Conversation:
             return is_direct or is_reply or is_odd
         if size > 2:
             return cue.is_strong or size > 4 or run.is_spelt_out or not run.digits.endswith("0")
-        return cue.is_strong and is_direct + run.stands_alone + (size > 1) >= 2
+        return is_direct or (cue.is_strong and run.stands_alone and size > 1)
+
+
+def _lacks_digits(run: Run) -> bool:
+    return run.kind is not None and run.digits_so_far < _USUAL_DIGITS[run.kind]
 
 
 def _may_be_amount(run: Run, cue: Cue) -> bool:
@@ -182,12 +189,12 @@ def _may_be_amount(run: Run, cue: Cue) -> bool:
     return len(digits) <= (3 if not is_near else _MOST_AMOUNT_DIGITS if digits.endswith("0") else 6)
 
 
-def _values(ranges: Sequence[tuple[int, int, Kind]], tokens: Sequence[Token]) -> Iterator[Value]:
+def _values(ranges: Sequence[tuple[int, int, Kind, bool]], tokens: Sequence[Token]) -> Iterator[Value]:
     """The values in ranges of tokens, an utterance at a time. A listener's reply between two parts stays."""
     done = 0
-    for first, end, kind in ranges:
+    for first, end, kind, lacks_digits in ranges:
         first, done = max(first, done), max(end, done)
         for utterance, part in groupby(tokens[first:end], lambda token: token.utterance):
             own = list(part)
             if not all(token.text in known.FILLERS and token.text not in known.ZEROS for token in own):
-                yield Value(kind, utterance, own[0].start, own[-1].end)
+                yield Value(kind, utterance, own[0].start, own[-1].end, lacks_digits)

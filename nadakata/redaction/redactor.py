@@ -14,6 +14,7 @@ from nadakata.core.errors import ClipError
 from nadakata.core.options import RedactionOptions
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.redaction.detector import Detector, Value
+from nadakata.redaction.misheard import misheard_after, misheard_before
 from nadakata.redaction.sound import redactions_of
 from nadakata.redaction.tokens import Utterance
 from nadakata.redaction.vocabulary import LANGUAGES, LIKE_INDONESIAN, TAG, Kind
@@ -96,7 +97,7 @@ class Redactor:
         hidden = [list(self._guessed(*one)) for one in located]
         for value in self.find(utterances, {segment.language for segment in segments}, detector):
             _, index, offset, _ = phrases[value.utterance]
-            hidden[index].append(_Hidden(offset + value.start, offset + value.end, value.kind))
+            hidden[index].append(_with_misheard(value, offset, *located[index]))
         return [self._tagged(*one, _merged(own)) for one, own in zip(located, hidden, strict=True)]
 
     def find(
@@ -205,6 +206,19 @@ def _phrases(index: int, segment: Segment, places: Sequence[range]) -> Iterator[
     ]
     edges = [(words[0].start if words else segment.start, 0), *starts, (segment.end, len(segment.text))]
     return (_Phrase(time, index, start, end) for (time, start), (_, end) in pairwise(edges))
+
+
+def _with_misheard(value: Value, offset: int, segment: Segment, places: Sequence[range]) -> _Hidden:
+    """A value of the phrase that begins at `offset`, with the words beside it that are misheard digits."""
+    start, end = offset + value.start, offset + value.end
+    if value.kind not in (Kind.EMAIL, Kind.REDACTED):
+        first = bisect_right(places, start, key=lambda place: place.stop)
+        after = bisect_left(places, end, key=lambda place: place.start)
+        if count := misheard_before(segment.words, first):
+            start = places[first - count].start
+        if count := misheard_after(segment.words, after, lacks_digits=value.lacks_digits):
+            end = len(segment.text[: places[after + count - 1].stop].rstrip(".,?!"))
+    return _Hidden(start, end, value.kind)
 
 
 def _merged(hidden: Iterable[_Hidden]) -> list[_Hidden]:

@@ -8,7 +8,7 @@ from benchmarks.redaction import CASES, lines_of, read_case
 from nadakata.core.errors import ClipError
 from nadakata.core.options import RedactionOptions
 from nadakata.core.transcript import KeywordHit, Redaction, Segment, Transcript, Word
-from nadakata.redaction.cells import may_hold_value, redact_cell, redact_message
+from nadakata.redaction.cells import may_hold_value, name_holds_value, redact_cell, redact_message
 from nadakata.redaction.redactor import Redactor
 from nadakata.redaction.stream import RedactionStream
 from nadakata.redaction.vocabulary import TAG
@@ -54,6 +54,18 @@ def test_listed_words_go_across_pauses_in_their_inflections_and_where_they_were_
     result = redacted(said("It is David", 0, 2), said("Yes", 2, 1), said("Wilson's card.", 3, 2), misheard)
     assert result.text == "It is [REDACTED] Yes [REDACTED] card. Ask for [REDACTED] now"
     assert "Wils" not in str(asdict(result))
+
+
+def test_doubtful_words_after_too_few_digits_are_taken_for_the_rest():
+    def with_doubts(text):
+        segment = said(text, 0)
+        words = tuple(replace(one, confidence=0.2) if "Hey" in one.text else one for one in segment.words)
+        return redacted(replace(segment, words=words)).text
+
+    assert (
+        with_doubts("My phone number is 5 Hey free Hey Hey. Thanks") == "My phone number is [PHONE]. Thanks"
+    )
+    assert with_doubts("Call 0812 3456 7890. Hey you") == "Call [PHONE]. Hey you"
 
 
 def test_a_keyword_hit_does_not_quote_a_value():
@@ -129,6 +141,11 @@ def test_an_error_keeps_its_row_and_file_but_not_the_value_that_it_quotes():
         == "row 10234: start 'PIN [PIN]' is bad"
     )
     assert redact_message(redactor, message := "row 2: file 'call-48211.wav' is missing") == message
+
+
+def test_a_file_name_is_suspected_by_the_shape_of_its_number():
+    assert not any(name_holds_value(redactor, one) for one in ("03a17cc36d474151", "20240312-103000_17"))
+    assert all(name_holds_value(redactor, one) for one in ("in-081234567890-1", "7_david-wilson"))
 
 
 def test_a_tag_goes_for_any_number_of_note():
