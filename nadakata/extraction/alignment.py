@@ -9,9 +9,10 @@ from rapidfuzz.distance import Indel, LCSseq, Levenshtein
 
 from nadakata.core.audio import Audio
 from nadakata.core.clip import ClipFeatures
+from nadakata.core.errors import ClipError
 from nadakata.core.letters import UNSPACED, letters_of
 from nadakata.core.row import Row
-from nadakata.core.transcript import Segment, Word
+from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.request import Alignment
 
 MISFIT = "the text does not fit the speech"
@@ -120,15 +121,18 @@ def locate_words(row: Row, recognised: ClipFeatures, alignment: Alignment) -> Lo
     return Located(replace(row, language=row.language or said.language), reference, warning)
 
 
-def check_aligned(clip: ClipFeatures, located: Located) -> ClipFeatures:
-    """The clip with its warning, or an error if some of the given words got no time."""
-    if clip.transcript is None:
-        return clip
-    timed = "".join(word.text for segment in clip.transcript.segments for word in segment.words)
-    if len(letters_of(timed)) < len(letters_of(located.row.text or "")):
-        cause = "the text is far longer than the speech, so it cannot be aligned"
-        return ClipFeatures(error=f"{located.row.source}: {cause}")
-    return replace(clip, warnings=(*clip.warnings, located.warning)) if located.warning else clip
+def check_aligned(transcript: Transcript) -> None:
+    """Raise ClipError if some of the given words got no time."""
+    timed = "".join(word.text for segment in transcript.segments for word in segment.words)
+    if len(letters_of(timed)) < len(letters_of(transcript.text)):
+        raise ClipError("the text is far longer than the speech, so it cannot be aligned")
+
+
+def with_warning(clip: ClipFeatures, located: Located) -> ClipFeatures:
+    """The aligned clip, with the warning that its text did not fit."""
+    if located.warning and clip.transcript:
+        return replace(clip, warnings=(*clip.warnings, located.warning))
+    return clip
 
 
 def misfit(text: str, recognised: str, seconds: float) -> str | None:

@@ -12,7 +12,7 @@ import numpy as np
 from nadakata.core.clip import ClipFeatures, segments_of
 from nadakata.core.options import AsrOptions, Options
 from nadakata.core.row import Row
-from nadakata.extraction.alignment import MISFIT, Reference, check_aligned, locate_words
+from nadakata.extraction.alignment import MISFIT, Reference, locate_words, with_warning
 from nadakata.extraction.batches import Clips, extract_here, in_batches
 from nadakata.extraction.by_speaker import narrow_to_side, split_by_speaker
 from nadakata.extraction.conversation import with_conversation
@@ -207,7 +207,7 @@ class Extractor:
             replace(request, diarization=diarization),
             [one.reference for one in located],
         )
-        clips = [check_aligned(clip, one) for clip, one in zip(forced, located, strict=True)]
+        clips = [with_warning(clip, one) for clip, one in zip(forced, located, strict=True)]
         if mode == "optional" and (failed := [index for index, clip in enumerate(clips) if clip.error]):
             untimed = self._extract_whole([rows[index] for index in failed], request)
             for index, clip in zip(failed, untimed, strict=True):

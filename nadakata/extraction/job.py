@@ -25,7 +25,7 @@ from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Transcript
 from nadakata.diarization.track import join_windows
 from nadakata.diarization.transcripts import apply_turns, diarize
-from nadakata.extraction.alignment import Reference
+from nadakata.extraction.alignment import Reference, check_aligned
 from nadakata.extraction.plan import AudioSummary, Plan, from_bytes, to_bytes
 from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, FeatureSpec
 from nadakata.io.rttm import NamedTurn, read_turns
@@ -89,14 +89,10 @@ class Job:
         for name in self._missing if self.plan.cache.enabled else ():
             self.plan.cache.put(self._keys[name], to_bytes(self._known[name]))
         transcript, span = self._transcript(), self.row.span
-        if transcript and VOICE_TRACK in self._known:
-            transcript = self._diarised(transcript, self._known.pop(VOICE_TRACK))
-        if transcript and self.plan.redactor:
-            is_all = bool(span and not (span.channel or span.only)) and self.row.text is None
-            try:  # Every transcript leaves extraction here, so nothing after it can repeat a value.
-                transcript = self.plan.redactor.transcript(transcript, is_all=is_all)
-            except ClipError as error:
-                return ClipFeatures(error=f"{span.source}: {error}" if span else str(error))
+        try:
+            transcript = transcript and self._completed(transcript)
+        except ClipError as error:
+            return ClipFeatures(error=f"{span.source}: {error}" if span else str(error))
         if span is None:
             return ClipFeatures(transcript)
         features = {name: value for name, value in self._known.items() if name not in (AUDIO, TRANSCRIPT)}
@@ -108,6 +104,18 @@ class Job:
         if transcript and transcript.unwritten:
             warnings += (f"{name}: {UNWRITTEN} at {', '.join(map(_where, transcript.unwritten))}",)
         return ClipFeatures(transcript, features, summary.fingerprint, summary.duration, warnings, span=span)
+
+    def _completed(self, transcript: Transcript) -> Transcript:
+        """The transcript as it leaves extraction. It is redacted last, so no later step sees a value."""
+        if self.reference:
+            check_aligned(transcript)
+        if VOICE_TRACK in self._known:
+            transcript = self._diarised(transcript, self._known.pop(VOICE_TRACK))
+        if not self.plan.redactor:
+            return transcript
+        span = self.row.span
+        is_all = bool(span and not (span.channel or span.only)) and self.row.text is None
+        return self.plan.redactor.transcript(transcript, is_all=is_all)
 
     def _diarised(self, transcript: Transcript, track: NDArray[np.float32]) -> Transcript:
         if self._given_turns:

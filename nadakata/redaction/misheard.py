@@ -15,7 +15,7 @@ from nadakata.redaction.vocabulary import DIGIT_NAMES
 
 _MOST_WORDS = 8
 # Confidences: of a word that is mostly a guess, and of one that is in some doubt.
-_GUESSED, _DOUBTED = 0.4, 0.7
+_GUESSED, _DOUBTED = 0.3, 0.7
 _LONG_DIGIT_NAMES = [name for name in DIGIT_NAMES if len(name) > 3]
 _ALIKE = 75
 
@@ -31,7 +31,7 @@ def misheard_after(words: Sequence[Word], end: int, *, lacks_digits: bool) -> in
     counts = [len(list(takewhile(_sounds_like_digit, after)))]
     for count, word in enumerate(after if lacks_digits else (), start=1):
         mean = fmean(one.confidence for one in after[:count])
-        if max(word.confidence, mean) < _GUESSED or (mean < _DOUBTED and _sounds_like_digit(word)):
+        if mean < _DOUBTED and (word.confidence < _GUESSED or _sounds_like_digit(word)):
             counts.append(count)
     return max(counts)
 
