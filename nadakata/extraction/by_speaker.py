@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError
+from nadakata.core.options import RedactionOptions
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Side, Transcript
 from nadakata.extraction.long_calls import SplitRow, cut_at_sentences
@@ -24,22 +25,29 @@ _MARGIN_SECONDS = 0.15
 _SILENCE: Intervals = ((0.0, 0.0),)
 
 
-def narrow_to_side(row: Row, request: ExtractionRequest) -> Row:
-    """The row with as little of the other side as is known before anything is heard."""
+def narrow_to_side(row: Row, request: ExtractionRequest, redaction: RedactionOptions | None = None) -> Row:
+    """The row with as little of the other side as is known before anything is heard.
+
+    With a `redaction` both sides are searched first, since one's question tells what the other's answer is.
+    """
     role, span, parties = request.role, row.span, row.parties
     if role is None or row.error:
         return row
     if span is None:
+        if redaction and row.text:
+            from nadakata.redaction.redactor import can_search, redactor_for
+
+            row = (
+                replace(row, text=redactor_for(redaction).text(row.text)) if can_search(row.language) else row
+            )
         return _side_of_text(row, role, is_own=request.texts_are_own)
     if span.channel and not (parties.agent_channel or parties.role):  # To choose both is to state the role.
         other = 2 if span.channel == 1 else 1
         return replace(
             row, parties=replace(parties, agent_channel=span.channel if role == "agent" else other)
         )
-    can_narrow = not (span.channel or row.text or request.needs_both_sides) and parties.agent_channel in (
-        1,
-        2,
-    )
+    needs_both = request.needs_both_sides or redaction
+    can_narrow = not (span.channel or row.text or needs_both) and parties.agent_channel in (1, 2)
     if can_narrow and parties.agent_channel and stated_length_of(row).channels == 2:
         channel = parties.agent_channel if role == "agent" else 3 - parties.agent_channel
         return replace(row, span=replace(span, channel=channel))

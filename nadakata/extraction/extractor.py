@@ -72,9 +72,8 @@ class Extractor:
         narrowing = next((one for one in requests if one.needs_both_sides), shared)
         alike = [one for one in requests if one.telephone == shared.telephone]
         joint = replace(shared, features=frozenset().union(*(one.features for one in alike)))
-        for group in in_groups(
-            (narrow_to_side(row, narrowing) for row in rows), self.networks, stated_length_of
-        ):
+        narrowed = (narrow_to_side(row, narrowing, self.options.redaction) for row in rows)
+        for group in in_groups(narrowed, self.networks, stated_length_of):
             own, longs = [row for row, _ in group], [_long_rows(group, one) for one in requests]
             timed = self._time_words(own, set().union(*longs), shared)
             # One pass gives the other rows' words, and the features of all that use the same band.
@@ -126,7 +125,8 @@ class Extractor:
             length = stated_length_of(row) if rule or request.role or is_aligned else None
             return length if length and (is_aligned or request.may_cut(*length)) else None
 
-        for group in in_groups((narrow_to_side(row, request) for row in rows), self.networks, held_length):
+        narrowed = (narrow_to_side(row, request, self.options.redaction) for row in rows)
+        for group in in_groups(narrowed, self.networks, held_length):
             own, long = [row for row, _ in group], _long_rows(group, request)
             splits = self._split(own, long, self._time_words(own, long, request), request)
             yield from self._extract_pieces(own, splits, request)

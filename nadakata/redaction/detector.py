@@ -5,7 +5,7 @@ word that named it. For the same reason no checksum and no exact length is asked
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import pairwise
 from typing import NamedTuple
 
 from nadakata.redaction import vocabulary as known
@@ -190,11 +190,18 @@ def _may_be_amount(run: Run, cue: Cue) -> bool:
 
 
 def _values(ranges: Sequence[tuple[int, int, Kind, bool]], tokens: Sequence[Token]) -> Iterator[Value]:
-    """The values in ranges of tokens, an utterance at a time. A listener's reply between two parts stays."""
+    """The values in ranges of tokens, a turn at a time. Replies and labels between their parts stay."""
     done = 0
     for first, end, kind, lacks_digits in ranges:
         first, done = max(first, done), max(end, done)
-        for utterance, part in groupby(tokens[first:end], lambda token: token.utterance):
-            own = list(part)
-            if not all(token.text in known.FILLERS and token.text not in known.ZEROS for token in own):
-                yield Value(kind, utterance, own[0].start, own[-1].end, lacks_digits)
+        turns = [at for at in range(first + 1, end) if {"\n", ":"} & {*tokens[at].gap}]
+        for start, stop in pairwise([first, *turns, end]):
+            if own := [token for token in tokens[start:stop] if not _is_reply(token, kind)]:
+                yield Value(kind, own[0].utterance, own[0].start, own[-1].end, lacks_digits)
+
+
+def _is_reply(token: Token, kind: Kind) -> bool:
+    is_part = (
+        token.text in known.ZEROS or len(token.text) == 1 or (kind == Kind.EMAIL and not token.gap.isspace())
+    )
+    return token.text in known.FILLERS and not is_part

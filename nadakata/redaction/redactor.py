@@ -76,7 +76,12 @@ class Redactor:
             text = " ".join(segment.text for segment in segments)
         else:
             text = self.text(transcript.text, None if segments else transcript.language, detector)
-        redacted = replace(transcript, text=text, segments=segments)
+        # Given turns may call a speaker by a listed name, or by a phone number.
+        speakers = tuple(
+            replace(one, name=None) if one.name and self.text(one.name) != one.name else one
+            for one in transcript.speakers
+        )
+        redacted = replace(transcript, text=text, segments=segments, speakers=speakers)
         return replace(redacted, redactions=redactions_of(redacted)) if is_all else redacted
 
     def segments(self, segments: Sequence[Segment], detector: Detector | None = None) -> list[Segment]:

@@ -40,6 +40,10 @@ def test_every_example_of_development_is_right():
         ("PIN saya dobel dua lima enam", "PIN saya [PIN]"),
         ("Born March 3, 1980, due March 3, 2031.", "Born [BIRTHDATE], due March 3, 2031."),
         ("Write to a.b@example.org!", "Write to [EMAIL]!"),
+        (
+            "Customer: code 55 10\nAgent: Yes.\nCustomer: Okay, 27",
+            "Customer: code [CODE]\nAgent: Yes.\nCustomer: Okay, [CODE]",
+        ),
         ("It says 70023.", "It says [NUMBER]."),
         ("4532, you idiot, 7153", "[NUMBER], you idiot, [NUMBER]"),
     ],

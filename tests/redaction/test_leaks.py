@@ -205,6 +205,12 @@ def test_a_pipeline_repeats_no_value_and_keeps_nothing(recording, out):
     assert heard.transcript.redactions[0].start < CARD_SECONDS[0]
 
 
+def test_one_side_is_redacted_with_the_questions_of_the_other():
+    with nadakata.Pipeline(role="customer", language="id", redact=True) as pipeline:
+        prediction = pipeline(text="Agent: Tanggal lahirnya?\nCustomer: Tiga Maret, bodoh.")
+    assert (prediction.text, prediction.predicted) == ("[BIRTHDATE], bodoh.", "toxic")
+
+
 def test_options_that_would_defeat_it_are_refused(recording, tmp_path):
     with pytest.raises(UsageError, match="--keep-subtitles"):
         nadakata.censor(recording, out=tmp_path / "call.m4a", redact=True, keep_subtitles=True)

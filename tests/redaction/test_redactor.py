@@ -7,7 +7,7 @@ import pytest
 from benchmarks.redaction import CASES, lines_of, read_case
 from nadakata.core.errors import ClipError
 from nadakata.core.options import RedactionOptions
-from nadakata.core.transcript import KeywordHit, Redaction, Segment, Transcript, Word
+from nadakata.core.transcript import KeywordHit, Redaction, Segment, Speaker, Transcript, Word
 from nadakata.redaction.cells import may_hold_value, name_holds_value, redact_cell, redact_message
 from nadakata.redaction.redactor import Redactor
 from nadakata.redaction.stream import RedactionStream
@@ -71,6 +71,12 @@ def test_doubtful_words_after_too_few_digits_are_taken_for_the_rest():
 def test_a_keyword_hit_does_not_quote_a_value():
     hit = KeywordHit("shit", "six", 1.5, 2, 1.0)
     assert "six" not in str(redacted(replace(said("The code is six one two", 0), keyword_hits=(hit,))))
+
+
+def test_a_speaker_loses_a_listed_name():
+    speakers = Speaker(1, name="Agent 7"), Speaker(2, name="David_Wilson")
+    result = redactor.transcript(Transcript("", speakers=speakers))
+    assert [speaker.name for speaker in result.speakers] == ["Agent 7", None]
 
 
 def test_speech_without_words_is_cut():
