@@ -81,22 +81,20 @@ def test_the_voice_is_measured_on_one_side_alone(calls):
 
 
 def test_a_call_whose_roles_cannot_be_told_gets_no_verdict_until_the_agent_is_named(
-    calls, write_wav, tmp_path
+    calls, data, decoded, write_wav, tmp_path
 ):
-    (block,) = decode(Span(calls("mono")[0]), pytest.fail)
-    sound = block.samples[0]
-    file = write_wav(tmp_path / "rude.wav", sound[6 * RATE : int(13.2 * RATE)])
-    other = write_wav(tmp_path / "other.wav", sound[: 6 * RATE])
-    turns = [("rude", 0, 5.8, "A"), ("rude", 5.8, 1.4, "B"), ("other", 0, 6, "A")]
-    (rttm := tmp_path / "turns.rttm").write_text(
-        "".join("SPEAKER {} 1 {} {} <NA> <NA> {} <NA> <NA>\n".format(*turn) for turn in turns)
-    )
-    sheet = pd.DataFrame({"file": [file, other], "who": "Sam"})
-    row = nadakata.score(sheet, role="agent", rttm=rttm, **TINY).iloc[0]
+    read = pd.read_csv(data / "librispeech/manifest.csv").query("duration > 6")
+    reader = read.file[read.speaker == read.speaker.iloc[0]]
+    first, second = (decoded(data / "librispeech" / file).samples[: 6 * RATE] for file in reader[:2])
+    insult = decoded(calls("mono")[0]).samples[6 * RATE : 12 * RATE]
+    files = [write_wav(tmp_path / "a.wav", np.r_[insult, first]), write_wav(tmp_path / "b.wav", second)]
+    sheet = pd.DataFrame({"file": files, "who": "Sam"})
+    row = nadakata.score(sheet, role="agent", **TINY).iloc[0]
     assert row.predicted is None
     assert "the agent cannot be told from the customer" in row.error
-    row = nadakata.score(sheet, role="agent", rttm=rttm, agent_column="who", **TINY).iloc[0]
-    assert (row.predicted, row.text) == ("clean", "I understand.")
+    assert nadakata.score(sheet, role="agent", agent_column="who", **TINY).predicted[0] == "clean"
+    with nadakata.Pipeline(role="customer", cache=True, asr=TINY["asr"], language="en", jobs=1) as pipeline:
+        assert pipeline(files, agent="Sam")[0].predicted == "toxic"
 
 
 def test_a_model_keeps_the_side_that_it_learnt_from(tmp_path, calls):
