@@ -87,7 +87,7 @@ def role_at(table, start, end):
 
 
 def speakers_outcome(table, truth):
-    """Of a call of two, from its words and each one's true role. A speaker is who said most of their words."""
+    """Of a call of two, from its words and each one's true role. Most of a speaker's words decide."""
     speakers = (
         table.assign(truth=truth).groupby("speaker")[["role", "truth"]].agg(lambda cells: cells.mode()[0])
     )

@@ -30,7 +30,8 @@ class Parties:
 
     `role` is that of all the row's speech. `agent` is the agent's name, and `other_calls` holds the speakers
     of some other calls under that name. An `error` in these fails the row only where roles are asked for.
-    `agent_at` is a second of the recording at which the agent is speaking.
+    `agent_at` is a second of the recording at which the agent is speaking. `is_labelled` says that the row's
+    text is the lines that a transcript gave to `role`.
     """
 
     agent_channel: int | None = None
@@ -38,6 +39,7 @@ class Parties:
     agent: str | None = None
     error: str | None = None
     agent_at: float | None = None
+    is_labelled: bool = False
     other_calls: tuple[tuple[Speaker, ...], ...] = field(default=(), repr=False)
 
 

@@ -41,6 +41,11 @@ def narrow_to_side(row: Row, request: ExtractionRequest, redaction: RedactionOpt
                 replace(row, text=redactor_for(redaction).text(row.text)) if can_search(row.language) else row
             )
         return _side_of_text(row, role, is_own=request.texts_are_own)
+    if lines := labelled_lines(row.text or ""):
+        if not (request.audio_features or request.needs_both_sides):
+            row = replace(row, parties=replace(parties, role=role, is_labelled=True))
+            return _side_of_text(row, role, is_own=True)
+        row = replace(row, text=" ".join(said for _, said in lines))  # The voices must be told apart by ear.
     if span.channel and not (parties.agent_channel or parties.role):  # To choose both is to state the role.
         other = 2 if span.channel == 1 else 1
         return replace(
@@ -61,7 +66,7 @@ def _side_of_text(row: Row, role: Side, *, is_own: bool) -> Row:
     if own := [said for side, said in lines if side == role]:
         return replace(row, text=" ".join(own))
     if lines:
-        return replace(row, text="")
+        return replace(row, span=None, text="")
     return Row(
         error="The agent cannot be told from the customer in a text alone. "
         "Begin its lines with 'Agent:' and 'Customer:', or give it a role."
@@ -74,7 +79,7 @@ def split_by_speaker(row: Row, timed: ClipFeatures, request: ExtractionRequest) 
     if timed.error or span is None or everyone is None:
         return SplitRow(timed)
     said = everyone
-    if request.role:
+    if request.role and (everyone.segments or not _is_stated(row, timed, request.role)):
         try:
             said, warning = keep_side(everyone, request.role)
         except ClipError as error:
@@ -95,13 +100,21 @@ def split_by_speaker(row: Row, timed: ClipFeatures, request: ExtractionRequest) 
         segments.sort(key=lambda segment: segment[0].start)
         if segments:
             return SplitRow(timed, [to_extract(*segment) for segment in segments], segments)
-    if request.role and timed.span:
+    if said is not everyone and timed.span:
         channels = {segment.channel for segment in said.segments}
         channel = channels.pop() if len(channels) == 1 else None
         only = _alone(everyone, speakers, channel) if speakers else _SILENCE
         span = replace(span, channel=channel or span.channel, only=only)
         timed = replace(timed, span=replace(timed.span, channel=channel))
     return SplitRow(timed, [to_extract(span, said)])
+
+
+def _is_stated(row: Row, clip: ClipFeatures, role: Side) -> bool:
+    """Whether all the row's speech is known to be that side's, even if its words could not be timed."""
+    channel, parties = clip.span and clip.span.channel, row.parties
+    if channel and parties.agent_channel:
+        return (channel == parties.agent_channel) == (role == "agent")
+    return parties.role == role and bool(channel or parties.is_labelled or (row.span and row.span.end))
 
 
 def _cut_speaker(

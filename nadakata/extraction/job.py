@@ -125,7 +125,7 @@ class Job:
         span, parties = self.row.span, self.row.parties
         # A role is no statement about a whole call, where it may be the job title of whoever made it.
         is_part = span and (span.end or (span.channel and not self._known[AUDIO].is_shared))
-        return assign_roles(said, parties if is_part else replace(parties, role=None))
+        return assign_roles(said, parties if is_part or parties.is_labelled else replace(parties, role=None))
 
     def _transcript(self) -> Transcript | None:
         given, recognised = self.row.text, self._known.get(TRANSCRIPT)

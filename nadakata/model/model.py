@@ -267,7 +267,7 @@ class Model:
         for row, clip, (label, decisive), (fused, *own), reason in zip(
             rows, clips, labels, systems, scores.reasons, strict=True
         ):
-            error = clip.error or (None if reason or row.span or not row.text else NEEDS_AUDIO)
+            error = clip.error or (None if reason or row.span or not clip.has_words else NEEDS_AUDIO)
             yield _content_and_span(clip) | {
                 "predicted": label,
                 "likeliest": target.decide(decisive) if target.categorical else None,

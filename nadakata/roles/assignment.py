@@ -125,24 +125,32 @@ def _by_words(sides: Sequence[Party], transcript: Transcript) -> np.ndarray:
 
 
 def keep_side(transcript: Transcript, role: Side) -> tuple[Transcript, str | None]:
-    """What one role said, and a warning if a little of the speech was nobody's.
+    """What one role said, and a warning if that may be too little or too much.
 
     It keeps all the `speakers` and `turns`. Raises ClipError if the roles cannot be told.
     """
     letters: dict[Role | None, int] = defaultdict(int)
     for segment in transcript.segments:
         letters[segment.role] += len(segment.text)
-    unknown = [one for one in transcript.speakers if one.role == "unknown"]
     doubtful = letters["unknown"] + letters[None]
-    if doubtful and (not letters[role] or doubtful > _MOST_UNKNOWN_SHARE * sum(letters.values())):
+    is_untimed = transcript.text.strip() and not transcript.segments
+    if is_untimed or (
+        doubtful and (not letters[role] or doubtful > _MOST_UNKNOWN_SHARE * sum(letters.values()))
+    ):
         raise ClipError(_why_unknown(transcript.speakers))
     channels = {one.channel for one in transcript.speakers if one.role == role}
     unwritten = (one for one in transcript.unwritten if one.channel in channels)
     own = Transcript.from_segments([*(one for one in transcript.segments if one.role == role), *unwritten])
     kept = replace(transcript, text=own.text, segments=own.segments, unwritten=own.unwritten)
-    left_out = ", ".join(str(one.number) for one in unknown)
-    warning = f"the role of speaker {left_out} cannot be told, so those words were left out"
-    return replace(kept, language=own.language or transcript.language), warning if doubtful else None
+    return replace(kept, language=own.language or transcript.language), _caution(transcript.speakers)
+
+
+def _caution(speakers: Sequence[Speaker]) -> str | None:
+    if unknown := ", ".join(one.label for one in speakers if one.role == "unknown"):
+        return f"the role of speaker {unknown} cannot be told, so those words were left out"
+    if len(speakers) == 1 and not speakers[0].channel and speakers[0].role_source != "stated":
+        return f"only one voice was found, so all of it counts as the {speakers[0].role}'s"
+    return None
 
 
 def _why_unknown(speakers: Sequence[Speaker]) -> str:

@@ -98,6 +98,12 @@ def test_two_agents_are_one_side_and_a_stray_voice_is_left_out_with_a_warning():
 
 def test_a_side_that_surely_never_speaks_has_no_words():
     assert keep_side(told(CLERK), "customer")[0].text == ""
+    assert "only one voice was found" in keep_side(told(CLERK), "agent")[1]
+
+
+def test_a_text_that_could_not_be_timed_is_not_taken_for_silence():
+    with pytest.raises(ClipError, match="could not be timed"):
+        keep_side(Transcript("Pay up, you fool."), "agent")
 
 
 @given(

@@ -68,6 +68,16 @@ def test_diarised_segments_have_one_speaker_and_the_reasons_say_who(calls):
     assert words.role[words.word.str.contains("idiot|payment")].tolist() == ["agent", "customer", "agent"]
 
 
+def test_the_labels_of_a_transcript_say_who_spoke(calls):
+    text = "Customer: Good morning. Your payment is due today.\nAgent: You are a stupid idiot."
+    row = nadakata.score(pd.DataFrame({"file": calls("mono"), "text": text}), role="agent", **TINY).iloc[0]
+    assert (row.predicted, row.text) == ("toxic", "You are a stupid idiot.")
+    sheet = pd.DataFrame({"file": [*calls("mono"), None], "text": ["Customer: You fool.", "You fool."]})
+    scores = nadakata.score(sheet.assign(role="nasabah"), role="agent", **TINY)
+    assert scores.predicted.isna().all()
+    assert scores.reasons.str.contains("no speech").all()
+
+
 def test_the_voice_is_measured_on_one_side_alone(calls):
     def pitch(span, role=None):
         request = ExtractionRequest(features=frozenset({PROSODY})).of_side(role)
