@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from math import inf, nan
 from statistics import median
 from typing import NamedTuple
@@ -74,14 +74,16 @@ class CallFigures:
     figures: Mapping[str, float]
 
     def columns(self) -> dict[str, float]:
-        """A value for each of `DESCRIPTIONS`. Without roles, the two sides that talk most go by number."""
+        """A value for each of `DESCRIPTIONS`.
+
+        Unless the two sides that talk most have roles, those two also go by number.
+        """
         named: dict[str, Party | None] = {side.role: side for side in self.sides if side.role}
-        if not named:
-            most = sorted(self.sides, key=lambda side: -side.figures["talk_time_s"])[:2]
-            named = dict.fromkeys(["side1", "side2"])
-            named |= zip(named, sorted(most, key=self.sides.index), strict=False)
-        elif all(side.role for side in self.sides):
+        if named and len(named) == len(self.sides):
             named = dict.fromkeys(["agent", "customer"]) | named
+        most = sorted(self.sides, key=lambda side: -side.figures["talk_time_s"])[:2]
+        if not (most and all(side.role for side in most)):
+            named |= zip_longest(["side1", "side2"], sorted(most, key=self.sides.index))
         silent = dict.fromkeys(["talk_time_s", "longest_monologue_s", "interruptions"], 0.0)
         silent["talk_fraction"] = 0.0 if self.sides else nan
         values = dict.fromkeys(DESCRIPTIONS, nan)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import nadakata
-from nadakata.cli.options import ROLE_OPTIONS, Manifests, Positive, Seed, with_shared_options
+from nadakata.cli.options import ROLE_OPTIONS, VOICE_OPTION, Manifests, Positive, Seed, with_shared_options
 from nadakata.cli.printing import exit_if_rows_failed, say, tell
 
 
@@ -15,7 +15,7 @@ def _option(metavar: str | None, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text)
 
 
-@with_shared_options(roles=ROLE_OPTIONS)
+@with_shared_options(roles=(*ROLE_OPTIONS, VOICE_OPTION))
 def evaluate(
     manifests: Manifests,
     out: Annotated[str, _option("DIR", "The folder for the figures and the report.")],

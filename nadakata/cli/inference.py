@@ -12,6 +12,7 @@ from nadakata.cli.evaluation import suggest_evaluating
 from nadakata.cli.options import (
     ROLE_OPTIONS,
     SPEAKER_OPTIONS,
+    VOICE_OPTION,
     Inputs,
     Out,
     Positive,
@@ -33,7 +34,7 @@ _SETS = (
 _PREPARE = "Prepare the audio first: '{rate=8000, reduce_noise=true, trim=true, seconds=4}'."
 
 
-@with_shared_options(roles=ROLE_OPTIONS)
+@with_shared_options(roles=(*ROLE_OPTIONS, VOICE_OPTION))
 def score(
     inputs: Inputs,
     model: Annotated[

@@ -38,6 +38,7 @@ OVERWRITE_HELP = "Also replace files that are not this command's own unedited re
 _INPUT, _MODEL, _MACHINE, _OUTPUT = "Input", "Speech model", "Machine", "Output"
 _ROLES = "Agent and customer"
 ROLE_OPTIONS = ("role", "agent_channel", "agent_column")
+VOICE_OPTION = "voice"
 _SPEAKERS = "Speakers"
 SPEAKER_OPTIONS = ("speakers", "speaker_model", "rttm")
 _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
@@ -60,6 +61,12 @@ _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     "asr": (str | None, _MODEL, "MODEL", f"A Hugging Face name or a folder. Default: {DEFAULT_ASR}."),
     "hints": (str | None, _MODEL, "WORDS|FILE", "Words to listen for: parted by commas, or one a line."),
     "full_padding": (bool, _MODEL, None, "Pad each clip to 30 s as Whisper does. Slow; for comparison."),
+    VOICE_OPTION: (
+        bool | None,
+        _ROLES,
+        None,
+        "Whether to read how the speech sounds, beside its words. Default: yes, but not with --role agent.",
+    ),
     "speakers": (str | None, _SPEAKERS, "N|auto", "How many people speak. Default: two, or one a channel."),
     "speaker_model": (str | None, _SPEAKERS, "MODEL", "A WeSpeaker-style ONNX model, on the hub or on disk."),
     "rttm": (str | None, _SPEAKERS, "FILE|DIR", "Who spoke when, from another tool."),
@@ -79,9 +86,9 @@ def with_shared_options(
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """A decorator that shows Typer the shared `Keywords` in place of a command's `**options`.
 
-    Of the `ROLE_OPTIONS`, it shows only those in `roles`.
+    Of the `ROLE_OPTIONS` and the `VOICE_OPTION`, it shows only those in `roles`.
     """
-    hidden = {*but, *ROLE_OPTIONS} - set(roles)
+    hidden = {*but, *ROLE_OPTIONS, VOICE_OPTION} - set(roles)
 
     def declare(command: Callable[..., None]) -> Callable[..., None]:
         signature = inspect.signature(command)
@@ -98,7 +105,7 @@ def _parameter(name: str) -> inspect.Parameter:
     kind, panel, metavar, text = _OPTIONS[name]
     default = _DEFAULTS.get(name, False if kind is bool else None)
     flag = name.replace("_", "-")
-    flags = f"--{flag}/--no-{flag}" if default is True else f"--{flag}"
+    flags = f"--{flag}/--no-{flag}" if default is True or name == VOICE_OPTION else f"--{flag}"
     option = typer.Option(flags, help=text, metavar=metavar, rich_help_panel=panel)
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]

@@ -12,6 +12,7 @@ import nadakata
 from nadakata.cli import printing
 from nadakata.cli.options import (
     SPEAKER_OPTIONS,
+    VOICE_OPTION,
     Folds,
     Manifests,
     Positive,
@@ -85,7 +86,7 @@ def _show_findings(account: "Account", console: Console, out: str | None) -> Non
         )
 
 
-@with_shared_options(roles=("role", "agent_channel"))
+@with_shared_options(roles=("role", "agent_channel", VOICE_OPTION))
 def train(
     manifests: Manifests,
     out: Annotated[str, typer.Option(metavar="DIR", help="The folder for the model and its report.")],

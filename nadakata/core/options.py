@@ -27,6 +27,7 @@ class PipelineKeywords(TypedDict, total=False):
     speaker_model: str | Path | None
     role: Literal[Side, "all"] | None
     agent_channel: int | None
+    voice: bool | None
     device: str
     precision: str
     jobs: int | None
@@ -127,7 +128,8 @@ class AsrOptions:
 class Options:
     """A command's `Keywords`, checked and sorted by `read_options`.
 
-    `role` is the side of a call that counts. "all" overrules one that a model has stored.
+    `role` is the side of a call that counts. "all" overrules one that a model has stored. `voice` says
+    whether how the speech sounds may be read, and None leaves that to `hears_voice`.
     """
 
     sheet: SheetOptions = SheetOptions()
@@ -137,6 +139,14 @@ class Options:
     progress: bool = True
     overwrite: bool = False
     role: Literal[Side, "all"] | None = None
+    voice: bool | None = None
+
+    def hears_voice(self, role: Side | None) -> bool:
+        """Whether the tone of that side's speech is read. An agent's is not, unless the user asks.
+
+        The EU's AI Act bans inferring an employee's emotions from their voice.
+        """
+        return role != "agent" if self.voice is None else self.voice
 
     @property
     def side(self) -> Side | None:

@@ -19,7 +19,7 @@ from nadakata.extraction.conversation import with_conversation
 from nadakata.extraction.distributed import extract_on, pool_for
 from nadakata.extraction.long_calls import SplitRow, split_row
 from nadakata.extraction.plan import Plan
-from nadakata.extraction.request import ExtractionRequest, shared_request
+from nadakata.extraction.request import CONVERSATION, ExtractionRequest, shared_request
 from nadakata.extraction.workload import StatedLength, in_groups, stated_length_of
 from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks, resident_networks
@@ -143,7 +143,7 @@ class Extractor:
         with closing(self._extract_whole(pieces, request)) as clips:
             for index, row in enumerate(rows):
                 clip = splits.pop(index).join(clips) if index in splits else next(clips)
-                yield with_conversation(row, clip) if request.needs_both_sides else clip
+                yield with_conversation(row, clip) if CONVERSATION in request.features else clip
             next(clips, None)  # Lets its workers end in peace.
 
     def _split(

@@ -139,10 +139,11 @@ class ExtractionRequest:
     diarization: bool = False
     role: Side | None = None
     texts_are_own: bool = False
+    both_sides: bool = False  # Hear the other side too, though only its turns are kept.
     verbatim: bool = False  # Not even redacted: for a pass whose words never leave the extractor.
 
     def __post_init__(self) -> None:
-        if self.diarization or self.needs_both_sides:  # Speakers are given to timed words.
+        if self.diarization or CONVERSATION in self.features:  # Speakers are given to timed words.
             alignment = self.alignment or "optional"
             vars(self).update(diarization=True, transcript=True, word_times=True, alignment=alignment)
 
@@ -162,7 +163,7 @@ class ExtractionRequest:
 
     @property
     def needs_both_sides(self) -> bool:
-        return CONVERSATION in self.features
+        return self.both_sides or CONVERSATION in self.features
 
     @cached_property
     def audio_features(self) -> list[FeatureSpec]:

@@ -60,6 +60,7 @@ def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.
         progress=get("progress", True),
         overwrite=get("overwrite", False),
         role=_read_role(get("role")),
+        voice=None if get("voice") is None else bool(get("voice")),
     )
 
 

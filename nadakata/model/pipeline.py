@@ -35,8 +35,10 @@ from nadakata.model.several import (
     configure_models,
     load_models,
     shared_checkpoints,
+    side_scored,
 )
 from nadakata.pretrained.networks import Networks
+from nadakata.recipes.request import request_of
 
 _WARMING_TEXTS = {"en": "Please call me back, you fool.", "id": "Tolong bayar Rp 50.000 besok, bodoh."}
 
@@ -57,6 +59,9 @@ class Pipeline:
 
     With `diarize`, no segment holds two speakers, and each has its `speaker` and `role`. With `role`, only
     the agent's or the customer's speech counts, as it does for a model that was trained so.
+
+    With `voice=False`, and by default for the agent's speech, nothing reads how the speech sounds: there is
+    no agitation, and a model scores without its branches that read the sound. `hears_voice` tells.
 
     With `redact`, personal values and the words of `list` become tags such as `[PHONE]` before any model
     reads them, and nothing is added to the cache.
@@ -92,8 +97,7 @@ class Pipeline:
         )
         checkpoints = shared_checkpoints(models, read.asr.model)
         extractor = Extractor(read.asr, Networks(read.machine), store, checkpoints)
-        self._assemble(models, extractor, own, _requests_of(models, read, diarize=diarize))
-        self._agent_channel = read.sheet.agent_channel
+        self._assemble(models, extractor, own, read, diarize=diarize)
 
     @classmethod
     def for_command(
@@ -107,8 +111,7 @@ class Pipeline:
         """A pipeline for one command, whose networks stay loaded for the next. `model` is `configured`."""
         pipeline, models = cls.__new__(cls), load_models(model)
         extractor = Extractor.for_command(options, shared_checkpoints(models, options.asr.model))
-        pipeline._assemble(models, extractor, categories, _requests_of(models, options, diarize=diarize))
-        pipeline._agent_channel = options.sheet.agent_channel
+        pipeline._assemble(models, extractor, categories, options, diarize=diarize)
         return pipeline
 
     def _assemble(
@@ -116,11 +119,17 @@ class Pipeline:
         models: Mapping[str, Model],
         extractor: Extractor,
         categories: Mapping[str, Category] | None,
-        requests: list[ExtractionRequest],
+        options: Options,
+        *,
+        diarize: bool,
     ) -> None:
         self.models, self.model, self.extractor = models, next(iter(models.values())), extractor
-        self._requests = requests
-        self._categories = CategoryFinder(categories, extractor, requests[0].role) if categories else None
+        self._requests = _requests_of(models, options, diarize=diarize)
+        self._agent_channel, self.role = options.sheet.agent_channel, side_scored(models, options)
+        self.hears_voice = options.hears_voice(self.role)
+        if not self.hears_voice:
+            self._requests = list(map(_without_voice, models.items(), self._requests))
+        self._categories = CategoryFinder(categories, extractor, self.role) if categories else None
         if self._categories:
             self._requests = [self._categories.request(one) for one in self._requests]
         self._locks, self._is_closed = {os.getpid(): RLock()}, False
@@ -200,13 +209,16 @@ class Pipeline:
         return predictions if is_batch else predictions[0]
 
     def predict(
-        self, rows: Sequence[Row], *, word_times: bool = False, align: bool = False
+        self, rows: Sequence[Row], *, word_times: bool = False, align: bool = False, both_sides: bool = False
     ) -> Generator[list[Prediction], None, None]:
         """The predictions for any number of rows, in order, a batch at a time.
 
-        `word_times` times the words that are recognised, and with `align` also those that are given.
+        `word_times` times the words that are recognised, and with `align` also those that are given. With
+        `both_sides`, a prediction for one side has the other's turns even if those lie on another channel.
         """
         requests, waiting = self._requests, iter(rows)
+        if both_sides and self.role:
+            requests = [replace(one, both_sides=True) for one in requests]
         if word_times:
             requests = [
                 replace(one, word_times=True, alignment="optional" if align else one.alignment)
@@ -252,7 +264,8 @@ class Pipeline:
     ) -> list[Prediction]:
         """One model's predictions for a batch."""
         predictions = model.predict(rows, clips, self.extractor.options.languages)
-        return self._with_agitation(clips, predictions) if model.description.recipe.starters else predictions
+        is_agitation_due = self.hears_voice and model.description.recipe.starters
+        return self._with_agitation(clips, predictions) if is_agitation_due else predictions
 
     def _joined(self, predictions: Sequence[Prediction]) -> Prediction:
         """One row's prediction, from that of each model."""
@@ -268,10 +281,7 @@ class Pipeline:
         self(
             [
                 {"audio": PROBES / "check-1.opus"},
-                *(
-                    {"text": one, "language": code, "role": self._requests[0].role}
-                    for code, one in _WARMING_TEXTS.items()
-                ),
+                *({"text": one, "language": code, "role": self.role} for code, one in _WARMING_TEXTS.items()),
             ]
         )
         return self
@@ -329,15 +339,18 @@ class Pipeline:
 
 
 def _requests_of(models: Mapping[str, Model], options: Options, *, diarize: bool) -> list[ExtractionRequest]:
-    """Each model's request, for the side that the user chose or else the one that the models learnt from."""
-    learnt = {name: model.description.role for name, model in models.items()}
-    if options.role is None and len(set(learnt.values())) > 1:
-        sides = ", ".join(f"{name} the {role or 'whole call'}" for name, role in learnt.items())
-        raise UsageError(f"The models score different sides of a call: {sides}. Choose one with --role.")
+    """Each model's request, for the side that is scored."""
     requests = [model.request for model in models.values()]
-    if role := options.side if options.role else next(iter(learnt.values())):
+    if role := side_scored(models, options):
         return [one.of_side(role, texts_are_own=options.role is None) for one in requests]
     return [one.by_speaker() for one in requests] if diarize or options.implies_speakers else requests
+
+
+def _without_voice(named: tuple[str, Model], request: ExtractionRequest) -> ExtractionRequest:
+    """A model's request for only what its other branches read. It fuses those as it would for a text."""
+    name, model = named
+    kept = request_of(model.description.recipe.without_voice(name))
+    return replace(request, features=kept.features)
 
 
 def _agitated(prediction: Prediction, row: int, found: Mapping[tuple[int, int], float]) -> Prediction:

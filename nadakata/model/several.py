@@ -7,6 +7,8 @@ from typing import Any
 
 from nadakata.core.errors import UsageError, unknown_choice
 from nadakata.core.machine import Machine
+from nadakata.core.options import Options
+from nadakata.core.transcript import Side
 from nadakata.model import folder as stored
 from nadakata.model.model import Model
 from nadakata.pretrained.pinned import CheckpointRecord, Checkpoints
@@ -106,6 +108,15 @@ def _has_class(model: Model, name: object) -> bool:
     except UsageError:
         return False
     return True
+
+
+def side_scored(models: Mapping[str, Model], options: Options) -> Side | None:
+    """The side of a call that the user chose, or else that the models learnt from. Raises UsageError."""
+    learnt = {name: model.description.role for name, model in models.items()}
+    if options.role is None and len(set(learnt.values())) > 1:
+        sides = ", ".join(f"{name} the {role or 'whole call'}" for name, role in learnt.items())
+        raise UsageError(f"The models score different sides of a call: {sides}. Choose one with --role.")
+    return options.side if options.role else next(iter(learnt.values()))
 
 
 def shared_checkpoints(models: Mapping[str, Model], asr: str | Path | None) -> Checkpoints:

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from nadakata.acoustic.settings import FeatureSettings, Framed, Layered
 from nadakata.acoustic.transforms.settings import AudioPreparation, Augmentation
 from nadakata.core import limits
-from nadakata.core.errors import UsageError, unknown_choice
+from nadakata.core.errors import UsageError, log, unknown_choice
 from nadakata.core.settings import Count, Settings
 from nadakata.core.target import Target
 from nadakata.extraction.request import TRANSCRIPT, FeatureSpec
@@ -218,6 +218,28 @@ class Recipe(Settings):
             fusion = Mean(name="mean", weights={k: v for k, v in fusion.weights.items() if k in names})
         branches = {name: branch for name, branch in self.branches.items() if name in names}
         return self.model_copy(update={"branches": branches, "fusion": fusion})
+
+    def without_voice(self, name: str) -> Self:
+        """The recipe without what reads how the speech sounds, which a warning names.
+
+        `name` is what messages call it. Raises UsageError if nothing is left.
+        """
+        kept = [key for key, branch in self.branches.items() if not branch.reads_sound]
+        why = "The voice is not read with --no-voice, nor by default for agents"
+        if not kept:
+            raise UsageError(
+                f"{why}, and every branch of '{name}' reads it. Use one that reads words, or pass --voice "
+                "where the law allows it."
+            )
+        recipe, lost = self.only(kept), [f"the branch '{key}'" for key in self.branches if key not in kept]
+        if isinstance(self.fusion, GridFusion):
+            recipe, lost = (
+                recipe.model_copy(update={"fusion": Stacking(name="stacking")}),
+                [*lost, "its grid"],
+            )
+        if lost:
+            log.warning(f"{why}, so '{name}' goes without {' and '.join(lost)}. --voice brings it back.")
+        return recipe
 
     def for_target(self, target: Target) -> Self:
         """The recipe as it learns `target`. A number takes ridge for logistic, and no oversampling."""

@@ -81,6 +81,8 @@ class Corpus:
             request, features=features, segmentation=self.segmentation(recipe) if segmented else None
         )
         request = request.of_side(self.settings.side, texts_are_own=True)
+        if self.settings.voice is False and request.audio_features:
+            raise UsageError("With voice=False, name only recipes and sets that read no sound.")
         # Whether prosody was measured decides which rows count as silent.
         prosody = frozenset(spec for spec in features if spec.family == PROSODY.family)
         kind = (

@@ -125,7 +125,7 @@ def _predict(
     pipeline: Pipeline, manifest: Manifest, given: dict[int, Row], settings: Options
 ) -> tuple[Evaluated, list[Line]]:
     """The rows' predictions, with their lines of the table. Their segments are let go."""
-    model, formatter = pipeline.model, LineFormatter(pipeline.model)
+    model, formatter = pipeline.model, LineFormatter(pipeline.model, voice=pipeline.hears_voice)
     rows = [
         replace(row, text=None) if row.span and settings.sheet.retranscribe else row for row in given.values()
     ]

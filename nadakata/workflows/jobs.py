@@ -177,6 +177,7 @@ def row_keys(
         options.machine.cluster_device,
         options.machine.precision,
         options.role,
+        options.voice,
     )
     folders = sorted(map(str, filter(None, [options.asr.model, options.asr.speaker_model, *models])))
     weights = [file for folder in folders for file in _files_of(Path(folder).expanduser())]

@@ -26,7 +26,7 @@ from nadakata.io.tables.sheet import read_sheet
 from nadakata.model.coverage import IS_NOT_COVERED
 from nadakata.model.pipeline import Pipeline
 from nadakata.model.prediction import Finding, Prediction
-from nadakata.model.several import ModelSources, Probabilities, configure_models, load_models
+from nadakata.model.several import ModelSources, Probabilities, configure_models, load_models, side_scored
 from nadakata.report.scored import ScoredRows, ScoredSegment, scored_segments
 from nadakata.workflows.category_columns import CategoryFormatter
 from nadakata.workflows.jobs import Batches, FinishedJob, deliver, run_job
@@ -89,7 +89,12 @@ def score(
     settings = read_options(options, RedactKeywords.__annotations__)
     sought = {} if categories is None else read_categories(categories)
     models = configure_models(load_models(model, classifier), settings.machine, positive, threshold, unsure)
-    lines = JointFormatter(models) if len(models) > 1 else LineFormatter(*models.values())
+    voice = settings.hears_voice(side := side_scored(models, settings))
+    lines = (
+        JointFormatter(models, voice=voice)
+        if len(models) > 1
+        else LineFormatter(*models.values(), voice=voice)
+    )
     known_columns = {
         role: header for one in reversed(models.values()) for role, header in one.columns.items()
     }
@@ -124,7 +129,9 @@ def score(
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         waiting = iter(rows)
         with (
-            closing(pipeline.predict(rows, word_times=report is not None)) as batches,
+            closing(
+                pipeline.predict(rows, word_times=report is not None, both_sides=report is not None)
+            ) as batches,
             showing_progress(pipeline.extractor, rows, show=settings.progress) as done,
         ):
             for batch in batches:
@@ -175,7 +182,7 @@ def score(
                 with guard, guard.writing(groups) as draft:
                     write_table(ranking, draft)
     if report is not None:
-        write_reviews(scored, report, pipeline.extractor, settings, rates)
+        write_reviews(scored, report, pipeline.extractor, replace(settings, role=side), rates)
     return scores
 
 

@@ -44,9 +44,9 @@ class Formatter(Protocol):
 class LineFormatter:
     """Turns a model's predictions into the lines of a table."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, voice: bool = True) -> None:
         self._classes, self._numbers = model.target.classes, number_columns(model)
-        self._has_starters = bool(model.description.recipe.starters)
+        self._has_agitation = voice and bool(model.description.recipe.starters)
         self.types = _SECONDS | _CHANNELS | dict.fromkeys(self._numbers, "float64")
         self.blank: Line = dict.fromkeys(["text", *self.score_columns(), "reasons", "error"])
 
@@ -64,7 +64,7 @@ class LineFormatter:
         return [_place(one) | self._line(one, self._agitation(one, prediction)) for one in segments]
 
     def _agitation(self, prediction: Prediction, whole: Prediction) -> Line:
-        return {"agitation": prediction.agitation} if self._has_starters and len(whole.segments) > 1 else {}
+        return {"agitation": prediction.agitation} if self._has_agitation and len(whole.segments) > 1 else {}
 
     def _line(self, prediction: Prediction, more: Line) -> Line:
         line: Line = {"text": prediction.text, "predicted": prediction.predicted}
@@ -91,8 +91,8 @@ class LineFormatter:
 class JointFormatter:
     """A `LineFormatter` for several models, each of whose columns begin with its name."""
 
-    def __init__(self, models: Mapping[str, Model]) -> None:
-        self._each = {name: LineFormatter(model) for name, model in models.items()}
+    def __init__(self, models: Mapping[str, Model], *, voice: bool = True) -> None:
+        self._each = {name: LineFormatter(model, voice=voice) for name, model in models.items()}
         self._own = {
             name: {_prefixed(name, column): column for column in [*own.types, *own.blank, *_WORST_WORDS]}
             for name, own in self._each.items()

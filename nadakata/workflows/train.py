@@ -51,6 +51,8 @@ def train(
     """
     settings, folds, seed = read_options(options), read_folds(folds), read_seed(seed)
     name, chosen = read_recipe(recipe)
+    if not settings.hears_voice(settings.side):
+        chosen = chosen.without_voice(name)
     if false_alarms is not None or recall is not None:
         aims = {"false_alarms": false_alarms, "recall": recall}
         chosen = chosen.with_values(

@@ -79,6 +79,12 @@ def test_sides_without_roles_go_by_number():
     assert not known(numbered, "agent_") and not known(numbered, "customer_")
 
 
+def test_a_side_whose_role_alone_is_in_doubt_keeps_its_figures():
+    values = columns(CALL, roles=["agent", "unknown"])
+    assert (values["agent_talk_time_s"], values["side2_talk_time_s"]) == (14, 5.5)
+    assert not known(values, "customer_")
+
+
 def test_a_shared_channel_claims_no_overlap_and_counts_cutting_in():
     said = [(1, 0, 4, "you have to"), (2, 4, 7, "I said no"), (1, 7, 7.4, "hm"), (2, 7.5, 9, "never")]
     values = columns([*said, (1, 10, 12, "all right")], roles=ROLES)

@@ -106,7 +106,9 @@ def _page(
     """One model's page. `links` lead to each model's by its name."""
     target = scored.target
     columns = PageColumns(scored.manifest, by=None if rates is None else rates.attrs["column"])
-    timelines = gather_timelines(scored, extractor, show=settings.progress)
+    timelines = gather_timelines(
+        scored, extractor, voice=settings.hears_voice(settings.side), show=settings.progress
+    )
     rows = row_summaries(scored, columns)
     noun = "recording" if any(row.span for row in scored.manifest.rows) else "text"
     job = {

@@ -60,13 +60,15 @@ class Timelines:
         return SegmentTimeline(words, None if own is None else pack_contours(own[:, 0], own[:, 1]), caveats)
 
 
-def gather_timelines(scored: ScoredRows, extractor: Extractor, *, show: bool) -> Timelines:
-    """Align the segments that lack word times and extract contours, the highest scores first."""
+def gather_timelines(scored: ScoredRows, extractor: Extractor, *, voice: bool, show: bool) -> Timelines:
+    """Align the segments that lack word times and, with `voice`, extract contours, highest scores first."""
     with_audio = [segment for row in scored.segments for segment in row if segment.span]
     with_audio.sort(key=lambda segment: -(segment.score or 0))
     aligned = _aligned(
         _within(ALIGNED_HOURS, [one for one in with_audio if _lacks_times(one)]), extractor, show
     )
+    if not voice:
+        return Timelines(aligned, dict.fromkeys(with_audio))
     drawn = _within(CONTOUR_HOURS, with_audio)
     clips = extract_rows(
         extractor,

@@ -14,8 +14,10 @@ from nadakata.core.transcript import Transcript
 from nadakata.extraction.extractor import Extractor
 from nadakata.io.options import read_options
 from nadakata.model.prediction import Prediction
+from nadakata.recipes.files import read_recipe
 from nadakata.report.review.page import write_reviews
 from nadakata.report.scored import scored_segments
+from nadakata.training.corpus import read_corpus
 from tests.made_up_calls import diarised
 from tests.made_up_scores import made_up
 from tests.report.review.conftest import press
@@ -162,3 +164,24 @@ def test_under_one_role_the_other_side_can_be_heard_and_a_swap_outdates_the_scor
     assert page.locator("#sides .callout").count() == 0
     press(page, "x")
     assert "No score here is the agent’s" in page.inner_text("#sides .callout")
+
+
+def test_scoring_and_training_read_the_exported_roles(data, visit, saved, tmp_path):
+    """In both calls the customer insults the agent, so after the swap it is the agent who does."""
+    files = [data.parent / "faults" / "calls" / f"{name}.flac" for name in ("mono", "stereo")]
+    options = {"role": "agent", "agent_channel": 1, "asr": "openai/whisper-tiny", "language": "en", "jobs": 1}
+    assert set(nadakata.score(files, report=tmp_path / "calls.html", **options).predicted) == {"clean"}
+    page = visit(tmp_path / "calls.html")
+    for _ in files:
+        assert [lane[0] for lane in lanes(page)] == ["Agent", "Customer"]
+        assert "words a minute" in figures(page)["Customer"]
+        assert page.locator(".pitch, .agitation").count() == 0
+        page.click("#labels button:has-text('toxic')")
+        press(page, "x", "Shift+1", "j")
+    exported = saved(page, "#export")
+    scores = nadakata.score(exported, **options)
+    # Each call is followed by its labelled stretch, which is now the customer's.
+    assert scores.predicted.tolist() == ["toxic", None] * 2 and scores.error.isna().all()
+    corpus = read_corpus(exported, read_options(options))
+    clips = corpus.clips(read_recipe("toxic-plus")[1].without_voice("toxic-plus"))
+    assert ["idiot" in clip.transcript.text for clip in clips] == [True, False] * 2
