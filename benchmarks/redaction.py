@@ -1,7 +1,7 @@
 """How many personal values --redact removes, and how many amounts, times and dates it leaves.
 
 python benchmarks/redaction.py text [--cases development] [--errors]
-python benchmarks/redaction.py speech [--every 4] [--language id]     needs espeak-ng and ffmpeg
+python benchmarks/redaction.py speech [--every 4] [--language id]     needs ffmpeg with Flite, and espeak-ng
 python benchmarks/redaction.py calls
 python benchmarks/redaction.py speed
 """
@@ -82,13 +82,19 @@ def text(arguments):
                 print("  left:" if kind else "  lost:", line)
 
 
-def spoken(words, voice):
-    """Telephone samples, without the silence around them."""
-    wave = subprocess.run(
-        ["espeak-ng", "-v", voice, "-s", "150", "--stdout", "--", words], capture_output=True
-    )
-    to_phone = f"ffmpeg -v error -i - -ar {PHONE_RATE} -f s16le -".split()
-    samples = np.frombuffer(subprocess.check_output(to_phone, input=wave.stdout), np.int16)
+def spoken(words, language, speaker, scratch):
+    """Telephone samples, without the silence around them. Flite is the clearer, and has only English."""
+    scratch.write_text(words, "utf-8")
+    if language == "en":
+        source, wave = (
+            ["-f", "lavfi", "-i", f"flite=textfile={scratch}:voice={('rms', 'slt')[speaker]}"],
+            None,
+        )
+    else:
+        speak = ["espeak-ng", "-v", language + "+f3" * speaker, "-s", "150", "--stdout", "-f", scratch]
+        source, wave = ["-i", "-"], subprocess.check_output(speak)
+    to_phone = ["ffmpeg", "-v", "error", *source, "-ar", str(PHONE_RATE), "-f", "s16le", "-"]
+    samples = np.frombuffer(subprocess.check_output(to_phone, input=wave), np.int16)
     loud = np.flatnonzero(np.abs(samples) > 100)
     return samples[loud[0] : loud[-1]] if len(loud) else samples[:0]
 
@@ -98,7 +104,6 @@ def record(line, language, file):
     (utterances, items), parts, seconds = read_case(line), [], {}
     kinds = {place: kind for kind, places in items for place in places}
     for index, (said, _) in enumerate(utterances):
-        voice = {"en": "en-us", "id": "id"}[language] + "+f3" * (index % 2)
         edges = sorted({0, len(said), *(edge for at, *own in kinds if at == index for edge in own)})
         for start, end in pairwise(edges):
             words = said[start:end]
@@ -107,7 +112,7 @@ def record(line, language, file):
             if any(map(str.isalnum, words)):
                 first = sum(map(len, parts)) / PHONE_RATE
                 parts += [
-                    samples := spoken(words.lstrip(".,? "), voice),
+                    samples := spoken(words.lstrip(".,? "), language, index % 2, file.with_suffix(".txt")),
                     np.zeros(PHONE_RATE // 12, np.int16),
                 ]
                 seconds[index, start, end] = first, first + len(samples) / PHONE_RATE

@@ -52,6 +52,7 @@ USUAL = {
     "compare": Case("compare", inputs.texts, 40, 300, {"recipes": ["default", "toxic-plus"]}),
     "tune": Case("tune", inputs.texts, 60, 300, {"trials": 8}),
     "censor": Case("censor", inputs.english, 1, 50),
+    "score-redacted": Case("score", inputs.texts, 1, 3000, {"redact": True}),
     "check": Case("check", inputs.labelled, 40, 200),
 }
 BY_NAME_ONLY = {

@@ -4,6 +4,7 @@ A number goes unless something shows it to be an amount, a time or a date, since
 word that named it. For the same reason no checksum and no exact length is asked of a value.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from nadakata.redaction.vocabulary import Kind
 
 # How many words may stand between the parts of a value, and of one that still lacks digits.
 _NEXT_TO, _PARTS_REACH, UNFINISHED_REACH = 2, 6, 14
+_TAG_REACH = 8  # Further from its cue, a value is named by its shape.
 _MOST_FIRST_PARTS, _MOST_AMOUNT_DIGITS, _MOST_GROUP_DIGITS = 8, 8, 6
 _USUAL_DIGITS = {
     Kind.CARD: 15,
@@ -144,7 +146,7 @@ class _Conversation:
                 return cue.kind
         elif cue and cue.kind and self._answers(run, cue):
             # An account's number may have any shape, and no code has that of a card or a phone.
-            is_sure = cue.is_strong and cue.kind not in _SECRETS and run.sentence - cue.sentence <= 2
+            is_sure = cue.is_strong and cue.kind not in _SECRETS and run.first - cue.end <= _TAG_REACH
             is_named = is_sure or cue.kind == Kind.ACCOUNT or run.shape == Kind.NUMBER
             return cue.kind if is_named and cue.kind != Kind.NUMBER else run.shape
         plain, size = cue if cue and cue.kind is None else None, len(run.digits)
@@ -184,7 +186,8 @@ def _may_be_amount(run: Run, cue: Cue) -> bool:
         return len(run.digits) == 3
     is_near = cue.is_strong or cue.sentence == run.sentence
     if not run.is_repeated:
-        return len(run.digits) <= 3 + is_near
+        is_list = len(run.numbers) <= 3 and all(re.fullmatch(r"\d{2,5}0", one.digits) for one in run.numbers)
+        return len(run.digits) <= 3 + is_near or (is_list and cue.sentence == run.sentence)
     digits = run.numbers[0].digits
     return len(digits) <= (3 if not is_near else _MOST_AMOUNT_DIGITS if digits.endswith("0") else 6)
 

@@ -1,6 +1,7 @@
 """Finds e-mail addresses among tokens: written, spoken, spelt out, or half of each."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from nadakata.redaction import vocabulary as known
 from nadakata.redaction.numbers import word_at
@@ -22,6 +23,11 @@ def find_emails(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
         if at >= done and (end := _domain_end(tokens, at, is_cued=at - cue <= CUE_REACH)):
             yield _name_start(tokens, at, done), end
             done = end
+        elif at >= done and token.text == "at" and at - cue <= _MOST_NAME_WORDS * 2:
+            # "My email is Bob at" says enough, whatever Whisper made of the domain.
+            start = _name_start(tokens, at, done)
+            if start < at and word_at(tokens, start - 1) in known.BEFORE_OWN_ADDRESS:
+                yield start, (done := _word_end(tokens, at + 1))
         elif known.EMAIL_CUE.fullmatch(token.text):
             cue = at
 
@@ -58,16 +64,17 @@ def _ending_at(tokens: Sequence[Token], at: int) -> int | None:
 def _domain_end(tokens: Sequence[Token], at: int, *, is_cued: bool) -> int | None:
     """Where the address ends, if its second half begins at `at`."""
     word = tokens[at].text
-    if word not in known.AT_SIGNS:  # Whisper often loses the "at".
+    if word != "@" and not (word in known.AT_SIGNS and tokens[at].gap):  # Whisper often loses the "at".
         ending = _ending_at(tokens, at + 1)
-        return ending if word in known.MAIL_PROVIDERS or is_cued else None
+        is_site = word_at(tokens, at - 1) == "www"
+        return ending if (word in known.MAIL_PROVIDERS or is_cued) and not is_site else None
     words, provider_end = 0, None
     for after in range(at + 1, min(at + _MOST_TOKENS, len(tokens))):
         token = tokens[after]
         if token.text in known.MAIL_PROVIDERS or word_at(tokens, after - 1) + token.text == "gmail":
             provider_end = provider_end or (after + 1 if words < 2 else None)
         words += not (_is_spelt(token) or token.text in known.FILLERS or _is_attached(token))
-        if words > _MOST_DOMAIN_WORDS or token.text in known.AT_SIGNS:
+        if words > _MOST_DOMAIN_WORDS or token.text in known.AT_SIGNS or token.text == "www":
             break
         if ending := _ending_at(tokens, after + 1):
             # "Visit us at bank.com" names no mailbox.
@@ -75,8 +82,13 @@ def _domain_end(tokens: Sequence[Token], at: int, *, is_cued: bool) -> int | Non
             is_name |= word_at(tokens, at - 2) in known.NAME_MARKS
             return ending if word == "@" or provider_end or is_cued or is_name else None
     if word == "@" and at + 1 < len(tokens) and _is_attached(tokens[at]) and _is_attached(tokens[at + 1]):
-        return next((end for end in range(at + 2, len(tokens)) if not _is_attached(tokens[end])), len(tokens))
+        return _word_end(tokens, at + 1)
     return provider_end
+
+
+def _word_end(tokens: Sequence[Token], at: int) -> int:
+    """The end of all that is written in one piece from `at` on."""
+    return next((end for end in range(at + 1, len(tokens)) if not _is_attached(tokens[end])), len(tokens))
 
 
 def _name_start(tokens: Sequence[Token], at: int, earliest: int) -> int:
@@ -90,20 +102,22 @@ def _name_start(tokens: Sequence[Token], at: int, earliest: int) -> int:
         if is_written and token.text not in known.NAME_MARKS and after.text not in known.NAME_MARKS:
             break
         is_written = False
-        if any(
-            (word_at(tokens, one), word_at(tokens, one + 1)) == ("as", "in")
-            for one in range(before - 2, before + 1)
-        ):
-            continue  # "K as in kilo"
+        if _explains_a_letter(tokens, before):
+            continue
         if token.text in known.BEFORE_ADDRESS or known.EMAIL_CUE.fullmatch(token.text) or "?" in after.gap:
             break
         if token.text in known.FILLERS and not _is_spelt(token):
             continue
         if not _is_spelt(token):
             words += 1
-            if words > _MOST_NAME_WORDS or (
-                start < at and token.sentence != tokens[start].sentence and words > 2
-            ):
+            is_earlier_sentence = start < at and token.sentence != tokens[start].sentence
+            if words > (_MOST_NAME_WORDS // 2 if is_earlier_sentence else _MOST_NAME_WORDS):
                 break
         start = before
     return start
+
+
+def _explains_a_letter(tokens: Sequence[Token], at: int) -> bool:
+    """Whether it is one of the last three words of "K as in kilo"."""
+    words = [word_at(tokens, near) for near in range(at - 2, at + 2)]
+    return ("as", "in") in pairwise(words)

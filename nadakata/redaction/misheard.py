@@ -31,7 +31,9 @@ def misheard_after(words: Sequence[Word], end: int, *, lacks_digits: bool) -> in
     counts = [len(list(takewhile(_sounds_like_digit, after)))]
     for count, word in enumerate(after if lacks_digits else (), start=1):
         mean = fmean(one.confidence for one in after[:count])
-        if mean < _DOUBTED and (word.confidence < _GUESSED or _sounds_like_digit(word)):
+        # A few doubtful words up to the next figure lie inside the value.
+        is_gap = count == len(after) <= _MOST_WORDS // 2 and end + count < len(words)
+        if mean < _DOUBTED and (is_gap or word.confidence < _GUESSED or _sounds_like_digit(word)):
             counts.append(count)
     return max(counts)
 

@@ -59,9 +59,12 @@ class Number:
 
 def read_numbers(tokens: Sequence[Token]) -> list[Number]:
     """All the numbers, in order."""
-    numbers, at = [], 0
+    numbers, at = list[Number](), 0
     while at < len(tokens):
-        number = _read(tokens, at, follows_number=bool(numbers) and numbers[-1].end == at)
+        last = numbers[-1] if numbers and numbers[-1].end == at else None
+        number = _read(tokens, at, follows_number=last is not None)
+        if last and not (last.is_ordinary or last.sense) and tokens[at].text in known.MISHEARD:
+            number = Number(at, at + 1, known.MISHEARD[tokens[at].text])
         numbers += [number] if number else []
         at = number.end if number else at + 1
     chains = list(_chains(numbers, tokens))
@@ -79,8 +82,10 @@ def word_at(tokens: Sequence[Token], at: int) -> str:
 @lru_cache(maxsize=1 << 12)
 def resembles_digit(word: str) -> bool:
     """Whether a word among digits may be a misheard one, as "Evan" is in "8 6 Evan 5"."""
-    return word in known.HOMOPHONES or bool(
-        process.extractOne(word, known.DIGIT_NAMES.keys(), scorer=fuzz.ratio, score_cutoff=_ALIKE)
+    return (
+        word in known.HOMOPHONES
+        or word in known.MISHEARD
+        or bool(process.extractOne(word, known.DIGIT_NAMES.keys(), scorer=fuzz.ratio, score_cutoff=_ALIKE))
     )
 
 

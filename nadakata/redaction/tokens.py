@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from nadakata.redaction.vocabulary import DIGIT_NAMES, TAG
+from nadakata.redaction.vocabulary import DIGIT_NAMES, FILLER_PHRASES, TAG
 
 _TOKEN = regex.compile(
     rf"""
@@ -17,7 +17,7 @@ _TOKEN = regex.compile(
     regex.VERBOSE,
 )
 _SENTENCE_END = regex.compile(r"[.?!]\S*\s|\n")
-_MOST_SYLLABLES = 3
+_MOST_PARTS = 3
 
 
 class Utterance(NamedTuple):
@@ -61,7 +61,7 @@ def tokenize(utterances: Sequence[Utterance]) -> list[Token]:
                 sentence += gap != " " and bool(_SENTENCE_END.search(gap))
                 tokens.append(Token(_plain(match[0]), gap, index, *match.span(), sentence))
                 done = match.end()
-    return list(_with_whole_digits(tokens))
+    return list(_joined(tokens))
 
 
 def _plain(written: str) -> str:
@@ -70,15 +70,17 @@ def _plain(written: str) -> str:
     return "".join(str(int(one)) if one.isdecimal() else one for one in written.casefold().replace("’", "'"))
 
 
-def _with_whole_digits(tokens: Sequence[Token]) -> Iterator[Token]:
-    """Whisper writes a digit that is said slowly in syllables: "de la pan"."""
+def _joined(tokens: Sequence[Token]) -> Iterator[Token]:
+    """The tokens, with one for a filler of several words and for a digit in syllables: "de la pan"."""
     at = 0
     while at < len(tokens):
         token, size = tokens[at], 1
-        for count in range(2, _MOST_SYLLABLES + 1) if len(token.text) <= 4 else ():
+        for count in range(2, _MOST_PARTS + 1) if len(token.text) <= 4 else ():
             own = tokens[at : at + count]
-            joined = "".join(one.text for one in own)
-            if len(joined) > 3 and joined in DIGIT_NAMES and all(one.follows_closely for one in own[1:]):
-                token, size = token._replace(text=joined, end=own[-1].end), len(own)
+            parts = tuple(one.text for one in own)
+            whole = "okay" if parts in FILLER_PHRASES else "".join(parts)
+            is_known = parts in FILLER_PHRASES or (len(whole) > 3 and whole in DIGIT_NAMES)
+            if is_known and all(one.follows_closely for one in own[1:]):
+                token, size = token._replace(text=whole, end=own[-1].end), len(own)
         yield token
         at += size

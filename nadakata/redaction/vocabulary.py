@@ -7,7 +7,7 @@ import re
 from enum import StrEnum
 
 from nadakata.text.number_words import NUMBER_WORDS
-from nadakata.text.word_lists import words
+from nadakata.text.word_lists import variants, words
 
 
 class Kind(StrEnum):
@@ -39,7 +39,11 @@ DIGIT_NAMES = {
 } | {"kosong": "0", "nought": "0", "noll": "0", "enol": "0", "tuju": "7", "enem": "6", "lapan": "8"}
 ZEROS = words("oh o")  # Only among other digits.
 REPEATS = {"double": 2, "dobel": 2, "dabel": 2, "triple": 3, "tripel": 3, "treble": 3, "quadruple": 4}
-HOMOPHONES = words("won to too tree free for fore sex ate")
+# What Whisper writes for a digit that follows another. "To" and "for" count only between two.
+MISHEARD = variants(
+    "0: nero hero; 1: won; 2: too; 3: tree free; 4: fore; 6: sex; 7: evan heaven; 8: ate; 9: nein"
+)
+HOMOPHONES = words("to for")
 ORDINALS = words(
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
     "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth"
@@ -53,11 +57,14 @@ MONTHS = words(
 # What may stand between the parts of one value: hesitations, a listener's replies, and spoken marks.
 FILLERS = words(
     "uh um uhm umm er erm ah eh oh hmm hm mm mmm mhm huh yes yeah yep yup ok okay right alright sure correct "
-    "got it go on ahead let me see hold hang wait "
-    "then next sorry dash hyphen space slash dot like so agent customer caller "
+    "wait then next sorry dash hyphen space slash dot like so agent customer caller "
     "e ee eee em emm anu apa ya iya yah he heeh oke baik betul benar siap terus trus lalu lanjut kemudian "
     "maaf sebentar bentar tunggu strip spasi titik pak bu mbak mas kak agen nasabah pelanggan"
 )
+FILLER_PHRASES = {
+    tuple(one.split())
+    for one in ("go on", "go ahead", "hold on", "hang on", "got it", "let me see", "all right")
+}
 # What may stand between the name of a value and the value.
 LINKS = FILLERS | words(
     "is was are be its it's that's the my your his her please number now new old here that "
@@ -148,6 +155,7 @@ MAIL_PROVIDERS = words(
     "gmail googlemail gimel jimel yahoo yahu ymail hotmail outlook icloud aol protonmail rocketmail comcast"
 )
 DOMAIN_ENDINGS = words("com kom chom net org edu gov co id uk us au ca io info biz me ac go my sg sch or de")
+BEFORE_OWN_ADDRESS = words("is it's was saya aku adalah itu emailnya imelnya")
 BEFORE_ADDRESS = words(
     "is it's its was be that's to use using me us address my your the and or try have on as "
     "saya aku ke di yang adalah itu yaitu pakai pake alamat alamatnya nya bapak ibu dan atau kirim"

@@ -215,7 +215,7 @@ MOVES: dict[str, dict[float, list[str]]] = {
         0.8: [r"hadiah\w*", "berhadiah", "terpilih"],
     },
     "a code to claim with": {
-        1.4: [r"(pin|kode pin|kode unik|nomor seri) (YOU )?(\w{1,3} )?\w*\d\w*"],
+        1.4: [r"(pin|kode pin|kode unik|nomor seri) (YOU )?(\w{1,3} )?(\w*\d\w*|pin|code)"],
     },
     "loan bait": {
         3.2: ["LOAN ~ tanpa (jaminan|agunan|survei|survey|bi checking|slip gaji|riba|ribet|syarat)"],
@@ -338,7 +338,7 @@ TYPED: dict[str, list[tuple[float, str]]] = {
             2.0,
             r"\b(bit\.ly|s\.id|cutt\.ly|wa\.me|t\.me)/|\w\.(tk|ml|ga|cf|gq|xyz|top|site|online|club|vip|cc)\b",
         ),
-        (1.2, r"(?<!\d)(\+?62|0)[ -]?8([ .-]?\d){8,11}(?!\d)"),
+        (1.2, r"(?<!\d)(\+?62|0)[ -]?8([ .-]?\d){8,11}(?!\d)|\[PHONE\]"),  # Also once redacted.
     ],
 }
 

@@ -23,6 +23,7 @@ WITH_MEMBERS = [*RESULTS, "Pipeline"]
 WITH_EXAMPLES = [
     "guides/scoring",
     "guides/categories",
+    "guides/redaction",
     "guides/tuning",
     "reference/recipes",
     "reference/features",

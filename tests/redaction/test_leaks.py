@@ -35,7 +35,7 @@ def recording(data):
 
 @pytest.fixture(scope="module")
 def plain(recording, tmp_path_factory):
-    """What a run without --redact wrote. Its transcript stays in the cache, and spares the others that work."""
+    """What a run without --redact wrote. Its transcript stays in the cache for the others to read."""
     folder = tmp_path_factory.mktemp("plain")
     nadakata.censor(recording, out=folder / "call.m4a", list=NAMES, **TINY)
     return folder
@@ -203,6 +203,14 @@ def test_a_pipeline_repeats_no_value_and_keeps_nothing(recording, out):
     assert not VALUES.search(repr([heard.to_dict(), heard.transcript, failed.to_dict()]).encode())
     assert "[CARD]" in heard.text and "[CODE]" in failed.text
     assert heard.transcript.redactions[0].start < CARD_SECONDS[0]
+
+
+def test_a_scam_that_gives_a_number_to_call_stays_one():
+    text = "Ma, isi dulu pulsa 20 ribu di nomor ini 085200001111"
+    plain, redacted = (
+        nadakata.Pipeline("scam-id", language="id", redact=one)(text=text) for one in (False, True)
+    )
+    assert redacted.text.endswith("[PHONE]") and plain.predicted == redacted.predicted == "scam"
 
 
 def test_one_side_is_redacted_with_the_questions_of_the_other():
