@@ -4,6 +4,10 @@ It is a linear discriminant analysis over whisper-small's two convolutions. data
 the speech. `calls`, `meetings` and the speakers in `HELD_OUT` are never read.
 """
 
+from functools import cache
+from itertools import product
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import parselmouth
@@ -32,33 +36,42 @@ HELD_OUT = {
     "librispeech": (("61", "1089", "2300"), ("1221", "1995", "4992")),
     "emodb": (("10", "12"), ("09", "13")),
 }
-SECONDS_A_LINE = {"commands": 4, "librispeech": 20, "emodb": 45}
+SECONDS_A_LINE = {"commands": 4, "librispeech": 20, "emodb": 90, "orders": 3}
+LEAST_SECONDS, LONGEST_SECONDS = 3, 3
 SPEEDS = (18, 19, 20, 21, 22)  # In twentieths. Each makes a new voice.
 LINES = 2
 SHOUTED_SHARE = 0.25
-WIDTH, SHRINKAGE, LINE_WEIGHT, EMOTION_WEIGHT = 64, 0.1, 0.1, 2
+# How much each counts. A change of line counts little, since within a call the line is a fair cue.
+NUISANCES = {"words": 1, "shouting": 1, "emotions": 1, "lines": 0.1}
+WIDTH, SHRINKAGE = 96, 0.2
 FRAMES_A_PIECE = 25
 KNOTS_HZ = np.array([0, 250, 500, 1000, 1700, 2500, 3400, 8000])
 
 
+def read_samples(file):
+    return np.concatenate([block.samples for block in stream_audio(Span(Path(file)), print)])
+
+
 def read_phrases(file):
     """The runs of speech in a recording, as the product finds them."""
-    samples = np.concatenate([block.samples for block in stream_audio(Span(file), print)])
+    samples = read_samples(file)
     speech = SpeechDetector()(audible(samples))[: len(samples) // FRAME]
     return [samples[first * FRAME : end * FRAME] for first, end in phrases_of(speech)]
 
 
 def training_speakers():
-    """For each speaker with enough speech: the corpus, and the phrases."""
-    from pathlib import Path
-
+    """For each speaker with enough speech: the corpus, and the phrases, each with its emotion or "calm"."""
     for name in SECONDS_A_LINE:
         table = corpus(name)
+        if name == "orders":  # It names no speakers, so each recording counts as one.
+            table["speaker"] = table.file
+        table["style"] = table.label if name == "emodb" else "calm"
         kept = table[~table.speaker.isin(["", *sum(HELD_OUT.get(name, ()), ())])]
         for _, own in kept.groupby("speaker"):
-            files = own.file.sample(min(len(own), 16 if name == "commands" else 80), random_state=0)
-            phrases = [one for file in files for one in read_phrases(Path(file)) if len(one) > RATE // 5]
-            if len(phrases) >= 6:
+            own = own.sample(min(len(own), 16 if name == "commands" else 80), random_state=0)
+            phrases = [(one, row.style) for row in own.itertuples() for one in read_phrases(row.file)]
+            phrases = [pair for pair in phrases if len(pair[0]) > RATE // 5]
+            if sum(len(samples) for samples, _ in phrases) >= LEAST_SECONDS * RATE:
                 yield name, phrases
 
 
@@ -71,7 +84,7 @@ def shouted(samples, random):
     sound = parselmouth.Sound(samples.astype(float), RATE)
     manipulation = call(sound, "To Manipulation", 0.02, 75, 500)
     pitch = call(manipulation, "Extract pitch tier")
-    call(pitch, "Multiply frequencies", 0, sound.duration, random.uniform(1.15, 1.8))
+    call(pitch, "Multiply frequencies", 0, sound.duration, random.uniform(1.2, 2.0))
     call([pitch, manipulation], "Replace pitch tier")
     higher = call(manipulation, "Get resynthesis (overlap-add)").values[0].astype(np.float32)
     bright = equalised(higher, random.uniform(4, 15) * np.array([0, 0, 0.4, 0.8, 1, 1, 1, 0.8]))
@@ -100,54 +113,56 @@ def random_line(random):
 
 
 def gather(network, speakers, random):
-    """The mean features of pieces of about a second, and for each its voice, line, corpus and frames."""
+    """The mean features of pieces of about a second, and a table that says whose each is."""
     features, facts = [], []
     for number, (name, phrases) in enumerate(speakers):
-        raised = {}
-        for speed, line in ((speed, line) for speed in SPEEDS for line in range(LINES)):
-            carry, mels, seconds = random_line(random), [], 0.0
+        raised = cache(lambda at, own=phrases: shouted(own[at][0][: LONGEST_SECONDS * RATE], random))
+        for speed, line in product(SPEEDS[::2] if name == "orders" else SPEEDS, range(LINES)):
+            carry, seconds = random_line(random), 0.0
             for at in random.permutation(len(phrases)):
-                samples = phrases[at][: 3 * RATE]
-                if name != "emodb" and random.random() < SHOUTED_SHARE:
-                    samples = raised[at] = raised[at] if at in raised else shouted(samples, random)
+                samples, style = phrases[at]
+                if style == "calm" and random.random() < SHOUTED_SHARE:
+                    samples, style = raised(at), "shouted"
+                samples = carry(resample_poly(samples[: LONGEST_SECONDS * RATE], 20, speed))
                 # In a long phrase, the level is that of its loudest moment.
-                mels.append(
-                    network.log_mel(carry(resample_poly(samples, 20, speed))) - random.uniform(0, 0.15)
-                )
-                if (seconds := seconds + len(samples) / RATE) > SECONDS_A_LINE[name]:
-                    break
-            for frames in network.features(mels):
+                (frames,) = network.features([network.log_mel(samples) - random.uniform(0, 0.15)])
                 for piece in frames.tensor_split(max(1, round(len(frames) / FRAMES_A_PIECE))):
                     features.append(piece.mean(0).numpy())
-                    facts.append((f"{number} {speed}", f"{number} {speed} {line}", name, len(piece)))
-    return np.stack(features), pd.DataFrame(facts, columns=["voice", "line", "corpus", "frames"])
+                    facts.append((name, f"{number} {speed}", line, style, len(piece)))
+                if (seconds := seconds + len(samples) / RATE) > SECONDS_A_LINE[name]:
+                    break
+    return np.stack(features), pd.DataFrame(facts, columns=["corpus", "voice", "line", "style", "frames"])
 
 
-def fit(features, facts):
-    """The projection and its bias.
-
-    It is blind to what varies on one line, such as the words and shouting. A change of line counts for less,
-    since within a call the line is a fair cue to the speaker.
-    """
-    mean, deviation = features.mean(0), features.std(0) + 0.05 * features.std(0).mean()
-    scaled = pd.DataFrame((features - mean) / deviation)
-    lines = scaled.groupby(facts.line).transform("mean")
-    voices = scaled.groupby(facts.voice).transform("mean")
+def scatters(features, facts):
+    """The covariance of the features between voices, and that from each thing which should not count."""
+    table = pd.DataFrame(features)
+    voices, lines, styles = (
+        table.groupby([facts[key] for key in ("voice", "line", "style")[:depth]]).transform("mean").to_numpy()
+        for depth in (1, 2, 3)
+    )
 
     def scatter(rows, weights):
-        rows = rows.to_numpy() * np.sqrt(weights / weights.sum()).to_numpy(np.float32)[:, None]
+        rows = rows * np.sqrt(weights / weights.sum()).to_numpy(np.float32)[:, None]
         return rows.T @ rows
 
-    alike = 1 / facts.groupby("line").frames.transform("size")
-    within = scatter(scaled - lines, facts.frames * np.where(facts.corpus == "emodb", EMOTION_WEIGHT, 1))
-    within += LINE_WEIGHT * scatter(lines - voices, alike)
-    within += SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within), dtype=np.float32)
-    axes = eigh(scatter(voices, alike), within, subset_by_index=[len(within) - WIDTH, len(within) - 1])[1]
-    projection = axes.T / deviation
+    alike, is_acted = 1 / facts.groupby(["voice", "line"]).frames.transform("size"), facts.corpus == "emodb"
     return {
-        "projection": torch.tensor(projection).contiguous(),
-        "projection_bias": torch.tensor(-projection @ mean),
+        "voices": scatter(voices - features.mean(0), alike),
+        "words": scatter(features - styles, facts.frames),
+        "shouting": scatter(styles - lines, facts.frames * ~is_acted),
+        "emotions": scatter(styles - lines, facts.frames * is_acted),
+        "lines": scatter(lines - voices, alike),
     }
+
+
+def fit(features, covariances):
+    """The projection onto the axes along which voices differ most, against the `NUISANCES`."""
+    within = sum(weight * covariances[name] for name, weight in NUISANCES.items())
+    variances = np.diag(covariances["words"])
+    within = within + np.diag(SHRINKAGE * (variances + 0.1 * variances.mean()))
+    axes = eigh(covariances["voices"], within, subset_by_index=[len(within) - WIDTH, len(within) - 1])[1]
+    return {"projection": torch.tensor(axes.T.copy()), "projection_bias": torch.tensor(-features.mean(0) @ axes)}
 
 
 def convolutions():
@@ -163,7 +178,7 @@ def convolutions():
 if __name__ == "__main__":
     with torch.inference_mode():
         layers = convolutions()
-        examples = gather(
-            Projection(layers, torch.device("cpu")), training_speakers(), np.random.default_rng(0)
-        )
-        save_file(layers | fit(*examples), PROJECTION)
+        network = Projection(layers, torch.device("cpu"))
+        features, facts = gather(network, training_speakers(), np.random.default_rng(0))
+        save_file(layers | fit(features, scatters(features, facts)), PROJECTION)
+    print(facts.groupby("corpus").agg(voices=("voice", "nunique"), pieces=("frames", "size")))
