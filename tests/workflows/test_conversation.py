@@ -57,7 +57,7 @@ def read_sound(monkeypatch):
     families, original = set(), Extractor._extract_whole
 
     def spy(self, rows, request, *more):
-        families.update(spec.family for spec in request.audio_features)
+        families.update(spec.family for spec in request.audio_features for row in rows if row.span)
         return original(self, rows, request, *more)
 
     monkeypatch.setattr(Extractor, "_extract_whole", spy)
