@@ -78,7 +78,7 @@ def split_by_speaker(row: Row, timed: ClipFeatures, request: ExtractionRequest) 
     span, everyone, rule = row.span, timed.transcript, request.segmentation
     if timed.error or span is None or everyone is None:
         return SplitRow(timed)
-    said = everyone
+    said, chosen = everyone, span.channel
     if request.role and (everyone.segments or not _is_stated(row, timed, request.role)):
         try:
             said, warning = keep_side(everyone, request.role)
@@ -88,7 +88,7 @@ def split_by_speaker(row: Row, timed: ClipFeatures, request: ExtractionRequest) 
         timed = replace(timed, transcript=said, warnings=(*timed.warnings, *warnings))
 
     def to_extract(part: Span, words: Transcript) -> Row:
-        audio = replace(part, channel=part.channel or span.channel) if request.audio_features else None
+        audio = replace(part, channel=part.channel or chosen) if request.audio_features else None
         return Row(audio, words.text, words.language)
 
     speakers = {segment.speaker for segment in said.segments}
