@@ -231,7 +231,7 @@ def _training_segmentation(recipe: Recipe, lengths: Sequence[float]) -> Segmenta
     """How to cut training rows, from the `lengths` of those with audio. None if all are learnt from whole."""
     if recipe.reads_whole_rows or not len(lengths):
         return None
-    if seconds := recipe.stretch_seconds:
+    if isinstance(seconds := recipe.stretch_seconds, float | int):
         return (
             Segmentation(seconds=seconds, longest=2 * seconds, by_side=True)
             if max(lengths) > 2 * seconds
@@ -252,7 +252,7 @@ def scoring_segmentation(recipe: Recipe, clips: Sequence[ClipFeatures]) -> Segme
     """
     if recipe.reads_whole_rows:
         return None
-    if seconds := recipe.stretch_seconds:
+    if isinstance(seconds := recipe.stretch_seconds, float | int):
         return Segmentation(seconds=seconds, longest=2 * seconds)
     return _like(
         [
