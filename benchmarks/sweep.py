@@ -46,6 +46,7 @@ USUAL = {
     "features-pisr": Case("features", inputs.english, 1, 200, {"sets": ["pisr"]}),
     "features-prosody": Case("features", inputs.english, 1, 200, {"sets": ["prosody"]}),
     "features-mfcc": Case("features", inputs.english, 1, 200, {"sets": ["mfcc"]}),
+    "features-conversation": Case("features", inputs.english, 1, 150, {"sets": ["conversation"]}),
     "train-audio": Case("train", inputs.labelled, 40, 150),
     "train-text": Case("train", inputs.texts, 40, 1000),
     "rank": Case("rank", inputs.labelled, 40, 100, {"sets": ["pisr"]}),

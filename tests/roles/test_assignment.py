@@ -12,6 +12,7 @@ from nadakata.core.row import NO_PARTIES, Parties
 from nadakata.core.transcript import Segment, Speaker, Transcript
 from nadakata.io.role_names import labelled_lines, role_named
 from nadakata.roles.assignment import assign_roles, keep_side
+from tests.made_up_calls import diarised
 
 CALLS = [
     [(line[0], line[2:]) for line in call.strip().splitlines()]
@@ -120,3 +121,14 @@ def test_labelled_lines_come_back(lines, form, joint):
     text = joint.join(form.format(*line) for line in lines)
     assert labelled_lines(text) == [(role_named(name), said.strip()) for name, said in lines]
     assert labelled_lines(f"I told the {text}") == []
+
+
+@pytest.mark.parametrize(
+    ("second", "agent", "source"), [(7, 2, "stated"), (10.5, 2, "stated"), (60, 1, "words")]
+)
+def test_a_time_at_which_the_agent_talks_overrules_the_words(second, agent, source):
+    said = assign_roles(diarised([(1, 0, 4, CLERK), (2, 5, 9, CALLER)]), Parties(agent_at=second))
+    assert [(one.number, one.role_source) for one in said.speakers if one.role == "agent"] == [
+        (agent, source)
+    ]
+    assert {one.role for one in said.speakers} == {"agent", "customer"}
