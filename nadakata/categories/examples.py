@@ -27,7 +27,7 @@ _LIKE_THE_EXAMPLES = 0.5
 _SLOPE, _BAR_AN_EXAMPLE, _HIGHEST_BAR = 32.0, 3.3, 14.0
 _RIVALRY = 50.0
 # Each passage of a long call is one more chance of a false alarm.
-_USUAL_WORDS, _BAR_A_LENGTH = 15, 0.9
+_USUAL_WORDS, _BAR_A_LENGTH = 15, 0.8
 # A fragment lacks the context that may turn its meaning.
 FRAGMENT_PENALTY = 1.0
 _AT_ONCE = 1_024
