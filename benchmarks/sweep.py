@@ -58,6 +58,7 @@ USUAL = {
 }
 BY_NAME_ONLY = {
     "score-audio-trained": Case("score", inputs.labelled, 1, 150, trained=True),
+    "score-diarized": Case("score", inputs.english, 1, 150, {"diarize": True}),
     "transcribe-minutes": Case("transcribe", inputs.minutes, 1, 18),
     "pisr-50000": Case("features", inputs.seconds, 1, 5000, {"sets": ["pisr"]}),
 }
