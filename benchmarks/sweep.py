@@ -37,6 +37,7 @@ class Case(NamedTuple):
 
 USUAL = {
     "transcribe": Case("transcribe", inputs.english, 1, 150),
+    "transcribe-diarize": Case("transcribe", inputs.minutes, 1, 18, {"diarize": True}),
     "score-audio": Case("score", inputs.english, 1, 150),
     "score-text": Case("score", inputs.texts, 1, 3000),
     "score-text-trained": Case("score", inputs.texts, 1, 3000, trained=True),

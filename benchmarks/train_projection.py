@@ -43,7 +43,7 @@ LINES = 2
 SHOUTED_SHARE = 0.25
 # How much each counts. A change of line counts little, since within a call the line is a fair cue.
 NUISANCES = {"words": 1, "shouting": 1, "emotions": 1, "lines": 0.1}
-WIDTH, SHRINKAGE = 96, 0.2
+WIDTH, SHRINKAGE = 64, 0.2
 FRAMES_A_PIECE = 25
 KNOTS_HZ = np.array([0, 250, 500, 1000, 1700, 2500, 3400, 8000])
 
@@ -157,12 +157,24 @@ def scatters(features, facts):
 
 
 def fit(features, covariances):
-    """The projection onto the axes along which voices differ most, against the `NUISANCES`."""
-    within = sum(weight * covariances[name] for name, weight in NUISANCES.items())
+    """The projection onto the vocal effort, and then onto the axes along which voices differ most.
+
+    The effort is the axis along which emotions differ most. Anger lies about 2 from calm speech.
+    """
     variances = np.diag(covariances["words"])
-    within = within + np.diag(SHRINKAGE * (variances + 0.1 * variances.mean()))
-    axes = eigh(covariances["voices"], within, subset_by_index=[len(within) - WIDTH, len(within) - 1])[1]
-    return {"projection": torch.tensor(axes.T.copy()), "projection_bias": torch.tensor(-features.mean(0) @ axes)}
+
+    def best_axes(name, count, nuisances):
+        within = sum(weight * covariances[other] for other, weight in nuisances.items())
+        within = within + np.diag(SHRINKAGE * (variances + 0.1 * variances.mean()))
+        return eigh(covariances[name], within, subset_by_index=[len(within) - count, len(within) - 1])[1]
+
+    effort = best_axes("emotions", 1, {"words": 1, "voices": 5, "lines": 5})
+    effort /= np.sqrt(effort.T @ covariances["emotions"] @ effort)
+    axes = np.hstack([effort, best_axes("voices", WIDTH, NUISANCES)])
+    return {
+        "projection": torch.tensor(axes.T.copy()),
+        "projection_bias": torch.tensor(-features.mean(0) @ axes),
+    }
 
 
 def convolutions():

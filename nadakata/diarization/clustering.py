@@ -1,8 +1,11 @@
 """Telling voices apart: divisive clustering of embeddings, smoothed by a hidden Markov model over words."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +14,16 @@ from nadakata.diarization.track import Vectors
 
 Labels = NDArray[np.intp]
 
-_CHUNK_SECONDS = 1.5
+_CHUNK_SECONDS = 3.0
 # A change of speaker that costs more than this is too unlikely to end a chunk for.
 _LIKELY_CHANGE = 3.0
-_STARTS, _MEANS_ROUNDS, _SMOOTHING_ROUNDS = 8, 10, 3
+_STARTS, _MEANS_ROUNDS, _SMOOTHING_ROUNDS = 24, 10, 3
 _MOST_CHUNKS = 2000
-_TRUST = 1.0
-_LEAST_SECONDS = 1.0
+# How much further apart two voices must be, for each squared unit of difference in vocal effort.
+_SHOUTING, _SHOUTING_ONCE = 0.1, 0.4
+_LEAST_TURN_SECONDS = 1.0
+# A short recording tells little of its own variance, so the usual one counts as this much speech.
+_PRIOR_SECONDS, _USUAL_VARIANCE = 15.0, 0.5
 _TINY = 1e-9
 
 
@@ -25,17 +31,20 @@ _TINY = 1e-9
 class Speech:
     """One channel's words in order, as the clustering sees them.
 
-    `sums` are their embeddings times their `seconds` of speech. `costs` are in nats, for a change of speaker
-    just before each.
+    `sums` are their embeddings times their `seconds` of speech, and `efforts` likewise how raised the voice
+    is. `costs` are in nats, for a change of speaker just before each. `chance` is the speaker
+    model's loss, by Ward's criterion, for the best split of a single voice.
     """
 
     sums: Vectors
+    efforts: np.ndarray
     seconds: np.ndarray
     costs: np.ndarray
+    chance: float
 
     @cached_property
     def chunks(self) -> Labels:
-        """The number of each word's chunk: a second or so that is most likely all one speaker's."""
+        """The number of each word's chunk: up to a few seconds that are most likely all one speaker's."""
         numbers, number, held = [], 0, 0.0
         for seconds, cost in zip(self.seconds.tolist(), self.costs.tolist(), strict=True):
             if held and (cost < _LIKELY_CHANGE or held + seconds / 2 > _CHUNK_SECONDS):
@@ -44,11 +53,23 @@ class Speech:
             held += seconds
         return np.array(numbers)
 
-    def pooled(self, groups: Labels) -> tuple[np.ndarray, np.ndarray]:
-        """The sum and the seconds of each group of words."""
-        sums = np.zeros((groups.max() + 1, self.sums.shape[1]))
-        np.add.at(sums, groups, self.sums)
-        return sums, np.bincount(groups, self.seconds)
+    @cached_property
+    def scaled(self) -> np.ndarray:
+        """The `sums`, with each chunk's mean at length 1, so that no odd sound outweighs the rest."""
+        lengths = np.linalg.norm(_totals(self.sums, self.chunks), axis=1)
+        return self.sums * (np.bincount(self.chunks, self.seconds) / (lengths + _TINY))[self.chunks, None]
+
+    def deviations(self, labels: Labels) -> np.ndarray:
+        """How far each chunk's sum lies from what its speakers' means would give."""
+        means = _totals(self.scaled, labels) / (np.bincount(labels, self.seconds)[:, None] + _TINY)
+        return _totals(self.scaled - self.seconds[:, None] * means[labels], self.chunks)
+
+
+class _Partition(NamedTuple):
+    """A channel's `labels`, and the `distance` between its two closest speakers."""
+
+    distance: float
+    labels: Labels
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -56,73 +77,88 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + _TINY)
 
 
-def cluster(channels: Sequence[Speech], least: int, most: int, same_voice: float) -> list[Labels]:
+def cluster(channels: Sequence[Speech], least: int, most: int, least_distance: float) -> list[Labels]:
     """Each channel's labels, which count from 0.
 
-    Every channel begins as one speaker. The one whose halves differ most is then split, until there are
-    `least` speakers in all, and on up to `most` while the halves are less alike than `same_voice`.
+    Every channel has a speaker. Each further one goes where the voices differ most, until there are `least`
+    in all, and on up to `most` while they are at least `least_distance` apart.
     """
-    labels = [np.zeros(len(speech.seconds), np.intp) for speech in channels]
-    offers: dict[int, tuple[float, Labels] | None] = {}
+    spare = len(channels) - 1
+    ladders = [_partitions(speech, least - spare, most - spare, least_distance) for speech in channels]
     for count in range(len(channels), most):
-        for at, speech in enumerate(channels):
-            if at not in offers:
-                offers[at] = _best_split(speech, labels[at], is_due=count < least)
-        made = [(offer[0], at, offer[1]) for at, offer in offers.items() if offer]
-        if not made:
+        best = max(ladders, key=lambda ladder: ladder[1].distance if ladder[1:] else -np.inf)
+        if len(best) == 1 or (count >= least and max(one.distance for one in best[1:]) < least_distance):
             break
-        similarity, at, split = min(made, key=lambda offer: offer[0])
-        if count >= least and similarity > same_voice:
-            break
-        labels[at] = split
-        del offers[at]
-    return labels
+        del best[0]
+    return [ladder[0].labels for ladder in ladders]
 
 
-def _best_split(speech: Speech, labels: Labels, *, is_due: bool) -> tuple[float, Labels] | None:
-    """The labels with one more speaker, and how alike the closest two then are."""
-    count, offers = labels.max() + 1, []
-    for label in range(count):
-        own = labels == label
-        sums, seconds = speech.pooled(np.where(own, speech.chunks + 1, 0))
-        if (half := _two_means(sums[1:], seconds[1:])) is None:
+def _partitions(speech: Speech, least: int, most: int, least_distance: float) -> list[_Partition]:
+    """The partitions into one speaker, two and so on.
+
+    The speech is split further than is needed and then merged again. The widest split may be between one
+    person's calm and angry speech, or around some noise, and only merging can undo that.
+    """
+    labels, ladder = np.zeros(len(speech.seconds), np.intp), []
+    misses = 0
+    while most > 1 and labels.max() < most and (misses < 2 or labels.max() < least):
+        if (split := _best_split(speech, labels, is_due=labels.max() + 1 < least)) is None:
+            break
+        labels, misses = split, misses + 1 if _separation(speech, split) < least_distance else 0
+    while labels.max():
+        ladder.append(_Partition(_separation(speech, labels), labels))
+        losses = _merging_losses(speech, labels)[0]
+        kept, gone = sorted(np.unravel_index(losses.argmin(), losses.shape))
+        labels = np.where(labels == gone, kept, labels - (labels > gone))
+        labels = smooth if labels.max() and (smooth := _smoothed(speech, labels)) is not None else labels
+    return [_Partition(np.inf, labels), *reversed(ladder)]
+
+
+def _best_split(speech: Speech, labels: Labels, *, is_due: bool) -> Labels | None:
+    """The labels with one more speaker. A split that `is_due` is made even where smoothing would undo it."""
+    offers = []
+    for label in range(labels.max() + 1):
+        seconds = speech.seconds * (labels == label)
+        sums = _totals(speech.scaled * (labels == label)[:, None], speech.chunks)
+        if (half := _two_means(sums, np.bincount(speech.chunks, seconds))) is None:
             continue
-        split = labels.copy()
-        split[own] = np.where(half[speech.chunks[own]], count, label)
-        smooth = _smoothed(speech, split)
-        if len(np.unique(smooth)) > count:
-            offers.append((_closest_pair(speech, smooth), smooth))
+        split = np.where((labels == label) & half[speech.chunks], labels.max() + 1, labels)
+        if (smooth := _smoothed(speech, split)) is not None:
+            offers.append((_merging_losses(speech, smooth)[0].min(), smooth))
         elif is_due:
-            offers.append((np.inf, split))
-    return min(offers, key=lambda offer: offer[0], default=None)
+            offers.append((-np.inf, split))
+    return max(offers, key=lambda offer: offer[0])[1] if offers else None
 
 
 def _two_means(sums: np.ndarray, seconds: np.ndarray) -> NDArray[np.bool_] | None:
-    """The chunks of one of two clusters, by spherical k-means from several starts."""
+    """The chunks of one of two clusters, by spherical k-means from several starts at once."""
     heard = np.flatnonzero(seconds)
     if len(heard) < 2:
         return None
-    heard = heard[:: -(-len(heard) // _MOST_CHUNKS)]
-    points, weights = unit_length(sums[heard]), seconds[heard]
-    random, best, best_fit = np.random.default_rng(0), None, -np.inf
-    for _ in range(_STARTS):
-        centres = points[random.choice(len(points), 2, replace=False, p=weights / weights.sum())]
-        for _ in range(_MEANS_ROUNDS):
-            second = points @ (centres[1] - centres[0]) > 0
-            totals = np.stack([weights * ~second, weights * second]) @ points
-            centres = unit_length(totals)
-        if (fit := np.linalg.norm(totals, axis=1).sum()) > best_fit and 0 < second.sum() < len(second):
-            best, best_fit = centres, fit
-    return None if best is None else sums @ (best[1] - best[0]) > 0
+    heard = heard[:: math.ceil(len(heard) / _MOST_CHUNKS)]
+    points, random = unit_length(sums[heard]), np.random.default_rng(0)
+    chances, weighted = seconds[heard] / seconds[heard].sum(), points * seconds[heard, None]
+    centres = points[[random.choice(len(heard), 2, replace=False, p=chances) for _ in range(_STARTS)]]
+    for _ in range(_MEANS_ROUNDS):
+        second = (centres[:, 1] - centres[:, 0]) @ points.T > 0
+        totals = np.stack([~second @ weighted, second @ weighted], axis=1)
+        centres = unit_length(totals)
+    first, other = centres[np.linalg.norm(totals, axis=2).sum(axis=1).argmax()]
+    half = sums @ (other - first) > 0
+    return half if 0 < half[heard].sum() < len(heard) else None
 
 
-def _smoothed(speech: Speech, labels: Labels) -> Labels:
-    """The labels after some rounds of fitting each voice and finding the likeliest path through the words."""
-    count = labels.max() + 1
+def _smoothed(speech: Speech, labels: Labels) -> Labels | None:
+    """The labels after some rounds of fitting each voice and finding the likeliest path through the words.
+
+    None if that leaves a speaker without words.
+    """
     for _ in range(_SMOOTHING_ROUNDS):
         path = _viterbi(_log_likelihoods(speech, labels), speech.costs)
-        if np.array_equal(path, labels) or len(np.unique(path)) < count:
-            return path
+        if len(np.unique(path)) <= labels.max():
+            return None
+        if np.array_equal(path, labels):
+            break
         labels = path
     return labels
 
@@ -130,21 +166,12 @@ def _smoothed(speech: Speech, labels: Labels) -> Labels:
 def _log_likelihoods(speech: Speech, labels: Labels) -> np.ndarray:
     """Each word's fit to each voice, in nats: (words, speakers).
 
-    The noise is measured on the recording itself, so no speaker model needs a calibration.
+    The noise is measured on the recording itself, in the directions in which its voices differ.
     """
-    chunk_sums, chunk_seconds = speech.pooled(speech.chunks)
-    lengths = np.linalg.norm(chunk_sums, axis=1) / (chunk_seconds + _TINY)
-    scaled = Speech(speech.sums / (lengths[speech.chunks, None] + _TINY), speech.seconds, speech.costs)
-    centres = unit_length(scaled.pooled(labels)[0])
-    fits = scaled.sums @ centres.T
-    # Only the directions in which the voices differ decide, so the noise is measured in those.
+    centres = unit_length(_totals(speech.scaled, labels))
     axes = np.linalg.svd(centres[1:] - centres[0], full_matrices=False)[2]
-    sums, seconds = scaled.pooled(labels)
-    means = sums / (seconds[:, None] + _TINY)
-    residuals = np.zeros((len(chunk_seconds), len(axes)))
-    np.add.at(residuals, speech.chunks, (scaled.sums - speech.seconds[:, None] * means[labels]) @ axes.T)
-    variance = (residuals**2).sum() / len(axes) / speech.seconds.sum()
-    return _TRUST * fits / (variance + 1e-4)
+    variance = np.square(speech.deviations(labels) @ axes.T).sum() / len(axes) / speech.seconds.sum()
+    return speech.scaled @ centres.T / (variance + 1e-4)
 
 
 def _viterbi(scores: np.ndarray, costs: np.ndarray) -> Labels:
@@ -161,10 +188,46 @@ def _viterbi(scores: np.ndarray, costs: np.ndarray) -> Labels:
     return np.array(path[::-1])
 
 
-def _closest_pair(speech: Speech, labels: Labels) -> float:
-    """The cosine of the two speakers who are most alike, as it would be with endless speech of each."""
-    sums, seconds = speech.pooled(labels)
-    if seconds.min() < _LEAST_SECONDS:
-        return np.inf
-    centres = unit_length(sums)
-    return float((centres @ centres.T)[np.triu_indices(len(centres), 1)].max())
+def _merging_losses(speech: Speech, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """Ward's criterion for each two speakers, less chance, and the seconds by which it weighs their distance.
+
+    The squared distance is in variances of one second of speech, so no model's scale or centre matters.
+    """
+    seconds = np.bincount(labels, speech.seconds) + _TINY
+    means = _totals(speech.scaled, labels) / seconds[:, None]
+    deviations = speech.deviations(labels)
+    free_seconds = seconds.sum() * max(1 - len(seconds) / len(deviations), 0) + _PRIOR_SECONDS
+    variance = (np.square(deviations).sum() + _PRIOR_SECONDS * _USUAL_VARIANCE) / free_seconds
+    weights = 1 / (1 / seconds[:, None] + 1 / seconds)
+    losses = weights * np.square(means[:, None] - means).sum(axis=2) / variance - speech.chance
+    losses = np.minimum(losses, losses / _shouting_discounts(speech, labels))
+    np.fill_diagonal(losses, np.inf)
+    return losses, weights
+
+
+def _shouting_discounts(speech: Speech, labels: Labels) -> np.ndarray:
+    """How many times further apart each two speakers must be, given that one's voice is raised.
+
+    One person who starts shouting seems to become another, but does not take turns with that other.
+    """
+    efforts = np.bincount(labels, speech.efforts) / (np.bincount(labels, speech.seconds) + _TINY)
+    firsts = np.flatnonzero(np.diff(labels, prepend=-1))
+    turns = labels[firsts][np.add.reduceat(speech.seconds, firsts) >= _LEAST_TURN_SECONDS]
+    changes = np.ones((len(efforts), len(efforts)))
+    for one, other in combinations(range(len(efforts)), 2):
+        own = turns[(turns == one) | (turns == other)]
+        changes[one, other] = changes[other, one] = max(np.count_nonzero(np.diff(own)), 1)
+    return 1 + (_SHOUTING + _SHOUTING_ONCE / changes) * np.square(efforts[:, None] - efforts)
+
+
+def _separation(speech: Speech, labels: Labels) -> float:
+    """The distance between the two closest speakers."""
+    losses, weights = _merging_losses(speech, labels)
+    return float((losses / weights).min())
+
+
+def _totals(rows: np.ndarray, groups: Labels) -> np.ndarray:
+    """The sum of the rows in each group."""
+    sums = np.zeros((groups.max() + 1, rows.shape[1]))
+    np.add.at(sums, groups, rows)
+    return sums

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nadakata.core.errors import UsageError
 from nadakata.diarization.track import SpeakerEncoder
+from nadakata.diarization.wespeaker import WeSpeakerEncoder
 from nadakata.pretrained import hub
 from nadakata.pretrained.digests import file_digest
 from nadakata.pretrained.networks import Networks
@@ -12,7 +13,7 @@ from nadakata.pretrained.networks import Networks
 PROJECTION = Path(__file__).with_name("projection.safetensors")
 
 _ONNX = "*.onnx"
-_SAME_VOICE_PROJECTION, _SAME_VOICE_ONNX = 0.8, 0.75
+_CHANCE_PROJECTION, _CHANCE_ONNX = 2.3, 1.5
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,16 @@ class SpeakerModel:
     digest: str
 
     @property
-    def same_voice(self) -> float:
-        """The cosine above which two mean embeddings from one recording are taken for one person's."""
-        return _SAME_VOICE_PROJECTION if self.file == PROJECTION else _SAME_VOICE_ONNX
+    def chance(self) -> float:
+        """What clustering gains by splitting a single voice, as measured on held-out speakers."""
+        return _CHANCE_PROJECTION if self.file == PROJECTION else _CHANCE_ONNX
 
 
 def find_speaker_model(name: str | None) -> SpeakerModel:
     """The model in an .onnx file or its folder, or on the hub, or without a `name` the built-in one."""
     file = PROJECTION if name is None else _onnx_file(name)
     try:
-        return SpeakerModel(file, file_digest(file))
+        return SpeakerModel(file, file_digest(PROJECTION) + file_digest(file))
     except OSError as error:
         raise UsageError(f"The speaker model {file} cannot be read: {error.strerror}.") from None
 
@@ -55,12 +56,10 @@ def _onnx_file(name: str) -> Path:
 
 def load_speaker_encoder(networks: Networks, model: SpeakerModel) -> SpeakerEncoder:
     """The model's network. A loader for `Networks.load`."""
-    if model.file == PROJECTION:
-        from safetensors.torch import load_file
+    device = networks.device_config.device  # This is where torch is first imported.
+    from safetensors.torch import load_file
 
-        from nadakata.diarization.projection import Projection
+    from nadakata.diarization.projection import Projection
 
-        return Projection(load_file(model.file), networks.device_config.device)
-    from nadakata.diarization.wespeaker import WeSpeakerEncoder
-
-    return WeSpeakerEncoder(model.file)
+    built_in = Projection(load_file(PROJECTION), device)
+    return built_in if model.file == PROJECTION else WeSpeakerEncoder(model.file, built_in)

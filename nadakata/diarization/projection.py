@@ -35,7 +35,7 @@ class Projection:
         self._log_mel = WhisperLogMel(weights["first"].shape[1] // _TAPS, device, telephone_gains)
 
     def embed(self, samples: Samples, phrases: Sequence[Sequence[Frames]]) -> Vectors:
-        """The mean projection of each piece. Every phrase is brought to one level, so loudness is no cue."""
+        """Each piece's mean projection. Every phrase is brought to one level, so loudness is no cue."""
         mels = [self.log_mel(samples[phrase[0][0] * FRAME : phrase[-1][1] * FRAME]) for phrase in phrases]
         means = []
         for phrase, frames in zip(phrases, self.features(mels), strict=True):

@@ -22,6 +22,9 @@ _SHORTEST_PAUSE, _SHORTEST_PHRASE = 3, 3  # In the detector's frames.
 # The detector is a frame late to notice speech, and later still to notice its end.
 _EARLIER_START, _EARLIER_END = 1, 1
 
+# The identity counts as this many steps for each dimension, and always as much as the recording.
+_PRIOR_STEPS, _LEAST_PRIOR = 3, 1.0
+
 
 class SpeakerEncoder(Protocol):
     """A network that embeds voices. Its pieces of speech last `piece_seconds` at most."""
@@ -29,11 +32,11 @@ class SpeakerEncoder(Protocol):
     piece_seconds: float
 
     def embed(self, samples: Samples, phrases: Sequence[Sequence[Frames]]) -> Vectors:
-        """A row for each piece of each phrase. The mean of several rows is the voice of those pieces."""
+        """For each piece of each phrase: the vocal effort, then the embedding. Rows may be averaged."""
 
 
 def embed_window(encoder: SpeakerEncoder, audio: Audio, speech: Samples) -> Vectors | None:
-    """The rows of a window's track as the cache keeps them: channel, start, end, then the embedding."""
+    """The rows of a window's track as the cache keeps them: channel, start, end, effort and embedding."""
     last = len(audio.samples) // FRAME
     phrases = [_pieces(*phrase, encoder.piece_seconds) for phrase in phrases_of(speech[:last])]
     if not phrases:
@@ -45,7 +48,7 @@ def embed_window(encoder: SpeakerEncoder, audio: Audio, speech: Samples) -> Vect
 
 def join_windows(windows: Sequence[Vectors | None]) -> Vectors:
     """A recording's rows from those of its windows."""
-    return np.concatenate([rows for rows in windows if rows is not None] or [np.empty((0, 3), np.float32)])
+    return np.concatenate([rows for rows in windows if rows is not None] or [np.empty((0, 4), np.float32)])
 
 
 def phrases_of(speech: Samples) -> Iterator[Frames]:
@@ -62,7 +65,7 @@ def _pieces(first: int, end: int, seconds: float) -> list[Frames]:
 
 @dataclass(frozen=True, eq=False)
 class VoiceTrack:
-    """One channel's pieces of speech, in order of time and without overlap, with their embeddings."""
+    """One channel's pieces of speech, in order of time and without overlap, with their `vectors`."""
 
     starts: NDArray[np.float64]
     ends: NDArray[np.float64]
@@ -75,8 +78,21 @@ class VoiceTrack:
         starts, ends = own[:, 1:3].T.astype(float).round(3)
         return cls(starts, ends, own[:, 3:])
 
+    def whitening(self) -> np.ndarray:
+        """A matrix that plays down what varies within this recording's phrases: the words and the noise.
+
+        Neighbouring pieces are nearly always one person's, so this needs no labels. The fewer they are, the
+        closer it is to the identity.
+        """
+        steps = np.diff(self.vectors[:, 1:], axis=0)[self.starts[1:] == self.ends[:-1]]
+        if not steps.any():
+            return np.eye(steps.shape[1], dtype=np.float32)
+        variances, axes = np.linalg.eigh(steps.T @ steps)
+        prior = max(_LEAST_PRIOR, _PRIOR_STEPS * len(variances) / len(steps))
+        return axes / np.sqrt(variances.clip(0) / variances.mean() + prior)
+
     def totals(self, starts: np.ndarray, ends: np.ndarray) -> tuple[Vectors, np.ndarray]:
-        """For each interval, the sum of its embeddings weighted by seconds, and those seconds of speech."""
+        """For each interval, the sum of its vectors weighted by seconds, and those seconds of speech."""
         firsts = np.searchsorted(self.ends, starts, "right")
         counts = (np.searchsorted(self.starts, ends) - firsts).clip(0)
         owners = np.repeat(np.arange(len(starts)), counts)

@@ -16,10 +16,12 @@ from nadakata.diarization.clustering import Labels, Speech, cluster, unit_length
 from nadakata.diarization.track import Vectors, VoiceTrack
 from nadakata.io.rttm import NamedTurn
 
+# Two speakers are expected, and to miss one would give the agent the customer's words.
+_DISTANCE_TO_KEEP_TWO, _DISTANCE_TO_ADD = 0.18, 0.25
 _LEAST_WORDLESS_SECONDS = 0.1
 # The cost in nats of a change of speaker falls from the first to the second as the pause grows.
 _COSTS_AFTER = {None: (10.0, 1.5), "clause": (5.0, 1.5), "sentence": (2.0, 0.5)}
-_PAUSE_SECONDS = (0.0, 0.6)
+_PAUSE_SECONDS = (0.0, 0.4)
 
 Channel = int | None
 
@@ -32,28 +34,32 @@ class _Spoken:
     words: Sequence[Word]
     starts: np.ndarray
     ends: np.ndarray
+    embeddings: Vectors  # Times their seconds. Unlike those in `speech`, they compare across recordings.
     speech: Speech
 
     @classmethod
-    def of(cls, transcript: Transcript, rows: Vectors, channel: Channel) -> Self:
+    def of(cls, transcript: Transcript, rows: Vectors, channel: Channel, chance: float) -> Self:
         track = VoiceTrack.of_channel(rows, channel)
         written = [word for one in transcript.segments if one.channel == channel for word in _timed(one)]
         words = sorted([*written, *_wordless(track, written)], key=lambda word: word.start)
         starts, ends = np.array([(word.start, word.end) for word in words]).T
-        return cls(channel, words, starts, ends, Speech(*track.totals(starts, ends), _change_costs(words)))
+        sums, seconds = track.totals(starts, ends)
+        speech = Speech(sums[:, 1:] @ track.whitening(), sums[:, 0], seconds, _change_costs(words), chance)
+        return cls(channel, words, starts, ends, sums[:, 1:], speech)
 
 
-def diarize(transcript: Transcript, rows: Vectors, speakers: SpeakerCount, same_voice: float) -> Transcript:
+def diarize(transcript: Transcript, rows: Vectors, speakers: SpeakerCount, chance: float) -> Transcript:
     """The transcript with a speaker for each word, by the voice track's `rows`.
 
     Each channel has at least one. Without a number of `speakers` a mono recording has two, unless their
-    voices are more alike than `same_voice`.
+    voices are alike. `chance` is the speaker model's.
     """
-    if not (channels := _channels(transcript, rows)):
+    if not (channels := _channels(transcript, rows, chance)):
         return transcript
     usual = 2 if channels[0].channel is None else 1
     least, most = (1, MOST_SPEAKERS) if speakers == "auto" else (speakers or 1, speakers or usual)
-    found = cluster([one.speech for one in channels], least, most, same_voice)
+    least_distance = _DISTANCE_TO_ADD if speakers == "auto" else _DISTANCE_TO_KEEP_TWO
+    found = cluster([one.speech for one in channels], least, most, least_distance)
     numbers: dict[tuple[Channel, int], int] = {}
     numbered = [
         np.array([numbers.setdefault((one.channel, label), len(numbers) + 1) for label in labels.tolist()])
@@ -73,9 +79,9 @@ def apply_turns(transcript: Transcript, rows: Vectors, given: Sequence[NamedTurn
     return _attributed(transcript, channels, numbered, turns, {numbers[name]: name for name in names})
 
 
-def _channels(transcript: Transcript, rows: Vectors) -> list[_Spoken]:
+def _channels(transcript: Transcript, rows: Vectors, chance: float = 0.0) -> list[_Spoken]:
     channels = sorted({segment.channel for segment in transcript.segments}, key=lambda number: number or 0)
-    return [_Spoken.of(transcript, rows, channel) for channel in channels]
+    return [_Spoken.of(transcript, rows, channel, chance) for channel in channels]
 
 
 def _timed(segment: Segment) -> Sequence[Word]:
@@ -158,7 +164,7 @@ def _speaker(
 ) -> Speaker:
     own = [(one, numbers == number) for one, numbers in zip(channels, numbered, strict=True)]
     counts = Counter({one.channel: int(mask.sum()) for one, mask in own if mask.any()})
-    total = np.sum([one.speech.sums[mask].sum(axis=0, dtype=float) for one, mask in own], axis=0)
+    total = np.sum([one.embeddings[mask].sum(axis=0, dtype=float) for one, mask in own], axis=0)
     embedding = tuple(unit_length(total).round(4).tolist()) if total.any() else ()
     words = sum(len(word.text.split()) for one, mask in own for word in compress(one.words, mask))
     return Speaker(number, counts.most_common(1)[0][0] if counts else None, embedding, name, word_count=words)

@@ -8,23 +8,26 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from nadakata.core.audio import RATE, Samples
 from nadakata.core.errors import UsageError
-from nadakata.diarization.track import Frames, Vectors
+from nadakata.diarization.track import Frames, SpeakerEncoder, Vectors
 from nadakata.pretrained.vad import FRAME, onnx_session
 
 _WINDOW, _HOP, _FFT = 400, 160, 512
 _BANDS, _LOWEST_HZ, _PRE_EMPHASIS = 80, 20, 0.97
 _FULL_SCALE = 2**15
-# These networks never learnt from less, so a shorter piece is repeated.
-_FEWEST_COLUMNS = 64
+# These networks pool over a few strided frames, so a shorter piece is repeated.
+_FEWEST_COLUMNS = 32
 
 
 class WeSpeakerEncoder:
-    """A `SpeakerEncoder` on a network from (batch, frames, bands) to (batch, width). It runs on the CPU."""
+    """A `SpeakerEncoder` on a network from (batch, frames, bands) to (batch, width). It runs on the CPU.
+
+    Such a network says nothing of the vocal effort, which is taken from the `built_in` model.
+    """
 
     piece_seconds = 1.2
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
+    def __init__(self, file: Path, built_in: SpeakerEncoder) -> None:
+        self._file, self._built_in = file, built_in
         try:
             self._session = onnx_session(file)
         except Exception as error:  # ONNX Runtime's errors share no narrower class.
@@ -38,9 +41,10 @@ class WeSpeakerEncoder:
         self._run(np.random.default_rng(0).normal(0, 0.1, RATE).astype(np.float32))
 
     def embed(self, samples: Samples, phrases: Sequence[Sequence[Frames]]) -> Vectors:
-        """An embedding of length 1 for each piece."""
+        """For each piece: the vocal effort, then an embedding of length 1."""
         pieces = (samples[first * FRAME : end * FRAME] for phrase in phrases for first, end in phrase)
-        return np.stack([self._run(piece) for piece in pieces])
+        efforts = self._built_in.embed(samples, phrases)[:, 0]
+        return np.column_stack([efforts, np.stack([self._run(piece) for piece in pieces])])
 
     def _run(self, samples: Samples) -> Vectors:
         bands = filter_banks(samples, self._filters)

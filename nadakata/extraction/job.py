@@ -121,7 +121,7 @@ class Job:
         if self._given_turns:
             said = apply_turns(transcript, track, self._given_turns)
         else:
-            said = diarize(transcript, track, self.plan.options.speakers, self.plan.speaker_model.same_voice)
+            said = diarize(transcript, track, self.plan.options.speakers, self.plan.speaker_model.chance)
         span, parties = self.row.span, self.row.parties
         # A role is no statement about a whole call, where it may be the job title of whoever made it.
         is_part = span and (span.end or (span.channel and not self._known[AUDIO].is_shared))

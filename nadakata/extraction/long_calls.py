@@ -9,6 +9,7 @@ import numpy as np
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError
+from nadakata.core.letters import closing_mark
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.request import WINDOWS_VERSION, ExtractionRequest, Segmentation
@@ -21,7 +22,6 @@ from nadakata.pretrained.vad import FRAMES_A_SECOND, clearest_pause
 _VERSION = 2
 _SPEAKING = 0.35
 _MARGIN_SECONDS = 0.2
-_SENTENCE_ENDS, _CLAUSE_ENDS = tuple(".?!。？！…"), tuple(",;:、，")
 # A break counts as much as a pause of this many seconds.
 _SENTENCE_BREAK, _CLAUSE_BREAK = 1.0, 0.2
 # A segment may run this many times over its length, and longer where only a weak break could end it.
@@ -226,8 +226,7 @@ def _transcript_of(words: Sequence[tuple[Word, str | None]], channel: int | None
 
 
 def _break_after(word: Word) -> float:
-    text = word.text.rstrip("\"'”’)» ")
-    return _SENTENCE_BREAK * text.endswith(_SENTENCE_ENDS) + _CLAUSE_BREAK * text.endswith(_CLAUSE_ENDS)
+    return {"sentence": _SENTENCE_BREAK, "clause": _CLAUSE_BREAK, None: 0.0}[closing_mark(word.text)]
 
 
 def _group(
