@@ -91,6 +91,14 @@ class VoiceTrack:
         prior = max(_LEAST_PRIOR, _PRIOR_STEPS * len(variances) / len(steps))
         return axes / np.sqrt(variances.clip(0) / variances.mean() + prior)
 
+    def trimmed(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The intervals without the silence at their ends. One that holds no speech stays as it is."""
+        firsts, lasts = np.searchsorted(self.ends, starts, "right"), np.searchsorted(self.starts, ends) - 1
+        starts, ends, heard = starts.copy(), ends.copy(), firsts <= lasts
+        starts[heard] = np.maximum(starts[heard], self.starts[firsts[heard]])
+        ends[heard] = np.minimum(ends[heard], self.ends[lasts[heard]])
+        return starts, ends
+
     def totals(self, starts: np.ndarray, ends: np.ndarray) -> tuple[Vectors, np.ndarray]:
         """For each interval, the sum of its vectors weighted by seconds, and those seconds of speech."""
         firsts = np.searchsorted(self.ends, starts, "right")

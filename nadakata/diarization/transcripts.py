@@ -45,7 +45,8 @@ class _Spoken:
         starts, ends = np.array([(word.start, word.end) for word in words]).T
         sums, seconds = track.totals(starts, ends)
         speech = Speech(sums[:, 1:] @ track.whitening(), sums[:, 0], seconds, _change_costs(words), chance)
-        return cls(channel, words, starts, ends, sums[:, 1:], speech)
+        # The recognizer's times can run far into a pause, which would count as talk.
+        return cls(channel, words, *track.trimmed(starts, ends), sums[:, 1:], speech)
 
 
 def diarize(transcript: Transcript, rows: Vectors, speakers: SpeakerCount, chance: float) -> Transcript:
@@ -114,7 +115,8 @@ def _turns(spoken: _Spoken, numbers: Labels) -> Iterator[Turn]:
     is_break = (np.diff(numbers) != 0) | (spoken.starts[1:] - spoken.ends[:-1] > TURN_PAUSE_SECONDS)
     for run in np.split(np.arange(len(numbers)), np.flatnonzero(is_break) + 1):
         start, end = float(spoken.starts[run[0]]), float(spoken.ends[run].max())
-        yield Turn(int(numbers[run[0]]), round(start, 3), round(end, 3), spoken.channel)
+        if end > start:
+            yield Turn(int(numbers[run[0]]), round(start, 3), round(end, 3), spoken.channel)
 
 
 def _nearest(spoken: _Spoken, turns: Sequence[Turn]) -> Labels:
