@@ -18,6 +18,7 @@ _SUM = re.compile(r"[1-9]\d{0,2}(([.,]\d{3})?[.,]000|(,\d{3})+\.\d\d|(\.\d{3})+,
 _ROUND = re.compile(r"[1-9](\d{0,2}00|\d{0,3}0{3,6})")
 _DECIMAL = re.compile(r"(0|[1-9]\d{0,5})[.,]\d\d?")
 _CLOCK = re.compile(r"(([01]?\d|2[0-4])[.:][0-5]\d(:[0-5]\d([.,]\d+)?)?-?){1,2}")
+_BARE_CLOCK = re.compile(r"(1?\d|2[0-3])[0-5][05]")
 _DAY, _YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(19|20)\d\d"
 _DATE = re.compile(
     rf"{_DAY}([./-]){_DAY}\2{_YEAR}|{_YEAR}([./-]){_DAY}\6{_DAY}|{_DAY}/({_DAY}(/\d\d)?|\d\d|{_YEAR})"
@@ -129,10 +130,16 @@ def _numeral(tokens: Sequence[Token], at: int) -> Number:
         number.sense = Sense.DATE
     elif _SUM.fullmatch(text):
         number.sense = Sense.AMOUNT
-    elif _CLOCK.fullmatch(text) and word_at(tokens, at - 1) in known.BEFORE_CLOCK:
+    elif word_at(tokens, at - 1) in known.BEFORE_CLOCK and _is_clock(text, after):
         number.sense = Sense.TIME
     number.is_ordinary = any(one.fullmatch(text) for one in (_GROUPED, _ROUND, _DECIMAL, _CLOCK, _LOOSE_DATE))
     return number
+
+
+def _is_clock(numeral: str, after: str) -> bool:
+    """Whisper writes "at ten thirty" as "at 1030" too."""
+    is_last = not (after[:1].isdigit() or after in known.DIGIT_NAMES)
+    return bool(_CLOCK.fullmatch(numeral) or (is_last and _BARE_CLOCK.fullmatch(numeral)))
 
 
 def _ends_a_word(tokens: Sequence[Token], at: int) -> bool:
