@@ -33,7 +33,7 @@ def read_options(keywords: Mapping[str, Any], known: Collection[str] = Keywords.
             raise unknown_choice("option", keyword, known)
     get, languages = keywords.get, parse_languages(keywords.get("language"))
     hints, device, cluster = get("hints"), get("device", "auto"), get("cluster")
-    word_lists = (Path(hints),) if isinstance(hints, str | Path) else ()
+    word_lists: tuple[Path, ...] = (Path(hints),) if isinstance(hints, str | Path) else ()
     if (rttm := get("rttm")) is not None:
         if not (str(rttm) and Path(rttm).expanduser().exists()):
             raise UsageError(f"--rttm: there is no file or folder '{rttm}'.")

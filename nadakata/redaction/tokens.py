@@ -59,7 +59,7 @@ def tokenize(utterances: Sequence[Utterance]) -> list[Token]:
             if not match["skipped"]:
                 gap = "\n" if done is None else text[done : match.start()]
                 sentence += gap != " " and bool(_SENTENCE_END.search(gap))
-                tokens.append(Token(_plain(match[0]), gap, index, *match.span(), sentence))
+                tokens.append(Token(_plain(match[0]), gap, index, match.start(), match.end(), sentence))
                 done = match.end()
     return list(_joined(tokens))
 

@@ -35,7 +35,7 @@ class _RedactedManifest(Manifest):
             cells = table.iloc[:, at].tolist()
             redacted = [self._cell(header, cell, row) for cell, row in zip(cells, rows, strict=True)]
             if any(new is not old for new, old in zip(redacted, cells, strict=True)):
-                table.isetitem(at, pd.Series(redacted, table.index, dtype=object))
+                table.isetitem(at, pd.Series(redacted, table.index, dtype=object))  # type: ignore[arg-type]
         return table
 
     def _cell(self, header: Any, cell: object, row: Row) -> object:
@@ -62,7 +62,8 @@ def to_show(manifest: Manifest, options: RedactionOptions) -> Manifest:
     redacted = LazySequence(
         lru_cache(_KEPT_CELLS)(lambda at: redact_row(redactor, rows[at])), range(len(rows))
     )
-    fields = {name: getattr(manifest, name) for name in Manifest.__dataclass_fields__} | {"rows": redacted}
+    fields: dict[str, Any] = {name: getattr(manifest, name) for name in Manifest.__dataclass_fields__}
+    fields["rows"] = redacted
     cells = lru_cache(_KEPT_CELLS)(partial(redact_cell, redactor))
     return _RedactedManifest(**fields, _redactor=redactor, _redact_cell=cells)
 

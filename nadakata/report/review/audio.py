@@ -115,7 +115,8 @@ def _redacted(
     clips = extract_rows(extractor, rows, ExtractionRequest(transcript=True), show=show, warn=False)
     results: dict[int, Span | str] = {}
     for clip, index in zip(clips if rows else (), unsearched, strict=True):
-        known[index], results[index] = clip.transcript and clip.transcript.redactions, str(clip.error)
+        known[index] = clip.transcript.redactions if clip.transcript else None
+        results[index] = str(clip.error)
     for index, found in known.items():
         # A value that only the given text holds is cut too, where its words are timed.
         shown = [one.prediction.transcript for one in scored.segments[index] if index in results]
