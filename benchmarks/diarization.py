@@ -8,6 +8,7 @@
 """
 
 import argparse
+import os
 import tempfile
 import time
 import wave
@@ -185,25 +186,26 @@ def accuracy(sets, folder, models, senko):
 
 
 def speed(folder, models, senko):
-    """On the mono calls, with models loaded. "Alone" decodes and finds speech again, as senko must."""
-    from nadakata.core.row import Span
-    from nadakata.extraction.segmenter import cut_windows
-    from nadakata.io.audio.decoding import stream_audio
+    """On the mono calls, with the models loaded and the transcripts then cached.
 
-    def report(name, work):
+    Diarising alone must decode the audio and find its speech again, as senko does. So its share of the
+    transcription is more than it adds to one.
+    """
+
+    def report(name, work, *arguments, **keywords):
         started = time.perf_counter(), time.process_time()
-        work()
-        print(
-            f"{name}: {time.perf_counter() - started[0]:.2f} s, {time.process_time() - started[1]:.2f} s of CPU"
-        )
+        work(*arguments, **keywords)
+        seconds, busy = time.perf_counter() - started[0], time.process_time() - started[1]
+        print(f"{name}: {seconds:.2f} s, and {busy:.2f} s of CPU", flush=True)
 
-    files = list(calls(folder))
+    os.environ["NADAKATA_CACHE"] = str(folder / "cache")
+    files, options = list(calls(folder)), {"words": True, "progress": False}
     for model in models:
-        warm_up(diarize=True, speaker_model=model, progress=False)
-    report("transcription", lambda: nadakata.transcribe(files, words=True, cache=False, progress=False))
+        warm_up(diarize=True, speaker_model=model, **options)
+    report("transcription", nadakata.transcribe, files, **options)
     for model in models:
-        options = {"words": True, "diarize": True, "speaker_model": model, "progress": False}
-        report(f"with {model or 'built-in'}", lambda o=options: nadakata.transcribe(files, cache=False, **o))
+        name = f"diarising alone, {model or 'built-in'}"
+        report(name, nadakata.transcribe, files, diarize=True, speaker_model=model, **options)
     if senko:
         senko(files[0], folder)
         report("senko", lambda: [senko(file, folder) for file in files])

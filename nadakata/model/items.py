@@ -14,7 +14,7 @@ import numpy as np
 from nadakata.core.errors import ClipError, UsageError, unknown_choice
 from nadakata.core.letters import well_formed
 from nadakata.core.limits import MOST_CELL_CHARACTERS, MOST_CHANNELS
-from nadakata.core.row import Parties, Row, Span
+from nadakata.core.row import Parties, Row, RttmFile, Span
 from nadakata.io.audio.sources import AudioInput, as_source
 from nadakata.io.languages import parse_languages
 from nadakata.io.options import read_agent_channel, read_hints
@@ -34,6 +34,7 @@ _KEYS = (
     "end",
     "agent_channel",
     "agent_at",
+    "rttm",
 )
 _OTHER_NAMES = {"sampling_rate": "sample_rate", "sr": "sample_rate", "lang": "language", "file": "audio"}
 _LIKE_A_SLIP = 0.85
@@ -112,7 +113,14 @@ def _row(item: Any, text: Any, shared: Mapping[str, Any], name: str) -> Row:
     languages = recognition["language"]
     language = languages[0] if len(languages) == 1 else None
     text = (text or None) if span else text  # A blank transcript is none, as in a manifest.
-    return Row(span, text, language, languages=languages, hints=recognition["hints"], parties=_parties(own))
+    hints, rttm = recognition["hints"], _rttm(own.get("rttm"))
+    return Row(span, text, language, languages=languages, hints=hints, rttm=rttm, parties=_parties(own))
+
+
+def _rttm(path: Any) -> RttmFile | None:
+    if not isinstance(path, str | Path | None):
+        raise UsageError(f"rttm must be the path of a file or a folder, not {type(path).__name__}.")
+    return RttmFile(str(Path(path).expanduser().absolute())) if path else None
 
 
 def _parties(own: Mapping[str, Any]) -> Parties:

@@ -5,11 +5,13 @@ import json
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 import pytest
 from huggingface_hub import constants
 
 from nadakata.core.errors import RunError, UsageError
+from nadakata.diarization.models import find_speaker_model
 from nadakata.pretrained import hub
 from nadakata.pretrained.checkpoint import find_checkpoint
 
@@ -19,7 +21,7 @@ FILES = {"config.json": b"{}", "vocab.txt": b"a", "model.safetensors": b"new", "
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        server, name = self.server, self.path.partition("?")[0].rpartition("/")[2]
+        server, name = self.server, unquote(self.path.partition("?")[0].rpartition("/")[2])
         server.asked.append(name)
         if server.fault == "silent":
             server.closing.wait()
@@ -75,6 +77,15 @@ def server(tmp_path, monkeypatch):
         yield server
         server.closing.set()
         server.shutdown()
+
+
+def test_of_a_speaker_model_the_onnx_file_is_downloaded_once(server):
+    server.files = {"config.yaml": b"a", "avg_model.pt": b"pickle", "voxceleb_CAM++.onnx": b"net"}
+    found = find_speaker_model(NAME)
+    assert [file.read_bytes() for file in found.file.parent.iterdir()] == [b"net"]
+    server.asked.clear()
+    assert find_speaker_model(NAME) == found
+    assert not server.asked
 
 
 def test_one_kind_of_weights_is_downloaded_and_the_hub_is_not_asked_again(server):

@@ -22,7 +22,7 @@ from nadakata.workers.pool import Shared
 from tests.tuning import toys
 
 ROOT = Path(__file__).parents[2]
-REQUEST = ExtractionRequest(transcript=True, features=frozenset({PROSODY, VOICE}))
+REQUEST = ExtractionRequest(transcript=True, features=frozenset({PROSODY, VOICE}), diarization=True)
 OPTIONS = {"asr": "openai/whisper-tiny", "precision": "float32", "language": "en", "jobs": 1}
 
 
@@ -75,7 +75,7 @@ def test_a_cluster_gives_the_local_clips_and_fills_the_cache_here(
     monkeypatch.setenv("NADAKATA_CACHE", str(tmp_path))
     monkeypatch.setattr(distributed, "_FEWEST_ROWS", 1)
     assert_same(extract(rows, REQUEST, cluster=cluster.address), local)
-    assert local[0].transcript.text and "file not found" in local[2].error
+    assert local[0].transcript.speakers and "file not found" in local[2].error
     monkeypatch.setattr(Cluster, "submit", lambda *_: pytest.fail("cached rows were sent"))
     assert_same(extract(rows, REQUEST, cluster=cluster.address), local)
 
