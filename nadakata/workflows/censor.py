@@ -35,6 +35,7 @@ from nadakata.io.tables.cells import exists
 from nadakata.io.tables.manifest import Inputs, list_inputs, read_inputs
 from nadakata.io.tables.sheet import SHEET_SUFFIXES
 from nadakata.io.word_lists import read_list, read_word_list
+from nadakata.workflows.jobs import redacting_refusals
 from nadakata.workflows.redacted_inputs import rows_to_work_on
 
 if TYPE_CHECKING:
@@ -97,7 +98,8 @@ def censor(
         raise UsageError(NEEDS_FILES)
     paths = [Path(one).expanduser() for one in (*sources, list, allow) if isinstance(one, str | os.PathLike)]
     originals = tuple(without_outputs(sources, out))
-    manifest = read_inputs(originals, replace(settings.sheet, sidecars=settings.sheet.sidecars or align))
+    with redacting_refusals(settings):
+        manifest = read_inputs(originals, replace(settings.sheet, sidecars=settings.sheet.sidecars or align))
     if settings.asr.redaction:
         manifest = replace(manifest, rows=rows_to_work_on(manifest, settings.asr.redaction))
     targets = plan_targets(manifest, out, many=into_folder or _may_be_many(sources), inputs=paths)

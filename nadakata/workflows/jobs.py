@@ -121,6 +121,20 @@ def run_job(
         left_over.forget()
 
 
+@contextmanager
+def redacting_refusals(options: Options) -> Iterator[None]:
+    """Around the reading of sheets. The refusal of one without a header quotes its first row."""
+    try:
+        yield
+    except UsageError as error:
+        where, colon, cause = str(error).partition(": ")
+        if not (options.asr.redaction and colon):
+            raise
+        from nadakata.redaction.redactor import redactor_for
+
+        raise UsageError(f"{where}: {redactor_for(options.asr.redaction).text(cause)}") from None
+
+
 class Batches:
     """What `stream=True` returns: a finished table that is on disk. Iterate for its parts, as DataFrames.
 

@@ -29,7 +29,7 @@ from nadakata.model.prediction import Finding, Prediction
 from nadakata.model.several import ModelSources, Probabilities, configure_models, load_models, side_scored
 from nadakata.report.scored import ScoredRows, ScoredSegment, scored_segments
 from nadakata.workflows.category_columns import CategoryFormatter
-from nadakata.workflows.jobs import Batches, FinishedJob, deliver, run_job
+from nadakata.workflows.jobs import Batches, FinishedJob, deliver, redacting_refusals, run_job
 from nadakata.workflows.score_table import Formatter, JointFormatter, LineFormatter, ScoreTable
 from nadakata.workflows.tables import named_index
 
@@ -98,7 +98,8 @@ def score(
     known_columns = {
         role: header for one in reversed(models.values()) for role, header in one.columns.items()
     }
-    manifest = read_inputs(inputs, settings.sheet, out=out, known_columns=known_columns)
+    with redacting_refusals(settings):
+        manifest = read_inputs(inputs, settings.sheet, out=out, known_columns=known_columns)
     formatter: Formatter = lines
     if sought:
         formatter = CategoryFormatter(lines, sought, timed=any(row.span for row in manifest.rows))

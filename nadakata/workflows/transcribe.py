@@ -22,7 +22,7 @@ from nadakata.io.options import read_options
 from nadakata.io.results.journal import RowResult
 from nadakata.io.results.tables import check_output
 from nadakata.io.tables.manifest import Inputs, Manifest, read_inputs
-from nadakata.workflows.jobs import Batches, FinishedJob, Tabulate, deliver, run_job
+from nadakata.workflows.jobs import Batches, FinishedJob, Tabulate, deliver, redacting_refusals, run_job
 from nadakata.workflows.subtitle_files import SUBTITLE_SUFFIXES, SubtitleFiles, is_subtitle
 from nadakata.workflows.tables import listing, named_index
 
@@ -79,7 +79,8 @@ def transcribe(
     settings = read_options({**options, "retranscribe": not align}, RedactKeywords.__annotations__)
     if words and segments:
         raise UsageError("Choose either --words or --segments.")
-    manifest = read_inputs(inputs, settings.sheet, out=out)
+    with redacting_refusals(settings):
+        manifest = read_inputs(inputs, settings.sheet, out=out)
     subtitles = None
     if out is not None and is_subtitle(out):
         subtitles = SubtitleFiles(out, manifest.rows, overwrite=settings.overwrite)

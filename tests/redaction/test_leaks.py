@@ -219,6 +219,12 @@ def test_one_side_is_redacted_with_the_questions_of_the_other():
     assert (prediction.text, prediction.predicted) == ("[BIRTHDATE], bodoh.", "toxic")
 
 
+def test_the_refusal_of_a_sheet_without_a_header_quotes_no_value(tmp_path):
+    (tmp_path / "calls-10234.csv").write_text("kartu saya 4111223456789012,x\nbaik,y\n")
+    with pytest.raises(UsageError, match=r"calls-10234.csv, line 1: .* among: kartu saya \[CARD\]"):
+        nadakata.score(tmp_path / "calls-10234.csv", redact=True)
+
+
 def test_options_that_would_defeat_it_are_refused(recording, tmp_path):
     with pytest.raises(UsageError, match="--keep-subtitles"):
         nadakata.censor(recording, out=tmp_path / "call.m4a", redact=True, keep_subtitles=True)
