@@ -80,6 +80,10 @@ def words(folder, options):
     show("robocalls, which have one speaker", (told_from([("agent", text)]) for text in robocalls))
 
 
+def true_turns():
+    return corpus("calls", "turns.csv").replace({"role": {"caller": "customer"}}).sort_values("start")
+
+
 def role_at(table, start, end):
     """The role of most of the words between two times."""
     middles = (table.start + table.end) / 2
@@ -96,7 +100,7 @@ def speakers_outcome(table, truth):
 
 
 def calls(folder, options):
-    turns = corpus("calls", "turns.csv")
+    turns = true_turns()
     for layout in "mono", "file":
         outcomes, right = [], []
         for call in corpus("calls").itertuples():
@@ -185,7 +189,7 @@ def insult(folder, options):
 
 def moved(folder, options):
     """A turn of one to three seconds is said again, in the first pause after 15 s that follows the other."""
-    turns, outcomes = corpus("calls", "turns.csv").sort_values("start"), []
+    turns, outcomes = true_turns(), []
     for call in corpus("calls").itertuples():
         own, sound = turns[turns.file == call.file], samples(DATA / "calls" / call.mono)
         starts, ends = own.start.to_numpy(), own.end.to_numpy()
