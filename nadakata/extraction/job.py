@@ -29,7 +29,7 @@ from nadakata.extraction.alignment import Reference, check_aligned
 from nadakata.extraction.plan import AudioSummary, Plan, from_bytes, to_bytes
 from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, FeatureSpec
 from nadakata.io.rttm import NamedTurn, read_turns
-from nadakata.roles.assignment import assign_roles
+from nadakata.roles.assignment import are_both_sides, assign_roles, may_be_two
 
 UNWRITTEN = "speech was heard but could not be transcribed"
 
@@ -121,7 +121,10 @@ class Job:
         if self._given_turns:
             said = apply_turns(transcript, track, self._given_turns)
         else:
-            said = diarize(transcript, track, self.plan.options.speakers, self.plan.speaker_model.chance)
+            speakers, chance = self.plan.options.speakers, self.plan.speaker_model.chance
+            said = diarize(transcript, track, speakers, chance)
+            if speakers is None and may_be_two(said):  # Voices that are alike, but say what two sides would.
+                said = two if are_both_sides(two := diarize(transcript, track, 2, chance)) else said
         span, parties = self.row.span, self.row.parties
         # A role is no statement about a whole call, where it may be the job title of whoever made it.
         is_part = span and (span.end or (span.channel and not self._known[AUDIO].is_shared))

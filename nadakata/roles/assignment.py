@@ -11,7 +11,7 @@ from nadakata.core.errors import ClipError
 from nadakata.core.row import Parties
 from nadakata.core.transcript import Role, RoleSource, Side, Speaker, Transcript
 from nadakata.io.role_names import role_named
-from nadakata.roles.cues import weigh
+from nadakata.roles.cues import Evidence, weigh
 
 SURE = 0.85
 _ONE_SIDED = math.exp(-5)  # How much less likely it is that all of a call's parties have one role.
@@ -19,6 +19,7 @@ _ONE_SIDED = math.exp(-5)  # How much less likely it is that all of a call's par
 _MIXED_LOG_ODDS, _MIXED_SHARE = 2.5, 0.2
 # What the difference between two speakers' recurrence counts for, and how much of it is chance.
 _LOG_ODDS_A_COSINE, _CHANCE_COSINE = 20.0, 0.07
+_CLEAR_CUE = 1.5
 _MOST_UNKNOWN_SHARE = 0.2
 _NEAR_SECONDS = 2.0
 
@@ -115,13 +116,29 @@ def _by_voice(sides: Sequence[Party], other_calls: Sequence[Sequence[Speaker]]) 
 
 
 def _by_words(sides: Sequence[Party], transcript: Transcript) -> np.ndarray:
-    found = []
-    for party in sides:
-        numbers = {speaker.number for speaker in party}
-        found.append(weigh(" ".join(one.text for one in transcript.segments if one.speaker in numbers)))
+    found = [_evidence(party, transcript) for party in sides]
     if len(found) == 1 and min(found[0]) > max(_MIXED_LOG_ODDS, _MIXED_SHARE * sum(found[0])):
         return np.zeros(1)
     return np.array([evidence.log_odds for evidence in found])
+
+
+def _evidence(party: Party, transcript: Transcript) -> Evidence:
+    numbers = {speaker.number for speaker in party}
+    return weigh(" ".join(one.text for one in transcript.segments if one.speaker in numbers))
+
+
+def may_be_two(transcript: Transcript) -> bool:
+    """Whether the only voice on a shared channel says things of both sides."""
+    speakers = transcript.speakers
+    is_alone = len(speakers) == 1 and speakers[0].channel is None
+    return is_alone and min(_evidence(speakers, transcript)) >= _CLEAR_CUE
+
+
+def are_both_sides(transcript: Transcript) -> bool:
+    """Whether one of two speakers talks as an agent and the other as a customer, and hardly otherwise."""
+    found = [_evidence([speaker], transcript) for speaker in transcript.speakers]
+    is_plain = all(max(one) >= _CLEAR_CUE and min(one) <= _MIXED_SHARE * sum(one) for one in found)
+    return is_plain and sorted(one.log_odds > 0 for one in found) == [False, True]
 
 
 def keep_side(transcript: Transcript, role: Side) -> tuple[Transcript, str | None]:

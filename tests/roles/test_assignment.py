@@ -11,7 +11,7 @@ from nadakata.core.errors import ClipError
 from nadakata.core.row import NO_PARTIES, Parties
 from nadakata.core.transcript import Segment, Speaker, Transcript
 from nadakata.io.role_names import labelled_lines, role_named
-from nadakata.roles.assignment import assign_roles, keep_side
+from nadakata.roles.assignment import are_both_sides, assign_roles, keep_side, may_be_two
 from tests.made_up_calls import diarised
 
 CALLS = [
@@ -100,6 +100,14 @@ def test_two_agents_are_one_side_and_a_stray_voice_is_left_out_with_a_warning():
 def test_a_side_that_surely_never_speaks_has_no_words():
     assert keep_side(told(CLERK), "customer")[0].text == ""
     assert "only one voice was found" in keep_side(told(CLERK), "agent")[1]
+
+
+def test_the_words_show_that_one_voice_is_two_people():
+    assert may_be_two(told(f"{CLERK} {CALLER}"))
+    assert not may_be_two(told(CLERK))
+    assert are_both_sides(told(CALLER, CLERK))
+    assert not are_both_sides(told(f"{CLERK} {CALLER}", "Okay."))
+    assert not are_both_sides(told(CLERK, "Can you confirm your account?"))
 
 
 def test_a_text_that_could_not_be_timed_is_not_taken_for_silence():
