@@ -101,13 +101,15 @@ def random_line(random):
     room[0] = 1
     noise = equalised(random.normal(size=4 * RATE), hiss - np.arange(len(KNOTS_HZ)) * random.uniform(0, 4))
     noise *= 10 ** (-random.uniform(15, 45) / 20) / noise.std()
+    low, high = random.uniform(100, 400) if random.random() < 0.6 else 40, random.uniform(3200, 3900)
 
     def carry(samples):
         heard = equalised(samples, colour + random.normal(0, 1, len(colour)))
         if room[1]:
             heard = fftconvolve(heard, room)[: len(heard)]
         own = np.resize(np.roll(noise, random.integers(len(noise))), len(heard))
-        return (heard / heard.std() + own * 10 ** (random.normal(0, 5) / 20)).astype(np.float32)
+        noisy = (heard / heard.std() + own * 10 ** (random.normal(0, 5) / 20)).astype(np.float32)
+        return filtered(noisy, [low / 2, low, high, high + 300], [0.01, 1, 1, 0])
 
     return carry
 

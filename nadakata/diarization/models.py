@@ -13,7 +13,7 @@ from nadakata.pretrained.networks import Networks
 PROJECTION = Path(__file__).with_name("projection.safetensors")
 
 _ONNX = "*.onnx"
-_CHANCE_PROJECTION, _CHANCE_ONNX = 2.3, 1.5
+_CHANCE_PROJECTION, _CHANCE_ONNX = 1.7, 1.5
 
 
 @dataclass(frozen=True)

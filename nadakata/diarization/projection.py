@@ -1,4 +1,4 @@
-"""The built-in speaker model: a linear projection of whisper-small's two convolutions, in the telephone band.
+"""The built-in speaker model: a linear projection of whisper-small's two convolutions, below 4 kHz.
 
 The file holds its own copy of those layers, so the embeddings do not depend on which model transcribes.
 `benchmarks/train_projection.py` makes it.
@@ -6,11 +6,11 @@ The file holds its own copy of those layers, so the embeddings do not depend on 
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nadakata.acoustic.transforms.filters import telephone_gains
 from nadakata.asr.whisper.encoder import HOP, WhisperLogMel
 from nadakata.core.audio import Samples
 from nadakata.diarization.track import Frames, Vectors
@@ -18,6 +18,11 @@ from nadakata.pretrained.vad import FRAME
 
 # A frame sees five columns of the spectrogram. Frames that overlap more would add little but time.
 _REACH, _STRIDE, _TAPS = 5, 4, 3
+
+
+def _gains(hertz: np.ndarray) -> np.ndarray:
+    """The band that audio at 8 kHz can hold, so that a voice is the same whichever rate it was stored at."""
+    return np.interp(hertz, [40, 80, 3600, 3900], [0, 1, 1, 0])
 
 
 class Projection:
@@ -32,7 +37,7 @@ class Projection:
         self._weights = {name: one.to(device, torch.float32) for name, one in weights.items()}
         for name in ("first", "second"):
             self._weights[name] = self._weights[name] * self._weights[f"{name}_scales"]
-        self._log_mel = WhisperLogMel(weights["first"].shape[1] // _TAPS, device, telephone_gains)
+        self._log_mel = WhisperLogMel(weights["first"].shape[1] // _TAPS, device, _gains)
 
     def embed(self, samples: Samples, phrases: Sequence[Sequence[Frames]]) -> Vectors:
         """Each piece's mean projection. Every phrase is brought to one level, so loudness is no cue."""
@@ -53,7 +58,9 @@ class Projection:
         taps = torch.cat(spans).unfold(2, _TAPS, 1).permute(0, 2, 3, 1).flatten(2)
         first = functional.gelu(self._layer("first", taps))
         second = functional.gelu(self._layer("second", first.flatten(1)))
-        return torch.cat([first.mean(1), second], dim=1).split([len(span) for span in spans])
+        # With the root, how often a unit fires counts beside how strongly.
+        features = torch.cat([first.mean(1), second, second.relu().sqrt()], dim=1)
+        return features.split([len(span) for span in spans])
 
     def _layer(self, name: str, x: Tensor) -> Tensor:
         return functional.linear(x, self._weights[name], self._weights[f"{name}_bias"])

@@ -23,11 +23,6 @@ def telephone_band(audio: Audio) -> Audio:
     return replace(audio, samples=filtered(audio.samples, _EDGES_HZ, _GAINS))
 
 
-def telephone_gains(hertz: np.ndarray) -> np.ndarray:
-    """What a telephone line leaves of the amplitude at each frequency."""
-    return np.interp(hertz, _EDGES_HZ, _GAINS)
-
-
 def filtered(samples: Samples, edges_hz: Sequence[float], gains: Sequence[float]) -> Samples:
     """The samples through a zero-phase filter.
 
