@@ -12,7 +12,7 @@ import os
 import tempfile
 import time
 import wave
-from itertools import combinations
+from itertools import combinations, cycle
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +65,9 @@ def conversation(phrases, random):
     left = {name: [own[at] for at in random.permutation(len(own))] for name, own in phrases.items()}
     gains = {name: 0.04 * 10 ** (random.normal(0, 3) / 20) for name in phrases}
     mix, turns, now = random.normal(0, 0.0005, (PAIR_SECONDS + 20) * RATE), [], 0.5
-    for name in list(phrases) * 100:
-        is_short = len(turns) > 1 and random.random() < 0.25
+    names = cycle(phrases)
+    while True:
+        name, is_short = next(names), len(turns) > 1 and random.random() < 0.25
         for _ in range(1 if is_short else random.choice([1, 1, 2, 3])):
             if now > PAIR_SECONDS or not left[name]:
                 return mix[: int((now + 1) * RATE)].astype(np.float32), pd.DataFrame(turns, columns=TURN)

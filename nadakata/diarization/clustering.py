@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ _CHUNK_SECONDS = 3.0
 # A change of speaker that costs more than this is too unlikely to end a chunk for.
 _LIKELY_CHANGE = 3.0
 _STARTS, _MEANS_ROUNDS, _SMOOTHING_ROUNDS = 24, 10, 3
-_MOST_CHUNKS = 2000
+_MOST_CHUNKS, _SMOOTHED_CHUNKS = 2000, 300
+_NATS_A_LOSS = 12.0  # Half the number of dimensions in which a voice really varies.
 # How much further apart two voices must be, for each squared unit of difference in vocal effort.
 _SHOUTING, _SHOUTING_ONCE = 0.1, 0.4
 _LEAST_TURN_SECONDS = 1.0
@@ -32,8 +33,8 @@ class Speech:
     """One channel's words in order, as the clustering sees them.
 
     `sums` are their embeddings times their `seconds` of speech, and `efforts` likewise how raised the voice
-    is. `costs` are in nats, for a change of speaker just before each. `chance` is the speaker
-    model's loss, by Ward's criterion, for the best split of a single voice.
+    is. `costs` are in nats, for a change of speaker just before each, and below 0 where one is expected.
+    `chance` is the speaker model's loss, by Ward's criterion, for the best split of a single voice.
     """
 
     sums: Vectors
@@ -100,12 +101,14 @@ def _partitions(speech: Speech, least: int, most: int, least_distance: float) ->
     person's calm and angry speech, or around some noise, and only merging can undo that.
     """
     labels, ladder = np.zeros(len(speech.seconds), np.intp), []
-    misses = 0
+    splits, misses = [labels], 0
     while most > 1 and labels.max() < most and (misses < 2 or labels.max() < least):
         if (split := _best_split(speech, labels, is_due=labels.max() + 1 < least)) is None:
             break
         labels, misses = split, misses + 1 if _separation(speech, split) < least_distance else 0
+        splits.append(split)
     while labels.max():
+        labels = max(labels, splits[labels.max()], key=partial(_merit, speech))
         ladder.append(_Partition(_separation(speech, labels), labels))
         losses = _merging_losses(speech, labels)[0]
         kept, gone = sorted(np.unravel_index(losses.argmin(), losses.shape))
@@ -116,25 +119,30 @@ def _partitions(speech: Speech, least: int, most: int, least_distance: float) ->
 
 def _best_split(speech: Speech, labels: Labels, *, is_due: bool) -> Labels | None:
     """The labels with one more speaker. A split that `is_due` is made even where smoothing would undo it."""
-    offers = []
+    splits = []
     for label in range(labels.max() + 1):
-        seconds = speech.seconds * (labels == label)
-        sums = _totals(speech.scaled * (labels == label)[:, None], speech.chunks)
-        if (half := _two_means(sums, np.bincount(speech.chunks, seconds))) is None:
-            continue
-        split = np.where((labels == label) & half[speech.chunks], labels.max() + 1, labels)
-        if (smooth := _smoothed(speech, split)) is not None:
-            offers.append((_merging_losses(speech, smooth)[0].min(), smooth))
-        elif is_due:
-            offers.append((-np.inf, split))
-    return max(offers, key=lambda offer: offer[0])[1] if offers else None
+        own = labels == label
+        sums = _totals(speech.scaled * own[:, None], speech.chunks)
+        halves = _two_means(sums, np.bincount(speech.chunks, speech.seconds * own))
+        splits += [np.where(own & half[speech.chunks], labels.max() + 1, labels) for half in halves]
+    smoothed = [smooth for split in splits if (smooth := _smoothed(speech, split)) is not None]
+    return max(smoothed or (splits if is_due else []), key=partial(_merit, speech), default=None)
 
 
-def _two_means(sums: np.ndarray, seconds: np.ndarray) -> NDArray[np.bool_] | None:
-    """The chunks of one of two clusters, by spherical k-means from several starts at once."""
+def _merit(speech: Speech, labels: Labels) -> float:
+    """About the nats gained by keeping the two closest speakers apart, and by changing where it is expected.
+
+    Other changes count for nothing, or a partition that swallows the short turns would win.
+    """
+    expected = -speech.costs[1:][np.diff(labels) != 0].clip(max=0).sum()
+    return float(_NATS_A_LOSS * _merging_losses(speech, labels)[0].min() + expected)
+
+
+def _two_means(sums: np.ndarray, seconds: np.ndarray) -> list[NDArray[np.bool_]]:
+    """The best few ways to halve the chunks, by spherical k-means from many starts at once."""
     heard = np.flatnonzero(seconds)
     if len(heard) < 2:
-        return None
+        return []
     heard = heard[:: math.ceil(len(heard) / _MOST_CHUNKS)]
     points, random = unit_length(sums[heard]), np.random.default_rng(0)
     chances, weighted = seconds[heard] / seconds[heard].sum(), points * seconds[heard, None]
@@ -143,9 +151,11 @@ def _two_means(sums: np.ndarray, seconds: np.ndarray) -> NDArray[np.bool_] | Non
         second = (centres[:, 1] - centres[:, 0]) @ points.T > 0
         totals = np.stack([~second @ weighted, second @ weighted], axis=1)
         centres = unit_length(totals)
-    first, other = centres[np.linalg.norm(totals, axis=2).sum(axis=1).argmax()]
-    half = sums @ (other - first) > 0
-    return half if 0 < half[heard].sum() < len(heard) else None
+    ranked = centres[np.argsort(-np.linalg.norm(totals, axis=2).sum(axis=1))]
+    halves = (ranked[:, 1] - ranked[:, 0]) @ sums.T > 0
+    distinct = {(half[heard] ^ half[heard[0]]).tobytes(): half for half in halves if np.ptp(half[heard] * 1)}
+    # Much speech leaves little doubt, and takes long to smooth.
+    return list(distinct.values())[: math.ceil(_SMOOTHED_CHUNKS / len(sums))]
 
 
 def _smoothed(speech: Speech, labels: Labels) -> Labels | None:
@@ -176,12 +186,11 @@ def _log_likelihoods(speech: Speech, labels: Labels) -> np.ndarray:
 
 def _viterbi(scores: np.ndarray, costs: np.ndarray) -> Labels:
     """The labels with the highest sum of `scores`, less the `costs` of their changes."""
-    best, sources, staying = np.zeros(scores.shape[1]), [], np.arange(scores.shape[1])
+    best, sources, is_change = np.zeros(scores.shape[1]), [], 1 - np.eye(scores.shape[1])
     for row, cost in zip(scores, costs.tolist(), strict=True):
-        leader = best.argmax()
-        changed = best[leader] - cost
-        sources.append(np.where(best >= changed, staying, leader))
-        best = np.maximum(best, changed) + row
+        reached = best - cost * is_change
+        sources.append(reached.argmax(axis=1))
+        best = reached.max(axis=1) + row
     path = [int(best.argmax())]
     for source in reversed(sources[1:]):
         path.append(int(source[path[-1]]))

@@ -21,6 +21,7 @@ _DISTANCE_TO_KEEP_TWO, _DISTANCE_TO_ADD = 0.18, 0.25
 _LEAST_WORDLESS_SECONDS = 0.1
 # The cost in nats of a change of speaker falls from the first to the second as the pause grows.
 _COSTS_AFTER = {None: (10.0, 1.5), "clause": (5.0, 1.5), "sentence": (2.0, 0.5)}
+_COSTS_AFTER_QUESTION = (1.0, -1.5)  # It is mostly the other who answers.
 _PAUSE_SECONDS = (0.0, 0.4)
 
 Channel = int | None
@@ -106,6 +107,8 @@ def _change_costs(words: Sequence[Word]) -> np.ndarray:
     costs, text, end = [], ".", -np.inf
     for word in words:
         limits = _COSTS_AFTER[closing_mark(text) if text else "clause"]
+        if "?" in text or "？" in text:
+            limits = _COSTS_AFTER_QUESTION
         costs.append(np.interp(word.start - end, _PAUSE_SECONDS, limits))
         text, end = word.text, word.end
     return np.array(costs)
