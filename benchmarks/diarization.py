@@ -156,14 +156,25 @@ def ours(file, folder, **options):
 
 
 def load_senko():
-    """A function from a recording to senko's turns. It takes only 16 kHz WAV, and finds the count itself."""
+    """A function from a recording to senko's turns. It finds the number of speakers itself."""
     import senko
+    import torch
+    from torchaudio.compliance.kaldi import fbank
+
+    def filter_banks(samples, spans):
+        """senko's compiled ones crash with an illegal instruction on a CPU that has only AVX2."""
+        parts = (samples[max(int(start * RATE), 0) : int(end * RATE)] for start, end in spans)
+        padded = (np.pad(part, (0, max(400 - len(part), 0))) for part in parts)
+        banks = [fbank(torch.from_numpy(part)[None], num_mel_bins=80) for part in padded]
+        frames = np.array([len(bank) for bank in banks])
+        flat = torch.cat([(bank - bank.mean(0)).flatten() for bank in banks]).numpy()
+        return flat, frames, 80 * (frames.cumsum() - frames), 80
 
     diarizer = senko.Diarizer(device="cpu", warmup=False)
+    diarizer._extract_fbank_features = filter_banks
 
-    def diarize(file, folder):
-        write_wav(folder / "plain.wav", read_samples(file))
-        found = diarizer.diarize(str(folder / "plain.wav")) or {"raw_segments": []}
+    def diarize(file):
+        found = diarizer.diarize_samples(read_samples(file)) or {"raw_segments": []}
         return pd.DataFrame(found["raw_segments"], columns=TURN)  # Its merged segments drop short turns.
 
     return diarize
@@ -179,7 +190,7 @@ def accuracy(sets, folder, models, senko):
                 turns, words = ours(file, folder, speakers=speakers, speaker_model=model)
                 results.setdefault(model or "built-in", []).append(errors(truth, turns, words))
             if senko:
-                turns = senko(file, folder)
+                turns = senko(file)
                 nearest = [next(iter(shared_seconds(turns, word).index), "") for word in words.itertuples()]
                 results.setdefault("senko", []).append(errors(truth, turns, words.assign(speaker=nearest)))
         for system, counts in results.items():
@@ -208,8 +219,8 @@ def speed(folder, models, senko):
         name = f"diarising alone, {model or 'built-in'}"
         report(name, nadakata.transcribe, files, diarize=True, speaker_model=model, **options)
     if senko:
-        senko(files[0], folder)
-        report("senko", lambda: [senko(file, folder) for file in files])
+        senko(files[0])
+        report("senko", lambda: [senko(file) for file in files])
 
 
 def export(file):

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from nadakata.core.audio import RATE, Samples
 from nadakata.core.errors import UsageError
+from nadakata.diarization.clustering import unit_length
 from nadakata.diarization.track import Frames, SpeakerEncoder, Vectors
 from nadakata.pretrained.vad import FRAME, onnx_session
 
@@ -16,12 +17,13 @@ _BANDS, _LOWEST_HZ, _PRE_EMPHASIS = 80, 20, 0.97
 _FULL_SCALE = 2**15
 # These networks pool over a few strided frames, so a shorter piece is repeated.
 _FEWEST_COLUMNS = 32
+_BUILT_IN_WEIGHT = 0.5
 
 
 class WeSpeakerEncoder:
     """A `SpeakerEncoder` on a network from (batch, frames, bands) to (batch, width). It runs on the CPU.
 
-    Such a network says nothing of the vocal effort, which is taken from the `built_in` model.
+    Such a network is deaf to the vocal effort and to the line, so the `built_in` model's view is added.
     """
 
     piece_seconds = 1.2
@@ -41,10 +43,10 @@ class WeSpeakerEncoder:
         self._run(np.random.default_rng(0).normal(0, 0.1, RATE).astype(np.float32))
 
     def embed(self, samples: Samples, phrases: Sequence[Sequence[Frames]]) -> Vectors:
-        """For each piece: the vocal effort, then an embedding of length 1."""
+        """For each piece: the vocal effort, then the two models' embeddings side by side."""
         pieces = (samples[first * FRAME : end * FRAME] for phrase in phrases for first, end in phrase)
-        efforts = self._built_in.embed(samples, phrases)[:, 0]
-        return np.column_stack([efforts, np.stack([self._run(piece) for piece in pieces])])
+        own, added = np.stack([self._run(piece) for piece in pieces]), self._built_in.embed(samples, phrases)
+        return np.column_stack([added[:, 0], unit_length(own), _BUILT_IN_WEIGHT * unit_length(added[:, 1:])])
 
     def _run(self, samples: Samples) -> Vectors:
         bands = filter_banks(samples, self._filters)
@@ -56,7 +58,7 @@ class WeSpeakerEncoder:
         embedding = np.squeeze(outputs[-1]).astype(np.float32)
         if embedding.ndim != 1 or not np.isfinite(embedding).all():
             raise self._refusal("its output is not one vector of numbers")
-        return embedding / max(float(np.linalg.norm(embedding)), 1e-9)
+        return embedding
 
     def _refusal(self, cause: str) -> UsageError:
         return UsageError(f"--speaker-model: {self._file} is no WeSpeaker-style model: {cause}.")

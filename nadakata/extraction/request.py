@@ -36,7 +36,7 @@ WINDOWS_VERSION = 2
 TRANSCRIPT_VERSION = 4
 KEYWORDS_VERSION = 1
 PREPARATION_VERSION = 1
-VOICE_TRACK_VERSION = 1
+VOICE_TRACK_VERSION = 2
 
 # What becomes of a given text that cannot be aligned to its audio. With "optional" it stays untimed, and with
 # "required" its row fails. "forced" is as "required", but times even a text that does not fit the speech.

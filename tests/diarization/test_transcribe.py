@@ -141,9 +141,9 @@ def test_music_has_no_speakers(write_wav, tmp_path):
 def test_an_onnx_model_embeds_the_voices_and_has_its_own_place_in_the_cache(calls, tmp_path):
     onnx_model(tmp_path / "tiny.onnx")
     rows, request = [Row(Span(calls / "stereo.flac"))], ExtractionRequest(diarization=True)
-    for model, width in [(None, 64), (tmp_path, 80), (onnx_model(tmp_path / "b.bin", (1, 100, 40)), 40)]:
+    for model, width in [(None, 0), (tmp_path, 80), (onnx_model(tmp_path / "b.bin", (1, 100, 40)), 40)]:
         (clip,) = extract(rows, request, OPTIONS | {"speaker_model": model})
-        assert [len(speaker.embedding) for speaker in clip.transcript.speakers] == [width] * 2
+        assert [len(speaker.embedding) for speaker in clip.transcript.speakers] == [width + 64] * 2
 
 
 def test_the_filter_banks_are_kaldis(calls, decoded):
