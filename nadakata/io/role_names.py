@@ -18,7 +18,7 @@ _LABEL = re.compile(rf"(?:\b{_NAME} ?:|\[{_NAME}\]:?)", re.IGNORECASE | re.ASCII
 
 def role_named(name: str | None) -> Side | None:
     """The side that a name such as "Agent", "agent_2" or "nasabah" stands for, if any."""
-    found = re.fullmatch(_NAME, (name or "").strip().casefold())
+    found = re.fullmatch(_NAME, (name or "").strip().rstrip(".:").casefold())
     return _NAMES[found[1]] if found else None
 
 
