@@ -101,6 +101,8 @@ class Job:
         if summary.is_shared:
             warnings += () if span.only or self.plan.request.diarization else (shared_channel(span),)
             span = replace(span, channel=None)
+        if transcript and transcript.speakers and self.row.rttm and not self._given_turns:
+            warnings += (f"{name}: {self.row.rttm.path} has no turn here, so the voices were used",)
         if transcript and transcript.unwritten:
             warnings += (f"{name}: {UNWRITTEN} at {', '.join(map(_where, transcript.unwritten))}",)
         return ClipFeatures(transcript, features, summary.fingerprint, summary.duration, warnings, span=span)

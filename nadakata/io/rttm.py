@@ -20,7 +20,7 @@ _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
 # The standard forbids spaces in names, but tools and people write them.
 _TURN = re.compile(
     rf"SPEAKER (?P<recording>.+?) (?P<channel>\d{{1,4}}|[AB]|<?NA>?) (?P<start>{_NUMBER})"
-    rf" (?P<length>{_NUMBER}) <?NA>? \S+ (?P<speaker>.+?)(?: (?:<?NA>?|-?\d*[.,]\d+))*",
+    rf" (?P<length>{_NUMBER}) <?NA>? \S+ (?P<speaker>.+?)(?: (?:NA|-?\d*[.,]\d+))*(?: <NA>.*)?",
     re.IGNORECASE,
 )
 _OTHER_RECORD = re.compile(

@@ -110,6 +110,12 @@ def test_given_turns_come_from_a_column_a_folder_or_an_item_and_a_bad_one_fails_
     assert [speaker.name for speaker in clip.transcript.speakers] == ["Pam", "<Bo>"]
 
 
+def test_an_empty_rttm_is_not_passed_over_in_silence(calls, tmp_path, caplog):
+    (tmp_path / "empty.rttm").touch()
+    assert set(transcribe(calls / "mono.flac", rttm=tmp_path / "empty.rttm", words=True).speaker) == {1, 2}
+    assert "empty.rttm has no turn here" in caplog.text
+
+
 def test_a_given_transcript_gets_speakers(calls):
     text = (
         "Good morning, this is Pam from the collections team. Your payment is due today. You are a "

@@ -29,6 +29,7 @@ CALL = Span(Path("calls/My call.wav"))
         .encode(),
         CLEAN.replace(" <NA> <NA>\n", " 0.9\n").encode("utf-8-sig"),
         CLEAN.replace(" <NA> <NA>\n", "\n").encode(),
+        CLEAN.replace("\n", " checked by Ani\n").encode(),
         (";; notes\nSPKR-INFO my_call 1 <NA> <NA> <NA> unknown José <NA>\n\n" + CLEAN * 2).encode(),
         "\n".join(reversed(CLEAN.splitlines())).encode(),
     ],
