@@ -225,7 +225,7 @@ def _shouting_discounts(speech: Speech, labels: Labels) -> np.ndarray:
     changes = np.ones((len(efforts), len(efforts)))
     for one, other in combinations(range(len(efforts)), 2):
         own = turns[(turns == one) | (turns == other)]
-        changes[one, other] = changes[other, one] = max(np.count_nonzero(np.diff(own)), 1)
+        changes[one, other] = changes[other, one] = max(int(np.count_nonzero(np.diff(own))), 1)
     return 1 + (_SHOUTING + _SHOUTING_ONCE / changes) * np.square(efforts[:, None] - efforts)
 
 

@@ -2,6 +2,7 @@ import os
 import shutil
 import socket
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -57,10 +58,16 @@ def local(rows):
     return extract(rows, REQUEST, cache=False)
 
 
+def said(clip):
+    """All but the words' confidences and the embeddings, whose last bits depend on the threads."""
+    one = clip.transcript
+    return one and (one.text, one.language, one.turns, [replace(part, words=()) for part in one.segments])
+
+
 def assert_same(clips, expected):
     for clip, other in zip(clips, expected, strict=True):
-        assert (clip.transcript, clip.fingerprint, clip.error) == (
-            other.transcript,
+        assert (said(clip), clip.fingerprint, clip.error) == (
+            said(other),
             other.fingerprint,
             other.error,
         )
