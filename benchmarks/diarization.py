@@ -12,7 +12,8 @@ import os
 import tempfile
 import time
 import wave
-from itertools import combinations, cycle
+from collections import defaultdict
+from itertools import combinations, cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -183,18 +184,20 @@ def load_senko():
 def accuracy(sets, folder, models, senko):
     for name in sets:
         recordings = {"calls": calls, "meetings": meetings, "pairs": pairs}[name](folder)
-        speakers = "auto" if name == "meetings" else None
-        results = {}
+        results = defaultdict(list)
         for file, truth in recordings.items():
-            for model in models:
+            part = f"pairs from {file.name.partition('-')[0]}" if name == "pairs" else name
+            usual = "auto" if name == "meetings" else None
+            for model, speakers in product(models, [truth.speaker.nunique(), usual]):
                 turns, words = ours(file, folder, speakers=speakers, speaker_model=model)
-                results.setdefault(model or "built-in", []).append(errors(truth, turns, words))
+                system = f"{model or 'built-in'}{'' if speakers == usual else ', told the number'}"
+                results[part, system].append(errors(truth, turns, words))
             if senko:
                 turns = senko(file)
                 nearest = [next(iter(shared_seconds(turns, word).index), "") for word in words.itertuples()]
-                results.setdefault("senko", []).append(errors(truth, turns, words.assign(speaker=nearest)))
-        for system, counts in results.items():
-            print(f"{name}, {system}: {summary(counts)}", flush=True)
+                results[part, "senko"].append(errors(truth, turns, words.assign(speaker=nearest)))
+        for (part, system), counts in results.items():
+            print(f"{part}, {system}: {summary(counts)}", flush=True)
 
 
 def speed(folder, models, senko):

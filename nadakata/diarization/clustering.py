@@ -114,7 +114,24 @@ def _partitions(speech: Speech, least: int, most: int, least_distance: float) ->
         kept, gone = sorted(np.unravel_index(losses.argmin(), losses.shape))
         labels = np.where(labels == gone, kept, labels - (labels > gone))
         labels = smooth if labels.max() and (smooth := _smoothed(speech, labels)) is not None else labels
-    return [_Partition(np.inf, labels), *reversed(ladder)]
+    ladder = [_Partition(np.inf, labels), *reversed(ladder)]
+    # A third or later voice that is due but cannot be heard said little. It is not half of someone else.
+    heard = max(at for at, one in enumerate(ladder) if at < 2 or one.distance >= least_distance)
+    for at in range(heard + 1, min(least, len(ladder))):
+        ladder[at] = ladder[at]._replace(labels=_with_outlier(speech, ladder[at - 1].labels))
+    return ladder
+
+
+def _with_outlier(speech: Speech, labels: Labels) -> Labels:
+    """The labels with one more speaker, who has the chunk that fits its own worst. No speaker is emptied."""
+    misfits = np.square(speech.deviations(labels)).sum(axis=1) / (
+        np.bincount(speech.chunks, speech.seconds) + _TINY
+    )
+    for chunk in np.argsort(-misfits):
+        split = np.where(speech.chunks == chunk, labels.max() + 1, labels)
+        if len(np.unique(split)) == labels.max() + 2:
+            return split
+    return labels
 
 
 def _best_split(speech: Speech, labels: Labels, *, is_due: bool) -> Labels | None:

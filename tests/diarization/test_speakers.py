@@ -118,6 +118,14 @@ def test_a_one_word_reply_is_kept_and_cuts_the_segment():
     assert [turn.speaker for turn in said.turns] == [1, 2, 1, 2, 1]
 
 
+def test_a_stated_third_speaker_who_cannot_be_heard_takes_few_words():
+    voices = np.repeat([0, 1] * 20, 8)
+    found = np.array(speakers_by_word(diarize(*made_up(voices), 3, MODEL.chance)))
+    counts = np.sort(np.bincount(found)[1:])
+    assert len(counts) == 3
+    assert counts[0] <= 8
+
+
 def test_auto_counts_the_speakers_of_a_long_meeting():
     voices = np.repeat(np.append(np.arange(5), np.random.default_rng(1).integers(5, size=120)), 12)
     said = diarize(*made_up(voices), "auto", MODEL.chance)
