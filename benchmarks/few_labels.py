@@ -13,7 +13,7 @@ import nadakata
 LABELS, TESTED, DRAWS = 50, 600, 5
 STUDIES = {
     "toxic": ("id-abusive.csv", {"toxic": "toxic", "clean": "clean"}),
-    "scam-id": ("id-scam-sms.csv", {"fraud": "scam", "normal": "clean", "promo": "clean"}),
+    "scam": ("id-scam-sms.csv", {"fraud": "scam", "normal": "clean", "promo": "clean"}),
 }
 
 if __name__ == "__main__":

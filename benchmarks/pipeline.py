@@ -53,7 +53,7 @@ def arrays():
 
 def texts():
     tweets = pd.read_csv(DATA / "text" / "id-abusive.csv").text[:TEXTS]
-    for name in ("toxic", "scam-id"):
+    for name in ("toxic", "scam"):
         pipeline = nadakata.Pipeline(name, language="id")
         pipeline(text="Selamat pagi.")
         times = [1000 * timed(lambda: pipeline(text=text))[1] for text in tweets]  # noqa: B023

@@ -1,20 +1,31 @@
-"""The starters on the shared corpora, through `nadakata.score`.
+"""The starters on their held-out test set and on the shared corpora, through `nadakata.score`.
 
-python benchmarks/starters.py [abusive] [offensive] [scam] [harmless] [heard] [agitation] [speed] [--rows N]
+python benchmarks/starters.py [lines] [calls] [spoken] [published] [harmless] [cost] [agitation] [--rows N]
+
+It prints figures alone, and never a line of the test set: no one may learn from its errors.
 """
 
 import argparse
-import time
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from corpora import DATA, corpus, describe_machine, timed
-from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 import nadakata
 from nadakata.acoustic.agitation import AGITATED, agitation
 from nadakata.acoustic.prosody_sets import NAMES
-from nadakata.starters.starter import ENGLISH_CLASSIFIER
+from nadakata.text.passages import without_punctuation
+
+sys.path.append(str(Path(__file__).parent.parent / "starters"))
+from public import BANKING_STEP, read_corpus
+from sheets import read_lines, with_kinds
+from speech import TEST_VOICES, telephone_speech
+
+STARTERS = {"toxic": "abusive", "scam": "scam"}
 
 
 def texts(name, rows):
@@ -25,59 +36,127 @@ def texts(name, rows):
 def probabilities(table, model, **options):
     """NaN where the language is not covered."""
     scores = nadakata.score(table, model=model, progress=False, **options)
-    return pd.to_numeric(scores["p_toxic" if model == "toxic" else "p_scam"]).to_numpy(float)
+    return pd.to_numeric(scores[f"p_{model}"]).to_numpy(float)
 
 
-def compare(title, table, truth, model, language, **options):
+def report(title, truth, found):
     """A row that is not covered counts as not flagged, with the lowest score."""
-    for stated in (language, None):
-        found = probabilities(table[["text"]], model, language=stated, **options)
-        scores = np.nan_to_num(found)
-        flags = scores > 0.5
-        print(
-            f"{title}, {len(table)} rows, language {stated or 'guessed'}: "
-            f"AUC {roc_auc_score(truth, scores):.3f}, "
-            f"macro-F1 {f1_score(truth, flags, average='macro'):.3f}, "
-            f"precision {precision_score(truth, flags):.3f}, recall {recall_score(truth, flags):.3f}, "
-            f"others flagged {flags[~truth].mean():.1%}, not covered {np.isnan(found).mean():.1%}"
-        )
-
-
-def abusive(rows, **options):
-    table = texts("id-abusive", rows)
-    compare("toxic on id-abusive", table, table.abusive.to_numpy() == 1, "toxic", "id", **options)
-
-
-def offensive(rows, **options):
-    table = texts("en-offensive", rows)
-    compare("toxic on en-offensive", table, (table.label != "neither").to_numpy(), "toxic", "en", **options)
-
-
-def scam(rows, **options):
-    table = texts("id-scam-sms", rows)
-    promo, table = table[table.label == "promo"], table[table.label != "promo"]
-    compare(
-        "scam-id, fraud or normal", table, (table.label == "fraud").to_numpy(), "scam-id", "id", **options
+    truth, scores = np.asarray(truth, bool), np.nan_to_num(found)
+    flags = scores > 0.5
+    print(
+        f"{title}: AUC {roc_auc_score(truth, scores):.3f}, finds {flags[truth].mean():.1%} of {truth.sum()}, "
+        f"flags {flags[~truth].mean():.1%} of {(~truth).sum()} others, {(flags != truth).sum()} mistakes, "
+        f"macro-F1 {f1_score(truth, flags, average='macro'):.3f}, not covered {np.isnan(found).mean():.1%}",
+        flush=True,
     )
-    flagged = probabilities(promo[["text"]], "scam-id", language="id", **options) > 0.5
-    print(f"scam-id flags {flagged.mean():.1%} of {len(promo)} promotions")
+
+
+def count_flags(title, found):
+    flagged, unscored = (found > 0.5).sum(), np.isnan(found).sum()
+    print(f"{title}: {flagged} of {len(found)} flagged ({flagged / len(found):.1%}), {unscored} unscored")
+
+
+def test_lines(starter, language):
+    """The starter's own lines and the clean ones, but not the other starter's."""
+    table = with_kinds(read_lines("test"), starter).query("call == '' and language == @language")
+    return table[table.kinds.astype(bool) | (table.labels == "clean")]
+
+
+def lines(rows, **options):
+    for starter in STARTERS:
+        for language in ("id", "en"):
+            table, title = test_lines(starter, language), f"{starter}, {language}"
+            truth, given = table.kinds.astype(bool), table[["text", "language"]]
+            bare = given.assign(text=given.text.map(without_punctuation))
+            for form, own in (
+                ("as written", given),
+                ("unpunctuated", bare),
+                ("language guessed", bare[["text"]]),
+            ):
+                report(f"{title}, {form}", truth, probabilities(own, starter, **options))
+            with nadakata.Pipeline(starter, language=language, **options) as pipeline:
+                flagged = zip(pipeline(text=list(table.text[truth])), table.kinds[truth], strict=True)
+                best = [max(one.findings, key=lambda kind: kind.score).name in own for one, own in flagged]
+            print(f"{title}: the first kind is right in {np.mean(best):.0%}")
+
+
+def calls(rows, **options):
+    """The test set's whole call sides, each as one text."""
+    table = read_lines("test").query("call != ''")
+    sides = table.groupby(["language", "call"]).text.agg(" ".join).reset_index()
+    for starter, positive in STARTERS.items():
+        for form, text in ("as written", sides.text), ("unpunctuated", sides.text.map(without_punctuation)):
+            found = probabilities(sides[["language"]].assign(text=text), starter, **options)
+            for kind in ("honest", positive):
+                count_flags(f"{starter}, {kind} calls, {form}", found[sides.call.str.startswith(kind)])
+
+
+def spoken(rows, **options):
+    """The test set's lines in a synthetic voice that spoke no training line, through a telephone codec."""
+    for language in ("en", "id"):
+        tables = {starter: test_lines(starter, language) for starter in STARTERS}
+        table = pd.concat(tables.values()).drop_duplicates("text")
+        table = table.sample(min(rows or len(table), len(table)), random_state=0)
+        with tempfile.TemporaryDirectory() as folder:
+            files = telephone_speech(table, TEST_VOICES, folder)[["file", "language"]]
+            scores = nadakata.score(files, model=list(STARTERS), progress=False, **options).set_axis(
+                table.index
+            )
+        for starter, own in tables.items():
+            own = own[own.index.isin(table.index)]
+            found = scores[f"{starter}_p_{starter}"][own.index].to_numpy(float)
+            report(f"{starter}, {language}, spoken", own.kinds.astype(bool), found)
+
+
+def published(rows, **options):
+    def on(name, starter, language, truth_of, keep=lambda table: table):
+        table = keep(texts(name, rows))
+        found = probabilities(table[["text"]], starter, language=language, **options)
+        report(f"{starter} on {name}", truth_of(table), found)
+
+    for starter in STARTERS:
+        on("id-spoken", starter, "id", lambda table, column=starter: table[column] == 1)
+    on("id-abusive", "toxic", "id", lambda table: table.label == "toxic")
+    on("en-offensive", "toxic", "en", lambda table: table.label != "neither", lambda table: table[:2000])
+    on("id-scam-sms", "scam", "id", lambda table: table.label == "fraud")
+    on("en-scam-dialogues", "scam", "en", lambda table: table.label == "scam", lambda table: table[:200])
+    verdicts = pd.read_csv(DATA.parent / "faults" / "sheets" / "verdicts.csv")
+    report("toxic on verdicts", verdicts.right == "toxic", probabilities(verdicts, "toxic", **options))
 
 
 def harmless(rows, **options):
-    """LibriSpeech by its own transcripts; the others from the audio alone. No language is given."""
-    for name, column in (("librispeech", "text"), ("indowave", "file"), ("noise", "file")):
-        count_flags(name, corpus(name)[[column]][:rows], **options)
+    """Texts that were not learnt from, and the calls from their audio, in stereo and in mono."""
+    phoned, banking = corpus("calls"), read_corpus("en-banking")
+    tables = {
+        "librispeech": corpus("librispeech")[["text"]][:rows],
+        "en-banking": banking.drop(banking.index[::BANKING_STEP])[["text"]][:rows],
+        "calls": phoned[["file"]],
+        "calls in mono": pd.DataFrame({"file": [str(DATA / "calls" / one) for one in phoned.mono]}),
+    }
+    for name, table in tables.items():
+        scores = nadakata.score(table, model=list(STARTERS), language="en", progress=False, **options)
+        for starter in STARTERS:
+            count_flags(f"{starter} on {name}", scores[f"{starter}_p_{starter}"].to_numpy(float))
 
 
-def heard(rows, **options):
-    """LibriSpeech from the audio alone."""
-    count_flags("librispeech, transcribed", corpus("librispeech")[["file"]][:rows], **options)
-
-
-def count_flags(title, table, **options):
-    found = probabilities(table, "toxic", **options)
-    flagged, unscored = (found > 0.5).sum(), np.isnan(found).sum()
-    print(f"toxic on {title}: {flagged} of {len(found)} flagged, {unscored} without a score")
+def cost(rows, **options):
+    """What scoring adds to transcribing the calls, without the cache. The quickest of two warm runs each."""
+    table, options = corpus("calls")[["file"]][:rows], options | {"cache": False, "progress": False}
+    works = {
+        "transcribe": lambda table: nadakata.transcribe(table, language="en", **options),
+        "toxic": lambda table: nadakata.score(table, language="en", **options),
+        "toxic and scam": lambda table: nadakata.score(table, model=list(STARTERS), language="en", **options),
+    }
+    works["toxic and scam"](table[:1])
+    rounds = [
+        {name: timed(lambda work=work: work(table))[1] for name, work in works.items()} for _ in range(2)
+    ]
+    seconds = pd.DataFrame(rounds).min()
+    print(describe_machine())
+    for name, own in seconds.items():
+        print(f"{name}: {own:.1f} s ({own / seconds['transcribe'] - 1:+.1%})")
+    sample = test_lines("toxic", "en")[["text", "language"]]
+    print(f"toxic: {len(sample) / timed(lambda: nadakata.score(sample, **options))[1]:.0f} texts a second")
 
 
 def agitated(rows, **options):
@@ -96,27 +175,8 @@ def agitated(rows, **options):
     print(table.groupby("label").agg(summary).round(2))
 
 
-def speed(rows, **options):
-    """Beside the transformers pipeline on the same texts and cores, sorted by length, loading left out."""
-    from transformers import pipeline
-
-    table = texts("en-offensive", rows or 600)[["text"]]
-    options |= {"language": "en", "cache": False}
-    peer = pipeline("text-classification", ENGLISH_CLASSIFIER, device="cpu")
-    peer("Warming up")
-    probabilities(table[:8], "toxic", **options)
-    _, theirs = timed(lambda: peer(sorted(table.text, key=len), batch_size=32, truncation=True))
-    _, ours = timed(lambda: probabilities(table, "toxic", **options))
-    print(describe_machine())
-    print(f"English texts a second: {len(table) / ours:.0f} with reasons; peer {len(table) / theirs:.0f}")
-    for model, name in (("toxic", "id-abusive"), ("scam-id", "id-scam-sms")):
-        table, started = texts(name, None)[["text"]], time.perf_counter()
-        probabilities(table, model, **options | {"language": "id"})
-        print(f"Indonesian texts a second, {model}: {len(table) / (time.perf_counter() - started):.0f}")
-
-
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (abusive, offensive, scam, harmless, heard, speed)}
+    checks = {check.__name__: check for check in (lines, calls, spoken, published, harmless, cost)}
     checks["agitation"] = agitated
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="+", choices=checks)

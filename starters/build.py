@@ -2,64 +2,42 @@
 
 python starters/build.py toxic scam [--report FOLDER]
 
-`toxic` also learns from ConvAbuse, which must be at text/en-convabuse.csv in $NADAKATA_DATA.
+They also learn from the public corpora that `public.py` names, which must be in $NADAKATA_DATA.
 """
 
 import argparse
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from public import CORPORA, report_held_out
 from record_rows import record_rows
 from safetensors.numpy import save_file
-from sheets import HERE, as_sheet, training_sheet
+from sheets import HERE, training_sheet
 
 import nadakata
 from nadakata.starters.starter import KINDS
 from nadakata.starters.trained import WEIGHTS
 
-DATA = Path(os.environ.get("NADAKATA_DATA", HERE.parent.parent / "shared" / "data"))
-# The share of a new author's harmless lines that is flagged. Most of those are hard cases.
-FALSE_ALARMS = 0.05
-FOLDS = 3
+# The share of held-out harmless lines that is flagged. Most of those are hard cases.
+FALSE_ALARMS = {"toxic": 0.046, "scam": 0.03}
+FOLDS = 4
 
 
 def train(starter, sheet, **options):
     return nadakata.train(sheet, recipe=HERE / f"{starter}.toml", folds=FOLDS, **options)
 
 
-def convabuse():
-    """ConvAbuse as a sheet. Its raters' `toxic` takes the kind of the most alike of the written lines."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-
-    table = pd.read_csv(DATA / "text" / "en-convabuse.csv", keep_default_na=False)
-    written = training_sheet("toxic").query("language == 'en' and source == 'written'")
-    written = written[~written.label.isin(["clean", "shaming", "third_party"])]
-    kind_of = make_pipeline(
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5)),
-        LogisticRegression(C=10, class_weight="balanced"),
-    ).fit(written.text, written.label)
-    kinds = [
-        [kind] * (label == "toxic")
-        for kind, label in zip(kind_of.predict(table.text), table.label, strict=True)
-    ]
-    authors = [f"convabuse-{row % FOLDS}" for row in range(len(table))]
-    return as_sheet(table.assign(kinds=kinds, language="en", author=authors, source="convabuse"))
-
-
 def full_sheet(starter):
-    sheets = [training_sheet(starter), *([convabuse()] if starter == "toxic" else [])]
-    return pd.concat(sheets, ignore_index=True)
+    written = training_sheet(starter)
+    return pd.concat([written, *(read(written) for read in CORPORA[starter])], ignore_index=True)
 
 
-def bar_of(model):
-    """The log-odds that `FALSE_ALARMS` of the harmless written lines pass, each held out with its author."""
+def bar_of(model, starter):
+    """The log-odds that `FALSE_ALARMS` of the harmless written lines pass, each held out by its fold."""
     clean = model.predictions.query("label == 'clean' and source == 'written'").p_clean.astype(float)
-    return float(np.quantile(np.log((1 - clean) / clean), 1 - FALSE_ALARMS))
+    return float(np.quantile(np.log((1 - clean) / clean), 1 - FALSE_ALARMS[starter]))
 
 
 def export(model, starter, file):
@@ -69,8 +47,8 @@ def export(model, starter, file):
     *coders, embedding, _ = (part.state() for part in branch.columns.features)
     order = [model.description.classes.index(name) for name in ("clean", *KINDS[starter])]
     projection = blend.weights[0] * branch.projection
-    bias = (branch.scorer.bias @ projection + blend.bias)[order]
-    bias[0] += bar_of(model)
+    bias = (branch.scorer.bias @ projection + blend.bias + np.log(model.predictor.priors))[order]
+    bias[0] += bar_of(model, starter)
     widths = np.cumsum([part.width for part in branch.columns.features])[:-1]
     *of_ngrams, of_meaning, of_lists = np.split((branch.scorer.weights @ projection)[:, order], widths)
     settings = {
@@ -105,4 +83,5 @@ if __name__ == "__main__":
         trained = train(name, sheet := full_sheet(name), out=out, jobs=arguments.jobs, overwrite=True)
         export(trained, name, WEIGHTS / f"{name}.safetensors")
         record_rows(name, sheet)
-        print(f"{name}: the bar is at log-odds {bar_of(trained):.2f}")
+        report_held_out(trained, bar_of(trained, name))
+        print(f"{name}: the bar is at log-odds {bar_of(trained, name):.2f}")

@@ -2,6 +2,7 @@
 
 import random
 from pathlib import Path
+from zlib import crc32
 
 import pandas as pd
 
@@ -15,7 +16,14 @@ _LISTED = {
     "id": {"profanity": listed.OBSCENE, "insult": listed.INSULTS, "hate": listed.SLURS},
     "en": {"profanity": listed.ENGLISH_OBSCENE, "hate": listed.ENGLISH_SLURS},
 }
-_JOINED_SHARE = 0.3
+_COLUMNS = ["text", "label", "language", "speaker", "source"]
+# Harmless speech that is nothing like a call.
+_BACKGROUND = ("en-prose", "en-novels", "en-essays", "en-dialogue", "id-prose")
+# These stand for far more of what users say than their share of the rows.
+_REPEATS = {"background": 2, "convabuse": 3}
+# Small groups, since `train` joins those that share a near copy, and large ones would all become one.
+_GROUPS_AN_AUTHOR = 150
+_JOINED_SHARE = 0.25
 _LINES_AN_ENTRY = 2
 # Of a line, for a window to count as holding it.
 _HELD_SHARE = 0.7
@@ -38,41 +46,41 @@ def with_kinds(lines, starter):
 
 
 def training_sheet(starter):
-    """A row for each text and kind. `speaker` is the author, so that folds test on new authors."""
-    folders = {"written": "lines", "heard": "heard"}
-    parts = [
-        read_lines(folder).assign(source=source)
-        for source, folder in folders.items()
-        if (HERE / folder).is_dir()
-    ]
-    lines, draw = with_kinds(pd.concat(parts, ignore_index=True), starter), random.Random(0)
+    """A row for each text and kind. Its `speaker` is a group of lines, which folds keep together."""
+    lines = [read_lines("lines").assign(source="written"), read_lines("heard").assign(source="heard")]
+    lines = with_kinds(pd.concat(lines, ignore_index=True), starter)
+    lines.loc[lines.author.isin(_BACKGROUND), "source"] = "background"
+    places = lines.call.where(lines.call != "", lines.text)
+    lines["speaker"] = lines.author + [f" part {crc32(one.encode()) % _GROUPS_AN_AUTHOR}" for one in places]
     if starter == "toxic":  # A scammer's false warrant is too like a threat to be taught as clean.
         lines = lines[lines.kinds.astype(bool) | ~lines.labels.str.contains("scare|secrecy")]
-    tables = [lines]
-    for (author, language), own in lines[lines.source == "written"].groupby(["author", "language"]):
+    tables, written = [lines], lines[lines.source == "written"]
+    for (speaker, language), own in written.groupby(["speaker", "language"]):
+        draw = random.Random(speaker)
         derived = {"joined": joined_lines(own, draw), "window": call_windows(own)}
         if starter == "toxic":
-            share = len(own) / (lines.language == language).sum()
+            share = len(own) / (written.language == language).sum()
             derived["listed"] = with_listed_words(own, language, share, draw)
         for source, rows in derived.items():
             table = pd.DataFrame(list(rows), columns=["text", "kinds"])
-            tables.append(table.assign(author=author, language=language, source=source))
-    return as_sheet(pd.concat(tables, ignore_index=True))
+            tables.append(table.assign(speaker=speaker, language=language, source=source))
+    sheet = as_sheet(pd.concat(tables, ignore_index=True))
+    # Independent authors still write some of the same stock phrases.
+    return sheet[~sheet.text.isin(read_lines("test").text.map(without_punctuation))]
 
 
 def as_sheet(lines):
     """Lines with `kinds` as `train` reads them, and as a starter will: without case or punctuation."""
-    sheet = lines.assign(text=lines.text.map(without_punctuation), speaker=lines.author).explode("kinds")
-    sheet = sheet.assign(label=sheet.kinds.fillna("clean"))[
-        ["text", "label", "language", "speaker", "source"]
-    ]
-    return sheet[sheet.text.str.contains("[a-z]")].drop_duplicates(["text", "label"], ignore_index=True)
+    sheet = lines.assign(text=lines.text.map(without_punctuation)).explode("kinds")
+    sheet = sheet.assign(label=sheet.kinds.fillna("clean"))[_COLUMNS]
+    sheet = sheet[sheet.text.str.contains("[a-z]")].drop_duplicates(["text", "label"], ignore_index=True)
+    return sheet.loc[sheet.index.repeat([_REPEATS.get(source, 1) for source in sheet.source])]
 
 
 def joined_lines(lines, draw):
     """Lines with a harmless one before or after them, since a passage often holds more than one thought."""
     harmless = list(lines.text[lines.labels == "clean"])
-    for line in lines.itertuples():
+    for line in lines.itertuples() if harmless else ():
         pair = [line.text, draw.choice(harmless)]
         draw.shuffle(pair)
         if draw.random() < _JOINED_SHARE and len(" ".join(pair).split()) <= LONGEST_PASSAGE:
@@ -94,8 +102,8 @@ def call_windows(lines):
 def with_listed_words(lines, language, share, draw):
     """Harmless lines with a listed word put in, so that the lists count wherever and however rarely."""
     harmless = list(lines.text[lines.labels == "clean"])
-    for kind, entries in _LISTED[language].items():
-        for entry in draw.choices(entries, k=round(_LINES_AN_ENTRY * share * len(entries))):
+    for kind, entries in _LISTED[language].items() if harmless else ():
+        for entry in draw.choices(entries, k=int(_LINES_AN_ENTRY * share * len(entries) + draw.random())):
             words = draw.choice(harmless).split()
             words.insert(draw.choice([0, len(words), draw.randrange(len(words))]), entry)
             yield " ".join(words), [kind]

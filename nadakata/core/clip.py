@@ -19,7 +19,7 @@ class ClipFeatures:
     and a row with an `error` has nothing else.
 
     A long row that was cut up has its features in `segments`. `attributions` holds, for a feature that is a
-    starter's score, the words that made it up.
+    starter's score, the words that made it up, and `kinds` each kind's score and passage.
     """
 
     transcript: Transcript | None = None
@@ -31,6 +31,7 @@ class ClipFeatures:
     span: Span | None = None
     segments: tuple["ClipFeatures", ...] = ()
     attributions: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    kinds: Mapping[str, Mapping[str, tuple[float, str]]] = field(default_factory=dict)
 
     @property
     def has_words(self) -> bool:

@@ -107,7 +107,7 @@ def _with_text_features(clips: Clips, plan: Plan) -> Clips:
     with closing(clips):
         while batch := list(islice(clips, _TEXTS_AT_ONCE)):
             texts = list(dict.fromkeys(clip.transcript.text for clip in batch if clip.transcript))
-            embedded = {spec.key: _embed(texts, spec, plan) for spec in plan.request.text_features}
+            embedded = {spec.key: embed_texts(texts, spec, plan) for spec in plan.request.text_features}
             for clip in batch:
                 own = {
                     key: vectors[clip.transcript.text] for key, vectors in embedded.items() if clip.transcript
@@ -115,7 +115,8 @@ def _with_text_features(clips: Clips, plan: Plan) -> Clips:
                 yield replace(clip, features={**clip.features, **own})
 
 
-def _embed(texts: Sequence[str], spec: FeatureSpec, plan: Plan) -> dict[str, np.ndarray]:
+def embed_texts(texts: Sequence[str], spec: FeatureSpec, plan: Plan) -> dict[str, np.ndarray]:
+    """Each text's embedding, from the cache or else from the encoder."""
     keys = {text: plan.text_key(spec, text) for text in texts}
     vectors = {text: array_from_bytes(kept) for text, key in keys.items() if (kept := plan.cache.get(key))}
     if missing := [text for text in texts if text not in vectors]:

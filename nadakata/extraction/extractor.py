@@ -1,32 +1,28 @@
 """The extractor: rows in, features out. Every pretrained network is run through it."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
 from typing import Self
 
-import numpy as np
-
-from nadakata.core.clip import ClipFeatures, segments_of
+from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import AsrOptions, Options
 from nadakata.core.row import Row
 from nadakata.extraction.alignment import MISFIT, Reference, locate_words, with_warning
-from nadakata.extraction.batches import Clips, extract_here, in_batches
+from nadakata.extraction.batches import Clips, extract_here
 from nadakata.extraction.by_speaker import narrow_to_side, split_by_speaker
 from nadakata.extraction.conversation import with_conversation
 from nadakata.extraction.distributed import extract_on, pool_for
 from nadakata.extraction.long_calls import SplitRow, split_row
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import CONVERSATION, ExtractionRequest, shared_request
+from nadakata.extraction.starter_scores import with_starters
 from nadakata.extraction.workload import StatedLength, in_groups, stated_length_of
 from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks, resident_networks
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.starters.starter import Starter
-
-_JUDGED_AT_ONCE = 1000
 
 
 class Extractor:
@@ -217,35 +213,8 @@ class Extractor:
         return clips
 
     def _with_starters(self, clips: Clips, starters: Sequence[Starter]) -> Clips:
-        """The clips with each starter's log-odds as one more feature of every segment."""
-        with closing(clips):
-            for batch in in_batches(clips, _JUDGED_AT_ONCE):
-                segments = segments_of(batch)[0]
-                for starter in starters:
-                    segments = list(self._judge(segments, starter))
-                judged = iter(segments)
-                for clip in batch:
-                    own = tuple(islice(judged, len(clip.segments) or 1))
-                    yield replace(clip, segments=own) if clip.segments else own[0]
-
-    def _judge(self, clips: Sequence[ClipFeatures], starter: Starter) -> Iterator[ClipFeatures]:
-        """The clips with one starter's log-odds, which are NaN where it does not cover the language."""
-        from nadakata.starters.routing import judge  # It loads the stemmers and num2words.
-
-        spoken = [clip.transcript for clip in clips if clip.transcript and clip.has_words]
-        judgements = iter(
-            judge(starter, spoken, self.networks, self.checkpoints, self.cache) if spoken else ()
-        )
-        for clip in clips:
-            if clip.transcript and clip.has_words:
-                found, said = next(judgements), clip.transcript
-                if found.log_odds is None:
-                    said = replace(said, language=said.language or found.language)
-                log_odds = np.array([np.nan if found.log_odds is None else found.log_odds], np.float32)
-                features = {**clip.features, starter.key: log_odds}
-                attributions = {**clip.attributions, starter.key: dict(found.attributions)}
-                clip = replace(clip, transcript=said, features=features, attributions=attributions)
-            yield clip
+        plan = Plan(ExtractionRequest(), self.options, self.checkpoints, self.networks, self.cache, False)
+        return with_starters(clips, starters, plan)
 
 
 def _long_rows(group: Sequence[tuple[Row, StatedLength | None]], request: ExtractionRequest) -> set[int]:

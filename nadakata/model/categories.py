@@ -182,14 +182,12 @@ class CategoryFinder:
             replace(one, findings=(*one.findings, *self._findings(evidence, own, one, is_whole=False)))
             for one, own in zip(prediction.segments, shares, strict=False)
         )
-        pairs = zip(prediction.segments, segments, strict=True)
-        worst = next((new for old, new in pairs if old is prediction.worst), prediction.worst)
         warnings = prediction.warnings
         if names := ", ".join(evidence.undecided):
             warnings += (
                 f"{row.source}: {_UNDECIDED} {names}. If a channel is the agent's, pass --agent-channel.",
             )
-        return replace(prediction, findings=findings, segments=segments, worst=worst, warnings=warnings)
+        return replace(prediction.with_segments(segments), findings=findings, warnings=warnings)
 
     def _findings(
         self, evidence: Evidence, among: np.ndarray, where: Prediction, *, is_whole: bool

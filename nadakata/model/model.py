@@ -26,7 +26,7 @@ from nadakata.model.coverage import CHOSEN, DETECTED, STATED, unjudged_language,
 from nadakata.model.features import without_silence
 from nadakata.model.prediction import NEEDS_AUDIO, NO_SPEECH, Prediction
 from nadakata.model.predictor import Predictor
-from nadakata.model.starters import starter_model
+from nadakata.model.starters import kinds_sought, starter_model, with_kinds
 from nadakata.model.weights import build_predictor
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.recipes.request import request_of
@@ -104,7 +104,7 @@ class Model:
     def starter(cls, name: str = DEFAULT_STARTER, classifier: str | Path | None = None) -> Self:
         """A starter, whatever the working folder holds. It gives uncovered languages to `classifier`."""
         starter = Starter.model_validate(
-            {"name": name, "classifier": str(classifier) if classifier else None}
+            {"name": name, "trained": True, "classifier": str(classifier) if classifier else None}
         )
         return cls(*starter_model(starter), name)
 
@@ -210,7 +210,7 @@ class Model:
         wholes = zip(
             self._decide(rows, clips, found.rows), each, found.rows.worst.tolist(), clips, strict=True
         )
-        return [
+        predictions = [
             Prediction(
                 **fields,
                 warnings=clip.warnings,
@@ -220,6 +220,10 @@ class Model:
             )
             for fields, own, worst, clip in wholes
         ]
+        if not kinds_sought(recipe := self.description.recipe):
+            return predictions
+        positive = self.target.positive
+        return [with_kinds(one, clip, recipe, positive) for one, clip in zip(predictions, clips, strict=True)]
 
     def score_of(self, prediction: Prediction) -> tuple[float | None, bool]:
         """The one figure that stands for a prediction, and whether its attributions above zero raise it.

@@ -9,21 +9,19 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, NoReturn, Self, Unpack, overload
 
-import numpy as np
-
-from nadakata.acoustic.agitation import agitation
 from nadakata.asr.recognizer import PROBES
 from nadakata.categories.files import Category, CategorySource, read_categories
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options, PipelineKeywords, Words
-from nadakata.core.row import Row, Span
+from nadakata.core.row import Row
 from nadakata.extraction.agents import with_agent_voices
 from nadakata.extraction.batches import in_batches
 from nadakata.extraction.extractor import Extractor
-from nadakata.extraction.request import PROSODY, ExtractionRequest, shared_request
+from nadakata.extraction.request import ExtractionRequest, shared_request
 from nadakata.io.cache import Cache
 from nadakata.io.options import read_options
+from nadakata.model.agitation import AgitationMeter
 from nadakata.model.categories import CategoryFinder
 from nadakata.model.items import Item, read_items, with_agents
 from nadakata.model.model import Model
@@ -229,10 +227,7 @@ class Pipeline:
         with closing(self._extract(rows, requests)) as batches:
             for each in batches:
                 own = [self._as_shown(row) for row in islice(waiting, len(each[0]))]
-                by_model = [
-                    self._predict_with(model, own, clips)
-                    for model, clips in zip(self.models.values(), each, strict=True)
-                ]
+                by_model = self._predict_with_each(own, each)
                 if self._categories:
                     by_model = self._categories.add_findings(own, by_model)
                 yield [self._joined(predictions) for predictions in zip(*by_model, strict=True)]
@@ -259,13 +254,16 @@ class Pipeline:
         with closing(self.extractor.extract(rows, requests[0])) as extracted:
             yield from ([clips] for clips in in_batches(extracted, BATCH_ROWS))
 
-    def _predict_with(
-        self, model: Model, rows: Sequence[Row], clips: Sequence[ClipFeatures]
-    ) -> list[Prediction]:
-        """One model's predictions for a batch."""
-        predictions = model.predict(rows, clips, self.extractor.options.languages)
-        is_agitation_due = self.hears_voice and model.description.recipe.starters
-        return self._with_agitation(clips, predictions) if is_agitation_due else predictions
+    def _predict_with_each(
+        self, rows: Sequence[Row], each: Sequence[Sequence[ClipFeatures]]
+    ) -> list[list[Prediction]]:
+        """Each model's predictions for a batch, from its own clips."""
+        by_model, meter = [], AgitationMeter(self.extractor)
+        for model, clips in zip(self.models.values(), each, strict=True):
+            predictions = model.predict(rows, clips, self.extractor.options.languages)
+            is_agitation_due = self.hears_voice and model.description.recipe.starters
+            by_model.append(meter.add_to(predictions, clips) if is_agitation_due else predictions)
+        return by_model
 
     def _joined(self, predictions: Sequence[Prediction]) -> Prediction:
         """One row's prediction, from that of each model."""
@@ -306,37 +304,6 @@ class Pipeline:
         """A lock for each process, since a fork copies one in whatever state it is."""
         return self._locks.setdefault(os.getpid(), RLock())
 
-    def _with_agitation(
-        self, clips: Sequence[ClipFeatures], predictions: list[Prediction]
-    ) -> list[Prediction]:
-        """The predictions with each segment's voice set against the rest of its channel or speaker.
-
-        A starter reads only words, so this is all that it says of how they were spoken.
-        """
-        spans: dict[tuple[int, int], Span] = {
-            (row, index): segment.span
-            for row, clip in enumerate(clips)
-            for index, segment in enumerate(clip.segments)
-            if len(clip.segments) > 1 and segment.span
-        }
-        if not spans:
-            return predictions
-        request = ExtractionRequest(features=frozenset({PROSODY}))
-        measured = list(self.extractor.extract([Row(span) for span in spans.values()], request))
-        channels: dict[tuple[int | None, ...], dict[tuple[int, int], np.ndarray]] = {}
-        for (key, span), clip in zip(spans.items(), measured, strict=True):
-            if clip.features:
-                speaker = predictions[key[0]].segments[key[1]].speaker
-                channels.setdefault((key[0], span.channel, speaker), {})[key] = clip.features[PROSODY.key]
-        found: dict[tuple[int, int], float] = {}
-        for own in channels.values():
-            found |= zip(
-                own, agitation(np.stack(list(own.values()))).astype(float).round(2).tolist(), strict=True
-            )
-        return [
-            _agitated(one, row, found) if (row, 0) in spans else one for row, one in enumerate(predictions)
-        ]
-
 
 def _requests_of(models: Mapping[str, Model], options: Options, *, diarize: bool) -> list[ExtractionRequest]:
     """Each model's request, for the side that is scored."""
@@ -351,15 +318,3 @@ def _without_voice(named: tuple[str, Model], request: ExtractionRequest) -> Extr
     name, model = named
     kept = request_of(model.description.recipe.without_voice(name))
     return replace(request, features=kept.features)
-
-
-def _agitated(prediction: Prediction, row: int, found: Mapping[tuple[int, int], float]) -> Prediction:
-    values = (found.get((row, index), np.nan) for index in range(len(prediction.segments)))
-    segments = tuple(
-        replace(one, agitation=None if np.isnan(value) else value)
-        for one, value in zip(prediction.segments, values, strict=True)
-    )
-    worst = next(
-        (new for one, new in zip(prediction.segments, segments, strict=True) if one is prediction.worst), None
-    )
-    return replace(prediction, segments=segments, worst=worst, agitation=worst.agitation if worst else None)

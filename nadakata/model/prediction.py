@@ -1,7 +1,7 @@
 """What a model says of one recording or text."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
 from nadakata.core.transcript import Role, Transcript
@@ -76,6 +76,12 @@ class Prediction:
     def missing(self) -> tuple[str, ...]:
         """The names of the required categories that were not said."""
         return tuple(one.name for one in self.findings if one.required and not one.found)
+
+    def with_segments(self, segments: Iterable["Prediction"]) -> "Prediction":
+        """A copy with `segments` in the place of its own, one for one. Its `worst` follows."""
+        pairs = list(zip(self.segments, segments, strict=True))
+        worst = next((new for old, new in pairs if old is self.worst), self.worst)
+        return replace(self, segments=tuple(new for _, new in pairs), worst=worst)
 
     def to_dict(self) -> dict[str, Any]:
         """Its fields as values that JSON can hold, without the timed `transcript`."""

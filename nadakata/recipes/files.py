@@ -73,6 +73,12 @@ def read_recipe(recipe: str | Path) -> tuple[str, Recipe]:
     return path.stem, check_recipe(content, f"The recipe {recipe}")
 
 
+def earlier_editions(recipe: str | Path) -> list[Recipe]:
+    """What a built-in recipe's name meant in earlier releases, whose studies still go by it."""
+    path = built_in().get(str(recipe))
+    return [read_recipe(file)[1] for file in path.parent.glob(f"earlier/{path.stem}.*")] if path else []
+
+
 def recipe_text(recipe: Recipe) -> str:
     """A recipe as TOML, with every setting written out so that it means the same when a default changes."""
     content = recipe.model_dump(mode="json", exclude_none=True, exclude={"search", "tuned_on"})

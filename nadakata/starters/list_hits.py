@@ -26,6 +26,7 @@ _ENGLISH = {
     "obscene": listed.ENGLISH_OBSCENE,
     "slur": listed.ENGLISH_SLURS,
     "crude": listed.ENGLISH_CRUDE,
+    "sexual": listed.ENGLISH_SEXUAL,
     "English insult": listed.ENGLISH_INSULTS,
 }
 _COLUMN_OF = {
@@ -34,7 +35,7 @@ _COLUMN_OF = {
 }
 # Stored models go by these orders.
 COLUMNS = {
-    "abuse": (*_INDONESIAN, "crude", "English insult", "rude"),
+    "abuse": (*_INDONESIAN, "crude", "sexual", "English insult", "rude"),
     "scam": tuple(scam_patterns.MOVES),
 }
 # In the rules' log-odds.

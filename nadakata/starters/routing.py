@@ -1,10 +1,13 @@
-"""Hand each transcript to the rules or the classifier of its language."""
+"""Hand each transcript to the trained starter, the rules or the classifier of its language."""
 
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
+from nadakata.acoustic.settings import SENTENCE_ENCODER
 from nadakata.core.transcript import Transcript
 from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks
@@ -13,6 +16,10 @@ from nadakata.starters.abuse import abuse_in_other_language, judge_abuse, unmask
 from nadakata.starters.scam import judge_scam
 from nadakata.starters.starter import ENGLISH_CLASSIFIER, Judgement, Starter
 from nadakata.text.language_id.for_starters import language_to_judge, without_addresses
+from nadakata.text.pretokens import normalise
+
+if TYPE_CHECKING:
+    from nadakata.starters.trained import Embed
 
 _NOTHING_SAID = -7.0
 # A few words are often taken for another language, and must not leave a whole row unjudged.
@@ -27,11 +34,13 @@ def judge(
     networks: Networks,
     checkpoints: Checkpoints,
     cache: Cache,
+    embed: "Embed",
 ) -> list[Judgement]:
     """A judgement for each transcript, whatever the others are. One in several languages gets its worst."""
     parts = [_by_language(transcript) for transcript in transcripts]
     found: dict[_Said, Judgement] = {}
     waiting: dict[str, dict[_Said, str]] = defaultdict(dict)
+    covered: dict[_Said, tuple[str, str]] = {}
     for key in dict.fromkeys(chain.from_iterable(parts)):
         text, stated = key
         words = without_addresses(text)
@@ -39,7 +48,10 @@ def judge(
         if not _says_something(starter, text, words):
             found[key] = Judgement(_NOTHING_SAID, language)
             continue
-        if starter.name == "scam-id":
+        if starter.trained and language and language in starter.languages:
+            covered[key] = words if starter.name == "toxic" else normalise(text)[0], language
+            continue
+        if starter.positive == "scam":
             ruled = judge_scam(text)
         else:
             ruled = judge_abuse(words) if language == "id" else abuse_in_other_language(words, language)
@@ -47,6 +59,12 @@ def judge(
         found[key] = ruled if language == "id" or ruled.flagged else Judgement(None, language)
         if name := _classifier(starter, language):
             waiting[name][key] = words
+    if covered:
+        from nadakata.starters.trained import trained_starter
+
+        trained = trained_starter(starter.positive)
+        trained.check(checkpoints)
+        found.update(zip(covered, trained.judge(list(covered.values()), embed), strict=True))
     for name, texts in waiting.items():
         from nadakata.starters.classifier import classify
 
@@ -57,12 +75,14 @@ def judge(
     return [_worst({key: found[key] for key in keys}) for keys in parts]
 
 
-def classifiers_used(starter: Starter, transcripts: Sequence[Transcript]) -> set[str]:
+def models_used(starter: Starter, transcripts: Sequence[Transcript]) -> set[str]:
     """Those of the starter's `models` that these transcripts go to."""
     used: set[str] = set()
     for text, stated in {key for transcript in transcripts for key in _by_language(transcript)}:
         words = without_addresses(text)
-        name = _classifier(starter, language_to_judge(words, stated))
+        language = language_to_judge(words, stated)
+        is_trained = starter.trained and language in starter.languages
+        name = SENTENCE_ENCODER if is_trained else _classifier(starter, language)
         if name and _says_something(starter, text, words):
             used.add(name)
         if used.issuperset(starter.models):
@@ -85,7 +105,8 @@ def _worst(parts: Mapping[_Said, Judgement]) -> Judgement:
     uncovered = {key: len(key[0]) for key, one in parts.items() if one.log_odds is None}
     if not worst.flagged and sum(uncovered.values()) > _MOST_UNCOVERED * sum(len(text) for text, _ in parts):
         return parts[max(uncovered, key=uncovered.__getitem__)]
-    return worst
+    kinds = {kind: max(one.kinds[kind] for one in parts.values() if one.kinds) for kind in worst.kinds}
+    return replace(worst, kinds=kinds)
 
 
 def _says_something(starter: Starter, text: str, words: str) -> bool:

@@ -28,7 +28,7 @@ KINDS = {
     ),
 }
 # How the bar rises with the number of passages, as `simes_peak` takes it. See starters/README.md.
-TAIL = (1.0, 1.0, 4.0)
+TAILS = {"toxic": (1.0, 1.0, 4.0), "scam": (1.25, 1.0, 4.0)}
 
 
 class Starter(Settings):

@@ -20,7 +20,7 @@ from nadakata.heads.inputs import standardise
 from nadakata.heads.scorers import LinearScorer
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.starters.list_hits import COLUMNS, Hits, hit_matrix, list_hits
-from nadakata.starters.starter import KINDS, TAIL, Judgement
+from nadakata.starters.starter import KINDS, TAILS, Judgement
 from nadakata.text.ngram_coder import NgramCoder
 from nadakata.text.passages import passages, without_punctuation
 
@@ -37,6 +37,7 @@ class TrainedStarter:
         arrays = load_file(file)
         self._settings = json.loads(arrays.pop("settings").tobytes())
         self._kinds, self._lists = KINDS[positive], self._settings["lists"]
+        self._tail = TAILS[positive]
         self._meaning = Meaning.model_validate(self._settings["meaning"])
         self._mean, self._scale = arrays["mean"], arrays["scale"]
         self._coders = [
@@ -81,7 +82,7 @@ class TrainedStarter:
         return sum((one.scores(X) for one, X in zip(self._scorers, blocks, strict=True)), self._bias)
 
     def _pool(self, quotes: list[str], logits: np.ndarray, hits: list[Hits], language: str) -> Judgement:
-        """One text's judgement. A kind's score is its passage's, scaled by its share of the likeliest kind."""
+        """One text's judgement. A kind's score is its passage's, times its odds against the likeliest."""
         odds = -log_odds_of(logits, 0)
         shares = np.exp(logits[:, 1:] - logits[:, 1:].max(axis=1, keepdims=True))
         scores = (1 - np.exp(log_softmax(logits)[:, :1])) * shares
@@ -98,7 +99,7 @@ class TrainedStarter:
                     attributions[f'"{words}"'] = float(push)
             lead = max([float(odds[worst]), *attributions.values()])
             attributions = {f'{self._kinds[kind]}: "{quotes[worst]}"': lead} | attributions
-        return Judgement(simes_peak(odds, *TAIL), language, attributions, kinds)
+        return Judgement(simes_peak(odds, *self._tail), language, attributions, kinds)
 
 
 def rows_file(positive: str) -> Path:

@@ -103,8 +103,8 @@ ENGLISH_SWEARING = _listed("""
 ENGLISH_OBSCENE = _listed("""
     fuck fucker motherfucker motherfucking fuckface fuckwit fuckhead shit shitty shite bullshit horseshit
     dipshit shithead shithole bitch sonofabitch bastard cunt twat dickhead cocksucker knobhead bellend asshole
-    arsehole dumbass jackass asswipe wanker tosser douchebag scumbag whore slut skank blowjob handjob stfu gtfo
-    piss|sod|bugger_off suck_my|a_dick|cock kiss_my_ass|arse go_to_hell screw_you f_you|off
+    arsehole dumbass jackass asswipe wanker tosser douchebag scumbag whore slut skank blowjob handjob stfu
+    gtfo piss|sod|bugger_off suck_my|a_dick|cock kiss_my_ass|arse go_to_hell screw_you f_you|off
 """)
 ENGLISH_SLURS = _listed("""
     nigger nigga faggot fag tranny retard retarded kike spic gook wetback raghead towelhead paki dyke beaner
@@ -113,6 +113,10 @@ ENGLISH_SLURS = _listed("""
 ENGLISH_CRUDE = _listed("""
     dick cock prick pussy ass arse tits boobs penis vagina hoe damn goddamn crap crappy piss bollocks horny
     wank slag chink coon
+""")
+ENGLISH_SEXUAL = _listed("""
+    sex sexy naked nude undress strip_for_me kinky porn orgasm masturbate erection anal cum boobies titties
+    panties sleep_with_me suck_me|it lick_me|my sit_on_my make_love threesome
 """)
 ENGLISH_INSULTS = _listed("""
     idiot idiotic moron moronic imbecile stupid dumb dummy cretin dimwit halfwit nitwit numbskull loser scum

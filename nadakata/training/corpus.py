@@ -142,15 +142,15 @@ class Corpus:
     ) -> UsedCheckpoints:
         """The checkpoints that `rows`, or all, go through.
 
-        The starters' classifiers count if any of `clips` went to them.
+        The starters' networks count if any of `clips` went to them.
         """
         found = self._extractor.checkpoints
         said = [segment.transcript for segment in segments_of(clips)[0] if segment.transcript]
         classifiers: list[str] = []
         if starters := [starter for starter in recipe.starters if starter.models]:
-            from nadakata.starters.routing import classifiers_used  # It loads the stemmers and num2words.
+            from nadakata.starters.routing import models_used  # It loads the stemmers and num2words.
 
-            classifiers = sorted({name for starter in starters for name in classifiers_used(starter, said)})
+            classifiers = sorted({name for starter in starters for name in models_used(starter, said)})
         encoders = {name: found.named(name) for name in [*encoder_names(recipe), *classifiers]}
         return UsedCheckpoints(found.asr if uses_asr(recipe, rows or self.rows) else None, encoders)
 

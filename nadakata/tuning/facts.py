@@ -73,6 +73,13 @@ def is_released(kept: Facts) -> bool:
     return bool(kept) and _LINKS not in kept
 
 
+def began_with(kept: Facts, recipe: Recipe) -> bool:
+    """Whether there is a study, and this was its recipe."""
+    return bool(kept) and with_newer_settings(kept, recipe)["recipe"] == json.loads(
+        json.dumps(_settings(recipe))
+    )
+
+
 def with_newer_settings(kept: Facts, recipe: Recipe) -> Facts:
     """The `kept` facts with the settings that a later version added, at their defaults."""
     if not kept:

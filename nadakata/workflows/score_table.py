@@ -15,13 +15,14 @@ from nadakata.io.tables.cells import cell_text
 from nadakata.io.tables.manifest import Manifest
 from nadakata.model.model import Model
 from nadakata.model.prediction import Finding, Prediction
+from nadakata.model.starters import kinds_sought
 from nadakata.workflows.jobs import FinishedJob
 
 Line = dict[str, Any]
 
 _SECONDS = dict.fromkeys(["start", "end", "worst_start", "worst_end", "agitation"], "float64")
 _WORST_WORDS = ("worst_role", "worst_text")
-_CHANNELS = dict.fromkeys(["channel", "worst_channel", "speaker", "worst_speaker"], "Int64")
+_COUNTS = dict.fromkeys(["flagged_segments", "channel", "worst_channel", "speaker", "worst_speaker"], "Int64")
 
 # With several models, these columns are about the recording, and the others begin with a model's name.
 _SHARED = ("start", "end", "channel", "speaker", "role", "text", "error")
@@ -47,7 +48,9 @@ class LineFormatter:
     def __init__(self, model: Model, *, voice: bool = True) -> None:
         self._classes, self._numbers = model.target.classes, number_columns(model)
         self._has_agitation = voice and bool(model.description.recipe.starters)
-        self.types = _SECONDS | _CHANNELS | dict.fromkeys(self._numbers, "float64")
+        self._kinds, self._positive = kinds_sought(model.description.recipe), model.target.positive
+        scores = [f"{group}_{name}" for group, names in self._kinds.items() for name in names]
+        self.types = _SECONDS | _COUNTS | dict.fromkeys([*self._numbers, *scores], "float64")
         self.blank: Line = dict.fromkeys(["text", *self.score_columns(), "reasons", "error"])
 
     def of_row(self, prediction: Prediction) -> Line:
@@ -56,6 +59,8 @@ class LineFormatter:
         if prediction.is_long:
             worst = prediction.worst or Prediction()
             more = {f"worst_{name}": cell for name, cell in (_place(worst) | {"text": worst.text}).items()}
+            if self._kinds and self._positive:
+                more["flagged_segments"] = sum(one.predicted == self._positive for one in prediction.segments)
         return self._line(prediction, more | self._agitation(prediction, prediction))
 
     def of_segments(self, prediction: Prediction) -> list[Line]:
@@ -66,6 +71,19 @@ class LineFormatter:
     def _agitation(self, prediction: Prediction, whole: Prediction) -> Line:
         return {"agitation": prediction.agitation} if self._has_agitation and len(whole.segments) > 1 else {}
 
+    def _kind_cells(self, prediction: Prediction) -> Line:
+        """For a starter, the kinds that were found, with their passages, and then the score of each kind."""
+        cells: Line = {}
+        for group, names in self._kinds.items():
+            own = sorted(
+                (one for one in prediction.findings if one.group == group), key=lambda one: -one.score
+            )
+            found = (f'{one.name} {one.score:.2f}: "{one.text}"' for one in own if one.found)
+            scores = {one.name: round(one.score, 4) for one in own}
+            cells |= {f"{group}s": "; ".join(found) or None}
+            cells |= {f"{group}_{name}": scores.get(name) for name in names}
+        return cells
+
     def _line(self, prediction: Prediction, more: Line) -> Line:
         line: Line = {"text": prediction.text, "predicted": prediction.predicted}
         numbers: list[Any] = [prediction.predicted, *prediction.branches.values()]
@@ -73,7 +91,12 @@ class LineFormatter:
             systems = prediction.probabilities, *numbers[1:]
             numbers = [system[name] if system else None for system in systems for name in self._classes]
         line.update(zip(self._numbers, numbers, strict=True))
-        return line | more | {"reasons": prediction.reasons, "error": prediction.error}
+        return (
+            line
+            | self._kind_cells(prediction)
+            | more
+            | {"reasons": prediction.reasons, "error": prediction.error}
+        )
 
     def frame(self, lines: Sequence[Line], columns: Sequence[str] | None = None) -> pd.DataFrame:
         """The lines as a table: in the `columns`, or else in all that any line has."""

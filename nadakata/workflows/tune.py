@@ -14,12 +14,13 @@ from nadakata.io.options import read_folds, read_options, read_seed, whole_numbe
 from nadakata.io.result_folder import check_out
 from nadakata.io.tables.manifest import Inputs, check_not_inputs
 from nadakata.model import folder as model_files
-from nadakata.recipes.files import find_recipe, read_recipe
+from nadakata.recipes.files import earlier_editions, find_recipe, read_recipe
 from nadakata.recipes.search import spaces_of, trains_networks, variants, within
 from nadakata.training.corpus import read_corpus
 from nadakata.tuning import result
 from nadakata.tuning.coordinator import Budget
 from nadakata.tuning.facts import (
+    began_with,
     check_same,
     found_facts,
     is_released,
@@ -71,10 +72,13 @@ def tune(
         replaced = folder / result.MODEL / model_files.PREDICTIONS
         corpus = read_corpus(inputs, settings, task=task, positive=positive, folds=folds, out=replaced)
         plan = plan.for_target(corpus.target)
+        spaces_of(plan)  # A mistake in them is refused before the folder is made.
+        file = stack.enter_context(own_study(folder, maximize=corpus.target.categorical))
+        earlier = (one.for_target(corpus.target) for one in earlier_editions(recipe))
+        plan = next((one for one in earlier if began_with(file.facts, one)), plan)
         spaces = spaces_of(plan)
         also = variants(plan, spaces)
         facts = stated_facts(corpus, plan, spaces, folds=folds, seed=seed)
-        file = stack.enter_context(own_study(folder, maximize=corpus.target.categorical))
         kept = with_current_digests(with_newer_settings(file.facts, plan), corpus.checkpoints(plan))
         check_same(kept, facts, folder)
 

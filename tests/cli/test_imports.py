@@ -22,11 +22,9 @@ COMMANDS = [
     "check sms.csv",
     "train sms.csv --out model --folds 2",
     "score sms.csv --model model --out scores.xlsx --report review.html",
-    "score sms.csv --model toxic --out toxic.csv",
-    "score sms.csv --model scam-id --out scam.csv",
     "features sms.csv --set tfidf-word-1 --out features.csv",
     "rank sms.csv --out ranking --folds 2 --trees 10",
-    "compare sms.csv --recipe default --recipe scam-id-plus --out comparison --folds 2 --quick",
+    "compare sms.csv --recipe default --recipe classic --out comparison --folds 2 --quick",
     "tune sms.csv --out study --trials 2 --folds 2",
     "cache",
 ]

@@ -20,8 +20,8 @@ from nadakata.training.corpus import UsedCheckpoints
 from nadakata.tuning.facts import with_current_digests
 from nadakata.tuning.run import TuningRun
 
-TEXT, VOICE = (Path(__file__).parent / f"study-v1-{kind}" for kind in ("text", "voice"))
-RECIPES = {TEXT: "default", VOICE: VOICE / "recipe.toml"}
+TEXT, VOICE, PLUS = (Path(__file__).parent / f"study-v1-{kind}" for kind in ("text", "voice", "toxic-plus"))
+RECIPES = {TEXT: "default", VOICE: VOICE / "recipe.toml", PLUS: "toxic-plus"}
 
 
 def resume(folder, out, trials):
@@ -39,7 +39,7 @@ def forget(study, key):
         base.execute(f"UPDATE study_user_attributes SET value_json = ? {where}", [json.dumps(facts)])
 
 
-@pytest.mark.parametrize("folder", [TEXT, VOICE], ids=["text", "voice"])
+@pytest.mark.parametrize("folder", [TEXT, VOICE, PLUS], ids=["text", "voice", "a recipe that has changed"])
 def test_a_saved_study_keeps_its_trials_and_goes_on(folder, tmp_path):
     shutil.copy(folder / "study.db", tmp_path)
     saved, best = pd.read_csv(folder / "trials.csv"), read_recipe(folder / "best.toml")[1]

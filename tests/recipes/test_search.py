@@ -59,7 +59,10 @@ def test_every_part_with_settings_worth_searching_has_a_rule():
         "voice",
         "speech_encoder",
         "toxic",
+        "scam",
         "scam-id",
+        "meaning",
+        "word_lists",
     }
     assert without_rule("features", FeaturePart) <= fixed
 

@@ -1,0 +1,90 @@
+"""The public corpora that the starters also learn from, as sheets, and their figures when held out."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sheets import HERE, as_sheet
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.pipeline import make_pipeline
+
+from nadakata.fusion.decision import simes_peak
+from nadakata.starters.starter import TAILS
+from nadakata.text.passages import passages, without_punctuation
+
+DATA = Path(os.environ.get("NADAKATA_DATA", HERE.parent.parent / "shared" / "data"))
+# One row in so many is learnt from, and the others are left to measure false alarms.
+BANKING_STEP = 5
+# A robocall also greets and thanks, so only its most telling passages are labelled.
+_TELLING_SHARE, _FEWEST_WORDS = 0.5, 7
+
+
+def read_corpus(name):
+    return pd.read_csv(DATA / "text" / f"{name}.csv", keep_default_na=False)
+
+
+def labeller(written, left_out=()):
+    """A quick classifier of the English written lines, which gives a corpus's rows their kinds."""
+    lines = written.query("language == 'en' and source == 'written' and label not in @left_out")
+    ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5))
+    return make_pipeline(ngrams, LogisticRegression(C=10, class_weight="balanced")).fit(
+        lines.text, lines.label
+    )
+
+
+def convabuse(written):
+    """ConvAbuse. What its raters called abusive takes the kind that it is most like."""
+    table = read_corpus("en-convabuse")
+    likest = labeller(written, ["clean", "shaming", "third_party"]).predict(table.text)
+    kinds = [[kind] * (label == "toxic") for kind, label in zip(likest, table.label, strict=True)]
+    groups = [f"convabuse part {row}" for row in range(len(table))]
+    return as_sheet(table.assign(kinds=kinds, language="en", speaker=groups, source="convabuse"))
+
+
+def banking(written):
+    """Some of Banking77's questions, as clean."""
+    table = read_corpus("en-banking")[::BANKING_STEP]
+    groups = [f"banking part {row}" for row in table.index]
+    return as_sheet(table.assign(kinds=[[]] * len(table), language="en", speaker=groups, source="banking"))
+
+
+def robocall_passages():
+    """A row for each passage of each robocall, whose row in the corpus is its index."""
+    table = read_corpus("en-robocalls")
+    said = [[" ".join(words[one]) for one in passages(words)] for words in table.text.str.split()]
+    table = table.assign(text=said).explode("text").dropna()
+    return table.assign(text=table.text.map(without_punctuation))
+
+
+def robocalls(written):
+    """The robocalls' telling passages. Folds keep each case together, and `train` joins like scripts."""
+    table = robocall_passages().rename_axis("call").reset_index()
+    table, model = table[table.text.str.split().str.len() >= _FEWEST_WORDS], labeller(written)
+    chances = pd.DataFrame(model.predict_proba(table.text), table.index, model.classes_)
+    ranks = chances.pop("clean").groupby(table.call).rank(pct=True, ascending=False)
+    kinds = [[kind] for kind in chances.idxmax(axis=1)]
+    table = table.assign(
+        kinds=kinds, language="en", speaker="case " + table.case.astype(str), source="robocalls"
+    )
+    return as_sheet(table[ranks > 1 - _TELLING_SHARE])
+
+
+CORPORA = {"toxic": [convabuse], "scam": [banking, robocalls]}
+
+
+def report_held_out(model, bar):
+    """Print the figures on the corpora that the model learnt from, each row as its fold scored it."""
+    rows = model.predictions.drop_duplicates("text").set_index("text")
+    odds = np.log(1 / rows.p_clean.astype(float) - 1) - bar
+    if (own := rows.source == "convabuse").any():
+        print(
+            f"ConvAbuse: macro-F1 {f1_score(rows.label[own] != 'clean', odds[own] > 0, average='macro'):.3f}"
+        )
+    if (rows.source == "robocalls").any():
+        # A passage that was not learnt from has no such score, and counts as clean.
+        each = robocall_passages().text.map(odds).fillna(-np.inf).groupby(level=0)
+        peaks = each.agg(lambda own: simes_peak(own.to_numpy(), *TAILS["scam"]))
+        print(f"Robocalls: {(peaks > 0).mean():.1%} found")
