@@ -15,18 +15,19 @@ from collections import defaultdict
 from statistics import median
 
 from corpora import describe_machine, short_english
-from speed import convert_for_peer
+from peer_models import for_faster_whisper
 from sweep_runs import as_installed, in_python, in_shell, measure
 
 from nadakata.core.options import DEFAULT_ASR
+from nadakata.pretrained.checkpoint import find_checkpoint
 
 PEER = """
 import os, sys
+sys.modules.update(torch=None, transformers=None)  # Only its converters need them.
 from faster_whisper import WhisperModel
 model = WhisperModel({folder!r}, "cpu", compute_type="int8", cpu_threads=os.cpu_count())
 segments, _ = model.transcribe({file!r}, beam_size=1, temperature=0.0, without_timestamps=True, **{options!r})
 print("".join(segment.text for segment in segments))
-print("torch" in sys.modules)
 """
 LANGUAGES = {"given": {"language": "en"}, "detected": {}}
 
@@ -54,9 +55,9 @@ def main():
         def run(words, **variables):
             return measure(words, environment | {"NADAKATA_CACHE": tempfile.mkdtemp(dir=folder)} | variables)
 
-        convert_for_peer(asked.asr, peer)
-        warmed = {side: run(words) for side, words in sides(peer, first, asked.asr, {}).items()}
-        print("faster-whisper imports torch:", warmed["faster-whisper"].printed.split()[-1], flush=True)
+        for_faster_whisper(find_checkpoint(asked.asr).folder, peer, ())
+        for words in sides(peer, first, asked.asr, {}).values():
+            run(words)
         costs = defaultdict(list)
         for file in files:
             for language, options in LANGUAGES.items():

@@ -1,92 +1,248 @@
-"""`transcribe` beside faster-whisper, with the same checkpoint, in one run.
+"""`nadakata transcribe` beside faster-whisper, OpenVINO GenAI and whisper.cpp, with the same checkpoint.
 
-    python benchmarks/speed.py clips|long [MODEL]
+    python benchmarks/speed.py [CASE...] --folder DIR [--peer-python PYTHON] [--isa native avx2]
 
-faster-whisper runs in int8 and greedily. Each way of running it is tried on a part of the work, and the
-quickest does all of it. Both sides are told the language, and both read the files; neither's time
-includes loading the model.
+`clips`, `long` and `calls` time whole processes, each with an empty result cache. `warm-clip` and `warm-call`
+time a loaded engine on one recording at a time. Each peer's settings are first tried on a small sample, and
+only the quickest goes on. The trials and the converted models are kept in --folder for the next run.
+
+The peers are best installed in an environment of their own, since optimum holds transformers back:
+
+    pip install faster-whisper openvino-genai optimum-intel pywhispercpp
 """
 
-import os
+import argparse
+import json
+import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
-import numpy as np
-from corpora import corpus, describe_machine, short_english, timed, transcribe, warm_up
-from ctranslate2.converters import TransformersConverter
-from faster_whisper import BatchedInferencePipeline, WhisperModel, decode_audio
+import pandas as pd
+from corpora import DATA, corpus, describe_machine, short_english
+from peers import RATE, read
+from splicing import write
+from sweep_runs import as_installed, in_shell, measure
 from word_errors import count_errors, paired_difference, rate
 
-from nadakata.core.audio import RATE
 from nadakata.core.options import DEFAULT_ASR
 from nadakata.pretrained.checkpoint import find_checkpoint
 
-GREEDY = {"language": "en", "beam_size": 1, "temperature": 0.0, "without_timestamps": True}
-CORES = os.cpu_count()
+HERE = Path(__file__).parent
+INSTRUCTIONS = {
+    "native": {},
+    "avx2": {
+        "ONEDNN_MAX_CPU_ISA": "AVX2",
+        "ATEN_CPU_CAPABILITY": "avx2",
+        "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+        "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+        "CT2_FORCE_CPU_ISA": "AVX2",
+    },
+}
+# The settings that are tried, on clips and on longer recordings. `peers.py` explains their words.
+SETTINGS = {
+    "faster-whisper": (["plain", "joined"], ["plain", "batched"]),
+    "openvino": (["weights", "static"], ["weights", "static"]),
+    "whisper.cpp": (["short"], ["plain"]),
+}
+CASES = ("clips", "long", "calls", "warm-clip", "warm-call")
 
 
-def plain(model, recordings):
-    def one(samples):
-        segments, _ = model.transcribe(samples, condition_on_previous_text=False, **GREEDY)
-        return "".join(segment.text for segment in segments)
+class Job(NamedTuple):
+    """A case's recordings, with `file`, `duration` and `text`, and the `sample` to try settings on."""
 
-    return list(ThreadPoolExecutor(model.model.num_workers).map(one, recordings))
+    case: str
+    table: pd.DataFrame
+    sample: pd.DataFrame
 
-
-def batched(model, recordings):
-    def one(samples, **cuts):
-        return list(BatchedInferencePipeline(model).transcribe(samples, batch_size=8, **GREEDY, **cuts)[0])
-
-    if max(map(len, recordings)) > 30 * RATE:
-        found = ThreadPoolExecutor(model.model.num_workers).map(one, recordings)
-        return ["".join(segment.text for segment in segments) for segments in found]
-    # It batches only within a recording, so the clips are joined into one and their edges are given.
-    edges = np.cumsum([0, *map(len, recordings)]) / RATE
-    cuts = [{"start": start, "end": end} for start, end in pairwise(edges)]
-    texts = [""] * len(recordings)
-    for segment in one(np.concatenate(recordings), clip_timestamps=cuts):
-        texts[np.searchsorted(edges, (segment.start + segment.end) / 2) - 1] += segment.text
-    return texts
+    @property
+    def is_warm(self):
+        return self.case.startswith("warm")
 
 
-def convert_for_peer(asr, folder):
-    files = ["tokenizer.json", "preprocessor_config.json"]
-    converter = TransformersConverter(str(find_checkpoint(asr).folder), copy_files=files)
-    converter.convert(folder, quantization="int8", force=True)
+class Run(NamedTuple):
+    """`seconds` is the figure that is compared, and `working` the part of it after loading."""
+
+    texts: list
+    seconds: float
+    working: float
+    gigabytes: float
 
 
-def quickest_peer(folder, trial):
-    ways = []
-    for workers in sorted({1, CORES}):
-        model = WhisperModel(
-            folder, "cpu", compute_type="int8", cpu_threads=CORES // workers, num_workers=workers
-        )
-        for run in (plain, batched):
-            _, seconds = timed(lambda run=run, model=model: run(model, trial))
-            ways.append((seconds, f"{run.__name__}, {workers} × {CORES // workers} threads", run, model))
-            print(f"  trial of faster-whisper {ways[-1][1]}: {seconds:.1f} s", flush=True)
-    return min(ways, key=lambda way: way[0])[1:]
-
-
-def main(kind, asr=DEFAULT_ASR):
-    table = short_english() if kind == "clips" else corpus("long")
-    trial = [decode_audio(file)[: 75 * RATE] for file in table.file[:6]]
-    print(f"{describe_machine()}\n{asr}: {len(table)} recordings, {table.duration.sum():.0f} s")
-    with tempfile.TemporaryDirectory() as folder:
-        convert_for_peer(asr, folder)
-        name, run, model = quickest_peer(folder, trial)
-    theirs, their_seconds = timed(lambda: run(model, [decode_audio(file) for file in table.file]))
-    warm_up(asr=asr, device="cpu")
-    ours, our_seconds = timed(lambda: transcribe(table.file, asr=asr, language="en", device="cpu").text)
-    our_errors, their_errors = count_errors(table.text, ours), count_errors(table.text, theirs)
-    print(f"faster-whisper ({name}): {their_seconds:.1f} s, WER {rate(their_errors):.2f}")
-    print(f"nadakata: {our_seconds:.1f} s, WER {rate(our_errors):.2f}")
-    print(
-        f"{their_seconds / our_seconds:.1f} times as fast; WER {paired_difference(our_errors, their_errors)}"
+def calls():
+    """The calls as mono mixes, since no peer transcribes channels apart."""
+    table, turns = corpus("calls"), corpus("calls", "turns.csv").sort_values("start")
+    files = [str(DATA / "calls" / file) for file in table.mono]
+    texts = turns.groupby("file").text.agg(" ".join)[table.file].tolist()
+    return pd.DataFrame(
+        {"file": files, "text": texts, "duration": [len(read(file)) / RATE for file in files]}
     )
 
 
+def beginnings(folder, name, seconds):
+    """The first utterances of each chapter of `long`, up to `seconds`."""
+    rows = []
+    for number, (file, said) in enumerate(corpus("long", "segments.csv").groupby("file")):
+        said = said[said.end <= seconds]
+        end = said.end.max()
+        cut = write(folder / f"{name}-{number}.wav", read(file)[: round(end * RATE)])
+        rows.append((str(cut), " ".join(said.text), end))
+    return pd.DataFrame(rows, columns=["file", "text", "duration"])
+
+
+def job_for(case, folder, share):
+    def part(table):
+        return table.sample(max(1, round(share * len(table))), random_state=0).sort_index()
+
+    def nearest(table, seconds, count):
+        return table.loc[(table.duration - seconds).abs().nsmallest(count).index]
+
+    if case == "clips":
+        return Job(case, part(short_english()), short_english()[::42])
+    if case == "long":
+        table = corpus("long") if share == 1 else beginnings(folder, "part", share * 440)
+        return Job(case, table, beginnings(folder, "sample", 60))
+    if case == "calls":
+        return Job(case, part(calls()), calls()[:2])
+    table = nearest(short_english(), 3, 5) if case == "warm-clip" else nearest(calls(), 60, 1)
+    return Job(case, table, table[:2])
+
+
+class Bench:
+    """Runs the engines under one instruction set."""
+
+    def __init__(self, folder, asr, peer_python, isa):
+        self.folder, self.asr, self.peer_python, self.isa = folder, asr, peer_python, isa
+        self.environment = as_installed(folder) | INSTRUCTIONS[isa]
+        self.warming = corpus("timit")[:1]
+        self.models = folder / "models" / Path(asr).name
+
+    def ours(self, job):
+        self._command(self.warming)  # Bytecode, and what is kept at a checkpoint's first use.
+        if job.is_warm:
+            return self._script(sys.executable, "nadakata", self.asr, "default", job.table, warm=True)
+        return self._command(job.table)
+
+    def peer(self, name, setting, job):
+        return self._peer(name, setting, job.table, warm=job.is_warm)
+
+    def quickest(self, name, job):
+        """The peer's least time for the whole job, as its trials foretell it, and that trial's setting."""
+        file = self.models / "trials.json"
+        trials, foretold = json.loads(file.read_text()) if file.exists() else {}, []
+        settings = SETTINGS[name]["clip" not in job.case]
+        if not job.is_warm:
+            settings = [one if one == "joined" else f"{one},parallel" for one in settings]
+        for setting in settings:
+            if (key := f"{self.isa}, {job.case}, {name} ({setting})") not in trials:
+                run = self._peer(name, setting, job.sample, warm=job.is_warm)
+                errors = rate(count_errors(job.sample.text, run.texts))
+                print(f"  trial of {key}: {run.seconds:.1f} s, WER {errors:.1f}", file=sys.stderr)
+                trials[key] = run.seconds - run.working, run.working
+                file.write_text(json.dumps(trials, indent=1))
+            loading, working = trials[key]
+            times = 1 if job.is_warm else job.table.duration.sum() / job.sample.duration.sum()
+            foretold.append((loading + working * times, setting))
+        return min(foretold)
+
+    def _peer(self, name, setting, table, warm=False):
+        model = self.models / name
+        if not (model / "converted").exists():
+            source, calibration = find_checkpoint(self.asr).folder, corpus("timit").file[::10]
+            words = [self.peer_python, HERE / "peer_models.py", name, source, model, *calibration]
+            subprocess.run(words, check=True, stdout=sys.stderr)
+            (model / "converted").touch()
+        if not (mark := model / f"ran-{self.isa}-{setting}").exists():  # For bytecode and compiled networks.
+            self._script(self.peer_python, name, model, setting, self.warming, warm=False)
+            mark.touch()
+        return self._script(self.peer_python, name, model, setting, table, warm)
+
+    def _script(self, python, engine, model, setting, table, warm):
+        with tempfile.TemporaryDirectory() as scratch:
+            out, files = Path(scratch, "out.json"), [*self.warming.file] * warm + [*table.file]
+            words = [python, HERE / "peers.py", engine, model, setting, out, *files] + ["--warm"] * warm
+            cost, found = measure(words, self.environment), json.loads(out.read_text())
+        working = fmean(found["seconds"])
+        return Run(found["texts"], working if warm else cost.seconds, working, cost.gigabytes)
+
+    def _command(self, table):
+        with tempfile.TemporaryDirectory() as scratch:
+            sheet, out = Path(scratch, "files.csv"), Path(scratch, "out.csv")
+            table[["file"]].to_csv(sheet, index=False)
+            words = in_shell("transcribe", sheet, out=out, asr=self.asr, language="en", device="cpu")
+            cost = measure(words, self.environment | {"NADAKATA_CACHE": f"{scratch}/cache"})
+            texts = pd.read_csv(out, keep_default_na=False).text.tolist()
+        return Run(texts, cost.seconds, cost.seconds, cost.gigabytes)
+
+
+def choose_peers(bench, job, asked):
+    """(name, setting) for each peer that is to do the whole job."""
+    chosen = []
+    for name, _, setting in (one.partition("=") for one in asked if one != "none"):
+        if name == "quickest":
+            *_, setting, name = min((*bench.quickest(one, job), one) for one in SETTINGS)
+        chosen.append((name, setting or bench.quickest(name, job)[1]))
+    return list(dict.fromkeys(chosen))
+
+
+def report(bench, job, peers):
+    def row(name, run, *more):
+        errors = count_errors(job.table.text, run.texts)
+        case = f"{job.case} ({len(job.table)}, {job.table.duration.sum():.0f} s)"
+        cells = [
+            bench.isa,
+            case,
+            name,
+            f"{run.seconds:.2f} s",
+            f"{run.gigabytes:.1f} GB",
+            f"{rate(errors):.2f}",
+        ]
+        print("|", " | ".join([*cells, *more]), "|", flush=True)
+
+    ours = bench.ours(job)
+    row("nadakata", ours, "", "")
+    for name, setting in peers:
+        theirs = bench.peer(name, setting, job)
+        difference = paired_difference(*(count_errors(job.table.text, run.texts) for run in (ours, theirs)))
+        row(f"{name} ({setting})", theirs, f"{theirs.seconds / ours.seconds:.1f}", difference)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--folder", type=Path, required=True)
+    parser.add_argument("--peer-python", default=sys.executable, help="The Python that has the peers.")
+    parser.add_argument(
+        "--isa", nargs="+", choices=INSTRUCTIONS, default=["native"], help="avx2 imitates it."
+    )
+    parser.add_argument(
+        "--peers",
+        nargs="+",
+        default=["quickest"],
+        metavar="NAME[=SETTING]",
+        help=f"{', '.join(SETTINGS)}, the quickest of them (the default), or none.",
+    )
+    parser.add_argument("--share", type=float, default=1, help="The part of each corpus to use.")
+    parser.add_argument("--trials-only", action="store_true", help="Only choose the settings.")
+    parser.add_argument("--asr", default=DEFAULT_ASR)
+    asked = parser.parse_args()
+    names = {one.partition("=")[0] for one in asked.peers} - {*SETTINGS, "quickest", "none"}
+    if unknown := names | (set(asked.cases) - set(CASES)):
+        parser.error(f"no such case or peer: {', '.join(unknown)}")
+    print(f"{describe_machine()}; {asked.asr}\n")
+    print("| instructions | case | engine | time | memory | WER | times ours | WER, ours less theirs |")
+    print("|---" * 8 + "|", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs = [job_for(case, Path(scratch), asked.share) for case in asked.cases or CASES]
+        for isa in asked.isa:
+            bench = Bench(asked.folder.absolute(), asked.asr, asked.peer_python, isa)
+            for job in jobs:
+                peers = choose_peers(bench, job, asked.peers)
+                if not asked.trials_only:
+                    report(bench, job, peers)
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -16,6 +16,7 @@ _FLAGS = {"sets": "set", "recipes": "recipe"}
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     gigabytes: float
     printed: str
 
@@ -23,9 +24,8 @@ class Cost(NamedTuple):
 def in_shell(command, inputs, **options):
     words = [sys.executable, "-m", "nadakata", command, str(inputs)]
     for name, values in options.items():
-        words += [
-            f"--{_FLAGS.get(name, name)}={one}" for one in (values if type(values) is list else [values])
-        ]
+        flag, each = f"--{_FLAGS.get(name, name)}", values if type(values) is list else [values]
+        words += [flag if one is True else f"{flag}={one}" for one in each]
     return words
 
 
@@ -45,11 +45,11 @@ def as_installed(folder):
 
 
 def measure(words, environment):
-    """Memory is the most that the process and its workers held together, looked at every 50 ms."""
+    """CPU time and memory are those of the process and its workers together, looked at every 50 ms."""
     with tempfile.TemporaryFile("w+") as printed, ThreadPoolExecutor(1) as watcher:
         started = time.perf_counter()
         process = subprocess.Popen(words, env=environment, stdout=printed, stderr=subprocess.STDOUT)
-        peak = watcher.submit(_peak_memory, process)
+        watched = watcher.submit(_watch, process)
         process.wait()
         seconds = time.perf_counter() - started
         printed.seek(0)
@@ -57,14 +57,16 @@ def measure(words, environment):
             raise RuntimeError(
                 f"{words[1:]} ended with status {process.returncode}:\n{printed.read()[-800:]}"
             )
-        return Cost(seconds, peak.result() / 1e9, printed.read())
+        return Cost(seconds, *watched.result(), printed.read())
 
 
-def _peak_memory(process):
-    peak = 0
+def _watch(process):
+    peak, times = 0, {}
     while process.returncode is None:
         with suppress(psutil.Error):
             first = psutil.Process(process.pid)
-            peak = max(peak, sum(one.memory_info().rss for one in [first, *first.children(recursive=True)]))
+            family = [first, *first.children(recursive=True)]
+            times |= {one.pid: sum(one.cpu_times()[:2]) for one in family}
+            peak = max(peak, sum(one.memory_info().rss for one in family))
         time.sleep(0.05)
-    return peak
+    return sum(times.values()), peak / 1e9
