@@ -8,11 +8,11 @@ import transformers
 from torch import Tensor
 from torchaudio.functional import forced_align, merge_tokens
 
-from nadakata.asr.recognizer import AsrRequest, Encoding, Pool, lower_depth
+from nadakata.asr.recognizer import AsrRequest, Encoding, Pool, Written, lower_depth
 from nadakata.asr.whisper.hallucinations import holds_a_word, is_surely_speech
 from nadakata.core.audio import Audio
 from nadakata.core.errors import UsageError
-from nadakata.core.transcript import Segment, Word
+from nadakata.core.transcript import Keyword, Segment, Word
 from nadakata.io.languages import ANY_OTHER
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.device import DeviceConfig
@@ -54,9 +54,7 @@ class CtcRecognizer:
 
         return self._threads.map(run, clips)
 
-    def transcribe(
-        self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor], *, word_times: bool
-    ) -> list[list[Segment]]:
+    def transcribe(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[list[Written]]:
         """The segments of each window: one, or none if it holds no speech."""
         if any(request.hints for request in requests):
             raise UsageError(f"--hints needs a Whisper model, and {self._name} is not one.")
@@ -65,11 +63,17 @@ class CtcRecognizer:
             text = request.text
             if text is None:  # These models spell out any sound, so the voice detector decides alone.
                 text = self._recognise(log_probs) if is_surely_speech(request) else ""
-            words = self._time(text.split(), log_probs, request.audio) if word_times and text else ()
+            words = self._time(text.split(), log_probs, request.audio) if text else ()
             language = request.languages[0] if text and len(request.languages) == 1 else None
             is_speech = text or holds_a_word(request.speech)
-            transcribed.append([request.segment(text, language, words)] if is_speech else [])
+            transcribed.append([Written(request.segment(text, language, words))] if is_speech else [])
         return transcribed
+
+    def spot_keywords(
+        self, requests: Sequence[AsrRequest], written: Sequence[list[Written]], keywords: Sequence[Keyword]
+    ) -> list[list[Segment]]:
+        """The segments without any hit, since these models spell out what they hear."""
+        return [[one.segment for one in own] for own in written]
 
     def _recognise(self, log_probs: Tensor) -> str:
         text = str(self._tokenizer.decode(log_probs.argmax(-1).tolist()))

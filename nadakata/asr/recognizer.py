@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from nadakata.core.audio import Audio, Samples
-from nadakata.core.transcript import Segment, Word
+from nadakata.core.transcript import Keyword, Segment, Word
 from nadakata.pretrained.vad import FRAME, FRAMES_A_SECOND, clearest_pause
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ class AsrRequest:
     voice detector's probability for each of its frames. Audio before the time `earliest` is added silence.
 
     With `text`, those words are aligned instead of recognised. `context` is tokens that Whisper takes to have
-    come just before. Each phrase of `keywords` is tried in the place of every word written. `hints` are
-    spellings that may replace words which sound like them.
+    come just before. `hints` are spellings that may replace words which sound like them. `on_token` is
+    called, from any thread, for each token that is decoded for it.
     """
 
     audio: Audio
@@ -44,11 +44,11 @@ class AsrRequest:
     speech: Samples = field(default_factory=lambda: np.ones(1, np.float32))
     text: str | None = None
     context: tuple[int, ...] = ()
-    keywords: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
     prior_language: str | None = None
     depth: int = 0  # How many divisions made it.
     earliest: float = 0.0
+    on_token: Callable[[], None] = lambda: None
 
     @property
     def speech_seconds(self) -> float:
@@ -72,10 +72,27 @@ class AsrRequest:
         missing = _LEAD_IN - int(np.argmax(self.speech >= SPEECH))
         if missing <= 0 or self.audio.duration > LONGEST_SECONDS - _LEAD_IN / FRAMES_A_SECOND:
             return self
-        samples = np.pad(self.audio.samples, (missing * FRAME, 0))
-        audio = replace(self.audio, samples=samples, start=self.time_of(-missing))
+        return self._after_silence(missing)
+
+    def _after_silence(self, frames: int) -> "AsrRequest":
+        samples = np.pad(self.audio.samples, (frames * FRAME, 0))
+        audio = replace(self.audio, samples=samples, start=self.time_of(-frames))
         earliest = max(self.earliest, self.audio.start)
-        return replace(self, audio=audio, speech=np.pad(self.speech, (missing, 0)), earliest=earliest)
+        return replace(self, audio=audio, speech=np.pad(self.speech, (frames, 0)), earliest=earliest)
+
+    @property
+    def place(self) -> "Place":
+        """Where it lies in the window that it was cut from."""
+        return Place(self.audio.start, self.earliest, len(self.speech), self.depth)
+
+    def part(self, place: "Place") -> "AsrRequest":
+        """The request that was once cut from this one at `place`."""
+        if place == self.place:
+            return self
+        first, heard = (round((time - self.audio.start) * FRAMES_A_SECOND) for time in place[:2])
+        heard = max(first, heard)
+        own = self.crop(heard, first + place.frames)
+        return replace(own._after_silence(heard - first) if heard > first else own, depth=place.depth)
 
     def halves(self) -> "list[AsrRequest]":
         """The same request for the audio before and after the clearest pause near its middle."""
@@ -95,6 +112,41 @@ class AsrRequest:
             speaking = runs_of(self.speech >= self.speech.max() / 2)
             start, end = self.time_of(speaking[0][0]), self.time_of(speaking[-1][1])
         return Segment(text, start, end, self.audio.channel, words, language)
+
+
+class Place(NamedTuple):
+    """A request's `start`, `earliest` and `depth`, and its length in the voice detector's `frames`."""
+
+    start: float
+    earliest: float
+    frames: int
+    depth: int
+
+
+class Decoding(NamedTuple):
+    """How a segment came to be written: all that keyword spotting needs of it, beside the audio.
+
+    `log_probs` has one more entry than `tokens`, for the end of the text. For each token, `rivals` has the
+    likeliest ones in its place, in falling order of their `rival_log_probs`. One that `was_padded` to 30 s
+    in a fallback has other probabilities than the usual pass would give.
+    """
+
+    place: Place
+    tokens: list[int]
+    log_probs: list[float]
+    rivals: np.ndarray
+    rival_log_probs: np.ndarray
+    was_padded: bool
+
+
+class Written(NamedTuple):
+    """The `segment` of a window, or of a part that was decoded by itself.
+
+    A segment without text is speech that could not be written.
+    """
+
+    segment: Segment
+    decoding: Decoding | None = None
 
 
 def runs_of(mask: np.ndarray, shortest_gap: int = 1) -> list[tuple[int, int]]:
@@ -129,13 +181,13 @@ class Recognizer(Protocol):
     def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
         """One pass over clips of up to 30 s: through all layers if `whole`, else the lower ones."""
 
-    def transcribe(
-        self, requests: Sequence[AsrRequest], outputs: "Sequence[Tensor]", *, word_times: bool
-    ) -> list[list[Segment]]:
-        """The words of clips that `encode` has been through, in a segment for each change of language.
+    def transcribe(self, requests: Sequence[AsrRequest], outputs: "Sequence[Tensor]") -> list[list[Written]]:
+        """The timed words of clips that `encode` has been through."""
 
-        A segment without text is speech that could not be written.
-        """
+    def spot_keywords(
+        self, requests: Sequence[AsrRequest], written: Sequence[list[Written]], keywords: Sequence[Keyword]
+    ) -> list[list[Segment]]:
+        """The segments that `transcribe` gave for each request, at any earlier time, with keyword hits."""
 
 
 def lower_depth(depth: int) -> int:

@@ -18,6 +18,7 @@ from nadakata.core.transcript import Segment, Word
 from nadakata.extraction.segmenter import cut_windows
 from nadakata.fusion.decision import NOT_COVERED
 from nadakata.io.audio.decoding import stream_audio
+from nadakata.io.cache import Cache
 from nadakata.model.model import Model
 from nadakata.model.pipeline import Pipeline
 
@@ -71,11 +72,12 @@ class Detector:
         self, span: Span, segments: Sequence[Segment], listed: ListedWords
     ) -> Iterator[_Candidate]:
         """Each word, with as much of a second around it as holds no other word."""
+        cache = self._pipeline.extractor.cache
         for channel, blocks in groupby(stream_audio(span, lambda _: None), lambda block: block.channel):
             own = [segment for segment in segments if segment.channel == channel]
             allowed = {word for segment in own for word in listed.allowed(segment.words, segment.language)}
             written = [word for segment in own for word in segment.words]
-            words = sorted([*written, *_unwritten(blocks, written)], key=lambda word: word.start)
+            words = sorted([*written, *_unwritten(blocks, written, cache)], key=lambda word: word.start)
             for at, word in enumerate(words):
                 near, middle = words[max(at - 1, 0) : at + 2], (word.start + word.end) / 2
                 start = max(middle - _CLIP_SECONDS / 2, near[0].end if at else span.start)
@@ -87,10 +89,10 @@ class Detector:
                     yield _Candidate(cut, start, max(end, word.end, start + _SHORTEST_CLIP))
 
 
-def _unwritten(blocks: Iterator[Audio], written: Sequence[Word]) -> Iterator[Word]:
+def _unwritten(blocks: Iterator[Audio], written: Sequence[Word], cache: Cache) -> Iterator[Word]:
     """Speech that holds no written word, in pieces of a second at most: Whisper passes over some words."""
     starts, ends = np.array([word.start for word in written]), np.array([word.end for word in written])
-    for window in cut_windows(blocks):
+    for window in cut_windows(blocks, cache):
         audio = window.audio
         near = [
             written[at] for at in np.flatnonzero((ends > audio.start) & (starts < audio.end + 1)).tolist()

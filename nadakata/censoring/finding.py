@@ -15,7 +15,7 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError, log
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.core.transcript import Segment
+from nadakata.core.transcript import Keyword, Segment
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.progress import extract_rows
 from nadakata.extraction.request import ExtractionRequest
@@ -74,7 +74,9 @@ class Transcribed:
             log.warning(f"{file}: no speech was found")
 
 
-def transcribe_rows(rows: Sequence[Row], keywords: tuple[str, ...], settings: Options) -> list[Transcribed]:
+def transcribe_rows(
+    rows: Sequence[Row], keywords: tuple[Keyword, ...], settings: Options
+) -> list[Transcribed]:
     """Each row's timed words and keyword hits. A row that has a text keeps it, and it is aligned."""
     request = ExtractionRequest(transcript=True, word_times=True, alignment="required", keywords=keywords)
     extract = partial(extract_rows, Extractor.for_command(settings), show=settings.progress, warn=False)

@@ -9,8 +9,8 @@ import regex
 
 from nadakata.censoring.cuts import Cut, widened
 from nadakata.core.letters import letters_of
-from nadakata.core.transcript import Segment, Word
-from nadakata.text.keyword_hits import hit_confidence
+from nadakata.core.transcript import Keyword, Segment, Word
+from nadakata.text.keyword_hits import hit_confidence, keyword_for
 from nadakata.text.matching import Matcher, split_words
 
 LANGUAGES = ("en", "id")
@@ -74,10 +74,11 @@ class ListedWords:
         self._matchers = cache(self._make_matchers)
 
     @property
-    def keywords(self) -> tuple[str, ...]:
-        """The words for keyword spotting, whatever the allow list and threshold, so that the cache holds."""
-        guessed = [word for code in LANGUAGES if self.builtin for word in built_in(code).guessed]
-        return tuple(sorted({*guessed, *(word for word in self.own if "*" not in word)}))
+    def keywords(self) -> tuple[Keyword, ...]:
+        """The words for keyword spotting, whatever the allow list, so that the cache holds."""
+        words = {(word, code) for code in LANGUAGES if self.builtin for word in built_in(code).guessed}
+        words.update((word, "") for word in self.own if "*" not in word)
+        return tuple(keyword_for(word, self._threshold, code) for word, code in sorted(words))
 
     def cuts(self, segment: Segment) -> Iterator[Cut]:
         """A segment's cuts, the surest first: written words, then keyword hits. They may overlap."""

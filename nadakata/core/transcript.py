@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from operator import mul
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 Side = Literal["agent", "customer"]
 Role = Literal[Side, "unknown"]
@@ -23,6 +23,14 @@ class Word:
     start: float
     end: float
     confidence: float
+
+
+class Keyword(NamedTuple):
+    """A phrase to spot, in speech of one `language` or else of any. A hit needs `least_odds`, in nats."""
+
+    text: str
+    language: str = ""
+    least_odds: float = -3.0
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,11 @@ from nadakata.acoustic.settings import Meaning, TextEncoder
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row
 from nadakata.extraction.alignment import Reference
-from nadakata.extraction.chunks import CHUNK_SECONDS, Chunk, decode_chunks
+from nadakata.extraction.chunk import CHUNK_SECONDS, Chunk
+from nadakata.extraction.decoding import decode_chunks
+from nadakata.extraction.entries import array_from_bytes, to_bytes
 from nadakata.extraction.job import Job
-from nadakata.extraction.plan import Plan, array_from_bytes, to_bytes
+from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import FeatureSpec
 from nadakata.extraction.stages import run_stages
 from nadakata.workers.pool import ordered_map
@@ -68,6 +70,8 @@ def _run_batches(jobs: Iterator[Job], plan: Plan, on_audio: OnAudio) -> Clips:
                 yield from (chunk.job.finish() for chunk in ready)
                 batch = batch[len(ready) :]
                 run_stages(batch, plan)
+                for chunk in batch:
+                    chunk.finish()
                 on_audio(sum(chunk.seconds for chunk in batch))
                 yield from (chunk.job.finish() for chunk in batch if chunk.last)
         finally:

@@ -13,8 +13,9 @@ from nadakata.core.options import AsrOptions
 from nadakata.core.row import Row
 from nadakata.extraction.alignment import Reference
 from nadakata.extraction.batches import Clips, OnAudio, extract_here
+from nadakata.extraction.entries import array_from_bytes
 from nadakata.extraction.job import Job
-from nadakata.extraction.plan import Plan, array_from_bytes
+from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import ExtractionRequest
 from nadakata.extraction.workload import guess_seconds
 from nadakata.io.cache import Cache

@@ -26,7 +26,8 @@ from nadakata.core.transcript import Segment, Transcript
 from nadakata.diarization.track import join_windows
 from nadakata.diarization.transcripts import apply_turns, diarize
 from nadakata.extraction.alignment import Reference, check_aligned
-from nadakata.extraction.plan import AudioSummary, Plan, from_bytes, to_bytes
+from nadakata.extraction.entries import AudioSummary, from_bytes, to_bytes
+from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, FeatureSpec
 from nadakata.io.rttm import NamedTurn, read_turns
 from nadakata.roles.assignment import are_both_sides, assign_roles, may_be_two
@@ -113,6 +114,9 @@ class Job:
             check_aligned(transcript)
         if VOICE_TRACK in self._known:
             transcript = self._diarised(transcript, self._known.pop(VOICE_TRACK))
+        if not self.plan.request.word_times:  # The cache has them always, for whichever command comes next.
+            untimed = tuple(replace(one, words=()) for one in transcript.segments)
+            transcript = replace(transcript, segments=untimed)
         if not self.plan.redactor:
             return transcript
         span = self.row.span

@@ -124,7 +124,7 @@ def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
     """Where to cut a span into segments of about `seconds`, by the voice detector. Raises ClipError."""
     key = cache_key("segments", _VERSION, WINDOWS_VERSION, content_key(span), seconds)
     if (stored := cache.get(key)) is None:
-        stored = json.dumps(asdict(_find_pauses(span, seconds))).encode()
+        stored = json.dumps(asdict(_find_pauses(span, seconds, cache))).encode()
         cache.put(key, stored)
     found = _PauseCuts(**json.loads(stored))
     return replace(
@@ -132,7 +132,7 @@ def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
     )
 
 
-def _find_pauses(span: Span, seconds: float) -> _PauseCuts:
+def _find_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
     warnings: list[str] = []
     segments, end = [], span.start
 
@@ -147,7 +147,7 @@ def _find_pauses(span: Span, seconds: float) -> _PauseCuts:
     ):
         runs = [
             window.audio.start + np.array(run) / FRAMES_A_SECOND
-            for window in cut_windows(blocks)
+            for window in cut_windows(blocks, cache)
             for run in _speaking(window.speech, int(_OVERRUN * seconds * FRAMES_A_SECOND))
         ]
         if runs:

@@ -1,23 +1,19 @@
-"""The plan of an extraction: which results each row needs, and how each is kept in the cache."""
+"""The plan of an extraction: which results each row needs, and under which keys the cache has them."""
 
-import io
-import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from nadakata.acoustic.settings import Layered, Meaning, TextEncoder, Voice
 from nadakata.acoustic.transforms.augmentation import Backgrounds
 from nadakata.core.machine import choose_precision
 from nadakata.core.options import AsrOptions
 from nadakata.core.row import Row
-from nadakata.core.transcript import Transcript
 from nadakata.diarization.models import SpeakerModel, find_speaker_model
 from nadakata.extraction.request import (
     AUDIO,
+    KEYWORD_HITS,
     KEYWORDS_VERSION,
     PREPARATION_VERSION,
     PROSODY,
@@ -40,42 +36,6 @@ from nadakata.pretrained.pinned import Checkpoints
 
 if TYPE_CHECKING:
     from nadakata.redaction.redactor import Redactor
-
-
-@dataclass(frozen=True)
-class AudioSummary:
-    """What decoding alone tells. The warnings have `{file}` for the name, which a copy does not share.
-
-    `is_shared` says that the chosen channel holds what the whole recording does, and so is no side of a call.
-    """
-
-    fingerprint: str
-    duration: float
-    warnings: Sequence[str]
-    is_shared: bool = False
-
-
-Result = AudioSummary | Transcript | np.ndarray
-
-
-def to_bytes(result: Result) -> bytes:
-    """A result as the cache keeps it."""
-    if not isinstance(result, np.ndarray):
-        return json.dumps(asdict(result)).encode()
-    np.save(buffer := io.BytesIO(), result, allow_pickle=False)
-    return buffer.getvalue()
-
-
-def array_from_bytes(stored: bytes) -> np.ndarray:
-    """The array in a cache entry."""
-    return np.load(io.BytesIO(stored), allow_pickle=False)
-
-
-def from_bytes(name: str, stored: bytes) -> Result:
-    """The result called `name` in a cache entry."""
-    if name == AUDIO:
-        return AudioSummary(**json.loads(stored))
-    return Transcript.from_dict(json.loads(stored)) if name == TRANSCRIPT else array_from_bytes(stored)
 
 
 @dataclass(eq=False)
@@ -165,23 +125,40 @@ class Plan:
         if not (row.span and (wanted := self.wanted(row))):
             return {}
         audio = [WINDOWS_VERSION, self.request.telephone, content_key(row.span)]
-        keys = {AUDIO: cache_key(AUDIO, audio, [None])}
-        if TRANSCRIPT in wanted:
-            keys[TRANSCRIPT] = cache_key(TRANSCRIPT, audio, self._describe_transcript(row))
-        if VOICE_TRACK in wanted:
-            keys[VOICE_TRACK] = cache_key(VOICE_TRACK, audio, VOICE_TRACK_VERSION, self.speaker_model.digest)
-        for spec in self.request.audio_features:
-            keys[spec.key] = cache_key(spec.family, audio, self._describe(spec))
-        return keys
+        described = self.describe(row, wanted)
+        described[AUDIO] = [[None]]
+        if hits := described.pop(KEYWORD_HITS, None):
+            described[TRANSCRIPT] = hits
+        return {name: cache_key(name.partition("#")[0], audio, *own) for name, own in described.items()}
+
+    def describe(self, row: Row, names: Collection[str]) -> dict[str, list[object]]:
+        """All that each of the named results depends on, beside the audio."""
+        described: dict[str, list[object]] = {}
+        if TRANSCRIPT in names:
+            model = [self._describe_model(self.checkpoints.asr), self._generation_key]
+            described[TRANSCRIPT] = [
+                TRANSCRIPT_VERSION,
+                model,
+                self.languages_of(row),
+                self.hints_of(row),
+                row.text,
+            ]
+            if self.spots_keywords(row):
+                described[KEYWORD_HITS] = [*described[TRANSCRIPT], self._keywords_key]
+        if VOICE_TRACK in names:
+            described[VOICE_TRACK] = [VOICE_TRACK_VERSION, self.speaker_model.digest]
+        specs = (spec for spec in self.request.audio_features if spec.key in names)
+        return described | {spec.key: [self._describe(spec)] for spec in specs}
+
+    def spots_keywords(self, row: Row) -> bool:
+        return bool(self.request.keywords) and row.text is None
 
     def text_key(self, spec: FeatureSpec, text: str) -> str:
         return cache_key(spec.family, text, self._describe(spec))
 
-    def _describe_transcript(self, row: Row) -> list[object]:
-        request, checkpoint = self.request, self.checkpoints.asr
-        asked = [self.languages_of(row), self.hints_of(row), request.word_times, row.text]
-        keywords = [KEYWORDS_VERSION, request.keywords] if request.keywords else []
-        return [TRANSCRIPT_VERSION, self._describe_model(checkpoint), self._generation_key, asked, *keywords]
+    @cached_property
+    def _keywords_key(self) -> str:
+        return cache_key(KEYWORDS_VERSION, self.request.keywords)
 
     @cached_property
     def _generation_key(self) -> str:

@@ -21,7 +21,7 @@ from nadakata.acoustic.transforms.settings import AudioPreparation, Augmentation
 from nadakata.asr.recognizer import lower_depth
 from nadakata.core.errors import UsageError
 from nadakata.core.settings import Positive, Settings
-from nadakata.core.transcript import Side
+from nadakata.core.transcript import Keyword, Side
 from nadakata.io.audio.content import MOST_SECONDS
 from nadakata.io.cache import cache_key
 from nadakata.io.languages import ANY_OTHER
@@ -30,11 +30,13 @@ from nadakata.starters.starter import Starter
 
 # The names of a row's results, beside the keys of its features.
 AUDIO, TRANSCRIPT, VOICE_TRACK = "sound", "transcript", "voice track"
+# A chunk has its transcript twice: as it was written, and with the hits of keywords.
+KEYWORD_HITS = "keyword hits"
 
 # Raise one whenever the same audio would give another result: caches and saved models go by them.
 WINDOWS_VERSION = 2
 TRANSCRIPT_VERSION = 4
-KEYWORDS_VERSION = 1
+KEYWORDS_VERSION = 2
 PREPARATION_VERSION = 1
 VOICE_TRACK_VERSION = 2
 
@@ -135,7 +137,7 @@ class ExtractionRequest:
     segmentation: Segmentation | None = None
     telephone: bool = False
     languages: tuple[str, ...] = ()
-    keywords: tuple[str, ...] = ()
+    keywords: tuple[Keyword, ...] = ()
     diarization: bool = False
     role: Side | None = None
     texts_are_own: bool = False

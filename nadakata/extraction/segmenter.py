@@ -1,18 +1,29 @@
 """Cutting one channel of audio into windows of speech, at its pauses, as it streams by."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from nadakata.core.audio import RATE, Audio, Samples
-from nadakata.pretrained.vad import FRAME, FRAMES_A_SECOND, SpeechDetector, audible, clearest_pause
+from nadakata.extraction.request import WINDOWS_VERSION
+from nadakata.io.cache import Cache, cache_key
+from nadakata.pretrained.vad import (
+    FRAME,
+    FRAMES_A_SECOND,
+    STATE_SIZE,
+    SpeechDetector,
+    audible,
+    clearest_pause,
+)
 
 _LONGEST = int(29.5 * FRAMES_A_SECOND)
 _LONG_PAUSE = int(2.0 * FRAMES_A_SECOND)
 _MARGIN = int(0.5 * FRAMES_A_SECOND)
 # Low, since a missed word is lost for good and the recognizer gets a say on the rest.
 _MAYBE_SPEECH = 0.2
+_WORTH_KEEPING = 10 * RATE
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +37,12 @@ class Window:
 class Segmenter:
     """Cuts a stream of samples into windows of speech, at the pauses that the voice detector finds.
 
-    Windows never overlap, so no word is transcribed twice. Long pauses are left out.
+    Windows never overlap, so no word is transcribed twice. Long pauses are left out. With a `cache`, the
+    detector goes through no long block twice.
     """
 
-    def __init__(self) -> None:
-        self._detect = SpeechDetector()
+    def __init__(self, cache: Cache | None = None) -> None:
+        self._detector, self._cache = SpeechDetector(), cache
         self._samples = self._speech = np.empty(0, np.float32)  # What is not yet given out.
         self._first = 0
         self._channel: int | None = None
@@ -61,6 +73,19 @@ class Segmenter:
                 return
         self._take(max(0, len(self._speech) - _MARGIN))
 
+    def _detect(self, samples: Samples) -> Samples:
+        detector, cache = self._detector, self._cache
+        if not (cache and cache.enabled) or len(samples) < _WORTH_KEEPING:
+            return detector(samples)
+        digest = hashlib.sha256(detector.state.data)
+        digest.update(samples.data)
+        if stored := cache.get(key := cache_key("speech", WINDOWS_VERSION, digest.hexdigest())):
+            detector.state, speech = np.split(np.frombuffer(stored, np.float32), [STATE_SIZE])
+            return speech
+        speech = detector(samples)
+        cache.put(key, detector.state.tobytes() + speech.tobytes())
+        return speech
+
     def _take(self, frames: int) -> Audio:
         taken = Audio(self._samples[: frames * FRAME].copy(), self._first / RATE, self._channel)
         self._samples, self._speech = self._samples[frames * FRAME :], self._speech[frames:]
@@ -77,9 +102,9 @@ def _window_end(speech: Samples, voiced: np.ndarray) -> int:
     return clearest_pause(speech, _LONGEST // 2, min(_LONGEST, end - _LONG_PAUSE))
 
 
-def cut_windows(blocks: Iterable[Audio]) -> Iterator[Window]:
+def cut_windows(blocks: Iterable[Audio], cache: Cache | None = None) -> Iterator[Window]:
     """The windows of a whole channel. One without speech gives its beginning, with `speech` 0."""
-    segmenter, beginning, found = Segmenter(), None, False
+    segmenter, beginning, found = Segmenter(cache), None, False
     for block in blocks:
         beginning = beginning or Audio(block.samples[: _LONGEST * FRAME], block.start, block.channel)
         windows = segmenter.push(block)

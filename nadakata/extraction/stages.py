@@ -1,4 +1,4 @@
-"""The stages of extraction. Each works on a batch of chunks, and adds what every window gives to its job."""
+"""The stages of extraction. Each works on a batch of chunks, and adds to their results."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -16,10 +16,10 @@ from nadakata.core.errors import UsageError
 from nadakata.diarization.models import load_speaker_encoder
 from nadakata.diarization.track import embed_window
 from nadakata.extraction.alignment import Reference
-from nadakata.extraction.chunks import Chunk
+from nadakata.extraction.chunk import Chunk
 from nadakata.extraction.job import Job
 from nadakata.extraction.plan import Plan
-from nadakata.extraction.request import TRANSCRIPT, VOICE_TRACK, chosen_layers
+from nadakata.extraction.request import KEYWORD_HITS, TRANSCRIPT, VOICE_TRACK, chosen_layers
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.networks import Networks
 from nadakata.workers.local import map_in_processes
@@ -44,50 +44,67 @@ def run_stages(chunks: Sequence[Chunk], plan: Plan) -> None:
     with _measuring_prosody(chunks, plan.networks.cores):
         _embed_voices(chunks, plan)
         _recognise(chunks, plan)
+        _spot_keywords(chunks, plan)
         _run_speech_encoders(chunks, plan)
         _compute_spectra(chunks, plan.networks)
 
 
 def _embed_voices(chunks: Sequence[Chunk], plan: Plan) -> None:
     """The voice tracks, from which the speakers are found once the words are there."""
-    due = [chunk for chunk in chunks if chunk.for_words and chunk.job.wants(VOICE_TRACK)]
-    if not (windows := [(chunk.job, window) for chunk in due for window in chunk.windows]):
+    due = [chunk for chunk in chunks if chunk.wants(VOICE_TRACK)]
+    if not (windows := [(chunk, window) for chunk in due for window in chunk.windows]):
         return
     threads, encoder = plan.networks.threads, plan.networks.load(load_speaker_encoder, plan.speaker_model)
     embedded = threads.map(lambda one: embed_window(encoder, one[1].audio, one[1].speech), windows)
-    for (job, _), rows in zip(windows, embedded, strict=True):
-        job.by_window[VOICE_TRACK].append(rows)
+    for (chunk, _), rows in zip(windows, embedded, strict=True):
+        chunk.results[VOICE_TRACK].append(rows)
 
 
 def _recognise(chunks: Sequence[Chunk], plan: Plan) -> None:
     """The ASR stage: one pass of the speech model, for both the words and the voice."""
-    if not any(chunk.windows and (chunk.wants_words or chunk.wanted("voice")) for chunk in chunks):
+    if not (chunks := [chunk for chunk in chunks if chunk.wants(TRANSCRIPT) or chunk.wanted("voice")]):
         return
-    from nadakata.asr.loading import load_recognizer
-
-    recognizer = plan.networks.load(load_recognizer, plan.checkpoints.asr, plan.options.full_padding)
+    recognizer = _load_recognizer(plan)
     to_transcribe: list[tuple[Chunk, AsrRequest]] = []
     to_pool: list[tuple[Chunk, AsrRequest]] = []
-    for number, chunk in enumerate(chunks):
-        for request in _requests(chunk, number, recognizer):
-            if chunk.wants_words and (request.speech.any() if request.text is None else request.text):
-                to_transcribe.append((chunk, request))
-            elif chunk.wanted("voice"):
-                to_pool.append((chunk, request))
+    asked = [(one, request) for at, one in enumerate(chunks) for request in _requests(one, at, recognizer)]
+    for chunk, request in asked:
+        if chunk.wants(TRANSCRIPT) and (request.speech.any() if request.text is None else request.text):
+            to_transcribe.append((chunk, request))
+        elif chunk.wanted("voice"):
+            to_pool.append((chunk, request))
     _encode(recognizer, to_pool, whole=False)
-    if outputs := _encode(recognizer, to_transcribe, whole=True):
-        requests = [request for _, request in to_transcribe]
-        transcribed = recognizer.transcribe(requests, outputs, word_times=plan.request.word_times)
-        for (chunk, _), segments in zip(to_transcribe, transcribed, strict=True):
-            chunk.job.by_window[TRANSCRIPT].extend(segments)
+    outputs = _encode(recognizer, to_transcribe, whole=True)
+    requests = [request for _, request in to_transcribe]
+    written = dict(zip(requests, recognizer.transcribe(requests, outputs) if outputs else (), strict=True))
+    for chunk, request in asked:
+        if chunk.wants(TRANSCRIPT):
+            chunk.results[TRANSCRIPT].append(written.get(request, []))
+
+
+def _spot_keywords(chunks: Sequence[Chunk], plan: Plan) -> None:
+    """The keyword hits in what was written, by the ASR stage or by an earlier run."""
+    if not (chunks := [chunk for chunk in chunks if chunk.wants(KEYWORD_HITS)]):
+        return
+    recognizer = _load_recognizer(plan)
+    requests = [request for at, one in enumerate(chunks) for request in _requests(one, at, recognizer)]
+    written = [window for chunk in chunks for window in chunk.results[TRANSCRIPT]]
+    spotted = iter(recognizer.spot_keywords(requests, written, plan.request.keywords))
+    for chunk in chunks:
+        chunk.results[KEYWORD_HITS] += islice(spotted, len(chunk.windows))
+
+
+def _load_recognizer(plan: Plan) -> Recognizer:
+    from nadakata.asr.loading import load_recognizer
+
+    return plan.networks.load(load_recognizer, plan.checkpoints.asr, plan.options.full_padding)
 
 
 def _requests(chunk: Chunk, number: int, recognizer: Recognizer) -> Iterator[AsrRequest]:
-    job, plan = chunk.job, chunk.job.plan
-    languages = _known_languages(job, recognizer) if chunk.wants_words else ()
-    asked: dict[str, Any] = {"keywords": plan.request.keywords, "hints": plan.hints_of(job.row)}
+    job, hints = chunk.job, chunk.job.plan.hints_of(chunk.job.row)
+    languages = _known_languages(job, recognizer) if chunk.wants(TRANSCRIPT) else ()
     for window in chunk.windows:
-        request = AsrRequest(window.audio, languages, number, window.speech, **asked)
+        request = AsrRequest(window.audio, languages, number, window.speech, hints=hints)
         yield from _with_text(request, job.reference) if job.reference and chunk.for_words else [request]
 
 
@@ -125,7 +142,7 @@ def _encode(recognizer: Recognizer, windows: Sequence[tuple[Chunk, AsrRequest]],
     for (chunk, request), encoding in zip(windows, encodings, strict=True):
         pooled: Any = encoding.pooled
         for spec in chunk.wanted("voice"):
-            chunk.job.by_window[spec.key].append(Timed.of(pooled[spec.settings], request.audio, chunk.shift))
+            chunk.results[spec.key].append(Timed.of(pooled[spec.settings], request.audio, chunk.shift))
     return [encoding.output for encoding in encodings]
 
 
@@ -166,7 +183,7 @@ def _run_speech_encoder(model: str, windows: Sequence[tuple[Chunk, Audio]], plan
 
     for (chunk, _), results in zip(windows, plan.networks.threads.map(run, windows), strict=True):
         for key, timed in results.items():
-            chunk.job.by_window[key].append(timed)
+            chunk.results[key].append(timed)
 
 
 def _load_speech_encoder(
@@ -195,7 +212,7 @@ def _compute_spectra(chunks: Sequence[Chunk], networks: Networks) -> None:
     wanted: dict[Any, list[tuple[list[Any], SpectralChunk]]] = defaultdict(list)
     for chunk in chunks:
         for spec in chunk.specs if chunk.pieces else ():
-            wanted[spec.settings] += [(chunk.job.by_window[spec.key], piece) for piece in chunk.pieces]
+            wanted[spec.settings] += [(chunk.results[spec.key], piece) for piece in chunk.pieces]
     for settings, places in wanted.items():
         from nadakata.acoustic.spectra.kernels import spectral_frames
         from nadakata.asr.batches import in_order
@@ -234,4 +251,4 @@ def _measuring_prosody(chunks: Sequence[Chunk], cores: int) -> Iterator[None]:
                 )
                 continue
             for spec in chunk.wanted(*_PRAAT_FAMILIES):
-                job.by_window[spec.key].append(Timed.of(contours, audio, chunk.shift))
+                chunk.results[spec.key].append(Timed.of(contours, audio, chunk.shift))

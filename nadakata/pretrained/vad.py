@@ -13,7 +13,8 @@ from nadakata.core.audio import RATE, Samples
 FRAME = 512
 FRAMES_A_SECOND = RATE / FRAME
 _CUT_WIDTH = 15
-_CONTEXT = 64
+_CONTEXT, _WIDTH = 64, 128
+STATE_SIZE = 2 * _WIDTH + _CONTEXT
 _FRAMES_A_CALL = 256
 _TYPICAL_PEAK = 0.5
 
@@ -22,8 +23,17 @@ class SpeechDetector:
     """Silero's voice activity detector. It is recurrent, so use one for each recording."""
 
     def __init__(self) -> None:
-        self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
-        self._context = np.zeros(_CONTEXT, np.float32)
+        self.state = np.zeros(STATE_SIZE, np.float32)
+
+    @property
+    def state(self) -> Samples:
+        """All that it remembers of the samples so far, in `STATE_SIZE` numbers."""
+        return np.concatenate([self._hidden, self._cell, self._context], axis=None)
+
+    @state.setter
+    def state(self, state: Samples) -> None:
+        self._hidden, self._cell = state[:-_CONTEXT].reshape(2, 1, 1, _WIDTH)
+        self._context = state[-_CONTEXT:]
 
     def __call__(self, samples: Samples) -> Samples:
         """The probability of speech in each `FRAME` of samples. A last, partial frame is padded."""

@@ -12,13 +12,13 @@ import regex
 
 from nadakata.core.errors import ClipError
 from nadakata.core.options import RedactionOptions
-from nadakata.core.transcript import Segment, Transcript, Word
+from nadakata.core.transcript import Keyword, Segment, Transcript, Word
 from nadakata.redaction.detector import Detector, Value
 from nadakata.redaction.misheard import misheard_after, misheard_before
 from nadakata.redaction.sound import redactions_of
 from nadakata.redaction.tokens import Utterance
 from nadakata.redaction.vocabulary import LANGUAGES, LIKE_INDONESIAN, TAG, Kind
-from nadakata.text.keyword_hits import hit_confidence
+from nadakata.text.keyword_hits import hit_confidence, keyword_for
 from nadakata.text.matching import Matcher
 
 # Whisper cannot tell the language of so few words.
@@ -54,9 +54,11 @@ class Redactor:
         self.options = options
 
     @property
-    def keywords(self) -> tuple[str, ...]:
+    def keywords(self) -> tuple[Keyword, ...]:
         """The listed words, for the recognizer to spot where it wrote another."""
-        return tuple(word for word in self.options.words if "*" not in word)
+        return tuple(
+            keyword_for(word, self.options.threshold) for word in self.options.words if "*" not in word
+        )
 
     def text(self, text: str, language: str | None = None, detector: Detector | None = None) -> str:
         """A typed text, redacted. One in a language that cannot be searched is hidden whole."""

@@ -13,6 +13,7 @@ import torch
 import nadakata
 from nadakata.asr.recognizer import AsrRequest
 from nadakata.asr.whisper import probing as tails
+from nadakata.asr.whisper.omissions import merged
 from nadakata.core.errors import UsageError
 from nadakata.core.letters import letters_of
 from nadakata.io.languages import ANY_OTHER
@@ -64,9 +65,8 @@ def test_a_decoding_that_loses_its_place_is_redone(tiny, tiny_engine, clean, dec
 
     monkeypatch.setattr(tiny_engine, "decode", spoil_once)
     request = AsrRequest(audio, ("en",), speech=SpeechDetector()(audio.samples))
-    ((segment,),) = tiny.transcribe(
-        [request], [tiny.encode([audio], pool=None, whole=True)[0].output], word_times=True
-    )
+    (written,) = tiny.transcribe([request], [tiny.encode([audio], pool=None, whole=True)[0].output])
+    (segment,) = merged([one.segment for one in written])
     assert letters_of(segment.text).count("stillness") >= min(repeats, 2)
     assert segment.words[-1].end > audio.duration - 1
 
@@ -125,8 +125,8 @@ def test_an_unexpected_language_is_added_for_its_recording_alone(
             AsrRequest(clip, own, number, SpeechDetector()(clip.samples))
             for number, (clip, own) in enumerate(zip(clips, languages, strict=False))
         ]
-        found = tiny.transcribe(requests, outputs[: len(requests)], word_times=False)
-        return [(segment.language, segment.text) for (segment,) in found]
+        found = tiny.transcribe(requests, outputs[: len(requests)])
+        return [(segment.language, segment.text) for ((segment, _),) in found]
 
     english, german = expected = transcribe(("en",), ("en", "de"))
     assert (english[0], german[0]) == ("en", "de")

@@ -5,8 +5,11 @@ import pytest
 import torch
 
 from nadakata.asr.recognizer import AsrRequest
+from nadakata.asr.whisper import keywords
 from nadakata.asr.whisper.keywords import phonetic_similarity
+from nadakata.censoring.words import built_in
 from nadakata.core.audio import Audio
+from nadakata.core.transcript import Keyword
 from tests.asr.test_engine import engine_for
 
 
@@ -31,12 +34,44 @@ def test_the_tree_gives_each_text_the_likelihood_that_transformers_gives_it(rand
 def test_spotting_changes_no_word_and_a_sentence_explains_its_own(tiny, awkward, decoded):
     audio = decoded(awkward / "audio" / "clean.flac")
     outputs = [one.output for one in tiny.encode([audio], pool=None, whole=True)]
-    plain, spotted = (
-        tiny.transcribe([AsrRequest(audio, ("en",), keywords=phrases)], outputs, word_times=True)[0][0]
-        for phrases in ((), ("knight", "neat", "brick", "sand", "still", "banana"))
-    )
+    requests, phrases = [AsrRequest(audio, ("en",))], ("knight", "neat", "brick", "sand", "still", "banana")
+    ((plain, _),), *_ = written = tiny.transcribe(requests, outputs)
+    ((spotted,),) = tiny.spot_keywords(requests, written, list(map(Keyword, phrases)))
     assert (spotted.text, spotted.words) == (plain.text, plain.words)
     assert {hit.text for hit in spotted.keyword_hits if hit.odds > 0} <= {"knight"}
+
+
+def test_the_kept_rivals_rule_out_most_windows_and_no_hit(tiny, tiny_engine, data, decoded, monkeypatch):
+    files = [
+        *sorted((data / "tapad/audio").glob("*/*"))[::80],
+        *sorted((data / "timit/audio").iterdir())[:8],
+    ]
+    requests = [AsrRequest(decoded(file), ("en",), number) for number, file in enumerate(files)]
+    written = tiny.transcribe(requests, tiny_engine.outputs(requests, tiny._tail))
+    words, trees, tree = [Keyword(word, "en", 0) for word in built_in("en").guessed], [], tiny_engine.tree
+    monkeypatch.setattr(tiny_engine, "tree", lambda *given: trees.append(1) or tree(*given))
+
+    def hits():
+        trees.clear()
+        found = tiny.spot_keywords(requests, written, words)
+        return [(hit.text, hit.heard) for own in found for one in own for hit in one.keyword_hits], len(trees)
+
+    quick, few = hits()
+    monkeypatch.setattr(keywords, "_SLACK", 100)
+    every, many = hits()
+    assert quick == every != []
+    assert few < 0.7 * many
+
+
+def test_a_part_is_cut_again_from_its_place():
+    rng = np.random.default_rng(0)
+    speech = np.r_[np.zeros(20), np.ones(80)].astype(np.float32)
+    window = AsrRequest(Audio(rng.random(51_000, np.float32), 7.123), speech=speech)
+    led = window.crop(18, 100).with_lead_in()
+    for part in (window, window.crop(5, 60), led, led.crop(3, 40), led.crop(30, 90).with_lead_in()):
+        again = window.part(part.place)
+        np.testing.assert_equal([again.audio.samples, again.speech], [part.audio.samples, part.speech])
+        assert again.audio.start == pytest.approx(part.audio.start)
 
 
 def test_spellings_of_one_sound_are_alike():

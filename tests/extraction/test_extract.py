@@ -6,7 +6,7 @@ import pytest
 
 from nadakata.acoustic.pooling import join_moments, pool_layers
 from nadakata.core.row import Row, Span
-from nadakata.extraction import batches, chunks
+from nadakata.extraction import batches, decoding
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest
 from tests.extracting import extract
 
@@ -27,13 +27,13 @@ def rows(data):
 @pytest.fixture
 def decodings(monkeypatch):
     """The files that are decoded during a test."""
-    files, stream = [], chunks.stream_audio
+    files, stream = [], decoding.stream_audio
 
     def counted(span, warn):
         files.append(span.source)
         return stream(span, warn)
 
-    monkeypatch.setattr(chunks, "stream_audio", counted)
+    monkeypatch.setattr(decoding, "stream_audio", counted)
     return files
 
 

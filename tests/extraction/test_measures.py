@@ -12,7 +12,7 @@ from nadakata.acoustic.transforms.settings import AudioPreparation, Augmentation
 from nadakata.core.audio import RATE
 from nadakata.core.errors import UsageError
 from nadakata.core.row import Row, Span
-from nadakata.extraction import batches, chunks, segmenter
+from nadakata.extraction import batches, decoding, segmenter
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest, FeatureSpec
 from tests.extracting import extract
 
@@ -48,7 +48,7 @@ def measured(audio, *measures, **options):
 
 
 def test_all_measures_share_one_decoding_and_contours_share_praat(file, calls):
-    decodings, analyses = calls(chunks, "stream_audio"), calls(prosody, "measure")
+    decodings, analyses = calls(decoding, "stream_audio"), calls(prosody, "measure")
     cut = FeatureSpec(ex.Mfcc(), AudioPreparation(seconds=0.5))
     copy = FeatureSpec(ex.LogMel(), None, Augmentation(), 1)
     first = measured(file, cut, copy, MEL, CONTOURS, PROSODY)
@@ -65,7 +65,7 @@ def test_spectral_measures_need_no_voice_detector(file, calls):
 def test_a_recording_too_long_to_hold_gives_the_same(file, monkeypatch):
     measures = MEL, CONTOURS, FeatureSpec(ex.Mfcc(), AudioPreparation(trim=True))
     held = measured(file, *measures, cache=False)
-    monkeypatch.setattr(chunks, "_HELD_SECONDS", 1)
+    monkeypatch.setattr(decoding, "_HELD_SECONDS", 1)
     np.testing.assert_equal(measured(file, *measures, cache=False), held)
 
 

@@ -20,6 +20,8 @@ from nadakata.pretrained.vad import FRAME
 # Fast speech in a script that takes three tokens a letter stays under this.
 _TOKENS_A_SECOND = 40
 _BEAMS = 5
+# With fewer, keyword spotting could rule out fewer trials without the audio.
+_RIVALS = 64
 _PHRASE_MARGIN = 3  # In the voice detector's frames.
 
 _LONGEST_PHRASE = 40
@@ -32,8 +34,9 @@ _LEAST_ROUNDS = 4
 class Hypothesis:
     """The text that the decoder wrote for one window, with all that is known of it.
 
-    `log_probs` and `attention` have one more entry than `tokens`, for the end of the text. `languages` are
-    the allowed ones' probabilities, and `language_probs` those of all. Where there is a choice,
+    `log_probs`, `attention` and `rivals` have one more entry than `tokens`, for the end of the text. Each of
+    the `rivals` has two rows: the likeliest tokens in that place, and their log probabilities. `languages`
+    are the allowed ones' probabilities, and `language_probs` those of all. Where there is a choice,
     `phrase_language_probs` has the latter for each of several phrases. It `ran_away` if it looped or outgrew
     its limit.
     """
@@ -43,6 +46,7 @@ class Hypothesis:
     tokens: list[int] = field(default_factory=list)
     log_probs: list[float] = field(default_factory=list)
     attention: list[np.ndarray] = field(default_factory=list)
+    rivals: list[np.ndarray] = field(default_factory=list)
     ran_away: bool = False
     language_probs: dict[str, float] = field(default_factory=dict)
     phrase_language_probs: list[dict[str, float]] = field(default_factory=list)
@@ -60,6 +64,7 @@ class Hypothesis:
     def cut(self, tokens: int) -> None:
         """Keep only the first `tokens` tokens."""
         del self.tokens[tokens:], self.log_probs[tokens + 1 :], self.attention[tokens + 1 :]
+        del self.rivals[tokens + 1 :]
 
 
 class GreedyDecoder:
@@ -102,12 +107,13 @@ class GreedyDecoder:
         )
         clips, finished = list(range(rows)), [False] * rows
         for written in range(max(limits) + 1):
-            tokens, log_probs = self._choose(logits, [given[clip] for clip in clips], written)
-            for clip, token, log_prob, row in zip(
-                clips, tokens.tolist(), log_probs.tolist(), attention.cpu().numpy(), strict=True
-            ):
+            tokens, scored = self._choose(logits, [given[clip] for clip in clips], written)
+            for clip, own, row in zip(clips, scored.cpu().numpy(), attention.cpu().numpy(), strict=True):
                 if not finished[clip]:
-                    found[clip].log_probs.append(log_prob)
+                    requests[clip].on_token()
+                    token = int(own[0, 0])
+                    found[clip].log_probs.append(float(own[1, 0]))
+                    found[clip].rivals.append(own[:, 1:])
                     found[clip].attention.append(row[: own_frames(requests[clip].audio.samples)])
                     finished[clip] = self._extend(found[clip], token, limits[clip], given[clip] is None)
             if all(finished):
@@ -162,6 +168,7 @@ class GreedyDecoder:
     def _choose(
         self, logits: Tensor, given: Sequence[list[int] | None], written: int
     ) -> tuple[Tensor, Tensor]:
+        """Each row's token. Then, in one tensor, that token and its rivals over their log probabilities."""
         end = self._vocabulary.end
         logits = logits[:, : end + 1]
         allowed = logits.index_fill(1, self._suppressed, -math.inf)
@@ -171,7 +178,8 @@ class GreedyDecoder:
         for row, text in enumerate(given):
             if text is not None:
                 tokens[row] = text[written] if written < len(text) else end
-        return tokens, logits.log_softmax(-1).gather(1, tokens[:, None])[:, 0]
+        scored = torch.cat([tokens[:, None], logits.topk(_RIVALS).indices], dim=1)
+        return tokens, torch.stack([scored.float(), logits.log_softmax(-1).gather(1, scored).float()], dim=1)
 
     def _extend(self, hypothesis: Hypothesis, token: int, limit: int, free: bool) -> bool:
         """Add the token, and say whether the text is finished."""

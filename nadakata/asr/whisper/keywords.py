@@ -3,6 +3,9 @@
 Each phrase is tried in place of the written words that sound like it, and is followed by the same next word.
 Where the sentence explains what was written, as "the ship sailed" does, the phrase is far less likely. Where
 Whisper could hardly tell, the phrase gets the benefit of the doubt.
+
+The rivals that were kept for each written token rule out nearly every trial, so that few windows of an
+earlier transcription have to be encoded again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,18 +17,18 @@ import regex
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-from nadakata.asr.recognizer import AsrRequest
-from nadakata.asr.whisper.decoding import Hypothesis
+from nadakata.asr.recognizer import Decoding
 from nadakata.asr.whisper.token_tree import Tokens, TokenTree
 from nadakata.asr.whisper.vocabulary import WhisperVocabulary
 from nadakata.core.letters import letters_of
-from nadakata.core.transcript import KeywordHit, Word
+from nadakata.core.transcript import Keyword, KeywordHit, Segment
 
 _LEAST_LIKENESS = 0.6
 _MORE_WORDS = 2  # Than its own, that a phrase may have been transcribed as.
 # In nats: what a phrase is granted if it sounds just like the written words, and loses if not at all.
 _BENEFIT, _UNLIKE = 5.0, 6.0
-_LEAST_ODDS = -3.0
+# The rivals' log probabilities are rounded, and the token tree's differ a little from them.
+_SLACK = 0.25
 # A strange name is unlikely however it is spelt, which is no evidence for a phrase that is unlikely too.
 _NATS_A_LETTER = 1.0
 
@@ -50,67 +53,79 @@ _VOICELESS = str.maketrans("bdgvzm", "ptkfsn")
 
 
 @dataclass(frozen=True)
-class _Substitution:
-    """`spelling` for the `words`, whose tokens are `replaced`. The tokens `after` them stay."""
+class Trial:
+    """A keyword's `spelling` for the `words`, whose tokens are `replaced`. The tokens `after` them stay."""
 
-    phrase: str
+    keyword: Keyword
     spelling: Tokens
     words: slice
     replaced: slice
     after: slice
     benefit: float
 
+    def odds(self, log_prob: float, written: Sequence[float]) -> float:
+        """Its odds against the `written` tokens' log probabilities, if it has this one with those `after`."""
+        own = max(sum(written[self.replaced]), -_NATS_A_LETTER * len(self.keyword.text))
+        return log_prob - own - sum(written[self.after]) + self.benefit
 
-def spot_keywords(
+
+def open_trials(
+    vocabulary: WhisperVocabulary, decoding: Decoding, language: str | None, keywords: Sequence[Keyword]
+) -> list[Trial]:
+    """The trials that their first token does not rule out. Further tokens can only lower the odds."""
+
+    def most_odds(trial: Trial) -> float:
+        at = trial.replaced.start
+        ranks = np.flatnonzero(decoding.rivals[at] == trial.spelling[0])
+        first = float(decoding.rival_log_probs[at, ranks[0] if len(ranks) else -1])
+        return trial.odds(first + _SLACK, decoding.log_probs)
+
+    own = [one for one in keywords if one.language in ("", language)]
+    trials = _trials(vocabulary, decoding.tokens, own) if own else ()
+    return [trial for trial in trials if decoding.was_padded or most_odds(trial) >= trial.keyword.least_odds]
+
+
+def keyword_hits(
     tree: TokenTree,
     vocabulary: WhisperVocabulary,
-    request: AsrRequest,
-    hypothesis: Hypothesis,
-    words: Sequence[Word],
+    segment: Segment,
+    tokens: Sequence[int],
+    trials: Sequence[Trial],
 ) -> tuple[KeywordHit, ...]:
-    """The request's keywords that may have been said, among the hypothesis's own `words`.
+    """The keywords that may have been said, among the words of a segment that was written with `tokens`.
 
     Hits may overlap, since whoever asked may rule some out.
     """
-    prompt, text = tuple(vocabulary.prompt(hypothesis.language)), (*hypothesis.tokens, vocabulary.end)
-    room = tree.longest - len(prompt)
-    changes = [
-        change
-        for change in _substitutions(vocabulary, hypothesis.tokens, request.keywords)
-        if change.after.stop + len(change.spelling) <= room
-    ]
-    if not changes:
+    prompt, text = tuple(vocabulary.prompt(segment.language or "")), (*tokens, vocabulary.end)
+    trials = [one for one in trials if len(prompt) + one.after.stop + len(one.spelling) <= tree.longest]
+    if not trials:
         return ()
-    reach = max(change.after.stop for change in changes)
-    openings = [(prompt + text[: change.replaced.start], change.spelling[:1]) for change in changes]
+    reach = max(one.after.stop for one in trials)
+    openings = [(prompt + text[: one.replaced.start], one.spelling[:1]) for one in trials]
     written, *opened = tree.log_probs([(prompt, text[:reach]), *openings])
-
-    def odds(change: _Substitution, log_probs: Sequence[float]) -> float:
-        own = max(sum(written[change.replaced]), -_NATS_A_LETTER * len(change.phrase))
-        return sum(log_probs) - own - sum(written[change.after]) + change.benefit
-
-    # Further tokens can only lower the odds, and the first rules out nearly every trial.
-    changes = [
-        change for change, first in zip(changes, opened, strict=True) if odds(change, first) >= _LEAST_ODDS
+    trials = [
+        one
+        for one, (first,) in zip(trials, opened, strict=True)
+        if one.odds(first, written) >= one.keyword.least_odds
     ]
-    wholes = [
-        (prompt + text[: change.replaced.start], change.spelling + text[change.after]) for change in changes
-    ]
-    scored = [(odds(*pair), pair[0]) for pair in zip(changes, tree.log_probs(wholes), strict=True)]
+    wholes = tree.log_probs(
+        [(prompt + text[: one.replaced.start], one.spelling + text[one.after]) for one in trials]
+    )
+    scored = [(one.odds(sum(whole), written), one) for one, whole in zip(trials, wholes, strict=True)]
     best = {}
-    for score, change in sorted(scored, key=lambda pair: pair[0]):
-        run = words[change.words]
-        if score >= _LEAST_ODDS:
+    for odds, one in sorted(scored, key=lambda pair: pair[0]):
+        run, phrase = segment.words[one.words], one.keyword.text
+        if odds >= one.keyword.least_odds:
             heard = " ".join(word.text for word in run)
-            key = (change.words.start, change.words.stop, change.phrase)
-            best[key] = KeywordHit(change.phrase, heard, run[0].start, run[-1].end, score)
+            key = (one.words.start, one.words.stop, phrase)
+            best[key] = KeywordHit(phrase, heard, run[0].start, run[-1].end, odds)
     return tuple(best[key] for key in sorted(best))
 
 
-def _substitutions(
-    vocabulary: WhisperVocabulary, tokens: Sequence[int], phrases: Sequence[str]
-) -> Iterator[_Substitution]:
-    words = vocabulary.words(tokens)
+def _trials(
+    vocabulary: WhisperVocabulary, tokens: Sequence[int], keywords: Sequence[Keyword]
+) -> Iterator[Trial]:
+    words, phrases = vocabulary.words(tokens), [one.text for one in keywords]
     longest = max(len(phrase.split()) for phrase in phrases) + _MORE_WORDS
     runs = [slice(a, b) for a in range(len(words)) for b in range(a + 1, min(a + longest, len(words)) + 1)]
     texts = [" ".join(text for text, _, _ in words[run]) for run in runs]
@@ -124,9 +139,14 @@ def _substitutions(
         while end > first + 1 and not letters_of(vocabulary.decode(tokens[end - 1 : end])):
             end -= 1
         benefit = _BENEFIT - _UNLIKE * (1 - float(alike[row, column]))
-        for spelling in dict.fromkeys([phrase, phrase.lower(), phrase.capitalize()]):
-            spelt = tuple(vocabulary.encode(spelling))
-            yield _Substitution(phrase, spelt, run, slice(first, end), slice(end, after), benefit)
+        for spelling in _spellings(vocabulary, phrase):
+            yield Trial(keywords[column], spelling, run, slice(first, end), slice(end, after), benefit)
+
+
+@lru_cache(maxsize=1 << 12)
+def _spellings(vocabulary: WhisperVocabulary, phrase: str) -> list[Tokens]:
+    cases = dict.fromkeys([phrase, phrase.lower(), phrase.capitalize()])
+    return [tuple(vocabulary.encode(one)) for one in cases]
 
 
 def phonetic_similarity(these: Sequence[str], those: Sequence[str]) -> np.ndarray:

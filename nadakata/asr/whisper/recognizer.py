@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from torch import Tensor
 
-from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, AsrRequest, Encoding, Pool
+from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, AsrRequest, Decoding, Encoding, Pool, Written
 from nadakata.asr.whisper import hallucinations
 from nadakata.asr.whisper.decoding import Hypothesis, beam_search, likeliest_digits
 from nadakata.asr.whisper.encoder import SilenceTail
 from nadakata.asr.whisper.engine import WhisperEngine
 from nadakata.asr.whisper.hints import Hints, respell
-from nadakata.asr.whisper.keywords import spot_keywords
 from nadakata.asr.whisper.languages import (
     Detection,
     candidate_languages,
@@ -22,13 +22,14 @@ from nadakata.asr.whisper.languages import (
     recording_language,
     unexpected_language,
 )
-from nadakata.asr.whisper.omissions import SubWindow, adds_words, divide, joined, lone_words, merged, omitted
+from nadakata.asr.whisper.omissions import SubWindow, adds_words, divide, lone_words
 from nadakata.asr.whisper.probing import attention_lag, has_no_speech_token
+from nadakata.asr.whisper.spotting import spot_keywords
 from nadakata.asr.whisper.token_tree import Tokens
 from nadakata.asr.whisper.word_times import time_words
 from nadakata.core.audio import Audio
 from nadakata.core.letters import letters_of
-from nadakata.core.transcript import Segment
+from nadakata.core.transcript import Keyword, Segment
 from nadakata.io.languages import ANY_OTHER
 
 _PADDED_AT_ONCE = 32
@@ -49,6 +50,7 @@ class _DecodedWindow:
     output: Tensor
     hypothesis: Hypothesis
     timed: tuple[Hypothesis, Segment] | None = None
+    was_padded: bool = False
 
     def __post_init__(self) -> None:
         self.asked, self.first = self.request, self.hypothesis
@@ -62,6 +64,14 @@ class _DecodedWindow:
     def for_subwindows(self) -> AsrRequest:
         """The request to crop. Its parts may be in other languages, but a close call goes to its own."""
         return replace(self.asked, prior_language=self.hypothesis.language, depth=self.asked.depth + 1)
+
+    @property
+    def decoding(self) -> Decoding:
+        """What keyword spotting needs of it."""
+        found = self.hypothesis
+        rivals, log_probs = np.stack(found.rivals, axis=1)
+        rivals, log_probs = rivals.astype(np.int32), log_probs.astype(np.float16)
+        return Decoding(self.request.place, found.tokens, found.log_probs, rivals, log_probs, self.was_padded)
 
 
 class Whisper:
@@ -86,18 +96,16 @@ class Whisper:
         """One pass of the encoder: through all its layers if `whole`, or else the lower ones."""
         return self._engine.encode(clips, self._tail, pool=pool, whole=whole)
 
-    def transcribe(
-        self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor], *, word_times: bool
+    def spot_keywords(
+        self, requests: Sequence[AsrRequest], written: Sequence[list[Written]], keywords: Sequence[Keyword]
     ) -> list[list[Segment]]:
-        """The segments of each window, from the encoder's `outputs`: one for each change of language."""
-        results = map(merged, self._transcribe(requests, outputs))
-        return [[one if word_times else replace(one, words=()) for one in result] for result in results]
+        """The segments that were `written` for each window, with keyword hits and the words passed over."""
+        return spot_keywords(
+            self._engine, self._tail, self._encode_and_transcribe, requests, written, keywords
+        )
 
-    def _transcribe(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[list[Segment]]:
-        """The first pass, then each fallback on the windows that need it.
-
-        Words are always timed, since their times show the speech that was passed over.
-        """
+    def transcribe(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[list[Written]]:
+        """The first pass over the encoder's `outputs`, then each fallback on the windows that need it."""
         windows = self._first_pass(requests, outputs)
         given = [one for one in windows if one.request.text is not None]
         free = [one for one in windows if one.request.text is None]
@@ -123,11 +131,8 @@ class Whisper:
         for hints in dict.fromkeys(one.request.hints for one in whole if one.request.hints):
             hinted = [one for one in whole if one.request.hints == hints]
             self._respell(hinted, Hints(hints, self._engine.vocabulary))
-        segments = {one: self._segment(one) for one in given + whole}
-        to_spot = {one: segments[one] for one in whole if one.request.keywords and segments[one].words}
-        if to_spot:
-            segments |= self._with_omissions(self._with_keyword_hits(to_spot))
-        results |= {one: [segment, *unwritten.get(one, ())] for one, segment in segments.items()}
+        results |= {one: [Written(self._segment(one))] for one in given}
+        results |= {o: [Written(self._segment(o), o.decoding), *unwritten.get(o, ())] for o in whole}
         return [results[one] if one in results else _unwritten(one.request) for one in windows]
 
     def _first_pass(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[_DecodedWindow]:
@@ -160,8 +165,8 @@ class Whisper:
         }
         return [widened.get(one, one) for one in windows]
 
-    def _encode_and_transcribe(self, requests: Sequence[AsrRequest]) -> list[list[Segment]]:
-        return self._transcribe(requests, self._engine.outputs(requests, self._tail)) if requests else []
+    def _encode_and_transcribe(self, requests: Sequence[AsrRequest]) -> list[list[Written]]:
+        return self.transcribe(requests, self._engine.outputs(requests, self._tail)) if requests else []
 
     def _is_speech(self, one: _DecodedWindow) -> bool:
         has_words = bool(letters_of(self._text(one.hypothesis)))  # Not just "♪♪" or "...".
@@ -227,7 +232,7 @@ class Whisper:
             if sum(one.hypothesis.log_probs) - sum(digits.log_probs) <= _DIGITS_ALLOWANCE:
                 one.hypothesis = digits
 
-    def _transcribe_halves(self, windows: Sequence[_DecodedWindow]) -> dict[_DecodedWindow, list[Segment]]:
+    def _transcribe_halves(self, windows: Sequence[_DecodedWindow]) -> dict[_DecodedWindow, list[Written]]:
         """Transcribe each window as two, cut at a pause."""
         halves = iter(
             self._encode_and_transcribe([half for one in windows for half in one.for_subwindows.halves()])
@@ -236,7 +241,7 @@ class Whisper:
 
     def _transcribe_subwindows(
         self, windows: Sequence[_DecodedWindow]
-    ) -> tuple[dict[_DecodedWindow, list[Segment]], dict[_DecodedWindow, list[Segment]]]:
+    ) -> tuple[dict[_DecodedWindow, list[Written]], dict[_DecodedWindow, list[Written]]]:
         """Transcribe alone what may have been passed over or translated. If that adds words, the rest is too.
 
         Returns the segments of the windows that were divided, and the unwritten speech of the others.
@@ -250,7 +255,7 @@ class Whisper:
             )
             for one in windows
         }
-        decoded: dict[SubWindow, list[Segment]] = {}
+        decoded: dict[SubWindow, list[Written]] = {}
 
         def transcribe_some(owners: Sequence[_DecodedWindow], *, suspect: bool) -> None:
             due = [
@@ -270,7 +275,7 @@ class Whisper:
             one
             for one in windows
             if any(
-                adds_words(decoded[subwindow], subwindow, one.hypothesis.language)
+                adds_words([part.segment for part in decoded[subwindow]], subwindow, one.hypothesis.language)
                 for subwindow in subwindows[one]
                 if subwindow in decoded
             )
@@ -287,7 +292,7 @@ class Whisper:
                     for subwindow in subwindows[one]
                     if not subwindow.words
                     for s in decoded.get(subwindow, ())
-                    if not s.text
+                    if not s.segment.text
                 ]
                 for one in windows
             },
@@ -307,7 +312,7 @@ class Whisper:
                 is_sure = hallucinations.holds_a_word(one.request.speech) and self._is_speech(one)
                 loses_words = is_sure and not self._is_speech(replace(one, hypothesis=padded))
                 if not (loses_words or hallucinations.lost_its_place(padded)):
-                    one.hypothesis = padded
+                    one.hypothesis, one.was_padded = padded, True
                     taken.append(one)
         return taken
 
@@ -331,27 +336,6 @@ class Whisper:
             one.request = replace(one.request, text=respell(plain[one], changes))
         self._decode_again(list(accepted))
 
-    def _with_keyword_hits(self, results: dict[_DecodedWindow, Segment]) -> dict[_DecodedWindow, Segment]:
-        engine = self._engine
-
-        def run(one: _DecodedWindow) -> Segment:
-            tree, result = engine.tree(one.output, self._tail), results[one]
-            keyword_hits = spot_keywords(tree, engine.vocabulary, one.request, one.hypothesis, result.words)
-            return replace(result, keyword_hits=keyword_hits)
-
-        return dict(zip(results, engine.threads.map(run, list(results)), strict=True))
-
-    def _with_omissions(self, results: dict[_DecodedWindow, Segment]) -> dict[_DecodedWindow, Segment]:
-        """Keyword spotting must see every word, so what was passed over is transcribed by itself."""
-        subwindows = [
-            (one, subwindow) for one in results for subwindow in omitted(one.request, results[one].words)
-        ]
-        for (one, _), found in zip(
-            subwindows, self._encode_and_transcribe([subwindow for _, subwindow in subwindows]), strict=True
-        ):
-            results[one] = joined([results[one], *(segment for segment in found if segment.words)])
-        return results
-
     def _decode_with(self, changes: Sequence[tuple[_DecodedWindow, dict[str, Any]]]) -> list[Hypothesis]:
         """Decode windows again from the encoder's output, with some fields of their requests changed."""
         requests = [replace(one.request, **fields) for one, fields in changes]
@@ -372,6 +356,6 @@ class Whisper:
         return self._engine.vocabulary.decode(hypothesis.tokens).strip()
 
 
-def _unwritten(request: AsrRequest) -> list[Segment]:
+def _unwritten(request: AsrRequest) -> list[Written]:
     """What is left of a window that gets no words: the times of its speech, if it surely has any."""
-    return [request.segment("")] if hallucinations.holds_a_word(request.speech) else []
+    return [Written(request.segment(""))] if hallucinations.holds_a_word(request.speech) else []

@@ -1,53 +1,28 @@
-"""Decoding a row into chunks: the few minutes of its audio that the stages work on together."""
+"""Decoding a row into its chunks, in each variant of its audio that is asked for."""
 
 import hashlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain, groupby
 from threading import Event
 
-from nadakata.acoustic.spectra.frames import SpectralChunk, cut_spectral_chunks
+from nadakata.acoustic.spectra.frames import cut_spectral_chunks
 from nadakata.acoustic.transforms.filters import telephone_band
 from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
+from nadakata.extraction.chunk import CHUNK_SECONDS, Chunk
+from nadakata.extraction.entries import AudioSummary
 from nadakata.extraction.job import Job
-from nadakata.extraction.plan import AudioSummary
 from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, FeatureSpec
-from nadakata.extraction.segmenter import Window, cut_windows
+from nadakata.extraction.segmenter import cut_windows
 from nadakata.io.audio.content import content_key
 from nadakata.io.audio.decoding import decode, stream_audio
 from nadakata.io.cache import cache_key
 
-CHUNK_SECONDS = 240
 _HELD_SECONDS = 1800
-
-
-@dataclass(eq=False)
-class Chunk:
-    """A few minutes at most of one variant of a row's audio, and the `specs` to compute from it.
-
-    It holds one channel's `windows` of speech or, for spectral features, `pieces` of the whole. `shift` turns
-    the windows' times into seconds from the row's start. A row's `last` chunk is always given, even empty.
-    """
-
-    job: Job
-    specs: Sequence[FeatureSpec] = ()
-    for_words: bool = False
-    shift: float = 0.0
-    windows: list[Window] = field(default_factory=list)
-    pieces: list[SpectralChunk] = field(default_factory=list)
-    seconds: float = 0.0
-    last: bool = False
-
-    def wanted(self, *families: str) -> list[FeatureSpec]:
-        return [spec for spec in self.specs if spec.family in families and self.job.wants(spec.key)]
-
-    @property
-    def wants_words(self) -> bool:
-        return self.for_words and self.job.wants(TRANSCRIPT)
 
 
 def decode_chunks(job: Job, stopped: Event) -> Iterator[Chunk]:
@@ -59,6 +34,7 @@ def decode_chunks(job: Job, stopped: Event) -> Iterator[Chunk]:
         ):
             if latest:
                 yield latest
+            chunk.look_up()
             latest = chunk
     except ClipError as error:
         job.error = str(error)
@@ -96,7 +72,7 @@ class _Recording:
         chunk = Chunk(job, specs, not variant, shift)
         for channel, blocks in groupby(self._blocks(), lambda block: block.channel):
             for window in cut_windows(
-                measured(self._altered_channel(blocks, specs[0]) if variant else blocks)
+                measured(self._altered_channel(blocks, specs[0]) if variant else blocks), job.plan.cache
             ):
                 if chunk.windows and (
                     chunk.windows[0].audio.channel != channel or chunk.seconds >= CHUNK_SECONDS
