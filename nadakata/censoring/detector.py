@@ -62,7 +62,8 @@ class Detector:
         if error := next((one.error for one in predictions if one.error), None):
             raise ClipError(error)
         uncovered = [one.reasons for one in predictions if one.predicted == NOT_COVERED]
-        if uncovered and not any(one.probabilities for one in predictions):
+        # A few words of any language pass for a covered one.
+        if len(uncovered) > sum(bool(one.probabilities) for one in predictions):
             raise ClipError(f"{span.source}: {uncovered[0]}, so it cannot be censored")
         for one, prediction in zip(candidates, predictions, strict=True):
             if (chance := prediction.probabilities.get(self._positive, 0.0)) > self._threshold:

@@ -33,7 +33,8 @@ def misheard_after(words: Sequence[Word], end: int, *, lacks_digits: bool) -> in
         mean = fmean(one.confidence for one in after[:count])
         # A few doubtful words up to the next figure lie inside the value.
         is_gap = count == len(after) <= _MOST_WORDS // 2 and end + count < len(words)
-        if mean < _DOUBTED and (is_gap or word.confidence < _GUESSED or _sounds_like_digit(word)):
+        is_digit = letters_of(word.text) in DIGIT_NAMES or _sounds_like_digit(word)
+        if mean < _DOUBTED and (is_gap or is_digit or word.confidence < _GUESSED):
             counts.append(count)
     return max(counts)
 

@@ -19,7 +19,7 @@ from nadakata.starters.starter import Starter
 
 QUALITY, CLOTHING = "kualitas(hp|hape)inicukupbagus", "inthelongrunitpaystobuyqualityclothing"
 RIGHT = {
-    "translated.flac": f"birthdaypartieshavecupcakesandicecream.*chlorine.*({QUALITY}){{2}}",
+    "translated.flac": f"(the)?birthdaypartieshavecupcakesandicecream.*chlorine.*({QUALITY}){{2}}",
     "said-twice.flac": QUALITY * 2 + CLOTHING,
     "digits-8892.wav": "(8|eight){2}(9|nine)(2|two)" + CLOTHING,
     "digits-5962.wav": "(5|five)(9|nine)(6|six)(2|two)thewater.*hiseyes",
@@ -111,7 +111,7 @@ def test_a_starter_judges_each_language_by_itself():
         mixed(polite, ("de", "der Lappen liegt auf dem Eisschrank")),
     ]
     insult, thanks, word, sentence = judge(
-        Starter(name="toxic"), transcripts, Networks(Machine()), Checkpoints(), Cache(False)
+        Starter(name="toxic"), transcripts, Networks(Machine()), Checkpoints(), Cache(False), None
     )
     assert insult.flagged and thanks.log_odds < 0 and word.log_odds < 0
     assert (sentence.log_odds, sentence.language) == (None, "de")

@@ -29,7 +29,8 @@ def imported(folder):
                 modules |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module)
-    own = {"nadakata", "tests", "benchmarks", *(file.stem for file in (ROOT / "benchmarks").glob("*.py"))}
+    scripts = [*(ROOT / "benchmarks").glob("*.py"), *(ROOT / "starters").glob("*.py")]
+    own = {"nadakata", "tests", "benchmarks", *(file.stem for file in scripts)}
     outside = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - own
     providers = packages_distributions() | {"parselmouth": ["praat-parselmouth"]}  # Its metadata omits it.
     return {canonicalize_name(providers.get(module, [module])[0]) for module in outside}

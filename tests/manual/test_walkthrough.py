@@ -31,10 +31,10 @@ def test_every_file_that_it_names_is_there(folder):
     assert [name for name in named if not (folder / name).is_file()] == []
 
 
-def test_the_starter_flags_the_insult_and_misses_the_polite_threat(folder):
+def test_the_starter_flags_the_insult_and_the_polite_threat(folder):
     scores = pd.read_csv(folder / "starter.csv").set_index("text")
     assert scores.predicted["You are a useless idiot, pay the money now!"] == "toxic"
-    assert scores.predicted["It would be a shame if your family found out."] == "clean"
+    assert scores.predicted["It would be a shame if your family found out."] == "toxic"
     assert {"p_toxic", "reasons"} <= set(scores)
     assert "Export manifest" in (folder / "review.html").read_text(encoding="utf-8")
 

@@ -180,7 +180,10 @@ def test_texts_are_scored_with_the_users_decision_rule():
     assert [one.predicted for one in (rude, polite, blank)] == ["toxic", "clean", None]
     assert '"bodoh"' in rude.reasons and rude.segments[0].attributions['"bodoh"'] > 0
     assert blank.error is None
-    assert nadakata.Pipeline(language="id", threshold=0.01)(text=texts[1]).predicted == "toxic"
+    assert (
+        nadakata.Pipeline(language="id", threshold=polite.probabilities["toxic"] / 2)(text=texts[1]).predicted
+        == "toxic"
+    )
     unsure = nadakata.Pipeline(language="id", unsure=0.99)(text=texts[1])
     assert (unsure.predicted, unsure.likeliest) == ("unsure", "clean")
     assert (

@@ -61,6 +61,7 @@ def test_every_part_with_settings_worth_searching_has_a_rule():
         "toxic",
         "scam",
         "scam-id",
+        "conversation",
         "meaning",
         "word_lists",
     }

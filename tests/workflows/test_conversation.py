@@ -71,9 +71,14 @@ def test_mono_gives_the_figures_of_stereo_and_what_is_not_heard_stays_empty(call
     stereo, mono, one_side, silence, text = (row for _, row in table[list(DESCRIPTIONS)].iterrows())
     assert 4 < stereo.customer_talk_time_s < 6 < stereo.agent_talk_time_s
     assert 120 < stereo.agent_speaking_rate_words_per_min < 260
-    for name in ("talk_time_s", "longest_monologue_s", "speaking_rate_words_per_min"):
+    # whisper-tiny may write a word or two more or fewer in mono, which moves a short side's rate.
+    for name, share in {
+        "talk_time_s": 0.1,
+        "longest_monologue_s": 0.1,
+        "speaking_rate_words_per_min": 0.2,
+    }.items():
         sides = [f"agent_{name}", f"customer_{name}"]
-        assert mono[sides].tolist() == pytest.approx(stereo[sides].tolist(), rel=0.1)
+        assert mono[sides].tolist() == pytest.approx(stereo[sides].tolist(), rel=share)
     assert stereo.call_overlap_s == 0 and np.isnan(mono.call_overlap_s)
     heard = ["agent_talk_time_s", "agent_speaking_rate_words_per_min", "call_duration_s"]
     assert one_side.dropna().to_dict() == pytest.approx(stereo[heard].to_dict(), rel=0.02)

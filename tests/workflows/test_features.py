@@ -16,7 +16,10 @@ from nadakata.recipes.feature_sets import EXTRACTORS
 from nadakata.workflows.transformers import AudioFeatures
 
 QUICK = {"asr": "openai/whisper-tiny", "jobs": 1}
-SETS = [name for name, kind in EXTRACTORS.items() if "model" not in kind.model_fields]
+# One sentence has no two sides, so test_conversation.py tests that set.
+SETS = [
+    name for name, kind in EXTRACTORS.items() if "model" not in kind.model_fields and not kind.reads_turns
+]
 
 
 @pytest.fixture

@@ -77,9 +77,9 @@ def test_a_model_keeps_to_the_classifier_that_it_was_trained_with(publish, tmp_p
     def scores(model):
         return nadakata.score(sheet, model=model, jobs=1).filter(regex="^p_").to_numpy().tolist()
 
-    trained, starter = scores(tmp_path / "model"), scores("toxic")
+    trained = scores(tmp_path / "model")
     second = publish("b", type_vocab_size=3)
-    assert scores("toxic") != starter
+    assert scores(nadakata.train(sheet, recipe=tmp_path / "plus.toml", folds=2, jobs=1)) != trained
     assert scores(tmp_path / "model") == trained
     shutil.copy(second / "model.safetensors", first)
     with pytest.raises(nadakata.UsageError, match="made/up no longer holds the weights"):
