@@ -184,7 +184,7 @@ def test_texts_are_scored_with_the_users_decision_rule():
         nadakata.Pipeline(language="id", threshold=polite.probabilities["toxic"] / 2)(text=texts[1]).predicted
         == "toxic"
     )
-    unsure = nadakata.Pipeline(language="id", unsure=0.99)(text=texts[1])
+    unsure = nadakata.Pipeline(language="id", unsure=1 - polite.probabilities["toxic"] / 2)(text=texts[1])
     assert (unsure.predicted, unsure.likeliest) == ("unsure", "clean")
     assert (
         nadakata.Pipeline("scam-id")(text="Guten Tag, wie geht es Ihnen?", language="de").predicted

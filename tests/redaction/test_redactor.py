@@ -65,6 +65,7 @@ def test_doubtful_words_after_too_few_digits_are_taken_for_the_rest():
     assert (
         with_doubts("My phone number is 5 Hey free Hey Hey. Thanks") == "My phone number is [PHONE]. Thanks"
     )
+    assert with_doubts("My phone number is 555 Hey Hey Hey of one. Bye") == "My phone number is [PHONE]. Bye"
     assert with_doubts("Call 0812 3456 7890. Hey you") == "Call [PHONE]. Hey you"
 
 

@@ -14,7 +14,7 @@ import pytest
 import nadakata
 from nadakata.core.options import Options, SheetOptions
 from nadakata.core.row import Row
-from nadakata.extraction import extractor, workload
+from nadakata.extraction import starter_scores, workload
 from nadakata.io.results import tables
 from nadakata.io.results.journal import Journal, RowResult
 from nadakata.io.tables.manifest import read_inputs
@@ -36,7 +36,7 @@ def small_parts(monkeypatch):
     def shrink():
         monkeypatch.setattr(tables, "_MOST_PART_ROWS", 2)
         monkeypatch.setattr(pipeline, "BATCH_ROWS", 2)
-        monkeypatch.setattr(extractor, "_JUDGED_AT_ONCE", 2)
+        monkeypatch.setattr(starter_scores, "_JUDGED_AT_ONCE", 2)
         monkeypatch.setattr(workload, "_GROUP_ROWS_A_CORE", 1)
 
     return shrink
@@ -103,7 +103,7 @@ def test_a_streamed_file_is_the_whole_table_s(sheet, small_parts, tmp_path, suff
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(tables, "_MOST_PART_ROWS", 50)
     monkeypatch.setattr(pipeline, "BATCH_ROWS", 50)
-    monkeypatch.setattr(extractor, "_JUDGED_AT_ONCE", 50)
+    monkeypatch.setattr(starter_scores, "_JUDGED_AT_ONCE", 50)
     monkeypatch.setattr(workload, "_GROUP_ROWS_A_CORE", 50)
 
     def peak(rows):

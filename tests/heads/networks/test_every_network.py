@@ -62,5 +62,6 @@ def test_attributions_are_the_slope_of_the_score_along_the_input(name):
     attributions = scorer.attributions(X, directions)
     assert sparse.issparse(attributions) == (form in ("tokens", "both"))
     assert attributions.shape == (5, {"tokens": VOCABULARY, "both": WIDTH + VOCABULARY}.get(form, WIDTH))
-    slopes = ((score(1.001) - score(0.999)) * directions).sum(axis=1) / 0.002
-    np.testing.assert_allclose(np.ravel(attributions.sum(axis=1)), slopes, rtol=0.1, atol=0.1)
+    # A ReLU or a maximum may have its kink on one side.
+    slopes = [((score(1 + step) - score(1)) * directions).sum(axis=1) / step for step in (-0.001, 0.001)]
+    assert np.isclose(np.ravel(attributions.sum(axis=1)), slopes, rtol=0.1, atol=0.1).any(axis=0).all()
