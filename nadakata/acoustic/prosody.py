@@ -76,6 +76,13 @@ def measure(audio: Audio) -> WindowContours:
     )
 
 
+def measure_clip(clip: tuple[Audio, bool]) -> tuple[WindowContours, NDArray[np.float32] | None]:
+    """A window's contours, and with them its summary if the window is all of its recording."""
+    audio, is_whole = clip
+    contours = measure(audio)
+    return contours, summarise([contours]) if is_whole else None
+
+
 def summarise(windows: Sequence[WindowContours]) -> NDArray[np.float32]:
     """The features of `NAMES` over a recording's windows, given in order. All NaN without a voice."""
     features: dict[str, float] = {}

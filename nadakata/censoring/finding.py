@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Keyword, Segment
 from nadakata.extraction.extractor import Extractor
-from nadakata.extraction.progress import extract_rows
+from nadakata.extraction.progress import first_pass
 from nadakata.extraction.request import ExtractionRequest
 from nadakata.io.audio.decoding import sides_of
 from nadakata.io.audio.rewriting.rewrite import contents_of
@@ -79,7 +78,7 @@ def transcribe_rows(
 ) -> list[Transcribed]:
     """Each row's timed words and keyword hits. A row that has a text keeps it, and it is aligned."""
     request = ExtractionRequest(transcript=True, word_times=True, alignment="required", keywords=keywords)
-    extract = partial(extract_rows, Extractor.for_command(settings), show=settings.progress, warn=False)
+    extract = first_pass(Extractor.for_command(settings), show=settings.progress)
     first = list(extract(rows, request))
     detected = [at for at, row in enumerate(rows) if not (row.language or settings.asr.languages)]
     unsure = [at for at in detected if _is_doubtful(first[at])]

@@ -16,6 +16,7 @@ import numpy as np
 from nadakata.core.errors import UsageError, unknown_choice
 
 PRECISIONS = ("auto", "int8", "bfloat16", "float16", "float32")
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,26 @@ def count_cores(jobs: int | None) -> int:
     return jobs
 
 
+def memory_bytes() -> int:
+    """The memory that may be used: the machine's, or a container's or cluster job's."""
+    import psutil
+
+    return min([psutil.virtual_memory().total, *_group_limits()])
+
+
+def _group_limits() -> list[int]:
+    """The memory limits of this process's Linux control group and those above it, in versions 2 and 1."""
+    limits = []
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        file = "memory.limit_in_bytes" if controllers else "memory.max"
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            with suppress(OSError, ValueError):  # No such file, or "max".
+                limits.append(int((_GROUPS / controllers / folder / file).read_text()))
+    return limits
+
+
 def choose_precision(device: str, precision: str = "auto") -> str:
     """The number type that is used: float16 on a GPU, int8 on an x86 CPU, and float32 elsewhere.
 
@@ -57,9 +78,14 @@ def choose_precision(device: str, precision: str = "auto") -> str:
         raise unknown_choice("precision", precision, PRECISIONS)
     if precision != "auto":
         return precision
-    if device.startswith("cuda") or (device == "auto" and usable_gpus()):
+    if uses_gpu(device):
         return "float16"
     return "int8" if cpu_has_avx2() else "float32"
+
+
+def uses_gpu(device: str) -> bool:
+    """Whether the networks run on a GPU. A named one is taken to exist."""
+    return device.startswith("cuda") or (device == "auto" and bool(usable_gpus()))
 
 
 @cache

@@ -4,7 +4,7 @@ This is the one place where a row's result comes to depend on other rows, and on
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -12,11 +12,13 @@ from typing import Any
 from nadakata.core.audio import AudioSource
 from nadakata.core.row import Row
 from nadakata.core.transcript import Speaker
-from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.batches import Clips
 from nadakata.extraction.request import ExtractionRequest
 
 _CALLS_AN_AGENT = 6
 
+# `Extractor.extract`, or a command's way of calling it.
+Extract = Callable[[Sequence[Row], ExtractionRequest], Clips]
 _Call = tuple[AudioSource, tuple[Speaker, ...]]
 
 
@@ -38,7 +40,7 @@ class WithAgentVoices(Sequence[Row]):
         return replace(row, parties=replace(row.parties, other_calls=others)) if others else row
 
 
-def with_agent_voices(rows: Sequence[Row], extractor: Extractor, request: ExtractionRequest) -> Sequence[Row]:
+def with_agent_voices(rows: Sequence[Row], extract: Extract, request: ExtractionRequest) -> Sequence[Row]:
     """The rows, after the first few recordings of each agent have been diarised as `request` would."""
     first: dict[str, dict[AudioSource, Row]] = defaultdict(dict)
     for row in rows if request.diarization else ():
@@ -49,7 +51,7 @@ def with_agent_voices(rows: Sequence[Row], extractor: Extractor, request: Extrac
         return rows
     words = ExtractionRequest(telephone=request.telephone, languages=request.languages, diarization=True)
     calls: dict[str, list[_Call]] = defaultdict(list)
-    with closing(extractor.extract(chosen, words)) as clips:
+    with closing(extract(chosen, words)) as clips:
         for row, clip in zip(chosen, clips, strict=True):
             if row.source and clip.transcript and clip.transcript.speakers:
                 calls[row.parties.agent or ""].append((row.source, clip.transcript.speakers))

@@ -1,11 +1,11 @@
 """The loop of extraction in one process: rows are decoded ahead, and go through the stages in batches."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from itertools import chain, groupby, islice, repeat, takewhile
+from itertools import chain, islice, repeat, takewhile
 from threading import Event
 from time import monotonic
 
@@ -13,28 +13,29 @@ import numpy as np
 
 from nadakata.acoustic.settings import Meaning, TextEncoder
 from nadakata.core.clip import ClipFeatures
+from nadakata.core.machine import uses_gpu
 from nadakata.core.row import Row
 from nadakata.extraction.alignment import Reference
-from nadakata.extraction.chunk import CHUNK_SECONDS, Chunk
+from nadakata.extraction.batch_progress import BatchProgress, OnAudio
+from nadakata.extraction.chunk import Chunk
 from nadakata.extraction.decoding import decode_chunks
 from nadakata.extraction.entries import array_from_bytes, to_bytes
 from nadakata.extraction.job import Job
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import FeatureSpec
-from nadakata.extraction.stages import run_stages
-from nadakata.workers.pool import ordered_map
+from nadakata.extraction.stages import prepare_for, run_stages
 
 # Enough to group clips of like length; little enough to hold in memory, and to lose in a kill.
 _BATCH_SECONDS_A_CORE, _SHORTEST_BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 200, 400, 900
 _BATCH_CHUNKS, _PADDED_BATCH_CHUNKS = 384, 64
+# A GPU decodes up to 256 windows at a time, and a long recording's last 30 s. Their samples take 490 MB.
+_GPU_BATCH_SECONDS = 256 * 30
 _MOST_DECODERS = 8
 _TEXTS_AT_ONCE = 512
 _FEWEST_CLIPS, _FEWEST_SECONDS = 64, 240
 _WORTH_KEEPING_SECONDS = 1.0
 
 Clips = Generator[ClipFeatures, None, None]
-# Is told how many more seconds of audio have been through the stages.
-OnAudio = Callable[[float], None]
 
 
 def extract_here(
@@ -55,44 +56,70 @@ def _run_batches(jobs: Iterator[Job], plan: Plan, on_audio: OnAudio) -> Clips:
         yield first.finish()
     else:
         return
-    cores, stopped = plan.networks.cores, Event()
-    count = min(cores, _MOST_DECODERS)
+    count, stopped = min(plan.networks.cores, _MOST_DECODERS), Event()
     most_chunks = _PADDED_BATCH_CHUNKS if plan.options.full_padding else _BATCH_CHUNKS
-    seconds = min(max(cores * _BATCH_SECONDS_A_CORE, _SHORTEST_BATCH_SECONDS), _LONGEST_BATCH_SECONDS)
+    begun: deque[Job] = deque()
+    finished: dict[Job, ClipFeatures] = {}
+
+    def finish(chunks: Sequence[Chunk], progress: BatchProgress) -> Iterator[ClipFeatures]:
+        """The clips that are now due. A row that ends before an earlier one waits for it."""
+        for chunk in chunks:
+            chunk.finish()
+        progress.finish()
+        for job in (chunk.job for chunk in chunks if chunk.last):
+            finished[job] = job.finish()
+            while begun and begun[0] in finished:
+                yield finished.pop(begun.popleft())
+
     with ThreadPoolExecutor(count) as decoders, ThreadPoolExecutor(1) as reader:
-        chunks = _decode_ahead(chain([first], jobs), decoders, count, stopped)
-        coming = reader.submit(_take, chunks, seconds, most_chunks)
         try:
+            chunks = _decode_ahead(chain([first], jobs), begun, decoders, count, stopped)
+            head, sizes = next(chunks), _batch_seconds(plan, first.row)
+            coming = reader.submit(_take, chain([head], chunks), next(sizes), most_chunks)
+            prepare_for(head, plan)
+            del head
             while batch := coming.result():
-                coming = reader.submit(_take, chunks, seconds, most_chunks)
-                # Cached rows need not wait.
-                ready = list(takewhile(lambda chunk: not (chunk.windows or chunk.pieces), batch))
-                yield from (chunk.job.finish() for chunk in ready)
-                batch = batch[len(ready) :]
-                run_stages(batch, plan)
-                for chunk in batch:
-                    chunk.finish()
-                on_audio(sum(chunk.seconds for chunk in batch))
-                yield from (chunk.job.finish() for chunk in batch if chunk.last)
+                coming = reader.submit(_take, chunks, next(sizes), most_chunks)
+                cached = list(takewhile(lambda chunk: not chunk.needs_work, batch))  # They need not wait.
+                yield from finish(cached, BatchProgress(cached, on_audio))
+                batch = batch[len(cached) :]
+                run_stages(batch, plan, progress := BatchProgress(batch, on_audio))
+                yield from finish(batch, progress)
         finally:
             stopped.set()
 
 
+def _batch_seconds(plan: Plan, row: Row) -> Iterator[float]:
+    """How much audio each batch takes. A GPU's grow, so that it need not wait for a full first one."""
+    seconds = plan.networks.cores * _BATCH_SECONDS_A_CORE
+    seconds = most = min(max(seconds, _SHORTEST_BATCH_SECONDS), _LONGEST_BATCH_SECONDS)
+    if plan.uses_recognizer(row) and uses_gpu(plan.networks.machine.device):
+        most = _GPU_BATCH_SECONDS
+    while True:
+        yield seconds
+        seconds = min(2 * seconds, most)
+
+
 def _decode_ahead(
-    jobs: Iterable[Job], decoders: ThreadPoolExecutor, count: int, stopped: Event
+    jobs: Iterator[Job], begun: deque[Job], decoders: ThreadPoolExecutor, count: int, stopped: Event
 ) -> Iterator[Chunk]:
-    """All the jobs' chunks, in order.
+    """The chunks of `count` rows at a time, by turns, so that long rows are decoded side by side too.
 
-    Most rows are short, so decoding each row's first minutes in a thread spreads nearly all the work.
+    Each job is added to `begun`, in order.
     """
-
-    def begin(job: Job) -> Iterator[Chunk]:
-        chunks = decode_chunks(job, stopped)
-        return chain(_take(chunks, CHUNK_SECONDS, _BATCH_CHUNKS), chunks)
-
-    threaded = partial(ordered_map, decoders, ahead=count)
-    for uncached, run in groupby(jobs, key=lambda job: job.needs_audio):
-        yield from chain.from_iterable((threaded if uncached else map)(begin, run))
+    turns: deque[tuple[Iterator[Chunk], Future[Chunk] | None]] = deque()
+    while True:
+        for job in islice(jobs, count + 1 - len(turns)):
+            begun.append(job)
+            chunks = decode_chunks(job, stopped)
+            turns.append((chunks, decoders.submit(next, chunks) if job.needs_audio else None))
+        if not turns:
+            return
+        chunks, coming = turns.popleft()
+        chunk = coming.result() if coming else next(chunks)
+        if not chunk.last:
+            turns.append((chunks, decoders.submit(next, chunks)))
+        yield chunk
 
 
 def _take(chunks: Iterator[Chunk], most_seconds: float, most_chunks: int) -> list[Chunk]:

@@ -27,6 +27,7 @@ class Chunk:
 
     It holds one channel's `windows` of speech or, for spectral features, `pieces` of the whole. `shift` turns
     the windows' times into seconds from the row's start. A row's `last` chunk is always given, even empty.
+    For the progress, it `covers` so many of the row's seconds, which its channels and variants share.
     The stages add to its `results`, under each name, what one window after the other gave.
     """
 
@@ -37,6 +38,8 @@ class Chunk:
     windows: list[Window] = field(default_factory=list)
     pieces: list[SpectralChunk] = field(default_factory=list)
     seconds: float = 0.0
+    covers: float = 0.0
+    first: bool = False
     last: bool = False
 
     def __post_init__(self) -> None:

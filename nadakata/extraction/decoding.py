@@ -19,7 +19,7 @@ from nadakata.extraction.job import Job
 from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, FeatureSpec
 from nadakata.extraction.segmenter import cut_windows
 from nadakata.io.audio.content import content_key
-from nadakata.io.audio.decoding import decode, stream_audio
+from nadakata.io.audio.decoding import decode, stated_length, stream_audio
 from nadakata.io.cache import cache_key
 
 _HELD_SECONDS = 1800
@@ -34,6 +34,7 @@ def decode_chunks(job: Job, stopped: Event) -> Iterator[Chunk]:
         ):
             if latest:
                 yield latest
+            chunk.first = latest is None
             chunk.look_up()
             latest = chunk
     except ClipError as error:
@@ -70,10 +71,11 @@ class _Recording:
                 yield block
 
         chunk = Chunk(job, specs, not variant, shift)
-        for channel, blocks in groupby(self._blocks(), lambda block: block.channel):
-            for window in cut_windows(
-                measured(self._altered_channel(blocks, specs[0]) if variant else blocks), job.plan.cache
-            ):
+        for channel, run in groupby(self._blocks(), lambda block: block.channel):
+            blocks, reached = run, 0.0
+            sharing = len(self._passes) * (max(stated_length(self._span)[1], 1) if channel else 1)
+            own = measured(self._altered_channel(blocks, specs[0]) if variant else blocks)
+            for window in cut_windows(own, job.plan.cache):
                 if chunk.windows and (
                     chunk.windows[0].audio.channel != channel or chunk.seconds >= CHUNK_SECONDS
                 ):
@@ -82,6 +84,9 @@ class _Recording:
                 audio = telephone_band(window.audio) if job.plan.request.telephone else window.audio
                 chunk.windows.append(replace(window, audio=audio))
                 chunk.seconds += audio.duration
+                chunk.covers += (audio.end + shift - reached) / sharing
+                reached = audio.end + shift
+            chunk.covers += (job.seconds[variant] - reached) / sharing
         yield chunk
 
     def _spectral_chunks(self, specs: Sequence[FeatureSpec]) -> Iterator[Chunk]:
@@ -89,7 +94,8 @@ class _Recording:
         for piece in cut_spectral_chunks(self._altered(mixed, specs[0]) if specs[0].variant else mixed):
             if self._job.plan.request.telephone:
                 piece = replace(piece, samples=telephone_band(Audio(piece.samples)).samples)
-            yield Chunk(self._job, specs, pieces=[piece], seconds=piece.seconds)
+            covers = piece.seconds / len(self._passes)
+            yield Chunk(self._job, specs, pieces=[piece], seconds=piece.seconds, covers=covers)
         if len(self._passes) > 1 or self._job.lacks_summary:  # A preparation may have stopped before the end.
             deque(mixed, maxlen=0)
 

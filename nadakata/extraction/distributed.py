@@ -1,10 +1,11 @@
-"""Extraction on several GPUs or a Dask cluster. What the cache here holds is never sent."""
+"""Extraction in other processes, here or on a Dask cluster. What the cache here holds is never sent."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from itertools import repeat
+from time import monotonic
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import ClipError, RunError
@@ -12,9 +13,11 @@ from nadakata.core.machine import Machine, choose_precision
 from nadakata.core.options import AsrOptions
 from nadakata.core.row import Row
 from nadakata.extraction.alignment import Reference
-from nadakata.extraction.batches import Clips, OnAudio, extract_here
+from nadakata.extraction.batch_progress import OnAudio
+from nadakata.extraction.batches import Clips, extract_here
 from nadakata.extraction.entries import array_from_bytes
 from nadakata.extraction.job import Job
+from nadakata.extraction.placement import runs_network
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import ExtractionRequest
 from nadakata.extraction.workload import guess_seconds
@@ -22,15 +25,14 @@ from nadakata.io.cache import Cache
 from nadakata.pretrained.checkpoint import Checkpoint, find_checkpoint
 from nadakata.pretrained.networks import resident_networks
 from nadakata.pretrained.pinned import Checkpoints
-from nadakata.workers.cluster import Cluster
-from nadakata.workers.local import find_gpus, local_pool, place_workers
-from nadakata.workers.pool import Pool
+from nadakata.workers.pool import Listener, Pool
 from nadakata.workers.worker import own_cores
 
 # Enough for several full batches; little enough to send, and to lose with a worker.
 _MOST_ROWS, _MOST_SECONDS = 512, 3600
 _FEWEST_ROWS, _FEWEST_SECONDS = 12, 120
 _TASKS_A_WORKER = 2
+_REPORT_SECONDS = 0.5
 _SAME_PATHS = (
     "Every worker must read the same files under the same paths as the machine that runs the command."
 )
@@ -50,7 +52,8 @@ class _Assignment:
     """The rows that one worker is sent, and all that it needs to plan their extraction as the sender did.
 
     `keys` are the rows' cache keys as the sender found them, which cover files' bytes and models. `precision`
-    is the number type in those keys. A worker that chooses another keys its results by its own.
+    is the number type in those keys. A worker that chooses another keys its results by its own. One that
+    `shares_cache` is on the sender's machine.
     """
 
     rows: Sequence[Row]
@@ -63,68 +66,57 @@ class _Assignment:
     asr: Checkpoint | None
     encoders: Mapping[str, Checkpoint]
     aligns: bool
-    caches: bool
+    reads_cache: bool
+    writes_cache: bool
+    shares_cache: bool
 
 
 @dataclass(frozen=True)
 class _Answer:
-    """A worker's clips, and the `entries` for the sender's cache."""
+    """A worker's clips, the `entries` for the sender's cache, and the `seconds` not yet reported."""
 
     clips: Sequence[ClipFeatures]
     entries: Mapping[str, bytes]
-
-
-def pool_for(rows: Sequence[Row], plan: Plan) -> Pool | None:
-    """The cluster, or a process for each of several GPUs. One GPU, or the cores, are served from here.
-
-    A pipeline keeps to one GPU, since processes would have to load its networks at every call.
-    """
-    machine = plan.networks.machine
-    if machine.cluster is not None:
-        return Cluster(machine.cluster)
-    if plan.networks.resident and len(rows) > 1 and _runs_network(rows, plan):
-        gpus = find_gpus(machine.device)
-        if len(gpus) > 1:
-            return local_pool(place_workers(gpus, plan.networks.cores, most_per_gpu=1))
-    return None
-
-
-def _runs_network(rows: Sequence[Row], plan: Plan) -> bool:
-    return any(spec.model for spec in plan.request.features) or any(map(plan.uses_recognizer, rows))
+    seconds: float = 0.0
 
 
 def extract_on(
     pool: Pool, rows: Sequence[Row], plan: Plan, references: Sequence[Reference | None], on_audio: OnAudio
 ) -> Clips:
-    """As `extract_here`, on a pool that is then shut down. Memory holds two tasks for each worker."""
+    """As `extract_here`, on a pool that is shut down unless it lasts. Memory holds two tasks a worker."""
     pairs = zip(rows, references or repeat(None), strict=False)
     pending = (_Pending(row, reference, _cached(row, plan)) for row, reference in pairs)
     sent: deque[tuple[list[_Pending], Future[_Answer] | None]] = deque()
 
     def finish_first() -> Iterator[ClipFeatures]:
-        task, future = sent.popleft()
+        task, future = sent[0]
         answer = future.result() if future else _Answer([], {})
+        sent.popleft()
         for key, entry in answer.entries.items():
             if plan.cache.get(key) is None:
                 plan.cache.put(key, entry)
-        on_audio(sum(clip.duration for clip in answer.clips))
+        on_audio(answer.seconds)
         made = iter(answer.clips)
         for one in task:
             clip = one.clip or next(made)
             yield replace(clip, span=one.row.span) if clip.span else clip
 
-    with pool:
-        machine = plan.networks.machine
-        if machine.cluster and machine.precision == "auto" and _runs_network(rows, plan):
+    machine = plan.networks.machine
+    listener = None if machine.cluster else Listener(on_audio)
+    try:
+        if machine.cluster and machine.precision == "auto" and runs_network(rows, plan):
             plan.precision = pool.submit(choose_precision, machine.cluster_device).result()
         plan.find_models(rows)
         for task in _tasks(pending, len(rows), pool):
             undone = [one for one in task if one.clip is None]
-            sent.append((task, pool.submit(_work, _assignment(undone, plan)) if undone else None))
+            sent.append((task, pool.submit(_work, _assignment(undone, plan), listener) if undone else None))
             while sent and (len(sent) > _TASKS_A_WORKER * pool.size or sent[0][1] is None):
                 yield from finish_first()
         while sent:
             yield from finish_first()
+    finally:
+        if sent or not pool.lasts:
+            pool.shutdown()
 
 
 def _cached(row: Row, plan: Plan) -> ClipFeatures | None:
@@ -172,22 +164,36 @@ def _assignment(pending: Sequence[_Pending], plan: Plan) -> _Assignment:
         plan.checkpoints.asr if any(map(plan.uses_recognizer, rows)) else None,
         {spec.model: plan.checkpoint_of(spec) for spec in plan.request.features if spec.model},
         plan.aligns,
-        plan.cache.enabled and not plan.cache.is_read_only,
+        plan.cache.enabled,
+        not plan.cache.is_read_only,
+        plan.networks.machine.cluster is None,
     )
 
 
-def _work(given: _Assignment) -> _Answer:
+def _work(given: _Assignment, report: OnAudio | None) -> _Answer:
     """What a worker does. It may be on another machine, with other files."""
     encoders = {name: _own_copy(one) for name, one in given.encoders.items()}
     checkpoints = Checkpoints.of(given.asr and _own_copy(given.asr), encoders)
-    networks, cache = resident_networks(replace(given.machine, cores=own_cores())), _NotingCache(given.caches)
+    networks = resident_networks(replace(given.machine, cores=own_cores()))
+    noting = _NotingCache(given.reads_cache and given.writes_cache and not given.shares_cache)
+    cache = Cache(given.reads_cache) if given.shares_cache else noting
+    cache = cache if given.writes_cache else cache.read_only()
     plan = Plan(given.request, given.options, checkpoints, networks, cache, given.aligns)
     as_sent = replace(plan)
     as_sent.precision = given.precision
     for row, keys in zip(given.rows, given.keys, strict=True):
         _check_same(row, keys, as_sent)
-    clips = list(extract_here(given.rows, plan, given.references, lambda _: None))
-    return _Answer(clips, cache.entries)
+    unreported, reported_at = 0.0, monotonic()
+
+    def on_audio(seconds: float) -> None:
+        nonlocal unreported, reported_at
+        unreported += seconds
+        if report and monotonic() - reported_at >= _REPORT_SECONDS:
+            report(unreported)
+            unreported, reported_at = 0.0, monotonic()
+
+    clips = list(extract_here(given.rows, plan, given.references, on_audio))
+    return _Answer(clips, noting.entries, unreported)
 
 
 class _NotingCache(Cache):

@@ -8,13 +8,15 @@ from typing import Self
 
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.options import AsrOptions, Options
-from nadakata.core.row import Row
+from nadakata.core.row import Row, Span
 from nadakata.extraction.alignment import MISFIT, Reference, locate_words, with_warning
+from nadakata.extraction.batch_progress import OnAudio
 from nadakata.extraction.batches import Clips, extract_here
 from nadakata.extraction.by_speaker import narrow_to_side, split_by_speaker
 from nadakata.extraction.conversation import with_conversation
-from nadakata.extraction.distributed import extract_on, pool_for
-from nadakata.extraction.long_calls import SplitRow, split_row
+from nadakata.extraction.distributed import extract_on
+from nadakata.extraction.long_calls import PauseCuts, SplitRow, cut_at_pauses, split_row
+from nadakata.extraction.placement import pool_for, pool_without_networks
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import CONVERSATION, ExtractionRequest, shared_request
 from nadakata.extraction.starter_scores import with_starters
@@ -23,13 +25,17 @@ from nadakata.io.cache import Cache
 from nadakata.pretrained.networks import Networks, resident_networks
 from nadakata.pretrained.pinned import Checkpoints
 from nadakata.starters.starter import Starter
+from nadakata.workers.pool import Listener
+
+# A row can take several passes. For the progress, each counts as about this share of its audio.
+_PAUSES_SHARE, _WORDS_SHARE, LATER_SHARE = 0.03, 0.85, 0.06
 
 
 class Extractor:
     """Turns rows into `ClipFeatures`, with the `networks` that it owns and a `cache`, which may be off.
 
     Nothing here is fitted, and no row's result depends on another row. `seconds_done` counts the audio that
-    has been through it, and moves on within a long recording too.
+    has been through it. It moves on within a recording too, and counts no recording more than once.
     """
 
     def __init__(
@@ -49,12 +55,15 @@ class Extractor:
         """An extractor for one command, whose networks stay loaded for the next."""
         return cls(options.asr, resident_networks(options.machine), Cache(options.cache), checkpoints)
 
-    def extract(self, rows: Sequence[Row], request: ExtractionRequest) -> Clips:
-        """The features of each row, in order. A row that fails says why in its `error`."""
+    def extract(self, rows: Sequence[Row], request: ExtractionRequest, *, share: float = 1.0) -> Clips:
+        """The features of each row, in order. A row that fails says why in its `error`.
+
+        A further pass over rows that are not cut counts only a `share` of their audio as done.
+        """
         if request.segmentation or request.alignment:
             clips = self._extract_split(rows, request)
         else:
-            clips = self._extract_whole(rows, request)
+            clips = self._extract_whole(rows, request, share)
         return self._with_starters(clips, request.starters) if request.starters else clips
 
     def extract_for_each(
@@ -75,7 +84,7 @@ class Extractor:
             # One pass gives the other rows' words, and the features of all that use the same band.
             rest = [index for index in range(len(own)) if index not in timed]
             rest = [index for index in rest if not any(index in long for long in longs)]
-            done = dict(zip(rest, self._extract_whole([own[index] for index in rest], joint), strict=True))
+            done = dict(zip(rest, self._extract_whole([own[index] for index in rest], joint, 1), strict=True))
             yield [
                 self._complete(own, long, request, timed, done, has_features=request in alike)
                 for request, long in zip(requests, longs, strict=True)
@@ -100,16 +109,23 @@ class Extractor:
         return list(self._with_starters(clips, request.starters) if request.starters else clips)
 
     def _extract_whole(
-        self, rows: Sequence[Row], request: ExtractionRequest, references: Sequence[Reference | None] = ()
+        self,
+        rows: Sequence[Row],
+        request: ExtractionRequest,
+        share: float,
+        references: Sequence[Reference | None] = (),
     ) -> Clips:
         """One pass over the rows as they are, here or on other workers."""
         plan = Plan(request, self.options, self.checkpoints, self.networks, self.cache, bool(references))
         if pool := pool_for(rows, plan):
-            return extract_on(pool, rows, plan, references, self._count_audio)
-        return extract_here(rows, plan, references, self._count_audio)
+            return extract_on(pool, rows, plan, references, self._counter(share))
+        return extract_here(rows, plan, references, self._counter(share))
 
-    def _count_audio(self, seconds: float) -> None:
-        self.seconds_done += seconds
+    def _counter(self, share: float) -> OnAudio:
+        def count(seconds: float) -> None:
+            self.seconds_done += share * seconds
+
+        return count
 
     def _extract_split(self, rows: Sequence[Row], request: ExtractionRequest) -> Clips:
         """Time the words and cut the long rows, a group of rows at a time. Then extract from the pieces."""
@@ -136,7 +152,9 @@ class Extractor:
             for index, row in enumerate(rows)
             for one in (splits[index].rows if index in splits else [row])
         ]
-        with closing(self._extract_whole(pieces, request)) as clips:
+        is_heard = any(one.whole.transcript for one in splits.values())
+        share = LATER_SHARE if is_heard else 1 - _PAUSES_SHARE
+        with closing(self._extract_whole(pieces, request, share)) as clips:
             for index, row in enumerate(rows):
                 clip = splits.pop(index).join(clips) if index in splits else next(clips)
                 yield with_conversation(row, clip) if CONVERSATION in request.features else clip
@@ -149,6 +167,12 @@ class Extractor:
         timed: Mapping[int, ClipFeatures],
         request: ExtractionRequest,
     ) -> dict[int, SplitRow]:
+        def find_pauses(span: Span, seconds: float) -> PauseCuts:
+            count = self._counter(_PAUSES_SHARE)
+            if pool:
+                return pool.submit(cut_at_pauses, span, seconds, self.cache, Listener(count)).result()
+            return cut_at_pauses(span, seconds, self.cache, count)
+
         def split(index: int) -> SplitRow | None:
             rule, clip = request.segmentation if index in long else None, timed.get(index)
             if (
@@ -157,10 +181,11 @@ class Extractor:
                 and (request.role or (clip.transcript and clip.transcript.speakers))
             ):
                 return split_by_speaker(rows[index], clip, request)
-            return split_row(rows[index], clip, rule, request, self.cache)
+            return split_row(rows[index], clip, rule, request, find_pauses)
 
         if not (indices := sorted(long | timed.keys())):
             return {}
+        pool = pool_without_networks([rows[index] for index in indices], self.networks)
         with ThreadPoolExecutor(self.networks.cores) as threads:
             return {
                 index: one for index, one in zip(indices, threads.map(split, indices), strict=True) if one
@@ -186,7 +211,8 @@ class Extractor:
         if (request.diarization or self.options.redaction or not request.audio_features) and (
             free := sorted(index for index in long if rows[index].text is None)
         ):
-            timed |= zip(free, self._extract_whole([rows[index] for index in free], words), strict=True)
+            clips = self._extract_whole([rows[index] for index in free], words, _WORDS_SHARE)
+            timed |= zip(free, clips, strict=True)
         return timed
 
     def _align(self, rows: Sequence[Row], request: ExtractionRequest) -> list[ClipFeatures]:
@@ -196,16 +222,17 @@ class Extractor:
         mode, diarization = request.alignment or "optional", request.diarization
         request = ExtractionRequest(transcript=True, word_times=True)
         untexted = [replace(row, text=None) for row in rows]
-        recognised = list(self._extract_whole(untexted, replace(request, verbatim=True)))
+        recognised = list(self._extract_whole(untexted, replace(request, verbatim=True), _WORDS_SHARE / 2))
         located = [locate_words(row, clip, mode) for row, clip in zip(rows, recognised, strict=True)]
         forced = self._extract_whole(
             [one.row for one in located],
             replace(request, diarization=diarization),
+            _WORDS_SHARE / 2,
             [one.reference for one in located],
         )
         clips = [with_warning(clip, one) for clip, one in zip(forced, located, strict=True)]
         if mode == "optional" and (failed := [index for index, clip in enumerate(clips) if clip.error]):
-            untimed = self._extract_whole([rows[index] for index in failed], request)
+            untimed = self._extract_whole([rows[index] for index in failed], request, 0)
             for index, clip in zip(failed, untimed, strict=True):
                 cause = clips[index].error or ""
                 warnings = (f"{cause}. Its words are not timed.",) if MISFIT in cause else ()

@@ -162,6 +162,8 @@ def _join_windows(settings: FeatureSettings, windows: Sequence[Any], seconds: fl
     """A row's array from its windows' results. They were cut from so many `seconds` of audio."""
     assert not isinstance(settings, TextEncoder | Meaning | Conversation)
     if isinstance(settings, Prosody):
+        if isinstance(windows[0], np.ndarray):  # A row of one window is summarised where it is measured.
+            return windows[0]
         from nadakata.acoustic.prosody import summarise
 
         return summarise([one.value for one in windows])

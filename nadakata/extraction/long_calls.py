@@ -1,7 +1,7 @@
 """Cutting a long recording into segments: between sentences if its words are timed, or else in its pauses."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby, islice
 
@@ -12,6 +12,7 @@ from nadakata.core.errors import ClipError
 from nadakata.core.letters import closing_mark
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Transcript, Word
+from nadakata.extraction.batch_progress import OnAudio
 from nadakata.extraction.request import WINDOWS_VERSION, ExtractionRequest, Segmentation
 from nadakata.extraction.segmenter import cut_windows
 from nadakata.io.audio.content import content_key
@@ -26,6 +27,19 @@ _MARGIN_SECONDS = 0.2
 _SENTENCE_BREAK, _CLAUSE_BREAK = 1.0, 0.2
 # A segment may run this many times over its length, and longer where only a weak break could end it.
 _OVERRUN, _OVERRUN_WITHOUT_BREAK = 1.25, 2.5
+
+
+@dataclass(frozen=True)
+class PauseCuts:
+    """One span's segments as (channel, start, end), and what decoding it told."""
+
+    segments: list[tuple[int | None, float, float]]
+    duration: float
+    warnings: list[str]
+
+
+# Calls `cut_at_pauses`, in this process or another.
+FindPauses = Callable[[Span, float], PauseCuts]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +82,11 @@ class SplitRow:
 
 
 def split_row(
-    row: Row, timed: ClipFeatures | None, rule: Segmentation | None, request: ExtractionRequest, cache: Cache
+    row: Row,
+    timed: ClipFeatures | None,
+    rule: Segmentation | None,
+    request: ExtractionRequest,
+    find: FindPauses,
 ) -> SplitRow | None:
     """Cut a row by the `rule`. `timed` has its words, if they were timed. None leaves the row as it is.
 
@@ -87,7 +105,7 @@ def split_row(
 
     if rule:
         try:
-            whole, segments = _cut(span, timed, rule.seconds, cache, by_words=not request.audio_features)
+            whole, segments = _cut(span, timed, rule.seconds, find, by_words=not request.audio_features)
         except ClipError as error:
             return SplitRow(ClipFeatures(error=str(error)))
         # A header can be wrong, and two channels often hold the same speech.
@@ -99,11 +117,11 @@ def split_row(
 
 
 def _cut(
-    span: Span, timed: ClipFeatures | None, seconds: float, cache: Cache, *, by_words: bool
+    span: Span, timed: ClipFeatures | None, seconds: float, find: FindPauses, *, by_words: bool
 ) -> tuple[ClipFeatures, Sequence[tuple[Span, Transcript | None]]]:
     if by_words and timed and timed.transcript:
         return timed, cut_at_sentences(span, timed.transcript, seconds, span.start + timed.duration)
-    cuts = cut_at_pauses(span, seconds, cache)
+    cuts = find(span, seconds)
     whole = timed or ClipFeatures(None, {}, content_key(span), cuts.duration, tuple(cuts.warnings), span=span)
     spans = [replace(span, channel=one, start=start, end=end) for one, start, end in cuts.segments]
     if spans and whole.transcript and whole.transcript.segments:
@@ -111,34 +129,26 @@ def _cut(
     return whole, [(part, None) for part in spans]
 
 
-@dataclass(frozen=True)
-class _PauseCuts:
-    """One span's segments as (channel, start, end), and what decoding it told."""
-
-    segments: list[tuple[int | None, float, float]]
-    duration: float
-    warnings: list[str]
-
-
-def cut_at_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
+def cut_at_pauses(span: Span, seconds: float, cache: Cache, on_audio: OnAudio) -> PauseCuts:
     """Where to cut a span into segments of about `seconds`, by the voice detector. Raises ClipError."""
     key = cache_key("segments", _VERSION, WINDOWS_VERSION, content_key(span), seconds)
     if (stored := cache.get(key)) is None:
-        stored = json.dumps(asdict(_find_pauses(span, seconds, cache))).encode()
+        stored = json.dumps(asdict(_find_pauses(span, seconds, cache, on_audio))).encode()
         cache.put(key, stored)
-    found = _PauseCuts(**json.loads(stored))
+    found = PauseCuts(**json.loads(stored))
     return replace(
         found, warnings=[warning.replace("{file}", str(span.source)) for warning in found.warnings]
     )
 
 
-def _find_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
+def _find_pauses(span: Span, seconds: float, cache: Cache, on_audio: OnAudio) -> PauseCuts:
     warnings: list[str] = []
     segments, end = [], span.start
 
     def timed(blocks: Iterator) -> Iterator:
         nonlocal end
         for block in blocks:
+            on_audio(max(block.end - end, 0))
             end = max(end, block.end)
             yield block
 
@@ -155,9 +165,7 @@ def _find_pauses(span: Span, seconds: float, cache: Cache) -> _PauseCuts:
             groups = _group(starts, ends, starts[1:] - ends[:-1], seconds, weak=0)
             segments += [(channel, *_padded(starts, ends, *group, span.start, end)) for group in groups]
     segments.sort(key=lambda segment: segment[1])
-    return _PauseCuts(
-        segments, end - span.start, [w.replace(str(span.source), "{file}", 1) for w in warnings]
-    )
+    return PauseCuts(segments, end - span.start, [w.replace(str(span.source), "{file}", 1) for w in warnings])
 
 
 def _speaking(speech: np.ndarray, longest: int) -> Iterator[tuple[int, int]]:

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from threading import Event
 from time import monotonic
 
@@ -13,6 +14,7 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import log
 from nadakata.core.progress import Status, duration_text, reporting
 from nadakata.core.row import Row
+from nadakata.extraction.agents import Extract
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.request import ExtractionRequest
 from nadakata.extraction.workload import estimate_seconds
@@ -36,6 +38,11 @@ def extract_rows(
             yield clip
 
 
+def first_pass(extractor: Extractor, *, show: bool) -> Extract:
+    """`extract_rows` for rows whose warnings will be given later."""
+    return partial(extract_rows, extractor, show=show, warn=False)
+
+
 @contextmanager
 def showing_progress(
     extractor: Extractor, rows: Sequence[Row], *, show: bool
@@ -51,7 +58,7 @@ class _Meter:
 
     def __init__(self, rows: Sequence[Row], extractor: Extractor) -> None:
         self._rows, self._extractor, self._began = rows, extractor, monotonic()
-        self._done, self._seconds_by_then = 0, self._extractor.seconds_done
+        self._done, self._uncounted = 0, -extractor.seconds_done
         self._first_rise = math.inf
         self._audio_before: np.ndarray | None = None
         self._marks = deque([(self._began, 0.0)])  # When the work done last rose, and to what.
@@ -59,16 +66,22 @@ class _Meter:
     def count_row(self, warnings: Iterable[str] = ()) -> None:
         for warning in warnings:
             log.warning(warning)
-        self._done, self._seconds_by_then = self._done + 1, self._extractor.seconds_done
+        self._done += 1
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Count the finished rows in full. The extractor does not count those that the cache held."""
+        if self._audio_before is not None:
+            uncounted = self._audio_before[self._done] - self._extractor.seconds_done
+            self._uncounted = max(self._uncounted, uncounted)
 
     def status(self, stopped: Event) -> Status:
         if self._audio_before is None:
             seconds = estimate_seconds(self._rows, stopped)
             self._audio_before = np.concatenate([[0], np.cumsum(seconds)])
+            self._catch_up()
         done, rows, before = self._done, len(self._rows), self._audio_before
-        audio = min(
-            before[done] + (self._extractor.seconds_done - self._seconds_by_then), before[min(done + 1, rows)]
-        )
+        audio = min(self._extractor.seconds_done + self._uncounted, before[-1])
         work, all_work = audio + done * _ROW_SECONDS, before[-1] + rows * _ROW_SECONDS
         said = [f"{done:,} of {rows:,} {'row' if rows == 1 else 'rows'}"]
         if before[-1]:

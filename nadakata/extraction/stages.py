@@ -16,10 +16,12 @@ from nadakata.core.errors import UsageError
 from nadakata.diarization.models import load_speaker_encoder
 from nadakata.diarization.track import embed_window
 from nadakata.extraction.alignment import Reference
+from nadakata.extraction.batch_progress import ENCODER_COST, PRAAT_COST, VOICE_TRACK_COST, BatchProgress
 from nadakata.extraction.chunk import Chunk
 from nadakata.extraction.job import Job
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import KEYWORD_HITS, TRANSCRIPT, VOICE_TRACK, chosen_layers
+from nadakata.extraction.segmenter import Window
 from nadakata.pretrained.checkpoint import Checkpoint
 from nadakata.pretrained.networks import Networks
 from nadakata.workers.local import map_in_processes
@@ -39,42 +41,52 @@ _PRAAT_FAMILIES = ("prosody", "contours")
 _SPECTRAL_SECONDS_A_THREAD = {"cpu": 20, "cuda": 1000}
 
 
-def run_stages(chunks: Sequence[Chunk], plan: Plan) -> None:
-    """Compute all that the chunks' jobs lack. Praat works in other processes while the networks run."""
-    with _measuring_prosody(chunks, plan.networks.cores):
-        _embed_voices(chunks, plan)
-        _recognise(chunks, plan)
-        _spot_keywords(chunks, plan)
-        _run_speech_encoders(chunks, plan)
+def run_stages(chunks: Sequence[Chunk], plan: Plan, progress: BatchProgress) -> None:
+    """Compute all that the chunks lack. Praat works in other processes while the networks run."""
+    with _measuring_prosody(chunks, plan.networks.cores, progress):
+        _embed_voices(chunks, plan, progress)
+        _recognise(chunks, plan, progress)
+        _spot_keywords(chunks, plan, progress)
+        _run_speech_encoders(chunks, plan, progress)
         _compute_spectra(chunks, plan.networks)
 
 
-def _embed_voices(chunks: Sequence[Chunk], plan: Plan) -> None:
+def prepare_for(chunk: Chunk, plan: Plan) -> None:
+    """Load the speech model now if the chunk needs it, so that the rest of its batch is decoded meanwhile."""
+    if chunk.wants(TRANSCRIPT) or chunk.wants(KEYWORD_HITS) or chunk.wanted("voice"):
+        _load_recognizer(plan)
+
+
+def _embed_voices(chunks: Sequence[Chunk], plan: Plan, progress: BatchProgress) -> None:
     """The voice tracks, from which the speakers are found once the words are there."""
     due = [chunk for chunk in chunks if chunk.wants(VOICE_TRACK)]
     if not (windows := [(chunk, window) for chunk in due for window in chunk.windows]):
         return
     threads, encoder = plan.networks.threads, plan.networks.load(load_speaker_encoder, plan.speaker_model)
-    embedded = threads.map(lambda one: embed_window(encoder, one[1].audio, one[1].speech), windows)
-    for (chunk, _), rows in zip(windows, embedded, strict=True):
+
+    def embed(window: Window) -> Any:
+        progress.add(VOICE_TRACK_COST * window.audio.duration)
+        return embed_window(encoder, window.audio, window.speech)
+
+    for (chunk, _), rows in zip(windows, threads.map(embed, [one for _, one in windows]), strict=True):
         chunk.results[VOICE_TRACK].append(rows)
 
 
-def _recognise(chunks: Sequence[Chunk], plan: Plan) -> None:
+def _recognise(chunks: Sequence[Chunk], plan: Plan, progress: BatchProgress) -> None:
     """The ASR stage: one pass of the speech model, for both the words and the voice."""
     if not (chunks := [chunk for chunk in chunks if chunk.wants(TRANSCRIPT) or chunk.wanted("voice")]):
         return
     recognizer = _load_recognizer(plan)
     to_transcribe: list[tuple[Chunk, AsrRequest]] = []
     to_pool: list[tuple[Chunk, AsrRequest]] = []
-    asked = [(one, request) for at, one in enumerate(chunks) for request in _requests(one, at, recognizer)]
+    asked = list(_requests(chunks, recognizer, progress))
     for chunk, request in asked:
         if chunk.wants(TRANSCRIPT) and (request.speech.any() if request.text is None else request.text):
             to_transcribe.append((chunk, request))
         elif chunk.wanted("voice"):
             to_pool.append((chunk, request))
-    _encode(recognizer, to_pool, whole=False)
-    outputs = _encode(recognizer, to_transcribe, whole=True)
+    _encode(recognizer, to_pool, progress, whole=False)
+    outputs = _encode(recognizer, to_transcribe, progress, whole=True)
     requests = [request for _, request in to_transcribe]
     written = dict(zip(requests, recognizer.transcribe(requests, outputs) if outputs else (), strict=True))
     for chunk, request in asked:
@@ -82,12 +94,12 @@ def _recognise(chunks: Sequence[Chunk], plan: Plan) -> None:
             chunk.results[TRANSCRIPT].append(written.get(request, []))
 
 
-def _spot_keywords(chunks: Sequence[Chunk], plan: Plan) -> None:
+def _spot_keywords(chunks: Sequence[Chunk], plan: Plan, progress: BatchProgress) -> None:
     """The keyword hits in what was written, by the ASR stage or by an earlier run."""
     if not (chunks := [chunk for chunk in chunks if chunk.wants(KEYWORD_HITS)]):
         return
     recognizer = _load_recognizer(plan)
-    requests = [request for at, one in enumerate(chunks) for request in _requests(one, at, recognizer)]
+    requests = [request for _, request in _requests(chunks, recognizer, progress)]
     written = [window for chunk in chunks for window in chunk.results[TRANSCRIPT]]
     spotted = iter(recognizer.spot_keywords(requests, written, plan.request.keywords))
     for chunk in chunks:
@@ -100,12 +112,17 @@ def _load_recognizer(plan: Plan) -> Recognizer:
     return plan.networks.load(load_recognizer, plan.checkpoints.asr, plan.options.full_padding)
 
 
-def _requests(chunk: Chunk, number: int, recognizer: Recognizer) -> Iterator[AsrRequest]:
-    job, hints = chunk.job, chunk.job.plan.hints_of(chunk.job.row)
-    languages = _known_languages(job, recognizer) if chunk.wants(TRANSCRIPT) else ()
-    for window in chunk.windows:
-        request = AsrRequest(window.audio, languages, number, window.speech, hints=hints)
-        yield from _with_text(request, job.reference) if job.reference and chunk.for_words else [request]
+def _requests(
+    chunks: Sequence[Chunk], recognizer: Recognizer, progress: BatchProgress
+) -> Iterator[tuple[Chunk, AsrRequest]]:
+    for number, chunk in enumerate(chunks):
+        job = chunk.job
+        languages = _known_languages(job, recognizer) if chunk.wants(TRANSCRIPT) else ()
+        asked: dict[str, Any] = {"hints": job.plan.hints_of(job.row), "on_token": progress.add_token}
+        for window in chunk.windows:
+            request = AsrRequest(window.audio, languages, number, window.speech, **asked)
+            parts = _with_text(request, job.reference) if job.reference and chunk.for_words else [request]
+            yield from ((chunk, part) for part in parts)
 
 
 def _known_languages(job: Job, recognizer: Recognizer) -> tuple[str, ...]:
@@ -128,7 +145,13 @@ def _with_text(request: AsrRequest, reference: Reference) -> list[AsrRequest]:
     return [one for half in request.halves() for one in _with_text(half, reference)]
 
 
-def _encode(recognizer: Recognizer, windows: Sequence[tuple[Chunk, AsrRequest]], *, whole: bool) -> list[Any]:
+def _encode(
+    recognizer: Recognizer,
+    windows: Sequence[tuple[Chunk, AsrRequest]],
+    progress: BatchProgress,
+    *,
+    whole: bool,
+) -> list[Any]:
     """The encoder's output for each window. Its lower layers give the voice features on the way."""
     if not windows:
         return []
@@ -136,6 +159,7 @@ def _encode(recognizer: Recognizer, windows: Sequence[tuple[Chunk, AsrRequest]],
     voices = {settings for settings in wanted if isinstance(settings, Voice)}
 
     def pool(states: "list[Tensor]") -> Any:
+        progress.add(ENCODER_COST * len(states[0]) / _ENCODER_FRAMES_A_SECOND)
         return {one: pool_chosen(states, one.layers, one.step, _ENCODER_FRAMES_A_SECOND) for one in voices}
 
     encodings = recognizer.encode([request.audio for _, request in windows], pool=pool, whole=whole)
@@ -146,7 +170,7 @@ def _encode(recognizer: Recognizer, windows: Sequence[tuple[Chunk, AsrRequest]],
     return [encoding.output for encoding in encodings]
 
 
-def _run_speech_encoders(chunks: Sequence[Chunk], plan: Plan) -> None:
+def _run_speech_encoders(chunks: Sequence[Chunk], plan: Plan, progress: BatchProgress) -> None:
     """The features from speech encoders that a recipe names. Those of one model share its pass."""
     for model in dict.fromkeys(spec.model for chunk in chunks for spec in chunk.wanted("speech_encoder")):
         windows = [
@@ -156,10 +180,12 @@ def _run_speech_encoders(chunks: Sequence[Chunk], plan: Plan) -> None:
             for window in chunk.windows
         ]
         if model and windows:
-            _run_speech_encoder(model, windows, plan)
+            _run_speech_encoder(model, windows, plan, progress)
 
 
-def _run_speech_encoder(model: str, windows: Sequence[tuple[Chunk, Audio]], plan: Plan) -> None:
+def _run_speech_encoder(
+    model: str, windows: Sequence[tuple[Chunk, Audio]], plan: Plan, progress: BatchProgress
+) -> None:
     from nadakata.pretrained.device import check_finite
 
     checkpoint = plan.checkpoints.named(model)
@@ -175,6 +201,7 @@ def _run_speech_encoder(model: str, windows: Sequence[tuple[Chunk, Audio]], plan
         chunk, audio = window
         states = encoder(audio.samples)
         check_finite(states[-1], checkpoint.name)
+        progress.add(ENCODER_COST * audio.duration)
         rate = len(states[0]) / audio.duration
         specs = (spec for spec in chunk.wanted("speech_encoder") if spec in pooling)
         return {
@@ -226,7 +253,7 @@ def _compute_spectra(chunks: Sequence[Chunk], networks: Networks) -> None:
 
 
 @contextmanager
-def _measuring_prosody(chunks: Sequence[Chunk], cores: int) -> Iterator[None]:
+def _measuring_prosody(chunks: Sequence[Chunk], cores: int, progress: BatchProgress) -> Iterator[None]:
     """Praat's contours of each window, measured in other processes while the body runs."""
     windows = [
         (one, window.audio) for one in chunks if one.wanted(*_PRAAT_FAMILIES) for window in one.windows
@@ -234,21 +261,24 @@ def _measuring_prosody(chunks: Sequence[Chunk], cores: int) -> Iterator[None]:
     if not windows:
         yield
         return
-    from nadakata.acoustic.prosody import measure
+    from nadakata.acoustic.prosody import measure_clip
 
-    clips, size = [audio for _, audio in windows], len(windows) // (cores * _TASKS_A_PROCESS) + 1
-    is_little = cores == 1 or sum(clip.duration for clip in clips) < _WORTH_PROCESSES_SECONDS
+    clips = [(audio, one.first and one.last and len(one.windows) == 1) for one, audio in windows]
+    is_little = cores == 1 or sum(audio.duration for audio, _ in clips) < _WORTH_PROCESSES_SECONDS
+    size = len(windows) // (cores * _TASKS_A_PROCESS) + 1
     tasks = [clips[first : first + size] for first in range(0, len(clips), size)]
-    with (
-        nullcontext(map(measure, clips)) if is_little else map_in_processes(measure, tasks, cores) as measured
-    ):
+    here = nullcontext(map(measure_clip, clips))
+    with here if is_little else map_in_processes(measure_clip, tasks, cores) as measured:
         yield
-        for (chunk, audio), contours in zip(windows, measured, strict=True):
-            job = chunk.job
-            if isinstance(contours, WorkerDied):
-                job.error = (
-                    f"{job.row.source}: its prosody could not be measured, at each attempt. {contours}"
-                )
+        for (chunk, audio), found in zip(windows, measured, strict=True):
+            progress.add(PRAAT_COST * audio.duration)
+            if isinstance(found, WorkerDied):
+                source = chunk.job.row.source
+                chunk.job.error = f"{source}: its prosody could not be measured, at each attempt. {found}"
                 continue
+            contours, summary = found
             for spec in chunk.wanted(*_PRAAT_FAMILIES):
-                chunk.results[spec.key].append(Timed.of(contours, audio, chunk.shift))
+                is_summary = spec.family == "prosody" and summary is not None
+                chunk.results[spec.key].append(
+                    summary if is_summary else Timed.of(contours, audio, chunk.shift)
+                )

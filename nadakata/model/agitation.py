@@ -8,7 +8,7 @@ import numpy as np
 from nadakata.acoustic.agitation import agitation
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
-from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.extractor import LATER_SHARE, Extractor
 from nadakata.extraction.request import PROSODY, ExtractionRequest
 from nadakata.model.prediction import Prediction
 
@@ -28,7 +28,7 @@ class AgitationMeter:
         spans = (one.span for clip in clips if len(clip.segments) > 1 for one in clip.segments)
         if new := [span for span in dict.fromkeys(spans) if span not in self._prosody]:
             request = ExtractionRequest(features=frozenset({PROSODY}))
-            measured = self._extractor.extract([Row(span) for span in new], request)
+            measured = self._extractor.extract([Row(span) for span in new], request, share=LATER_SHARE)
             self._prosody |= zip(new, (clip.features.get(PROSODY.key) for clip in measured), strict=True)
         return [
             self._agitated(one, clip) if len(clip.segments) > 1 else one

@@ -15,7 +15,7 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.errors import UsageError
 from nadakata.core.options import Options, PipelineKeywords, Words
 from nadakata.core.row import Row
-from nadakata.extraction.agents import with_agent_voices
+from nadakata.extraction.agents import Extract, with_agent_voices
 from nadakata.extraction.batches import in_batches
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.request import ExtractionRequest, shared_request
@@ -232,9 +232,9 @@ class Pipeline:
                     by_model = self._categories.add_findings(own, by_model)
                 yield [self._joined(predictions) for predictions in zip(*by_model, strict=True)]
 
-    def with_agent_voices(self, rows: Sequence[Row]) -> Sequence[Row]:
+    def with_agent_voices(self, rows: Sequence[Row], extract: Extract | None = None) -> Sequence[Row]:
         """The rows for `predict`, each with the voices of its agent's other calls, if it names an agent."""
-        return with_agent_voices(rows, self.extractor, shared_request(self._requests))
+        return with_agent_voices(rows, extract or self.extractor.extract, shared_request(self._requests))
 
     def _as_shown(self, row: Row) -> Row:
         """The row as its prediction may repeat it, which that of a failed row does."""

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ import pandas as pd
 from nadakata.acoustic.fingerprints import find_copies, sign_sketches
 from nadakata.core.clip import ClipFeatures, segments_of
 from nadakata.core.errors import RunError, UsageError
+from nadakata.core.machine import memory_bytes
 from nadakata.core.options import Options
 from nadakata.core.row import Row
 from nadakata.core.target import Target, infer_target
@@ -40,7 +41,6 @@ _DEFAULT_SEGMENT, _SHORTEST_SEGMENT, _LONGEST_SEGMENT = 5.0, 1.0, 30.0
 # Among clips, only a far longer row is a call. Where most rows are long, all but the short ones are.
 _LONG_AMONG_CLIPS, _MOSTLY_LONG = 40.0, 15.0
 _LETTERS_A_SECOND = 14
-_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _CHECKED_EVERY_ROWS = 100
 
 
@@ -313,20 +313,7 @@ def memory_limit() -> int:
     """The bytes of memory and swap that may be used: the machine's, or a container's or cluster job's."""
     import psutil
 
-    return min([psutil.virtual_memory().total, *_group_limits()]) + psutil.swap_memory().total
-
-
-def _group_limits() -> list[int]:
-    """The memory limits of this process's Linux control group and those above it, in versions 2 and 1."""
-    limits = []
-    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
-        _, controllers, group = line.split(":", 2)
-        file = "memory.limit_in_bytes" if controllers else "memory.max"
-        own = Path(group.lstrip("/"))
-        for folder in (own, *own.parents):
-            with suppress(OSError, ValueError):  # No such file, or "max".
-                limits.append(int((_GROUPS / controllers / folder / file).read_text()))
-    return limits
+    return memory_bytes() + psutil.swap_memory().total
 
 
 FAILED = "failed_rows.csv"

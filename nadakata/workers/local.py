@@ -15,14 +15,15 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
 
 from nadakata.core.errors import RunError
 from nadakata.core.machine import usable_gpus
-from nadakata.workers.pool import Pool, Shared, WorkerDied
-from nadakata.workers.worker import SharedReference, keep
+from nadakata.workers.pool import Listener, Pool, Shared, WorkerDied
+from nadakata.workers.worker import REPORTING, SharedReference, keep
 
 _POLL_SECONDS = 1.0
 _SIGN_OF_LIFE_SECONDS = 0.03
@@ -54,6 +55,8 @@ class Timeouts:
 
 # A batch should take about a second.
 _SHORT_TASK_TIMEOUTS = Timeouts(cpu_seconds=30, idle_seconds=20)
+_LASTING_TIMEOUTS = Timeouts(idle_seconds=30)
+_lasting: dict[tuple[int, int], tuple[object, Pool]] = {}
 
 
 def local_pool(placements: Sequence[Placement], timeouts: Timeouts | None = None) -> Pool:
@@ -61,6 +64,20 @@ def local_pool(placements: Sequence[Placement], timeouts: Timeouts | None = None
     pool = Pool()
     for placement in placements:
         pool.add(_Process(placement, timeouts or Timeouts()))
+    return pool
+
+
+def lasting_pool(workers: int, cores_each: int) -> Pool:
+    """A pool that serves one pass after another, so that its workers load their networks once.
+
+    They end when they have been idle for a while. Another folder or environment here gets a new pool.
+    """
+    surroundings = os.getpid(), Path.cwd(), dict(os.environ)
+    known, pool = _lasting.get((workers, cores_each), (None, Pool()))
+    if known != surroundings or not pool.is_open:
+        pool = local_pool([Placement(cores_each)] * workers, _LASTING_TIMEOUTS)
+        pool.lasts = True
+        _lasting[workers, cores_each] = surroundings, pool
     return pool
 
 
@@ -141,7 +158,9 @@ class _Process:
                 ready = self._ready(arguments)
             except WorkerDied:
                 continue
-            return self._call(work, *ready)
+            listener = next((one for one in arguments if isinstance(one, Listener)), None)
+            sent = (REPORTING if isinstance(one, Listener) else one for one in ready)
+            return self._call(work, *sent, listener=listener)
         raise RunError("Worker processes die as they start, perhaps for want of memory. Try a lower --jobs.")
 
     def close(self) -> None:
@@ -178,7 +197,7 @@ class _Process:
             start_new_session=True,
         )
 
-    def _call(self, work: Callable[..., Any], *arguments: Any) -> Any:
+    def _call(self, work: Callable[..., Any], *arguments: Any, listener: Listener | None = None) -> Any:
         process = self._process
         assert process and process.stdin and process.stdout
         try:
@@ -186,6 +205,9 @@ class _Process:
                 pickle.dump((self._placement.cores, work, *arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
                 succeeded, answer = pickle.load(process.stdout)
+                while succeeded is None and listener:
+                    listener.hear(answer)
+                    succeeded, answer = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self._process = None
             with suppress(OSError), process:

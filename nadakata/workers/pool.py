@@ -27,6 +27,13 @@ class Shared:
     value: Any
 
 
+@dataclass(frozen=True, eq=False)
+class Listener:
+    """An argument for which a task in a local process gets a function. What it passes that, `hear` gets."""
+
+    hear: Callable[[Any], None]
+
+
 class Worker(Protocol):
     """What a pool needs of a process or of a Dask worker."""
 
@@ -54,10 +61,12 @@ class Pool(Executor):
 
     Each worker has one task at a time. The task of a worker that dies goes to the next free one.
 
-    Shutting down waits for no task, so that Ctrl-C and errors take effect at once.
+    Shutting down waits for no task, so that Ctrl-C and errors take effect at once. One that `lasts` is
+    shut down only to break off its tasks.
     """
 
     def __init__(self) -> None:
+        self.lasts = False
         self._workers: set[Worker] = set()
         self._tasks: deque[_Task] = deque()
         self._changed = threading.Condition()
@@ -67,6 +76,11 @@ class Pool(Executor):
     def size(self) -> int:
         """How many tasks to keep running. A cluster's workers come and go."""
         return max(1, len(self._workers))
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it still takes tasks."""
+        return self._failure is None
 
     def add(self, worker: Worker) -> None:
         """Start handing tasks to `worker`."""

@@ -17,6 +17,7 @@ _PR_SET_PDEATHSIG = 1
 _one_at_a_time = threading.Lock()
 _cores = 1
 _kept: dict[int, Any] = {}
+_REPORT = -1
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,9 @@ class SharedReference:
     """A stand-in for the shared argument that `keep` was given under this number."""
 
     number: int
+
+
+REPORTING = SharedReference(_REPORT)  # Stands for the function that a `Listener` hears.
 
 
 def own_cores() -> int:
@@ -49,6 +53,17 @@ def serve(parent: int) -> None:
     _follow_parent(parent)
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # What a library prints must not land among the answers.
+        sending = threading.Lock()
+
+        def send(message: bytes) -> None:
+            try:
+                with sending:
+                    answers.write(message)
+                    answers.flush()
+            except BrokenPipeError:
+                os._exit(0)
+
+        keep(_REPORT, lambda news: send(pickle.dumps((None, news))))
         while True:
             try:
                 task = pickle.load(sys.stdin.buffer)
@@ -59,11 +74,7 @@ def serve(parent: int) -> None:
             except Exception as error:
                 error.add_note(traceback.format_exc())
                 answer = pickle.dumps((False, error))
-            try:
-                answers.write(answer)
-                answers.flush()
-            except BrokenPipeError:
-                os._exit(0)
+            send(answer)
 
 
 def _follow_parent(parent: int) -> None:

@@ -22,7 +22,7 @@ from nadakata.evaluating.thresholds import Aim
 from nadakata.evaluating.word_errors import WordErrors, count_errors, word_error_rate
 from nadakata.evaluation.groups import group_rows
 from nadakata.evaluation.links import find_links
-from nadakata.extraction.progress import extract_rows, showing_progress
+from nadakata.extraction.progress import extract_rows, first_pass, showing_progress
 from nadakata.extraction.request import ExtractionRequest
 from nadakata.io.options import read_options, read_seed, share
 from nadakata.io.result_folder import check_out
@@ -131,8 +131,9 @@ def _predict(
     ]
     predictions: list[Prediction] = []
     lines: list[Line] = []
+    with_agents = pipeline.with_agent_voices(rows, first_pass(pipeline.extractor, show=settings.progress))
     with (
-        closing(pipeline.predict(pipeline.with_agent_voices(rows))) as batches,
+        closing(pipeline.predict(with_agents)) as batches,
         showing_progress(pipeline.extractor, rows, show=settings.progress) as done,
     ):
         for one in (one for batch in batches for one in batch):

@@ -18,7 +18,7 @@ from nadakata.core.row import Row
 from nadakata.core.transcript import Transcript
 from nadakata.extraction.agents import with_agent_voices
 from nadakata.extraction.extractor import Extractor
-from nadakata.extraction.progress import extract_rows
+from nadakata.extraction.progress import extract_rows, first_pass
 from nadakata.extraction.request import PROSODY, ExtractionRequest, FeatureSpec
 from nadakata.io.options import read_options
 from nadakata.io.results.journal import RowResult
@@ -89,7 +89,8 @@ def features(
     ).of_side(settings.side)
     extractor = Extractor.for_command(settings)
     if settings.sheet.agent_column:
-        manifest = replace(manifest, rows=with_agent_voices(manifest.rows, extractor, request))
+        extract = first_pass(extractor, show=settings.progress)
+        manifest = replace(manifest, rows=with_agent_voices(manifest.rows, extract, request))
 
     def work(rows: Sequence[Row]) -> Generator[list[RowResult], None, None]:
         with closing(extract_rows(extractor, rows, request, show=settings.progress)) as clips:

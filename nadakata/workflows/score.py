@@ -14,7 +14,7 @@ from nadakata.categories.files import CategorySource, categories_file, read_cate
 from nadakata.core.errors import UsageError, log
 from nadakata.core.options import RedactKeywords, ScoreKeywords
 from nadakata.core.row import Row
-from nadakata.extraction.progress import showing_progress
+from nadakata.extraction.progress import first_pass, showing_progress
 from nadakata.fusion.decision import NOT_COVERED
 from nadakata.io.options import read_options
 from nadakata.io.provenance import Output, OutputGuard
@@ -123,7 +123,8 @@ def score(
     guard.check([groups] if groups else [])
     pipeline = Pipeline.for_command(models, settings, sought, diarize=diarize)
     if settings.sheet.agent_column:
-        manifest = replace(manifest, rows=pipeline.with_agent_voices(manifest.rows))
+        extract = first_pass(pipeline.extractor, show=settings.progress)
+        manifest = replace(manifest, rows=pipeline.with_agent_voices(manifest.rows, extract))
     shown: dict[str, list[list[ScoredSegment]]] = {name: [] for name in models}
     findings: dict[str, list[Sequence[Finding]]] = {name: [] for name in models}
 

@@ -100,7 +100,6 @@ def test_the_sides_of_a_call_share_one_timeline(data, file, decoded, write_wav, 
 
 def test_a_vector_takes_no_more_memory_for_a_longer_recording(write_wav, tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "_LONGEST_BATCH_SECONDS", 30)
-    monkeypatch.setattr(batches, "CHUNK_SECONDS", 30)
     minute, peaks = np.random.default_rng(0).normal(0, 0.1, 70 * RATE).astype(np.float32), []
     for count in (1, 5, 25):
         file = write_wav(tmp_path / f"{count}.wav", np.tile(minute, count))

@@ -12,7 +12,9 @@ from nadakata.core.clip import ClipFeatures
 from nadakata.core.row import Row, Span
 from nadakata.extraction import progress as showing
 from nadakata.extraction import workload
-from nadakata.extraction.request import ExtractionRequest
+from nadakata.extraction.extractor import Extractor
+from nadakata.extraction.request import ExtractionRequest, Segmentation
+from nadakata.io.options import read_options
 from tests.faults.causing import wait_for
 
 
@@ -56,6 +58,29 @@ def test_the_time_left_follows_the_recent_pace(hours, extractor, monkeypatch):
     assert after(900, 1) == "6 of 10 rows, 6.0 h of 10.0 h of audio, about 1.0 h left"
     extractor.seconds_done += 1800
     assert after(450, 0) == "6 of 10 rows, 6.5 h of 10.0 h of audio, about 53 min left"
+
+
+def test_the_audio_counts_while_no_row_is_finished(hours, extractor):
+    meter = showing._Meter(hours, extractor)
+    extractor.seconds_done += 9000
+    assert meter.status(Event()).text.startswith("0 of 10 rows, 2.5 h of 10.0 h")
+    meter.count_row()
+    assert meter.status(Event()).text.startswith("1 of 10 rows, 2.5 h of 10.0 h")
+
+
+def test_a_call_is_counted_in_small_steps_and_only_once(data):
+    class Watched(Extractor):
+        def __setattr__(self, name, value):
+            counts.extend([value] * (name == "seconds_done"))
+            super().__setattr__(name, value)
+
+    counts, file = [], data / "calls/audio/0002f70f7386445b.flac"
+    request = ExtractionRequest(transcript=True, segmentation=Segmentation(seconds=4, longest=15))
+    options = read_options({"asr": "openai/whisper-tiny", "cache": False, "jobs": 1})
+    (clip,) = Watched.for_command(options).extract([Row(Span(file))], request)
+    steps = np.diff(counts) / clip.duration
+    assert steps.min() >= 0 and steps.max() < 0.25
+    assert 0.8 < steps.sum() <= 1
 
 
 @pytest.mark.parametrize("terminal", [True, False])

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import nadakata
+from nadakata.core import machine
 from nadakata.core.errors import RunError
 from nadakata.heads import ridge
 from nadakata.recipes.files import read_recipe
@@ -68,9 +69,9 @@ def test_a_cluster_jobs_limit_counts(line, file, tmp_path, monkeypatch):
     (tmp_path / file).parent.mkdir(parents=True)
     (tmp_path / file).write_text("1000\n")
     (tmp_path / "memory.max").write_text("max\n")
-    monkeypatch.setattr(room, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(room, "_GROUPS", tmp_path)
-    assert room._group_limits() == [1000]
+    monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_GROUPS", tmp_path)
+    assert machine._group_limits() == [1000]
 
 
 def test_the_fit_cache_does_not_give_up_everything_for_what_it_cannot_hold():

@@ -11,7 +11,7 @@ import pytest
 from benchmarks.loopback import Loopback
 from nadakata.core.errors import RunError, UsageError
 from nadakata.core.row import Row, Span
-from nadakata.extraction import distributed
+from nadakata.extraction import distributed, placement
 from nadakata.extraction.extractor import Extractor
 from nadakata.extraction.plan import Plan
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest
@@ -101,15 +101,15 @@ def test_a_clusters_results_are_kept_by_the_workers_number_type(cluster, rows, t
 
 def test_each_gpu_gets_a_process(rows, monkeypatch):
     """CPU workers stand in: the GPUs that they are given do not exist. Praat needs none."""
-    monkeypatch.setattr(distributed, "find_gpus", lambda device: ["GPU-a", "GPU-b"])
-    with distributed.pool_for(rows, plan(REQUEST)) as pool:
+    monkeypatch.setattr(placement, "find_gpus", lambda device: ["GPU-a", "GPU-b"])
+    with placement.pool_for(rows, plan(REQUEST)) as pool:
         seen = set()
         while len(seen) < 2:
             seen |= set(pool.map(os.getenv, ["CUDA_VISIBLE_DEVICES"] * 4))
         assert (seen, pool.size) == ({"GPU-a", "GPU-b"}, 2)
         request = ExtractionRequest(features=frozenset({PROSODY}))
         prosody = plan(request, cache=False, precision="auto")
-        assert distributed.pool_for(rows, prosody) is None
+        assert placement.pool_for(rows, prosody) is None
         clips = list(distributed.extract_on(pool, rows, prosody, (), lambda _: None))
     assert_same(clips, extract(rows, request, cache=False))
 
