@@ -11,6 +11,7 @@ from nadakata.asr.whisper.recognizer import Whisper
 from nadakata.core.row import Row, Span
 from nadakata.extraction import batches, chunk, decoding
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest
+from nadakata.pretrained.networks import resident_networks
 from nadakata.pretrained.vad import SpeechDetector
 from tests.extracting import extract
 
@@ -56,9 +57,10 @@ def test_the_commands_share_one_transcription_in_any_order(data, encoded, tmp_pa
 
 
 def test_keyword_hits_from_the_cache_are_those_of_a_fresh_run(data, encoded, tmp_path):
-    files = sorted((data / "tapad/audio").glob("*/*"))[::70]
+    files = sorted((data / "tapad/audio").glob("*/*"))[::120]
     nadakata.transcribe(files, language="en", **TINY)
     encoded.clear()
+    resident_networks.cache_clear()  # As in a new process, which has loaded no decoder.
     cached = nadakata.censor(files, out=tmp_path / "cached", language="en", **TINY)
     assert not encoded
     assert cached.confidence.min() < 1

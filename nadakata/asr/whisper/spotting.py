@@ -41,6 +41,8 @@ def spot_keywords(
         hits = keyword_hits(engine.tree(output, tail), engine.vocabulary, segments[at], *trials[at])
         return replace(segments[at], keyword_hits=hits)
 
+    if trials:  # Loading takes the inference threads, so one of them would wait for itself.
+        _ = engine.decoder
     outputs = engine.outputs([requests[at] for at in trials], tail)
     spotted = engine.threads.map(with_hits, list(zip(trials, outputs, strict=True)))
     for at, segment in zip(trials, spotted, strict=True):
