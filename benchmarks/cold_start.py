@@ -55,7 +55,7 @@ def main():
         def run(words, **variables):
             return measure(words, environment | {"NADAKATA_CACHE": tempfile.mkdtemp(dir=folder)} | variables)
 
-        for_faster_whisper(find_checkpoint(asked.asr).folder, peer, ())
+        for_faster_whisper(find_checkpoint(asked.asr).folder, peer)
         for words in sides(peer, first, asked.asr, {}).values():
             run(words)
         costs = defaultdict(list)

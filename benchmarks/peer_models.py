@@ -1,18 +1,16 @@
 """Converts a Whisper checkpoint to 8 bits for one of `peers.py`'s engines. `speed.py` runs it once for each.
 
-python benchmarks/peer_models.py ENGINE CHECKPOINT_FOLDER OUT_FOLDER CALIBRATION_CLIP...
+python benchmarks/peer_models.py ENGINE CHECKPOINT_FOLDER OUT_FOLDER
 """
 
 import json
 import re
-import shutil
 import struct
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-from peers import RATE, read
 
 # From transformers' names of the weights to OpenAI's, which whisper.cpp keeps. The order matters.
 GGML_NAMES = {
@@ -41,7 +39,7 @@ GGML_MAGIC, GGML_MOSTLY_Q8_0 = 0x67676D6C, 2007
 GGML_FLOAT32, GGML_FLOAT16, GGML_Q8_0 = 0, 1, 8
 
 
-def for_faster_whisper(checkpoint, out, _):
+def for_faster_whisper(checkpoint, out):
     from ctranslate2.converters import TransformersConverter
 
     converter = TransformersConverter(
@@ -50,34 +48,13 @@ def for_faster_whisper(checkpoint, out, _):
     converter.convert(str(out), quantization="int8", force=True)
 
 
-def for_openvino(checkpoint, out, clips):
-    """optimum's export with 8-bit weights, and a copy whose encoder is calibrated to run wholly in 8 bits."""
-    import nncf
-    import openvino
-    import torch
-    from transformers import WhisperFeatureExtractor, WhisperModel
-
+def for_openvino(checkpoint, out):
     export = [sys.executable, "-m", "optimum.commands.optimum_cli", "export", "openvino", "-m", checkpoint]
     task = ["--task", "automatic-speech-recognition-with-past", "--weight-format", "int8"]
-    subprocess.run([*export, *task, out / "weights"], check=True)
-    extractor = WhisperFeatureExtractor.from_pretrained(checkpoint)
-    mels = [extractor(read(clip), sampling_rate=RATE).input_features for clip in clips]
-    encoder = WhisperModel.from_pretrained(checkpoint, dtype=torch.float32).encoder
-    graph = openvino.convert_model(encoder, example_input={"input_features": torch.tensor(mels[0])})
-    graph.reshape([-1, *mels[0].shape[1:]])
-    graph.output(0).set_names({"last_hidden_state"})
-    graph = nncf.quantize(
-        graph,
-        nncf.Dataset(mels),
-        subset_size=len(mels),
-        model_type=nncf.ModelType.TRANSFORMER,
-        advanced_parameters=nncf.AdvancedQuantizationParameters(smooth_quant_alpha=0.8),
-    )
-    shutil.copytree(out / "weights", out / "static", dirs_exist_ok=True)
-    openvino.save_model(graph, out / "static" / "openvino_encoder_model.xml")
+    subprocess.run([*export, *task, out], check=True)
 
 
-def for_whisper_cpp(checkpoint, out, _):
+def for_whisper_cpp(checkpoint, out):
     """ggml's file: the sizes, the mel filters, the vocabulary, and each tensor after its shape and name."""
     from safetensors.numpy import load_file
     from transformers import WhisperFeatureExtractor
@@ -121,6 +98,6 @@ def _ggml_tensor(name, tensor):
 CONVERTERS = {"faster-whisper": for_faster_whisper, "openvino": for_openvino, "whisper.cpp": for_whisper_cpp}
 
 if __name__ == "__main__":
-    engine, source, target, *calibration = sys.argv[1:]
+    engine, source, target = sys.argv[1:]
     Path(target).mkdir(parents=True, exist_ok=True)
-    CONVERTERS[engine](Path(source), Path(target), calibration)
+    CONVERTERS[engine](Path(source), Path(target))

@@ -77,10 +77,9 @@ def faster_whisper(folder, setting, workers, threads):
 
 
 def openvino(folder, setting, workers, threads):
-    """`static` takes the encoder whose activations are in 8 bits too."""
+    """The weights are in 8 bits, and OpenVINO chooses the type of the activations."""
     from openvino_genai import WhisperPipeline
 
-    folder = f"{folder}/{'static' if 'static' in setting else 'weights'}"
     options = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False, "ENABLE_HYPER_THREADING": True}
     options["CACHE_DIR"] = f"{folder}/compiled-{os.environ.get('ONEDNN_MAX_CPU_ISA', 'native')}"
 

@@ -44,7 +44,7 @@ INSTRUCTIONS = {
 # The settings that are tried, on clips and on longer recordings. `peers.py` explains their words.
 SETTINGS = {
     "faster-whisper": (["plain", "joined"], ["plain", "batched"]),
-    "openvino": (["weights", "static"], ["weights", "static"]),
+    "openvino": (["plain"], ["plain"]),
     "whisper.cpp": (["short"], ["plain"]),
 }
 CASES = ("clips", "long", "calls", "warm-clip", "warm-call")
@@ -150,8 +150,7 @@ class Bench:
     def _peer(self, name, setting, table, warm=False):
         model = self.models / name
         if not (model / "converted").exists():
-            source, calibration = find_checkpoint(self.asr).folder, corpus("timit").file[::10]
-            words = [self.peer_python, HERE / "peer_models.py", name, source, model, *calibration]
+            words = [self.peer_python, HERE / "peer_models.py", name, find_checkpoint(self.asr).folder, model]
             subprocess.run(words, check=True, stdout=sys.stderr)
             (model / "converted").touch()
         if not (mark := model / f"ran-{self.isa}-{setting}").exists():  # For bytecode and compiled networks.
