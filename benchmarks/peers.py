@@ -145,12 +145,12 @@ def main():
     transcribe = ENGINES[asked.engine](asked.model, setting, workers, cores // workers)
     if asked.warm:
         transcribe(asked.files[:1])
-    texts, seconds = [], []
+    texts, seconds, loading = [], [], time.process_time()
     for files in [[file] for file in asked.files[1:]] if asked.warm else [asked.files]:
         started = time.perf_counter()
         texts += transcribe(files)
         seconds.append(time.perf_counter() - started)
-    Path(asked.out).write_text(json.dumps({"texts": texts, "seconds": seconds}))
+    Path(asked.out).write_text(json.dumps({"texts": texts, "seconds": seconds, "loading": loading}))
 
 
 if __name__ == "__main__":

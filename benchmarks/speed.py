@@ -4,7 +4,7 @@
 
 `clips`, `long` and `calls` time whole processes, each with an empty result cache. `warm-clip` and `warm-call`
 time a loaded engine on one recording at a time. Each peer's settings are first tried on a small sample, and
-only the quickest goes on. The trials and the converted models are kept in --folder for the next run.
+the one with the least CPU time goes on. Trials and converted models are kept in --folder for the next run.
 
 The peers are best installed in an environment of their own, since optimum holds transformers back:
 
@@ -63,12 +63,13 @@ class Job(NamedTuple):
 
 
 class Run(NamedTuple):
-    """`seconds` is the figure that is compared, and `working` the part of it after loading."""
+    """`seconds` is the figure that is compared. `loading` and `working` are the two parts of the CPU time."""
 
     texts: list
     seconds: float
-    working: float
     gigabytes: float
+    loading: float = 0.0
+    working: float = 0.0
 
 
 def calls():
@@ -129,7 +130,7 @@ class Bench:
         return self._peer(name, setting, job.table, warm=job.is_warm)
 
     def quickest(self, name, job):
-        """The peer's least time for the whole job, as its trials foretell it, and that trial's setting."""
+        """The peer's least CPU time for the whole job, as its trials foretell it, and that setting."""
         file = self.models / "trials.json"
         trials, foretold = json.loads(file.read_text()) if file.exists() else {}, []
         settings = SETTINGS[name]["clip" not in job.case]
@@ -139,12 +140,12 @@ class Bench:
             if (key := f"{self.isa}, {job.case}, {name} ({setting})") not in trials:
                 run = self._peer(name, setting, job.sample, warm=job.is_warm)
                 errors = rate(count_errors(job.sample.text, run.texts))
-                print(f"  trial of {key}: {run.seconds:.1f} s, WER {errors:.1f}", file=sys.stderr)
-                trials[key] = run.seconds - run.working, run.working
+                print(f"  trial of {key}: {run.working:.1f} s, WER {errors:.1f}", file=sys.stderr)
+                trials[key] = run.loading, run.working
                 file.write_text(json.dumps(trials, indent=1))
             loading, working = trials[key]
-            times = 1 if job.is_warm else job.table.duration.sum() / job.sample.duration.sum()
-            foretold.append((loading + working * times, setting))
+            times = job.table.duration.sum() / job.sample.duration.sum()
+            foretold.append((working if job.is_warm else loading + working * times, setting))
         return min(foretold)
 
     def _peer(self, name, setting, table, warm=False):
@@ -163,8 +164,8 @@ class Bench:
             out, files = Path(scratch, "out.json"), [*self.warming.file] * warm + [*table.file]
             words = [python, HERE / "peers.py", engine, model, setting, out, *files] + ["--warm"] * warm
             cost, found = measure(words, self.environment), json.loads(out.read_text())
-        working = fmean(found["seconds"])
-        return Run(found["texts"], working if warm else cost.seconds, working, cost.gigabytes)
+        seconds, loading = fmean(found["seconds"]) if warm else cost.seconds, found["loading"]
+        return Run(found["texts"], seconds, cost.gigabytes, loading, cost.cpu_seconds - loading)
 
     def _command(self, table):
         with tempfile.TemporaryDirectory() as scratch:
@@ -173,7 +174,7 @@ class Bench:
             words = in_shell("transcribe", sheet, out=out, asr=self.asr, language="en", device="cpu")
             cost = measure(words, self.environment | {"NADAKATA_CACHE": f"{scratch}/cache"})
             texts = pd.read_csv(out, keep_default_na=False).text.tolist()
-        return Run(texts, cost.seconds, cost.seconds, cost.gigabytes)
+        return Run(texts, cost.seconds, cost.gigabytes)
 
 
 def choose_peers(bench, job, asked):
