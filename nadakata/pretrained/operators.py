@@ -4,6 +4,7 @@ The private ones are two to four times as fast on a CPU, but any release of torc
 them. So each is run once on a small input, and is used only if its result is right.
 """
 
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -21,7 +22,7 @@ Int8Kernel = Callable[[Tensor, Tensor], Int8Product]
 
 _ZERO = 128
 # Adding 2**23 to a small float rounds it and leaves the integer in the lowest byte.
-_TO_UNSIGNED, _TO_SIGNED = torch.tensor(2.0**23 + _ZERO), torch.tensor(2.0**23 + 256)
+_TO_UNSIGNED, _TO_SIGNED = 2.0**23 + _ZERO, 2.0**23 + 256
 
 
 def _gives(expected: Tensor, compute: Callable[[], Tensor], tolerance: float = 0) -> bool:
@@ -73,32 +74,30 @@ def _has_onednn_linear() -> bool:
 
 
 class Int8Kernels(NamedTuple):
-    """The kernels for int8 products that this machine uses.
+    """The kernels for int8 products that this machine can use.
 
-    Weights must lie within ±`levels`. Integer sums are exact, so both kernels give the same bits.
+    Weights must lie within ±`levels`. Integer sums are exact, so all the kernels give the same bits.
     """
 
     levels: int
-    quick_to_start: Int8Kernel
-    quick_to_run: Int8Kernel
+    kernels: tuple[Int8Kernel, ...]
 
 
 @cache
 def int8_kernels() -> Int8Kernels:
-    """The quickest int8 kernels that multiply exactly here.
+    """The private int8 kernels that multiply exactly here, or else the public one.
 
     Processors without VNNI add pairs of products in 16 bits, which only 7-bit weights fit.
     """
     has = torch.cpu.get_capabilities()
     choices = (127, 63) if has.get("avx512_vnni") or has.get("avx_vnni") else (63,)
     for levels in choices:
-        if _multiplies_exactly(_packed_int8, levels):
-            # The unpacked kernel is quick only with AVX-512 VNNI. Elsewhere packing is the quick part.
-            unpacked = (
-                has.get("avx512_vnni") and levels == 127 and _multiplies_exactly(_unpacked_int8, levels)
-            )
-            return Int8Kernels(levels, _unpacked_int8 if unpacked else _packed_int8, _packed_int8)
-    return Int8Kernels(choices[0], _public_int8, _public_int8)
+        # Without AVX-512 VNNI the unpacked kernel is a plain loop, too slow even to be measured.
+        is_quick = has.get("avx512_vnni") and levels == 127
+        private = (_onednn_int8, _fbgemm_int8, _unpacked_int8) if is_quick else (_onednn_int8, _fbgemm_int8)
+        if exact := tuple(kernel for kernel in private if _multiplies_exactly(kernel, levels)):
+            return Int8Kernels(levels, exact)
+    return Int8Kernels(choices[0], (_public_int8,))
 
 
 def _multiplies_exactly(kernel: Int8Kernel, levels: int) -> bool:
@@ -109,12 +108,14 @@ def _multiplies_exactly(kernel: Int8Kernel, levels: int) -> bool:
     return _gives(expected, lambda: kernel(weight.to(torch.int8), scales)(x, factors))
 
 
-def _packed_int8(integers: Tensor, scales: Tensor) -> Int8Product:
+def _onednn_int8(integers: Tensor, scales: Tensor) -> Int8Product:
     packed = torch.ops.onednn.qlinear_prepack(integers, None)
     zero_points = torch.zeros(len(integers), dtype=torch.int64)
 
     def product(x: Tensor, factors: Tensor) -> Tensor:
-        rounded = torch.addcmul(_TO_UNSIGNED, x, factors).view(torch.int32).to(torch.uint8)
+        rounded = (
+            torch.addcmul(_row_of(_TO_UNSIGNED, x.shape[1]), x, factors).view(torch.int32).to(torch.uint8)
+        )
         return torch.ops.onednn.qlinear_pointwise.default(
             rounded, 1.0, _ZERO, packed, scales, zero_points, None, 1.0, 0, torch.float32, "none", [], ""
         )
@@ -122,9 +123,19 @@ def _packed_int8(integers: Tensor, scales: Tensor) -> Int8Product:
     return product
 
 
+def _fbgemm_int8(integers: Tensor, scales: Tensor) -> Int8Product:
+    # When torch does remove these tensors, the other kernels remain.
+    warnings.filterwarnings("ignore", "torch.quantize_per_tensor, .* deprecated", UserWarning, __name__)
+    zero_points = torch.zeros(len(integers), dtype=torch.int64)
+    weight = torch._make_per_channel_quantized_tensor(integers, scales.double(), zero_points, 0)
+    packed = torch.ops.quantized.linear_prepack(weight, None)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    return lambda x, factors: multiply(_rounded(x, factors), 1.0, _ZERO, packed)
+
+
 def _unpacked_int8(integers: Tensor, scales: Tensor) -> Int8Product:
     def product(x: Tensor, factors: Tensor) -> Tensor:
-        rounded = torch.addcmul(_TO_SIGNED, x, factors).view(torch.int32).to(torch.int8)
+        rounded = torch.addcmul(_row_of(_TO_SIGNED, x.shape[1]), x, factors).view(torch.int32).to(torch.int8)
         return torch._int_mm(rounded, integers.T).float().mul_(scales)
 
     return product
@@ -133,11 +144,18 @@ def _unpacked_int8(integers: Tensor, scales: Tensor) -> Int8Product:
 def _public_int8(integers: Tensor, scales: Tensor) -> Int8Product:
     """The same integers as floats, whose sums are exact up to 2**24."""
     weight = integers.float()
+    return lambda x, factors: functional.linear(_rounded(x, factors), weight).mul_(scales)
 
-    def product(x: Tensor, factors: Tensor) -> Tensor:
-        return functional.linear(torch.addcmul(_TO_SIGNED, x, factors).sub_(_TO_SIGNED), weight).mul_(scales)
 
-    return product
+def _rounded(x: Tensor, factors: Tensor) -> Tensor:
+    offsets = _row_of(_TO_SIGNED, x.shape[1])
+    return torch.addcmul(offsets, x, factors).sub_(offsets)
+
+
+@cache
+def _row_of(number: float, length: int) -> Tensor:
+    """A whole row, since torch vectorises no operation in which two inputs are constant along a row."""
+    return torch.full((length,), number)
 
 
 class BagKernel(NamedTuple):

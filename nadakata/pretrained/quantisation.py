@@ -17,10 +17,14 @@ from torch import Tensor
 
 from nadakata.pretrained.checkpoint import Checkpoint, weight_files
 from nadakata.pretrained.digests import notes_folder
-from nadakata.pretrained.operators import Int8Kernel, Int8Product, int8_kernels
+from nadakata.pretrained.kernel_costs import KernelCost, kernel_costs
+from nadakata.pretrained.operators import Int8Product
 
 _ROWS_IN_CACHE = 512
-_ROWS_THAT_REPAY_PACKING = 2000
+_FEW_ROWS = 64
+_PACKINGS_TO_SETTLE = 5
+# As tensors, since torch would otherwise convert the number at each use.
+_LEVELS, _LEAST_PEAK = torch.tensor(127.0), torch.tensor(1e-12)
 
 Tensors = dict[str, Tensor]
 
@@ -44,38 +48,44 @@ class Int8Linear:
 
     Every row of the input has its own scale, so that clips in a batch cannot affect each other.
 
-    Packing the weights makes products a quarter quicker, but can take longer than a clip does. So it waits
-    until enough rows have gone through.
+    Kernels differ by the number of rows, and packing the weights for one can take longer than a clip does. So
+    a layer adds up what its products would have cost on each, and changes to one that would have repaid its
+    packing. When they have cost as much as several packings, it keeps the kernel that it has.
     """
 
     def __init__(self, integers: Tensor, scales: Tensor, bias: Tensor) -> None:
         self._integers: Tensor | None = integers
         self._scales, self._bias = scales.clone(), bias
-        self._kernel: Int8Kernel | None = None
+        self._totals = dict.fromkeys(kernel_costs(*integers.shape), 0.0)
+        self._chosen: KernelCost | None = None
         self._product: Int8Product
-        self._rows, self._preparing = 0, Lock()
+        self._choosing = Lock()
 
     def __call__(self, x: Tensor) -> Tensor:
-        steps = _row_peaks(x).div_(127)
-        product = self._product_for(len(x))(x, steps.reciprocal())
+        steps = _row_peaks(x).div_(_LEVELS)
+        product = self._product_for(x.shape[0])(x, steps.reciprocal())
         return torch.addcmul(self._bias, product, steps, out=product)
 
     def _product_for(self, rows: int) -> Int8Product:
         if self._integers is None:
             return self._product
-        with self._preparing:
-            self._rows += rows
-            _, first, last = int8_kernels()
-            kernel = last if self._rows > _ROWS_THAT_REPAY_PACKING else first
-            if self._integers is not None and kernel is not self._kernel:
-                self._kernel, self._product = kernel, kernel(self._integers, self._scales)
-                if kernel is last:
-                    self._integers = None  # The kernel has a copy of its own.
+        with self._choosing:
+            if self._integers is not None:
+                totals = self._totals
+                for cost in totals:
+                    totals[cost] += cost.product(rows)
+                best = min(totals, key=lambda one: totals[one] + one.packing * (one is not self._chosen))
+                if best is not self._chosen:
+                    self._chosen, self._product = best, best.kernel(self._integers, self._scales)
+                if totals[best] > _PACKINGS_TO_SETTLE * max(cost.packing for cost in totals):
+                    self._integers = None  # A kernel that packs them has a copy of its own.
             return self._product
 
 
 def _row_peaks(x: Tensor) -> Tensor:
-    return torch.maximum(x.amax(1, keepdim=True), x.amin(1, keepdim=True).neg_()).clamp_min_(1e-12)
+    if x.shape[0] <= _FEW_ROWS:  # The number of operations counts here, and otherwise the memory written.
+        return x.abs().amax(1, keepdim=True).clamp_min_(_LEAST_PEAK)
+    return torch.maximum(x.amax(1, keepdim=True), x.amin(1, keepdim=True).neg_()).clamp_min_(_LEAST_PEAK)
 
 
 class QuantisedWeightCache:

@@ -8,6 +8,7 @@ import torch
 from nadakata.asr.whisper.encoder import attend
 from nadakata.core.errors import UsageError
 from nadakata.core.machine import cpu_has_avx2
+from nadakata.pretrained import kernel_costs, quantisation
 from nadakata.pretrained.device import choose_device_config
 from nadakata.pretrained.operators import int8_kernels
 from nadakata.pretrained.quantisation import Int8Linear, quantised
@@ -36,16 +37,61 @@ if cpu_has_avx2():
         subprocess.run([sys.executable, "-c", INT8_CHECK], env=os.environ | OLDER, check=True)
 
     @pytest.mark.parametrize("shape", [(768, 3072), (2304, 768), (5001, 384)])
-    def test_int8_gives_the_same_bits_before_and_after_its_weights_are_packed(shape):
+    def test_every_int8_kernel_gives_the_same_bits_for_any_number_of_rows(shape):
         torch.manual_seed(0)
         weight, x = torch.randn(shape), torch.randn(300, shape[1])
         weight[:9], x[:2] = 1 - torch.rand(9, shape[1]) / 50, 1 - torch.rand(2, shape[1]) / 50  # Past 2**24.
-        linear = Int8Linear(**quantised(weight, int8_kernels().levels), bias=torch.randn(shape[0]))
-        alone, together = linear(x[:1]), linear(x)
-        for _ in range(10):
-            assert torch.equal(linear(x), together)
-        assert linear._kernel is int8_kernels().quick_to_run
-        assert torch.equal(linear(x[:1]), alone)
+        levels, kernels = int8_kernels()
+        factors = 127 / x.abs().amax(1, keepdim=True)
+        products = [kernel(**quantised(weight, levels)) for kernel in kernels]
+        expected = products[0](x, factors)
+        for product in products:
+            for rows in (1, 4, 300):
+                assert torch.equal(product(x[:rows], factors[:rows]), expected[:rows])
+
+
+@pytest.mark.parametrize(
+    ("rows", "calls", "expected"),
+    [
+        (1, 3, ["unpacked"]),
+        (1, 99, ["unpacked", "few"]),
+        (256, 99, ["unpacked", "many"]),
+        (9999, 1, ["many"]),
+    ],
+)
+def test_a_layer_changes_to_the_kernel_that_repays_its_packing(monkeypatch, rows, calls, expected):
+    packed = []
+
+    def cost(name, packing, products):
+        def kernel(integers, scales):
+            packed.append(name)
+            return int8_kernels().kernels[0](integers, scales)
+
+        return kernel_costs.KernelCost(kernel, packing, products)
+
+    costs = cost("few", 20, (1, 1, 4, 9)), cost("many", 20, (4, 4, 4, 5)), cost("unpacked", 0, (2, 3, 5, 8))
+    monkeypatch.setattr(quantisation, "kernel_costs", lambda *shape: costs)
+    linear = Int8Linear(**quantised(torch.randn(8, 64), 63), bias=torch.zeros(8))
+    for _ in range(calls):
+        linear(torch.ones(rows, 64))
+    assert packed == expected
+
+
+def test_kernels_are_measured_once_on_a_machine_and_again_if_the_note_is_damaged(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
+
+    def in_a_new_run():
+        kernel_costs._seconds.cache_clear()
+        return [(cost.packing, *cost.products) for cost in kernel_costs.kernel_costs(64, 128)]
+
+    first = in_a_new_run()
+    assert in_a_new_run() == first
+    (note,) = tmp_path.glob("nadakata/kernels/*")
+    note.write_text("[[1, 2")
+    second = in_a_new_run()
+    assert first != second == in_a_new_run()
+    monkeypatch.setenv("DNNL_MAX_CPU_ISA", "AVX10_2")
+    assert in_a_new_run() != second
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

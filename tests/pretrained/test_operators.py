@@ -70,7 +70,7 @@ if torch.backends.cpu.get_cpu_capability().startswith("AVX"):
 
     def test_this_torch_has_the_quick_kernels():
         """Otherwise a new release would make everything slower, and no test would say so."""
-        assert operators.int8_kernels().quick_to_run is operators._packed_int8
+        assert {operators._onednn_int8, operators._fbgemm_int8} <= set(operators.int8_kernels().kernels)
         assert operators.bag_kernel().dtype == "uint8"
         assert operators._has_onednn_linear() and operators._has_gelu_in_place()
 
