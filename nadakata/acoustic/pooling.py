@@ -87,12 +87,14 @@ def pool_chosen(
 
 def pool_layers(layers: "Sequence[Tensor]") -> NDArray[np.float32]:
     """Each unit's mean and deviation, (layers, 2, width), from each layer's states: (frames, width)."""
+    import torch
+
     pooled = []
     for layer in layers:
         states = layer.float()
         mean = states.mean(0)
-        pooled.append([mean.cpu().numpy(), (states - mean).square_().mean(0).sqrt_().cpu().numpy()])
-    return np.array(pooled)
+        pooled += [mean, (states - mean).square_().mean(0).sqrt_()]
+    return torch.stack(pooled).view(len(layers), 2, -1).cpu().numpy()  # One wait for a GPU.
 
 
 def pool_steps(layers: "Sequence[Tensor]", frames_a_step: float) -> NDArray[np.float32]:

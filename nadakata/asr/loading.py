@@ -8,7 +8,7 @@ from nadakata.pretrained.networks import Networks
 with collector_paused():  # This is where most runs first import torch.
     from nadakata.asr.whisper.config import check_whisper
     from nadakata.asr.whisper.engine import WhisperEngine
-    from nadakata.asr.whisper.probing import trusted_tail
+    from nadakata.asr.whisper.probing import merge_limits, trusted_tail
     from nadakata.asr.whisper.recognizer import Whisper
 
 
@@ -19,7 +19,11 @@ def load_recognizer(networks: Networks, checkpoint: Checkpoint, full_padding: bo
 
         return CtcRecognizer(checkpoint, networks.device_config, networks.threads)
     engine = load_engine(networks, checkpoint)
-    return Whisper(engine, None if full_padding else trusted_tail(engine))
+    tail = None if full_padding else trusted_tail(engine)
+    # A last bit can decide which frames are merged, and only in int8 does no bit depend on the batch.
+    if tail and engine.device_config.precision == "int8":
+        engine.merge_limits = merge_limits(engine, tail)
+    return Whisper(engine, tail)
 
 
 def load_engine(networks: Networks, checkpoint: Checkpoint) -> WhisperEngine:

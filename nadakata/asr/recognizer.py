@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -161,11 +161,12 @@ def runs_of(mask: np.ndarray, shortest_gap: int = 1) -> list[tuple[int, int]]:
 class Encoding:
     """What the encoder gave for one clip.
 
-    `pooled` is what `pool` made of the lower layers. `output` is None when the pass stopped there.
+    `pooled` is what `pool` made of the lower layers. `output` is for the same recognizer's `transcribe`, and
+    is None when the pass stopped there.
     """
 
     pooled: np.ndarray | None
-    output: "Tensor | None"
+    output: Any
 
 
 # Takes each lower layer's states over a clip's own frames: (frames, width).
@@ -181,7 +182,7 @@ class Recognizer(Protocol):
     def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
         """One pass over clips of up to 30 s: through all layers if `whole`, else the lower ones."""
 
-    def transcribe(self, requests: Sequence[AsrRequest], outputs: "Sequence[Tensor]") -> list[list[Written]]:
+    def transcribe(self, requests: Sequence[AsrRequest], outputs: Sequence[Any]) -> list[list[Written]]:
         """The timed words of clips that `encode` has been through."""
 
     def spot_keywords(

@@ -35,7 +35,7 @@ KEYWORD_HITS = "keyword hits"
 
 # Raise one whenever the same audio would give another result: caches and saved models go by them.
 WINDOWS_VERSION = 2
-TRANSCRIPT_VERSION = 4
+TRANSCRIPT_VERSION = 5
 KEYWORDS_VERSION = 2
 PREPARATION_VERSION = 1
 VOICE_TRACK_VERSION = 2

@@ -162,7 +162,9 @@ def _encode(
         progress.add(ENCODER_COST * len(states[0]) / _ENCODER_FRAMES_A_SECOND)
         return {one: pool_chosen(states, one.layers, one.step, _ENCODER_FRAMES_A_SECOND) for one in voices}
 
-    encodings = recognizer.encode([request.audio for _, request in windows], pool=pool, whole=whole)
+    encodings = recognizer.encode(
+        [request.audio for _, request in windows], pool=pool if voices else None, whole=whole
+    )
     for (chunk, request), encoding in zip(windows, encodings, strict=True):
         pooled: Any = encoding.pooled
         for spec in chunk.wanted("voice"):

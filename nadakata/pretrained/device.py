@@ -1,5 +1,6 @@
 """Choosing the device and the dtype by what the machine has."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -52,10 +53,16 @@ def choose_device_config(device: str = "auto", precision: str = "auto") -> Devic
     return DeviceConfig(chosen, precision)
 
 
-def check_finite(states: torch.Tensor, model_name: str) -> None:
-    """Raise a RunError if `states` have overflowed in float16."""
-    if states.dtype == torch.float16 and not states.isfinite().all():
-        raise RunError(f"{model_name} overflows in float16. Use --precision bfloat16.")
+def check_finite(states: torch.Tensor | Sequence[torch.Tensor], model_name: str) -> None:
+    """Raise a RunError if `states` have overflowed in float16. It waits for the device once."""
+    parts = [states] if isinstance(states, torch.Tensor) else list(states)
+    if parts[0].dtype == torch.float16 and not torch.cat(parts).isfinite().all():
+        raise overflow_error(model_name)
+
+
+def overflow_error(model_name: str) -> RunError:
+    """The error for a result that is not finite."""
+    return RunError(f"{model_name} overflows in float16. Use --precision bfloat16.")
 
 
 def _cpu_has_bfloat16() -> bool:

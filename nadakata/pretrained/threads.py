@@ -7,6 +7,7 @@ another program wants a core. Cores that each take a batch never wait.
 import ctypes
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,7 @@ _MOST_THREADS = 4
 _SECONDS_TO_REPAY_A_RELEASE = 1.0
 
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+_this_thread = threading.local()  # In an inference thread, `cores` gives those that are its due just now.
 
 
 class InferenceThreads:
@@ -47,15 +49,20 @@ class InferenceThreads:
 
     def map(self, work: Callable[[T], R], batches: Sequence[T]) -> list[R]:
         """The result of `work` for each batch, in order and in torch's inference mode."""
+        if hasattr(_this_thread, "cores"):  # An inference thread would wait for itself.
+            return [work(batch) for batch in batches]
         if self._process != os.getpid():  # A forked process has none of its parent's threads.
             self._start_threads()
-        share = self._cores // max(1, min(self.count, len(batches)))
+        share, ended = self._cores // max(1, min(self.count, len(batches))), list[None]()
 
         def run(batch: T) -> R:
-            if torch.get_num_threads() != share:
-                torch.set_num_threads(share)
-            with torch.inference_mode():
-                return work(batch)
+            _this_thread.cores = lambda: self._cores // min(self.count, len(batches) - len(ended))
+            _use_cores(share)
+            try:
+                with torch.inference_mode():
+                    return work(batch)
+            finally:
+                ended.append(None)
 
         users_threads, started = torch.get_num_threads(), time.process_time()
         try:
@@ -64,6 +71,20 @@ class InferenceThreads:
             torch.set_num_threads(users_threads)  # The last count set is what new threads start with.
             if time.process_time() - started > _SECONDS_TO_REPAY_A_RELEASE:
                 release_free_memory()
+
+
+def use_idle_cores() -> None:
+    """In an inference thread, take a share of the cores whose batches have all ended.
+
+    That depends on timing, so it is only for work whose bits do not depend on the number of cores.
+    """
+    if hasattr(_this_thread, "cores"):
+        _use_cores(_this_thread.cores())
+
+
+def _use_cores(count: int) -> None:
+    if torch.get_num_threads() != count:
+        torch.set_num_threads(count)
 
 
 def release_free_memory() -> None:

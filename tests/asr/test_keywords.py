@@ -25,7 +25,7 @@ def test_the_tree_gives_each_text_the_likelihood_that_transformers_gives_it(rand
         found = tree.log_probs(texts[:1]) + tree.log_probs(texts[1:])
         for (start, rest), ours in zip(texts, found, strict=True):
             logits = oracle(
-                encoder_outputs=(output[None].cpu(),), decoder_input_ids=torch.tensor([start + rest])
+                encoder_outputs=(output.states[None].cpu(),), decoder_input_ids=torch.tensor([start + rest])
             ).logits
             theirs = logits[0, len(start) - 1 : -1, : end + 1].log_softmax(-1)[range(len(rest)), rest]
             assert ours == pytest.approx(theirs.tolist(), abs=2e-2)

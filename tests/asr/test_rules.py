@@ -12,7 +12,7 @@ from nadakata.asr.whisper import hallucinations
 from nadakata.asr.whisper.decoding import Hypothesis, loop_start
 from nadakata.asr.whisper.hints import Hints, respell
 from nadakata.asr.whisper.languages import Detection, candidate_languages, recording_language, weigh_languages
-from nadakata.asr.whisper.omissions import adds_words, divide
+from nadakata.asr.whisper.omissions import adds_words, divide, fills_a_gap
 from nadakata.asr.whisper.vocabulary import WhisperVocabulary
 from nadakata.asr.whisper.word_times import monotonic_alignment, time_words
 from nadakata.core.audio import Audio
@@ -106,6 +106,24 @@ def test_a_long_numeral_accounts_for_the_speech_around_it():
     request = window((0, 3))
     assert divide(request, written(request, (1, 2), text="money"), [], finely=False)
     assert not divide(request, written(request, (1, 2), text="$250,000"), [], finely=False)
+
+
+def test_a_numeral_accounts_for_as_many_brief_phrases_as_it_has_digits():
+    request = window((0, 0.4), (0.8, 1.2), (1.6, 2))
+    assert not divide(request, written(request, (0.5, 1.5), text="001"), [], finely=False)
+    assert divide(request, written(request, (0.4, 1.6), text="01"), [], finely=False)
+
+
+def test_words_fill_a_gap_unless_they_may_be_what_was_written_beside_it():
+    request = window((0, 2), (3, 4))
+
+    def fills(before, found, **how):
+        transcription = written(request, (0, 2), text=before)
+        _, gap = divide(request, transcription, [], finely=False)
+        return fills_a_gap([written(request, (3, 4), text=found, **how)], gap, transcription)
+
+    assert fills("morning", "hello")
+    assert not (fills("hello", "Hello.") or fills("7", "seven") or fills("morning", "halo", language="id"))
 
 
 def test_a_subwindow_counts_only_if_it_adds_to_what_was_written():

@@ -60,7 +60,7 @@ class Kernels(TorchDispatchMode):
 
     def __init__(self):
         super().__init__()
-        self.launched, self.replays = 0, 0
+        self.launched, self.replays, self.waits = 0, 0, 0
         self.tape = None  # The operators of the graph that is being captured.
         self.copying = False
 
@@ -83,6 +83,7 @@ class Kernels(TorchDispatchMode):
         return result
 
     def wait(self):
+        self.waits += 1
         if self.tape is not None:
             raise CudaFault("waiting for the device while a graph is captured")
 
@@ -198,7 +199,7 @@ def map_in_this_thread(threads, work, batches):
 
 @contextmanager
 def pretend_gpu():
-    """Gives the `Kernels`, which count what was `launched` and the graphs' `replays`."""
+    """Gives the `Kernels`, which count what was `launched`, the graphs' `replays` and the `waits`."""
     kernels, autocast = Kernels(), torch.autocast
     patches = {
         "torch.cuda.is_available": lambda: True,

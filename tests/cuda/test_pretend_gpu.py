@@ -62,6 +62,26 @@ def test_whisper_writes_what_it_writes_on_the_cpu(random_whisper):
     np.testing.assert_allclose(found, run("cpu", "float32"), atol=0.05)
 
 
+def test_whisper_waits_for_the_gpu_once_a_token_and_never_for_a_layer(random_whisper):
+    folder, silence = random_whisper()[1], (torch.randn(3, 2, 2, 188, 64), torch.randn(1500, 128))
+    with pretend_gpu() as gpu:
+        engine = engine_for(folder, "auto", "auto")
+        tail = SilenceTail(*map(engine.device_config.place, silence))
+
+        def waits(work, *arguments, **keywords):
+            before = gpu.waits
+            work(*arguments, **keywords)
+            return gpu.waits - before
+
+        clips = sounds(0.1, 0.2)
+        outputs = [one.output for one in engine.encode(clips, tail)]
+        short, long = ([AsrRequest(clip, text=text) for clip in clips] for text in ("a", "abcd"))
+        engine.decode(short, outputs, tail)  # It loads the decoder.
+        assert waits(engine.decode, long, outputs, tail) - waits(engine.decode, short, outputs, tail) == 3
+        # Each clip's samples go in and its features come out, and the batch is checked for overflow.
+        assert waits(engine.encode, clips, tail, pool=pool_layers) == 2 * len(clips) + 1
+
+
 @pytest.mark.parametrize("kind", ["bert", "electra"])
 def test_a_classifier_judges_as_on_the_cpu(tmp_path, kind):
     logits = classifiers.save(tmp_path, kind)

@@ -5,28 +5,26 @@ word. So no sum here may depend on the number of rows, or on how far a row is pa
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from nadakata.asr.whisper.encoder import (
-    FULL_FRAMES,
     HEAD_WIDTH,
     QUERY_SCALE,
     TAIL_STEP,
     SilenceTail,
     TransformerBlock,
 )
-from nadakata.asr.whisper.kv_cache import DenseKeyValueCache, Int8KeyValueCache, keys_and_values
-from nadakata.pretrained.device import check_finite
-from nadakata.pretrained.threads import InferenceThreads
+from nadakata.asr.whisper.kv_cache import TAIL_COLUMNS, DenseKeyValueCache, Int8KeyValueCache, frame_bias
+from nadakata.asr.whisper.merging import Frames
+from nadakata.pretrained.operators import Layer
+from nadakata.pretrained.threads import InferenceThreads, use_idle_cores
 from nadakata.pretrained.weights import LayerMaker
-
-# float32 adds whole numbers exactly up to 2**24, in whatever order. So the tail's products are exact with
-# 9 bits of queries and of keys over 2**6 terms, and 8 bits of values under weights that total 2**15.
-_KEY_BITS, _VALUE_BITS, _WEIGHT_BITS = 9, 8, 15
 
 
 class DecoderBlock(TransformerBlock):
@@ -53,11 +51,19 @@ class WhisperDecoder:
         self.device_config = device_config = make.device_config
         self.model_name = make.model_name
         depth, self.heads = config["decoder_layers"], config["decoder_attention_heads"]
-        self.blocks = threads.map(lambda n: DecoderBlock(make, f"decoder.layers.{n}"), range(depth))
-        self.embeddings = make.table("decoder.embed_tokens.weight", device_config.attention_dtype)
-        self.positions = make.placed("decoder.embed_positions.weight")
+        output = "proj_out" if "proj_out.weight" in make.weights else "decoder.embed_tokens"
+        parts: list[Callable[[], Any]] = [
+            partial(make.table, "decoder.embed_tokens.weight", device_config.attention_dtype),
+            partial(make.linear, output),
+            partial(make.placed, "decoder.embed_positions.weight"),
+            *(partial(DecoderBlock, make, f"decoder.layers.{number}") for number in range(depth)),
+        ]
+        loaded = threads.map(lambda load: load(), parts)
+        self.embeddings: Tensor = loaded[0]
+        self.logits: Layer = loaded[1]
+        self.positions: Tensor = loaded[2]
+        self.blocks: list[DecoderBlock] = loaded[3:]
         self.final_norm = make.norm("decoder.layer_norm")
-        self.logits = make.linear("proj_out" if "proj_out.weight" in make.weights else "decoder.embed_tokens")
         # A fine-tuned folder may name no heads; the upper half's then serve, less sharply.
         pairs = [pair for pair in alignment_heads or () if pair[0] < depth] or [
             (layer, head) for layer in range(depth // 2, depth) for head in range(self.heads)
@@ -70,13 +76,10 @@ class WhisperDecoder:
         ]
 
     def tail_pairs(self, tail: SilenceTail) -> Tensor:
-        """Every layer's keys and values for every `TAIL_STEP`th frame of the tail."""
-        thinned = tail.output[TAIL_STEP // 2 - 1 :: TAIL_STEP].contiguous()
-        pairs = torch.stack([keys_and_values(block.cross_pairs, thinned) for block in self.blocks])
-        if self.device_config.precision == "int8":
-            pairs[:, 0] = _keep_bits(pairs[:, 0], _KEY_BITS, dim=-1)
-            pairs[:, 1] = _keep_bits(pairs[:, 1], _VALUE_BITS, dim=-2)
-        return pairs.contiguous()
+        """Every layer's keys and values for every `TAIL_STEP`th frame of the tail, with some padding."""
+        frames = torch.arange(TAIL_COLUMNS, device=tail.output.device) * TAIL_STEP + TAIL_STEP // 2 - 1
+        thinned = tail.output[frames.clamp_max_(len(tail.output) - 1)]
+        return torch.stack([block.cross_pairs(thinned) for block in self.blocks])
 
 
 class DecoderState:
@@ -85,37 +88,28 @@ class DecoderState:
     def __init__(
         self,
         decoder: WhisperDecoder,
-        clips: Sequence[Tensor],
+        clips: Sequence[Frames],
         tail_pairs: Tensor | None,
         most_tokens: int,
         *,
         fixed: bool,
     ) -> None:
-        self._decoder, self._tail = decoder, tail_pairs
+        self._decoder, self._clips = decoder, clips
         device_config = decoder.device_config
-        self._in_int8 = device_config.precision == "int8"
-        kind = Int8KeyValueCache if self._in_int8 else DenseKeyValueCache
-        self._cross_cache = kind([block.cross_pairs for block in decoder.blocks], clips)
-        self._frames = max(len(clip) for clip in clips)
-        self._bias = device_config.place(frame_bias([len(clip) for clip in clips], tail_pairs is not None))
+        kind = Int8KeyValueCache if device_config.precision == "int8" else DenseKeyValueCache
+        self._cross_cache = kind([block.cross_pairs for block in decoder.blocks], clips, tail_pairs)
+        self._width = self._cross_cache.width
+        self._bias = device_config.place(frame_bias(clips, tail_pairs is not None, self._width))
         shape = (len(decoder.blocks), 2, len(clips), decoder.heads, most_tokens, HEAD_WIDTH)
         # Fixed shapes read positions not yet written. Otherwise those are never touched, and cost no memory.
-        self._past = clips[0].new_zeros(shape) if fixed else clips[0].new_empty(shape)
+        self._past = self._bias.new_zeros(shape) if fixed else self._bias.new_empty(shape)
 
     def step(self, tokens: Tensor, positions: Tensor, visible: int) -> tuple[Tensor, Tensor]:
         """Feed `tokens` (rows, count) at `positions`, attending to the first `visible` positions.
 
-        Returns the last token's logits, and its alignment heads' mean attention (rows, frames).
+        Returns the last token's logits, and its alignment heads' mean attention to the clips' padded rows.
+        It never waits for the device, and so can be captured in a CUDA graph.
         """
-        return self.checked(*self.forward(tokens, positions, visible))
-
-    def checked(self, logits: Tensor, attention: Tensor) -> tuple[Tensor, Tensor]:
-        """What `forward` gave, with the logits in float32. Raises if it overflowed."""
-        check_finite(logits, self._decoder.model_name)
-        return logits.float(), attention
-
-    def forward(self, tokens: Tensor, positions: Tensor, visible: int) -> tuple[Tensor, Tensor]:
-        """The part of a step that never waits for the device, and so can be captured in a CUDA graph."""
         decoder, (rows, count) = self._decoder, tokens.shape
         x = (decoder.embeddings[tokens] + decoder.positions[positions]).flatten(0, 1)
         future = torch.arange(visible, device=x.device) > positions[:, None]
@@ -133,21 +127,32 @@ class DecoderState:
             x += block.attention_out(_merge_heads(mixed))
             mixed, attention = self._cross_attend(number, x, self._bias)
             if len(heads := decoder.alignment_heads[number]):
-                timing.append(attention[:, heads, -1])
+                timing.append(attention[:, :, -1, -self._width :].index_select(1, heads))
             x += block.cross_out(_merge_heads(mixed))
             x += block.feed_forward(x)
         last = x.view(rows, count, -1)[:, -1]
-        return decoder.logits(decoder.final_norm(last)), torch.cat(timing, dim=1).float().mean(1)
+        return decoder.logits(decoder.final_norm(last)).float(), torch.cat(timing, dim=1).float().mean(1)
 
-    def first_logits(self, token: int, spans: Tensor) -> Tensor:
+    def step_one(self, tokens: Tensor, position: int) -> tuple[Tensor, Tensor]:
+        """`step` for one token a row."""
+        if self._decoder.device_config.precision == "int8":
+            use_idle_cores()
+        return self.step(tokens[:, None], torch.tensor([position], device=tokens.device), position + 1)
+
+    def first_logits(self, token: int, spans: np.ndarray) -> Tensor:
         """The logits after a first `token` that attends only to some of a clip's frames, and the tail.
 
         `spans` (rows, count, 2) are first and end frames. The result has shape (rows * count, tokens).
         """
         decoder, (rows, count, _) = self._decoder, spans.shape
-        frames, bias = torch.arange(self._frames, device=spans.device), self._bias.repeat(1, 1, count, 1)
-        outside = (frames < spans[..., :1]) | (frames >= spans[..., 1:])
-        bias[..., -self._frames :].masked_fill_(outside[:, None], -math.inf)
+        outside = np.ones((rows, 1, count, self._width), bool)
+        for own, clip, (first, end) in zip(
+            outside, self._clips, spans.transpose(0, 2, 1)[..., None], strict=True
+        ):
+            ends = clip.counts.cumsum()
+            own[..., : len(clip)] = (ends <= first) | (ends - clip.counts >= end)
+        bias = self._bias.repeat(1, 1, count, 1)
+        bias[..., -self._width :].masked_fill_(torch.from_numpy(outside).to(bias.device), -math.inf)
         x = (decoder.embeddings[token] + decoder.positions[0]).repeat(rows * count, 1)
         for number, block in enumerate(decoder.blocks):
             values = block.qkv(block.attention_norm(x)).chunk(3, dim=1)[2]  # It attends to itself alone.
@@ -170,73 +175,15 @@ class DecoderState:
         return [moved.get(row, row) for row in range(rows)]
 
     def _cross_attend(self, layer: int, x: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-        """One softmax over the tail and a clip's own frames. The padding comes last, to shift no term."""
+        """What each head reads of the tail and a clip's own frames, and the weights that it gives them."""
         block, shape = self._decoder.blocks[layer], (len(bias), -1, self._decoder.heads, HEAD_WIDTH)
         queries = block.cross_query(block.cross_norm(x)).view(shape).transpose(1, 2)
-        scores = self._cross_cache.scores(layer, queries)
-        if self._tail is not None:
-            keys, values = self._tail[layer]
-            short = _keep_bits(queries, _KEY_BITS, dim=-1) if self._in_int8 else queries
-            scores = torch.cat([_shared_product(short, keys.mT), scores], dim=-1)
-        weights = scores.add_(bias).softmax(-1)
-        of_tail, own = weights[..., : -self._frames], weights[..., -self._frames :]
-        mixed = self._cross_cache.mix(layer, own)
-        if self._tail is not None:
-            short = _round_to(of_tail, 2.0**-_WEIGHT_BITS) if self._in_int8 else of_tail
-            mixed += _shared_product(short, values)
-        return mixed, own
-
-
-def frame_bias(lengths: list[int], with_tail: bool) -> Tensor:
-    """The cross-attention bias over the tail and then the frames.
-
-    It hides what a row's own frames cover of the tail, and its padding.
-    """
-    ends = torch.tensor(lengths)[:, None]
-    parts = [torch.where(torch.arange(max(lengths)) < ends, 0.0, -math.inf)]
-    if with_tail:
-        parts.insert(
-            0, torch.where(torch.arange(0, FULL_FRAMES, TAIL_STEP) >= ends, math.log(TAIL_STEP), -math.inf)
-        )
-    return torch.cat(parts, dim=1)[:, None, None]
-
-
-def _shared_product(x: Tensor, matrices: Tensor) -> Tensor:
-    """`x` (rows, heads, tokens, n) times one (n, m) matrix a head, as one product for all rows."""
-    rows, heads, count, _ = x.shape
-    by_head = x.transpose(0, 1).flatten(1, 2)
-    return (by_head @ matrices).view(heads, rows, count, -1).transpose(0, 1)
-
-
-def _keep_bits(x: Tensor, bits: int, dim: int) -> Tensor:
-    """Each vector along `dim` as whole multiples, up to ±2**bits, of one power of two."""
-    peaks = x.abs().amax(dim, keepdim=True).clamp_min_(1e-12)
-    return _round_to(x, peaks.div_(peaks.frexp().mantissa).mul_(2.0**-bits))
-
-
-def _round_to(x: Tensor, step: Tensor | float) -> Tensor:
-    return (x / step).round_().mul_(step)
+        weights = self._cross_cache.scores(layer, queries).add_(bias).softmax(-1)
+        return self._cross_cache.mix(layer, weights), weights
 
 
 def _merge_heads(x: Tensor) -> Tensor:
     return x.transpose(1, 2).flatten(2).flatten(0, 1)
-
-
-class ShrinkingSteps:
-    """Feeds the decoder one token a row and drops finished rows, since a CPU pays for each."""
-
-    def __init__(self, decoding: DecoderState) -> None:
-        self._decoding = decoding
-
-    def step(self, tokens: Tensor, position: int) -> tuple[Tensor, Tensor]:
-        """The logits and the attention after `tokens` at `position`."""
-        return self._decoding.step(
-            tokens[:, None], torch.tensor([position], device=tokens.device), position + 1
-        )
-
-    def keep(self, alive: Sequence[bool], written: int) -> list[int]:
-        """Drop the rows that are not `alive`. Returns each remaining row's old index."""
-        return self._decoding.keep(alive, written)
 
 
 class FixedSteps:
@@ -249,11 +196,11 @@ class FixedSteps:
         self._graph: torch.cuda.CUDAGraph | None = None
 
     def step(self, tokens: Tensor, position: int) -> tuple[Tensor, Tensor]:
-        """The logits and the attention after `tokens` at `position`."""
+        """The logits and the attention after `tokens` at `position`. The next step overwrites them."""
         self._tokens.copy_(tokens[:, None])
         self._position.fill_(position)
         if not tokens.is_cuda:
-            return self._decoding.checked(*self._run())
+            return self._run()
         with torch.cuda.device(tokens.device):
             if self._graph is None:
                 self._run()  # Libraries set themselves up on first use, which a capture forbids.
@@ -263,11 +210,7 @@ class FixedSteps:
                 ):
                     self._results = self._run()
             self._graph.replay()
-        return self._decoding.checked(self._results[0].clone(), self._results[1].clone())
-
-    def keep(self, alive: Sequence[bool], written: int) -> list[int]:
-        """Every row's index, since none is dropped."""
-        return list(range(len(alive)))
+        return self._results
 
     def _run(self) -> tuple[Tensor, Tensor]:
-        return self._decoding.forward(self._tokens, self._position, self._most_tokens)
+        return self._decoding.step(self._tokens, self._position, self._most_tokens)

@@ -10,11 +10,13 @@ import torch
 from torch import Tensor
 
 from nadakata.asr.recognizer import AsrRequest
-from nadakata.asr.whisper.decoder import DecoderState, FixedSteps, ShrinkingSteps, WhisperDecoder
+from nadakata.asr.whisper.decoder import DecoderState, FixedSteps, WhisperDecoder
 from nadakata.asr.whisper.encoder import FRAME_SAMPLES, own_frames
 from nadakata.asr.whisper.languages import likeliest, weigh_languages
+from nadakata.asr.whisper.merging import Frames
 from nadakata.asr.whisper.token_tree import Tokens, TokenTree
 from nadakata.asr.whisper.vocabulary import WhisperVocabulary
+from nadakata.pretrained.device import overflow_error
 from nadakata.pretrained.vad import FRAME
 
 # Fast speech in a script that takes three tokens a letter stays under this.
@@ -79,7 +81,7 @@ class GreedyDecoder:
     def __call__(
         self,
         requests: Sequence[AsrRequest],
-        outputs: Sequence[Tensor],
+        outputs: Sequence[Frames],
         tail_pairs: Tensor | None,
     ) -> list[Hypothesis]:
         """A hypothesis for each request. The requests' contexts must be of one length."""
@@ -102,26 +104,30 @@ class GreedyDecoder:
         logits, attention = state.step(
             prompts[:, fed:], torch.arange(fed, position).to(self._device), position
         )
-        steps = (
-            FixedSteps(state, rows, most_tokens, self._device) if self.fixed_shapes else ShrinkingSteps(state)
+        step = (
+            FixedSteps(state, rows, most_tokens, self._device).step if self.fixed_shapes else state.step_one
         )
-        clips, finished = list(range(rows)), [False] * rows
+        clips, finished, forced = list(range(rows)), [False] * rows, self._forced(given, max(limits) + 1)
+        frames = [own_frames(request.audio.samples) for request in requests]
         for written in range(max(limits) + 1):
-            tokens, scored = self._choose(logits, [given[clip] for clip in clips], written)
-            for clip, own, row in zip(clips, scored.cpu().numpy(), attention.cpu().numpy(), strict=True):
+            tokens, scored = self._choose(logits, forced[:, written], written)
+            results = torch.cat([scored, attention], dim=1).cpu().numpy()  # A step's one wait for a GPU.
+            if not np.isfinite(results).all():
+                raise overflow_error(self._decoder.model_name)
+            for clip, row in zip(clips, results, strict=True):
                 if not finished[clip]:
                     requests[clip].on_token()
-                    token = int(own[0, 0])
-                    found[clip].log_probs.append(float(own[1, 0]))
-                    found[clip].rivals.append(own[:, 1:])
-                    found[clip].attention.append(row[: own_frames(requests[clip].audio.samples)])
-                    finished[clip] = self._extend(found[clip], token, limits[clip], given[clip] is None)
+                    own, one = row[: scored.shape[1]].reshape(2, -1), found[clip]
+                    one.log_probs.append(float(own[1, 0]))
+                    one.rivals.append(own[:, 1:].copy())
+                    one.attention.append(outputs[clip].spread(row[own.size :])[: frames[clip]])
+                    finished[clip] = self._extend(one, int(own[0, 0]), limits[clip], given[clip] is None)
             if all(finished):
                 break
-            if any(finished[clip] for clip in clips):
-                kept = steps.keep([not finished[clip] for clip in clips], position + written)
-                clips, tokens = [clips[row] for row in kept], tokens[kept]
-            logits, attention = steps.step(tokens, position + written)
+            if not self.fixed_shapes and any(finished[clip] for clip in clips):
+                kept = state.keep([not finished[clip] for clip in clips], position + written)
+                clips, tokens, forced = [clips[row] for row in kept], tokens[kept], forced[kept]
+            logits, attention = step(tokens, position + written)
         return found
 
     def _detect(self, state: DecoderState, requests: Sequence[AsrRequest]) -> list[Hypothesis]:
@@ -155,7 +161,7 @@ class GreedyDecoder:
         for row in np.flatnonzero(counts).tolist():
             phrases = np.add(requests[row].phrases, [-_PHRASE_MARGIN, _PHRASE_MARGIN])
             spans[row, : counts[row]] = phrases * FRAME // FRAME_SAMPLES
-        logits = state.first_logits(self._vocabulary.start, torch.from_numpy(spans).to(self._device))
+        logits = state.first_logits(self._vocabulary.start, spans)
         language_probs = self._languages(logits)
         for row, (hypothesis, count) in enumerate(zip(found, counts, strict=True)):
             hypothesis.phrase_language_probs = language_probs[row * most : row * most + count]
@@ -165,21 +171,24 @@ class GreedyDecoder:
         rows = logits[:, list(languages.values())].softmax(-1).tolist()
         return [dict(zip(languages, row, strict=True)) for row in rows]
 
-    def _choose(
-        self, logits: Tensor, given: Sequence[list[int] | None], written: int
-    ) -> tuple[Tensor, Tensor]:
-        """Each row's token. Then, in one tensor, that token and its rivals over their log probabilities."""
+    def _forced(self, given: Sequence[list[int] | None], length: int) -> Tensor:
+        """Each row's given tokens and then the end, or -1 where the decoder is to choose: (rows, length)."""
+        ends = [self._vocabulary.end] * length
+        rows = [[-1] * length if text is None else (text + ends)[:length] for text in given]
+        return torch.tensor(rows, device=self._device)
+
+    def _choose(self, logits: Tensor, forced: Tensor, written: int) -> tuple[Tensor, Tensor]:
+        """Each row's token. Then, in one row, that token and its rivals before their log probabilities."""
         end = self._vocabulary.end
         logits = logits[:, : end + 1]
         allowed = logits.index_fill(1, self._suppressed, -math.inf)
         if written == 0:
-            allowed[:, end] = -math.inf
-        tokens = allowed.argmax(-1)
-        for row, text in enumerate(given):
-            if text is not None:
-                tokens[row] = text[written] if written < len(text) else end
+            allowed[:, end].fill_(-math.inf)
+        # NumPy's is over ten times as fast as torch's on a CPU.
+        best = torch.from_numpy(allowed.numpy().argmax(-1)) if allowed.is_cpu else allowed.argmax(-1)
+        tokens = torch.where(forced < 0, best, forced)
         scored = torch.cat([tokens[:, None], logits.topk(_RIVALS).indices], dim=1)
-        return tokens, torch.stack([scored.float(), logits.log_softmax(-1).gather(1, scored).float()], dim=1)
+        return tokens, torch.cat([scored.float(), logits.log_softmax(-1).gather(1, scored)], dim=1)
 
     def _extend(self, hypothesis: Hypothesis, token: int, limit: int, free: bool) -> bool:
         """Add the token, and say whether the text is finished."""
@@ -195,9 +204,13 @@ class GreedyDecoder:
 
 
 def beam_search(
-    tree: TokenTree, vocabulary: WhisperVocabulary, language: str, most_tokens: int
+    tree: TokenTree, vocabulary: WhisperVocabulary, greedy: Hypothesis, least: float
 ) -> Tokens | None:
-    """The text with the highest mean log probability that a beam finds, or None if none ends in time."""
+    """The text with the highest mean log probability that a beam finds, up to twice as long as `greedy`.
+
+    It gives up on a beginning as soon as no ending could bring it to `least`, so it may find none.
+    """
+    language, most_tokens = greedy.language, 2 * len(greedy.log_probs)
     prompt = tuple(vocabulary.prompt(language))
     beams: dict[Tokens, float] = {(): 0.0}
     finished: dict[Tokens, float] = {}
@@ -211,6 +224,8 @@ def beam_search(
         finished |= {
             text[:-1]: beams.pop(text) / len(text) for text in list(beams) if text[-1] == vocabulary.end
         }
+        least = max([least, *finished.values()])
+        beams = {text: total for text, total in beams.items() if total > least * most_tokens}
         if len(finished) >= _BEAMS or not beams:
             break
     return max(finished, key=finished.__getitem__, default=None)

@@ -5,7 +5,7 @@ makes of that silence hardly depends on the clip, so it is computed once for a m
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nadakata.asr.whisper.merging import Frames, merge, merging_costs
 from nadakata.core.audio import RATE, Samples
-from nadakata.pretrained.operators import gelu_
+from nadakata.pretrained.operators import Layer, gelu_
 from nadakata.pretrained.threads import InferenceThreads
 from nadakata.pretrained.weights import LayerMaker
 
@@ -39,6 +40,10 @@ QUERY_SCALE = HEAD_WIDTH**-0.5
 _ROWS_IN_CACHE = 512
 
 _SCORES_IN_CACHE = 400_000
+
+# After this part of the layers, neighbours are merged if they are as alike as this share of the neighbours
+# in some known speech. The second merge serves the decoder alone, which loses less by it.
+_MERGES = ((1 / 6, 0.33), (1, 0.6))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,21 +73,27 @@ class WhisperEncoder:
 
     def layers(
         self, clips: Sequence[Samples], tail: SilenceTail | None, record: list[Tensor] | None = None
-    ) -> Iterator[tuple[Tensor, ...]]:
-        """For each layer in turn, every clip's states: (frames, width). The clips share one matrix."""
-        lengths = [encoded_frames(clip, tail) for clip in clips]
-        x = torch.cat([self._embed(clip, length) for clip, length in zip(clips, lengths, strict=True)])
-        for number, block in enumerate(self._blocks):
-            qkv = block.qkv(block.attention_norm(x)).view(len(x), 3, -1, HEAD_WIDTH).permute(1, 2, 0, 3)
-            if record is not None:
-                record.append(qkv[1:])
-            silence = None if tail is None else tail.keys_values[number]
-            mixed = torch.empty_like(x)
-            for own, out in zip(qkv.split(lengths, dim=2), mixed.split(lengths), strict=True):
-                out.view(len(out), -1, HEAD_WIDTH).copy_(self._attend(own, silence).transpose(0, 1))
-            x = block.attention_out(mixed).add_(x)
-            x += block.feed_forward(x)
-            yield x.split(lengths)
+    ) -> Iterator[list[Tensor]]:
+        """For each layer in turn, every clip's states: (frames, width). No frames are merged."""
+        batch = [Frames.unmerged(self._embed(clip, encoded_frames(clip, tail))) for clip in clips]
+        for number in range(self.depth):
+            batch = self._layer(number, batch, tail, record)
+            yield [clip.states for clip in batch]
+
+    def finish(
+        self, states: Sequence[Tensor], done: int, tail: SilenceTail | None, merge_limits: Mapping[int, float]
+    ) -> list[Frames]:
+        """Each clip's output, from its `states` after the first `done` of `layers`.
+
+        Frames are merged after each number of layers that has a limit.
+        """
+        batch = [Frames.unmerged(one) for one in states]
+        for number in range(done, self.depth + 1):
+            if number in merge_limits:
+                batch = [merge(clip, self._norm_after(number), merge_limits[number]) for clip in batch]
+            if number < self.depth:
+                batch = self._layer(number, batch, tail)
+        return [Frames(self.final_norm(clip.states), clip.counts) for clip in batch]
 
     def measure_tail(self, sounds: Sequence[Samples]) -> SilenceTail:
         """The silence tail after `sounds`.
@@ -107,19 +118,58 @@ class WhisperEncoder:
             torch.stack(outputs).sum(0).to(self._device_config.dtype),
         )
 
+    def measure_merge_limits(self, speech: Sequence[Samples], tail: SilenceTail) -> dict[int, float]:
+        """The limits for `finish`. Costs differ by checkpoint and layer, so `speech` sets their scale."""
+        layers, limits = list(self.layers(speech, tail)), {}
+        for part, share in _MERGES:
+            done = math.ceil(part * self.depth)
+            costs = [
+                merging_costs(Frames.unmerged(states[: own_frames(sound)]), self._norm_after(done))
+                for states, sound in zip(layers[done - 1], speech, strict=True)
+            ]
+            limits[done] = float(np.quantile(np.concatenate(costs), share))
+        return limits
+
+    def _norm_after(self, layers: int) -> Layer:
+        return self._blocks[layers].attention_norm if layers < self.depth else self.final_norm
+
     def _embed(self, clip: Samples, frames: int) -> Tensor:
         mel = self._log_mel(clip, min(2 * frames + 2, 2 * FULL_FRAMES)).to(self._device_config.dtype)
         weight, bias = self._first_conv
         x = functional.gelu(functional.linear(_neighbours(mel, 1), weight.mT.flatten(1), bias))
         return functional.gelu(self._second_conv(_neighbours(x, 2)[:frames])).add_(self._positions[:frames])
 
-    def _attend(self, qkv: Tensor, silence: Tensor | None) -> Tensor:
-        """One clip's frames attend to themselves and to the tail after them."""
-        frames, pairs = qkv.shape[2], qkv[1:]
+    def _layer(
+        self,
+        number: int,
+        batch: Sequence[Frames],
+        tail: SilenceTail | None,
+        record: list[Tensor] | None = None,
+    ) -> list[Frames]:
+        """One layer, in whose products the clips share a matrix."""
+        block, lengths = self._blocks[number], [len(clip) for clip in batch]
+        x = torch.cat([clip.states for clip in batch]) if len(batch) > 1 else batch[0].states
+        qkv = block.qkv(block.attention_norm(x)).view(len(x), 3, -1, HEAD_WIDTH).permute(1, 2, 0, 3)
+        if record is not None:
+            record.append(qkv[1:])
+        silence = None if tail is None else tail.keys_values[number]
+        mixed = torch.empty_like(x)
+        for clip, own, out in zip(batch, qkv.split(lengths, dim=2), mixed.split(lengths), strict=True):
+            out.view(len(out), -1, HEAD_WIDTH).copy_(self._attend(own, clip, silence).transpose(0, 1))
+        x = block.attention_out(mixed).add_(x)
+        x += block.feed_forward(x)
+        return [Frames(states, clip.counts) for states, clip in zip(x.split(lengths), batch, strict=True)]
+
+    def _attend(self, qkv: Tensor, clip: Frames, silence: Tensor | None) -> Tensor:
+        """One clip's rows attend to themselves and to the tail after them."""
+        frames, pairs = int(clip.counts.sum()), qkv[1:]
         if silence is not None:
             pairs = torch.cat([pairs, silence[:, :, math.ceil(frames / TAIL_STEP) :]], dim=2)
-        counts = pairs.new_ones(pairs.shape[2])
-        counts[frames:] = TAIL_STEP
+        counts = pairs.new_full(pairs.shape[2:3], TAIL_STEP)
+        if len(clip) < frames:
+            counts[: len(clip)] = torch.from_numpy(clip.counts)
+        else:  # This needs no copy to a GPU.
+            counts[:frames].fill_(1)
         return attend(qkv[0], pairs[0], pairs[1], counts, self._device_config.attention_dtype)
 
 

@@ -1,9 +1,8 @@
 """Whisper's two networks, run over any number of clips in batches that suit the device."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, TypeVar
 
 from torch import Tensor
@@ -14,6 +13,7 @@ from nadakata.asr.whisper.decoder import WhisperDecoder
 from nadakata.asr.whisper.decoding import GreedyDecoder, Hypothesis
 from nadakata.asr.whisper.encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
 from nadakata.asr.whisper.kv_cache import number_bytes
+from nadakata.asr.whisper.merging import Frames
 from nadakata.asr.whisper.token_tree import TokenTree
 from nadakata.asr.whisper.vocabulary import WhisperVocabulary
 from nadakata.core.audio import Audio
@@ -34,7 +34,8 @@ _MOST_ROWS = {"cpu": 96, "cuda": 256}
 class WhisperEngine:
     """Whisper's encoder, and its decoder once that is needed.
 
-    Without a `tail`, clips are padded to 30 s as in Whisper itself.
+    Without a `tail`, clips are padded to 30 s as in Whisper itself. The encoder merges frames by its
+    `merge_limits`, once it is given some.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class WhisperEngine:
         self._config: dict[str, Any] = checkpoint.settings("config.json")
         self._make = LayerMaker(checkpoint, device_config)
         self.encoder = WhisperEncoder(self._config, self._make, self.threads)
+        self.merge_limits: dict[int, float] = {}
         self._tail_pairs: dict[SilenceTail | None, Tensor | None] = {None: None}
 
     @cached_property
@@ -71,37 +73,42 @@ class WhisperEngine:
         pool: Pool | None = None,
         whole: bool = True,
     ) -> list[Encoding]:
-        """Run the encoder over `clips`: through all its layers if `whole`, or else the lower ones."""
+        """Run the encoder over `clips`: through all its layers if `whole`, or else the lower ones.
+
+        `pool` never sees merged frames, so for it the lower layers after a merge are computed a second time.
+        """
+        encoder, lower = self.encoder, lower_depth(self.encoder.depth)
+        shared = min([lower, *self.merge_limits])
 
         def run(batch: list[int]) -> list[Encoding]:
             samples = [clips[clip].samples for clip in batch]
-            layers = self.encoder.layers(samples, tail)
-            lower = list(islice(layers, lower_depth(self.encoder.depth)))
-            last = deque(chain(lower, layers), maxlen=1).pop() if whole else None
-            for states in last or lower[-1]:
-                check_finite(states, self.checkpoint.name)
+            layers = list(islice(encoder.layers(samples, tail), shared if pool is None else lower))
+            outputs = encoder.finish(layers[shared - 1], shared, tail, self.merge_limits) if whole else None
+            check_finite(
+                layers[-1] if outputs is None else [one.states for one in outputs], self.checkpoint.name
+            )
             return [
                 Encoding(
-                    None if pool is None else pool([layer[row][: own_frames(clip)] for layer in lower]),
-                    None if last is None else self.encoder.final_norm(last[row]),
+                    None if pool is None else pool([layer[row][: own_frames(clip)] for layer in layers]),
+                    None if outputs is None else outputs[row],
                 )
                 for row, clip in enumerate(samples)
             ]
 
         lengths = [encoded_frames(clip.samples, tail) for clip in clips]
-        return self._run_batches(
-            run, list(batches.in_order(lengths, _PACKED_FRAMES[self.device_config.device.type]))
-        )
+        groups = batches.in_order(lengths, _PACKED_FRAMES[self.device_config.device.type])
+        # The largest first, so that the threads end together.
+        return self._run_batches(run, sorted(groups, key=lambda group: -sum(lengths[clip] for clip in group)))
 
-    def outputs(self, requests: Sequence[AsrRequest], tail: SilenceTail | None) -> list[Tensor]:
-        """The encoder's output for each request's audio: (frames, width)."""
+    def outputs(self, requests: Sequence[AsrRequest], tail: SilenceTail | None) -> list[Frames]:
+        """The encoder's output for each request's audio."""
         encodings = self.encode([request.audio for request in requests], tail)
         return [encoding.output for encoding in encodings if encoding.output is not None]
 
     def decode(
         self,
         requests: Sequence[AsrRequest],
-        outputs: Sequence[Tensor],
+        outputs: Sequence[Frames],
         tail: SilenceTail | None,
     ) -> list[Hypothesis]:
         """The greedy hypothesis of each request, from the encoder's `outputs`."""
@@ -119,13 +126,13 @@ class WhisperEngine:
         frames, rows = int(_MEMORY_BYTES[device] / frame_bytes / threads), _MOST_ROWS[device] // threads
         return self._run_batches(run, batches.of_like_length(lengths, frames, rows, threads))
 
-    def tree(self, output: Tensor, tail: SilenceTail | None) -> TokenTree:
+    def tree(self, output: Frames, tail: SilenceTail | None) -> TokenTree:
         """A token tree, for weighing texts against each other on one clip that has been decoded."""
         return TokenTree(self.decoder, output, self._tail_keys_values(tail), self.vocabulary.end)
 
     def _tail_keys_values(self, tail: SilenceTail | None) -> Tensor | None:
         if tail is not None and tail not in self._tail_pairs:
-            self._tail_pairs[tail] = self.decoder.tail_pairs(tail)
+            (self._tail_pairs[tail],) = self.threads.map(self.decoder.tail_pairs, [tail])
         return self._tail_pairs[tail]
 
     def _run_batches(self, run: Callable[[list[int]], list[T]], groups: list[list[int]]) -> list[T]:

@@ -11,6 +11,7 @@ from statistics import fmean
 
 import numpy as np
 import regex
+from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
 from nadakata.asr.recognizer import SPEECH, AsrRequest, runs_of
@@ -30,6 +31,7 @@ _CONFIDENT = 0.5
 _FEW_WORDS_SECONDS, _SECONDS_A_DIGIT = 1.0, 0.3
 _MORE_WORDS, _OTHER_LETTERS = 1.3, 0.5
 _FEWEST_LONE_WORDS = 2
+_NEARBY_WORDS, _REPEATED_LETTERS = 2, 70  # Beyond as many as were found; in percent.
 _SYLLABLE, _BREAK_IN_WORD = 14, 7  # In frames.
 _SPOKEN_WORD = regex.compile(r"\d|\p{L}[\p{L}\p{M}']*")
 
@@ -59,10 +61,12 @@ def divide(
         request.phrases
     )
     units: list[tuple[int, int, bool]] = []
+    in_numerals = _phrases_in_numerals(request, transcription.words)
     for (first, end), is_strange in zip(request.phrases, strange, strict=True):
         words = _words_in(request, transcription.words, first - _CUT_REACH // 2, end)
         if not words:
-            units.append((first, end, _is_likely_speech(request.speech[first:end])))
+            is_passed_over = (first, end) not in in_numerals and _is_likely_speech(request.speech[first:end])
+            units.append((first, end, is_passed_over))
             continue
         is_confident = _confidence(words) >= _CONFIDENT
         # A few clear words say little of their language.
@@ -110,6 +114,26 @@ def adds_words(transcription: Sequence[Segment], subwindow: SubWindow, language:
     # A numeral and its name have no letter in common.
     differs = LCSseq.similarity(new, old) <= _OTHER_LETTERS * len(new) and not old.isdigit()
     return differs and _confidence(words) > _confidence(subwindow.words)
+
+
+def fills_a_gap(found: Sequence[Segment], subwindow: SubWindow, transcription: Segment) -> bool:
+    """Whether what was `found` in a sub-window can join the window's `transcription` as that stands.
+
+    It cannot where the words around it may be the same speech, timed wrongly or written as a numeral.
+    """
+    new, old = [word.text for one in found for word in one.words], transcription.words
+    if subwindow.words or any(one.text and one.language != transcription.language for one in found):
+        return False
+    if any(one.text != " ".join(word.text for word in one.words) for one in (transcription, *found)):
+        return False  # `joined` would put spaces into a script that has none.
+    at = sum(word.start + word.end < 2 * subwindow.request.audio.start for word in old)
+    reach = len(new) + _NEARBY_WORDS
+    letters, nearby = (
+        letters_of(" ".join(texts))
+        for texts in (new, [word.text for word in old[max(0, at - reach) : at + reach]])
+    )
+    has_numeral = any(map(str.isdigit, letters + nearby))
+    return not has_numeral and fuzz.partial_ratio(letters, nearby) < _REPEATED_LETTERS
 
 
 def lone_words(text: str, phrases: int) -> int:
@@ -167,6 +191,21 @@ def _spoken_out(word: Word) -> Word:
     """Widened if it is a long numeral, whose few tokens are timed on only a part of what was said."""
     more = _SECONDS_A_DIGIT * max(0, sum(map(str.isdigit, word.text)) - 1)
     return replace(word, start=word.start - more, end=word.end + more)
+
+
+def _phrases_in_numerals(request: AsrRequest, words: Sequence[Word]) -> set[tuple[int, int]]:
+    """The brief phrases around each numeral that has a digit for every one of them."""
+    found = set[tuple[int, int]]()
+    for word in map(_spoken_out, words):
+        digits = sum(map(str.isdigit, word.text))
+        near = [
+            one
+            for one in request.phrases
+            if digits and word.start <= request.time_of(sum(one) // 2) < word.end
+        ]
+        if len(near) <= digits:
+            found.update(one for one in near if one[1] - one[0] < _FEW_WORDS_SECONDS * FRAMES_A_SECOND)
+    return found
 
 
 def _in_other_language(language: str, phrase_language_probs: Sequence[Mapping[str, float]]) -> list[bool]:

@@ -1,9 +1,12 @@
 """What is tested once for each checkpoint, on a few seconds of synthetic sound, and kept for later runs.
 
-That is its silence tail, how late its attention runs, and whether it ever gives the no-speech token.
+That is its silence tail, how alike its frames are, how late its attention runs, and whether it ever gives the
+no-speech token.
 """
 
+import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -26,6 +29,8 @@ _CHECK_TEXTS = (
     "I am sorry, but we cannot send the money until the end of the week.",
 )
 _MOST_LOSS = 0.2  # In nats a token.
+
+_MERGING_VERSION = 1
 
 _LAG_VERSION = 1
 # What `_mean_time` is for whisper-small, whose word times on real speech are neither early nor late.
@@ -65,6 +70,17 @@ def tail_loss(engine: WhisperEngine, tail: SilenceTail, requests: Sequence[AsrRe
         return fmean(log_prob for one in found for log_prob in one.log_probs)
 
     return mean_log_prob(None) - mean_log_prob(tail)
+
+
+def merge_limits(engine: WhisperEngine, tail: SilenceTail) -> dict[int, float]:
+    """The checkpoint's limits for merging frames, by the number of layers before the merge."""
+
+    def measure() -> bytes:
+        speech = [sound.samples for sound in _probe_clips("check")]
+        (limits,) = engine.threads.map(partial(engine.encoder.measure_merge_limits, tail=tail), [speech])
+        return json.dumps(list(limits.items())).encode()
+
+    return dict(json.loads(_cached(measure, "merging", _MERGING_VERSION, engine.checkpoint.digest)))
 
 
 def attention_lag(engine: WhisperEngine, tail: SilenceTail | None) -> float:

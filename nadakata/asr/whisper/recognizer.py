@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, AsrRequest, Decoding, Encoding, Pool, Written
 from nadakata.asr.whisper import hallucinations
@@ -22,7 +21,8 @@ from nadakata.asr.whisper.languages import (
     recording_language,
     unexpected_language,
 )
-from nadakata.asr.whisper.omissions import SubWindow, adds_words, divide, lone_words
+from nadakata.asr.whisper.merging import Frames
+from nadakata.asr.whisper.omissions import SubWindow, adds_words, divide, fills_a_gap, lone_words
 from nadakata.asr.whisper.probing import attention_lag, has_no_speech_token
 from nadakata.asr.whisper.spotting import spot_keywords
 from nadakata.asr.whisper.token_tree import Tokens
@@ -47,7 +47,7 @@ class _DecodedWindow:
     """
 
     request: AsrRequest
-    output: Tensor
+    output: Frames
     hypothesis: Hypothesis
     timed: tuple[Hypothesis, Segment] | None = None
     was_padded: bool = False
@@ -104,7 +104,7 @@ class Whisper:
             self._engine, self._tail, self._encode_and_transcribe, requests, written, keywords
         )
 
-    def transcribe(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[list[Written]]:
+    def transcribe(self, requests: Sequence[AsrRequest], outputs: Sequence[Frames]) -> list[list[Written]]:
         """The first pass over the encoder's `outputs`, then each fallback on the windows that need it."""
         windows = self._first_pass(requests, outputs)
         given = [one for one in windows if one.request.text is not None]
@@ -118,24 +118,24 @@ class Whisper:
         lost = [one for one in spoken if hallucinations.lost_its_place(one.hypothesis)]
         long = [one for one in lost if one.request.audio.duration >= LEAST_SECONDS_TO_HALVE]
         results = self._transcribe_halves(long)
-        divided, unwritten = self._transcribe_subwindows([one for one in spoken if one not in lost])
+        divided, added = self._transcribe_subwindows([one for one in spoken if one not in lost])
         results |= divided
         whole = [one for one in spoken if one not in results]
         poor = [one for one in whole if one in lost or self._is_poor(one)]
         padded = self._pad_in_full(poor)
-        divided, also_unwritten = self._transcribe_subwindows(
+        divided, also_added = self._transcribe_subwindows(
             [one for one in poor if one in padded or one in lost]
         )
-        results, unwritten = results | divided, unwritten | also_unwritten
+        results, added = results | divided, added | also_added
         whole = [one for one in whole if one not in results and self._is_speech(one)]
         for hints in dict.fromkeys(one.request.hints for one in whole if one.request.hints):
             hinted = [one for one in whole if one.request.hints == hints]
             self._respell(hinted, Hints(hints, self._engine.vocabulary))
         results |= {one: [Written(self._segment(one))] for one in given}
-        results |= {o: [Written(self._segment(o), o.decoding), *unwritten.get(o, ())] for o in whole}
+        results |= {o: [Written(self._segment(o), o.decoding), *added.get(o, ())] for o in whole}
         return [results[one] if one in results else _unwritten(one.request) for one in windows]
 
-    def _first_pass(self, requests: Sequence[AsrRequest], outputs: Sequence[Tensor]) -> list[_DecodedWindow]:
+    def _first_pass(self, requests: Sequence[AsrRequest], outputs: Sequence[Frames]) -> list[_DecodedWindow]:
         """Decode each window greedily, choosing among its expected languages.
 
         Where those include `ANY_OTHER` and a window is plainly in another language, that one is added for
@@ -206,8 +206,8 @@ class Whisper:
         engine = self._engine
 
         def run(one: _DecodedWindow) -> Tokens | None:
-            tree, most = engine.tree(one.output, self._tail), 2 * len(one.hypothesis.log_probs)
-            return beam_search(tree, engine.vocabulary, one.hypothesis.language, most)
+            tree, least = engine.tree(one.output, self._tail), hallucinations.confidence(one.hypothesis)
+            return beam_search(tree, engine.vocabulary, one.hypothesis, least)
 
         changes = [
             (one, {"text": engine.vocabulary.decode(tokens)})
@@ -242,9 +242,10 @@ class Whisper:
     def _transcribe_subwindows(
         self, windows: Sequence[_DecodedWindow]
     ) -> tuple[dict[_DecodedWindow, list[Written]], dict[_DecodedWindow, list[Written]]]:
-        """Transcribe alone what may have been passed over or translated. If that adds words, the rest is too.
+        """Transcribe alone what may have been passed over or translated.
 
-        Returns the segments of the windows that were divided, and the unwritten speech of the others.
+        Words that only fill a gap are added. If it gives any others, the rest is transcribed again too.
+        Returns the segments of the windows that were divided, and what to add to the others.
         """
         subwindows = {
             one: divide(
@@ -271,29 +272,23 @@ class Whisper:
             )
 
         transcribe_some(windows, suspect=True)
+        segments = {subwindow: [part.segment for part in parts] for subwindow, parts in decoded.items()}
+        news = {
+            one: [s for s in subwindows[one] if adds_words(segments.get(s, ()), s, one.hypothesis.language)]
+            for one in windows
+        }
         wrong = [
             one
             for one in windows
             if any(
-                adds_words([part.segment for part in decoded[subwindow]], subwindow, one.hypothesis.language)
-                for subwindow in subwindows[one]
-                if subwindow in decoded
+                self._is_poor(one) or not fills_a_gap(segments[s], s, self._segment(one)) for s in news[one]
             )
         ]
         transcribe_some(wrong, suspect=False)
         return (
+            {one: [part for subwindow in subwindows[one] for part in decoded[subwindow]] for one in wrong},
             {
-                one: [segment for subwindow in subwindows[one] for segment in decoded[subwindow]]
-                for one in wrong
-            },
-            {
-                one: [
-                    s
-                    for subwindow in subwindows[one]
-                    if not subwindow.words
-                    for s in decoded.get(subwindow, ())
-                    if not s.segment.text
-                ]
+                one: [part for s in subwindows[one] if not s.words for part in decoded.get(s, ())]
                 for one in windows
             },
         )

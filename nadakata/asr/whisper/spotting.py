@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from torch import Tensor
-
 from nadakata.asr.recognizer import AsrRequest, Written
 from nadakata.asr.whisper.encoder import SilenceTail
 from nadakata.asr.whisper.engine import WhisperEngine
 from nadakata.asr.whisper.keywords import keyword_hits, open_trials
+from nadakata.asr.whisper.merging import Frames
 from nadakata.asr.whisper.omissions import joined, omitted
 from nadakata.core.transcript import Keyword, Segment
 
@@ -36,22 +35,36 @@ def spot_keywords(
             if own := open_trials(engine.vocabulary, decoding, language, keywords):
                 trials[at] = decoding.tokens, own
 
-    def with_hits(pair: tuple[int, Tensor]) -> Segment:
+    def with_hits(pair: tuple[int, Frames]) -> Segment:
         at, output = pair
         hits = keyword_hits(engine.tree(output, tail), engine.vocabulary, segments[at], *trials[at])
         return replace(segments[at], keyword_hits=hits)
 
-    if trials:  # Loading takes the inference threads, so one of them would wait for itself.
+    if trials:  # Each inference thread might otherwise load one of its own.
         _ = engine.decoder
     outputs = engine.outputs([requests[at] for at in trials], tail)
     spotted = engine.threads.map(with_hits, list(zip(trials, outputs, strict=True)))
     for at, segment in zip(trials, spotted, strict=True):
         segments[at] = segment
 
-    if gaps := [(at, gap) for at, one in requests.items() for gap in omitted(one, segments[at].words)]:
+    # A part that filled a gap lies within another, and its words count for that one too.
+    words = [[word for one in own for word in one.segment.words] for own in written for _ in own]
+    gaps = list[tuple[int, AsrRequest]]()
+    for at, request in requests.items():
+        is_inside = any(
+            pairs[o][0] is pairs[at][0] and _holds(requests[o], request) for o in requests if o < at
+        )
+        gaps += [] if is_inside else [(at, gap) for gap in omitted(request, words[at])]
+    if gaps:
         asked = [gap for _, gap in gaps]
         added = spot_keywords(engine, tail, transcribe, asked, transcribe(asked), keywords)
         for (at, _), found in zip(gaps, added, strict=True):
             segments[at] = joined([segments[at], *(one for one in found if one.words)])
     remaining = iter(segments)
     return [list(islice(remaining, len(own))) for own in written]
+
+
+def _holds(outer: AsrRequest, inner: AsrRequest) -> bool:
+    return (
+        outer.audio.start <= (max(inner.earliest, inner.audio.start) + inner.audio.end) / 2 < outer.audio.end
+    )

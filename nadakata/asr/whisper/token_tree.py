@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nadakata.asr.whisper.decoder import WhisperDecoder, frame_bias
+from nadakata.asr.whisper.decoder import WhisperDecoder
 from nadakata.asr.whisper.encoder import HEAD_WIDTH
-from nadakata.asr.whisper.kv_cache import keys_and_values
+from nadakata.asr.whisper.kv_cache import by_head, frame_bias
+from nadakata.asr.whisper.merging import Frames
 from nadakata.pretrained.device import check_finite
 
 Tokens = tuple[int, ...]
@@ -24,14 +25,13 @@ class TokenTree:
     Each node is a text, and attends to its own beginnings alone. Tokens above `end` are never scored.
     """
 
-    def __init__(self, decoder: WhisperDecoder, output: Tensor, tail_pairs: Tensor | None, end: int) -> None:
+    def __init__(self, decoder: WhisperDecoder, output: Frames, tail_pairs: Tensor | None, end: int) -> None:
         self._decoder, self._end = decoder, end
-        self._cross_pairs = [keys_and_values(block.cross_pairs, output) for block in decoder.blocks]
+        pairs = [block.cross_pairs(output.states) for block in decoder.blocks]
         if tail_pairs is not None:
-            self._cross_pairs = [
-                torch.cat([tail, own], dim=2) for own, tail in zip(self._cross_pairs, tail_pairs, strict=True)
-            ]
-        self._bias = decoder.device_config.place(frame_bias([len(output)], tail_pairs is not None))
+            pairs = [torch.cat(both) for both in zip(tail_pairs, pairs, strict=True)]
+        self._cross_pairs = [by_head(one).contiguous() for one in pairs]
+        self._bias = decoder.device_config.place(frame_bias([output], tail_pairs is not None, len(output)))
         self._past = [pairs[:, :, :0] for pairs in self._cross_pairs]
         self._lines: dict[Tokens, list[int]] = {(): []}  # The numbers of each text's nodes.
         self._states: list[Tensor] = []
