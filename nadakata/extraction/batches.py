@@ -15,6 +15,7 @@ from nadakata.acoustic.settings import Meaning, TextEncoder
 from nadakata.core.clip import ClipFeatures
 from nadakata.core.machine import uses_gpu
 from nadakata.core.row import Row
+from nadakata.core.runtime import collector_paused
 from nadakata.extraction.alignment import Reference
 from nadakata.extraction.batch_progress import BatchProgress, OnAudio
 from nadakata.extraction.chunk import Chunk
@@ -160,7 +161,8 @@ def embed_texts(texts: Sequence[str], spec: FeatureSpec, plan: Plan) -> dict[str
 def _encode(texts: Sequence[str], spec: FeatureSpec, plan: Plan) -> np.ndarray:
     settings, networks = spec.settings, plan.networks
     if isinstance(settings, Meaning):
-        from nadakata.pretrained.sentence_encoder import SentenceEncoder
+        with collector_paused():  # For a transcript from the cache, torch is first imported here.
+            from nadakata.pretrained.sentence_encoder import SentenceEncoder
 
         return networks.load(SentenceEncoder, plan.checkpoint_of(spec)).encode(texts, settings.layers)
     from nadakata.pretrained.encoders import load_text_model

@@ -12,7 +12,7 @@ from typing import Any
 
 from nadakata.acoustic.spectra.frames import SpectralChunk
 from nadakata.asr.whisper.omissions import merged
-from nadakata.extraction.entries import windows_from_bytes, windows_to_bytes
+from nadakata.extraction.entries import records_from_bytes, records_to_bytes
 from nadakata.extraction.job import Job
 from nadakata.extraction.request import KEYWORD_HITS, TRANSCRIPT, VOICE_TRACK, FeatureSpec
 from nadakata.extraction.segmenter import Window
@@ -75,7 +75,7 @@ class Chunk:
         for name, described in plan.describe(job.row, kept).items():
             self._keys[name] = cache_key("chunk", name, digest, described, name in features and self.shift)
             if stored := plan.cache.get(self._keys[name]):
-                self.results[name] = windows_from_bytes(stored)
+                self.results[name] = records_from_bytes(stored)
                 self._missing.remove(name)
         if KEYWORD_HITS in self.results:
             self._missing.discard(TRANSCRIPT)
@@ -95,7 +95,7 @@ class Chunk:
         if job.error:
             return
         for name in self._missing & self._keys.keys():
-            job.plan.cache.put(self._keys[name], windows_to_bytes(results[name]))
+            job.plan.cache.put(self._keys[name], records_to_bytes(results[name]))
         written = [[one.segment for one in window] for window in results.pop(TRANSCRIPT, ())]
         for segments in results.pop(KEYWORD_HITS, written):
             job.by_window[TRANSCRIPT] += merged(segments)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from itertools import chain, groupby
@@ -14,13 +14,13 @@ from nadakata.core.audio import RATE, Audio, Samples
 from nadakata.core.errors import ClipError
 from nadakata.core.row import Span
 from nadakata.extraction.chunk import CHUNK_SECONDS, Chunk
-from nadakata.extraction.entries import AudioSummary
+from nadakata.extraction.entries import AudioSummary, records_from_bytes, records_to_bytes
 from nadakata.extraction.job import Job
-from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, FeatureSpec
+from nadakata.extraction.request import AUDIO, TRANSCRIPT, VOICE_TRACK, WINDOWS_VERSION, FeatureSpec
 from nadakata.extraction.segmenter import cut_windows
 from nadakata.io.audio.content import content_key
-from nadakata.io.audio.decoding import decode, stated_length, stream_audio
-from nadakata.io.cache import cache_key
+from nadakata.io.audio.decoding import decode, remembered_sides, stated_length, stream_audio
+from nadakata.io.cache import Cache, cache_key
 
 _HELD_SECONDS = 1800
 
@@ -42,6 +42,20 @@ def decode_chunks(job: Job, stopped: Event) -> Iterator[Chunk]:
     latest = latest or Chunk(job)
     latest.last = True
     yield latest
+
+
+def stream_with_sides(span: Span, warn: Callable[[str], None], cache: Cache) -> Iterator[Audio]:
+    """`stream_audio`, with a call's sides kept in the cache. To find them takes a search of all the call."""
+    if not cache.enabled:
+        yield from stream_audio(span, warn)
+        return
+    whole = content_key(Span(span.source, track=span.track))
+    known, key = remembered_sides(whole), cache_key("sides", WINDOWS_VERSION, whole)
+    if (stored := cache.get(key)) and not known:
+        known += records_from_bytes(stored)
+    yield from stream_audio(span, warn)
+    if known and not stored:
+        cache.put(key, records_to_bytes(known[:1]))
 
 
 class _Recording:
@@ -138,7 +152,7 @@ class _Recording:
         job, held, seconds = self._job, list[Audio](), 0.0
         digest, duration, warnings = hashlib.sha256(), 0.0, list[str]()
         is_shared = False
-        for block in stream_audio(self._span, warnings.append):
+        for block in stream_with_sides(self._span, warnings.append, job.plan.cache):
             if job.wants(AUDIO):
                 digest.update(block.samples.tobytes())
             duration, seconds = block.end - self._span.start, seconds + block.duration

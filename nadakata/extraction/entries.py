@@ -13,10 +13,12 @@ from nadakata.acoustic.pooling import Timed
 from nadakata.asr.recognizer import Decoding, Place, Written
 from nadakata.core.transcript import KeywordHit, Segment, Transcript, Word
 from nadakata.extraction.request import AUDIO, TRANSCRIPT
+from nadakata.io.audio.echo import Echo
+from nadakata.io.audio.sides import Sides
 
 _RECORDS = {
     kind.__name__: kind
-    for kind in (Decoding, KeywordHit, Place, Segment, Timed, WindowContours, Word, Written)
+    for kind in (Decoding, Echo, KeywordHit, Place, Segment, Sides, Timed, WindowContours, Word, Written)
 }
 
 
@@ -56,8 +58,8 @@ def from_bytes(name: str, stored: bytes) -> Result:
     return Transcript.from_dict(json.loads(stored)) if name == TRANSCRIPT else array_from_bytes(stored)
 
 
-def windows_to_bytes(results: list[Any]) -> bytes:
-    """What a chunk's windows gave, as a line of JSON and then the arrays that it refers to."""
+def records_to_bytes(records: list[Any]) -> bytes:
+    """Records, such as those of a chunk's windows, as a line of JSON and then the arrays in them."""
     arrays = io.BytesIO()
 
     def plain(value: Any) -> Any:
@@ -69,15 +71,15 @@ def windows_to_bytes(results: list[Any]) -> bytes:
             return {"dict": plain(list(value.items()))}
         if is_dataclass(value):
             return {type(value).__name__: plain(list(vars(value).values()))}
-        if isinstance(value, tuple):
+        if isinstance(value, tuple | frozenset):
             return {type(value).__name__: plain(list(value))}
         return list(map(plain, value)) if isinstance(value, list) else value
 
-    return json.dumps(plain(results)).encode() + b"\n" + arrays.getvalue()
+    return json.dumps(plain(records)).encode() + b"\n" + arrays.getvalue()
 
 
-def windows_from_bytes(stored: bytes) -> list[Any]:
-    """The results that `windows_to_bytes` was given."""
+def records_from_bytes(stored: bytes) -> list[Any]:
+    """The records that `records_to_bytes` was given."""
     line, _, arrays = stored.partition(b"\n")
 
     def built(tagged: dict[str, list[Any]]) -> Any:
@@ -86,6 +88,6 @@ def windows_from_bytes(stored: bytes) -> list[Any]:
             return np.ndarray(fields[0], fields[1], arrays, fields[2]).copy()
         if kind in _RECORDS:
             return _RECORDS[kind](*fields)
-        return {"dict": dict, "tuple": tuple}[kind](fields)
+        return {"dict": dict, "frozenset": frozenset, "tuple": tuple}[kind](fields)
 
     return json.loads(line, object_hook=built)

@@ -13,10 +13,10 @@ from nadakata.core.letters import closing_mark
 from nadakata.core.row import Row, Span
 from nadakata.core.transcript import Segment, Transcript, Word
 from nadakata.extraction.batch_progress import OnAudio
+from nadakata.extraction.decoding import stream_with_sides
 from nadakata.extraction.request import WINDOWS_VERSION, ExtractionRequest, Segmentation
 from nadakata.extraction.segmenter import cut_windows
 from nadakata.io.audio.content import content_key
-from nadakata.io.audio.decoding import stream_audio
 from nadakata.io.cache import Cache, cache_key
 from nadakata.pretrained.vad import FRAMES_A_SECOND, clearest_pause
 
@@ -153,7 +153,7 @@ def _find_pauses(span: Span, seconds: float, cache: Cache, on_audio: OnAudio) ->
             yield block
 
     for channel, blocks in groupby(
-        timed(stream_audio(span, warnings.append)), key=lambda block: block.channel
+        timed(stream_with_sides(span, warnings.append, cache)), key=lambda block: block.channel
     ):
         runs = [
             window.audio.start + np.array(run) / FRAMES_A_SECOND

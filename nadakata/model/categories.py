@@ -8,7 +8,6 @@ from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from nadakata.categories.examples import FRAGMENT_PENALTY, ExampleScorer, length_penalty
 from nadakata.categories.files import Category
@@ -165,7 +164,7 @@ class CategoryFinder:
         span = whole.start or 0.0, word_times[:, 1].max()
         for limits, columns in self._limited.items():
             penalty = length_penalty(limits.allow(word_times, word_roles, *span).sum())
-            scores[: len(compared), columns] = expit(odds[:, columns] - penalty)
+            scores[: len(compared), columns] = np.exp(-np.logaddexp(0, penalty - odds[:, columns]))
             scores[:, columns] *= limits.allow(times, roles, *span)[:, None]
         by_anyone = scores.max(axis=0) >= self._thresholds
         scores[np.outer(roles == "unknown", self._has_role)] = 0

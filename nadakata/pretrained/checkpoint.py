@@ -12,7 +12,7 @@ from typing import Any
 
 from nadakata.core.errors import RunError, UsageError, log
 from nadakata.pretrained import hub
-from nadakata.pretrained.digests import file_digest, xet_hash
+from nadakata.pretrained.digests import digest_of_parsed, file_digest, xet_hash
 
 _TOKENIZER_FILES = ["tokenizer.json", "vocab.json", "vocab.txt", "*.model"]
 _INPUT_SETTINGS = ["config.json", "preprocessor_config.json", "tokenizer_config.json", "tokenizer.json"]
@@ -48,8 +48,13 @@ class Checkpoint:
     @cached_property
     def settings_digest(self) -> str:
         """A hash of the files that say how input is prepared for its weights."""
-        settings = [self._read_settings(self.folder / file) for file in _INPUT_SETTINGS]
-        return hashlib.sha256(json.dumps([settings], sort_keys=True).encode()).hexdigest()
+        files = [self.folder / file for file in _INPUT_SETTINGS]
+
+        def digest() -> str:  # A multilingual tokenizer takes half a second.
+            settings = list(map(self._read_settings, files))
+            return hashlib.sha256(json.dumps([settings], sort_keys=True).encode()).hexdigest()
+
+        return digest_of_parsed(files, digest)
 
     def matches(self, digest: str) -> bool:
         """Whether a stored digest is of these weights.

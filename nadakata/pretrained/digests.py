@@ -6,7 +6,7 @@ Hashing a gigabyte takes longer than a clip does, so it is done once.
 import hashlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -27,6 +27,25 @@ def file_digest(path: Path) -> str:
         if _DIGEST.fullmatch(blob.name) and blob.parent.resolve().match("models--*/blobs"):
             return blob.name
     return _remembered(path, "digests", _read_digest)
+
+
+def digest_of_parsed(files: Sequence[Path], digest: Callable[[], str]) -> str:
+    """A `digest` that is slow to make from some files' content, and is noted by their bytes."""
+    try:
+        contents = repr([file.is_file() and _read_digest(file) for file in files])
+    except OSError:
+        return digest()
+    if (folder := notes_folder()) is None:
+        return digest()
+    note = folder / "parsed" / hashlib.sha256(contents.encode()).hexdigest()
+    with suppress(OSError, ValueError):
+        if _DIGEST.fullmatch(noted := note.read_text()):
+            return noted
+    made = digest()
+    with suppress(OSError):
+        note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        note.write_text(made)
+    return made
 
 
 def xet_hash(path: Path) -> str:

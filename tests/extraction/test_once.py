@@ -11,6 +11,7 @@ from nadakata.asr.whisper.recognizer import Whisper
 from nadakata.core.row import Row, Span
 from nadakata.extraction import batches, chunk, decoding
 from nadakata.extraction.request import PROSODY, VOICE, ExtractionRequest
+from nadakata.io.audio import decoding as audio
 from nadakata.pretrained.networks import resident_networks
 from nadakata.pretrained.vad import SpeechDetector
 from tests.extracting import extract
@@ -66,6 +67,20 @@ def test_keyword_hits_from_the_cache_are_those_of_a_fresh_run(data, encoded, tmp
     assert cached.confidence.min() < 1
     fresh = nadakata.censor(files, out=tmp_path / "fresh", language="en", cache=False, **TINY)
     pd.testing.assert_frame_equal(cached, fresh, check_exact=True)
+
+
+def test_a_call_is_searched_for_echo_once(data, decoded, write_wav, tmp_path, monkeypatch):
+    one, other = (decoded(file).samples[: 8 * 16_000] for file in sorted((data / "long/audio").iterdir()))
+    one, other = np.pad(one, (0, len(one))), np.pad(other, (len(one), 0))
+    call = write_wav(tmp_path / "call.wav", np.column_stack([one, other + 0.1 * np.roll(one, 1600)]))
+    request = ExtractionRequest(features=frozenset({PROSODY}))
+    next(extract([Row(Span(call))], request, TINY))
+    assert audio.sides_of(Span(call)).has_echo(1)
+    part = [Row(Span(call, 2, 5, 12))]
+    (fresh,) = extract(part, request, dict(TINY, cache=False))
+    audio.remembered_sides.cache_clear()
+    monkeypatch.setattr(audio, "find_sides", pytest.fail)
+    assert next(extract(part, request, TINY)).fingerprint == fresh.fingerprint
 
 
 def test_an_interrupted_recording_continues_where_it_was(data, encoded, monkeypatch):

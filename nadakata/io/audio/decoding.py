@@ -71,7 +71,7 @@ def sides_of(span: Span, planned: _Planned | None = None) -> Sides:
         with suppress(ClipError):  # Damage elsewhere in the recording is no fault of this part.
             yield from decode(whole, lambda _: None)
 
-    found = _remembered(content_key(whole))
+    found = remembered_sides(content_key(whole))
     if not found:
         if not planned and (head := next(blocks := readable(), None)):
             planned = _planned(head, blocks, readable)
@@ -80,8 +80,8 @@ def sides_of(span: Span, planned: _Planned | None = None) -> Sides:
 
 
 @lru_cache(_REMEMBERED_RECORDINGS)
-def _remembered(_key: str) -> list[Sides]:
-    """A place for one recording's sides. The key keeps no audio alive."""
+def remembered_sides(_key: str) -> list[Sides]:
+    """A place for one recording's sides, by its content key, which keeps no audio alive."""
     return []
 
 
