@@ -1,20 +1,25 @@
 """How right the transcripts are.
 
-python benchmarks/transcripts.py one_word|word_times|noise|languages|hints [MODEL]
+python benchmarks/transcripts.py one_word|word_times|noise|languages|hints|shortcuts [MODEL]
 python benchmarks/transcripts.py sizes MODEL...
 """
 
 import sys
+import time
 from collections import Counter
+from contextlib import nullcontext
 from difflib import SequenceMatcher
+from unittest import mock
 
 import numpy as np
 from corpora import INDOWAVE_SENTENCE, corpus, describe_machine, short_english, timed, transcribe, warm_up
-from word_errors import count_errors, normaliser, rate
+from speed import calls
+from word_errors import count_errors, normaliser, paired_difference, rate
 
 import nadakata
 from nadakata.core.letters import letters_of
 from nadakata.core.options import DEFAULT_ASR
+from nadakata.pretrained.networks import resident_networks
 
 
 def one_word(asr=DEFAULT_ASR):
@@ -85,6 +90,31 @@ def hints(asr=DEFAULT_ASR):
         print(f"{len(given or ())} near misses: written {texts.map(letters_of).isin(near).sum()} times")
 
 
+def shortcuts(asr=DEFAULT_ASR):
+    """What merging frames saves and costs, on one core."""
+    tables = {
+        "clips": (short_english(), "en"),
+        "long": (corpus("long"), "en"),
+        "calls": (calls(), "en"),
+        "Indonesian": (corpus("indowave")[::2].assign(text=INDOWAVE_SENTENCE), "id"),
+    }
+    found = {}
+    for merging in (False, True):
+        resident_networks.cache_clear()
+        with nullcontext() if merging else mock.patch("nadakata.asr.loading.merge_limits", return_value={}):
+            warm_up(asr=asr, jobs=1)
+        for name, (table, language) in tables.items():
+            started = time.process_time()
+            texts = transcribe(table.file, asr=asr, language=language, jobs=1).text
+            seconds = time.process_time() - started
+            errors = count_errors(table.text, texts, language)
+            difference = paired_difference(errors, found.setdefault(name, errors))
+            print(
+                f"{name}, merging {merging}: {seconds:.1f} s, WER {rate(errors):.2f}, {difference}",
+                flush=True,
+            )
+
+
 def sizes(*models):
     english, indonesian, timit = short_english()[::2], corpus("indowave")[::5], corpus("timit")[::4]
     for asr in models:
@@ -102,5 +132,7 @@ def sizes(*models):
 
 if __name__ == "__main__":
     print(describe_machine())
-    checks = {check.__name__: check for check in (one_word, word_times, noise, languages, hints, sizes)}
+    checks = {
+        check.__name__: check for check in (one_word, word_times, noise, languages, hints, shortcuts, sizes)
+    }
     checks[sys.argv[1]](*sys.argv[2:])

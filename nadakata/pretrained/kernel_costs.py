@@ -88,8 +88,9 @@ def _seconds(kernels: tuple[Int8Kernel, ...], outputs: int, inputs: int) -> np.n
 def _measure(kernel: Int8Kernel, outputs: int, inputs: int) -> list[float]:
     pack = partial(kernel, torch.ones(outputs, inputs, dtype=torch.int8), torch.ones(outputs))
     product = pack()
-    works = [partial(product, torch.ones(rows, inputs), torch.ones(rows, 1)) for rows in _ROWS]
-    return [min(_timed(work) for _ in range(_REPEATS)) for work in (pack, *works)]
+    works: list[Callable[[], object]] = [pack]
+    works += [partial(product, torch.ones(rows, inputs), torch.ones(rows, 1)) for rows in _ROWS]
+    return [min(_timed(work) for _ in range(_REPEATS)) for work in works]
 
 
 def _timed(work: Callable[[], object]) -> float:
