@@ -80,29 +80,9 @@ def random_whisper(tmp_path_factory):
     """Saves a small Whisper with random weights and a tokenizer of single bytes. Needs no download."""
 
     def save(bands=80):
-        import torch
-        from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-        from transformers import WhisperConfig, WhisperForConditionalGeneration
+        from benchmarks.made_up import save_whisper
 
-        letters = sorted(pre_tokenizers.ByteLevel.alphabet())
-        tokenizer = Tokenizer(models.BPE({letter: number for number, letter in enumerate(letters)}, []))
-        tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(), decoders.ByteLevel()
-        names = "endoftext startoftranscript en transcribe startofprev nospeech notimestamps"
-        tokenizer.add_special_tokens([f"<|{name}|>" for name in names.split()])
-        sizes = {"layers": 3, "attention_heads": 2, "ffn_dim": 256}
-        config = WhisperConfig(
-            **{f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()},
-            **dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"], 256),
-            vocab_size=tokenizer.get_vocab_size(),
-            d_model=128,
-            num_mel_bins=bands,
-            init_std=0.08,
-            begin_suppress_tokens=None,
-        )
-        torch.manual_seed(0)
-        model, folder = WhisperForConditionalGeneration(config).eval(), tmp_path_factory.mktemp("whisper")
-        model.save_pretrained(folder)
-        tokenizer.save(str(folder / "tokenizer.json"))
-        return model, folder
+        folder = tmp_path_factory.mktemp("whisper")
+        return save_whisper(folder, bands=bands), folder
 
     return save

@@ -208,7 +208,7 @@ def pretend_gpu():
         "torch.cuda.device": lambda device: nullcontext(),
         "torch.cuda.is_current_stream_capturing": lambda: kernels.tape is not None,
         "torch.accelerator.current_stream": lambda: SimpleNamespace(is_capturing=lambda: False),
-        "torch.cuda.Stream": lambda: None,
+        "torch.cuda.Stream": SimpleNamespace,
         "torch.cuda.CUDAGraph": lambda: Graph(kernels),
         "torch.cuda.graph": Graph.capture,
         "torch.Generator": Generator,
