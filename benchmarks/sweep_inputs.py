@@ -7,26 +7,43 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 from corpora import DATA, corpus
+from splicing import write
 
 from nadakata.core.audio import RATE
 from nadakata.core.row import Span
 from nadakata.io.audio.decoding import stream_audio
 
 
-def english(folder, rows):
-    """Clips of 2 to 6 s without transcripts."""
-    table = _clips(folder / "english", corpus("librispeech").assign(label=""), rows, (2, 6))
-    return table[["file", "language"]]
+def orders(folder, rows):
+    """English clips of 2 to 6 s without transcripts."""
+    return _clips(folder / "orders", corpus("orders").assign(speaker=""), rows, (2, 6))[["file", "language"]]
 
 
 def labelled(folder, rows):
-    """Clips of 2 to 4 s with a speaker, an emotion and the text of their first part."""
-    return _clips(folder / "labelled", corpus("emodb").query("label in ('anger', 'neutral')"), rows, (2, 4))
+    """Indonesian clips of 2 to 4 s with a speaker, an emotion, and a tweet for a transcript."""
+    table = corpus("indowave")
+    clips = _clips(folder / "labelled", table[table.label.isin(table.label.unique()[:2])], rows, (2, 4))
+    return clips[["file", "speaker", "label", "language"]].assign(text=texts(folder, rows).text)
 
 
-def seconds(folder, rows):
-    """Clips of one second."""
-    return _clips(folder / "seconds", corpus("emodb"), rows, (1, 1))[["file"]]
+def calls(folder, rows, column="file"):
+    """Telephone calls of about a minute with a side on each channel, each at its own speed."""
+    sources, files = (
+        corpus("calls")[column],
+        [folder / f"call-{column}-{number}.wav" for number in range(rows)],
+    )
+    for number, file in enumerate(files):
+        if not file.exists():
+            source, speed = DATA / "calls" / sources[number % len(sources)], 0.93 + number * 0.618 % 0.14
+            sides = [_decoded(source, channel) for channel in ((1, 2) if column == "file" else (None,))]
+            places = np.arange(0, len(sides[0]) - 1, speed)
+            write(file, *(np.interp(places, np.arange(len(side)), side) for side in sides))
+    return pd.DataFrame({"file": files, "language": "en"})
+
+
+def mono_calls(folder, rows):
+    """The same calls with both sides on one channel."""
+    return calls(folder, rows, "mono")
 
 
 def minutes(folder, length):
@@ -38,15 +55,30 @@ def minutes(folder, length):
 
 
 def texts(folder, rows):
-    """Indonesian tweets, each the start of one and the end of another of its class."""
-    table = pd.read_csv(DATA / "text" / "id-abusive.csv", keep_default_na=False)
+    """Indonesian tweets."""
+    return _spliced("id-abusive", rows)
+
+
+def tweets(folder, rows):
+    """English tweets of three classes."""
+    return _spliced("en-offensive", rows)
+
+
+def dialogues(folder, rows):
+    """English calls as texts of a few hundred words."""
+    return _spliced("en-scam-dialogues", rows)
+
+
+def _spliced(name, rows):
+    """Texts that are each the start of one and the end of another of its class."""
+    table = pd.read_csv(DATA / "text" / f"{name}.csv", keep_default_na=False)
     classes = cycle((label, part.text.str.split().tolist()) for label, part in table.groupby("label"))
     made, rng = {}, np.random.default_rng(0)
     while len(made) < rows:
-        label, tweets = next(classes)
-        first, second = (tweets[at] for at in rng.integers(len(tweets), size=2))
+        label, own = next(classes)
+        first, second = (own[at] for at in rng.integers(len(own), size=2))
         made[" ".join(first[: len(first) // 2 + 1] + second[len(second) // 2 :])] = label
-    return pd.DataFrame({"text": list(made), "label": list(made.values()), "language": "id"})
+    return pd.DataFrame({"text": list(made), "label": list(made.values()), "language": name[:2]})
 
 
 def _clips(folder, table, rows, lengths):
@@ -60,7 +92,7 @@ def _clips(folder, table, rows, lengths):
         if not file.exists():
             _write(file, [_joined([source["file"] for source in sources], rng.uniform(*lengths), rng)])
         made.append(sources[0] | {"file": file})
-    return pd.DataFrame(made)[["file", "speaker", "label", "language", "text"]]
+    return pd.DataFrame(made)
 
 
 def _joined(files, length, rng):
@@ -74,8 +106,10 @@ def _joined(files, length, rng):
 
 
 @cache
-def _decoded(file):
-    return np.concatenate([audio.samples for audio in stream_audio(Span(DATA / file), print)])
+def _decoded(file, channel=None):
+    return np.concatenate(
+        [audio.samples for audio in stream_audio(Span(DATA / file, channel=channel), print)]
+    )
 
 
 def _write(file, pieces):

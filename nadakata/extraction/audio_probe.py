@@ -22,7 +22,6 @@ from nadakata.core.errors import ClipError
 from nadakata.core.machine import count_cores
 from nadakata.core.options import Options
 from nadakata.core.row import Row, Span
-from nadakata.io.audio.container import last_timestamp
 from nadakata.io.audio.content import MOST_SECONDS, Header
 from nadakata.io.audio.decoding import read_header, stream_audio
 from nadakata.io.cache import Cache, cache_key
@@ -126,6 +125,8 @@ def _header(file: AudioSource) -> Header:
     header = read_header(file)
     if math.isfinite(header.seconds) or isinstance(file, AudioArray):
         return header
+    from nadakata.io.audio.container import last_timestamp  # Arrays and texts need no PyAV.
+
     return header._replace(seconds=last_timestamp(file))
 
 

@@ -226,7 +226,7 @@ class Pipeline:
             ]
         with closing(self._extract(rows, requests)) as batches:
             for each in batches:
-                own = [self._as_shown(row) for row in islice(waiting, len(each[0]))]
+                own = list(map(self._as_shown, islice(waiting, len(each[0])), *each))
                 by_model = self._predict_with_each(own, each)
                 if self._categories:
                     by_model = self._categories.add_findings(own, by_model)
@@ -236,10 +236,12 @@ class Pipeline:
         """The rows for `predict`, each with the voices of its agent's other calls, if it names an agent."""
         return with_agent_voices(rows, extract or self.extractor.extract, shared_request(self._requests))
 
-    def _as_shown(self, row: Row) -> Row:
-        """The row as its prediction may repeat it, which that of a failed row does."""
+    def _as_shown(self, row: Row, *clips: ClipFeatures) -> Row:
+        """The row as a prediction may repeat it, which it does if its clip has no transcript."""
         if not (row.text and (redaction := self.extractor.options.redaction)):
             return row
+        if all(clip.transcript for clip in clips):
+            return replace(row, text=None)
         from nadakata.redaction.redactor import redactor_for
 
         return replace(row, text=redactor_for(redaction).text(row.text, row.language))

@@ -1,7 +1,7 @@
 """A fitted recipe: it takes clips through its branches, fusion and decision rule, and gives the reasons."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,13 +12,14 @@ from nadakata.core.target import Target
 from nadakata.fusion.decision import DecisionRule, Scores
 from nadakata.fusion.grid import GRID_REASON
 from nadakata.fusion.late import Fusion
-from nadakata.heads.scorers import row_blocks
 from nadakata.model.branch import Branch, BranchBatch, BranchInput, timelines_of
 from nadakata.model.coverage import DETECTED, Coverage, unjudged_language, unread_by_starters, withhold
 from nadakata.model.features import Attributions
 from nadakata.recipes.recipe import Recipe
 
 BATCH_ROWS = 1000
+# A character gives several n-grams, each of which is held a few times while its row is explained.
+_BATCH_CHARACTERS = 100_000
 
 
 # In log-odds, or in deviations of a numeric label.
@@ -96,7 +97,7 @@ class Predictor:
             for language in self._foreign(clip, fewest)
         ]
         logits, attributions, reasons = [], [], []
-        for block in row_blocks(len(segments), BATCH_ROWS):
+        for block in _blocks(segments):
             batch = segments[block]
             if prepared:
                 inputs, rows = prepared[0], prepared[1][block]
@@ -180,6 +181,16 @@ class Predictor:
             attributions,
             [_write_reasons(found, each.headings) if scored else None for each, found, scored in explained],
         )
+
+
+def _blocks(clips: Sequence[ClipFeatures]) -> Iterator[slice]:
+    """The clips in runs that are scored together, which are shorter where the texts are long."""
+    first = characters = 0
+    for end, clip in enumerate(clips, 1):
+        characters += len(clip.transcript.text) if clip.transcript else 0
+        if end == len(clips) or end - first == BATCH_ROWS or characters >= _BATCH_CHARACTERS:
+            yield slice(first, end)
+            first, characters = end, 0
 
 
 def _fused_attributions(

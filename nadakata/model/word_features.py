@@ -1,6 +1,5 @@
 """N-grams and word lists as a branch's features, with attributions credited to the words as written."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -40,16 +39,20 @@ class WordFeatures:
         self, clip: ClipFeatures, columns: np.ndarray, attributions: np.ndarray
     ) -> Attributions:
         """Each n-gram's attribution, shared among the words that hold it. One that is absent has no name."""
-        shares = dict(zip(columns.tolist(), attributions.tolist(), strict=True))
-        held = {
-            word: sorted(own & shares.keys())
-            for word, own in self._ngrams.columns_by_word(clip.transcript).items()
-        }
-        for column, holders in Counter(chain.from_iterable(held.values())).items():
-            shares[column] /= holders
+        by_word = self._ngrams.columns_by_word(clip.transcript)
+        if not (by_word and len(columns)):
+            return {}
+        held = np.fromiter(chain.from_iterable(map(sorted, by_word.values())), np.intp)
+        owners = np.repeat(np.arange(len(by_word)), [*map(len, by_word.values())])
+        order = columns.argsort()
+        cells = order[np.searchsorted(columns[order], held).clip(max=len(order) - 1)]
+        is_given = columns[cells] == held
+        owners, cells = owners[is_given], cells[is_given]
+        totals = np.bincount(owners, attributions[cells] / np.bincount(cells)[cells]).tolist()
         # Equal attributions are listed in this order, which does not depend on the order of the words.
-        words = sorted(filter(held.__getitem__, held), key=lambda word: held[word][0])
-        return {f'"{word}"': sum(map(shares.__getitem__, held[word])) for word in words}
+        firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+        words, listed = list(by_word), owners[firsts[columns[cells[firsts]].argsort(kind="stable")]]
+        return {f'"{words[at]}"': totals[at] for at in listed.tolist()}
 
     def word_frequencies(self) -> dict[str, float]:
         """The share of the training rows that hold each single word, as far as the n-grams tell."""

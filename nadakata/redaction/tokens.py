@@ -17,7 +17,10 @@ _TOKEN = regex.compile(
     regex.VERBOSE,
 )
 _SENTENCE_END = regex.compile(r"[.?!]\S*\s|\n")
-_MOST_PARTS = 3
+_MOST_PARTS, _LONGEST_PART = 3, 4
+_FIRST_PARTS = {phrase[0] for phrase in FILLER_PHRASES} | {
+    name[:end] for name in DIGIT_NAMES for end in range(1, _LONGEST_PART + 1)
+}
 
 
 class Utterance(NamedTuple):
@@ -75,7 +78,7 @@ def _joined(tokens: Sequence[Token]) -> Iterator[Token]:
     at = 0
     while at < len(tokens):
         token, size = tokens[at], 1
-        for count in range(2, _MOST_PARTS + 1) if len(token.text) <= 4 else ():
+        for count in range(2, _MOST_PARTS + 1) if token.text in _FIRST_PARTS else ():
             own = tokens[at : at + count]
             parts = tuple(one.text for one in own)
             whole = "okay" if parts in FILLER_PHRASES else "".join(parts)

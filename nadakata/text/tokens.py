@@ -1,7 +1,6 @@
 """From a transcript to the tokens that features are counted from."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 from nadakata.text import english, indonesian
@@ -14,7 +13,10 @@ from nadakata.text.stems import stem
 from nadakata.text.word_lists import word_cache
 
 _STOP_WORDS = {"id": indonesian.STOP_WORDS, "en": english.STOP_WORDS}
-_LONGEST_KEPT_TEXT = 1000
+_MOST_KEPT_CHARACTERS = 300_000
+
+# The language, and each prepared word with its place in the text.
+_Words = tuple[str | None, list[tuple[str, int, int]]]
 
 
 class Preparation(NamedTuple):
@@ -46,8 +48,7 @@ class Token:
 
 def tokenize(text: str, language: str | None = None, steps: Preparation = ALL_STEPS) -> list[Token]:
     """The tokens of one text. Without a language, it is guessed from this text alone."""
-    find = _recent_words if len(text) <= _LONGEST_KEPT_TEXT else _words
-    language, words = find(text, language, steps._replace(stop_words=False, stem=False))
+    language, words = _recent_words(text, language, steps._replace(stop_words=False, stem=False))
     return [
         Token(form, root, start, end)
         for form, start, end in words
@@ -55,10 +56,8 @@ def tokenize(text: str, language: str | None = None, steps: Preparation = ALL_ST
     ]
 
 
-def _words(
-    text: str, language: str | None, steps: Preparation
-) -> tuple[str | None, list[tuple[str, int, int]]]:
-    """The language, and each prepared word with its place in `text`: all but the last two steps."""
+def _words(text: str, language: str | None, steps: Preparation) -> _Words:
+    """All but the last two steps."""
     clean, starts, ends = normalise(text) if steps.normalise else unchanged(text)
     written = pretokenize(clean)
     language = language_code(language) or language_of_words(pretoken.text for pretoken in written)
@@ -71,8 +70,25 @@ def _words(
     return language, [(form, starts[start], ends[end - 1]) for form, start, end, _ in pretokens]
 
 
-# A batch of rows is read by each feature set, and then again for its reasons.
-_recent_words = lru_cache(maxsize=1024)(_words)
+class _RecentWords:
+    """`_words` with a memory. A batch of rows is read by each feature set, and again for its reasons."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, str | None, Preparation], _Words] = {}
+        self._characters = 0
+
+    def __call__(self, text: str, language: str | None, steps: Preparation) -> _Words:
+        if (found := self._kept.get(key := (text, language, steps))) is None:
+            found = _words(*key)
+            if self._characters + len(text) > _MOST_KEPT_CHARACTERS:
+                self._kept, self._characters = {}, 0
+            if len(text) <= _MOST_KEPT_CHARACTERS:
+                self._kept[key] = found
+                self._characters += len(text) + 1
+        return found
+
+
+_recent_words = _RecentWords()
 
 
 @word_cache

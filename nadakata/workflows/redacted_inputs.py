@@ -26,25 +26,26 @@ class _RedactedManifest(Manifest):
     """A manifest whose `rows` and `table` hold tags in place of values. The names of files stay."""
 
     _redactor: Redactor
+    _given_rows: Sequence[Row]
     _redact_cell: Callable[[str, str], str]
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        table, rows = super().table.copy(), list(self.rows)
+        table, rows = super().table.copy(), list(zip(self.rows, self._given_rows, strict=True))
         for at, header in enumerate(table.columns):
             cells = table.iloc[:, at].tolist()
-            redacted = [self._cell(header, cell, row) for cell, row in zip(cells, rows, strict=True)]
+            redacted = [self._cell(header, cell, *row) for cell, row in zip(cells, rows, strict=True)]
             if any(new is not old for new, old in zip(redacted, cells, strict=True)):
                 table.isetitem(at, pd.Series(redacted, table.index, dtype=object))  # type: ignore[arg-type]
         return table
 
-    def _cell(self, header: Any, cell: object, row: Row) -> object:
+    def _cell(self, header: Any, cell: object, row: Row, given: Row) -> object:
         """The cell itself if it holds no value, and otherwise a text."""
         if not (text := as_text(cell)):
             return cell
         if header == self.column("text"):
             text = (isinstance(cell, str | int | float) and cell_text(cell)) or text
-            redacted = self._redactor.text(text, row.language)
+            redacted = (text == given.text and row.text) or self._redactor.text(text, row.language)
         elif header in (self.column("file"), self.column("transcript")) and (
             not row.error or is_file_name(text)
         ):
@@ -65,7 +66,7 @@ def to_show(manifest: Manifest, options: RedactionOptions) -> Manifest:
     fields: dict[str, Any] = {name: getattr(manifest, name) for name in Manifest.__dataclass_fields__}
     fields["rows"] = redacted
     cells = lru_cache(_KEPT_CELLS)(partial(redact_cell, redactor))
-    return _RedactedManifest(**fields, _redactor=redactor, _redact_cell=cells)
+    return _RedactedManifest(**fields, _redactor=redactor, _given_rows=rows, _redact_cell=cells)
 
 
 def rows_to_work_on(manifest: Manifest, options: RedactionOptions) -> Sequence[Row]:

@@ -235,6 +235,18 @@ def test_every_head_scores_the_same_reloaded_and_in_any_batch(tmp_path, monkeypa
     assert any('"Idiot"' in reason for reason in again.reasons)
 
 
+def test_long_texts_are_scored_in_smaller_blocks_with_the_same_results(monkeypatch):
+    rows, clips = corpus(40)
+    fitted, sizes, read = final(dataset(rows, clips)), [], predictor.BranchInput
+    expected = fitted.predict(clips)
+    monkeypatch.setattr(predictor, "BranchInput", lambda one, own: sizes.append(len(own)) or read(one, own))
+    monkeypatch.setattr(predictor, "_BATCH_CHARACTERS", 3 * min(len(one.transcript.text) for one in clips))
+    again = fitted.predict(clips)
+    assert max(sizes) <= 3
+    np.testing.assert_allclose(again.values, expected.values, atol=1e-9)
+    assert again.reasons == expected.reasons
+
+
 def test_an_outcome_is_kept_until_anything_that_decides_it_changes(monkeypatch):
     data, runs = dataset(*corpus(60)), []
     outcome = run(data)
