@@ -10,47 +10,58 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from public import CORPORA, report_held_out
+from adapt import held_out
+from public import full_sheet, report_held_out
 from record_rows import record_rows
 from safetensors.numpy import save_file
-from sheets import HERE, training_sheet
+from sheets import HERE
 
 import nadakata
+from nadakata.fusion.blend import Blend, fit_blend
+from nadakata.fusion.decision import log_odds_of
 from nadakata.starters.starter import KINDS
 from nadakata.starters.trained import WEIGHTS
 
 # The share of held-out harmless lines that is flagged. Most of those are hard cases.
 FALSE_ALARMS = {"toxic": 0.046, "scam": 0.03}
-FOLDS = 4
+BRANCHES, FOLDS = ("words", "meaning"), 4
 
 
 def train(starter, sheet, **options):
     return nadakata.train(sheet, recipe=HERE / f"{starter}.toml", folds=FOLDS, **options)
 
 
-def full_sheet(starter):
-    written = training_sheet(starter)
-    return pd.concat([written, *(read(written) for read in CORPORA[starter])], ignore_index=True)
+def joined(model, starter):
+    """The blend of the two branches with the bar in its bias, and the rows with their held-out `odds`.
+
+    Only rows that the adapter never saw set the blend and the bar. On the others the encoder seems too good.
+    """
+    rows, priors, classes = model.predictions, model.predictor.priors, model.description.classes
+    chances = [rows[[f"{branch}_p_{name}" for name in classes]].to_numpy(float) for branch in BRANCHES]
+    logits, unseen = np.log(np.array(chances) / priors), held_out(rows).to_numpy()
+    loss = model.description.target.loss(priors, rows.label.map(classes.index).to_numpy(int)[unseen])
+    blend = fit_blend(logits[:, unseen], loss, expected=0.5, penalty=1.0)
+    bias, clean = blend.bias + np.log(priors), classes.index("clean")
+    odds = -log_odds_of(Blend(blend.weights, bias).apply(logits), clean)
+    harmless = unseen & (rows.label == "clean") & (rows.source == "written")
+    bar = np.quantile(odds[harmless], 1 - FALSE_ALARMS[starter])
+    bias[clean] += bar
+    return Blend(blend.weights, bias), rows.assign(odds=odds - bar)[unseen]
 
 
-def bar_of(model, starter):
-    """The log-odds that `FALSE_ALARMS` of the harmless written lines pass, each held out by its fold."""
-    clean = model.predictions.query("label == 'clean' and source == 'written'").p_clean.astype(float)
-    return float(np.quantile(np.log((1 - clean) / clean), 1 - FALSE_ALARMS[starter]))
-
-
-def export(model, starter, file):
-    """Write the model's one branch for `TrainedStarter`, with its calibration and its bar folded in."""
-    branch, blend = model.predictor.branches["words"], model.predictor.fusion.late.blends[(0,)]
-    *ngrams, meaning, lists = model.description.recipe.parts
-    *coders, embedding, _ = (part.state() for part in branch.columns.features)
+def export(model, blend, starter, file):
+    """Write the branches as one linear model for `TrainedStarter`, with calibration and blend folded in."""
     order = [model.description.classes.index(name) for name in ("clean", *KINDS[starter])]
-    projection = blend.weights[0] * branch.projection
-    bias = (branch.scorer.bias @ projection + blend.bias + np.log(model.predictor.priors))[order]
-    bias[0] += bar_of(model, starter)
-    widths = np.cumsum([part.width for part in branch.columns.features])[:-1]
-    *of_ngrams, of_meaning, of_lists = np.split((branch.scorer.weights @ projection)[:, order], widths)
+    bias, blocks, states = blend.bias, [], []
+    for index, (name, weight) in enumerate(zip(BRANCHES, blend.weights, strict=True)):
+        branch, calibration = model.predictor.branches[name], model.predictor.fusion.late.blends[(index,)]
+        projection = weight * calibration.weights[0] * branch.projection
+        bias = bias + branch.scorer.bias @ projection + weight * calibration.bias
+        widths = np.cumsum([part.width for part in branch.columns.features])[:-1]
+        blocks += np.split((branch.scorer.weights @ projection)[:, order], widths)
+        states += [part.state() for part in branch.columns.features]
+    *ngrams, lists, meaning = model.description.recipe.parts
+    (*of_ngrams, of_lists, of_meaning), (*coders, _, embedding) = blocks, states
     settings = {
         "ngrams": [
             {"arguments": part.arguments, "terms": own["terms"]}
@@ -66,7 +77,7 @@ def export(model, starter, file):
         **{f"idf {index}": own["idf"].astype(np.float16) for index, own in enumerate(coders)},
         "meaning": (of_meaning / np.sqrt(len(of_meaning))).astype(np.float32),
         "lists": of_lists,
-        "bias": bias,
+        "bias": bias[order],
         **embedding,
     }
     save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, file)
@@ -81,7 +92,7 @@ if __name__ == "__main__":
     for name in arguments.starters:
         out = arguments.report and arguments.report / name
         trained = train(name, sheet := full_sheet(name), out=out, jobs=arguments.jobs, overwrite=True)
-        export(trained, name, WEIGHTS / f"{name}.safetensors")
+        blend, unseen = joined(trained, name)
+        export(trained, blend, name, WEIGHTS / f"{name}.safetensors")
         record_rows(name, sheet)
-        report_held_out(trained, bar_of(trained, name))
-        print(f"{name}: the bar is at log-odds {bar_of(trained, name):.2f}")
+        report_held_out(unseen)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sheets import HERE, as_sheet
+from sheets import HERE, as_sheet, training_sheet
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 
 from nadakata.fusion.decision import simes_peak
 from nadakata.starters.starter import TAILS
-from nadakata.text.passages import passages, without_punctuation
+from nadakata.starters.trained import as_read
+from nadakata.text.passages import passages
 
 DATA = Path(os.environ.get("NADAKATA_DATA", HERE.parent.parent / "shared" / "data"))
 # One row in so many is learnt from, and the others are left to measure false alarms.
@@ -56,7 +57,7 @@ def robocall_passages():
     table = read_corpus("en-robocalls")
     said = [[" ".join(words[one]) for one in passages(words)] for words in table.text.str.split()]
     table = table.assign(text=said).explode("text").dropna()
-    return table.assign(text=table.text.map(without_punctuation))
+    return table.assign(text=table.text.map(as_read))
 
 
 def robocalls(written):
@@ -75,10 +76,16 @@ def robocalls(written):
 CORPORA = {"toxic": [convabuse], "scam": [banking, robocalls]}
 
 
-def report_held_out(model, bar):
-    """Print the figures on the corpora that the model learnt from, each row as its fold scored it."""
-    rows = model.predictions.drop_duplicates("text").set_index("text")
-    odds = np.log(1 / rows.p_clean.astype(float) - 1) - bar
+def full_sheet(starter):
+    """All that a starter learns from."""
+    written = training_sheet(starter)
+    return pd.concat([written, *(read(written) for read in CORPORA[starter])], ignore_index=True)
+
+
+def report_held_out(rows):
+    """Print the figures on the corpora that a starter learnt from, given the held-out rows' `odds`."""
+    rows = rows.drop_duplicates("text").set_index("text")
+    odds = rows.odds
     if (own := rows.source == "convabuse").any():
         print(
             f"ConvAbuse: macro-F1 {f1_score(rows.label[own] != 'clean', odds[own] > 0, average='macro'):.3f}"

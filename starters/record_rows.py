@@ -22,7 +22,7 @@ def record_rows(starter, sheet):
 
 
 if __name__ == "__main__":
-    from build import full_sheet
+    from public import full_sheet
 
     for name in KINDS:
         record_rows(name, full_sheet(name))

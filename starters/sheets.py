@@ -7,6 +7,7 @@ from zlib import crc32
 import pandas as pd
 
 from nadakata.starters.starter import KINDS
+from nadakata.starters.trained import as_read
 from nadakata.text import abuse_words as listed
 from nadakata.text.passages import LONGEST_PASSAGE, passages, without_punctuation
 
@@ -24,7 +25,7 @@ _REPEATS = {"background": 2, "convabuse": 3}
 # Small groups, since `train` joins those that share a near copy, and large ones would all become one.
 _GROUPS_AN_AUTHOR = 150
 _JOINED_SHARE = 0.25
-_LINES_AN_ENTRY = 2
+_LINES_AN_ENTRY, _BRIEF_SHARE = 3, 0.35
 # Of a line, for a window to count as holding it.
 _HELD_SHARE = 0.7
 
@@ -66,12 +67,12 @@ def training_sheet(starter):
             tables.append(table.assign(speaker=speaker, language=language, source=source))
     sheet = as_sheet(pd.concat(tables, ignore_index=True))
     # Independent authors still write some of the same stock phrases.
-    return sheet[~sheet.text.isin(read_lines("test").text.map(without_punctuation))]
+    return sheet[~sheet.text.isin(read_lines("test").text.map(as_read))]
 
 
 def as_sheet(lines):
     """Lines with `kinds` as `train` reads them, and as a starter will: without case or punctuation."""
-    sheet = lines.assign(text=lines.text.map(without_punctuation)).explode("kinds")
+    sheet = lines.assign(text=lines.text.map(as_read)).explode("kinds")
     sheet = sheet.assign(label=sheet.kinds.fillna("clean"))[_COLUMNS]
     sheet = sheet[sheet.text.str.contains("[a-z]")].drop_duplicates(["text", "label"], ignore_index=True)
     return sheet.loc[sheet.index.repeat([_REPEATS.get(source, 1) for source in sheet.source])]
@@ -105,5 +106,8 @@ def with_listed_words(lines, language, share, draw):
     for kind, entries in _LISTED[language].items() if harmless else ():
         for entry in draw.choices(entries, k=int(_LINES_AN_ENTRY * share * len(entries) + draw.random())):
             words = draw.choice(harmless).split()
-            words.insert(draw.choice([0, len(words), draw.randrange(len(words))]), entry)
+            if draw.random() < _BRIEF_SHARE:  # A segment of a call may be a word or two.
+                words = words[: draw.randrange(3)]
+                yield " ".join(words), []
+            words.insert(draw.choice([0, len(words), draw.randint(0, len(words))]), entry)
             yield " ".join(words), [kind]

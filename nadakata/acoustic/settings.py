@@ -358,13 +358,15 @@ class TextEncoder(BaseFeatureSettings):
 class Meaning(BaseFeatureSettings):
     """A multilingual sentence embedding of the transcript: the mean over its tokens, in each of `layers`.
 
-    Without `layers`, that of the last. NaN for an empty transcript.
+    Without `layers`, that of the last. NaN for an empty transcript. The `adapter` fine-tunes the default
+    model for abuse and scams.
     """
 
     reads_text: ClassVar[bool] = True
     columns: ClassVar[None] = None
     name: Literal["meaning"] = "meaning"
     model: ModelName = SENTENCE_ENCODER
+    adapter: Literal["starters-1"] | None = None
     layers: Annotated[list[Count], Field(max_length=48)] = Field(default_factory=list)
 
 

@@ -164,7 +164,8 @@ def _encode(texts: Sequence[str], spec: FeatureSpec, plan: Plan) -> np.ndarray:
         with collector_paused():  # For a transcript from the cache, torch is first imported here.
             from nadakata.pretrained.sentence_encoder import SentenceEncoder
 
-        return networks.load(SentenceEncoder, plan.checkpoint_of(spec)).encode(texts, settings.layers)
+        encoder = networks.load(SentenceEncoder, plan.checkpoint_of(spec), settings.adapter)
+        return encoder.encode(texts, settings.layers)
     from nadakata.pretrained.encoders import load_text_model
 
     assert isinstance(settings, TextEncoder)

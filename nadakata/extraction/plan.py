@@ -30,7 +30,8 @@ from nadakata.extraction.request import (
 from nadakata.io.audio.content import content_key
 from nadakata.io.cache import Cache, cache_key
 from nadakata.io.languages import ANY_OTHER
-from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.checkpoint import Checkpoint, adapter_file
+from nadakata.pretrained.digests import file_digest
 from nadakata.pretrained.networks import Networks
 from nadakata.pretrained.pinned import Checkpoints
 
@@ -177,6 +178,8 @@ class Plan:
                 chosen_layers(settings, checkpoint)
             if spec.model:
                 described.append(checkpoint.settings_digest)
+        if isinstance(settings, Meaning) and settings.adapter:
+            described.append(file_digest(adapter_file(settings.adapter)))
         if spec not in (PROSODY, VOICE):
             described.append(settings.model_dump(exclude={"name", "model"}))
         if spec.variant:

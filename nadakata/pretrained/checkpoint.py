@@ -113,6 +113,11 @@ def find_checkpoint(
         raise UsageError(f"The weights of '{name}' cannot be read: {error.strerror}.") from None
 
 
+def adapter_file(name: str) -> Path:
+    """The file of a low-rank adapter that comes with nadakata."""
+    return Path(__file__).with_name("adapters") / f"{name}.safetensors"
+
+
 def weight_files(folder: Path) -> list[Path]:
     """The files that hold the weights; safetensors where there are both kinds."""
     for kind in hub.WEIGHT_FILES:

@@ -9,10 +9,10 @@ import torch
 
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.bert import Bert, TokenBatch, by_length, is_plain_bert, load_tokenizer, token_batches
-from nadakata.pretrained.checkpoint import Checkpoint
+from nadakata.pretrained.checkpoint import Checkpoint, adapter_file
 from nadakata.pretrained.device import check_finite
 from nadakata.pretrained.networks import Networks
-from nadakata.pretrained.weights import LayerMaker
+from nadakata.pretrained.weights import AdaptedLayerMaker, LayerMaker
 
 # What sentence transformers were trained on.
 _MOST_TOKENS = 128
@@ -21,7 +21,7 @@ _MOST_TOKENS = 128
 class SentenceEncoder:
     """Embeds texts. It is its own loader, for `Networks.load`."""
 
-    def __init__(self, networks: Networks, checkpoint: Checkpoint) -> None:
+    def __init__(self, networks: Networks, checkpoint: Checkpoint, adapter: str | None = None) -> None:
         config = checkpoint.settings("config.json")
         if not is_plain_bert(config):
             raise UsageError(f"meaning needs a BERT, and {checkpoint.name} is none. Use text_encoder for it.")
@@ -30,7 +30,10 @@ class SentenceEncoder:
         self._tokenizer = load_tokenizer(checkpoint)
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(min(_MOST_TOKENS, config["max_position_embeddings"]))
-        self._bert = Bert(config, LayerMaker(checkpoint, networks.device_config))
+        base = checkpoint, networks.device_config
+        self._bert = Bert(
+            config, AdaptedLayerMaker(*base, adapter_file(adapter)) if adapter else LayerMaker(*base)
+        )
 
     def encode(self, texts: Sequence[str], layers: Sequence[int] = ()) -> np.ndarray:
         """A row a text: the mean over its tokens in each of `layers`, which count from 1, or in the last.

@@ -15,6 +15,7 @@ from torch.nn import functional
 from nadakata.core.errors import UsageError
 from nadakata.pretrained.checkpoint import Checkpoint, weight_files
 from nadakata.pretrained.device import DeviceConfig
+from nadakata.pretrained.digests import file_digest
 from nadakata.pretrained.operators import Layer, float_linear, int8_kernels
 from nadakata.pretrained.quantisation import Int8Linear, QuantisedWeightCache, quantised
 
@@ -112,7 +113,7 @@ class LayerMaker:
     """Makes layers from a checkpoint's weights, on the device and in the precision of `device_config`."""
 
     def __init__(self, checkpoint: Checkpoint, device_config: DeviceConfig) -> None:
-        self.model_name = checkpoint.name
+        self.model_name, self._variant = checkpoint.name, ""
         self.weights, self.device_config = Weights(checkpoint.folder), device_config
         self._quantised = QuantisedWeightCache(checkpoint) if device_config.precision == "int8" else None
 
@@ -134,7 +135,7 @@ class LayerMaker:
         if self._quantised is None or exact:
             return float_linear(self.device_config.place(matrix()), bias)
         levels = int8_kernels().levels
-        key = f"{names[0]}-{len(names)}-{first_scale}-{levels}"
+        key = f"{names[0]}-{len(names)}-{first_scale}-{levels}{self._variant}"
         kept = self._quantised.get(key, lambda: quantised(matrix(), levels))
         return Int8Linear(kept["integers"], kept["scales"], bias)
 
@@ -165,3 +166,20 @@ class LayerMaker:
         if f"{name}.bias" in self.weights:
             return self.weights[f"{name}.bias"]
         return torch.zeros(self.weights.shape(f"{name}.weight")[0])
+
+
+class AdaptedLayerMaker(LayerMaker):
+    """Makes layers whose matrices have a low-rank adapter (LoRA) added to them, so that it costs no time."""
+
+    def __init__(self, checkpoint: Checkpoint, device_config: DeviceConfig, adapter: Path) -> None:
+        super().__init__(checkpoint, device_config)
+        self._variant = f"-{file_digest(adapter)[:16]}"
+        with safe_open(adapter, "pt") as file:
+            if not checkpoint.matches(file.metadata()["digest"]):
+                raise UsageError(f"{checkpoint.name} does not hold the weights that {adapter.stem} adapts.")
+            self._factors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+
+    def _matrix(self, name: str) -> Tensor:
+        # In float64, so that every machine rounds the sum alike.
+        up, down = (self._factors[f"{name}.{part}"].double() for part in ("up", "down"))
+        return super()._matrix(name) + (up @ down).float()

@@ -22,7 +22,7 @@ from nadakata.pretrained.pinned import Checkpoints
 from nadakata.starters.list_hits import COLUMNS, Hits, hit_matrix, list_hits
 from nadakata.starters.starter import KINDS, TAILS, Judgement
 from nadakata.text.ngram_coder import NgramCoder
-from nadakata.text.passages import passages, without_punctuation
+from nadakata.text.passages import passages, without_punctuation, without_values
 
 WEIGHTS = Path(__file__).with_name("weights")
 
@@ -59,7 +59,7 @@ class TrainedStarter:
         """A judgement for each text and its language, from those of its passages."""
         written = [_passages_of(text) for text, _ in texts]
         read = [
-            [(without_punctuation(passage), language) for passage in own]
+            [(as_read(passage), language) for passage in own]
             for own, (_, language) in zip(written, texts, strict=True)
         ]
         rows = {one: row for row, one in enumerate(dict.fromkeys(one for own in read for one in own))}
@@ -102,6 +102,11 @@ class TrainedStarter:
         return Judgement(simes_peak(odds, *self._tail), language, attributions, kinds)
 
 
+def as_read(text: str) -> str:
+    """A text as the starters learn and read it."""
+    return without_punctuation(without_values(text))
+
+
 def rows_file(positive: str) -> Path:
     """The file with the hashes of the lines that trained the starter which flags this class."""
     return WEIGHTS / f"{positive}.rows.json"
@@ -117,4 +122,4 @@ def _passages_of(text: str) -> list[str]:
     """The passages that hold a letter. Double quotes are left out, since reasons put them around it."""
     words = text.replace('"', " ").split()
     found = (" ".join(words[one]) for one in passages(words))
-    return [passage for passage in found if any(map(str.isalpha, passage))]
+    return [passage for passage in found if any(map(str.isalpha, as_read(passage)))]

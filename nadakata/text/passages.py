@@ -16,6 +16,13 @@ _MARKS = regex.compile(
     r"""[,;:?!…"“”„«»()\[\]{}—–。、，？！]+(?!\d)|(?<!\d)[,;:?…"“”„«»()\[\]{}—–]+|\.{2,}"""
     r"""|(?<!\S)[.'‘’-]+|[.'‘’-]+(?![\w*])"""
 )
+# A long number, or the tag that redaction puts in the place of a personal value.
+_VALUE = re.compile(r"\[[A-Z]{2,9}\]|\+?\d(?:[ -]?\d){6,}")
+
+
+def without_values(text: str) -> str:
+    """The text without its long numbers and redaction tags, so that redacting it changes little."""
+    return _VALUE.sub(" ", text)
 
 
 def without_punctuation(text: str) -> str:
