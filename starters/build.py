@@ -31,14 +31,19 @@ def train(starter, sheet, **options):
     return nadakata.train(sheet, recipe=HERE / f"{starter}.toml", folds=FOLDS, **options)
 
 
+def branch_logits(model, rows):
+    """Each branch's calibrated logits without the priors, of shape (branches, rows, classes)."""
+    columns = [[f"{branch}_p_{name}" for name in model.description.classes] for branch in BRANCHES]
+    return np.log(np.array([rows[own].to_numpy(float) for own in columns]) / model.predictor.priors)
+
+
 def joined(model, starter):
     """The blend of the two branches with the bar in its bias, and the rows with their held-out `odds`.
 
     Only rows that the adapter never saw set the blend and the bar. On the others the encoder seems too good.
     """
     rows, priors, classes = model.predictions, model.predictor.priors, model.description.classes
-    chances = [rows[[f"{branch}_p_{name}" for name in classes]].to_numpy(float) for branch in BRANCHES]
-    logits, unseen = np.log(np.array(chances) / priors), held_out(rows).to_numpy()
+    logits, unseen = branch_logits(model, rows), held_out(rows).to_numpy()
     loss = model.description.target.loss(priors, rows.label.map(classes.index).to_numpy(int)[unseen])
     blend = fit_blend(logits[:, unseen], loss, expected=0.5, penalty=1.0)
     bias, clean = blend.bias + np.log(priors), classes.index("clean")

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import nadakata
 from nadakata.core.errors import UsageError
-from nadakata.fusion.decision import simes_peak
+from nadakata.fusion.blend import Blend
+from nadakata.fusion.decision import log_odds_of, simes_peak
 from nadakata.starters import trained
 from nadakata.starters.starter import KINDS, TAILS
 from nadakata.text.passages import LONGEST_PASSAGE, passages, without_punctuation
@@ -144,15 +145,17 @@ def test_the_built_arrays_score_as_the_model_that_train_gave(tmp_path, monkeypat
 
     sheet = sheets.training_sheet("scam").query("source == 'written' and language == 'en'")
     model = build.train("scam", sheet.groupby("label").sample(16, random_state=0), progress=False)
-    build.export(model, "scam", tmp_path / "scam.safetensors")
+    blend = Blend(np.array([0.3, 0.8]), np.linspace(1, -1, len(model.description.classes)))
+    build.export(model, blend, "scam", tmp_path / "scam.safetensors")
     monkeypatch.setattr(
         trained, "trained_starter", lambda name: trained.TrainedStarter(name, tmp_path / "scam.safetensors")
     )
     texts = pd.DataFrame(
         {"text": [without_punctuation(one) for one in [*list(SCAMS)[2:], *HONEST["en"]]], "language": "en"}
     )
-    clean, starter = model.score(texts).p_clean, nadakata.score(texts, model="scam").p_scam
-    expected = np.log((1 - clean) / clean) - build.bar_of(model, "scam")
+    logits = build.branch_logits(model, model.score(texts))
+    expected = -log_odds_of(blend.apply(logits), model.description.classes.index("clean"))
+    starter = nadakata.score(texts, model="scam").p_scam
     assert np.log(starter / (1 - starter)).tolist() == pytest.approx(expected.tolist(), abs=0.01)
 
     held_out = set(sheets.read_lines("test").text.map(without_punctuation))
