@@ -1,6 +1,6 @@
 """The starters on their held-out test set and on the shared corpora, through `nadakata.score`.
 
-python benchmarks/starters.py [lines] [calls] [spoken] [published] [harmless] [cost] [agitation] [--rows N]
+python benchmarks/starters.py [lines] [calls] [spoken] [published] [robocalls] [harmless] [cost] [agitation]
 
 It prints figures alone, and never a line of the test set: no one may learn from its errors.
 """
@@ -9,19 +9,23 @@ import argparse
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from corpora import DATA, corpus, describe_machine, timed
 from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.model_selection import GroupKFold
 
 import nadakata
 from nadakata.acoustic.agitation import AGITATED, agitation
 from nadakata.acoustic.prosody_sets import NAMES
+from nadakata.starters.trained import TrainedStarter
 from nadakata.text.passages import without_punctuation
 
 sys.path.append(str(Path(__file__).parent.parent / "starters"))
-from public import BANKING_STEP, read_corpus
+import build
+from public import BANKING_STEP, full_sheet, read_corpus, read_robocalls
 from sheets import read_lines, with_kinds
 from speech import TEST_VOICES, telephone_speech
 
@@ -124,6 +128,20 @@ def published(rows, **options):
     report("toxic on verdicts", verdicts.right == "toxic", probabilities(verdicts, "toxic", **options))
 
 
+def robocalls(rows, **options):
+    """Each third of the scripts is scored by a `scam` that was built without them."""
+    table, sheet, found = read_robocalls(), full_sheet("scam"), []
+    for _, held_out in GroupKFold(3).split(table, groups=table.script):
+        tested = table.iloc[held_out]
+        model = build.train("scam", sheet[~sheet.speaker.isin(tested.script)], progress=False, **options)
+        with tempfile.TemporaryDirectory() as folder:
+            build.export(model, build.joined(model, "scam")[0], "scam", file := Path(folder, "scam"))
+            rebuilt = TrainedStarter("scam", file)
+        with mock.patch("nadakata.starters.trained.trained_starter", return_value=rebuilt):
+            found += [*probabilities(tested[["text"]], "scam", language="en", cache=False, **options)]
+    count_flags(f"scam on {table.script.nunique()} held-out scripts of robocalls", np.array(found))
+
+
 def harmless(rows, **options):
     """Texts that were not learnt from, and the calls from their audio, in stereo and in mono."""
     phoned, banking = corpus("calls"), read_corpus("en-banking")
@@ -176,7 +194,7 @@ def agitated(rows, **options):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (lines, calls, spoken, published, harmless, cost)}
+    checks = {check.__name__: check for check in (lines, calls, spoken, published, robocalls, harmless, cost)}
     checks["agitation"] = agitated
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="+", choices=checks)

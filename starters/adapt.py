@@ -73,7 +73,7 @@ class LowRankMaker(LayerMaker):
 
 
 def targets(sheets):
-    """A row a text, with each starter's share of each class. They are all 0 where its sheet lacks the text."""
+    """A row a text, with each starter's share of each class. All are 0 where its sheet lacks the text."""
     unseen = {text for sheet in sheets.values() for text in sheet.text[held_out(sheet)]}
     shares = {
         starter: pd.crosstab(sheet.text.to_numpy(), sheet.label.to_numpy(), normalize="index").reindex(

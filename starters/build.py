@@ -17,14 +17,15 @@ from safetensors.numpy import save_file
 from sheets import HERE
 
 import nadakata
-from nadakata.fusion.blend import Blend, fit_blend
+from nadakata.fusion.blend import Blend
 from nadakata.fusion.decision import log_odds_of
 from nadakata.starters.starter import KINDS
 from nadakata.starters.trained import WEIGHTS
 
 # The share of held-out harmless lines that is flagged. Most of those are hard cases.
-FALSE_ALARMS = {"toxic": 0.046, "scam": 0.03}
-BRANCHES, FOLDS = ("words", "meaning"), 4
+FALSE_ALARMS = {"toxic": 0.046, "scam": 0.018}
+# The branches' weights were chosen on the lines that the adapter never saw. `train` would fit them on all.
+BRANCHES, FOLDS = {"words": 0.6, "meaning": 0.4}, 4
 
 
 def train(starter, sheet, **options):
@@ -40,18 +41,16 @@ def branch_logits(model, rows):
 def joined(model, starter):
     """The blend of the two branches with the bar in its bias, and the rows with their held-out `odds`.
 
-    Only rows that the adapter never saw set the blend and the bar. On the others the encoder seems too good.
+    Only rows that the adapter never saw set the bar. On the others the encoder seems too good.
     """
-    rows, priors, classes = model.predictions, model.predictor.priors, model.description.classes
-    logits, unseen = branch_logits(model, rows), held_out(rows).to_numpy()
-    loss = model.description.target.loss(priors, rows.label.map(classes.index).to_numpy(int)[unseen])
-    blend = fit_blend(logits[:, unseen], loss, expected=0.5, penalty=1.0)
-    bias, clean = blend.bias + np.log(priors), classes.index("clean")
-    odds = -log_odds_of(Blend(blend.weights, bias).apply(logits), clean)
+    rows, clean = model.predictions, model.description.classes.index("clean")
+    weights, bias = np.array([*BRANCHES.values()]), np.log(model.predictor.priors)
+    odds = -log_odds_of(Blend(weights, bias).apply(branch_logits(model, rows)), clean)
+    unseen = held_out(rows).to_numpy()
     harmless = unseen & (rows.label == "clean") & (rows.source == "written")
     bar = np.quantile(odds[harmless], 1 - FALSE_ALARMS[starter])
     bias[clean] += bar
-    return Blend(blend.weights, bias), rows.assign(odds=odds - bar)[unseen]
+    return Blend(weights, bias), rows.assign(odds=odds - bar)[unseen]
 
 
 def export(model, blend, starter, file):

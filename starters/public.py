@@ -3,16 +3,14 @@
 import os
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 from sheets import HERE, as_sheet, training_sheet
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 
-from nadakata.fusion.decision import simes_peak
-from nadakata.starters.starter import TAILS
 from nadakata.starters.trained import as_read
 from nadakata.text.passages import passages
 
@@ -21,6 +19,7 @@ DATA = Path(os.environ.get("NADAKATA_DATA", HERE.parent.parent / "shared" / "dat
 BANKING_STEP = 5
 # A robocall also greets and thanks, so only its most telling passages are labelled.
 _TELLING_SHARE, _FEWEST_WORDS = 0.5, 7
+_LIKE_SCRIPTS = 0.5  # A cosine.
 
 
 def read_corpus(name):
@@ -52,24 +51,30 @@ def banking(written):
     return as_sheet(table.assign(kinds=[[]] * len(table), language="en", speaker=groups, source="banking"))
 
 
+def read_robocalls():
+    """The robocalls with their `script`, which calls of like wording share."""
+    table = read_corpus("en-robocalls")
+    words = TfidfVectorizer(sublinear_tf=True).fit_transform(table.text)
+    scripts = connected_components(words @ words.T > _LIKE_SCRIPTS)[1]
+    return table.assign(script=[f"script {number}" for number in scripts])
+
+
 def robocall_passages():
     """A row for each passage of each robocall, whose row in the corpus is its index."""
-    table = read_corpus("en-robocalls")
+    table = read_robocalls()
     said = [[" ".join(words[one]) for one in passages(words)] for words in table.text.str.split()]
     table = table.assign(text=said).explode("text").dropna()
     return table.assign(text=table.text.map(as_read))
 
 
 def robocalls(written):
-    """The robocalls' telling passages. Folds keep each case together, and `train` joins like scripts."""
+    """The robocalls' telling passages, grouped by script."""
     table = robocall_passages().rename_axis("call").reset_index()
     table, model = table[table.text.str.split().str.len() >= _FEWEST_WORDS], labeller(written)
     chances = pd.DataFrame(model.predict_proba(table.text), table.index, model.classes_)
     ranks = chances.pop("clean").groupby(table.call).rank(pct=True, ascending=False)
     kinds = [[kind] for kind in chances.idxmax(axis=1)]
-    table = table.assign(
-        kinds=kinds, language="en", speaker="case " + table.case.astype(str), source="robocalls"
-    )
+    table = table.assign(kinds=kinds, language="en", speaker=table.script, source="robocalls")
     return as_sheet(table[ranks > 1 - _TELLING_SHARE])
 
 
@@ -83,15 +88,6 @@ def full_sheet(starter):
 
 
 def report_held_out(rows):
-    """Print the figures on the corpora that a starter learnt from, given the held-out rows' `odds`."""
-    rows = rows.drop_duplicates("text").set_index("text")
-    odds = rows.odds
-    if (own := rows.source == "convabuse").any():
-        print(
-            f"ConvAbuse: macro-F1 {f1_score(rows.label[own] != 'clean', odds[own] > 0, average='macro'):.3f}"
-        )
-    if (rows.source == "robocalls").any():
-        # A passage that was not learnt from has no such score, and counts as clean.
-        each = robocall_passages().text.map(odds).fillna(-np.inf).groupby(level=0)
-        peaks = each.agg(lambda own: simes_peak(own.to_numpy(), *TAILS["scam"]))
-        print(f"Robocalls: {(peaks > 0).mean():.1%} found")
+    """Print the figure on ConvAbuse, if a starter learnt from it, given the held-out rows' `odds`."""
+    if len(own := rows[rows.source == "convabuse"].drop_duplicates("text")):
+        print(f"ConvAbuse: macro-F1 {f1_score(own.label != 'clean', own.odds > 0, average='macro'):.3f}")

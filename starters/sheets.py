@@ -89,8 +89,11 @@ def joined_lines(lines, draw):
 
 
 def call_windows(lines):
-    """The windows in which a call's unpunctuated text is read, but for those that cut a marked line."""
-    for _, call in lines[lines.call != ""].groupby("call"):
+    """The windows in which a call's unpunctuated text is read, but for those that cut a marked line.
+
+    The single lines are run together as one more call.
+    """
+    for _, call in lines.groupby("call"):
         said = [without_punctuation(text).split() for text in call.text]
         words, owners = zip(*((word, line) for line, own in enumerate(said) for word in own), strict=True)
         for window in passages(words)[::2]:

@@ -4,6 +4,7 @@
 """
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -19,12 +20,14 @@ from nadakata.fusion.decision import log_odds_of, simes_peak
 from nadakata.heads.inputs import standardise
 from nadakata.heads.scorers import LinearScorer
 from nadakata.pretrained.pinned import Checkpoints
+from nadakata.starters.abuse import unmask_english
 from nadakata.starters.list_hits import COLUMNS, Hits, hit_matrix, list_hits
 from nadakata.starters.starter import KINDS, TAILS, Judgement
 from nadakata.text.ngram_coder import NgramCoder
 from nadakata.text.passages import passages, without_punctuation, without_values
 
 WEIGHTS = Path(__file__).with_name("weights")
+_MASK = re.compile(r"[a-z][\d*$@#]")
 
 # Gives the texts' embeddings, a row a text.
 Embed = Callable[[Meaning, Sequence[str]], np.ndarray]
@@ -103,8 +106,9 @@ class TrainedStarter:
 
 
 def as_read(text: str) -> str:
-    """A text as the starters learn and read it."""
-    return without_punctuation(without_values(text))
+    """A text as the starters learn and read it. The encoder would not know a masked word such as "sh1t"."""
+    words = without_punctuation(without_values(text)).split()
+    return " ".join(unmask_english(word) if _MASK.search(word) else word for word in words)
 
 
 def rows_file(positive: str) -> Path:

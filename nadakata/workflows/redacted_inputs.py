@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -28,6 +28,11 @@ class _RedactedManifest(Manifest):
     _redactor: Redactor
     _given_rows: Sequence[Row]
     _redact_cell: Callable[[str, str], str]
+
+    def part(self, start: int, stop: int) -> Manifest:
+        """Those rows alone, redacted likewise."""
+        part = cast(_RedactedManifest, super().part(start, stop))
+        return replace(part, _given_rows=self._given_rows[start:stop])
 
     @cached_property
     def table(self) -> pd.DataFrame:

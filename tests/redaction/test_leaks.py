@@ -215,8 +215,8 @@ def test_a_scam_that_gives_a_number_to_call_stays_one():
 
 def test_one_side_is_redacted_with_the_questions_of_the_other():
     with nadakata.Pipeline(role="customer", language="id", redact=True) as pipeline:
-        prediction = pipeline(text="Agent: Tanggal lahirnya?\nCustomer: Tiga Maret, bodoh.")
-    assert (prediction.text, prediction.predicted) == ("[BIRTHDATE], bodoh.", "toxic")
+        prediction = pipeline(text="Agent: Tanggal lahirnya?\nCustomer: Tiga Maret, dasar bodoh.")
+    assert (prediction.text, prediction.predicted) == ("[BIRTHDATE], dasar bodoh.", "toxic")
 
 
 def test_the_refusal_of_a_sheet_without_a_header_quotes_no_value(tmp_path):

@@ -166,9 +166,10 @@ def add_copy(target: OutputContainer, stream: Stream, scrubber: Scrubber) -> Str
     copy.metadata.clear()
     copy.metadata.update(scrubber.tags(stream.metadata))
     copy.disposition = stream.disposition
-    if stream.type == "video" and not is_cover(stream) and stream.codec_context.codec_tag in ("hvc1", "dvh1"):
-        # Apple's players refuse FFmpeg's own choice.
-        copy.codec_context.codec_tag = stream.codec_context.codec_tag
+    if isinstance(stream, av.VideoStream) and isinstance(copy, av.VideoStream) and not is_cover(stream):
+        tag = stream.codec_context.codec_tag
+        if tag in ("hvc1", "dvh1"):  # Apple's players refuse FFmpeg's own choice.
+            copy.codec_context.codec_tag = tag
     return copy
 
 

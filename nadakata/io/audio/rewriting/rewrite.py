@@ -151,12 +151,12 @@ def _write(
         elif stream.type in ("subtitle", "attachment") or is_cover(stream):
             warn(f"the output cannot hold its {'cover' if stream.type == 'video' else stream.type + 's'}")
     packets = (
-        scrubber.picture(packet) if packet.stream.type == "video" else packet
+        scrubber.picture(packet) if packet.stream and packet.stream.type == "video" else packet
         for packet in packets_of(source)
         if packet.size
     )
     for cover in covers:  # Covers come first, in order, whatever their place in the file.
-        picture = next(packet for packet in packets if packet.stream.index == cover.index)
+        picture = next(packet for packet in packets if packet.stream_index == cover.index)
         if not attach_cover(target, target.streams.audio[0], cover, bytes(picture), scrubber):
             warn("the output cannot hold its cover")
     carry_tags(source, target, kind, scrubber)
@@ -230,7 +230,7 @@ def _converted(
 
 def _copied(packets: Iterator[av.Packet], copies: Mapping[int, Stream], origin: float) -> Iterator[av.Packet]:
     for packet in packets:
-        if (copy := copies.get(packet.stream.index)) is not None:
+        if (copy := copies.get(packet.stream_index)) is not None:
             shift = round(origin / packet.time_base)
             packet.pts, packet.dts = (
                 None if time is None else time - shift for time in (packet.pts, packet.dts)
