@@ -30,6 +30,7 @@ from sheets import read_lines, with_kinds
 from speech import TEST_VOICES, telephone_speech
 
 STARTERS = {"toxic": "abusive", "scam": "scam"}
+SPOKEN_STEPS = {"en": 1, "id": 3}  # Whisper is slow on the poor Indonesian voices.
 
 
 def texts(name, rows):
@@ -99,7 +100,7 @@ def spoken(rows, **options):
     """The test set's lines in a synthetic voice that spoke no training line, through a telephone codec."""
     for language in ("en", "id"):
         tables = {starter: test_lines(starter, language) for starter in STARTERS}
-        table = pd.concat(tables.values()).drop_duplicates("text")
+        table = pd.concat(tables.values()).drop_duplicates("text")[:: SPOKEN_STEPS[language]]
         table = table.sample(min(rows or len(table), len(table)), random_state=0)
         with tempfile.TemporaryDirectory() as folder:
             files = telephone_speech(table, TEST_VOICES, folder)[["file", "language"]]

@@ -8,7 +8,7 @@ import regex
 
 LONGEST_PASSAGE = 32
 # In words. Unpunctuated speech is read in windows, each of which shares half with the next.
-_WINDOW = 24
+_WINDOW = 16
 _SENTENCE_END = re.compile(r"[.?!。？！…][\"'”’)»]*$")
 _ABBREVIATION = re.compile(r"(?i)(mrs?|ms|dr|st|no|rp|jl|bpk|sdr|pt|a\.n|[a-z](\.[a-z])*)\.")
 # Marks between and around words. Those inside a number, an address or a masked word are part of it.
