@@ -92,7 +92,9 @@ def whisper(place, padded=False):
 
 def ctc(place):
     recognizer = place.networks.load(load_recognizer, place.checkpoint("wav2vec2"), False)
-    found = recognizer.encode([Audio(sound) for sound in SOUNDS], pool=pool_layers, whole=True)
+    found = recognizer.encode(
+        [Audio(sound) for sound in SOUNDS], pool=pool_layers, whole=True, on_clip=lambda _: None
+    )
     return {
         "voice": np.stack([one.pooled for one in found]),
         "tokens": torch.cat([one.output for one in found]).exp().numpy(),

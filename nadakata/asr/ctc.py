@@ -8,7 +8,7 @@ import transformers
 from torch import Tensor
 from torchaudio.functional import forced_align, merge_tokens
 
-from nadakata.asr.recognizer import AsrRequest, Encoding, Pool, Written, lower_depth
+from nadakata.asr.recognizer import AsrRequest, Encoding, OnClip, Pool, Written, lower_depth
 from nadakata.asr.whisper.hallucinations import holds_a_word, is_surely_speech
 from nadakata.core.audio import Audio
 from nadakata.core.errors import UsageError
@@ -41,7 +41,9 @@ class CtcRecognizer:
         """Whether it accepts the language. It tells none from another, so it cannot look for others."""
         return language != ANY_OTHER
 
-    def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
+    def encode(
+        self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool, on_clip: OnClip
+    ) -> list[Encoding]:
         """Each clip's pooled lower layers, and its frames' log probabilities. Every layer always runs."""
 
         def run(clip: Audio) -> Encoding:
@@ -50,6 +52,7 @@ class CtcRecognizer:
             )
             layers = [states[0] for states in result.hidden_states[1:]]
             pooled = None if pool is None else pool(layers[: lower_depth(len(layers))])
+            on_clip(clip)
             return Encoding(pooled, result.logits[0].float().log_softmax(-1).cpu())
 
         return self._threads.map(run, clips)

@@ -171,6 +171,8 @@ class Encoding:
 
 # Takes each lower layer's states over a clip's own frames: (frames, width).
 Pool = Callable[["list[Tensor]"], np.ndarray]
+# Is called, from any thread, for each clip that has been encoded.
+OnClip = Callable[[Audio], None]
 
 
 class Recognizer(Protocol):
@@ -179,7 +181,9 @@ class Recognizer(Protocol):
     def knows(self, language: str) -> bool:
         """Whether it can transcribe the language with this code."""
 
-    def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
+    def encode(
+        self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool, on_clip: OnClip
+    ) -> list[Encoding]:
         """One pass over clips of up to 30 s: through all layers if `whole`, else the lower ones."""
 
     def transcribe(self, requests: Sequence[AsrRequest], outputs: Sequence[Any]) -> list[list[Written]]:

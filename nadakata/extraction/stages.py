@@ -159,11 +159,13 @@ def _encode(
     voices = {settings for settings in wanted if isinstance(settings, Voice)}
 
     def pool(states: "list[Tensor]") -> Any:
-        progress.add(ENCODER_COST * len(states[0]) / _ENCODER_FRAMES_A_SECOND)
         return {one: pool_chosen(states, one.layers, one.step, _ENCODER_FRAMES_A_SECOND) for one in voices}
 
     encodings = recognizer.encode(
-        [request.audio for _, request in windows], pool=pool if voices else None, whole=whole
+        [request.audio for _, request in windows],
+        pool=pool if voices else None,
+        whole=whole,
+        on_clip=lambda audio: progress.add(ENCODER_COST * audio.duration),
     )
     for (chunk, request), encoding in zip(windows, encodings, strict=True):
         pooled: Any = encoding.pooled

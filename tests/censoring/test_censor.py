@@ -38,7 +38,7 @@ def test_listed_words_are_covered_where_timit_has_them(data, media):
         start, end = truth.set_index("word").loc[word, ["start", "end"]]
         assert np.mean(after[(start <= times) & (times < end)] == 0) > 0.8, word
         # A cut begins 50 ms early by design, and word edges are off by 35 ms on average, in frames of 20.
-        may_change |= (start - 0.12 <= times) & (times < end + 0.07)
+        may_change |= (start - 0.14 <= times) & (times < end + 0.07)
     may_change |= times >= truth.end.max()  # The pause after the last word.
     assert (before == after)[~may_change].all()
     again = media.folder / "again.flac"

@@ -5,6 +5,7 @@ Nothing here says how fast a real card is, or that its kernels round as the CPU'
 """
 
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partialmethod
 from types import SimpleNamespace
 from unittest import mock
 
@@ -209,7 +210,9 @@ def pretend_gpu():
         "torch.cuda.is_current_stream_capturing": lambda: kernels.tape is not None,
         "torch.accelerator.current_stream": lambda: SimpleNamespace(is_capturing=lambda: False),
         "torch.cuda.Stream": SimpleNamespace,
-        "torch.cuda.CUDAGraph": lambda: Graph(kernels),
+        "torch.cuda.CUDAGraph": type(
+            "CUDAGraph", (Graph,), {"__init__": partialmethod(Graph.__init__, kernels)}
+        ),
         "torch.cuda.graph": Graph.capture,
         "torch.Generator": Generator,
         "torch.autocast": lambda kind, *args, **kwargs: autocast("cpu", *args, **kwargs),

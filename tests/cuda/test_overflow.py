@@ -88,7 +88,7 @@ def test_a_ctc_model(wav2vec2):
         find_checkpoint(wav2vec2), choose_device_config("cpu", "float16"), InferenceThreads(1, on_cpu=True)
     )
     with overflows():
-        model.encode(sounds(0.2), pool=None, whole=True)
+        model.encode(sounds(0.2), pool=None, whole=True, on_clip=print)
 
 
 def test_a_speech_encoder(wav2vec2, examples):

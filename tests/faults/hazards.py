@@ -3,12 +3,12 @@
 import os
 import signal
 
-from nadakata.acoustic.prosody import measure
+from nadakata.acoustic.prosody import measure_clip
 
 FATAL_SECONDS = 9
 
 
-def measure_or_crash(audio):
-    if audio.duration > FATAL_SECONDS:
+def measure_or_crash(clip):
+    if clip[0].duration > FATAL_SECONDS:
         os.kill(os.getpid(), signal.SIGKILL)
-    return measure(audio)
+    return measure_clip(clip)

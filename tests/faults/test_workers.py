@@ -39,7 +39,7 @@ def test_praat_workers_that_are_killed_are_replaced(tmp_path, much_speech):
 def test_a_clip_that_kills_every_worker_fails_alone(tmp_path, much_speech, decoded, write_wav, monkeypatch):
     files = [Path(file) for file in pd.read_csv(much_speech.manifest)["file"]]
     fatal = write_wav(tmp_path / "fatal.wav", np.concatenate([decoded(file).samples for file in files[:5]]))
-    monkeypatch.setattr("nadakata.acoustic.prosody.measure", hazards.measure_or_crash)
+    monkeypatch.setattr("nadakata.acoustic.prosody.measure_clip", hazards.measure_or_crash)
     table = nadakata.features([*files[:7], fatal, *files[7:]], sets="pisr", jobs=2)
     assert table["error"].dropna().index.tolist() == [7]
     assert "fatal.wav" in table["error"][7] and "worker process died" in table["error"][7]

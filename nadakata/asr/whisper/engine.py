@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from torch import Tensor
 
 from nadakata.asr import batches
-from nadakata.asr.recognizer import AsrRequest, Encoding, Pool, lower_depth
+from nadakata.asr.recognizer import AsrRequest, Encoding, OnClip, Pool, lower_depth
 from nadakata.asr.whisper.decoder import WhisperDecoder
 from nadakata.asr.whisper.decoding import GreedyDecoder, Hypothesis
 from nadakata.asr.whisper.encoder import SilenceTail, WhisperEncoder, encoded_frames, own_frames
@@ -72,6 +72,7 @@ class WhisperEngine:
         *,
         pool: Pool | None = None,
         whole: bool = True,
+        on_clip: OnClip = lambda _: None,
     ) -> list[Encoding]:
         """Run the encoder over `clips`: through all its layers if `whole`, or else the lower ones.
 
@@ -87,6 +88,8 @@ class WhisperEngine:
             check_finite(
                 layers[-1] if outputs is None else [one.states for one in outputs], self.checkpoint.name
             )
+            for clip in batch:
+                on_clip(clips[clip])
             return [
                 Encoding(
                     None if pool is None else pool([layer[row][: own_frames(clip)] for layer in layers]),

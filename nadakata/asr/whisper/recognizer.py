@@ -8,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from nadakata.asr.recognizer import LEAST_SECONDS_TO_HALVE, AsrRequest, Decoding, Encoding, Pool, Written
+from nadakata.asr.recognizer import (
+    LEAST_SECONDS_TO_HALVE,
+    AsrRequest,
+    Decoding,
+    Encoding,
+    OnClip,
+    Pool,
+    Written,
+)
 from nadakata.asr.whisper import hallucinations
 from nadakata.asr.whisper.decoding import Hypothesis, beam_search, likeliest_digits
 from nadakata.asr.whisper.encoder import SilenceTail
@@ -92,9 +100,11 @@ class Whisper:
         """Whether the checkpoint has the language, or it is `ANY_OTHER`."""
         return language == ANY_OTHER or language in self._engine.vocabulary.languages
 
-    def encode(self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool) -> list[Encoding]:
+    def encode(
+        self, clips: Sequence[Audio], *, pool: Pool | None, whole: bool, on_clip: OnClip
+    ) -> list[Encoding]:
         """One pass of the encoder: through all its layers if `whole`, or else the lower ones."""
-        return self._engine.encode(clips, self._tail, pool=pool, whole=whole)
+        return self._engine.encode(clips, self._tail, pool=pool, whole=whole, on_clip=on_clip)
 
     def spot_keywords(
         self, requests: Sequence[AsrRequest], written: Sequence[list[Written]], keywords: Sequence[Keyword]
