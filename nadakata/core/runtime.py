@@ -3,8 +3,9 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 
 @contextmanager
@@ -30,18 +31,23 @@ _OMP_PAUSE_SOFT = 1
 def prepare_for_forks() -> None:
     """Have every later `os.fork`, as in `multiprocessing`, first end the idle threads of OpenMP.
 
-    A forked process inherits its parent's thread pools, but none of their threads.
+    A forked process inherits its parent's thread pools but none of their threads, and would wait for ever.
     """
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(before=_release_openmp_threads)
+        os.register_at_fork(before=release_openmp_threads)
 
 
-def _release_openmp_threads() -> None:
-    """In a child, GNU OpenMP would wait for them for ever. Each process starts new ones as needed."""
-    if not sys.modules.keys() & {"torch", "sklearn"}:
-        return
+def release_openmp_threads() -> None:
+    """End the calling thread's idle threads of GNU OpenMP, which starts new ones as needed."""
+    if "torch" in sys.modules or "sklearn" in sys.modules:
+        for pause in _openmp_pauses(len(sys.modules)):
+            pause(_OMP_PAUSE_SOFT)
+
+
+@lru_cache(1)
+def _openmp_pauses(_modules: int) -> list[Callable[[int], int]]:
+    """Finding the library's copies takes some milliseconds, so it is repeated only after an import."""
     from threadpoolctl import ThreadpoolController
 
-    for library in ThreadpoolController().select(prefix="libgomp").lib_controllers:
-        if pause := getattr(library.dynlib, "omp_pause_resource_all", None):
-            pause(_OMP_PAUSE_SOFT)
+    libraries = ThreadpoolController().select(prefix="libgomp").lib_controllers
+    return [pause for one in libraries if (pause := getattr(one.dynlib, "omp_pause_resource_all", None))]

@@ -20,10 +20,11 @@ import torch
 from nadakata.pretrained.digests import notes_folder
 from nadakata.pretrained.operators import Int8Kernel, int8_kernels
 
-_VERSION = 2
+_VERSION = 3
 _ROWS = (1, 4, 32, 256)
 _MOST_OUTPUTS = 3072  # Beyond these, time grows in proportion.
-_REPEATS = 4
+_REPEATS = 3
+_CACHE_BYTES = 64 << 20  # More than a core's caches hold.
 # These keep a library from some of the processor's instructions.
 _LIMITS = "ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "FBGEMM_ENABLE_INSTRUCTIONS", "ATEN_CPU_CAPABILITY"
 
@@ -90,10 +91,13 @@ def _measure(kernel: Int8Kernel, outputs: int, inputs: int) -> list[float]:
     product = pack()
     works: list[Callable[[], object]] = [pack]
     works += [partial(product, torch.ones(rows, inputs), torch.ones(rows, 1)) for rows in _ROWS]
-    return [min(_timed(work) for _ in range(_REPEATS)) for work in works]
+    other = np.ones(_CACHE_BYTES // 8)
+    return [min(_timed(work, other) for _ in range(_REPEATS)) for work in works]
 
 
-def _timed(work: Callable[[], object]) -> float:
+def _timed(work: Callable[[], object], other: np.ndarray) -> float:
+    """Weights come from memory at each use, so reading `other` first drives them from the cache."""
+    other.max()
     started = _clock()
     work()
     return _clock() - started

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from nadakata.core.runtime import collector_paused
+from nadakata.core.runtime import collector_paused, release_openmp_threads
 
 with collector_paused():
     import torch
@@ -62,8 +62,12 @@ class InferenceThreads:
                 with torch.inference_mode():
                     return work(batch)
             finally:
+                release_openmp_threads()
                 ended.append(None)
 
+        # Once idle teams bring OpenMP's threads above the cores, it sleeps after each operation. Waking then
+        # takes longer than most of a decoder's operations do.
+        release_openmp_threads()
         users_threads, started = torch.get_num_threads(), time.process_time()
         try:
             return list(self._threads.map(run, batches))
