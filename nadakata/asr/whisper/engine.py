@@ -29,6 +29,8 @@ _PACKED_FRAMES = {"cpu": 512, "cuda": 24_000}
 # For all threads together.
 _MEMORY_BYTES = {"cpu": 600e6, "cuda": 6e9}
 _MOST_ROWS = {"cpu": 96, "cuda": 256}
+# With fewer, a step is mostly Python and the reading of weights, which each thread would repeat.
+_ROWS_WORTH_A_THREAD = 12
 
 
 class WhisperEngine:
@@ -125,7 +127,8 @@ class WhisperEngine:
         frame_bytes = (
             2 * self._config["decoder_layers"] * self._config["d_model"] * number_bytes(self.device_config)
         )
-        threads, lengths = self.threads.count, [len(output) for output in outputs]
+        threads = min(self.threads.count, 1 + len(outputs) // _ROWS_WORTH_A_THREAD)
+        lengths = [len(output) for output in outputs]
         frames, rows = int(_MEMORY_BYTES[device] / frame_bytes / threads), _MOST_ROWS[device] // threads
         return self._run_batches(run, batches.of_like_length(lengths, frames, rows, threads))
 
