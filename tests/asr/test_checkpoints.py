@@ -65,7 +65,8 @@ def test_a_decoding_that_loses_its_place_is_redone(tiny, tiny_engine, clean, dec
 
     monkeypatch.setattr(tiny_engine, "decode", spoil_once)
     request = AsrRequest(audio, ("en",), speech=SpeechDetector()(audio.samples))
-    (written,) = tiny.transcribe([request], [tiny.encode([audio], pool=None, whole=True)[0].output])
+    (encoding,) = tiny.encode([audio], pool=None, whole=True, on_clip=print)
+    (written,) = tiny.transcribe([request], [encoding.output])
     (segment,) = merged([one.segment for one in written])
     assert letters_of(segment.text).count("stillness") >= min(repeats, 2)
     assert segment.words[-1].end > audio.duration - 1
@@ -118,7 +119,7 @@ def test_an_unexpected_language_is_added_for_its_recording_alone(
     tiny, tiny_engine, clean, data, decoded, monkeypatch
 ):
     clips = [decoded(clean), decoded(data / "emodb/audio/03a05Nd.flac")]
-    outputs = [one.output for one in tiny.encode(clips, pool=None, whole=True)]
+    outputs = [one.output for one in tiny.encode(clips, pool=None, whole=True, on_clip=print)]
 
     def transcribe(*languages):
         requests = [

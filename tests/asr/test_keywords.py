@@ -33,7 +33,7 @@ def test_the_tree_gives_each_text_the_likelihood_that_transformers_gives_it(rand
 
 def test_spotting_changes_no_word_and_a_sentence_explains_its_own(tiny, awkward, decoded):
     audio = decoded(awkward / "audio" / "clean.flac")
-    outputs = [one.output for one in tiny.encode([audio], pool=None, whole=True)]
+    outputs = [one.output for one in tiny.encode([audio], pool=None, whole=True, on_clip=print)]
     requests, phrases = [AsrRequest(audio, ("en",))], ("knight", "neat", "brick", "sand", "still", "banana")
     ((plain, _),), *_ = written = tiny.transcribe(requests, outputs)
     ((spotted,),) = tiny.spot_keywords(requests, written, list(map(Keyword, phrases)))

@@ -138,6 +138,13 @@ def test_a_subwindow_counts_only_if_it_adds_to_what_was_written():
     assert not (news() or news((3, 6), text="ward") or news((3, 6), text="five", confidence=0.3))
 
 
+def test_marks_alone_add_nothing_to_an_unwritten_subwindow():
+    request = window((0, 2), (3, 4))
+    _, gap = divide(request, written(request, (0, 2)), [], finely=False)
+    found = [adds_words([written(request, (3, 4), text=text)], gap, "en") for text in ("...", "♪", "five")]
+    assert found == [False, False, True]
+
+
 @given(st.integers(1, 4), st.integers(0, 4), st.integers(0, 1000))
 def test_frames_are_shared_out_as_the_best_of_all_ways(tokens, spare, seed):
     scores = np.random.default_rng(seed).normal(size=(tokens, tokens + spare))

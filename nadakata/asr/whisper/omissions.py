@@ -110,6 +110,8 @@ def adds_words(transcription: Sequence[Segment], subwindow: SubWindow, language:
     new_count, old_count = (len(_SPOKEN_WORD.findall(text)) for text in texts)
     if new_count > _MORE_WORDS * old_count:
         return True
+    if not subwindow.words:
+        return False  # Only marks, such as "..." or "♪", were found.
     new, old = map(letters_of, texts)
     # A numeral and its name have no letter in common.
     differs = LCSseq.similarity(new, old) <= _OTHER_LETTERS * len(new) and not old.isdigit()
