@@ -203,6 +203,7 @@ def test_indonesian_abuse_is_found_in_an_uncovered_language():
     [
         ("Nice weather", None, "en"),
         ("idiot", None, "en"),
+        ("My PIN is [PIN] and my email is [EMAIL]. Mr Wilson owes $1,250.", None, "en"),
         ("f*** you @a_b_c https://example.com/x", None, "en"),
         ("Meeting besok di-cancel ya, sorry banget", None, "id"),
         ("Kamu harus bayar sekarang", "en", "id"),

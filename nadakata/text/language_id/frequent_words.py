@@ -3,43 +3,43 @@
 from nadakata.text.word_lists import words
 
 ENGLISH = words("""
-    able above accept across act actually add afraid after afternoon against age ago agree ahead air allow
-    almost alone along already alright always amazing angry animal annoy another answer anybody anymore anyone
-    anything anyway apologize appointment appreciate around arrive ask asleep ate away awesome awful baby
-    balance ball bank beat beautiful became become bed beer before began begin behind believe below best
+    able above accept across act actually add address afraid after afternoon against age ago agree ahead air
+    allow almost alone along already alright always amazing angry animal annoy another answer anybody anymore
+    anyone anything anyway apologize appointment appreciate around arrive ask asleep ate away awesome awful
+    baby balance ball bank beat beautiful became become bed beer before began begin behind believe below best
     better between bill bird birthday bit black block blood blow blue body book boring born boss both bother
-    bottle bought box boyfriend brain break breakfast bring broke broken brother brought brown build burn
-    business busy buy bye came cancel car care carry case cash cat catch caught cause chance change charge
-    cheap check cheese chicken child children choose church city class clean clear close clothes club coffee
-    cold college color company complain cook cost country couple course cover crazy cry customer cut cute dad
-    dance dark daughter dead deal dear death decide deep delivery deserve different dinner dirty disgusting
-    doctor dog doing done door dream dress drink drive drop drunk dude dumb each early earth easy eat eight
-    either else end enjoy enough even evening everybody everyone everything exactly excuse expect explain eye
-    face fact fake fall family far fast fat father favorite fear felt few fight figure fill final find fine
-    finish fire fish fix floor fly follow food fool foot forever forget forgot forward found free fresh friday
-    friend front full fun funny future game garbage gave gay girlfriend given glad god goes gone goodbye great
-    green ground group grow guess gun guy hair half hand hang happen happy hard head health hear heard heart
-    heavy held high himself history hit hold holiday home honest hope horrible horse hot hour house however
-    huge human hungry hurry hurt husband ice idea idiot important inside instead interest issue job join joke
-    jump kid kind kiss knew known lady large late later laugh law lazy learn least leave less letter liar lie
-    life light line listen live long lose loser lost lot loud lovely low luck lunch mad made matter maybe meal
-    mean meet message middle mind minute miss mom moment monday month morning moron mother mouth move movie
-    music name nasty near neighbor news nice north nose notice office often oh okay once open order outside
-    own paid pain paper parent park part party pass past pathetic payment peace perfect perhaps person pick
-    picture piece place plan play please point police poor possible power pretty price probably problem
-    promise proud pull push put question quick quiet quite rain rather reach read ready real reason receive
-    red refund remember rest return rich ride road rock room rude rule run sad safe same saturday save saw
-    scared school season seat second seem seen sell sense sent serious service set several shall share shit
-    shoe shoot shop short shot show sick side sign simple since sing single sir sister sit sleep slow small
-    smart smell smile smoke somebody someone something sometimes son song soon sound speak special spend stand
+    bottle bought box boyfriend brain break breakfast bring bro broke broken brother brought brown bruh build
+    burn business busy buy bye came cancel car care carry case cash cat catch caught cause chance change
+    charge cheap check cheese chicken child children choose church city class clean clear close clothes club
+    code coffee cold college color company complain cook cost country couple course cover crazy cry customer
+    cut cute cuz dad dance dark daughter dead deal dear death debt decide deep delivery deserve different
+    dinner dirty disgusting dm doctor dog doing done door dream dress drink drive drop drunk dude dumb each
+    early earth easy eat eight either else end enjoy enough even evening everybody everyone everything exactly
+    excuse expect explain eye face fact fake fall family far fast fat father favorite fear felt few fight
+    figure fill final find fine finish fire fish fix floor fly follow food fool foot forever forget forgot
+    forward found free fresh friday friend front full fun funny future game garbage gave gay girlfriend given
+    glad god goes gone goodbye great green ground group grow guess gun guy hair half hand hang happen happy
+    hard head health hear heard heart heavy held high himself history hit hold holiday home honest hope
+    horrible horse hot hour house however huge human hungry hurry hurt husband ice idea idiot idk important
+    inside instead interest issue job join joke jump kid kind kiss knew known lady large late later laugh law
+    lazy learn least leave less letter liar lie life light line listen live lmao loan lol long lose loser lost
+    lot loud lovely low luck lunch mad made matter maybe meal mean meet message middle mind minute miss mom
+    moment monday month morning moron mother mouth move movie mr mrs music nah name nasty near neighbor news
+    nice nope north nose notice office often oh okay omg once open order outside overdue owe own paid pain
+    paper parent park part party pass password past pathetic payment peace perfect perhaps person pick picture
+    piece place plan play please point police poor possible power pretty price probably problem promise proud
+    pull push put question quick quiet quite rain rather reach read ready real reason receive red refund
+    remember rest return rich ride road rock room rt rude rule run sad safe same saturday save saw scared
+    school season seat second seem seen sell sense sent serious service set several shall share shit shoe
+    shoot shop short shot show sick side sign simple since sing single sir sister sit sleep slow small smart
+    smell smh smile smoke somebody someone something sometimes son song soon sound speak special spend stand
     start stay steal step stick store story straight strange street strong student stuff suck summer sun
-    sunday support suppose sure sweet table taken talk taste teach teacher team terrible test text though
-    thought through throw ticket till tired together told tonight took top touch toward town train trash treat
-    tree tried trip trouble true trust truth try turn ugly under understand until use useless usual visit
-    voice wait wake walk wall warm wash waste watch water wear weather week weekend weird welcome went white
-    whole wife win window winter wish within women wonder wonderful word world worry worse worst worth
-    worthless wow write wrong yellow yesterday yet young lol lmao omg wtf smh idk tbh bro bruh tho cuz yo
-    nah yep nope rt dm tweet
+    sunday support suppose sure sweet table taken talk taste tbh teach teacher team terrible test text tho
+    though thought through throw ticket till tired together told tonight took top touch toward town train
+    trash treat tree tried trip trouble true trust truth try turn tweet ugly under understand until use
+    useless usual visit voice wait wake walk wall warm wash waste watch water wear weather week weekend weird
+    welcome went white whole wife win window winter wish within women wonder wonderful word world worry worse
+    worst worth worthless wow write wrong wtf yellow yep yesterday yet yo young
 """)
 
 INDONESIAN = words("""
