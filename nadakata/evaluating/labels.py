@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -16,6 +17,7 @@ LabelMap = Mapping[str, object] | Sequence[str] | str
 
 _ANY_OTHER = "*"
 _MOST_LISTED = 12
+_MISTYPED = 0.75  # The likeness of two labels that may be one.
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ def _pairs(text: str) -> list[tuple[str, str]]:
 def match_labels(rows: Sequence[Row], target: Target, mapped: Mapping[str, str | None]) -> Labels:
     """The meaning of every label in `rows`. Raises UsageError, which lists those that have none."""
     counts = Counter(row.label for row in rows if row.label is not None)
+    unused = sorted(mapped.keys() - {_ANY_OTHER, *map(str.casefold, counts)})
     means: dict[str, str | None] = {}
     for label in counts:
         if label.casefold() in mapped:
@@ -66,10 +69,15 @@ def match_labels(rows: Sequence[Row], target: Target, mapped: Mapping[str, str |
         elif (own := _own_label(label, target)) is not None:
             means[label] = own
         elif _ANY_OTHER in mapped:
+            for typed in get_close_matches(label.casefold(), unused, n=1, cutoff=_MISTYPED):
+                raise UsageError(
+                    f"--label-map names '{typed}', which no row has, so * would take '{label}'. "
+                    f"Give '{label}' a meaning of its own."
+                )
             means[label] = mapped[_ANY_OTHER]
     if unknown := [(label, count) for label, count in counts.most_common() if label not in means]:
         raise UsageError(_mismatch(unknown, target))
-    return Labels(means, sorted(mapped.keys() - {_ANY_OTHER, *map(str.casefold, counts)}))
+    return Labels(means, unused)
 
 
 def _own_label(label: str, target: Target) -> str | None:

@@ -131,6 +131,8 @@ def test_labels_that_are_not_classes_are_listed_and_can_be_mapped(folder, new):
         assert nadakata.evaluate(rows, model=folder, label_map=label_map).metrics["systems"] == expected
     with pytest.raises(nadakata.UsageError, match="Did you mean 'rude'"):
         nadakata.evaluate(rows, model=folder, label_map="kasar=rdue")
+    with pytest.raises(nadakata.UsageError, match=r"'ksar', which no row has, so \* would take 'kasar'"):
+        nadakata.evaluate(rows, model=folder, label_map=["ksar=rude", "*=clean"])
     only = nadakata.evaluate(rows, model=folder, label_map=["kasar=rude", "sopan="])
     assert (only.metrics["data"]["used"], only.metrics["data"]["left_out"]) == (30, 90)
     assert only.metrics["decision"] is None
