@@ -11,10 +11,10 @@ ENGLISH = words("""
     bottle bought box boyfriend brain break breakfast bring bro broke broken brother brought brown bruh build
     burn business busy buy bye came cancel car care carry case cash cat catch caught cause chance change
     charge cheap check cheese chicken child children choose church city class clean clear close clothes club
-    code coffee cold college color company complain cook cost country couple course cover crazy cry customer
-    cut cute cuz dad dance dark daughter dead deal dear death debt decide deep delivery deserve different
-    dinner dirty disgusting dm doctor dog doing done door dream dress drink drive drop drunk dude dumb each
-    early earth easy eat eight either else end enjoy enough even evening everybody everyone everything exactly
+    coffee cold college color company complain cook cost country couple course cover crazy cry customer cut
+    cute cuz dad dance dark daughter dead deal dear death debt decide deep delivery deserve different dinner
+    dirty disgusting dm doctor dog doing done door dream dress drink drive drop drunk dude dumb each early
+    earth easy eat eight either else end enjoy enough even evening everybody everyone everything exactly
     excuse expect explain eye face fact fake fall family far fast fat father favorite fear felt few fight
     figure fill final find fine finish fire fish fix floor fly follow food fool foot forever forget forgot
     forward found free fresh friday friend front full fun funny future game garbage gave gay girlfriend given
