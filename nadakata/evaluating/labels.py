@@ -69,9 +69,9 @@ def match_labels(rows: Sequence[Row], target: Target, mapped: Mapping[str, str |
         elif (own := _own_label(label, target)) is not None:
             means[label] = own
         elif _ANY_OTHER in mapped:
-            for typed in get_close_matches(label.casefold(), unused, n=1, cutoff=_MISTYPED):
+            if near := get_close_matches(label.casefold(), unused, n=1, cutoff=_MISTYPED):
                 raise UsageError(
-                    f"--label-map names '{typed}', which no row has, so * would take '{label}'. "
+                    f"--label-map names '{near[0]}', which no row has, so * would take '{label}'. "
                     f"Give '{label}' a meaning of its own."
                 )
             means[label] = mapped[_ANY_OTHER]
