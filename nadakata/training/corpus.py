@@ -165,10 +165,15 @@ class Corpus:
 
     @property
     def languages(self) -> list[str]:
-        """Every language that the rows are said to be in; none if any row's was left to detection."""
+        """Every language that the rows are said to be in; none if any row's was left to detection.
+
+        A close call goes to the first, so they keep the order of `--language`, or else the commonest leads.
+        """
         allowed = self.settings.asr.languages
         named = [(row.language,) if row.language else allowed for row in self.rows if not row.error]
-        return sorted(set().union(*named)) if all(named) else []
+        counts = Counter(code for codes in named for code in codes)
+        others = sorted(counts.keys() - set(allowed), key=lambda code: (-counts[code], code))
+        return [code for code in (*allowed, *others) if code in counts] if all(named) else []
 
 
 def read_corpus(

@@ -61,7 +61,7 @@ def test_a_pipe_gets_csv_and_a_failed_row_gives_status_1(model, examples, tmp_pa
 
 
 def test_a_model_listens_for_the_languages_that_it_was_trained_on(model, examples):
-    assert nadakata.load(model).description.languages == ["en", "id"]
+    assert nadakata.load(model).description.languages == ["id", "en"]
     given = pd.DataFrame({"file": sorted((examples / "new").iterdir())}, index=[9, 2, 5, 4, 7])
     scores = nadakata.score(given, model=model)
     assert scores.text.equals(nadakata.transcribe(given, asr=TINY[1], language="id,en").text)

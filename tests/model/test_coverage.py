@@ -82,10 +82,22 @@ def test_it_takes_evidence_to_call_speech_foreign(learnt, text, heard, fewest_wo
 
 def test_a_language_that_was_listed_and_never_spoken_was_not_learnt():
     model = nadakata.train(taught("id"), folds=2, language="id,en")
-    assert model.description.languages == ["en", "id"]
+    assert model.description.languages == ["id", "en"]
     for one in (model, as_released(model)):
         assert one.predictor.coverage.languages == ("id",)
     assert inferred_languages(["en", "id"], {}) == ("en", "id")
+
+
+@pytest.mark.parametrize(
+    ("commoner", "rarer", "given", "expected"),
+    [("id", "en", None, ["id", "en"]), ("en", "id", None, ["en", "id"]), ("en", "id", "id,en", ["id", "en"])],
+)
+def test_the_language_listed_first_or_else_the_commonest_leads(commoner, rarer, given, expected):
+    rows = pd.concat(
+        [taught(rarer).head(4).assign(language=rarer), taught(commoner).assign(language=commoner)]
+    )
+    model = nadakata.train(rows.reset_index(drop=True), folds=2, language=given)
+    assert list(model.request.languages[:2]) == expected
 
 
 def in_indonesian(clip):
